@@ -1,0 +1,1 @@
+"""Tables in; comparisons, audits, plots and HTML out."""

@@ -1,0 +1,60 @@
+"""A loaded dataset."""
+
+import hashlib
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairops.config import fingerprint
+from fairops.model.columns import Column, group_frame
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    name: str
+    table: pd.DataFrame
+    """The raw input and protected columns, indexed 0 … n − 1."""
+    labels: pd.Series
+    """1 for the positive class, else 0; named as the label column."""
+    classes: tuple[str, str]
+    """The negative and the positive class, as the file spells them."""
+    inputs: tuple[Column, ...]
+    """What a model may read, protected columns included if the dataset allows that."""
+    protected: tuple[Column, ...]
+    min_category_rows: int = 1
+    """Categories with fewer training rows are pooled."""
+    test_rows: np.ndarray | None = None
+    """The dataset's own test part, if it has one."""
+    description: str = ""
+    source: dict[str, Any] = field(default_factory=dict)
+    """Arguments with which `load_dataset` loads this again, from any folder."""
+    files_digest: str = ""
+    """A hash of the files alone: datasets that share it share rows."""
+
+    @property
+    def features(self) -> pd.DataFrame:
+        return self.table[[column.name for column in self.inputs]]
+
+    @cached_property
+    def groups(self) -> pd.DataFrame:
+        return group_frame(self.table, self.protected)
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of all that reaches a model, and of nothing else, such as names and paths."""
+        content = hashlib.sha256(self.labels.to_numpy(dtype="i1").tobytes())
+        for column in (*self.inputs, *self.protected):
+            values = self.table[column.name]
+            if column.kind == "number":
+                numbers = column.numbers(values)
+                content.update(np.nan_to_num(numbers, nan=np.inf).astype("<f8").tobytes())
+            else:
+                cells = column.categories(values)
+                content.update("\0".join(cells.categories).encode())
+                content.update(cells.codes.astype("<i4").tobytes())
+        columns = [[asdict(column) for column in part] for part in (self.inputs, self.protected)]
+        test_rows = None if self.test_rows is None else self.test_rows.tolist()
+        return fingerprint(content.hexdigest(), columns, self.min_category_rows, test_rows)

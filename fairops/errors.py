@@ -1,0 +1,36 @@
+"""What fairops raises and warns with."""
+
+import difflib
+import warnings
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Bad input. The message names the cause and the way out; commands exit with status 2."""
+
+
+class RunError(RuntimeError):
+    """Work stopped for a reason outside the input; commands exit with status 1."""
+
+
+class FairopsWarning(UserWarning):
+    """Something that the reader of a result should know."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, FairopsWarning, stacklevel=3)
+
+
+def listing(values: Iterable[object], most: int = 20) -> str:
+    texts = [str(value) for value in values]
+    shown = ", ".join(texts[:most])
+    return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
+
+
+def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
+    """The error for a name that does not exist, with the nearest one that does."""
+    by_folded = {choice.casefold(): choice for choice in valid}
+    nearest = difflib.get_close_matches(str(name).casefold(), by_folded, n=1, cutoff=0.4)
+    hint = f" Did you mean '{by_folded[nearest[0]]}'?" if nearest else ""
+    choices = f" Choose from: {listing(by_folded.values())}." if by_folded else " There are none."
+    return InputError(f"Unknown {kind} '{name}'.{hint}{choices}")

@@ -1,0 +1,98 @@
+"""How one raw column is read. Nothing here is fitted to data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError, listing
+from ..values import as_categories, as_numbers, match_key, tidy
+
+MISSING = "(missing)"
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Literal["number", "category"]
+    """What the raw cells hold. A number with `edges` reaches a model as a category."""
+    scale: Literal["standard", "minmax", "none"] = "standard"
+    edges: tuple[float, ...] = ()
+    """Right-inclusive bucket edges; the first and last buckets are open."""
+    floor: bool = False
+    rename: tuple[tuple[str, str], ...] = ()
+    """Pairs of a raw value and the category that it counts as."""
+    rest: str | None = None
+    """The category of every value that `rename` does not list."""
+    missing: tuple[str, ...] = ()
+    """Texts that mean an empty cell."""
+
+    @property
+    def is_categorical(self) -> bool:
+        return self.kind == "category" or bool(self.edges)
+
+    def numbers(self, values: pd.Series) -> np.ndarray:
+        numbers = as_numbers(values, self.missing)
+        return np.floor(numbers) if self.floor else numbers
+
+    def categories(self, values: pd.Series) -> pd.Categorical:
+        """The category of each cell; an empty cell is `MISSING`."""
+        cells = self._buckets(values) if self.edges else self._renamed(values)
+        if not cells.isna().any():
+            return cells
+        if MISSING not in cells.categories:
+            cells = cells.add_categories(MISSING)
+        return cells.fillna(MISSING)
+
+    def _buckets(self, values: pd.Series) -> pd.Categorical:
+        numbers = self.numbers(values)
+        edges = [tidy(edge) for edge in self.edges]
+        names = [f"<={edges[0]}", *(f"({a}, {b}]" for a, b in pairwise(edges)), f">{edges[-1]}"]
+        codes = np.where(np.isnan(numbers), -1, np.searchsorted(self.edges, numbers))
+        return pd.Categorical.from_codes(codes, names).remove_unused_categories()
+
+    def _renamed(self, values: pd.Series) -> pd.Categorical:
+        cells = as_categories(values, self.missing)
+        if not self.rename:
+            return cells
+        # A category's own name stays itself, so renaming twice changes nothing.
+        names = {match_key(new): new for _, new in self.rename}
+        names |= {match_key(old): new for old, new in self.rename}
+        renamed = [names.get(match_key(old), self.rest or old) for old in cells.categories]
+        distinct = pd.Categorical(pd.Index(renamed, dtype="str"))
+        codes = np.append(distinct.codes, -1)[cells.codes]
+        return pd.Categorical.from_codes(codes, distinct.categories)
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Column":
+        tuples = {
+            "edges": tuple(data["edges"]),
+            "rename": tuple((old, new) for old, new in data["rename"]),
+            "missing": tuple(data["missing"]),
+        }
+        return cls(**(data | tuples))
+
+
+def select(table: pd.DataFrame, columns: Sequence[Column]) -> list[pd.Series]:
+    """The cells of each column, whatever the order, spacing and letter case of the headers."""
+    headers = {match_key(header): header for header in table.columns}
+    found = [
+        column.name if column.name in table.columns else headers.get(match_key(column.name))
+        for column in columns
+    ]
+    absent = [f"'{c.name}'" for c, header in zip(columns, found, strict=True) if header is None]
+    if absent:
+        raise InputError(
+            f"The model needs the column {listing(absent)}, which the table lacks. "
+            f"It has: {listing(table.columns)}."
+        )
+    return [table[header] for header in found]
+
+
+def group_frame(table: pd.DataFrame, protected: Sequence[Column]) -> pd.DataFrame:
+    """Each row's group in each protected column, as ordered text categories."""
+    cells = zip(protected, select(table, protected), strict=True)
+    return pd.DataFrame({column.name: column.categories(values) for column, values in cells})

@@ -1,0 +1,51 @@
+"""The names under which runs are stored. They are public: add to them, never rename."""
+
+VERSION = 1
+
+# Tags of every run.
+KIND = "fairops.kind"  # benchmark, model, search, trial, analysis or promotion
+SCHEMA = "fairops.schema"
+KEY = "fairops.key"  # a hash of the work that the run stands for; it is what resumes
+PARENT = "mlflow.parentRunId"
+DESCRIPTION = "mlflow.note.content"
+
+# Tags of benchmarks and searches.
+DATASET = "fairops.dataset"
+DATA_DIGEST = "fairops.data_digest"
+SPLITS_DIGEST = "fairops.splits_digest"
+PROTOCOL = "fairops.protocol"
+SUITE = "fairops.suite"
+FRESH = "fairops.fresh"
+REPEATS = "fairops.repeats"  # on the parent that `mlflow run` made for a repeat: the original
+CONTINUED_BY = "fairops.continued_by"  # on an interrupted parent whose children moved on
+PIPELINE = "fairops.pipeline"  # shared by the search, benchmark and analysis of one `main`
+
+# Tags of models and trials. Flags are "true" or "false".
+METHOD = "fairops.method"
+COLLAPSED = "fairops.collapsed"
+BASELINE = "fairops.baseline"  # the suite's unmitigated model
+READS_GROUPS = "fairops.reads_groups"  # it needs a protected column to predict
+OPTIMISTIC = "fairops.optimistic"  # test rows helped to choose its settings; on the parent too
+STUDY = "fairops.study"
+STUDY_RUN = "fairops.study_run"
+STORAGE = "fairops.storage"
+MODEL_URI = "fairops.model_uri"
+FAILURE = "fairops.failure"  # why a run is FAILED
+FAIRNESS_WEIGHT = "fairops.fairness_weight"  # absent where the method has none
+FAMILY = "fairops.family"  # shared by models that differ in their fairness weight alone
+
+# Metric keys: `<key>`, `<key>_std`, and these prefixes.
+FOLD = "fold/"  # step = fold index; `fold/collapsed` is 0 or 1
+CURVE = "train/"  # a loss, averaged over the folds; step = training step
+
+# Artifacts of a benchmark.
+CONFIG = "config.json"
+LEADERBOARD = "leaderboard.json"
+TRADE_OFF = "trade_off.png"
+
+# Artifacts of a model.
+PREDICTIONS = "predictions.parquet"
+PREDICTION_COLUMNS = ("fold", "row", "label", "score", "prediction")  # the groups follow, in order
+GROUP_RATES = "groups.json"
+TRAIN_QUANTILES = "train_quantiles.parquet"  # fold, level (0 to 1 in steps of 0.001), score
+CHOICES = "choices.json"  # what each fold's inner validation chose

@@ -1,0 +1,62 @@
+"""Cells as text or as numbers, read the same way in training and in serving.
+
+Saved models carry a copy of this file, so its imports are relative.
+"""
+
+import unicodedata
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from .errors import InputError
+
+
+def tidy(value: object) -> str:
+    """One spelling for a value: 2, 2.0 and ' 2 ' are all '2'."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return " ".join(unicodedata.normalize("NFC", str(value)).split())
+
+
+def match_key(value: object) -> str:
+    """What two spellings of one name or category have in common."""
+    text = tidy(value).casefold()
+    whole, point, zeros = text.partition(".")
+    return whole if point and whole.lstrip("-").isdigit() and not zeros.strip("0") else text
+
+
+def as_categories(values: pd.Series, missing: Collection[str] = ()) -> pd.Categorical:
+    """Categories sorted by name. Spellings of one value merge under the commonest of them."""
+    codes, distinct = pd.factorize(values)
+    counts = np.bincount(codes[codes >= 0], minlength=len(distinct))
+    texts = [tidy(value) for value in distinct]
+    keys = [match_key(text) for text in texts]
+    blank = {"", *map(match_key, missing)}
+    spelling: dict[str, str] = {}
+    for index in sorted(range(len(keys)), key=lambda index: (-counts[index], texts[index])):
+        if keys[index] not in blank:
+            spelling.setdefault(keys[index], texts[index])
+    position = {key: index for index, key in enumerate(sorted(spelling))}
+    recode = np.array([*(position.get(key, -1) for key in keys), -1])
+    names = pd.Index([spelling[key] for key in position], dtype="str")
+    return pd.Categorical.from_codes(recode[codes], names)
+
+
+def as_numbers(values: pd.Series, missing: Collection[str] = ()) -> np.ndarray:
+    """Floats, with NaN where a cell is empty. Any other text, and infinity, is refused."""
+    if pd.api.types.is_numeric_dtype(values):
+        numbers = values.to_numpy(dtype=float, na_value=np.nan)
+        bad = np.isinf(numbers)
+    else:
+        cells = as_categories(values, missing)
+        parsed = np.asarray(pd.to_numeric(cells.categories, errors="coerce"), dtype=float)
+        numbers = np.append(parsed, np.nan)[cells.codes]
+        bad = (cells.codes >= 0) & ~np.isfinite(numbers)
+    if bad.any():
+        row = int(bad.argmax())
+        raise InputError(
+            f"Column '{values.name}' holds numbers, but row {row + 1} is '{values.iloc[row]}'. "
+            "Correct the cell or leave it empty."
+        )
+    return numbers
