@@ -1,0 +1,86 @@
+"""What all plots share: their style, their colours and labels that do not overlap."""
+
+import warnings
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import Any, BinaryIO
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+INK, MUTED = "#1c2330", "#667085"
+# Okabe and Ito's (2008) colours, which colour-blind readers can tell apart, and three more.
+COLOURS = (
+    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
+    *("#6a3d9a", "#8c564b", "#7a8b00"),
+)
+FONT_SIZE = 9.5
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # names with dollar signs are not formulas
+    "text.usetex": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "fairops",
+    "font.size": FONT_SIZE,
+    "axes.titlesize": FONT_SIZE + 1,
+    "axes.titlelocation": "left",
+    "axes.titley": 1.0,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": MUTED,
+    "axes.formatter.useoffset": False,
+    "legend.frameon": False,
+}
+
+
+def style() -> AbstractContextManager[None]:
+    """The context in which to build a figure."""
+    return matplotlib.rc_context(_STYLE)
+
+
+def save(figure: Figure, file: BinaryIO, kind: str) -> None:
+    """Write a figure as `png` or `svg`, with all its labels as plain text."""
+    metadata = dict.fromkeys(("Creator", "Date", "Format", "Type")) if kind == "svg" else None
+    with style(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message="Glyph .* missing from")
+        for text in figure.findobj(Text):
+            text.set_parse_math(False)
+        figure.savefig(file, format=kind, metadata=metadata)
+
+
+def shorten(name: str, most: int) -> str:
+    """Cuts the middle, since related models differ at the end of their names."""
+    if len(name) <= most:
+        return name
+    return f"{name[: most // 2]}…{name[-(most - most // 2 - 1) :]}"
+
+
+def label_points(
+    axes: Axes, points: np.ndarray, labels: Sequence[str], colours: Sequence[str]
+) -> None:
+    """Put each label at the nearest free spot, with a line to its point. Set the limits first."""
+    scale = 72 / axes.figure.dpi
+    anchors = axes.transData.transform(points) * scale
+    low, high = axes.bbox.get_points() * scale
+    angles = np.linspace(0, 2 * np.pi, 24, endpoint=False) + np.pi / 4
+    ring = np.column_stack([np.cos(angles), np.sin(angles)])
+    offsets = np.concatenate([radius * ring for radius in range(14, 170, 4)])
+    taken = np.array([[*anchor, 5, 5] for anchor in anchors])  # centres and half sizes, in points
+    to_data = axes.transData.inverted().transform
+    leaders = []
+    for anchor, label, colour in zip(anchors, labels, colours, strict=True):
+        half = np.array([0.34 * FONT_SIZE * len(label) + 2, 0.65 * FONT_SIZE])
+        spots = anchor + offsets
+        clashes = (abs(spots[:, None] - taken[:, :2]) < taken[:, 2:] + half).all(2).sum(1)
+        outside = ((spots - half < low) | (spots + half > high)).any(1)
+        spot = spots[np.argmin(clashes + len(taken) * outside)]
+        taken = np.vstack([taken, [*spot, *half]])
+        x, y = to_data(spot / scale)
+        axes.text(x, y, label, color=colour, ha="center", va="center_baseline", weight="bold")
+        edge = spot + (anchor - spot) / max((abs(anchor - spot) / half).max(), 1)
+        leaders.append(to_data(np.array([anchor, edge]) / scale))
+    lines = LineCollection(leaders, colors=list(colours), linewidths=0.5, alpha=0.7)
+    axes.add_collection(lines, autolim=False)
