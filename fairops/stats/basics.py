@@ -1,0 +1,40 @@
+"""What the tests share."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+
+class Significance(NamedTuple):
+    statistic: np.ndarray
+    p_value: np.ndarray
+
+
+def denoise(values: np.ndarray) -> np.ndarray:
+    """Without this, rounding errors of 1e-17 in equal results could look significant."""
+    return np.where(np.abs(values) < 1e-13, 0.0, values)
+
+
+def ratio(effect: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """With no spread, no effect is 0 and any other is infinite."""
+    effect, spread = denoise(effect), denoise(spread)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where((effect == 0) & (spread == 0), 0.0, effect / spread)
+
+
+def z_test(difference: np.ndarray, variance: np.ndarray) -> Significance:
+    """Undefined where a difference shows no variance, as among a handful of separable rows."""
+    z = ratio(difference, np.sqrt(np.maximum(variance, 0)))
+    z = np.where(np.isinf(z), np.nan, z)
+    return Significance(z, 2 * ndtr(-np.abs(z)))
+
+
+def holm(p_values: np.ndarray) -> np.ndarray:
+    """Holm's (1979) adjustment. Undefined p-values stay so and do not count in the family."""
+    p_values = np.asarray(p_values, dtype=float)
+    defined = np.count_nonzero(~np.isnan(p_values))
+    order = np.argsort(p_values)[:defined]
+    adjusted = np.full(len(p_values), np.nan)
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(defined, 0, -1))
+    return np.minimum(adjusted, 1)

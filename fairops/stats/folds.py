@@ -1,0 +1,48 @@
+"""Tests on two models' differences fold by fold, indexed [..., fold]."""
+
+import numpy as np
+from scipy.special import fdtrc, stdtr
+
+from fairops.metrics import divide
+from fairops.stats.basics import Significance, denoise, ratio
+
+
+def five_by_two_t(differences: np.ndarray) -> Significance:
+    """Dietterich (1998). The numerator is fold 0 alone, so its sign can oppose the mean's."""
+    t = ratio(differences[..., 0], _deviation_within_repeats(differences))
+    return Significance(t, 2 * stdtr(5, -np.abs(t)))
+
+
+def five_by_two_f(differences: np.ndarray) -> Significance:
+    """Alpaydin (1999)."""
+    size = np.sqrt(np.mean(differences**2, axis=-1))
+    f = ratio(size, _deviation_within_repeats(differences)) ** 2
+    return Significance(f, fdtrc(10, 5, f))
+
+
+def corrected_t(differences: np.ndarray, test_to_train: float) -> Significance:
+    """Nadeau and Bengio (2003). `test_to_train` is n_test / n_train; undefined folds drop out."""
+    folds = np.isfinite(differences).sum(-1)
+    mean = defined_mean(differences)
+    squares = np.nansum((differences - mean[..., None]) ** 2, axis=-1)
+    variance = divide(squares, np.maximum(folds - 1, 0))
+    t = ratio(mean, np.sqrt(variance * (1 / np.maximum(folds, 1) + test_to_train)))
+    return Significance(t, 2 * stdtr(folds - 1, -np.abs(t)))
+
+
+def paired_t(differences: np.ndarray) -> Significance:
+    """Student's test. It takes the folds as independent, so it is over-confident on resamples."""
+    return corrected_t(differences, 0.0)
+
+
+def defined_mean(values: np.ndarray) -> np.ndarray:
+    """The mean along the last axis of the values that are defined."""
+    return divide(np.nansum(values, axis=-1), np.isfinite(values).sum(-1))
+
+
+def _deviation_within_repeats(differences: np.ndarray) -> np.ndarray:
+    """Fold 2 × repeat + half. NaN unless all ten folds are defined."""
+    halves = differences.reshape(*differences.shape[:-1], 5, 2)
+    deviation = denoise(np.sqrt(halves.var(-1, ddof=1).mean(-1)))
+    # Near-constant models can tie within every repeat yet vary between them: that is no certainty.
+    return np.where((deviation == 0) & (denoise(np.ptp(differences, -1)) > 0), np.nan, deviation)
