@@ -1,0 +1,13 @@
+description: 1994 US census, official split; who earns over $50,000
+data: data/adult.data.gz
+test_data: data/adult.test.gz
+header: [age, workclass, fnlwgt, education, education-num, marital-status, occupation,
+  relationship, race, sex, capital-gain, capital-loss, hours-per-week, native-country, income]
+comment: "|"
+label: income
+positive: ">50K"
+group: [race, sex]
+min_category_rows: 1
+columns:
+  race: {rename: {Black: Black}, rest: Not Black}
+  income: {rename: {">50K.": ">50K", "<=50K.": "<=50K"}}

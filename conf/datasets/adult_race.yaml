@@ -1,0 +1,17 @@
+description: 1994 US census, complete rows; who earns over $50,000
+data: [data/adult.data.gz, data/adult.test.gz]
+header: [age, workclass, fnlwgt, education, education-num, marital-status, occupation,
+  relationship, race, sex, capital-gain, capital-loss, hours-per-week, native-country, income]
+comment: "|"
+label: income
+positive: ">50K"
+group: race
+protected_inputs: true
+drop: [fnlwgt, education-num]
+missing: "?"
+drop_rows_without: [workclass, occupation, native-country]
+scale: minmax
+min_category_rows: 1
+columns:
+  age: {edges: [18, 25, 30, 35, 40, 45, 50, 55, 60, 65]}
+  income: {rename: {">50K.": ">50K", "<=50K.": "<=50K"}}

@@ -1,0 +1,8 @@
+description: Broward County defendants; who was charged again
+data: data/compas.csv.gz
+test_split: {share: 0.3, seed: 42}
+label: is_recid
+group: [race, sex]
+min_category_rows: 1
+columns:
+  race: {rename: {African-American: African-American}, rest: Not African-American}

@@ -1,0 +1,10 @@
+description: German credit applicants; who is a good risk
+data: data/german.csv.gz
+label: risk
+group: sex
+protected_inputs: true
+scale: minmax
+min_category_rows: 1
+columns:
+  age: {edges: [25, 35, 60, 75]}
+  job: {kind: category}

@@ -1,0 +1,9 @@
+description: Titanic passengers; who survived
+data: data/titanic.csv.gz
+label: survived
+group: sex
+protected_inputs: true
+drop_rows_without: embarked
+min_category_rows: 1
+columns:
+  age: {floor: true, edges: [2, 12, 18, 25, 35, 45, 55, 65, 75, 80]}

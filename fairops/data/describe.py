@@ -1,0 +1,62 @@
+"""A dataset in plain text, to be checked by eye before training."""
+
+import textwrap
+
+import numpy as np
+
+from fairops.data.dataset import Dataset
+from fairops.metrics import Groups
+from fairops.model.columns import Column
+
+_WIDTH = 80
+_MOST_LISTED = 40
+
+
+def describe(dataset: Dataset) -> str:
+    """Column types, the positive class, group sizes and label rates, within 80 columns."""
+    negative, positive = dataset.classes
+    own_test = "" if dataset.test_rows is None else f", {len(dataset.test_rows):,} kept for tests"
+    lines = [
+        f"{dataset.name}: {len(dataset.labels):,} rows{own_test}",
+        f"Label: {dataset.labels.name}; positive class '{positive}' "
+        f"({dataset.labels.mean():.1%} of rows), negative '{negative}'",
+    ]
+    kinds = {
+        "Numbers": [c for c in dataset.inputs if not c.is_categorical],
+        "Numbers in buckets": [c for c in dataset.inputs if c.edges],
+        "Categories": [c for c in dataset.inputs if c.kind == "category"],
+    }
+    for kind, columns in kinds.items():
+        if columns:
+            shown = ", ".join(_column(dataset, column) for column in columns[:_MOST_LISTED])
+            rest = len(columns) - _MOST_LISTED
+            lines.append(f"{kind}: {shown}" + (f" and {rest:,} more" if rest > 0 else ""))
+    seen = "an input" if set(dataset.protected) & set(dataset.inputs) else "not an input"
+    lines.append(f"Protected: {' × '.join(c.name for c in dataset.protected)} ({seen})")
+    wrapped = [
+        textwrap.fill(line, _WIDTH, subsequent_indent="  ", break_on_hyphens=False)
+        for line in lines
+    ]
+    return "\n".join([*wrapped, *_group_lines(dataset)]).replace("\xa0", " ")
+
+
+def _column(dataset: Dataset, column: Column) -> str:
+    values = dataset.table[column.name]
+    notes = [f"{len(column.categories(values).categories):,}"] if column.is_categorical else []
+    if empty := values.isna().sum():
+        notes.append(f"{empty:,} empty")
+    text = f"{column.name} ({', '.join(notes)})" if notes else column.name
+    return text.replace(" ", "\xa0")  # so that a line does not break inside it
+
+
+def _group_lines(dataset: Dataset) -> list[str]:
+    groups = Groups.of(dataset.groups)
+    sizes = np.bincount(groups.codes)
+    rates = np.bincount(groups.codes, dataset.labels) / sizes
+    room = _WIDTH - 24
+    names = [name if len(name) <= room else f"{name[: room - 1]}…" for name in groups.names]
+    width = max(len("group"), *map(len, names))
+    return [f"  {'group':<{width}} {'rows':>10} {'positive':>9}"] + [
+        f"  {name:<{width}} {size:>10,} {rate:>9.1%}"
+        for name, size, rate in zip(names, sizes, rates, strict=True)
+    ]

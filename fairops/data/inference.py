@@ -1,0 +1,53 @@
+"""Which columns hold numbers, and which categories."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from fairops.data.table import Table, cell_at
+from fairops.errors import InputError, warn
+from fairops.model.columns import Column
+
+_MOSTLY = 0.8
+_FEW_VALUES = 10
+
+
+def infer_columns(frame: pd.DataFrame) -> tuple[Column, ...]:
+    """By dtype alone: numeric columns are numbers, and the rest, flags too, are categories."""
+    return tuple(
+        Column(str(name), "number" if _is_numeric(values) else "category")
+        for name, values in frame.items()
+    )
+
+
+def _is_numeric(values: pd.Series) -> bool:
+    return pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values)
+
+
+def numbers_if_any(table: Table, name: str, missing: Collection[str]) -> pd.Series | None:
+    """The column as numbers if its cells are numbers; None if they are categories."""
+    values = table.cells[name]
+    if _is_numeric(values):
+        return table.numbers(name, missing)
+    if isinstance(values.dtype, pd.CategoricalDtype) or pd.api.types.is_bool_dtype(values):
+        return None
+    numbers, unread = table.try_numbers(name, missing)
+    read = np.isfinite(numbers)
+    if not read.any() or read.sum() < _MOSTLY * (read | unread).sum() or _are_codes(values[read]):
+        return None
+    if not unread.any():
+        return pd.Series(numbers, values.index, name=name)
+    cause = f"Column '{name}' holds mostly numbers, but {cell_at(values, int(unread.argmax()))}"
+    if len(np.unique(numbers[read])) <= _FEW_VALUES:  # such as 0, 1, 2 and 3+
+        warn(f"{cause}, so it is read as categories.")
+        return None
+    raise InputError(
+        f"{cause}. Correct the cell or leave it empty, leave the column out with --drop, or give "
+        "it `kind: category` in a dataset YAML."
+    )
+
+
+def _are_codes(values: pd.Series) -> bool:
+    """Zeros in front, as in the postcode 02139, mark a code and not an amount."""
+    return bool(values.astype("str").str.fullmatch(r"\s*0\d{2,}\s*").any())

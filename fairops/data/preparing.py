@@ -1,0 +1,131 @@
+"""From a table and its definition to a dataset."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from fairops.data.arrays import binary_labels, check_group_count
+from fairops.data.dataset import Dataset
+from fairops.data.definition import ColumnRule, Definition
+from fairops.data.inference import numbers_if_any
+from fairops.data.limits import MAX_CATEGORIES
+from fairops.data.numbers import NOT_A_NUMBER
+from fairops.data.protected import refuse_unbucketed, rows_to_keep
+from fairops.data.table import Table
+from fairops.errors import InputError, listing, warn
+from fairops.model.columns import Column
+from fairops.values import as_categories
+
+
+def prepare(
+    name: str, table: Table, definition: Definition, in_test: np.ndarray, report_drops: bool
+) -> Dataset:
+    """`in_test` marks the rows that came from the definition's test files."""
+    label, groups, inputs = _roles(table, definition)
+    rules = {table.find(column): rule for column, rule in definition.columns.items()}
+
+    def rule(column: str) -> ColumnRule:
+        return rules.get(column, ColumnRule())
+
+    keep = _complete_rows(table, definition, report_drops)
+    table, in_test = table.take(keep), in_test[keep]
+    group_cells = {g: _read(table, g, rule(g), definition, protected=True)[1] for g in groups}
+    keep = rows_to_keep(pd.DataFrame(group_cells), definition.missing_groups, ())
+    table, in_test = table.take(keep), in_test[keep]
+
+    classes = _category(label, rule(label), definition).categories(table.cells[label])
+    empty = as_categories(table.cells[label], definition.missing).isna()
+    classes = pd.Categorical.from_codes(np.where(empty, -1, classes.codes), classes.categories)
+    labels, names = binary_labels(table.cells[label], classes, definition.positive)
+
+    used = [column for column in table.cells.columns if column in inputs or column in groups]
+    read = {c: _read(table, c, rule(c), definition, protected=c in groups) for c in used}
+    dataset = Dataset(
+        name=name,
+        table=pd.DataFrame({column: cells.array for column, (_, cells) in read.items()}),
+        labels=pd.Series(labels, name=label, dtype="int64"),
+        classes=names,
+        inputs=tuple(read[column][0] for column in inputs),
+        protected=tuple(read[column][0] for column in groups),
+        min_category_rows=definition.min_category_rows,
+        test_rows=_test_rows(definition, in_test),
+        description=definition.description,
+    )
+    if check_group_count(dataset.groups) < 2:
+        raise InputError(
+            f"Every row is in one group of {listing(groups)}, so there is nothing to compare. "
+            "Choose another protected column, or other edges."
+        )
+    return dataset
+
+
+def _roles(table: Table, definition: Definition) -> tuple[str, list[str], list[str]]:
+    """The label, the protected columns and the inputs, as the table spells them."""
+    label = table.find(definition.label)
+    groups = list(dict.fromkeys(map(table.find, definition.group)))
+    dropped = set(map(table.find, definition.drop))
+    if label in groups or label in dropped:
+        other = "a protected column" if label in groups else "dropped"
+        raise InputError(f"Column '{label}' cannot be both the label and {other}.")
+    left_out = {label, *dropped, *(() if definition.protected_inputs else groups)}
+    inputs = [column for column in table.cells.columns if column not in left_out]
+    if not set(inputs) - set(groups):
+        raise InputError(
+            "No column is left to learn from, besides the label and the protected columns. "
+            "Add columns, or drop fewer."
+        )
+    return label, groups, inputs
+
+
+def _complete_rows(table: Table, definition: Definition, report: bool) -> np.ndarray:
+    keep = np.ones(len(table.cells), dtype=bool)
+    for column in map(table.find, definition.drop_rows_without):
+        keep &= ~as_categories(table.cells[column], definition.missing).isna()
+    columns = listing(definition.drop_rows_without)
+    if not keep.any():
+        raise InputError(f"No row has all of {columns}. Shorten `drop_rows_without`.")
+    if report and not keep.all():
+        warn(f"Dropped {(~keep).sum():,} of {len(keep):,} rows that lack one of: {columns}.")
+    return keep
+
+
+def _category(name: str, rule: ColumnRule, definition: Definition) -> Column:
+    renames = tuple(rule.rename.items())
+    return Column(name, "category", rename=renames, rest=rule.rest, missing=definition.missing)
+
+
+def _read(
+    table: Table, name: str, rule: ColumnRule, definition: Definition, protected: bool
+) -> tuple[Column, pd.Series]:
+    """How a column is to be read, and its cells as numbers or as categories."""
+    kind, numbers = rule.stated_kind, None
+    if protected and not rule.edges:
+        if kind != "category":
+            refuse_unbucketed(table, name)
+    elif kind == "number":
+        numbers = table.numbers(name, definition.missing)
+    elif kind is None:
+        numbers = numbers_if_any(table, name, definition.missing)
+    if numbers is not None:
+        column = Column(name, "number", rule.scale or definition.scale, rule.edges, rule.floor)
+        return replace(column, missing=(*definition.missing, *NOT_A_NUMBER)), numbers
+    values = table.cells[name]
+    if (count := values.nunique()) > MAX_CATEGORIES:
+        raise InputError(
+            f"Column '{name}' has {count:,} categories; the limit is {MAX_CATEGORIES:,}. If it "
+            f"identifies rows, leave it out with --drop '{name}'."
+        )
+    cells = pd.Series(as_categories(values, definition.missing), values.index, name=name)
+    return _category(name, rule, definition), cells
+
+
+def _test_rows(definition: Definition, in_test: np.ndarray) -> np.ndarray | None:
+    if split := definition.test_split:
+        # The rows that scikit-learn's train_test_split picks, without its slow import.
+        shuffled = np.random.RandomState(split.seed).permutation(len(in_test))
+        return np.sort(shuffled[: math.ceil(split.share * len(in_test))])
+    if definition.test_data and (in_test.all() or not in_test.any()):
+        raise InputError("Dropping incomplete rows left `data` or `test_data` with no rows.")
+    return np.flatnonzero(in_test) if definition.test_data else None

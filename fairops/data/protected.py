@@ -1,0 +1,84 @@
+"""Protected columns: their buckets, their missing cells and their number of groups."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairops.config import parse
+from fairops.data.arrays import refuse_empty
+from fairops.data.definition import ColumnRule, EdgesOption, MissingGroups
+from fairops.data.limits import MAX_UNBUCKETED
+from fairops.data.table import Table
+from fairops.errors import InputError, listing, unknown, warn
+from fairops.values import as_categories
+
+SMALL_GROUP = 30
+
+
+def parse_edges(edges: EdgesOption) -> dict[str, list[float]]:
+    """From {"age": [25, 60]}, or from texts such as "age=25,60"."""
+    listed: dict[str, Any] = {}
+    if isinstance(edges, Mapping):
+        listed = dict(edges)
+    else:
+        for text in [edges] if isinstance(edges, str) else edges or ():
+            name, _, numbers = text.rpartition("=")
+            if not name.strip():
+                raise InputError(f"--edges '{text}' should look like 'age=25,60'.")
+            listed[name.strip()] = [number.strip() for number in numbers.split(",")]
+    return {
+        name: list(parse(ColumnRule, {"edges": numbers}, f"Column '{name}'").edges)
+        for name, numbers in listed.items()
+    }
+
+
+def rows_to_keep(
+    cells: pd.DataFrame, policy: MissingGroups, missing: Collection[str]
+) -> np.ndarray:
+    """Apply the policy for rows whose group is missing in one of the columns."""
+    if policy not in ("refuse", "drop", "group"):
+        raise unknown("choice for missing groups", policy, ["refuse", "drop", "group"])
+    keep = np.ones(len(cells), dtype=bool)
+    for name, values in cells.items():
+        empty = as_categories(values, missing).isna()
+        if policy == "refuse":
+            refuse_empty(
+                values,
+                empty,
+                "Leave such rows out with --missing-groups drop, or make them a group with "
+                "--missing-groups group.",
+            )
+        elif policy == "drop" and empty.any():
+            warn(f"Dropped {empty.sum():,} of {len(cells):,} rows, in which '{name}' is missing.")
+            keep &= ~empty
+    if not keep.any():
+        raise InputError(f"No row has a group in {listing(cells.columns)}.")
+    return keep
+
+
+def refuse_unbucketed(table: Table, name: str) -> None:
+    """An age or an income is no list of groups."""
+    if table.cells[name].nunique() <= MAX_UNBUCKETED:
+        return
+    numbers, unread = table.try_numbers(name, ())
+    distinct = np.unique(numbers[np.isfinite(numbers)])
+    declared = isinstance(table.cells[name].dtype, pd.CategoricalDtype)
+    if len(distinct) > MAX_UNBUCKETED and not unread.any() and not declared:
+        edges = ",".join(
+            f"{edge:g}"
+            for edge in np.unique(np.nanquantile(numbers, [1 / 3, 2 / 3], method="lower"))
+        )
+        raise InputError(
+            f"The protected column '{name}' holds {len(distinct):,} different numbers. Cut it into "
+            f"groups, for example with --edges '{name}={edges}'."
+        )
+
+
+def small_groups(sizes: Mapping[str, int]) -> list[str]:
+    """A sentence about the groups too small to judge, if there are any."""
+    small = [f"'{name}' ({rows})" for name, rows in sizes.items() if rows < SMALL_GROUP]
+    if not small:
+        return []
+    return [f"Groups of under {SMALL_GROUP} rows are too small to judge: {listing(small, 8)}."]

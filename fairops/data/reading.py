@@ -1,0 +1,199 @@
+"""The one reader of every command: CSV, TSV, their .gz, Parquet and xlsx."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from fairops.data import delimited
+from fairops.data.limits import MAX_BYTES
+from fairops.data.numbers import Mark
+from fairops.data.table import Table, column_names
+from fairops.errors import InputError, warn
+
+Row = list[Any]
+_BATCH_CELLS = 20_000  # Rows are Python lists only this long, which keeps memory small.
+_OTHER_FORMATS = {".xls", ".xlsb", ".ods", ".numbers", ".json", ".jsonl", ".zip", ".bz2", ".xz"}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a file cannot say for itself."""
+
+    header: Sequence[str] = ()
+    """Column names, for a file with no header row."""
+    comment: str | None = None
+    sheet: str | None = None
+    decimal: Mark | None = None
+
+
+def read_table(path: str | Path, layout: Layout | None = None) -> Table:
+    (table,) = _read(Path(path).expanduser(), layout or Layout(), None)
+    return table
+
+
+def read_chunks(path: str | Path, rows: int, layout: Layout | None = None) -> Iterator[Table]:
+    """The table in parts of about `rows` rows, of any total size. A workbook is one part."""
+    return _read(Path(path).expanduser(), layout or Layout(), rows)
+
+
+def _read(path: Path, layout: Layout, chunk_rows: int | None) -> Iterator[Table]:
+    if not path.is_file():
+        cause = "is a folder, not a file" if path.is_dir() else "does not exist"
+        raise InputError(f"{path.absolute()} {cause}. Give the path of a table.")
+    if path.suffix.lower() in _OTHER_FORMATS:
+        raise InputError(f"Cannot read {path.name}. Save it as CSV, TSV, Parquet or xlsx.")
+    empty = True
+    try:
+        with path.open("rb") as file:
+            magic = file.read(4)
+        if magic == b"PAR1" or path.suffix.lower() == ".parquet":
+            tables = _parquet(path, layout, chunk_rows)
+        elif magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+            tables = _workbook(path, layout)
+        else:
+            tables = _text(path, layout, chunk_rows)
+        for table in tables:
+            if len(table.cells):
+                empty = False
+                yield table
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+    if empty:
+        raise InputError(f"{path} has no rows of data.")
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(
+            f"{path} is over {MAX_BYTES / 2**20:,.0f} MiB once unpacked, which is the limit. "
+            "Use a sample of its rows, or fewer columns."
+        )
+
+
+def _parquet(path: Path, layout: Layout, chunk_rows: int | None) -> Iterator[Table]:
+    import pyarrow.parquet as pq
+
+    try:
+        with pq.ParquetFile(path) as file:
+            meta = file.metadata
+            if chunk_rows is None:
+                stored = sum(meta.row_group(i).total_byte_size for i in range(meta.num_row_groups))
+                # Encoded sizes flatter repetitive data, so a cell counts as at least two bytes.
+                _check_size(path, max(stored, 2 * meta.num_rows * meta.num_columns))
+            kept = [name for name in file.schema_arrow.names if "__index_level_" not in name]
+            names, start = column_names(kept, str(path)), 1
+            for field in file.schema_arrow:
+                if pa.types.is_nested(field.type):
+                    raise InputError(
+                        f"Column '{field.name}' of {path} holds lists or records. Flatten or "
+                        "remove it."
+                    )
+            parts = (
+                [file.read(kept)]
+                if chunk_rows is None
+                else file.iter_batches(chunk_rows, None, kept)
+            )
+            for part in parts:
+                cells = part.to_pandas(ignore_metadata=True, types_mapper=_nullable)
+                cells.columns, cells.index = names, pd.RangeIndex(start, start + len(cells))
+                start += len(cells)
+                yield Table(cells, decimal=layout.decimal)
+    except pa.ArrowException:
+        raise InputError(f"{path} is not a readable Parquet file. Write it again.") from None
+
+
+def _nullable(kind: pa.DataType) -> pd.ArrowDtype | None:
+    """Whole numbers and flags keep their type beside empty cells, so long ids stay exact."""
+    return pd.ArrowDtype(kind) if pa.types.is_integer(kind) or pa.types.is_boolean(kind) else None
+
+
+def _workbook(path: Path, layout: Layout) -> Iterator[Table]:
+    from fairops.data import workbook
+
+    _check_size(path, workbook.unpacked_size(path))
+    with workbook.open_rows(path, layout.sheet) as rows:
+        names, margin, body = _split_header(rows, layout, path)
+        records = dict(_records(body, margin, len(names), path, pad=True))
+    cells = pd.DataFrame(list(records.values()), list(records), names, dtype=object)
+    yield Table(cells.mask(cells == "").infer_objects(), decimal=layout.decimal)
+
+
+def _text(path: Path, layout: Layout, chunk_rows: int | None) -> Iterator[Table]:
+    if chunk_rows is None:
+        _check_size(path, delimited.unpacked_size(path, MAX_BYTES))
+    with delimited.open_rows(path, layout.comment) as (rows, delimiter):
+        names, margin, body = _split_header(rows, layout, path)
+        records = _records(body, margin, len(names), path, pad=False)
+        while True:
+            cells = _text_frame(islice(records, chunk_rows), names)
+            if cells.empty:
+                return
+            yield Table(cells, delimiter, layout.decimal)
+
+
+def _text_frame(records: Iterator[tuple[int, Row]], names: list[str]) -> pd.DataFrame:
+    numbers: list[int] = []
+    batches = []
+    while batch := list(islice(records, max(200, _BATCH_CELLS // max(len(names), 1)))):
+        places, rows = zip(*batch, strict=True)
+        numbers += places
+        columns = [pa.array(column, pa.large_string()) for column in zip(*rows, strict=True)]
+        batches.append(pa.record_batch(columns, names))
+    if not batches:
+        return pd.DataFrame()
+    return pa.Table.from_batches(batches).combine_chunks().to_pandas().set_axis(numbers)
+
+
+def _filled(row: Row) -> list[int]:
+    """The positions of the cells that hold something."""
+    return [place for place, cell in enumerate(row) if str(cell).strip(" \t\xa0\x1a\ufeff")]
+
+
+def _split_header(
+    rows: Iterator[Row], layout: Layout, path: Path
+) -> tuple[list[str], int, Iterator[tuple[int, Row]]]:
+    """The column names, the number of empty columns left of them, and the numbered rows below."""
+    numbered = enumerate(rows, 1)
+    if layout.header:
+        return column_names(layout.header, str(path)), 0, numbered
+    head = list(islice(((number, row) for number, row in numbered if _filled(row)), 100))
+    if not head:
+        raise InputError(f"{path} is empty.")
+    filled = [_filled(row) for _, row in head]
+    ends = Counter(places[-1] for places in filled)
+    end = max(ends, key=lambda place: (ends[place], place))
+    # A title or a note stops short of the table's right edge, or leaves most of its row empty.
+    reaching = [index for index, places in enumerate(filled) if places[-1] >= end]
+    most = max(len(filled[index]) for index in reaching[:5])
+    top = next(index for index in reaching if 2 * len(filled[index]) > most)
+    number, header = head[top]
+    if top:
+        warn(f"{path.name}: the header is row {number}; the text above it was skipped.")
+    margin = min(places[0] for places in filled[top:])
+    width = min(len(header), max(places[-1] for places in filled[top:]) + 1)
+    return column_names(header[margin:width], str(path)), margin, chain(head[top + 1 :], numbered)
+
+
+def _records(
+    rows: Iterator[tuple[int, Row]], margin: int, width: int, path: Path, pad: bool
+) -> Iterator[tuple[int, Row]]:
+    """The rows that are not blank, each exactly as wide as the header."""
+    end = margin + width
+    for number, row in rows:
+        if not margin and len(row) == width and str(row[0]).strip():
+            yield number, row
+        elif filled := _filled(row):
+            if filled[0] < margin or filled[-1] >= end or (len(row) < end and not pad):
+                start = ", ".join(str(row[place]) for place in filled)[:50]
+                raise InputError(
+                    f"{path}, row {number} ('{start}'): the header has {end} cells, but this row "
+                    f"has {len(row)}. Complete or remove the row, or put quotation marks around "
+                    "a cell that holds the delimiter."
+                )
+            yield number, (row + [""] * (end - len(row)))[margin:end]

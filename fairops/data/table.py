@@ -1,0 +1,133 @@
+"""A table as it was read, which knows where each cell came from."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from fairops.data.limits import MAX_COLUMNS
+from fairops.data.numbers import NOT_A_NUMBER, Mark, readings, votes
+from fairops.errors import InputError, unknown
+from fairops.values import match_key, tidy
+
+
+def cell_at(values: pd.Series, position: int) -> str:
+    """Such as "row 7 is 'x'"; the index holds row numbers, or pairs of a file and a row."""
+    return f"{row_at(values, position)} is '{str(values.iloc[position])[:60]}'"
+
+
+def row_at(values: pd.Series | pd.DataFrame, position: int) -> str:
+    row = values.index[position]
+    return f"row {row[1]} of {row[0]}" if isinstance(row, tuple) else f"row {row}"
+
+
+def column_names(header: Sequence[object], source: str) -> list[str]:
+    if len(header) > MAX_COLUMNS:
+        raise InputError(
+            f"{source} has {len(header):,} columns; the limit is {MAX_COLUMNS:,}. Remove some."
+        )
+    names = [tidy(name) or f"column {place}" for place, name in enumerate(header, 1)]
+    first: dict[str, int] = {}
+    for place, name in enumerate(names, 1):
+        if first.setdefault(match_key(name), place) != place:
+            raise InputError(
+                f"{source} has two columns named '{name}' (columns {first[match_key(name)]} and "
+                f"{place}). Rename one, or add a header row if there is none."
+            )
+    return names
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    cells: pd.DataFrame
+    """Untouched cells, all text if from a text file, indexed by row as a spreadsheet counts."""
+    delimiter: str | None = None
+    decimal: Mark | None = None
+    """The decimal mark, if the user stated it."""
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, decimal: Mark | None = None) -> "Table":
+        cells = frame.set_axis(column_names(list(frame.columns), "The table"), axis="columns")
+        return cls(cells.set_axis(pd.RangeIndex(1, len(frame) + 1)), decimal=decimal)
+
+    def take(self, keep: np.ndarray) -> "Table":
+        return self if keep.all() else replace(self, cells=self.cells[keep])
+
+    def find(self, name: str) -> str:
+        """The column of that name, whatever its spacing and letter case."""
+        if match_key(name) not in self._headers:
+            raise unknown("column", name, self.cells.columns)
+        return self._headers[match_key(name)]
+
+    @cached_property
+    def _headers(self) -> dict[str, str]:
+        return {match_key(header): header for header in self.cells.columns}
+
+    def numbers(self, name: str, missing: Collection[str] = ()) -> pd.Series:
+        """The column as floats, NaN where it is empty. Other text is refused."""
+        numbers, unread = self.try_numbers(name, missing)
+        if unread.any():
+            raise InputError(
+                f"Column '{name}' holds numbers, but {cell_at(self.cells[name], unread.argmax())}. "
+                "Correct the cell or leave it empty."
+            )
+        return pd.Series(numbers, self.cells.index, name=name)
+
+    def try_numbers(self, name: str, missing: Collection[str]) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers, and a mask of the cells that are neither finite numbers nor empty."""
+        values = self.cells[name]
+        if pd.api.types.is_numeric_dtype(values):
+            numbers = values.to_numpy(dtype=float, na_value=np.nan)
+            codes_for_empty = pd.to_numeric(pd.Series(list(missing)), errors="coerce").to_numpy()
+            return np.where(np.isin(numbers, codes_for_empty), np.nan, numbers), np.isinf(numbers)
+        codes, distinct = pd.factorize(values)
+        texts = pd.Series(distinct).astype("str").str.strip()
+        empty = texts.str.lower().isin([text.lower() for text in ("", *NOT_A_NUMBER, *missing)])
+        read = readings(texts.mask(empty, ""))
+        if distinct.dtype == object:
+            # A spreadsheet's true numbers, among its text, have no decimal mark to guess.
+            typed = np.array([not isinstance(value, str) for value in distinct], dtype=bool)
+            read[","] = np.where(typed, read["."], read[","])
+        numbers = read[self._mark(name, read, codes, texts)]
+        unread = ~np.isfinite(numbers) & ~empty.to_numpy()
+        return np.append(numbers, np.nan)[codes], np.append(unread, False)[codes]
+
+    def _mark(
+        self, name: str, read: dict[Mark, np.ndarray], codes: np.ndarray, texts: pd.Series
+    ) -> Mark:
+        """The column's decimal mark: as stated, as it proves, as other columns prove, or usual."""
+        if self.decimal:
+            return self.decimal
+        proven = votes(read)
+        if proven:  # With both, the rarer spelling is the one to be reported.
+            return min(sorted(proven, reverse=True), key=lambda mark: np.isnan(read[mark]).sum())
+        doubtful = (read["."] != read[","]) & ~np.isnan(read["."])
+        if not doubtful.any():
+            return "."
+        if len(self._proven_marks) == 1:
+            return next(iter(self._proven_marks))
+        only_points = not texts[doubtful].str.contains(",").any()
+        if self.delimiter == "," or (self.delimiter != ";" and only_points):
+            return "."
+        first = int(doubtful.argmax())
+        raise InputError(
+            f"In column '{name}', {cell_at(self.cells[name], int((codes == first).argmax()))}, "
+            f"which could be {read['.'][first]:g} or {read[','][first]:g}. Say which mark is the "
+            "decimal one, with --decimal point or --decimal comma."
+        )
+
+    @cached_property
+    def _proven_marks(self) -> set[Mark]:
+        marks: set[Mark] = set()
+        for _, values in self.cells.items():
+            distinct = pd.Series(values.head(10_000).astype(object).map(_if_text).unique())
+            read = readings(distinct.astype("str"))
+            if np.mean(~np.isnan(read["."]) | ~np.isnan(read[","])) >= 0.5:
+                marks |= votes(read)
+        return marks
+
+
+def _if_text(value: object) -> str:
+    return value if isinstance(value, str) else ""
