@@ -37,6 +37,11 @@ class Groups:
         """The same groups, some perhaps empty, for a subset of the rows."""
         return Groups(self.codes[rows], self.keys)
 
+    def by(self, column: str) -> "Groups":
+        """The groups of one protected column alone."""
+        codes, values = pd.factorize(self.keys[column])
+        return Groups(codes.astype(np.int32)[self.codes], pd.DataFrame({column: values}))
+
     @cached_property
     def names(self) -> list[str]:
         return [" × ".join(key) for key in self.keys.itertuples(index=False, name=None)]

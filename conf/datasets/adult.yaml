@@ -4,6 +4,7 @@ test_data: data/adult.test.gz
 header: [age, workclass, fnlwgt, education, education-num, marital-status, occupation,
   relationship, race, sex, capital-gain, capital-loss, hours-per-week, native-country, income]
 comment: "|"
+rows: 48842
 label: income
 positive: ">50K"
 group: [race, sex]

@@ -3,6 +3,7 @@ data: [data/adult.data.gz, data/adult.test.gz]
 header: [age, workclass, fnlwgt, education, education-num, marital-status, occupation,
   relationship, race, sex, capital-gain, capital-loss, hours-per-week, native-country, income]
 comment: "|"
+rows: 45222
 label: income
 positive: ">50K"
 group: race

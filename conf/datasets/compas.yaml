@@ -1,6 +1,7 @@
 description: Broward County defendants; who was charged again
 data: data/compas.csv.gz
 test_split: {share: 0.3, seed: 42}
+rows: 7214
 label: is_recid
 group: [race, sex]
 min_category_rows: 1

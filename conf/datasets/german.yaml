@@ -1,5 +1,6 @@
 description: German credit applicants; who is a good risk
 data: data/german.csv.gz
+rows: 1000
 label: risk
 group: sex
 protected_inputs: true

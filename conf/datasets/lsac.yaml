@@ -9,6 +9,7 @@ download:
     test.csv: 55f7dbf8589e219acedfab6d0c8977b8d87d3ee3b6dd0d79d3aaef8b8f72517a
 header: [zfygpa, zgpa, DOB_yr, weighted_lsat_ugpa, cluster_tier, family_income, lsat, ugpa,
   isPartTime, sex, race, pass_bar]
+rows: 26551
 label: pass_bar
 positive: Passed
 group: [race, sex]

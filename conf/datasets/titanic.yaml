@@ -1,5 +1,6 @@
 description: Titanic passengers; who survived
 data: data/titanic.csv.gz
+rows: 889
 label: survived
 group: sex
 protected_inputs: true

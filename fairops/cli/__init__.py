@@ -2,7 +2,10 @@
 
 import typer
 
+from fairops.cli.audit import audit
+from fairops.cli.datasets import datasets
 from fairops.cli.output import run_app
+from fairops.cli.predict import predict
 
 app = typer.Typer(
     help="Find out which fair-learning method to use on your data, and get the model.",
@@ -10,6 +13,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(audit)
+app.command()(predict)
+app.command()(datasets)
 
 
 def main() -> None:

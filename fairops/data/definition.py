@@ -84,6 +84,7 @@ class Definition(Config):
     comment: str | None = Field(None, min_length=1)
     sheet: Text | None = None
     decimal: Decimal = None
+    rows: int | None = Field(None, ge=1)
     label: Text
     positive: Text | None = None
     group: Texts = Field(min_length=1)

@@ -1,6 +1,7 @@
 """A dataset in plain text, to be checked by eye before training."""
 
 import textwrap
+from typing import Any
 
 import numpy as np
 
@@ -40,6 +41,33 @@ def describe(dataset: Dataset) -> str:
     return "\n".join([*wrapped, *_group_lines(dataset)]).replace("\xa0", " ")
 
 
+def outline(dataset: Dataset) -> dict[str, Any]:
+    """The same facts for programs."""
+    groups, sizes, rates = _group_figures(dataset)
+    return {
+        "name": dataset.name,
+        "rows": len(dataset.labels),
+        "test_rows": None if dataset.test_rows is None else len(dataset.test_rows),
+        "label": dataset.labels.name,
+        "positive": dataset.classes[1],
+        "negative": dataset.classes[0],
+        "inputs": [
+            {"name": c.name, "kind": c.kind, "edges": list(c.edges)} for c in dataset.inputs
+        ],
+        "groups": [
+            {"group": key, "rows": int(size), "label_rate": float(rate)}
+            for key, size, rate in zip(groups.keys.to_dict("records"), sizes, rates, strict=True)
+        ],
+        "digest": dataset.digest,
+    }
+
+
+def _group_figures(dataset: Dataset) -> tuple[Groups, np.ndarray, np.ndarray]:
+    groups = Groups.of(dataset.groups)
+    sizes = np.bincount(groups.codes)
+    return groups, sizes, np.bincount(groups.codes, dataset.labels) / sizes
+
+
 def _column(dataset: Dataset, column: Column) -> str:
     values = dataset.table[column.name]
     notes = [f"{len(column.categories(values).categories):,}"] if column.is_categorical else []
@@ -50,9 +78,7 @@ def _column(dataset: Dataset, column: Column) -> str:
 
 
 def _group_lines(dataset: Dataset) -> list[str]:
-    groups = Groups.of(dataset.groups)
-    sizes = np.bincount(groups.codes)
-    rates = np.bincount(groups.codes, dataset.labels) / sizes
+    groups, sizes, rates = _group_figures(dataset)
     room = _WIDTH - 24
     names = [name if len(name) <= room else f"{name[: room - 1]}…" for name in groups.names]
     width = max(len("group"), *map(len, names))

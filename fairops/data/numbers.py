@@ -17,7 +17,9 @@ _CURRENCY = "$€£¥₹"
 
 def _pattern(decimal: str, thousands: str) -> str:
     separators = f"{thousands}'’{_SPACES}"
-    grouped = rf"[1-9]\d{{0,2}}(?:[{separators}]\d{{3}})+|[1-9]\d?(?:[{thousands}]\d\d)+[{thousands}]\d{{3}}"
+    in_threes = rf"[1-9]\d{{0,2}}(?:[{separators}]\d{{3}})+"
+    in_lakhs = rf"[1-9]\d?(?:[{thousands}]\d\d)+[{thousands}]\d{{3}}"
+    grouped = f"{in_threes}|{in_lakhs}"
     point = re.escape(decimal)
     return rf"[+-]?(?:(?:{grouped}|\d+)(?:{point}\d*)?|{point}\d+)(?:[eE][+-]?\d+)?"
 

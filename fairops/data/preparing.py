@@ -31,6 +31,11 @@ def prepare(
 
     keep = _complete_rows(table, definition, report_drops)
     table, in_test = table.take(keep), in_test[keep]
+    if definition.rows not in (None, len(in_test)):
+        raise InputError(
+            f"{name} should have {definition.rows:,} complete rows, but has {len(in_test):,}. "
+            "Check its files, or correct `rows`."
+        )
     group_cells = {g: _read(table, g, rule(g), definition, protected=True)[1] for g in groups}
     keep = rows_to_keep(pd.DataFrame(group_cells), definition.missing_groups, ())
     table, in_test = table.take(keep), in_test[keep]

@@ -109,8 +109,9 @@ def _parquet(path: Path, layout: Layout, chunk_rows: int | None) -> Iterator[Tab
 
 
 def _nullable(kind: pa.DataType) -> pd.ArrowDtype | None:
-    """Whole numbers and flags keep their type beside empty cells, so long ids stay exact."""
-    return pd.ArrowDtype(kind) if pa.types.is_integer(kind) or pa.types.is_boolean(kind) else None
+    """Types that NumPy lacks, or loses beside an empty cell, as it would round a long id."""
+    tests = (pa.types.is_integer, pa.types.is_boolean, pa.types.is_decimal, pa.types.is_date)
+    return pd.ArrowDtype(kind) if any(test(kind) for test in tests) else None
 
 
 def _workbook(path: Path, layout: Layout) -> Iterator[Table]:
@@ -130,11 +131,12 @@ def _text(path: Path, layout: Layout, chunk_rows: int | None) -> Iterator[Table]
     with delimited.open_rows(path, layout.comment) as (rows, delimiter):
         names, margin, body = _split_header(rows, layout, path)
         records = _records(body, margin, len(names), path, pad=False)
+        settled: dict[str, Mark] = {}
         while True:
             cells = _text_frame(islice(records, chunk_rows), names)
             if cells.empty:
                 return
-            yield Table(cells, delimiter, layout.decimal)
+            yield Table(cells, delimiter, layout.decimal, settled)
 
 
 def _text_frame(records: Iterator[tuple[int, Row]], names: list[str]) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """A table as it was read, which knows where each cell came from."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -46,6 +46,8 @@ class Table:
     delimiter: str | None = None
     decimal: Mark | None = None
     """The decimal mark, if the user stated it."""
+    settled: dict[str, Mark] = field(default_factory=dict)
+    """The marks that columns have proved. The chunks of one file share them."""
 
     @classmethod
     def of(cls, frame: pd.DataFrame, decimal: Mark | None = None) -> "Table":
@@ -100,9 +102,11 @@ class Table:
         """The column's decimal mark: as stated, as it proves, as other columns prove, or usual."""
         if self.decimal:
             return self.decimal
-        proven = votes(read)
-        if proven:  # With both, the rarer spelling is the one to be reported.
-            return min(sorted(proven, reverse=True), key=lambda mark: np.isnan(read[mark]).sum())
+        if name not in self.settled and (proven := sorted(votes(read), reverse=True)):
+            # With both, the rarer spelling is the one to be reported.
+            self.settled[name] = min(proven, key=lambda mark: np.isnan(read[mark]).sum())
+        if name in self.settled:
+            return self.settled[name]
         doubtful = (read["."] != read[","]) & ~np.isnan(read["."])
         if not doubtful.any():
             return "."

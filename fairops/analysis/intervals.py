@@ -1,0 +1,139 @@
+"""Confidence intervals for an audit.
+
+A range of noisy rates is biased upward, so its percentile bootstrap never covers a true gap of
+zero. A gap's interval is derived instead from intervals that hold for all pairs of groups at once.
+"""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from fairops.metrics import FU_SCORES, Groups, decision_metrics, divide, fu_score
+
+Interval = tuple[float, float]
+UNDEFINED: Interval = (np.nan, np.nan)
+
+
+def wilson(rate: np.ndarray, rows: np.ndarray, confidence: float) -> np.ndarray:
+    """Wilson's interval for each proportion, indexed [..., (low, high)]; NaN with no rows."""
+    pull = divide(np.array(NormalDist().inv_cdf((1 + confidence) / 2) ** 2), np.asarray(rows))
+    centre = (rate + pull / 2) / (1 + pull)
+    half = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
+    return np.stack([np.clip(centre - half, 0, rate), np.clip(centre + half, rate, 1)], -1)
+
+
+@dataclass(frozen=True)
+class _Pairs:
+    """The differences of one rate between all pairs of groups, and their bootstrap."""
+
+    distances: np.ndarray
+    errors: np.ndarray
+    worst: np.ndarray
+    """In each draw, the largest error over the pairs, in standard errors."""
+
+    def gap(self, reach: float) -> np.ndarray:
+        """Bounds on the largest difference, if every pair is within `reach` standard errors."""
+        low, high = self.distances - reach * self.errors, self.distances + reach * self.errors
+        return np.array([max(low.max(), 0.0), high.max()])
+
+
+def _pairs(
+    counts: np.ndarray, draws: int, random: np.random.Generator, log: bool = False
+) -> _Pairs | None:
+    """From counts indexed [group, prediction]; with `log`, of the rates' logarithms."""
+    counts = counts[counts.any(1)]
+    if len(counts) < 2:
+        return None
+    rows = counts.sum(1)
+
+    def estimate(selected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        # One more row of each kind (Agresti and Caffo), or a rate of 0 or 1 would look certain.
+        rate = (selected + 1) / (rows + 2)
+        variance = rate * (1 - rate) / (rows + 2)
+        return (np.log(rate), variance / rate**2) if log else (rate, variance)
+
+    value, variance = estimate(counts[:, 1])
+    # Resampling a group's rows is one binomial draw, however many rows it has.
+    drawn = random.binomial(rows, (counts[:, 1] + 1) / (rows + 2), (draws, len(rows)))
+    drawn_value, drawn_variance = estimate(drawn)
+    error, worst = drawn_value - value, np.zeros(draws)
+    for group in range(1, len(rows)):
+        spread = np.sqrt(drawn_variance[:, :group] + drawn_variance[:, [group]])
+        worst = np.maximum(worst, (abs(error[:, :group] - error[:, [group]]) / spread).max(1))
+    a, b = np.triu_indices(len(rows), 1)
+    return _Pairs(abs(value[a] - value[b]), np.sqrt(variance[a] + variance[b]), worst)
+
+
+def _gap_bounds(families: list[_Pairs | None], confidence: float, most: float) -> np.ndarray:
+    """Bounds on the mean gap of several rates, from one reach that holds for all of them."""
+    defined = [pairs for pairs in families if pairs is not None]
+    if len(defined) < len(families):
+        return np.array(UNDEFINED)
+    reach = np.quantile(np.max([p.worst for p in defined], 0), confidence, method="higher")
+    # The few outcomes of tiny groups can make the bootstrap's reach less than one pair needs.
+    reach = max(reach, NormalDist().inv_cdf((1 + confidence) / 2))
+    return np.mean([np.minimum(pairs.gap(reach), most) for pairs in defined], 0)
+
+
+def decision_intervals(
+    counts: np.ndarray, *, draws: int = 1000, confidence: float = 0.95, seed: int = 0
+) -> dict[str, Interval]:
+    """For each key of `decision_metrics`, from counts indexed [group, label, prediction]."""
+    random, values = np.random.default_rng(seed), decision_metrics(counts)
+    selection, tpr, fpr = (
+        _pairs(part, draws, random) for part in (counts.sum(1), counts[:, 1], counts[:, 0])
+    )
+    families = {"dem_disp": [selection], "disp_eq_odds": [tpr, fpr], "disp_eq_opp": [tpr]}
+
+    def at(level: float) -> dict[str, np.ndarray]:
+        fairness = {key: 1 - _gap_bounds(pairs, level, 1)[::-1] for key, pairs in families.items()}
+        return {"accuracy": wilson(values["accuracy"], counts.sum(), level), **fairness}
+
+    # An FU-score rises with both its parts, and each part may miss half as often.
+    bounds, parts = at(confidence), at((1 + confidence) / 2)
+    bounds |= {fu: fu_score(parts["accuracy"], parts[key]) for fu, key in FU_SCORES.items()}
+    log_ratios = _pairs(counts.sum(1), draws, random, log=True)
+    bounds["selection_ratio"] = np.exp(-_gap_bounds([log_ratios], confidence, np.inf)[::-1])
+    # Smoothing can move a bound past the value itself. An undefined value makes both NaN.
+    return {
+        key: (float(np.minimum(low, values[key])), float(np.maximum(high, values[key])))
+        for key, (low, high) in bounds.items()
+    }
+
+
+def _auc_and_weight(labels: np.ndarray, scores: np.ndarray) -> tuple[float, float]:
+    """The AUC, and the number of rows at which a proportion would have DeLong's variance."""
+    positives, negatives = np.sort(scores[labels == 1]), np.sort(scores[labels == 0])
+    fewer = min(len(positives), len(negatives))
+    if not fewer:
+        return np.nan, 0
+    wins, losses = _share_below(negatives, positives), _share_below(positives, negatives)
+    area = float(wins.mean())
+    if fewer < 2 or area in (0, 1):
+        return area, fewer  # Birnbaum and Klose's bound on the variance
+    variance = wins.var(ddof=1) / len(wins) + losses.var(ddof=1) / len(losses)
+    # A handful of rows can agree by luck; they never count as more than the variance of
+    # unrelated scores allows, which is that of three rows each.
+    most = 3 * fewer
+    return area, min(area * (1 - area) / variance, most) if variance else most
+
+
+def _share_below(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:
+    twice = np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")
+    return twice / (2 * len(ordered))
+
+
+def auc_intervals(
+    labels: np.ndarray, scores: np.ndarray, groups: Groups, confidence: float = 0.95
+) -> tuple[dict[str, Interval], np.ndarray]:
+    """Intervals for the four AUC metrics, and for the AUC of each of `groups.subgroups()`."""
+    measured = [(*_auc_and_weight(labels[m], scores[m]), m.sum()) for _, m in groups.subgroups()]
+    areas, weights, sizes = np.array(measured).T
+    each, defined = wilson(areas, weights, confidence), np.isfinite(areas)
+    area, weight = np.array(_auc_and_weight(labels, scores))
+    bounds = {"auc": wilson(area, weight, confidence), "auc_minority": each[sizes.argmin()]}
+    if defined.any():
+        jointly = wilson(areas, weights, 1 - (1 - confidence) / defined.sum())[defined]
+        bounds |= {"auc_macro": jointly.mean(0), "auc_min": jointly.min(0)}
+    return {key: (float(low), float(high)) for key, (low, high) in bounds.items()}, each

@@ -1,0 +1,53 @@
+"""Conditions on metrics, such as 'dem_disp>=0.9'."""
+
+import math
+import operator
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from fairops.errors import InputError, unknown
+from fairops.metrics import METRICS
+
+_COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
+_FORM = re.compile(r"\s*(\w+)\s*(>=|<=|>|<)\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*")
+
+
+@dataclass(frozen=True)
+class Requirement:
+    metric: str
+    comparison: str
+    bound: float
+
+    @classmethod
+    def parse(cls, text: str, metrics: Iterable[str] = METRICS) -> "Requirement":
+        form = _FORM.fullmatch(text.replace("≥", ">=").replace("≤", "<="))
+        if not form:
+            raise InputError(
+                f"The requirement '{text}' should look like 'dem_disp>=0.9'. In a shell it needs "
+                "the quotation marks."
+            )
+        metric, bound, valid = form[1].lower(), float(form[3]), list(metrics)
+        if metric not in valid:
+            raise unknown("metric", form[1], valid)
+        if not 0 <= bound <= 1:
+            raise InputError(f"In '{text}', the bound should lie between 0 and 1, as metrics do.")
+        return cls(metric, form[2], bound)
+
+    def is_met(self, metrics: Mapping[str, float | None]) -> bool:
+        """An undefined or absent metric meets no requirement."""
+        value = metrics.get(self.metric)
+        if value is None or math.isnan(value):
+            return False
+        # 1 − (0.8 − 0.7) is 0.9, though floats make it a hair less.
+        exact = self.bound if math.isclose(value, self.bound, abs_tol=1e-12, rel_tol=0) else value
+        return bool(_COMPARISONS[self.comparison](exact, self.bound))
+
+    def __str__(self) -> str:
+        return f"{self.metric}{self.comparison}{self.bound:.12g}"
+
+
+def parse_requirements(texts: str | Iterable[str] | None) -> list[Requirement]:
+    return [
+        Requirement.parse(text) for text in ([texts] if isinstance(texts, str) else texts or ())
+    ]

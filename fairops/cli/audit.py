@@ -1,0 +1,137 @@
+"""`fairops audit`."""
+
+import math
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from fairops.cli.data_options import (
+    DecimalOption,
+    EdgesOption,
+    MissingGroupsOption,
+    PositiveOption,
+    SheetOption,
+)
+from fairops.cli.output import JsonFlag, console, print_json
+
+if TYPE_CHECKING:
+    from rich.table import Table
+
+    from fairops.analysis.audit_result import Audit
+
+
+def audit(
+    file: Annotated[Path, typer.Argument(help="CSV, TSV, their .gz, Parquet or xlsx.")],
+    label: Annotated[str, typer.Option(metavar="COL", help="The column of true outcomes.")],
+    group: Annotated[
+        list[str],
+        typer.Option(metavar="COL", help="A protected column; repeat it for intersections."),
+    ],
+    prediction: Annotated[
+        str | None, typer.Option(metavar="COL", help="The column of decisions.")
+    ] = None,
+    score: Annotated[
+        str | None, typer.Option(metavar="COL", help="The column of scores; high is positive.")
+    ] = None,
+    threshold: Annotated[
+        float | None, typer.Option(help="Select scores above this.", show_default="0.5")
+    ] = None,
+    require: Annotated[
+        list[str] | None,
+        typer.Option(metavar="METRIC>=X", help="Exit with status 1 unless it holds; repeatable."),
+    ] = None,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a page.")] = None,
+    draws: Annotated[int, typer.Option(help="Bootstrap draws.")] = 1000,
+    confidence: Annotated[float, typer.Option(help="The level of the intervals.")] = 0.95,
+    seed: Annotated[int, typer.Option(help="The seed of the draws.")] = 0,
+    positive: PositiveOption = None,
+    edges: EdgesOption = None,
+    missing_groups: MissingGroupsOption = None,
+    decimal: DecimalOption = None,
+    sheet: SheetOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Measure the fairness of predictions made anywhere."""
+    from fairops.analysis.audit import audit_file
+    from fairops.analysis.audit_page import PAGE_SUFFIXES, write_page
+    from fairops.data.writing import check_destination
+
+    page = None if html is None else check_destination(html, PAGE_SUFFIXES)
+    result = audit_file(
+        file,
+        label=label,
+        group=group,
+        prediction=prediction,
+        score=score,
+        sheet=sheet,
+        threshold=threshold,
+        positive=positive,
+        edges=edges,
+        missing_groups=missing_groups or "refuse",
+        decimal=decimal,
+        require=require,
+        draws=draws,
+        confidence=confidence,
+        seed=seed,
+    )
+    if page:
+        write_page(result, page, file.name)
+    if as_json:
+        print_json(result.to_dict() | {"report": page and str(page)})
+    else:
+        _show(result, page)
+    for verdict in result.verdicts():
+        print(verdict, file=sys.stderr if as_json else sys.stdout)
+    if not result.passed:
+        raise typer.Exit(1)
+
+
+def _show(result: "Audit", page: Path | None) -> None:
+    out = console()
+    rule = "" if result.threshold is None else f"; selected above {result.threshold:g}"
+    out.print(f"{result.rows:,} rows; positive class '{result.positive}'{rule}", end="\n\n")
+    out.print(_metric_table(result))
+    out.print("1 is best. Chance is what a model with no real gap would score.", end="\n\n")
+    out.print(_group_table(result), "")
+    for finding in result.findings():
+        out.print(finding)
+    if page:
+        print(f"Page: {page}")
+
+
+def _table(first: str, *others: str) -> "Table":
+    from rich import box
+    from rich.table import Column, Table
+
+    columns = [Column(header, justify="right", no_wrap=True) for header in others]
+    return Table(Column(first, overflow="fold"), *columns, box=box.SIMPLE_HEAD, show_edge=False)
+
+
+def _metric_table(result: "Audit") -> "Table":
+    from fairops.analysis.html import number
+
+    table = _table("Metric", "Value", f"{100 * result.confidence:g}% interval", "Chance")
+    for key in result.shown_metrics:
+        low, high = result.intervals[key]
+        interval = "–" if math.isnan(low) else f"{low:.3f} to {high:.3f}"
+        chance = number(result.chance[key]) if key in result.chance else ""
+        table.add_row(key, number(result.metrics[key]), interval, chance)
+    return table
+
+
+def _group_table(result: "Audit") -> "Table":
+    from fairops.analysis.html import number
+
+    def add(rows: list[tuple[str, dict[str, Any]]]) -> None:
+        for name, row in rows:
+            rates = [number(row[key]) for key in result.shown_rates]
+            table.add_row(name, f"{row['rows']:,}", *rates, number(row["fn_fp_ratio"], 2))
+
+    protected = " × ".join(result.groups.index.names)
+    table = _table(protected, "Rows", *result.shown_rates.values(), "FN/FP")
+    add(result.named_groups())
+    table.add_section()
+    add(result.named_marginals())
+    return table

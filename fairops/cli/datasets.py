@@ -1,0 +1,82 @@
+"""`fairops datasets`."""
+
+from typing import Annotated
+
+import typer
+
+from fairops.cli.data_options import (
+    DataOption,
+    DecimalOption,
+    DropOption,
+    EdgesOption,
+    GroupOption,
+    LabelOption,
+    MissingGroupsOption,
+    PositiveOption,
+    SheetOption,
+)
+from fairops.cli.output import JsonFlag, console, print_json
+
+
+def datasets(
+    dataset: Annotated[
+        str | None, typer.Argument(metavar="[NAME|YAML]", help="Show how this one is read.")
+    ] = None,
+    data: DataOption = None,
+    label: LabelOption = None,
+    group: GroupOption = None,
+    positive: PositiveOption = None,
+    drop: DropOption = None,
+    edges: EdgesOption = None,
+    missing_groups: MissingGroupsOption = None,
+    decimal: DecimalOption = None,
+    sheet: SheetOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """List the bundled datasets, or show how one dataset or table is read."""
+    options = (label, group, positive, drop, edges, missing_groups, decimal, sheet)
+    if not any((dataset, data, *options)):
+        _list(as_json)
+        return
+    from fairops.data.describe import describe, outline
+    from fairops.data.loading import load_dataset
+
+    loaded = load_dataset(
+        dataset,
+        data=data,
+        label=label,
+        group=group,
+        positive=positive,
+        drop=drop,
+        edges=edges,
+        missing_groups=missing_groups,
+        decimal=decimal,
+        sheet=sheet,
+    )
+    if as_json:
+        print_json(outline(loaded))
+    else:
+        print(describe(loaded))
+
+
+def _list(as_json: bool) -> None:
+    from rich import box
+    from rich.table import Column, Table
+
+    from fairops.data.catalogue import catalogue
+
+    entries = catalogue()
+    if as_json:
+        print_json({"datasets": entries})
+        return
+    columns = ("Name", Column("Rows", justify="right"), "Protected", "Own split", "About")
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False)
+    for entry in entries:
+        table.add_row(
+            entry["name"],
+            f"{entry['rows']:,}",
+            " × ".join(entry["protected"]),
+            "yes" if entry["own_split"] else "no",
+            entry["description"] + (" (downloaded on first use)" * entry["needs_download"]),
+        )
+    console().print(table, "\n`fairops datasets NAME` shows a dataset's columns and groups.")

@@ -1,0 +1,31 @@
+"""`fairops predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fairops.cli.data_options import DecimalOption, SheetOption
+from fairops.cli.output import JsonFlag, print_json
+
+
+def predict(
+    model_uri: Annotated[str, typer.Argument(help="As `benchmark` or `promote` gave it.")],
+    file: Annotated[Path, typer.Argument(help="The rows to score, with the model's columns.")],
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help="Ends in .csv, .tsv, .csv.gz, .parquet or .xlsx.")
+    ],
+    decimal: DecimalOption = None,
+    sheet: SheetOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Add `score` and `prediction` columns to a table."""
+    from fairops.experiments.predict import predict
+
+    result = predict(model_uri, file, out, decimal=decimal, sheet=sheet)
+    if as_json:
+        print_json(result)
+    else:
+        print(
+            f"Scored {result['rows']:,} rows, {result['selected']:,} as positive: {result['out']}"
+        )

@@ -1,0 +1,92 @@
+"""Scoring a file with a logged or registered model."""
+
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from pydantic import Field
+
+from fairops.config import Config, parse
+from fairops.data.definition import Decimal
+from fairops.data.reading import Layout, read_chunks
+from fairops.data.table import Table
+from fairops.data.writing import check_destination, write_table
+from fairops.errors import InputError, warn
+from fairops.model.columns import select
+from fairops.values import match_key
+
+if TYPE_CHECKING:
+    from fairops.model.fitted import FittedModel
+
+ADDED = ("score", "prediction")
+
+
+class _Options(Config):
+    decimal: Decimal
+    chunk_rows: int = Field(ge=1)
+
+
+def predict(
+    model_uri: str,
+    file: str | Path,
+    out: str | Path,
+    *,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    chunk_rows: int = 50_000,
+) -> dict[str, Any]:
+    """Write `file` to `out` with a `score` and a `prediction` column added.
+
+    Returns the path written, the number of rows, and how many were predicted positive.
+    """
+    options = parse(_Options, {"decimal": decimal, "chunk_rows": chunk_rows}, "Options")
+    destination = check_destination(out)
+    chunks = read_chunks(file, options.chunk_rows, Layout(sheet=sheet, decimal=options.decimal))
+    first = next(chunks)  # A bad file is reported before the slow import and the download.
+    if destination.exists() and destination.samefile(Path(file).expanduser()):
+        raise InputError(f"--out would overwrite the input {file}. Choose another name.")
+
+    from fairops.tracking.models import load_model
+
+    model = load_model(model_uri)
+    renames = _make_room(list(first.cells.columns))
+    typed = destination.suffix.lower() in (".parquet", ".xlsx")
+    summary: dict[str, Any] = {"out": str(destination), "rows": 0, "selected": 0}
+
+    def scored() -> Iterator[pd.DataFrame]:
+        for table in chain([first], chunks):
+            numbers = _numbers(model, table)
+            result = model.predict(table.cells.assign(**numbers).reset_index(drop=True))
+            summary["rows"] += len(result)
+            summary["selected"] += int(result["prediction"].sum())
+            # A text file has no types, so the columns known to be numbers get theirs here.
+            cells = table.cells.assign(**numbers) if typed and table.delimiter else table.cells
+            yield cells.rename(columns=renames).assign(**{c: result[c].array for c in ADDED})
+
+    write_table(scored(), destination)
+    return summary
+
+
+def _numbers(model: "FittedModel", table: Table) -> dict[str, pd.Series]:
+    """The model's number columns, read as in training, with the file's rows in any message."""
+    found = zip(model.columns, select(table.cells, model.columns), strict=True)
+    return {
+        str(cells.name): table.numbers(str(cells.name), column.missing)
+        for column, cells in found
+        if column.kind == "number"
+    }
+
+
+def _make_room(names: list[str]) -> dict[str, str]:
+    """New names for the user's own `score` and `prediction` columns."""
+    taken, renames = set(map(match_key, names)), {}
+    for name in names:
+        if match_key(name) in ADDED:
+            free = name
+            while match_key(free) in taken:
+                free = f"input_{free}"
+            renames[name] = free
+            warn(f"The file already has a column '{name}'; the output keeps it as '{free}'.")
+    return renames
