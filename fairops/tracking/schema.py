@@ -34,6 +34,9 @@ FAILURE = "fairops.failure"  # why a run is FAILED
 FAIRNESS_WEIGHT = "fairops.fairness_weight"  # absent where the method has none
 FAMILY = "fairops.family"  # shared by models that differ in their fairness weight alone
 
+# Tags of analyses.
+BENCHMARKS = "fairops.benchmarks"  # the run ids that it read, joined by commas
+
 # Metric keys: `<key>`, `<key>_std`, and these prefixes.
 FOLD = "fold/"  # step = fold index; `fold/collapsed` is 0 or 1
 CURVE = "train/"  # a loss, averaged over the folds; step = training step

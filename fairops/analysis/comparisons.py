@@ -1,0 +1,129 @@
+"""Every pair of models under every test that fits the protocol."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from fairops.analysis.catalog import TESTS
+from fairops.analysis.results import Results
+from fairops.stats.basics import Significance, denoise, holm
+from fairops.stats.bootstrap import bootstrap_z, resample, resampled_metrics
+from fairops.stats.folds import corrected_t, defined_mean, five_by_two_f, five_by_two_t, paired_t
+from fairops.stats.mcnemar import mcnemar
+from fairops.stats.roc import Placements, delong, hanley_mcneil
+
+BOOTSTRAP_DRAWS = 1000
+_AUC_TESTS = {"delong": delong, "hanley-mcneil": hanley_mcneil}
+
+
+def compare(results: Results) -> pd.DataFrame:
+    """One row for each pair, metric and test. `difference` is a's mean less b's.
+
+    `conflict` marks a test whose own evidence points against that difference.
+    """
+    tables = [*_over_folds(results), *_over_rows(results)]
+    if results.protocol in TESTS["bootstrap"].protocols:
+        tables = [*_bootstrap(results), *tables]
+    return pd.concat(tables, ignore_index=True)
+
+
+def compare_subgroups(results: Results) -> pd.DataFrame:
+    """The tests of AUC within each subgroup."""
+    tables = []
+    for position, (name, _) in enumerate(results.folds[0].subgroups):
+        masks = [fold.subgroups[position][1] for fold in results.folds]
+        tables += [table.assign(subgroup=name) for table in _aucs(results, masks)]
+    return pd.concat(tables, ignore_index=True).set_index("subgroup").reset_index()
+
+
+def _over_folds(results: Results) -> Iterator[pd.DataFrame]:
+    test_to_train = np.mean([len(fold.labels) / fold.train_rows for fold in results.folds])
+    tests: dict[str, Callable[[np.ndarray], Significance]] = {
+        "5x2cv-t": five_by_two_t,
+        "5x2cv-f": five_by_two_f,
+        "corrected-t": partial(corrected_t, test_to_train=float(test_to_train)),
+        "paired-t": paired_t,
+    }
+    for metric, values in results.values.items():
+        differences = values[:, None] - values
+        for name, test in tests.items():
+            if results.protocol in TESTS[name].protocols:
+                outcome = test(differences)
+                direction = None if test is five_by_two_f else outcome.statistic
+                yield _table(results, metric, name, defined_mean(differences), outcome, direction)
+
+
+def _over_rows(results: Results) -> Iterator[pd.DataFrame]:
+    yield from _aucs(results, [slice(None)] * len(results.folds))
+    outcomes = [mcnemar(fold.predictions == fold.labels) for fold in results.folds]
+    accuracy = results.values["accuracy"]
+    yield _median_table(results, "accuracy", "mcnemar", accuracy[:, None] - accuracy, outcomes)
+
+
+def _aucs(results: Results, selections: Sequence[np.ndarray | slice]) -> Iterator[pd.DataFrame]:
+    differences = []
+    outcomes: dict[str, list[Significance]] = {name: [] for name in _AUC_TESTS}
+    for fold, rows in zip(results.folds, selections, strict=True):
+        placements = Placements.of(fold.labels[rows], fold.scores[:, rows])
+        differences.append(placements.differences)
+        for name, test in _AUC_TESTS.items():
+            outcomes[name].append(test(placements))
+    for name, by_fold in outcomes.items():
+        yield _median_table(results, "auc", name, np.stack(differences, -1), by_fold)
+
+
+def _bootstrap(results: Results) -> Iterator[pd.DataFrame]:
+    """All seeds share one test set, so each draw of its rows scores the mean over the seeds."""
+    weights = resample(len(results.folds[0].labels), BOOTSTRAP_DRAWS, seed=0)
+    by_seed = [
+        resampled_metrics(weights, fold.labels, fold.predictions, fold.groups, fold.scores)
+        for fold in results.folds
+    ]
+    for metric, values in results.values.items():
+        drawn = defined_mean(np.stack([seed[metric] for seed in by_seed], -1))
+        difference = defined_mean(values[:, None] - values)
+        outcome = bootstrap_z(difference, drawn[:, None] - drawn)
+        yield _table(results, metric, "bootstrap", difference, outcome)
+
+
+def _median_table(
+    results: Results, metric: str, test: str, differences: np.ndarray, by_fold: list[Significance]
+) -> pd.DataFrame:
+    """The median over the test sets: pooling them would count each row several times."""
+    statistics, p_values = (np.stack(part, -1) for part in zip(*by_fold, strict=True))
+    outcome = Significance(_median(statistics), _median(p_values))
+    return _table(results, metric, test, defined_mean(differences), outcome, _median(differences))
+
+
+def _median(values: np.ndarray) -> np.ndarray:
+    return np.ma.median(np.ma.masked_invalid(values), axis=-1).filled(np.nan)
+
+
+def _table(
+    results: Results,
+    metric: str,
+    test: str,
+    difference: np.ndarray,
+    outcome: Significance,
+    direction: np.ndarray | None = None,
+) -> pd.DataFrame:
+    """From arrays indexed [model, model]. Holm's family is all the pairs of this one table."""
+    pairs = np.triu_indices(len(results.models), 1)
+    difference = denoise(difference)
+    return pd.DataFrame(
+        {
+            "a": results.models.index[pairs[0]],
+            "b": results.models.index[pairs[1]],
+            "metric": metric,
+            "test": test,
+            "difference": difference[pairs],
+            "statistic": outcome.statistic[pairs],
+            "p_value": outcome.p_value[pairs],
+            "p_adjusted": holm(outcome.p_value[pairs]),
+            "conflict": False
+            if direction is None
+            else (np.sign(direction) * difference < 0)[pairs],
+        }
+    )

@@ -1,0 +1,91 @@
+"""Everything that the analysis finds on one dataset."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fairops.analysis.comparisons import compare, compare_subgroups
+from fairops.analysis.policies import efficiency_table, policy_table
+from fairops.analysis.published import Published, beside_published
+from fairops.analysis.ranks import rank_table
+from fairops.analysis.results import Results
+from fairops.analysis.summaries import fold_table, group_table, leaderboard
+from fairops.analysis.verdicts import Verdict, judge, verdict_table
+from fairops.tracking.reading import LeftOut
+
+
+@dataclass(frozen=True)
+class Findings:
+    results: Results
+    board: pd.DataFrame
+    verdicts: list[Verdict]
+    comparisons: pd.DataFrame
+    subgroup_comparisons: pd.DataFrame
+    groups: pd.DataFrame
+    policies: pd.DataFrame
+    efficiency: pd.DataFrame
+    published: Published
+
+    @classmethod
+    def of(cls, results: Results, test: str | None = None, share: float = 0.2) -> "Findings":
+        board, comparisons = leaderboard(results), compare(results)
+        return cls(
+            results=results,
+            board=board,
+            verdicts=judge(results, comparisons, test),
+            comparisons=comparisons,
+            subgroup_comparisons=compare_subgroups(results),
+            groups=group_table(results),
+            policies=policy_table(results, share),
+            efficiency=efficiency_table(results),
+            published=beside_published(results, board),
+        )
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {
+            "leaderboard": self.board.reset_index(),
+            "folds": fold_table(self.results),
+            "verdicts": verdict_table(self.verdicts),
+            "comparisons": self.comparisons,
+            "subgroup_comparisons": self.subgroup_comparisons,
+            "groups": self.groups,
+            "policies": self.policies,
+            "efficiency": self.efficiency,
+            "published": self.published.table,
+        }
+
+    def cautions(self) -> list[str]:
+        """What limits these findings."""
+        folds = self.results.folds
+        by_label = np.stack([fold.counts[0].sum(-1) for fold in folds], -1)
+        cautions = [
+            f"Group '{name}' has no {kind} rows in {lacking} of {len(folds)} test sets, "
+            f"so its {rate} and AUC are undefined there and left out."
+            for name, counts in zip(folds[0].groups.names, by_label, strict=True)
+            for label, kind, rate in ((1, "positive", "TPR"), (0, "negative", "FPR"))
+            if (lacking := int((counts[label] == 0).sum()))
+        ]
+        trained = self.board.index[self.board["method"] != "constant"]
+        if len(trained) == 1:
+            cautions.append(f"{trained[0]} is the only model besides the constant predictor.")
+        return cautions
+
+
+def all_tables(findings: list[Findings], left_out: list[LeftOut]) -> dict[str, pd.DataFrame]:
+    """By name, with the datasets one below another."""
+    by_name: dict[str, dict[str, pd.DataFrame]] = {}
+    for one in findings:
+        for name, table in one.tables().items():
+            by_name.setdefault(name, {})[one.results.dataset] = table
+    tables = {name: _stack(parts) for name, parts in by_name.items()}
+    return tables | {
+        "ranks": rank_table({one.results.dataset: one.board for one in findings}),
+        "left_out": pd.DataFrame(left_out, columns=LeftOut._fields),
+    }
+
+
+def _stack(by_dataset: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    # An empty table has no types, and would turn the others' numbers into objects.
+    filled = {name: table for name, table in by_dataset.items() if len(table)} or by_dataset
+    return pd.concat(filled, names=["dataset"]).reset_index("dataset").reset_index(drop=True)

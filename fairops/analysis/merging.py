@@ -1,0 +1,135 @@
+"""From stored benchmarks to results, one for each dataset. Only the same splits are paired."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from fairops.analysis.results import Fold, Results
+from fairops.errors import InputError
+from fairops.metrics import METRICS, Groups
+from fairops.tracking import schema
+from fairops.tracking.reading import StoredBenchmark, StoredModel
+
+
+def by_dataset(benchmarks: Sequence[StoredBenchmark]) -> list[list[StoredBenchmark]]:
+    """Refuses benchmarks of one dataset whose data or splits differ."""
+    batches: dict[str, list[StoredBenchmark]] = {}
+    for benchmark in benchmarks:
+        batch = batches.setdefault(benchmark.dataset, [])
+        if batch and (difference := _difference(batch[0], benchmark)):
+            raise InputError(
+                f"Benchmarks {batch[0].run_id} and {benchmark.run_id} of '{benchmark.dataset}' "
+                f"cannot be paired: {difference}. Analyse them one at a time, or run both on the "
+                "same data with the same --protocol and --seed."
+            )
+        batch.append(benchmark)
+    return list(batches.values())
+
+
+def _difference(first: StoredBenchmark, second: StoredBenchmark) -> str | None:
+    def settings(*keys: str) -> str:
+        return "; ".join(
+            f"{key} {first.config[key]} against {second.config[key]}"
+            for key in keys
+            if first.config[key] != second.config[key]
+        )
+
+    if first.tags[schema.DATA_DIGEST] != second.tags[schema.DATA_DIGEST]:
+        cause = settings("rows", "label", "classes", "groups") or "other cells or preparation"
+        return f"their data differ ({cause})"
+    digests = {benchmark.tags[schema.SPLITS_DIGEST] for benchmark in (first, second)}
+    if first.protocol != second.protocol or len(digests) > 1:
+        return f"their splits differ ({settings('protocol', 'seed') or 'other rows in the folds'})"
+    return None
+
+
+def merge(benchmarks: Sequence[StoredBenchmark]) -> Results:
+    """From one batch of `by_dataset`."""
+    first, models = benchmarks[0], _distinct_models(benchmarks)
+    if len(models) < 2:
+        found = f"only one finished model, {next(iter(models))}" if models else "no finished model"
+        raise InputError(
+            f"Benchmark {first.run_id} has {found}, so there is nothing to compare. "
+            "Benchmark more models, or add the id of a benchmark on the same splits."
+        )
+    folds = _folds(list(models.values()), first)
+    histories = [
+        model.folds().reindex(index=range(len(folds)), columns=METRICS) for model in models.values()
+    ]
+    return Results(
+        dataset=first.dataset,
+        protocol=first.protocol,
+        models=pd.DataFrame(map(_describe, models.values()), pd.Index(list(models), name="model")),
+        values={key: np.stack([history[key] for history in histories]) for key in METRICS},
+        folds=folds,
+        curves={name: model.curves() for name, model in models.items()},
+        configs={benchmark.run_id: benchmark.config for benchmark in benchmarks},
+        digests={
+            "data": first.tags[schema.DATA_DIGEST],
+            "splits": first.tags[schema.SPLITS_DIGEST],
+        },
+    )
+
+
+def _distinct_models(benchmarks: Sequence[StoredBenchmark]) -> dict[str, StoredModel]:
+    """The same work counts once; different models of one name get their benchmark's id."""
+    distinct: dict[tuple[str, str], tuple[StoredModel, str]] = {}
+    for benchmark in benchmarks:
+        for model in benchmark.models:
+            constant = model.tags[schema.METHOD] == "constant"
+            work = "constant" if constant else model.tags.get(schema.KEY, model.run_id)
+            distinct.setdefault((model.name, work), (model, benchmark.run_id))
+    uses = Counter(name for name, _ in distinct)
+    return {
+        model.name if uses[model.name] == 1 else f"{model.name}@{run_id[:8]}": model
+        for model, run_id in distinct.values()
+    }
+
+
+def _describe(model: StoredModel) -> dict[str, object]:
+    return {
+        "method": model.tags[schema.METHOD],
+        "collapsed": model.flag(schema.COLLAPSED),
+        "optimistic": model.flag(schema.OPTIMISTIC),
+        "reads_groups": model.flag(schema.READS_GROUPS),
+        "baseline": model.flag(schema.BASELINE),
+        "family": model.tags.get(schema.FAMILY, ""),
+        "fairness_weight": float(model.tags.get(schema.FAIRNESS_WEIGHT, "nan")),
+        "run_id": model.run_id,
+    }
+
+
+def _folds(models: list[StoredModel], benchmark: StoredBenchmark) -> list[Fold]:
+    reference = models[0].predictions()
+    identity = ["fold", "row", "label"]
+    scores, predictions = [], []
+    for model in models:
+        table = reference if model is models[0] else model.predictions(groups=False)
+        if not all(np.array_equal(table[key], reference[key]) for key in identity):
+            raise InputError(
+                f"{model.name} (run {model.run_id}) and {models[0].name} (run {models[0].run_id}) "
+                "were scored on different rows, so they cannot be paired. "
+                "Run the benchmark again with --fresh."
+            )
+        scores.append(table["score"].to_numpy())
+        predictions.append(table["prediction"].to_numpy(dtype=np.int8))
+    protected = reference.iloc[:, len(schema.PREDICTION_COLUMNS) :]
+    groups = Groups.of(protected.set_axis(benchmark.config["groups"], axis=1))
+    labels = reference["label"].to_numpy(dtype=np.int8)
+    quantiles = [model.train_quantiles() for model in models]
+    folds = []
+    for index, sizes in enumerate(benchmark.config["folds"]):
+        rows = np.flatnonzero(reference["fold"].to_numpy() == index)
+        folds.append(
+            Fold(
+                labels=labels[rows],
+                groups=groups.take(rows),
+                scores=np.stack([model[rows] for model in scores]),
+                predictions=np.stack([model[rows] for model in predictions]),
+                train_quantiles=np.stack([model[index] for model in quantiles]),
+                train_rows=sizes["train"],
+            )
+        )
+    return folds

@@ -1,0 +1,108 @@
+"""The threshold policies and fair efficiency of Jones et al. (2020)."""
+
+import numpy as np
+import pandas as pd
+
+from fairops.analysis.results import Fold, Results
+from fairops.metrics import (
+    FAIRNESS,
+    FU_SCORES,
+    decision_metrics,
+    fu_score,
+    is_collapsed,
+    mostly_collapsed,
+)
+from fairops.stats.folds import defined_mean
+
+EFFICIENCIES = {key: fu.replace("fu_", "efficiency_") for fu, key in FU_SCORES.items()}
+_THRESHOLDS = 1000
+
+
+def policy_table(results: Results, share: float) -> pd.DataFrame:
+    """Each model's scores cut at 0.5, and where they select `share` of its training rows."""
+    policies = {
+        "threshold 0.5": [np.full(len(results.models), 0.5) for _ in results.folds],
+        f"top {100 * share:g}%": [_share_thresholds(fold, share) for fold in results.folds],
+    }
+    tables = []
+    for policy, thresholds in policies.items():
+        counts = np.stack(
+            [
+                fold.count(fold.scores > cuts[:, None])
+                for fold, cuts in zip(results.folds, thresholds, strict=True)
+            ],
+            axis=1,
+        )
+        values = decision_metrics(counts)
+        columns = {
+            "policy": policy,
+            "model": results.names,
+            "collapsed": [mostly_collapsed(folds) for folds in is_collapsed(counts)],
+            "threshold": np.mean(thresholds, axis=0),
+            "selected": (counts[..., 1].sum((-2, -1)) / counts.sum((-3, -2, -1))).mean(-1),
+        }
+        means = {key: defined_mean(values[key]) for key in ("accuracy", *FAIRNESS, *FU_SCORES)}
+        tables.append(pd.DataFrame(columns | means))
+    return pd.concat(tables, ignore_index=True)
+
+
+def _share_thresholds(fold: Fold, share: float) -> np.ndarray:
+    levels = np.linspace(0, 1, fold.train_quantiles.shape[1])
+    cuts = [np.interp(1 - share, levels, model) for model in fold.train_quantiles]
+    # In the scores' own precision, so that a score equal to the cut is never above it.
+    return np.array(cuts, dtype=fold.scores.dtype)
+
+
+def efficiency_table(results: Results) -> pd.DataFrame:
+    """One row a family of models that differ in their fairness weight alone, or a lone model."""
+    by_fold = [_means_over_thresholds(fold) for fold in results.folds]
+    areas = {key: np.stack([fold[key] for fold in by_fold], -1) for key in by_fold[0]}
+    rows = []
+    for members in _families(results.models):
+        positions = results.models.index.get_indexer(members.index)
+        weights = members["fairness_weight"].to_numpy()
+        family = {key: _mean_over_weights(area[positions], weights) for key, area in areas.items()}
+        rows.append(
+            {
+                "models": ", ".join(members.index),
+                "collapsed": mostly_collapsed(members["collapsed"]),
+            }
+            | {f"mean_{key}": float(defined_mean(folds)) for key, folds in family.items()}
+            | {
+                column: float(defined_mean(fu_score(family["accuracy"], family[key])))
+                for key, column in EFFICIENCIES.items()
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def _families(models: pd.DataFrame) -> list[pd.DataFrame]:
+    families = {}
+    for name, family in models["family"].items():
+        members = models[models["family"] == family].sort_values("fairness_weight")
+        weights = members["fairness_weight"]
+        if not family or weights.hasnans or not weights.is_unique:
+            members = models.loc[[name]]
+        families[members.index[0]] = members
+    return list(families.values())
+
+
+def _mean_over_weights(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """From values indexed [model, fold], with the sorted weights rescaled to [0, 1]."""
+    if len(weights) == 1:
+        return values[0]
+    return np.trapezoid(values, (weights - weights[0]) / np.ptp(weights), axis=0)
+
+
+def _means_over_thresholds(fold: Fold) -> dict[str, np.ndarray]:
+    """Each model's accuracy and fairness, averaged over evenly spaced midpoints of [0, 1]."""
+    cells = (2 * fold.groups.codes.astype(np.int64) + fold.labels) * (_THRESHOLDS + 1)
+    shape = (len(fold.groups), 2, _THRESHOLDS + 1)
+    by_model = []
+    for scores in fold.scores:
+        exceeded = np.ceil(scores.astype(float) * _THRESHOLDS - 0.5).clip(0, _THRESHOLDS)
+        histogram = np.bincount(cells + exceeded.astype(np.int64), minlength=np.prod(shape))
+        at_or_below = histogram.reshape(shape).cumsum(-1).transpose(2, 0, 1)
+        rejected, total = at_or_below[:-1], at_or_below[-1]
+        by_model.append(decision_metrics(np.stack([rejected, total - rejected], -1)))
+    return {key: np.array([m[key].mean() for m in by_model]) for key in ("accuracy", *FAIRNESS)}

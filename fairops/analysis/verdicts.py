@@ -1,0 +1,103 @@
+"""For each fairness definition: the best model, and which others can be told from it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fairops.analysis.catalog import ALPHA, DEFAULTS, TESTS
+from fairops.analysis.results import Results
+from fairops.metrics import FU_SCORES
+from fairops.stats.basics import holm
+from fairops.stats.folds import defined_mean
+
+JUDGED = (*FU_SCORES, "auc_min")
+BETTER, WORSE, NOT_SIGNIFICANT, NO_VERDICT = "better", "worse", "not significant", "no verdict"
+_BESIDE = {"5x2cv-t": "5x2cv-f", "5x2cv-f": "5x2cv-t"}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    metric: str
+    tests: tuple[str, ...]
+    """All of these must find a difference."""
+    beside: str | None
+    """A test that is shown as a second opinion."""
+    best: str | None
+    """None if every model has collapsed or the metric is undefined."""
+    rivals: pd.DataFrame
+    """Indexed by the other models, closest first: difference (the best's lead), p_value,
+    p_adjusted, p_beside (also adjusted) and outcome."""
+
+    def with_outcome(self, *outcomes: str) -> list[str]:
+        return list(self.rivals.index[self.rivals["outcome"].isin(outcomes)])
+
+
+def judge(results: Results, comparisons: pd.DataFrame, test: str | None = None) -> list[Verdict]:
+    """A `test` that fits one metric alone adds a verdict on it; the rest keep the default."""
+    default = DEFAULTS[results.protocol]
+    if test and (metric := TESTS[test].metric):
+        plan = {metric: test} | dict.fromkeys(JUDGED, default)
+    else:
+        plan = dict.fromkeys(JUDGED, test or default)
+    return [_verdict(results, comparisons, metric, name) for metric, name in plan.items()]
+
+
+def _verdict(results: Results, comparisons: pd.DataFrame, metric: str, test: str) -> Verdict:
+    tests: tuple[str, ...] = (test,)
+    if results.protocol == "fixed":
+        # One test set: a difference must hold over both its rows and the training seeds.
+        tests = (DEFAULTS["fixed"] if test == "paired-t" else test, "paired-t")
+    beside = _BESIDE.get(test)
+    means = pd.Series(defined_mean(results.values[metric]), results.models.index)
+    candidates = means[~results.models["collapsed"]].dropna()
+    if candidates.empty:
+        columns = ["difference", "p_value", "p_adjusted", "p_beside", "outcome"]
+        return Verdict(metric, tests, beside, None, pd.DataFrame(columns=columns))
+    best = str(candidates.idxmax())
+
+    evidence = [_against(comparisons, best, metric, name) for name in tests]
+    rivals = evidence[0][["difference"]].assign(
+        p_value=np.max([table["p_value"] for table in evidence], axis=0)
+    )
+    rivals["p_adjusted"] = holm(rivals["p_value"].to_numpy())
+    rivals["p_beside"] = (
+        holm(_against(comparisons, best, metric, beside)["p_value"].to_numpy())
+        if beside
+        else np.nan
+    )
+    conflict = np.any([table["conflict"] for table in evidence], axis=0)
+    rivals["outcome"] = np.select(
+        [
+            conflict | rivals["p_value"].isna(),
+            (rivals["p_adjusted"] >= ALPHA) | (rivals["difference"] == 0),
+            rivals["difference"] > 0,
+        ],
+        [NO_VERDICT, NOT_SIGNIFICANT, BETTER],
+        WORSE,
+    )
+    return Verdict(metric, tests, beside, best, rivals.sort_values("difference", kind="stable"))
+
+
+def _against(comparisons: pd.DataFrame, best: str, metric: str, test: str) -> pd.DataFrame:
+    """One test of `best` against each other model, with differences in its favour."""
+    rows = comparisons[(comparisons["metric"] == metric) & (comparisons["test"] == test)]
+    rows = rows[(rows["a"] == best) | (rows["b"] == best)]
+    first = rows["a"] == best
+    return rows.assign(
+        other=rows["b"].where(first, rows["a"]),
+        difference=rows["difference"].where(first, 0 - rows["difference"]),
+    ).set_index("other")
+
+
+def verdict_table(verdicts: list[Verdict]) -> pd.DataFrame:
+    """One row for each metric and rival of its best model."""
+    columns = ["difference", "p_value", "p_adjusted", "p_beside", "outcome"]
+    return pd.DataFrame(
+        [
+            (verdict.metric, " and ".join(verdict.tests), verdict.best, *row)
+            for verdict in verdicts
+            for row in verdict.rivals[columns].itertuples(name=None)
+        ],
+        columns=["metric", "test", "best", "other", *columns],
+    )

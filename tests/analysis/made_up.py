@@ -1,0 +1,78 @@
+"""Results made in memory, with no training and no store."""
+
+import numpy as np
+import pandas as pd
+
+from fairops.analysis.results import Fold, Results
+from fairops.metrics import METRICS, Groups, evaluate, mostly_collapsed
+
+AWKWARD_NAMES = ["Asian, other", "<25", ">25", "=1+1", "<b>x</b>"]
+# Each model's noise, and how far its scores favour the first group.
+MODELS = {"Plain": (0.6, 1.5), "Fair": (0.6, 0), "Twin": (0.6, 0), "Noisy": (3, 0)}
+
+
+def made_up_results(
+    models=MODELS, protocol="5x2", rows=600, groups=None, dataset="made-up", **columns
+):
+    """`Constant` is added last and the first model is the baseline; `columns` replace flags."""
+    random = np.random.default_rng(0)
+    groups = groups or {"sex": ["F", "M"]}
+    names = [*models, "Constant"]
+    folds = []
+    for index in range(5 if protocol == "holdout" else 10):
+        if index == 0 or protocol != "fixed":
+            labels = (random.random(rows) < 0.4).astype(np.int8)
+            frame = pd.DataFrame({key: random.choice(v, rows) for key, v in groups.items()})
+            grouped = Groups.of(frame)
+        logits = [
+            2 * labels - 1 + random.normal(0, noise, rows) + bias * (grouped.codes == 0)
+            for noise, bias in models.values()
+        ]
+        scores = np.vstack([1 / (1 + np.exp(-np.array(logits))), np.full(rows, 0.4)])
+        quantiles = np.quantile(scores, np.linspace(0, 1, 1001), axis=1).T
+        train = rows if protocol == "5x2" else 4 * rows
+        folds.append(
+            Fold(labels, grouped, scores, (scores > 0.5).astype(np.int8), quantiles, train)
+        )
+    scored = [
+        pd.DataFrame(evaluate(f.labels, f.predictions[m], f.groups, f.scores[m]) for f in folds)
+        for m in range(len(names))
+    ]
+    described = {
+        "method": ["mlp"] * len(models) + ["constant"],
+        "collapsed": [mostly_collapsed(table["collapsed"]) for table in scored],
+        "optimistic": False,
+        "reads_groups": False,
+        "baseline": [name == names[0] for name in names],
+        "family": "",
+        "fairness_weight": np.nan,
+        "run_id": "0" * 32,
+    }
+    steps = np.arange(1, 21) * 50
+    curves = {
+        name: pd.DataFrame({"label": noise + 50 / steps}, steps)
+        for name, (noise, _) in models.items()
+    }
+    config = {
+        "source": {"dataset": dataset},
+        "rows": rows + folds[0].train_rows,
+        "label": "outcome",
+        "classes": ["no", "yes"],
+        "groups": list(groups),
+        "suite": "made-up",
+        "seed": 0,
+        "folds": [{"train": fold.train_rows, "test": rows} for fold in folds],
+        "models": [{"name": name, "method": "mlp", "settings": {}} for name in names],
+        "versions": {"numpy": np.__version__},
+        "command": f"fairops benchmark --dataset {dataset}",
+    }
+    return Results(
+        dataset=dataset,
+        protocol=protocol,
+        models=pd.DataFrame(described | columns, pd.Index(names, name="model")),
+        values={key: np.stack([table[key] for table in scored]) for key in METRICS},
+        folds=folds,
+        curves=curves | {"Constant": pd.DataFrame()},
+        configs={"b" * 32: config},
+        digests={"data": "d" * 32, "splits": "5" * 32},
+    )

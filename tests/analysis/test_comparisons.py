@@ -1,0 +1,82 @@
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.metrics import roc_auc_score
+from statsmodels.stats.contingency_tables import mcnemar
+from statsmodels.stats.multitest import multipletests
+
+from fairops.analysis.comparisons import compare, compare_subgroups
+from fairops.analysis.heat_maps import heat_map
+from fairops.metrics import METRICS
+from fairops.stats.roc import Placements, delong
+from tests.analysis.made_up import made_up_results
+
+
+def one(table, metric, test, a="Fair", b="Twin"):
+    return table.set_index(["a", "b", "metric", "test"]).loc[a, b, metric, test]
+
+
+@pytest.mark.parametrize(
+    ("protocol", "tests"),
+    [("5x2", ["5x2cv-t", "5x2cv-f"]), ("holdout", ["corrected-t"]), ("fixed", ["bootstrap"])],
+)
+def test_every_pair_appears_once_under_every_test_that_fits(protocol, tests):
+    results = made_up_results(protocol=protocol)
+    table = compare(results)
+    kinds = [(metric, test) for metric in METRICS for test in (*tests, "paired-t")]
+    kinds += [("auc", "delong"), ("auc", "hanley-mcneil"), ("accuracy", "mcnemar")]
+    expected = [(*pair, *kind) for pair in combinations(results.names, 2) for kind in kinds]
+    found = table[["a", "b", "metric", "test"]].itertuples(index=False, name=None)
+    assert sorted(found) == sorted(expected)
+    for _, family in table.dropna().groupby(["metric", "test"]):
+        adjusted = multipletests(family["p_value"], method="holm")[1]
+        np.testing.assert_allclose(family["p_adjusted"], adjusted)
+
+
+def test_the_correction_uses_the_sizes_of_the_splits():
+    results = made_up_results(protocol="holdout")
+    fair, twin = results.values["dem_disp"][1:3]
+    table, plain = compare(results), stats.ttest_rel(fair, twin)
+    assert one(table, "dem_disp", "paired-t")["p_value"] == pytest.approx(plain.pvalue)
+    corrected = one(table, "dem_disp", "corrected-t")
+    assert corrected["statistic"] == pytest.approx(plain.statistic / np.sqrt(1 + 5 / 4))
+    assert corrected["difference"] == pytest.approx(fair.mean() - twin.mean())
+
+
+def test_tests_on_rows_report_the_median_over_the_test_sets():
+    results, p_values = made_up_results(), []
+    for fold in results.folds:
+        fair, twin = fold.predictions[1:3] == fold.labels
+        counts = np.bincount(2 * fair + twin, minlength=4).reshape(2, 2)
+        p_values.append(mcnemar(counts, exact=(fair != twin).sum() < 25, correction=False).pvalue)
+    found = one(compare(results), "accuracy", "mcnemar")["p_value"]
+    assert found == pytest.approx(np.median(p_values))
+
+
+def test_subgroups_are_tested_on_their_own_rows():
+    results = made_up_results(groups={"race": ["A", "B"], "sex": ["F", "M"]})
+    table = compare_subgroups(results)
+    assert table["subgroup"].nunique() == 8
+    leads, p_values = [], []
+    for fold in results.folds:
+        rows = (fold.groups.keys["sex"] == "M").to_numpy()[fold.groups.codes]
+        labels, scores = fold.labels[rows], fold.scores[1:3, rows]
+        leads.append(roc_auc_score(labels, scores[0]) - roc_auc_score(labels, scores[1]))
+        p_values.append(delong(Placements.of(labels, scores)).p_value[0, 1])
+    found = one(table[table["subgroup"] == "sex=M"], "auc", "delong")
+    assert found["difference"] == pytest.approx(np.mean(leads))
+    assert found["p_value"] == pytest.approx(np.median(p_values))
+
+
+def test_a_heat_map_has_adjusted_values_above_raw_ones():
+    results = made_up_results({"A": (1, 0), "B": (1, 0)}, protocol="holdout")
+    lead = np.array([0.02, 0.03, 0.04, 0.05, 0.06])
+    values = {"accuracy": np.stack([0.8 + lead, np.full(5, 0.8), np.full(5, 0.8)])}
+    table = compare(replace(results, values=values)).query("test == 'corrected-t'")
+    cells = heat_map(table, results.names)
+    assert cells[0][1] == (".059", "", pytest.approx(0.04))
+    assert cells[1][0] == (".020", "down1", pytest.approx(-0.04))
+    assert cells[1][2].text == "1"
