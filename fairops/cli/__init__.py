@@ -2,6 +2,7 @@
 
 import typer
 
+from fairops.cli.analyze import analyze
 from fairops.cli.audit import audit
 from fairops.cli.datasets import datasets
 from fairops.cli.output import run_app
@@ -13,6 +14,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(analyze)
 app.command()(audit)
 app.command()(predict)
 app.command()(datasets)
