@@ -3,6 +3,7 @@
 Saved models carry a copy of this file, so its imports are relative.
 """
 
+import re
 import unicodedata
 from collections.abc import Collection
 
@@ -11,17 +12,20 @@ import pandas as pd
 
 from .errors import InputError
 
+# Zero-width marks, and control codes that a terminal would obey.
+_INVISIBLE = dict.fromkeys([*range(9), *range(14, 28), 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF])
+
 
 def tidy(value: object) -> str:
     """One spelling for a value: 2, 2.0 and ' 2 ' are all '2'."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
-    return " ".join(unicodedata.normalize("NFC", str(value)).split())
+    return " ".join(unicodedata.normalize("NFC", str(value)).translate(_INVISIBLE).split())
 
 
 def match_key(value: object) -> str:
     """What two spellings of one name or category have in common."""
-    text = tidy(value).casefold()
+    text = unicodedata.normalize("NFKC", tidy(value)).casefold()
     whole, point, zeros = text.partition(".")
     return whole if point and whole.lstrip("-").isdigit() and not zeros.strip("0") else text
 
@@ -59,4 +63,10 @@ def as_numbers(values: pd.Series, missing: Collection[str] = ()) -> np.ndarray:
             f"Column '{values.name}' holds numbers, but row {row + 1} is '{values.iloc[row]}'. "
             "Correct the cell or leave it empty."
         )
-    return numbers
+    return without_codes(numbers, missing)
+
+
+def without_codes(numbers: np.ndarray, missing: Collection[str]) -> np.ndarray:
+    """NaN in place of the numbers, such as −999, that stand for an empty cell."""
+    codes = [float(text) for text in missing if re.fullmatch(r"-?\d+(\.\d+)?", text)]
+    return np.where(np.isin(numbers, codes), np.nan, numbers) if codes else numbers

@@ -18,7 +18,7 @@ from fairops.analysis.requirements import parse_requirements
 from fairops.config import Config, parse
 from fairops.data import arrays
 from fairops.data.definition import Decimal, EdgesOption, MissingGroups, Texts
-from fairops.data.protected import parse_edges, refuse_unbucketed, rows_to_keep, small_groups
+from fairops.data.protected import doubtful_groups, parse_edges, refuse_unbucketed, rows_to_keep
 from fairops.data.reading import Layout, read_table
 from fairops.data.table import Table, cell_at
 from fairops.errors import InputError, listing, warn
@@ -242,4 +242,4 @@ def _cautions(labels: np.ndarray, groups: Groups, collapsed: bool, auc: float) -
     found += undefined[:_MOST_WARNINGS]
     if len(undefined) > _MOST_WARNINGS:
         found.append(f"{len(undefined) - _MOST_WARNINGS} more groups lack one of the labels.")
-    return found + small_groups(dict(zip(groups.names, np.bincount(groups.codes), strict=True)))
+    return found + doubtful_groups(groups)

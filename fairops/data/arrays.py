@@ -52,6 +52,8 @@ def as_frame(values: Any, name: str) -> pd.DataFrame:
         _length(values, name)
         if not isinstance(values, pd.DataFrame | pd.Categorical | list | tuple):
             values = np.asarray(values)
+            if values.dtype.kind == "U":  # NumPy turns a NaN among texts into the text "nan".
+                values = np.where(values == "nan", "", values)
         try:
             frame = pd.DataFrame(values)
         except (ValueError, TypeError):
@@ -88,7 +90,7 @@ def refuse_empty(values: pd.Series, empty: np.ndarray, way_out: str) -> None:
     if empty.any():
         count, first = int(empty.sum()), row_at(values, int(empty.argmax()))
         rows = f"1 row: {first}" if count == 1 else f"{count:,} rows, starting at {first}"
-        raise InputError(f"Column '{values.name}' is missing in {rows}. {way_out}")
+        raise InputError(f"Column '{values.name}' has a missing value in {rows}. {way_out}")
 
 
 def check_group_count(groups: pd.DataFrame) -> int:

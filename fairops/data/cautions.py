@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.data.dataset import Dataset
-from fairops.data.protected import small_groups
+from fairops.data.protected import doubtful_groups
 from fairops.metrics import Groups, auc
 from fairops.model.columns import Column
 
@@ -17,8 +17,7 @@ _DATE = r"\d{4}-\d\d-\d\d.*|\d\d?[./-]\d\d?[./-]\d{4}.*"
 
 
 def cautions(dataset: Dataset) -> list[str]:
-    groups = Groups.of(dataset.groups)
-    found = small_groups(dict(zip(groups.names, np.bincount(groups.codes), strict=True)))
+    found = doubtful_groups(Groups.of(dataset.groups))
     labels = dataset.labels.to_numpy()
     for column in dataset.inputs:
         if fault := _fault(column, dataset.table[column.name], labels):

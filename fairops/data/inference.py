@@ -34,13 +34,15 @@ def numbers_if_any(table: Table, name: str, missing: Collection[str]) -> pd.Seri
         return None
     numbers, unread = table.try_numbers(name, missing)
     read = np.isfinite(numbers)
-    if not read.any() or read.sum() < _MOSTLY * (read | unread).sum() or _are_codes(values[read]):
+    if not read.any() or _are_codes(values[read]):
         return None
     if not unread.any():
         return pd.Series(numbers, values.index, name=name)
-    cause = f"Column '{name}' holds mostly numbers, but {cell_at(values, int(unread.argmax()))}"
-    if len(np.unique(numbers[read])) <= _FEW_VALUES:  # such as 0, 1, 2 and 3+
-        warn(f"{cause}, so it is read as categories.")
+    share, few = read.sum() / (read | unread).sum(), len(np.unique(numbers[read])) <= _FEW_VALUES
+    cause = f"Column '{name}' holds numbers, but {cell_at(values, int(unread.argmax()))}"
+    if few or share < _MOSTLY:  # such as 0, 1, 2 and 3+, or ticket numbers, some with letters
+        if share >= (_MOSTLY if few else 1 - _MOSTLY):
+            warn(f"{cause}, so it is read as categories.")
         return None
     raise InputError(
         f"{cause}. Correct the cell or leave it empty, leave the column out with --drop, or give "

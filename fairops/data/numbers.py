@@ -11,12 +11,11 @@ Mark = Literal[".", ","]
 NOT_A_NUMBER = ("NA", "N/A", "#N/A", "<NA>", "NaN", "null", "None", "?", "-", "–", ".", "\\N")
 """Texts that mean an empty cell among numbers. Among categories they are categories."""
 
-_SPACES = " \u00a0\u202f\u2009"
 _CURRENCY = "$€£¥₹"
 
 
 def _pattern(decimal: str, thousands: str) -> str:
-    separators = f"{thousands}'’{_SPACES}"
+    separators = f"{thousands}'’ "
     in_threes = rf"[1-9]\d{{0,2}}(?:[{separators}]\d{{3}})+"
     in_lakhs = rf"[1-9]\d?(?:[{thousands}]\d\d)+[{thousands}]\d{{3}}"
     grouped = f"{in_threes}|{in_lakhs}"
@@ -29,12 +28,13 @@ _PATTERNS: dict[Mark, str] = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 def readings(texts: pd.Series) -> dict[Mark, np.ndarray]:
     """What each text means under either decimal mark; NaN where it is no number."""
-    texts = texts.str.strip()
+    texts = texts.str.normalize("NFKC").str.strip()  # Full-width digits and odd spaces go.
     percent = texts.str.endswith("%").to_numpy(dtype=bool)
     texts = (
         texts.str.replace("−", "-")
-        .str.replace(rf"[{_SPACES}]*[{_CURRENCY}%][{_SPACES}]*", "", regex=True)
+        .str.replace(rf" *[{_CURRENCY}%] *", "", regex=True)
         .str.replace(r"^\((.*)\)$", r"-\1", regex=True)
+        .str.replace(r"^(.*\d[.,]\d+)-$", r"-\1", regex=True)
     )
     result = {}
     for mark, pattern in _PATTERNS.items():

@@ -16,7 +16,7 @@ from fairops.data.protected import refuse_unbucketed, rows_to_keep
 from fairops.data.table import Table
 from fairops.errors import InputError, listing, warn
 from fairops.model.columns import Column
-from fairops.values import as_categories
+from fairops.values import as_categories, match_key
 
 
 def prepare(
@@ -25,6 +25,8 @@ def prepare(
     """`in_test` marks the rows that came from the definition's test files."""
     label, groups, inputs = _roles(table, definition)
     rules = {table.find(column): rule for column, rule in definition.columns.items()}
+    for column, stated in rules.items():
+        _check_renames(table.cells[column], stated)
 
     def rule(column: str) -> ColumnRule:
         return rules.get(column, ColumnRule())
@@ -82,6 +84,16 @@ def _roles(table: Table, definition: Definition) -> tuple[str, list[str], list[s
             "Add columns, or drop fewer."
         )
     return label, groups, inputs
+
+
+def _check_renames(values: pd.Series, rule: ColumnRule) -> None:
+    """A misspelled value would quietly fall to `rest`."""
+    present = set(map(match_key, values.unique())) if rule.rename else set()
+    if absent := [f"'{old}'" for old in rule.rename if match_key(old) not in present]:
+        warn(
+            f"`rename` lists {listing(absent)}, which '{values.name}' does not hold. Check the "
+            "spelling, and put yes and no in quotation marks."
+        )
 
 
 def _complete_rows(table: Table, definition: Definition, report: bool) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Protected columns: their buckets, their missing cells and their number of groups."""
 
+import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -12,6 +13,7 @@ from fairops.data.definition import ColumnRule, EdgesOption, MissingGroups
 from fairops.data.limits import MAX_UNBUCKETED
 from fairops.data.table import Table
 from fairops.errors import InputError, listing, unknown, warn
+from fairops.metrics import Groups
 from fairops.values import as_categories
 
 SMALL_GROUP = 30
@@ -76,9 +78,21 @@ def refuse_unbucketed(table: Table, name: str) -> None:
         )
 
 
-def small_groups(sizes: Mapping[str, int]) -> list[str]:
-    """A sentence about the groups too small to judge, if there are any."""
-    small = [f"'{name}' ({rows})" for name, rows in sizes.items() if rows < SMALL_GROUP]
-    if not small:
-        return []
-    return [f"Groups of under {SMALL_GROUP} rows are too small to judge: {listing(small, 8)}."]
+def doubtful_groups(groups: Groups) -> list[str]:
+    """Sentences about groups that are too small to judge, or that may be one group misspelled."""
+    found = []
+    for column, values in groups.keys.items():
+        first: dict[str, str] = {}
+        for value in values.unique():
+            twin = first.setdefault(re.sub(r"[\s_-]+(?=\D)|[.,;]$", "", value.casefold()), value)
+            if twin != value:
+                found.append(
+                    f"'{twin}' and '{value}' in '{column}' count as two groups. If they are one, "
+                    "spell them alike."
+                )
+    sizes = zip(groups.names, np.bincount(groups.codes), strict=True)
+    if small := [f"'{name}' ({rows})" for name, rows in sizes if rows < SMALL_GROUP]:
+        found.append(
+            f"Groups of under {SMALL_GROUP} rows are too small to judge: {listing(small, 8)}."
+        )
+    return found

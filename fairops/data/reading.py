@@ -174,6 +174,8 @@ def _split_header(
     reaching = [index for index, places in enumerate(filled) if places[-1] >= end]
     most = max(len(filled[index]) for index in reaching[:5])
     top = next(index for index in reaching if 2 * len(filled[index]) > most)
+    if top and len(filled[top - 1]) >= max(3, most - 1):  # a header that lacks its last name
+        top -= 1
     number, header = head[top]
     if top:
         warn(f"{path.name}: the header is row {number}; the text above it was skipped.")

@@ -10,7 +10,7 @@ import pandas as pd
 from fairops.data.limits import MAX_COLUMNS
 from fairops.data.numbers import NOT_A_NUMBER, Mark, readings, votes
 from fairops.errors import InputError, unknown
-from fairops.values import match_key, tidy
+from fairops.values import match_key, tidy, without_codes
 
 
 def cell_at(values: pd.Series, position: int) -> str:
@@ -82,8 +82,7 @@ class Table:
         values = self.cells[name]
         if pd.api.types.is_numeric_dtype(values):
             numbers = values.to_numpy(dtype=float, na_value=np.nan)
-            codes_for_empty = pd.to_numeric(pd.Series(list(missing)), errors="coerce").to_numpy()
-            return np.where(np.isin(numbers, codes_for_empty), np.nan, numbers), np.isinf(numbers)
+            return without_codes(numbers, missing), np.isinf(numbers)
         codes, distinct = pd.factorize(values)
         texts = pd.Series(distinct).astype("str").str.strip()
         empty = texts.str.lower().isin([text.lower() for text in ("", *NOT_A_NUMBER, *missing)])
@@ -94,7 +93,9 @@ class Table:
             read[","] = np.where(typed, read["."], read[","])
         numbers = read[self._mark(name, read, codes, texts)]
         unread = ~np.isfinite(numbers) & ~empty.to_numpy()
-        return np.append(numbers, np.nan)[codes], np.append(unread, False)[codes]
+        return np.append(without_codes(numbers, missing), np.nan)[codes], np.append(unread, False)[
+            codes
+        ]
 
     def _mark(
         self, name: str, read: dict[Mark, np.ndarray], codes: np.ndarray, texts: pd.Series
@@ -110,10 +111,16 @@ class Table:
         doubtful = (read["."] != read[","]) & ~np.isnan(read["."])
         if not doubtful.any():
             return "."
-        if len(self._proven_marks) == 1:
-            return next(iter(self._proven_marks))
         only_points = not texts[doubtful].str.contains(",").any()
-        if self.delimiter == "," or (self.delimiter != ";" and only_points):
+        if self._proven_marks == {","}:
+            # Between commas, one column of lists such as "1,2" must not turn 1.234 into 1234.
+            if not (self.delimiter == "," and only_points):
+                return ","
+        elif (
+            self._proven_marks == {"."}
+            or self.delimiter == ","
+            or (self.delimiter != ";" and only_points)
+        ):
             return "."
         first = int(doubtful.argmax())
         raise InputError(

@@ -1,0 +1,167 @@
+import gzip
+import re
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from fairops.data import reading
+from fairops.data.reading import Layout, read_chunks, read_table
+from fairops.errors import FairopsWarning, InputError
+from fairops.values import as_categories
+
+CLEAN = "city,pay,ok\nZürich,1234.5,yes\nNA,7,no\nNone,,yes\n"
+SEMICOLONS = "city;pay;ok\nZürich;1.234,5;yes\nNA;7;no\nNone;;yes\n"
+
+
+def save(content, name="t.csv"):
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return name
+
+
+def assert_is_the_clean_table(table):
+    assert len(table.cells.columns) == 3
+    assert list(as_categories(table.cells[table.find("city")])) == ["Zürich", "NA", "None"]
+    np.testing.assert_equal(table.numbers(table.find("pay")).to_numpy(), [1234.5, 7, np.nan])
+
+
+FORMS = {
+    "clean": CLEAN,
+    **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")},
+    "gzip": gzip.compress(CLEAN.encode()),
+    "tabs": CLEAN.replace(",", "\t"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "blank rows": "\n" + CLEAN.replace("\n", "\n,,\n  \n"),
+    "semicolons": SEMICOLONS,
+    "sep line": "sep=;\n" + SEMICOLONS,
+    "thousands": CLEAN.replace("1234.5", '"1,234.5"'),
+    "spaces": CLEAN.replace("1234.5", '"1,234.5"').replace(',"', ', "').replace("pay", " PAY "),
+    "trailing delimiter": CLEAN.replace("\n", ",\n"),
+    "marker": CLEAN.replace(",,", ",n/a,"),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_file_as_people_save_it_reads_as_the_clean_one(form):
+    assert_is_the_clean_table(read_table(save(FORMS[form])))
+
+
+@pytest.mark.parametrize("title", ["Loans", "Loans,,", "Loans, by city", "Made,2024\nBy,me"])
+def test_a_title_is_skipped_with_a_warning(title):
+    with pytest.warns(FairopsWarning, match="the header is row"):
+        assert_is_the_clean_table(read_table(save(f"{title}\n\n{CLEAN}")))
+
+
+def test_a_header_that_lacks_a_name_is_still_the_header():
+    assert list(read_table(save("a,b,c,\n1,2,3,4\n5,6,7,8\n")).cells) == [*"abc", "column 4"]
+    assert list(read_table(save(",a,b\n0,2,3\n1,6,7\n")).cells) == ["column 1", "a", "b"]
+
+
+def test_an_accent_late_in_a_windows_file_is_read():
+    text = "a,b\n" + f"{'x' * 500},1\n" * 600 + "Müller,2\n"
+    assert read_table(save(text.encode("cp1252"))).cells["a"].iloc[-1] == "Müller"
+
+
+def test_workbook_with_a_cover_sheet_a_title_and_a_margin():
+    book = openpyxl.Workbook()
+    book.active.append(["Read me"])
+    sheet = book.create_sheet("Data")
+    rows = [["Loans"], [], ["city", "pay", "ok"], ["Zürich", 1234.5, 1], ["NA", "7", 0], ["None"]]
+    for row in rows:
+        sheet.append([None, *row])
+    book.save("t.xlsx")
+    with pytest.warns(FairopsWarning, match="the header is row 3"):
+        table = read_table("t.xlsx")
+    assert_is_the_clean_table(table)
+    assert list(table.cells.index) == [4, 5, 6]
+    with pytest.raises(InputError, match="Did you mean 'Data'"):
+        read_table("t.xlsx", Layout(sheet="date"))
+
+
+def test_parquet_keeps_long_ids_exact_and_leaves_out_a_stored_index():
+    ids = pd.array([2**62 + 1, None], dtype="Int64")
+    pd.DataFrame({"id": ids, "x": [1.5, 2]}, index=[7, 3]).to_parquet("t.parquet", index=True)
+    cells = read_table("t.parquet").cells
+    assert list(cells) == ["id", "x"]
+    assert cells["id"].iloc[0] == 2**62 + 1
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "cells", "numbers"),
+    [
+        (",", ['"1,234"', "5"], [1234, 5]),
+        (",", ["1.234", "5"], [1.234, 5]),
+        (",", ['"0,25"', '"1,234"'], [0.25, 1.234]),
+        (";", ["1.234", "0.5"], [1.234, 0.5]),
+        (";", ["1.234", "1.234.567"], [1234, 1234567]),
+        (";", ["1\u202f234,5", "1'000", "12,50-"], [1234.5, 1000, -12.5]),
+        (";", ["$5.25", "(3)", "−2", "7 %", "1e-3"], [5.25, -3, -2, 0.07, 0.001]),
+        (";", ["12,34,567.5", "\uff11\uff12"], [1234567.5, 12]),
+    ],
+)
+def test_numbers(delimiter, cells, numbers):
+    text = "".join(f"{cell}{delimiter}x\n" for cell in ["n", *cells])
+    assert list(read_table(save(text)).numbers("n")) == pytest.approx(numbers)
+
+
+def test_an_ambiguous_number_is_settled_by_another_column_or_the_user_or_refused():
+    assert list(read_table(save("n;m\n5;0,5\n1.234;2\n")).numbers("n")) == [5, 1234]
+    file = save("n;m\n5;a\n\n1.234;b\n")
+    with pytest.raises(InputError, match=r"'n', row 4 is '1.234'.* 1.234 or 1234.*--decimal"):
+        read_table(file).numbers("n")
+    assert list(read_table(file, Layout(decimal=",")).numbers("n")) == [5, 1234]
+    with pytest.raises(InputError, match="--decimal"):
+        read_table(save('n,choices\n1.234,"1,2"\n')).numbers("n")
+
+
+def test_mixed_decimal_marks_are_refused():
+    with pytest.raises(InputError, match="row 4 is '2,5'"):
+        read_table(save("n;m\n0.5;a\n1.5;a\n2,5;a\n")).numbers("n")
+
+
+def test_chunks_number_their_rows_and_share_the_decimal_mark():
+    chunks = read_chunks(save("n;m\n0,5;a\n2;a\n\n1,234;a\n"), 2)
+    assert [chunk.numbers("n").to_dict() for chunk in chunks] == [{2: 0.5, 3: 2}, {5: 1.234}]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("a,b\n", "no rows of data"),
+        ("a,b\n1,2\n3,4\n5,6,7\n", "row 4 ('5, 6, 7'): the header has 2 cells, but this row has 3"),
+        ("a,b\n1,2\n3\n", "row 3"),
+        ('a,b\n1,"x\n2,y\n3,"z\n4,w\n', "line 2: a quotation mark is not closed"),
+        ("a,A \n1,2\n", "two columns named 'A'"),
+        (gzip.compress(CLEAN.encode())[:-12], "damaged"),
+        (b"PK\x03\x04 cut short", "not a readable xlsx"),
+        (b"PAR1 cut short", "not a readable Parquet"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0", "not text"),
+        (",".join(map(str, range(2001))), "2,001 columns; the limit is 2,000"),
+    ],
+    ids=lambda value: repr(value)[:20],
+)
+def test_refusals(content, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        read_table(save(content))
+
+
+def test_a_path_that_is_no_table():
+    for path, message in (
+        ("absent.csv", "does not exist"),
+        (".", "folder"),
+        (save("", "t.xls"), "Save"),
+    ):
+        with pytest.raises(InputError, match=message):
+            read_table(path)
+
+
+def test_the_size_limit_counts_unpacked_bytes_and_spares_chunked_reading(monkeypatch):
+    monkeypatch.setattr(reading, "MAX_BYTES", 1000)
+    file = save(gzip.compress(b"a,b\n" + b"1,2\n" * 1000))
+    with pytest.raises(InputError, match="once unpacked"):
+        read_table(file)
+    assert sum(len(chunk.cells) for chunk in read_chunks(file, 300)) == 1000
