@@ -80,8 +80,8 @@ class Audit:
                 found.append(f"These rows do not settle whether the groups' {rates} differ.")
         if self.four_fifths is None:
             return [*found, "The four-fifths ratio is undefined."]
-        rates = {name: row["selection_rate"] for name, row in self.named_groups()}
-        lowest, *_, highest = sorted(rates, key=rates.__getitem__)
+        selected = {name: row["selection_rate"] for name, row in self.named_groups()}
+        lowest, *_, highest = sorted(selected, key=selected.__getitem__)
         low, high = self.intervals["selection_ratio"]
         doubt = ", though its interval spans 0.8" if low < FOUR_FIFTHS.bound < high else ""
         return [

@@ -1,4 +1,4 @@
-"""CSV and TSV files, gzipped or not, as rows of text."""
+"""Opening CSV and TSV files, gzipped or not: their encoding and their delimiter."""
 
 import csv
 import gzip
@@ -7,12 +7,14 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, cast
 
 import charset_normalizer
 
+from fairops.data.rows import Rows
 from fairops.errors import InputError
 
 _BLOCK = 2**18
@@ -86,12 +88,12 @@ def _delimiter(lines: list[str]) -> str:
 
 
 @contextmanager
-def open_rows(path: Path, comment: str | None) -> Iterator[tuple[Iterator[list[str]], str]]:
-    """Every row of the file, blank ones too, and its delimiter."""
+def open_rows(path: Path, comment: str | None) -> Iterator[Rows]:
+    """Every row of the file, blank ones too."""
     csv.field_size_limit(_LONGEST_LINE)
     with io.TextIOWrapper(_open(path), _encoding(path), newline="") as file:
         try:
-            lines: Iterator[str] = iter(lambda: file.readline(_LONGEST_LINE), "")
+            lines: Iterator[str] = iter(partial(file.readline, _LONGEST_LINE), "")
             if comment:
                 lines = ("\n" if line.startswith(comment) else line for line in lines)
             head = list(islice(lines, 100))
@@ -103,23 +105,8 @@ def open_rows(path: Path, comment: str | None) -> Iterator[tuple[Iterator[list[s
             else:
                 delimiter = _delimiter([line for line in head if line.strip()])
             padded = any(f'{delimiter} "' in line for line in head)
-            yield _rows(chain(head, lines), delimiter, padded, path), delimiter
+            yield Rows(chain(head, lines), delimiter, padded, path)
         except UnicodeError:
             raise _not_text(path) from None
         except (EOFError, zlib.error, gzip.BadGzipFile):
             raise _damaged(path) from None
-
-
-def _rows(lines: Iterator[str], delimiter: str, padded: bool, path: Path) -> Iterator[list[str]]:
-    # Strict, because a stray quotation mark would otherwise swallow the rows below it.
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=padded, strict=True)
-    finished = 0
-    try:
-        for row in reader:
-            finished = reader.line_num
-            yield row
-    except csv.Error:
-        raise InputError(
-            f"{path}, line {finished + 1}: a quotation mark is not closed where its cell ends. "
-            'Close it, or write a mark inside a quoted cell twice ("").'
-        ) from None

@@ -34,7 +34,7 @@ def numbers_if_any(table: Table, name: str, missing: Collection[str]) -> pd.Seri
         return None
     numbers, unread = table.try_numbers(name, missing)
     read = np.isfinite(numbers)
-    if not read.any() or _are_codes(values[read]):
+    if not read.any() or _are_codes(values):
         return None
     if not unread.any():
         return pd.Series(numbers, values.index, name=name)
@@ -52,4 +52,5 @@ def numbers_if_any(table: Table, name: str, missing: Collection[str]) -> pd.Seri
 
 def _are_codes(values: pd.Series) -> bool:
     """Zeros in front, as in the postcode 02139, mark a code and not an amount."""
-    return bool(values.astype("str").str.fullmatch(r"\s*0\d{2,}\s*").any())
+    texts = pd.Series(values.unique()).astype("str")
+    return bool(texts.str.fullmatch(r"\s*0\d{2,}\s*").any())

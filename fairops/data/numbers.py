@@ -28,7 +28,9 @@ _PATTERNS: dict[Mark, str] = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 def readings(texts: pd.Series) -> dict[Mark, np.ndarray]:
     """What each text means under either decimal mark; NaN where it is no number."""
-    texts = texts.str.normalize("NFKC").str.strip()  # Full-width digits and odd spaces go.
+    if not texts.str.isascii().all():
+        texts = texts.str.normalize("NFKC")  # Full-width digits and odd spaces become plain.
+    texts = texts.str.strip()
     percent = texts.str.endswith("%").to_numpy(dtype=bool)
     texts = (
         texts.str.replace("−", "-")
@@ -39,9 +41,12 @@ def readings(texts: pd.Series) -> dict[Mark, np.ndarray]:
     result = {}
     for mark, pattern in _PATTERNS.items():
         valid = texts.str.fullmatch(pattern).to_numpy(dtype=bool)
-        plain = texts[valid].str.replace(rf"[^\deE{mark}-]", "", regex=True).str.replace(",", ".")
         numbers = np.full(len(texts), np.nan)
-        numbers[valid] = plain.to_numpy(dtype=object).astype(float)
+        if valid.any():
+            plain = (
+                texts[valid].str.replace(rf"[^\deE{mark}-]", "", regex=True).str.replace(",", ".")
+            )
+            numbers[valid] = plain.to_numpy(dtype=object).astype(float)
         result[mark] = np.where(percent, numbers / 100, numbers)
     return result
 

@@ -1,23 +1,27 @@
 """The one reader of every command: CSV, TSV, their .gz, Parquet and xlsx."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fairops.data import delimited
 from fairops.data.limits import MAX_BYTES
 from fairops.data.numbers import Mark
+from fairops.data.rows import Rows
 from fairops.data.table import Table, column_names
 from fairops.errors import InputError, warn
 
 Row = list[Any]
-_BATCH_CELLS = 20_000  # Rows are Python lists only this long, which keeps memory small.
+_BLOCK_CELLS = 100_000
+_BLANK = " \t\xa0\x1a\ufeff"
 _OTHER_FORMATS = {".xls", ".xlsb", ".ods", ".numbers", ".json", ".jsonl", ".zip", ".bz2", ".xz"}
 
 
@@ -38,7 +42,7 @@ def read_table(path: str | Path, layout: Layout | None = None) -> Table:
 
 
 def read_chunks(path: str | Path, rows: int, layout: Layout | None = None) -> Iterator[Table]:
-    """The table in parts of about `rows` rows, of any total size. A workbook is one part."""
+    """The table in parts of `rows` rows, of any total size. A workbook is one part."""
     return _read(Path(path).expanduser(), layout or Layout(), rows)
 
 
@@ -119,8 +123,9 @@ def _workbook(path: Path, layout: Layout) -> Iterator[Table]:
 
     _check_size(path, workbook.unpacked_size(path))
     with workbook.open_rows(path, layout.sheet) as rows:
-        names, margin, body = _split_header(rows, layout, path)
-        records = dict(_records(body, margin, len(names), path, pad=True))
+        numbered = enumerate(rows, 1)
+        names, margin, head = _split_header(numbered, layout, path)
+        records = dict(_records(chain(head, numbered), margin, len(names), path, pad=True))
     cells = pd.DataFrame(list(records.values()), list(records), names, dtype=object)
     yield Table(cells.mask(cells == "").infer_objects(), decimal=layout.decimal)
 
@@ -128,42 +133,60 @@ def _workbook(path: Path, layout: Layout) -> Iterator[Table]:
 def _text(path: Path, layout: Layout, chunk_rows: int | None) -> Iterator[Table]:
     if chunk_rows is None:
         _check_size(path, delimited.unpacked_size(path, MAX_BYTES))
-    with delimited.open_rows(path, layout.comment) as (rows, delimiter):
-        names, margin, body = _split_header(rows, layout, path)
-        records = _records(body, margin, len(names), path, pad=False)
+    with delimited.open_rows(path, layout.comment) as rows:
+        names, margin, head = _split_header(rows, layout, path)
         settled: dict[str, Mark] = {}
-        while True:
-            cells = _text_frame(islice(records, chunk_rows), names)
-            if cells.empty:
-                return
-            yield Table(cells, delimiter, layout.decimal, settled)
+        for part in _regroup(_text_blocks(rows, head, margin, len(names), path), chunk_rows):
+            cells = part.drop_columns("row").to_pandas().set_axis(names, axis="columns")
+            yield Table(
+                cells.set_axis(part["row"].to_numpy()), rows.delimiter, layout.decimal, settled
+            )
 
 
-def _text_frame(records: Iterator[tuple[int, Row]], names: list[str]) -> pd.DataFrame:
-    numbers: list[int] = []
-    batches = []
-    while batch := list(islice(records, max(200, _BATCH_CELLS // max(len(names), 1)))):
-        places, rows = zip(*batch, strict=True)
-        numbers += places
-        columns = [pa.array(column, pa.large_string()) for column in zip(*rows, strict=True)]
-        batches.append(pa.record_batch(columns, names))
-    if not batches:
-        return pd.DataFrame()
-    return pa.Table.from_batches(batches).combine_chunks().to_pandas().set_axis(numbers)
+def _text_blocks(
+    rows: Rows, head: list[tuple[int, Row]], margin: int, width: int, path: Path
+) -> Iterator[pa.Table]:
+    """The rows that are not blank, with their numbers in a column "row"."""
+    names = [str(place) for place in range(width)]
+    size = max(100, _BLOCK_CELLS // width)
+    rest = iter(lambda: list(islice(rows, size)), []) if margin else rows.blocks(size, width)
+    for block in chain([head], rest):
+        if isinstance(block, pa.Table):
+            numbers = np.arange(rows.number - len(block), rows.number) + 1
+            blank = [
+                pc.equal(pc.utf8_trim(cells, _BLANK), "").to_numpy() for cells in block.columns
+            ]
+            yield block.append_column("row", [numbers]).filter(~np.all(blank, 0))
+        elif records := list(_records(block, margin, width, path, pad=False)):
+            places, cells = zip(*records, strict=True)
+            columns = [pa.array(column, pa.large_string()) for column in zip(*cells, strict=True)]
+            yield pa.table([*columns, pa.array(places, pa.int64())], [*names, "row"])
+
+
+def _regroup(blocks: Iterator[pa.Table], size: int | None) -> Iterator[pa.Table]:
+    """The same rows in parts of `size`, or in one part."""
+    held: list[pa.Table] = []
+    for block in blocks:
+        held.append(block)
+        while size and sum(map(len, held)) >= size:
+            joined = pa.concat_tables(held)
+            held = [joined.slice(size)]
+            yield joined.slice(0, size)
+    if held:
+        yield pa.concat_tables(held)
 
 
 def _filled(row: Row) -> list[int]:
     """The positions of the cells that hold something."""
-    return [place for place, cell in enumerate(row) if str(cell).strip(" \t\xa0\x1a\ufeff")]
+    return [place for place, cell in enumerate(row) if str(cell).strip(_BLANK)]
 
 
 def _split_header(
-    rows: Iterator[Row], layout: Layout, path: Path
-) -> tuple[list[str], int, Iterator[tuple[int, Row]]]:
-    """The column names, the number of empty columns left of them, and the numbered rows below."""
-    numbered = enumerate(rows, 1)
+    numbered: Iterator[tuple[int, Row]], layout: Layout, path: Path
+) -> tuple[list[str], int, list[tuple[int, Row]]]:
+    """The column names, the number of empty columns left of them, and the rows read past them."""
     if layout.header:
-        return column_names(layout.header, str(path)), 0, numbered
+        return column_names(layout.header, str(path)), 0, []
     head = list(islice(((number, row) for number, row in numbered if _filled(row)), 100))
     if not head:
         raise InputError(f"{path} is empty.")
@@ -181,16 +204,16 @@ def _split_header(
         warn(f"{path.name}: the header is row {number}; the text above it was skipped.")
     margin = min(places[0] for places in filled[top:])
     width = min(len(header), max(places[-1] for places in filled[top:]) + 1)
-    return column_names(header[margin:width], str(path)), margin, chain(head[top + 1 :], numbered)
+    return column_names(header[margin:width], str(path)), margin, head[top + 1 :]
 
 
 def _records(
-    rows: Iterator[tuple[int, Row]], margin: int, width: int, path: Path, pad: bool
+    rows: Iterable[tuple[int, Row]], margin: int, width: int, path: Path, pad: bool
 ) -> Iterator[tuple[int, Row]]:
     """The rows that are not blank, each exactly as wide as the header."""
     end = margin + width
     for number, row in rows:
-        if not margin and len(row) == width and str(row[0]).strip():
+        if not margin and len(row) == width and str(row[0]).strip(_BLANK):
             yield number, row
         elif filled := _filled(row):
             if filled[0] < margin or filled[-1] >= end or (len(row) < end and not pad):

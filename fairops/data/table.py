@@ -71,8 +71,9 @@ class Table:
         """The column as floats, NaN where it is empty. Other text is refused."""
         numbers, unread = self.try_numbers(name, missing)
         if unread.any():
+            first = int(unread.argmax())
             raise InputError(
-                f"Column '{name}' holds numbers, but {cell_at(self.cells[name], unread.argmax())}. "
+                f"Column '{name}' holds numbers, but {cell_at(self.cells[name], first)}. "
                 "Correct the cell or leave it empty."
             )
         return pd.Series(numbers, self.cells.index, name=name)

@@ -68,7 +68,7 @@ class Column:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Column":
-        tuples = {
+        tuples: dict[str, Any] = {
             "edges": tuple(data["edges"]),
             "rename": tuple((old, new) for old, new in data["rename"]),
             "missing": tuple(data["missing"]),

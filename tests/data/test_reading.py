@@ -1,11 +1,15 @@
+import csv
 import gzip
 import re
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from fairops.data import reading
 from fairops.data.reading import Layout, read_chunks, read_table
@@ -58,6 +62,33 @@ def test_a_title_is_skipped_with_a_warning(title):
 def test_a_header_that_lacks_a_name_is_still_the_header():
     assert list(read_table(save("a,b,c,\n1,2,3,4\n5,6,7,8\n")).cells) == [*"abc", "column 4"]
     assert list(read_table(save(",a,b\n0,2,3\n1,6,7\n")).cells) == ["column 1", "a", "b"]
+
+
+CELLS = st.sampled_from(["", " ", "a", "é ", "1.5", "NA", "a,b", "a;b", 'say "x"', "two\nlines"])
+
+
+@given(
+    st.lists(st.lists(CELLS, min_size=3, max_size=3) | st.just([]), max_size=8),
+    st.sampled_from(",;\t|"),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_any_rows_deep_in_a_file_come_back_with_their_numbers(odd, delimiter, quoting):
+    rows = [["a", "b", "c"], *[["1", "2", "3"]] * 195, *odd, *[["4", "5", "6"]] * 120]
+    with open("t.csv", "w", newline="", encoding="utf-8") as file:
+        csv.writer(file, delimiter=delimiter, quoting=quoting).writerows(rows)
+    expected = {n: row for n, row in enumerate(rows[1:], 2) if "".join(row).strip()}
+    with mock.patch.object(reading, "_BLOCK_CELLS", 1):  # Blocks then end among the odd rows.
+        cells = read_table("t.csv").cells
+    assert dict(zip(cells.index, cells.to_numpy().tolist(), strict=True)) == expected
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"), [('1,"x\n2,y\n3,"z\n', "line 302: a quot"), ("1\n", "row 302")]
+)
+def test_a_fault_deep_in_a_file_is_found(fault, message, monkeypatch):
+    monkeypatch.setattr(reading, "_BLOCK_CELLS", 1)
+    with pytest.raises(InputError, match=message):
+        read_table(save("a,b\n" + "1,2\n" * 300 + fault + "4,w\n"))
 
 
 def test_an_accent_late_in_a_windows_file_is_read():
