@@ -1,5 +1,6 @@
 """Every pair of models under every test that fits the protocol."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
@@ -15,6 +16,7 @@ from fairops.stats.mcnemar import mcnemar
 from fairops.stats.roc import Placements, delong, hanley_mcneil
 
 BOOTSTRAP_DRAWS = 1000
+_MOST_WEIGHTS = 25_000_000  # rows × draws held at once: 100 MB
 _AUC_TESTS = {"delong": delong, "hanley-mcneil": hanley_mcneil}
 
 
@@ -76,16 +78,23 @@ def _aucs(results: Results, selections: Sequence[np.ndarray | slice]) -> Iterato
 
 def _bootstrap(results: Results) -> Iterator[pd.DataFrame]:
     """All seeds share one test set, so each draw of its rows scores the mean over the seeds."""
-    weights = resample(len(results.folds[0].labels), BOOTSTRAP_DRAWS, seed=0)
-    by_seed = [
-        resampled_metrics(weights, fold.labels, fold.predictions, fold.groups, fold.scores)
-        for fold in results.folds
-    ]
+    batches = math.ceil(len(results.folds[0].labels) * BOOTSTRAP_DRAWS / _MOST_WEIGHTS)
+    draws = math.ceil(BOOTSTRAP_DRAWS / batches)
+    by_batch = [_resampled_means(results, draws, batch) for batch in range(batches)]
     for metric, values in results.values.items():
-        drawn = defined_mean(np.stack([seed[metric] for seed in by_seed], -1))
+        drawn = np.concatenate([batch[metric] for batch in by_batch], axis=-1)
         difference = defined_mean(values[:, None] - values)
         outcome = bootstrap_z(difference, drawn[:, None] - drawn)
         yield _table(results, metric, "bootstrap", difference, outcome)
+
+
+def _resampled_means(results: Results, draws: int, seed: int) -> dict[str, np.ndarray]:
+    weights = resample(len(results.folds[0].labels), draws, seed)
+    by_fold = [
+        resampled_metrics(weights, fold.labels, fold.predictions, fold.groups, fold.scores)
+        for fold in results.folds
+    ]
+    return {key: defined_mean(np.stack([f[key] for f in by_fold], -1)) for key in by_fold[0]}
 
 
 def _median_table(

@@ -1,6 +1,7 @@
 """Tables as CSV, Markdown and LaTeX, in which names stay text."""
 
 import re
+from functools import lru_cache
 from pathlib import Path
 
 import pandas as pd
@@ -49,6 +50,7 @@ def to_csv(table: pd.DataFrame) -> str:
     return table.assign(**texts).to_csv(index=False, lineterminator="\n")
 
 
+@lru_cache(maxsize=1024)
 def markdown_text(text: str) -> str:
     """An underscore inside a word marks nothing up, so `dem_disp` stays readable."""
     return re.sub(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))

@@ -71,6 +71,7 @@ def _section(findings: Findings) -> dict[str, Any]:
     standing = board[~board["collapsed"]]
     chance = {key: standing[f"{key}_chance"].median() for key in FAIRNESS}
     marked = {name: answers.marked(name, board) for name in board.index}
+    metrics = [*(verdict.metric for verdict in findings.verdicts), *METRICS]  # the judged first
     return {
         "findings": findings,
         "dataset": results.dataset,
@@ -87,7 +88,7 @@ def _section(findings: Findings) -> dict[str, Any]:
             for key in FAIRNESS
         ],
         "test_titles": {name: catalog.title(name, results.protocol) for name in catalog.TESTS},
-        "metric_maps": _heat_maps(findings.comparisons, "metric", METRICS, results.names),
+        "metric_maps": _heat_maps(findings.comparisons, "metric", metrics, results.names),
         **_subgroups(findings),
         "policies": dict(list(findings.policies.groupby("policy", sort=False))),
         "curves": [embed(figure, description) for description, figure in curve_figures(results)],

@@ -56,6 +56,22 @@ def test_tests_on_rows_report_the_median_over_the_test_sets():
     assert found == pytest.approx(np.median(p_values))
 
 
+def test_the_bootstrap_in_batches_agrees_with_delong(monkeypatch):
+    monkeypatch.setattr("fairops.analysis.comparisons._MOST_WEIGHTS", 250_000)
+    results = made_up_results(protocol="fixed")
+    table = compare(
+        replace(
+            results,
+            folds=results.folds[:1],
+            values={key: v[:, :1] for key, v in results.values.items()},
+        )
+    )
+    expected = one(table, "auc", "delong", b="Noisy")["statistic"]
+    assert one(table, "auc", "bootstrap", b="Noisy")["statistic"] == pytest.approx(
+        expected, rel=0.07
+    )
+
+
 def test_subgroups_are_tested_on_their_own_rows():
     results = made_up_results(groups={"race": ["A", "B"], "sex": ["F", "M"]})
     table = compare_subgroups(results)
