@@ -1,5 +1,6 @@
 """Scoring a file with a logged or registered model."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -11,7 +12,7 @@ from pydantic import Field
 from fairops.config import Config, parse
 from fairops.data.definition import Decimal
 from fairops.data.reading import Layout, read_chunks
-from fairops.data.table import Table
+from fairops.data.table import Table, cell_at
 from fairops.data.writing import check_destination, write_table
 from fairops.errors import InputError, warn
 from fairops.model.columns import select
@@ -54,18 +55,28 @@ def predict(
     renames = _make_room(list(first.cells.columns))
     typed = destination.suffix.lower() in (".parquet", ".xlsx")
     summary: dict[str, Any] = {"out": str(destination), "rows": 0, "selected": 0}
+    strangers: Counter[str] = Counter()
+    examples: dict[str, str] = {}
 
     def scored() -> Iterator[pd.DataFrame]:
         for table in chain([first], chunks):
-            numbers = _numbers(model, table)
-            result = model.predict(table.cells.assign(**numbers).reset_index(drop=True))
+            inputs = table.cells.assign(**_numbers(model, table))
+            result = model.predict(inputs)
+            for name, unknown in _unknown_cells(model, inputs):
+                strangers[name] += len(unknown)
+                examples.setdefault(name, cell_at(unknown, 0))
             summary["rows"] += len(result)
             summary["selected"] += int(result["prediction"].sum())
             # A text file has no types, so the columns known to be numbers get theirs here.
-            cells = table.cells.assign(**numbers) if typed and table.delimiter else table.cells
+            cells = inputs if typed and table.delimiter else table.cells
             yield cells.rename(columns=renames).assign(**{c: result[c].array for c in ADDED})
 
     write_table(scored(), destination)
+    for name, count in strangers.items():
+        warn(
+            f"In {count:,} of {summary['rows']:,} rows, '{name}' was scored as a category that the "
+            f"model does not know ({examples[name]})."
+        )
     return summary
 
 
@@ -77,6 +88,16 @@ def _numbers(model: "FittedModel", table: Table) -> dict[str, pd.Series]:
         for column, cells in found
         if column.kind == "number"
     }
+
+
+def _unknown_cells(model: "FittedModel", inputs: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
+    for coding in model.encoder.categories:
+        (cells,) = select(inputs, [coding.column])
+        codes = coding.encode(cells)
+        # A model that pools rare categories expects new ones, but not in every row.
+        all_pooled = bool(coding.levels) and bool((codes == len(coding.levels)).all())
+        if len(unknown := cells[(codes < 0) | all_pooled]):
+            yield str(cells.name), unknown
 
 
 def _make_room(names: list[str]) -> dict[str, str]:
