@@ -4,9 +4,13 @@ import typer
 
 from fairops.cli.analyze import analyze
 from fairops.cli.audit import audit
+from fairops.cli.benchmark import benchmark
 from fairops.cli.datasets import datasets
+from fairops.cli.methods import methods
 from fairops.cli.output import run_app
 from fairops.cli.predict import predict
+from fairops.cli.search import search
+from fairops.cli.ui import ui
 
 app = typer.Typer(
     help="Find out which fair-learning method to use on your data, and get the model.",
@@ -14,10 +18,14 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(benchmark)
+app.command()(search)
 app.command()(analyze)
 app.command()(audit)
 app.command()(predict)
 app.command()(datasets)
+app.command()(methods)
+app.command()(ui)
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairops.config import fingerprint
+from fairops.config import fingerprint, shipped
 from fairops.model.columns import Column, group_frame
 
 
@@ -37,6 +37,10 @@ class Dataset:
     @property
     def features(self) -> pd.DataFrame:
         return self.table[[column.name for column in self.inputs]]
+
+    @property
+    def is_bundled(self) -> bool:
+        return self.source.get("dataset") in shipped("datasets")
 
     @cached_property
     def groups(self) -> pd.DataFrame:

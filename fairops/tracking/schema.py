@@ -16,6 +16,7 @@ SPLITS_DIGEST = "fairops.splits_digest"
 PROTOCOL = "fairops.protocol"
 SUITE = "fairops.suite"
 FRESH = "fairops.fresh"
+COMPLETE = "fairops.complete"  # "false" while the same command would still train something
 REPEATS = "fairops.repeats"  # on the parent that `mlflow run` made for a repeat: the original
 CONTINUED_BY = "fairops.continued_by"  # on an interrupted parent whose children moved on
 PIPELINE = "fairops.pipeline"  # shared by the search, benchmark and analysis of one `main`

@@ -1,0 +1,73 @@
+"""`fairops search`"""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fairops.cli import data_options as options
+from fairops.cli import training_options as training
+from fairops.cli.output import JsonFlag, console, print_json
+
+if TYPE_CHECKING:
+    from fairops.experiments.search import SearchResult
+
+MethodOption = Annotated[str, typer.Option(help="A name from `fairops methods`.")]
+GridOption = Annotated[
+    str | None, typer.Option(metavar="YAML", help="Settings to try; by default the method's grid.")
+]
+MetricOption = Annotated[str, typer.Option(help="The metric to maximise, FU-scores included.")]
+
+
+def search(
+    context: typer.Context,
+    dataset: options.DatasetOption = None,
+    data: options.DataOption = None,
+    label: options.LabelOption = None,
+    group: options.GroupOption = None,
+    positive: options.PositiveOption = None,
+    drop: options.DropOption = None,
+    edges: options.EdgesOption = None,
+    missing_groups: options.MissingGroupsOption = None,
+    decimal: options.DecimalOption = None,
+    sheet: options.SheetOption = None,
+    method: MethodOption = "arl",
+    grid: GridOption = None,
+    metric: MetricOption = "auc",
+    study: Annotated[str | None, typer.Option(help="A name for the study.")] = None,
+    trials: Annotated[int | None, typer.Option(help="The most trials that this call adds.")] = None,
+    storage: training.Storage = None,
+    epochs: training.Epochs = None,
+    seed: training.Seed = 0,
+    jobs: training.Jobs = None,
+    scheduler: training.Scheduler = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Search for a method's best settings with Optuna. The same command again resumes it."""
+    from fairops.experiments.search import search as run
+
+    result = run(**training.arguments(context))
+    if as_json:
+        print_json(result.to_json())
+    else:
+        show_search(result)
+        console().print(result.ui_hint, soft_wrap=True)
+    if result.best is None and not result.remaining:
+        console(stderr=True).print("No trial can win: each collapsed, diverged or had no score.")
+        raise typer.Exit(1)
+
+
+def show_search(result: "SearchResult") -> None:
+    out = console()
+    out.print(
+        f"Study {result.study}: {result.trained} trials trained by this call.", soft_wrap=True
+    )
+    if result.best:
+        out.print(
+            f"Best {result.metric} in cross-validation: {result.best.value:.4f}", style="bold"
+        )
+        for name, value in result.best.params.items():
+            out.print(f"  {name}: {value}")
+    if result.remaining:
+        out.print(f"{result.remaining} trials remain; the same command continues.")
+    elif result.best:
+        out.print(f"To benchmark the winner:\n  {result.next_command}", soft_wrap=True)

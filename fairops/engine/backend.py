@@ -1,0 +1,89 @@
+"""TensorFlow, imported on first use: checking settings and planning work never need it."""
+
+import contextlib
+import gc
+import os
+import sys
+from collections.abc import Iterator
+from functools import cache
+from importlib import metadata
+from typing import Any
+
+Tensor = Any
+
+_XLA_FLAGS = "--xla_cpu_multi_thread_eigen=false --xla_cpu_enable_fast_min_max=true"
+# YNNPACK's fusions are slower than XLA's own at these sizes. XLA aborts on a flag that it does
+# not know, so an experimental one goes only to the version that it was tried with.
+_EXPERIMENTAL_XLA_FLAGS = {"2.22": "--xla_cpu_experimental_ynn_fusion_type="}
+
+
+@contextlib.contextmanager
+def _xla_flags() -> Iterator[None]:
+    """XLA reads its flags once; afterwards they would only reach other programs."""
+    original = os.environ.get("XLA_FLAGS")
+    experimental = _EXPERIMENTAL_XLA_FLAGS.get(metadata.version("tensorflow").rpartition(".")[0])
+    os.environ["XLA_FLAGS"] = " ".join(filter(None, [_XLA_FLAGS, experimental, original]))
+    try:
+        yield
+    finally:
+        if original is None:
+            del os.environ["XLA_FLAGS"]
+        else:
+            os.environ["XLA_FLAGS"] = original
+
+
+@contextlib.contextmanager
+def without_collection() -> Iterator[None]:
+    """Importing and tracing make millions of lasting objects, which the collector would rescan."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@cache
+def _load() -> Any:
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    with _xla_flags(), without_collection():
+        import tensorflow
+
+        tensorflow.get_logger().setLevel("ERROR")
+        # Too late where the caller has used TensorFlow already; it is then only slower.
+        with contextlib.suppress(RuntimeError):
+            tensorflow.config.threading.set_intra_op_parallelism_threads(1)
+            tensorflow.config.threading.set_inter_op_parallelism_threads(1)
+        tensorflow.config.experimental.enable_tensor_float_32_execution(False)
+        tensorflow.function(lambda x: x + 1, jit_compile=True, autograph=False)(tensorflow.ones(()))
+    return tensorflow
+
+
+class _TensorFlow:
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(_load(), name)
+
+
+tf = _TensorFlow()
+
+
+@cache
+def on_gpu() -> bool:
+    return bool(tf.config.get_visible_devices("GPU"))
+
+
+def materialize(tensor: Tensor) -> Tensor:
+    """Make XLA write a tensor out once, not recompute it in each consumer."""
+    from tensorflow.compiler.tf2xla.python import xla
+
+    return xla.optimization_barrier(tensor)[0]
+
+
+def skip_keras() -> None:
+    """For a process that only trains: TensorFlow then imports in two thirds of the time."""
+    sys.modules.setdefault("keras", None)  # type: ignore[arg-type]

@@ -1,0 +1,82 @@
+"""A stack's training rows on the device, and the order in which each fold visits its own."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairops.data.problem import Problem
+from fairops.engine.backend import Tensor, materialize, tf
+from fairops.engine.shape import Shape
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A batch of features, indexed [fold, row, column]. Codes are positions among categories."""
+
+    numbers: Tensor
+    codes: Tensor
+    shape: Shape
+
+    def dense(self) -> Tensor:
+        """As activations: [fold, 1, feature, row]."""
+        blocks = [tf.transpose(self.numbers, [0, 2, 1])]
+        for column, start in enumerate(self.shape.starts):
+            codes = self.codes[:, :, column] - int(start)
+            blocks.append(tf.one_hot(codes, self.shape.widths[column], axis=1))
+        return tf.concat(blocks, 1)[:, None]
+
+
+def steps_per_epoch(rows: int, batch_size: int) -> int:
+    return -(-rows // batch_size)
+
+
+def upload(
+    problems: Sequence[Problem], facts: Sequence[dict[str, np.ndarray]], batch_size: int
+) -> Tensor:
+    """The folds end to end, each padded to whole batches with rows whose `mask` is 0.
+
+    A row is its numbers, its codes and its facts side by side, so one gather fetches a batch.
+    """
+    shape = Shape.of(problems[0])
+    length = steps_per_epoch(len(problems[0]), batch_size) * batch_size
+    width = shape.numbers + len(shape.widths) + len(facts[0])
+    table = np.zeros((len(problems), length, width), np.float32)
+    for fold, (problem, own) in enumerate(zip(problems, facts, strict=True)):
+        columns = [problem.encoded.numbers, problem.encoded.codes + shape.starts, *own.values()]
+        table[fold, : len(problem)] = np.column_stack(columns)
+    return tf.constant(table.reshape(-1, width))
+
+
+def fetch(table: Tensor, positions: Tensor, shape: Shape) -> tuple[Rows, list[Tensor]]:
+    """One batch: its features, and each fact as [fold, 1, 1, row]."""
+    batch = materialize(tf.gather(table, positions))
+    numbers, codes, facts = tf.split(batch, [shape.numbers, len(shape.widths), -1], 2)
+    rows = Rows(numbers, materialize(tf.cast(codes, tf.int32)), shape)
+    return rows, [materialize(fact[:, None, None]) for fact in tf.unstack(facts, axis=2)]
+
+
+def epochs(problem: Problem, batch_size: int) -> Iterator[np.ndarray]:
+    """For ever, a fold's rows reshuffled, as [step, row]. Padding ends the last batch."""
+    rng = np.random.default_rng([problem.seed, 0])
+    padding = np.arange(len(problem), steps_per_epoch(len(problem), batch_size) * batch_size)
+    while True:
+        yield np.append(rng.permutation(len(problem)), padding).reshape(-1, batch_size)
+
+
+class Schedule:
+    """The batches of all the folds, as positions in what `upload` made."""
+
+    def __init__(self, problems: Sequence[Problem], batch_size: int) -> None:
+        self._epochs = [epochs(problem, batch_size) for problem in problems]
+        self._waiting = np.empty((0, len(problems), batch_size), np.int32)
+
+    def next(self, steps: int) -> np.ndarray:
+        """[step, fold, row]"""
+        parts = [self._waiting]
+        while sum(map(len, parts)) < steps:
+            orders = [next(stream) for stream in self._epochs]
+            shifted = [order + fold * order.size for fold, order in enumerate(orders)]
+            parts.append(np.stack(shifted, 1).astype(np.int32))
+        taken, self._waiting = np.split(np.concatenate(parts), [steps])
+        return taken

@@ -1,0 +1,112 @@
+"""What a method declares: networks, the players that train them, and phases."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+import numpy as np
+
+from fairops.data.problem import Problem
+from fairops.engine.backend import Tensor, tf
+from fairops.engine.batch import Rows
+from fairops.engine.nets import Net
+from fairops.engine.shape import Shape
+
+Weights = dict[str, dict[str, Tensor]]
+"""By network, then by array."""
+
+
+@dataclass
+class Step:
+    """All that a loss can see at one training step."""
+
+    shape: Shape
+    nets: Mapping[str, Net]
+    weights: Weights
+    x: Rows
+    facts: Mapping[str, Tensor]
+    """Per-row values as [fold, 1, 1, row]: `label`, `group`, `mask` and the game's own."""
+    values: Mapping[str, Tensor]
+    """The numbers in which settings differ, as [1, setting, 1, 1]."""
+    index: Tensor
+    """Steps already taken."""
+    epoch: Tensor
+    """Counted from 1."""
+    seeds: Tensor
+    """Each fold's seed."""
+    own_features: Tensor
+    """[fold, 1, feature, 1]: a feature's position in the fold's own encoding, or −1 for padding."""
+    reported: dict[str, Tensor] = field(default_factory=dict)
+
+    @property
+    def y(self) -> Tensor:
+        return self.facts["label"]
+
+    @property
+    def mask(self) -> Tensor:
+        return self.facts["mask"]
+
+    @property
+    def groups(self) -> Tensor:
+        """One-hot: [fold, 1, group, row]."""
+        return tf.one_hot(
+            tf.cast(self.facts["group"][:, :, 0], tf.int32), self.shape.groups, axis=2
+        )
+
+    def run(self, net: str, inputs: Tensor, side: Tensor | None = None) -> Tensor:
+        return self.nets[net].apply(self.weights[net], inputs, side, self.shape)
+
+    def report(self, name: str, loss: Tensor) -> Tensor:
+        """Record a loss for the training curves, and hand it back."""
+        self.reported[name] = loss[:, :, 0, 0]
+        return loss
+
+
+Loss = Callable[[Step], Tensor]
+"""Returns [fold, setting, 1, 1]."""
+
+
+@dataclass(frozen=True)
+class Player:
+    """Descends a loss over the weights of some networks, with an optimiser of its own."""
+
+    nets: tuple[str, ...]
+    loss: Loss
+    rate: Callable[[Step], Tensor]
+    rule: Callable[[Step, Weights, Callable[[Loss], Weights]], Weights] | None = None
+    """Turns the loss's gradient into the direction to descend; it may ask for other gradients."""
+
+
+@dataclass(frozen=True)
+class Phase:
+    players: tuple[Player, ...]
+    """They move in this order at every step, each seeing the moves before its own."""
+    share: float = 1.0
+    """Its part of the steps, relative to the other phases."""
+    together: bool = False
+    """Whether the players move at once instead, all from the weights that the step began with."""
+
+
+class Game(Protocol):
+    """Games that are equal share compiled code; `values` may differ within a stack."""
+
+    @property
+    def batch_size(self) -> int: ...
+    @property
+    def optimizer(self) -> Literal["adam", "adagrad"]: ...
+    def __hash__(self) -> int: ...
+    def nets(self, shape: Shape) -> dict[str, Net]: ...
+    def phases(self) -> Sequence[Phase]: ...
+    def facts(self, problem: Problem) -> dict[str, np.ndarray]: ...
+    def betas(self) -> tuple[float, float]: ...
+
+
+def per_member(value: Tensor) -> Tensor:
+    """[fold, setting, 1, 1] as it broadcasts against weights, or back."""
+    return tf.transpose(value, [0, 2, 1, 3])
+
+
+def inner_product(left: Weights, right: Weights) -> Tensor:
+    """Within each member, over all the weights given: [fold, 1, setting, 1]."""
+    pairs = zip(tf.nest.flatten(left), tf.nest.flatten(right), strict=True)
+    return sum(tf.reduce_sum(a * b, [1, 3], keepdims=True) for a, b in pairs)

@@ -1,0 +1,57 @@
+"""Optimisers as pure functions from weights, state and a gradient to new weights and state."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fairops.engine.backend import Tensor, materialize, tf
+
+EPSILON = 1e-7
+
+
+def _descend(weights: Any, direction: Any, squares: Any, rate: Tensor) -> Any:
+    """Weights are [fold, input, setting × output] and the rate [1, 1, setting, 1]."""
+
+    def move(weight: Tensor, direction: Tensor, square: Tensor) -> Tensor:
+        settings = rate.shape[2]
+        rates = tf.broadcast_to(rate[0, 0], [settings, weight.shape[2] // settings])
+        return weight - materialize(tf.reshape(rates, [-1])) * direction / (
+            tf.sqrt(square) + EPSILON
+        )
+
+    return tf.nest.map_structure(move, weights, direction, squares)
+
+
+@dataclass(frozen=True)
+class Adam:
+    """Kingma and Ba (2015), with the bias correction folded into the rate."""
+
+    beta1: float
+    beta2: float
+
+    def start(self, weights: Any) -> Any:
+        zeros = tf.nest.map_structure(np.zeros_like, weights)
+        return {"steps": np.float32(0), "mean": zeros, "square": zeros}
+
+    def update(self, weights: Any, state: Any, gradient: Any, rate: Tensor) -> tuple[Any, Any]:
+        each, b1, b2 = tf.nest.map_structure, self.beta1, self.beta2
+        steps = state["steps"] + 1
+        mean = each(lambda m, g: b1 * m + (1 - b1) * g, state["mean"], gradient)
+        square = each(lambda v, g: b2 * v + (1 - b2) * g * g, state["square"], gradient)
+        rate = rate * tf.sqrt(1 - b2**steps) / (1 - b1**steps)
+        moved = _descend(weights, mean, square, rate)
+        return moved, {"steps": steps, "mean": mean, "square": square}
+
+
+@dataclass(frozen=True)
+class Adagrad:
+    """Duchi et al. (2011), with the sums starting at zero."""
+
+    def start(self, weights: Any) -> Any:
+        return tf.nest.map_structure(np.zeros_like, weights)
+
+    def update(self, weights: Any, state: Any, gradient: Any, rate: Tensor) -> tuple[Any, Any]:
+        each = tf.nest.map_structure
+        sums = each(lambda total, g: total + g * g, state, gradient)
+        return _descend(weights, gradient, sums, rate), sums

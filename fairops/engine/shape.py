@@ -1,0 +1,39 @@
+"""The sizes of a stack's data, and where a fold's own features lie within them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairops.data.problem import Problem
+
+
+@dataclass(frozen=True)
+class Shape:
+    numbers: int
+    widths: tuple[int, ...]
+    """The padded number of categories in each categorical column."""
+    groups: int
+
+    @classmethod
+    def of(cls, problem: Problem) -> "Shape":
+        widths = tuple(problem.capacity[c.name] for c in problem.inputs if c.is_categorical)
+        return cls(len(problem.inputs) - len(widths), widths, len(problem.groups))
+
+    @property
+    def categories(self) -> int:
+        return sum(self.widths)
+
+    @property
+    def features(self) -> int:
+        return self.numbers + self.categories
+
+    @property
+    def starts(self) -> np.ndarray:
+        """Where each column's block begins among the categories."""
+        return np.cumsum([0, *self.widths])[:-1]
+
+    def positions(self, own_widths: tuple[int, ...]) -> np.ndarray:
+        """Where a fold's own features lie among the padded ones."""
+        starts = self.numbers + self.starts
+        blocks = [start + np.arange(width) for start, width in zip(starts, own_widths, strict=True)]
+        return np.concatenate([np.arange(self.numbers), *blocks])

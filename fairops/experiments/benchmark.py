@@ -1,0 +1,241 @@
+"""Train and score a suite, resuming whatever an earlier call finished."""
+
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairops.analysis import leaderboard
+from fairops.data.dataset import Dataset
+from fairops.data.describe import describe
+from fairops.data.loading import load_dataset
+from fairops.data.splits import make_splits, training_part
+from fairops.errors import InputError, warn
+from fairops.experiments import records
+from fairops.experiments.plan import Plan
+from fairops.experiments.progress import note, progress_bar
+from fairops.experiments.runner import Runner, open_runner
+from fairops.experiments.suites import choose, load_suite
+from fairops.metrics import METRICS, undefined_rates
+from fairops.tracking import schema
+from fairops.tracking.benchmarks import Child, log_artifacts, log_child, log_inputs
+from fairops.tracking.connection import lock
+from fairops.tracking.parents import Parent, close_parent, open_parent
+from fairops.tracking.store import STORE_FAULTS, Store
+
+_SAVE_ATTEMPTS = 3
+
+
+@dataclass(frozen=True)
+class ModelResult:
+    name: str
+    run_id: str
+    model_uri: str | None
+    collapsed: bool
+    optimistic: bool
+    reads_groups: bool
+    metrics: dict[str, float]
+    failure: str | None
+
+    @classmethod
+    def of(cls, name: str, run: Any) -> "ModelResult":
+        tags, logged = run.data.tags, run.data.metrics
+        metrics = {key: logged[key] for key in sorted(logged) if "/" not in key}
+        return cls(
+            name,
+            run.info.run_id,
+            tags.get(schema.MODEL_URI),
+            *(
+                tags.get(t) == "true"
+                for t in (schema.COLLAPSED, schema.OPTIMISTIC, schema.READS_GROUPS)
+            ),
+            metrics={key: np.nan if value is None else value for key, value in metrics.items()},
+            failure=tags.get(schema.FAILURE),
+        )  # type: ignore[misc]
+
+
+@dataclass(frozen=True)
+class BenchmarkResult:
+    run_id: str
+    trained: int
+    """How many models this call trained."""
+    dataset: str
+    protocol: str
+    suite: str
+    models: list[ModelResult]
+    ui_hint: str
+
+    @property
+    def failed(self) -> list[ModelResult]:
+        return [model for model in self.models if model.failure]
+
+    @property
+    def leaderboard(self) -> pd.DataFrame:
+        """The finished models: each metric's mean and deviation, and the flags."""
+        finished = [model for model in self.models if not model.failure]
+        keys = [name for key in METRICS for name in (key, f"{key}_std")]
+        index = pd.Index([model.name for model in finished], name="model")
+        table = pd.DataFrame([model.metrics for model in finished], index, keys, dtype=float)
+        flags = {f: np.array([getattr(m, f) for m in finished], bool) for f in leaderboard.FLAGS}
+        return table.assign(**flags)
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: value for key, value in asdict(self).items() if key != "ui_hint"}
+
+
+def check_seed(seed: int) -> None:
+    if not 0 <= seed < 2**32:
+        raise InputError(f"--seed must be from 0 to {2**32 - 1}, not {seed}.")
+
+
+def check_epochs(epochs: int | None) -> None:
+    if epochs is not None and epochs < 1:
+        raise InputError(f"--epochs must be at least 1, not {epochs}.")
+
+
+def benchmark(
+    dataset: str | Path | Dataset | None = None,
+    *,
+    suite: str | Path | None = None,
+    models: str | Sequence[str] | None = None,
+    protocol: str | None = None,
+    epochs: int | None = None,
+    seed: int = 0,
+    study: str | None = None,
+    storage: str | None = None,
+    tune: bool = False,
+    metric: str | None = None,
+    fresh: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    tags: Mapping[str, str] | None = None,
+    **table: Any,
+) -> BenchmarkResult:
+    """`fairops benchmark`. `table` takes `data`, `label`, `group` and the rest of `load_dataset`."""
+    check_seed(seed)
+    check_epochs(epochs)
+    if metric and not tune:
+        raise InputError("--metric says what --tune maximises. Add --tune, or leave it out.")
+    own_table = table.get("data") is not None
+    loaded = dataset if isinstance(dataset, Dataset) else load_dataset(dataset, **table)
+    suite = suite or ("frontier" if own_table or not loaded.is_bundled else "dissertation")
+    chosen = load_suite(suite, None if own_table else loaded.name)
+    protocol = protocol or chosen.protocol or "5x2"
+    splits = make_splits(loaded, protocol, seed)
+    tested = np.unique(np.concatenate([split.test for split in splits]))
+    leaks = bool(np.isin(tested, training_part(loaded)).any())
+    entries = [replace(e, optimistic=e.tuned and leaks) for e in choose(chosen.entries, models)]
+    if study:
+        from fairops.experiments.winners import with_winner
+
+        entries = with_winner(entries, study, storage, loaded, tested)
+    if tune:
+        from fairops.experiments.grids import tuned
+
+        entries = [replace(e, method=tuned(e.method, metric)) for e in entries]
+    if epochs:
+        entries = [replace(e, method=e.method.with_epochs(epochs)) for e in entries]
+    plan = Plan(loaded, chosen.name, protocol, seed, splits, entries)
+    plan.check()
+
+    names = models if isinstance(models, str) else ",".join(models or []) or None
+    options = {
+        "suite": suite,
+        "models": names,
+        "protocol": protocol,
+        "epochs": epochs,
+        "seed": seed,
+    }
+    options |= {"study": study, "tune": tune, "metric": metric}
+    command = records.command_line("benchmark", loaded.source | options)
+    with open_runner(jobs, scheduler) as runner:
+        store = Store.open()
+        if not loaded.is_bundled:
+            note(describe(loaded))
+        _warn_of_undefined_rates(plan)
+        waiting = "Another process is running this benchmark. Waiting for it to end."
+        with store.writing(), lock(store.uri, plan.key, waiting):
+            return _run(plan, store, runner, command, fresh, tags or {})
+
+
+def _warn_of_undefined_rates(plan: Plan) -> None:
+    labels, groups = plan.everything.labels, plan.everything.groups
+    found = (undefined_rates(labels[s.test], groups.take(s.test)) for s in plan.splits)
+    for sentence in dict.fromkeys(sentence for fold in found for sentence in fold):
+        warn(f"In at least one test fold: {sentence}")
+
+
+def _run(
+    plan: Plan, store: Store, runner: Runner, command: str, fresh: bool, tags: Mapping[str, str]
+) -> BenchmarkResult:
+    name = f"{plan.dataset.name} {plan.suite} {plan.protocol}"
+    own_tags = records.benchmark_tags(plan) | dict(tags)
+    with open_parent(store, "benchmark", name, own_tags, len(plan.entries), fresh) as parent:
+        trained = {}
+        if not parent.was_complete:
+            params = {"dataset": plan.dataset.name, "suite": plan.suite, "protocol": plan.protocol}
+            log_inputs(parent, plan.dataset, params | {"seed": plan.seed})
+            config = records.benchmark_config(plan, command)
+            log_artifacts(store, parent.run_id, {schema.CONFIG: config})
+            trained = _train(plan, parent, runner)
+        runs = parent.done | trained
+        models = [ModelResult.of(entry.name, runs[plan.key_of(entry)]) for entry in plan.entries]
+        result = BenchmarkResult(
+            parent.run_id, len(trained), plan.dataset.name, plan.protocol, plan.suite, models,
+            store.ui_hint(parent.run),
+        )  # fmt: skip
+        table = result.leaderboard
+        if not parent.was_complete and len(table):
+            from fairops.analysis.plots import trade_off_png
+
+            summary = {
+                schema.LEADERBOARD: table.reset_index(),
+                schema.TRADE_OFF: trade_off_png(table),
+            }
+            log_artifacts(store, parent.run_id, summary)
+        close_parent(parent, leaderboard.markdown(table), complete=not result.failed)
+    return result
+
+
+def _train(plan: Plan, parent: Parent, runner: Runner) -> dict[str, Any]:
+    """Train the unfinished models, storing each as soon as its last fold is in."""
+    tasks, total = plan.tasks(parent.done), len(plan.entries)
+    kept = f" ({len(parent.done)} finished earlier)" if parent.done else ""
+    note(f"Training {total - len(parent.done)} models on {len(plan.splits)} folds{kept}.")
+    outcomes: dict[str, dict[int, Any]] = defaultdict(dict)
+    runs = {}
+    with (
+        progress_bar(
+            sum(task.seconds for task in tasks), f"{len(parent.done)}/{total} models"
+        ) as bar,
+        closing(runner([planned.task for planned in tasks])) as results,
+    ):
+        for position, by_fold in results:
+            for index, entry in enumerate(tasks[position].entries):
+                key = plan.key_of(entry)
+                if key in parent.done:
+                    continue
+                outcomes[key] |= {fold: members[index] for fold, members in by_fold.items()}
+                if len(outcomes[key]) == len(plan.splits):
+                    folds = [outcome for _, outcome in sorted(outcomes.pop(key).items())]
+                    runs[key] = _save(parent, records.model_record(plan, entry, folds))
+            bar.advance(tasks[position].seconds, f"{len(parent.done | runs)}/{total} models")
+    return runs
+
+
+def _save(parent: Parent, child: Child) -> Any:
+    """A model whose files cannot be written fails alone, and the next call trains it again."""
+    for attempt in range(_SAVE_ATTEMPTS):
+        try:
+            return log_child(parent, child)
+        except STORE_FAULTS as error:
+            reason = f"Its results could not be stored: {str(error).strip().splitlines()[0]}"
+            parent.store.get_run(parent.run_id)  # Raises if it is the whole store that is down.
+            time.sleep(attempt / 2)
+    return log_child(parent, replace(child, failure=reason))

@@ -1,0 +1,79 @@
+"""What a benchmark will train. All of it is checked before anything is written."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+from fairops.config import fingerprint
+from fairops.data.dataset import Dataset
+from fairops.data.problem import Problem
+from fairops.data.splits import Split, splits_digest
+from fairops.errors import InputError
+from fairops.experiments.scoring import StackTask
+from fairops.experiments.suites import Entry
+from fairops.methods.base import RESULTS_VERSION, stacks
+
+
+@dataclass(frozen=True)
+class PlannedTask:
+    task: StackTask
+    entries: list[Entry]
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Plan:
+    dataset: Dataset
+    suite: str
+    protocol: str
+    seed: int
+    splits: list[Split]
+    entries: list[Entry]
+
+    @cached_property
+    def everything(self) -> Problem:
+        return Problem.of(self.dataset, self.seed)
+
+    @cached_property
+    def splits_digest(self) -> str:
+        return splits_digest(self.splits)
+
+    def key_of(self, entry: Entry) -> str:
+        work = self.dataset.digest, self.splits_digest, self.seed, entry.method.identity()
+        return fingerprint(RESULTS_VERSION, entry.name, entry.tags, *work)
+
+    @property
+    def key(self) -> str:
+        return fingerprint([self.key_of(entry) for entry in self.entries])
+
+    def check(self) -> None:
+        for split in self.splits:
+            if len(set(self.everything.labels[split.train])) < 2 or not len(split.test):
+                raise InputError(
+                    f"'{self.dataset.name}' has too few rows of one class for the protocol "
+                    f"'{self.protocol}': a fold would train on a single class."
+                )
+        for entry in self.entries:
+            entry.method.check(self.everything)
+
+    def tasks(self, done: Collection[str]) -> list[PlannedTask]:
+        """The tasks that unfinished models need, longest stack first.
+
+        A stack keeps its finished members: without them the others could round differently.
+        """
+        sample, folds = self.everything.take(self.splits[0].train, 0), len(self.splits)
+        planned = []
+        for positions in stacks([entry.method for entry in self.entries]):
+            entries = [self.entries[position] for position in positions]
+            if all(self.key_of(entry) in done for entry in entries):
+                continue
+            members = [entry.method for entry in entries]
+            size = members[0].folds_per_task(members, sample, folds)
+            per_fold = sum(member.seconds(sample) for member in members)
+            for start in range(0, folds, size):
+                splits = dict(list(enumerate(self.splits))[start : start + size])
+                task = StackTask(self.everything, members, splits)
+                planned.append((per_fold, PlannedTask(task, entries, per_fold * len(splits))))
+        # Whole stacks go before split ones, whose small tasks then even out the workers' loads.
+        planned.sort(key=lambda pair: (len(pair[1].task.splits) < folds, -pair[0]))
+        return [task for _, task in planned]

@@ -1,0 +1,56 @@
+"""Progress on standard error: a bar with the time left, or plain lines in a log."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    Progress,
+    TaskID,
+    TaskProgressColumn,
+    TextColumn,
+    TimeElapsedColumn,
+)
+
+
+def note(text: str) -> None:
+    Console(stderr=True).print(text, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+@dataclass
+class Bar:
+    progress: Progress
+    task: TaskID
+
+    def advance(self, cost: float, status: str) -> None:
+        self.progress.update(self.task, advance=cost, description=status)
+        task = self.progress.tasks[0]
+        share = min(task.percentage / 100, 1.0)
+        minutes, seconds = divmod(round((task.elapsed or 0) * (1 - share) / (share or 1)), 60)
+        # The first tasks are mostly start-up, which says little about the rest.
+        left = f"about {minutes}:{seconds:02} left" if share > 0.05 else "estimating time left"
+        self.progress.update(self.task, left=left)
+        if not self.progress.console.is_terminal:
+            note(f"{share:4.0%} {status}, {left}")
+
+
+@contextmanager
+def progress_bar(total_cost: float, status: str) -> Iterator[Bar]:
+    console = Console(stderr=True)
+    with Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(bar_width=20),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.fields[left]}"),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+        refresh_per_second=2,
+        redirect_stdout=False,
+    ) as progress:
+        yield Bar(
+            progress, progress.add_task(status, total=total_cost, left="estimating time left")
+        )

@@ -1,0 +1,90 @@
+"""Suites: named models with their settings, from conf/suites/ or the user's own file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from fairops.config import Config, locate, parse, read_yaml
+from fairops.errors import InputError, unknown
+from fairops.methods.base import Method
+from fairops.methods.constant import Constant
+from fairops.methods.registry import make_method
+
+CONSTANT = "Constant"
+
+
+class SuiteFile(Config):
+    description: str = ""
+    protocol: str | None = None
+    baseline: str | None = None
+    models: dict[str, dict[str, Any]]
+    datasets: dict[str, dict[str, dict[str, Any]]] = {}
+    """Settings for one dataset, by model name or pattern. Later entries win."""
+    tuned_on: dict[str, list[str]] = {}
+    """For a dataset, the models whose settings were chosen on its training part."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    method: Method
+    baseline: bool = False
+    tuned: bool = False
+    """Whether its settings were chosen on the training part of the dataset at hand."""
+    optimistic: bool = False
+    tags: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    protocol: str | None
+    entries: list[Entry]
+
+
+def _matching(pattern: str, names: Sequence[str], where: Path) -> list[str]:
+    found = [name for name in names if name == pattern or fnmatchcase(name, pattern)]
+    if not found:
+        raise InputError(f"{where}: {unknown('model', pattern, names)}")
+    return found
+
+
+def override(spec: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """A length in epochs replaces one in steps, and the other way round."""
+    lengths = {"epochs", "steps"} if changes.keys() & {"epochs", "steps"} else set()
+    return {key: value for key, value in spec.items() if key not in lengths} | changes
+
+
+def load_suite(suite: str | Path, dataset: str | None = None) -> Suite:
+    """The suite with its settings for `dataset`. `Constant` is in every suite."""
+    path = locate("suite", suite)
+    file = parse(SuiteFile, read_yaml(path), str(path))
+    names, specs = list(file.models), dict(file.models)
+    if file.baseline is not None:
+        _matching(file.baseline, names, path)
+    for pattern, changes in file.datasets.get(dataset or "", {}).items():
+        for name in _matching(pattern, names, path):
+            specs[name] = override(specs[name], changes)
+    patterns = file.tuned_on.get(dataset or "", [])
+    tuned = {name for pattern in patterns for name in _matching(pattern, names, path)}
+    entries = [
+        Entry(name, make_method(spec, f"{path.name}, {name}"), name == file.baseline, name in tuned)
+        for name, spec in specs.items()
+    ]
+    if CONSTANT not in specs:
+        entries.append(Entry(CONSTANT, Constant()))
+    return Suite(path.stem, file.protocol, entries)
+
+
+def choose(entries: Sequence[Entry], models: str | Sequence[str] | None) -> list[Entry]:
+    """The named models and `Constant`, in the suite's order."""
+    wanted = [
+        name.strip() for name in (models.split(",") if isinstance(models, str) else models or [])
+    ]
+    wanted, names = list(filter(None, wanted)), [entry.name for entry in entries]
+    for name in wanted:
+        if name not in names:
+            raise unknown("model", name, names)
+    return [entry for entry in entries if not wanted or entry.name in (*wanted, CONSTANT)]

@@ -1,0 +1,130 @@
+"""What every method is: checked settings that know how to fit themselves."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+
+from fairops.config import Config
+from fairops.data.problem import Problem
+from fairops.engine.trainer import Curve
+from fairops.model.fitted import FittedModel
+
+RESULTS_VERSION = 1
+"""Part of every run's key. Raise it with any change that alters what training gives."""
+
+Definition = Literal["dp", "eq_odds", "eq_opp"]
+FU_OF: dict[str, str] = {"dp": "fu_dem_disp", "eq_odds": "fu_eq_odds", "eq_opp": "fu_eq_opp"}
+
+
+@dataclass(frozen=True)
+class Fit:
+    model: FittedModel
+    curves: dict[str, Curve] = field(default_factory=dict)
+    shorter: dict["Method", FittedModel] = field(default_factory=dict)
+    """On request, the models that the same settings give with less training."""
+    choice: dict[str, Any] | None = None
+    """What inner validation chose."""
+    metrics: dict[str, float] = field(default_factory=dict)
+    """Measures of the training itself, logged beside those of the test rows."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    reason: str
+
+
+Outcome = Fit | Failure
+
+
+class Method(Config):
+    """A method with its settings. A subclass gives `fit_one`, or `fit_stack` to fit many."""
+
+    name: ClassVar[str]
+    key_noun: ClassVar[str] = "setting"
+    needs_groups: ClassVar[bool] = True
+    """Whether training reads the groups."""
+    unaware: ClassVar[bool] = False
+    """Whether protected columns stay out of its inputs even where the dataset allows them."""
+    weight_setting: ClassVar[str | None] = None
+    """The setting that trades utility for fairness, if there is one."""
+
+    def settings(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+    def spec(self) -> dict[str, Any]:
+        """As a suite file writes it."""
+        return {"method": self.name, **self.settings()}
+
+    def identity(self) -> dict[str, Any]:
+        """The settings that differ from the defaults, so that a new setting changes no key."""
+        return {"method": self.name, **self.model_dump(mode="json", exclude_defaults=True)}
+
+    def with_epochs(self, epochs: int) -> Self:
+        """The same settings, with every network in them trained for this many epochs."""
+        return self
+
+    def target_metric(self) -> str:
+        """What tuning maximises unless told otherwise."""
+        return FU_OF.get(getattr(self, "definition", ""), "auc")
+
+    def stack_key(self) -> Hashable:
+        """Equal for settings that `fit_stack` can take together."""
+        return self
+
+    def check(self, problem: Problem) -> None:
+        """Raise `InputError` if these settings cannot work on this data."""
+
+    def seconds(self, problem: Problem) -> float:
+        """A rough cost of one fit, which orders the work and weighs the progress bar."""
+        return len(problem) * 3e-5
+
+    @classmethod
+    def folds_per_task(cls, members: Sequence[Self], problem: Problem, folds: int) -> int:
+        return 1
+
+    def fit_one(self, problem: Problem) -> Outcome:
+        raise NotImplementedError
+
+    @classmethod
+    def fit_stack(
+        cls, members: Sequence[Self], problems: Sequence[Problem], shorter: bool = False
+    ) -> list[list[Outcome]]:
+        """Indexed [problem][member]."""
+        return [[member.fit_one(problem) for member in members] for problem in problems]
+
+
+MOST_SETTINGS_PER_STACK = 16
+
+
+def stacks(members: Sequence[Method]) -> list[list[int]]:
+    """Which members train together, as positions. It depends on nothing but the list."""
+    alike: dict[Hashable, list[int]] = {}
+    for position, member in enumerate(members):
+        alike.setdefault(member.stack_key(), []).append(position)
+    return [
+        positions[start : start + MOST_SETTINGS_PER_STACK]
+        for positions in alike.values()
+        for start in range(0, len(positions), MOST_SETTINGS_PER_STACK)
+    ]
+
+
+def fit_all(
+    members: Sequence[Method], problems: Sequence[Problem], shorter: bool = False
+) -> list[list[Outcome]]:
+    """Fit any mix of methods on each problem; the result is indexed [problem][member]."""
+    outcomes: list[dict[int, Outcome]] = [{} for _ in problems]
+    for positions in stacks(members):
+        stack = [members[position] for position in positions]
+        seen = [problem.unaware if stack[0].unaware else problem for problem in problems]
+        for found, fits in zip(outcomes, stack[0].fit_stack(stack, seen, shorter), strict=True):
+            found.update(zip(positions, fits, strict=True))
+    return [[found[position] for position in range(len(members))] for found in outcomes]
+
+
+def decide(model: FittedModel, rows: Problem) -> tuple[np.ndarray, np.ndarray]:
+    """A model's scores and decisions on some rows, which are encoded once for each encoder."""
+    if model.encoder not in rows.memo:
+        rows.memo[model.encoder] = model.encoder.encode(rows.table)
+    return model.decide(rows.table, rows.memo[model.encoder])

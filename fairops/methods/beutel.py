@@ -1,0 +1,71 @@
+from collections.abc import Mapping
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from fairops.data.problem import Problem
+from fairops.engine.backend import Tensor, tf
+from fairops.engine.game import Phase, Player, Step
+from fairops.engine.nets import ROW, Net
+from fairops.engine.shape import Shape
+from fairops.methods import losses
+from fairops.methods.base import Definition
+from fairops.methods.network import Count, NetworkMethod, Rate, Weight
+from fairops.model.columns import MISSING
+from fairops.model.predictors import Network
+
+
+class Beutel(NetworkMethod):
+    """A shared layer that a group head's reversed gradient makes fair (Beutel et al., 2017)."""
+
+    name = "beutel"
+    weight_setting = "reversal"
+    varying = ("learning_rate", "reversal")
+
+    learning_rate: Rate = 0.0001
+    batch_size: Count = 32
+    definition: Definition = "dp"
+    reversal: Weight = Field(1.0, description="λ, the strength of the reversed gradient.")
+    representation: Count = Field(128, description="The width of the shared ReLU layer.")
+    adversary_share: Annotated[float, Field(gt=0, le=1)] = Field(
+        1.0, description="The share of the rows with a known group that the adversary sees."
+    )
+
+    def nets(self, shape: Shape) -> dict[str, Net]:
+        # The label head and the group heads are one layer, which saves two products a step.
+        outputs = 1 + shape.groups * (2 if self.definition == "eq_odds" else 1)
+        return {
+            "shared": Net((ROW, self.representation), last_activation="relu"),
+            "heads": Net((self.representation, outputs)),
+        }
+
+    def facts(self, problem: Problem) -> dict[str, np.ndarray]:
+        known = ~(problem.groups.keys == MISSING).any(axis=1).to_numpy()[problem.groups.codes]
+        drawn = np.random.default_rng([problem.seed, 1]).random(len(problem))
+        seen = known & (drawn < self.adversary_share)
+        if self.definition == "eq_opp":
+            seen &= problem.labels == 1
+        return super().facts(problem) | {"seen": seen}
+
+    def phases(self) -> list[Phase]:
+        heads = Player(("heads",), lambda step: sum(self.head_losses(step)), self.rate)
+        return [Phase((Player(("shared",), self.shared_loss, self.rate), heads), together=True)]
+
+    def export(self, nets: Mapping[str, Network]) -> Network:
+        heads = nets["heads"]
+        label = Network([heads.kernels[0][:, :1]], [heads.biases[0][:1]], heads.activations)
+        return nets["shared"].then(label)
+
+    def shared_loss(self, step: Step) -> Tensor:
+        label, group = self.head_losses(step)
+        return label - step.values["reversal"] * group
+
+    def head_losses(self, step: Step) -> tuple[Tensor, Tensor]:
+        outputs = step.run("heads", step.run("shared", step.x))
+        label, group = tf.split(outputs, [1, -1], 2)
+        if self.definition == "eq_odds":
+            negative, positive = tf.split(group, 2, 2)
+            group = step.y * positive + (1 - step.y) * negative
+        group_loss = losses.mean(losses.group_loss(group, step.groups), step.facts["seen"])
+        return losses.mean_label_loss(step, label), step.report("group", group_loss)

@@ -1,0 +1,23 @@
+from fairops.data.problem import Problem
+from fairops.methods.base import Fit, Method
+from fairops.model import predictors
+from fairops.model.encoder import Encoder
+from fairops.model.fitted import FittedModel
+
+
+class Constant(Method):
+    """Always the majority class of the training rows: the score that any real model must beat."""
+
+    name = "constant"
+    needs_groups = False
+    unaware = True
+
+    def seconds(self, problem: Problem) -> float:
+        return len(problem) * 1e-6
+
+    @classmethod
+    def folds_per_task(cls, members: object, problem: Problem, folds: int) -> int:
+        return folds
+
+    def fit_one(self, problem: Problem) -> Fit:
+        return Fit(FittedModel(Encoder((), ()), predictors.Constant(float(problem.labels.mean()))))

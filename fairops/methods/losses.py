@@ -1,0 +1,68 @@
+"""Pieces of losses. Per-row values are [fold, setting, 1, row]; means keep all four axes."""
+
+from collections.abc import Callable
+from typing import Any
+
+from fairops.engine.backend import Tensor, tf
+from fairops.engine.game import Step
+from fairops.methods.base import Definition
+
+
+def total(values: Tensor) -> Tensor:
+    return tf.reduce_sum(values, 3, keepdims=True)
+
+
+def mean(values: Tensor, weights: Tensor) -> Tensor:
+    """The weighted mean over the rows; 0 where no row has weight."""
+    return total(values * tf.math.divide_no_nan(weights, total(weights)))
+
+
+def label_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    """Each row's binary cross-entropy."""
+
+    @tf.custom_gradient
+    def loss(logits: Tensor) -> tuple[Tensor, Callable[..., Any]]:
+        tail = tf.exp(-tf.abs(logits))
+        value = tf.nn.relu(logits) - logits * labels + tf.math.log(1 + tail)
+        chance = tf.where(logits >= 0, 1.0, tail) / (1 + tail)
+        return value, lambda upstream: upstream * (chance - labels)
+
+    return loss(logits)
+
+
+def group_loss(logits: Tensor, groups: Tensor) -> Tensor:
+    """Each row's cross-entropy of a softmax over the groups."""
+
+    @tf.custom_gradient
+    def loss(logits: Tensor) -> tuple[Tensor, Callable[..., Any]]:
+        shifted = logits - tf.reduce_max(logits, 2, keepdims=True)
+        odds = tf.exp(shifted)
+        scale = tf.reduce_sum(odds, 2, keepdims=True)
+        value = tf.math.log(scale) - tf.reduce_sum(shifted * groups, 2, keepdims=True)
+        return value, lambda upstream: odds * (upstream / scale) - upstream * groups
+
+    return loss(logits)
+
+
+def mean_label_loss(step: Step, logits: Tensor) -> Tensor:
+    return step.report("label", mean(label_loss(logits, step.y), step.mask))
+
+
+def definition_values(definition: Definition) -> dict[str, float]:
+    """A fairness definition as two switches, so that all three can share a stack."""
+    return {"eq_odds": float(definition == "eq_odds"), "eq_opp": float(definition == "eq_opp")}
+
+
+def adversary_rows(step: Step) -> Tensor:
+    """1 for the rows that the definition is about: positives for equal opportunity, else all."""
+    return step.mask * (1 - step.values["eq_opp"] * (1 - step.y))
+
+
+def by_definition(step: Step, of_rows: Callable[[Tensor], Tensor]) -> Tensor:
+    """`of_rows` on all rows (parity), on positives (opportunity), or on each label and summed."""
+    odds, opportunity = step.values["eq_odds"], step.values["eq_opp"]
+    return (
+        (1 - odds - opportunity) * of_rows(step.mask)
+        + (odds + opportunity) * of_rows(step.mask * step.y)
+        + odds * of_rows(step.mask * (1 - step.y))
+    )

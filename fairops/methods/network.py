@@ -1,0 +1,168 @@
+"""The base of the methods that run on the stacked trainer."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from fairops.data.problem import Problem
+from fairops.engine.backend import Tensor
+from fairops.engine.batch import steps_per_epoch
+from fairops.engine.game import Phase, Step
+from fairops.engine.nets import Net
+from fairops.engine.shape import Shape
+from fairops.engine.trainer import Member, train
+from fairops.errors import InputError
+from fairops.methods.base import Failure, Fit, Method, Outcome
+from fairops.model.fitted import FittedModel
+from fairops.model.predictors import Network
+
+Count = Annotated[int, Field(gt=0)]
+Rate = Annotated[float, Field(gt=0)]
+Weight = Annotated[float, Field(ge=0)]
+Sizes = tuple[Count, ...]
+
+CHECKPOINTS = 20
+# A stack whose working set outgrows a core's cache gets slower per member, not faster.
+_CACHED_FLOATS = 200_000
+_MOST_DATA_CELLS = 50_000_000
+
+
+class NetworkMethod(Method):
+    """A subclass gives `nets`, `phases` and, unless it has one called `predictor`, `export`."""
+
+    varying: ClassVar[tuple[str, ...]] = ("learning_rate",)
+    """Settings that may differ within a stack. Losses read them from `step.values` alone."""
+
+    optimizer: Literal["adam", "adagrad"] = "adam"
+    learning_rate: Rate = 0.001
+    batch_size: Annotated[int, Field(gt=0, le=65_536)] = 64
+    epochs: Count | None = 100
+    steps: Count | None = Field(None, description="The length in steps instead of epochs.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_length(cls, data: Any) -> Any:
+        if isinstance(data, Mapping):
+            given = [key for key in ("epochs", "steps") if data.get(key) is not None]
+            if len(given) == 2 or (not given and ("epochs" in data or "steps" in data)):
+                raise ValueError("give the length as either `epochs` or `steps`.")
+            if given:
+                return {"epochs": None, "steps": None, **data}
+        return data
+
+    def nets(self, shape: Shape) -> dict[str, Net]:
+        raise NotImplementedError
+
+    def phases(self) -> Sequence[Phase]:
+        raise NotImplementedError
+
+    def export(self, nets: Mapping[str, Network]) -> Network:
+        return nets["predictor"]
+
+    def values(self) -> dict[str, float]:
+        """The varying settings as numbers."""
+        settings = {name: getattr(self, name) for name in self.varying}
+        return {name: value for name, value in settings.items() if not isinstance(value, str)}
+
+    def facts(self, problem: Problem) -> dict[str, np.ndarray]:
+        """The per-row values that losses may read."""
+        facts = {"label": problem.labels, "mask": np.ones(len(problem))}
+        return facts | ({"group": problem.groups.codes} if self.needs_groups else {})
+
+    def betas(self) -> tuple[float, float]:
+        return 0.9, 0.999
+
+    def rate(self, step: Step) -> Tensor:
+        return step.values["learning_rate"]
+
+    def with_epochs(self, epochs: int) -> Self:
+        return self.model_copy(update={"epochs": epochs, "steps": None})
+
+    def total_steps(self, rows: int) -> int:
+        return self.steps or (self.epochs or 0) * steps_per_epoch(rows, self.batch_size)
+
+    def shorter(self, rows: int) -> list[Self]:
+        """Settings whose training is a first part of this one's."""
+        unit, length = ("steps", self.steps) if self.steps else ("epochs", self.epochs or 0)
+        lengths = {length * part // CHECKPOINTS for part in range(1, CHECKPOINTS)} - {0}
+        return [self.model_copy(update={unit: length}) for length in sorted(lengths)]
+
+    def game(self) -> Self:
+        """These settings without what the compiled code does not depend on."""
+        return self.model_copy(update=dict.fromkeys([*self.varying, "epochs", "steps"]))
+
+    def stack_key(self) -> Hashable:
+        return self.game(), self.epochs, self.steps
+
+    def check(self, problem: Problem) -> None:
+        if not (problem.unaware if self.unaware else problem).inputs:
+            raise InputError(f"The method '{self.name}' has no input column to learn from.")
+
+    def _floats(self, problem: Problem) -> tuple[int, int]:
+        """One member's weights, and its activations for one batch."""
+        shape = Shape.of(problem)
+        nets = self.nets(shape).values()
+        units = sum(size if size > 0 else shape.features for n in nets for size in n.sizes[1:])
+        return sum(net.parameters(shape) for net in nets), units * self.batch_size
+
+    def seconds(self, problem: Problem) -> float:
+        weights, activations = self._floats(problem)
+        return self.total_steps(len(problem)) * (2e-6 + 2e-9 * weights + 4e-9 * activations)
+
+    @classmethod
+    def folds_per_stack(cls, members: Sequence[Self], problem: Problem, folds: int) -> int:
+        """A divisor of `folds`, so that all the stacks have one shape."""
+        weights, activations = members[0]._floats(problem)
+        most = min(
+            _CACHED_FLOATS // (len(members) * (4 * weights + 2 * activations)),
+            _MOST_DATA_CELLS // (len(problem) * (len(problem.inputs) + 3)),
+        )
+        return max(size for size in range(1, max(most, 1) + 1) if folds % size == 0)
+
+    @classmethod
+    def folds_per_task(cls, members: Sequence[Self], problem: Problem, folds: int) -> int:
+        # Spreading a stack over processes pays only if it outweighs compiling it in each.
+        brief = members[0].seconds(problem) * len(members) * folds < 8
+        return folds if brief else cls.folds_per_stack(members, problem, folds)
+
+    @classmethod
+    def fit_stack(
+        cls, members: Sequence[Self], problems: Sequence[Problem], shorter: bool = False
+    ) -> list[list[Outcome]]:
+        game, values = members[0].game(), [member.values() for member in members]
+        alike: dict[int, list[Problem]] = {}
+        for problem in problems:
+            alike.setdefault(steps_per_epoch(len(problem), game.batch_size), []).append(problem)
+        outcomes: dict[Problem, list[Outcome]] = {}
+        for folds in alike.values():
+            rows, size = len(folds[0]), cls.folds_per_stack(members, folds[0], len(folds))
+            earlier = [member.shorter(rows) if shorter else [] for member in members]
+            checkpoints = {other.total_steps(rows) for others in earlier for other in others}
+            for start in range(0, len(folds), size):
+                stack = folds[start : start + size]
+                trained = train(game, values, stack, members[0].total_steps(rows), checkpoints)
+                for problem, results in zip(stack, trained, strict=True):
+                    outcomes[problem] = [
+                        member.outcome(result, problem, others)
+                        for member, result, others in zip(members, results, earlier, strict=True)
+                    ]
+        return [outcomes[problem] for problem in problems]
+
+    def networks(self, member: Member, problem: Problem) -> dict[str, Network]:
+        """All the networks of a trained member, as they stood after this many steps."""
+        shape, weights = Shape.of(problem), member.weights[self.total_steps(len(problem))]
+        return {
+            name: net.export(weights[name], shape, problem.encoder.widths)
+            for name, net in self.nets(shape).items()
+        }
+
+    def outcome(self, member: Member, problem: Problem, earlier: Sequence[Self]) -> Outcome:
+        if member.failure:
+            return Failure(f"Training diverged: {member.failure}. Try a lower learning rate.")
+
+        def model(settings: Self) -> FittedModel:
+            return FittedModel(problem.encoder, self.export(settings.networks(member, problem)))
+
+        return Fit(model(self), member.curves, {other: model(other) for other in earlier})

@@ -1,0 +1,37 @@
+"""Every method by name."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+from fairops.config import parse
+from fairops.errors import InputError, unknown
+from fairops.methods.base import Method
+
+# By path, since methods such as `thresholds` are made of others and import this module.
+METHODS = {
+    "constant": "constant.Constant",
+    "logistic": "logistic.Logistic",
+    "zhang": "zhang.Zhang",
+    "laftr": "laftr.Laftr",
+    "beutel": "beutel.Beutel",
+}
+
+
+def method_class(name: object) -> type[Method]:
+    if not isinstance(name, str) or name not in METHODS:
+        raise unknown("method", name, METHODS)
+    module, _, class_name = METHODS[name].partition(".")
+    return getattr(import_module(f"fairops.methods.{module}"), class_name)
+
+
+def make_method(spec: Mapping[str, Any], where: str = "") -> Method:
+    """From `{"method": name, setting: value, …}`."""
+    settings = dict(spec)
+    try:
+        if "method" not in settings:
+            raise InputError("Say which `method` it is; `fairops methods` lists them.")
+        kind = method_class(settings.pop("method"))
+    except InputError as error:
+        raise InputError(f"{where}: {error}" if where else str(error)) from None
+    return parse(kind, settings, where or kind.name)

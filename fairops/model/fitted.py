@@ -1,0 +1,57 @@
+"""The one path from raw rows to decisions, for benchmarks, the estimator and serving."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..values import match_key
+from .columns import Column, group_frame
+from .encoder import Encoded, Encoder
+from .predictors import Predictor
+
+
+@dataclass(frozen=True)
+class GroupThresholds:
+    protected: tuple[Column, ...]
+    groups: tuple[tuple[str, ...], ...]
+    thresholds: tuple[float, ...]
+    common: float
+    """The threshold of a group that training never saw."""
+
+    def of(self, table: pd.DataFrame) -> np.ndarray:
+        """Each row's threshold."""
+        known = {
+            tuple(map(match_key, group)): threshold
+            for group, threshold in zip(self.groups, self.thresholds, strict=True)
+        }
+        codes, groups = pd.MultiIndex.from_frame(group_frame(table, self.protected)).factorize()
+        found = [known.get(tuple(map(match_key, group)), self.common) for group in groups]
+        return np.array(found)[codes]
+
+
+@dataclass(frozen=True, eq=False)
+class FittedModel:
+    encoder: Encoder
+    predictor: Predictor
+    rule: GroupThresholds | None = None
+
+    @property
+    def columns(self) -> list[Column]:
+        """The raw columns that a prediction needs."""
+        needed = [*self.encoder.columns, *(self.rule.protected if self.rule else ())]
+        return list({column.name: column for column in needed}.values())
+
+    def decide(
+        self, table: pd.DataFrame, encoded: Encoded | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Scores and 0/1 decisions. Models that share an encoder can share `encoded`."""
+        if not len(table):
+            return np.empty(0), np.empty(0, dtype=np.int8)
+        scores = self.predictor.score(self.encoder.encode(table) if encoded is None else encoded)
+        return scores, (scores > (self.rule.of(table) if self.rule else 0.5)).astype(np.int8)
+
+    def predict(self, table: pd.DataFrame) -> pd.DataFrame:
+        scores, decisions = self.decide(table)
+        columns = {"score": scores, "prediction": decisions.astype(np.int64)}
+        return pd.DataFrame(columns, index=table.index)

@@ -1,0 +1,124 @@
+"""What turns encoded rows into scores. Fields are arrays, numbers, text or other predictors."""
+
+import pickle
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy.special import expit
+
+from .encoder import Encoded
+
+LEAK = 0.2
+ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "linear": lambda x: x,
+    "relu": lambda x: np.maximum(x, 0, out=x),
+    "leaky_relu": lambda x: np.maximum(x, LEAK * x, out=x),
+}
+
+
+class Predictor(Protocol):
+    def score(self, rows: Encoded) -> np.ndarray: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Constant:
+    value: float
+
+    def score(self, rows: Encoded) -> np.ndarray:
+        return np.full(len(rows), self.value)
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    kernels: list[np.ndarray]
+    biases: list[np.ndarray]
+    activations: list[str]
+    representation: int = 0
+    """How many of the first layers make the learned representation, if there is one."""
+
+    def forward(self, rows: Encoded, depth: int | None = None) -> np.ndarray:
+        """The output of the first `depth` layers, in double precision."""
+        values = rows.times(self.kernels[0])
+        for index, activation in enumerate(self.activations[:depth]):
+            if index:
+                values = values @ self.kernels[index]
+            values += self.biases[index]
+            values = ACTIVATIONS[activation](values)
+        return values
+
+    def score(self, rows: Encoded) -> np.ndarray:
+        return expit(self.forward(rows)[:, 0])
+
+    def then(self, head: "Network") -> "Network":
+        """This network as the representation under another."""
+        return Network(
+            self.kernels + head.kernels,
+            self.biases + head.biases,
+            self.activations + head.activations,
+            len(self.kernels),
+        )
+
+
+def ranked(rows: Encoded, ranks: list[np.ndarray]) -> np.ndarray:
+    """The numbers, then each category's rank. The last rank of a column is for unseen ones."""
+    columns = [rank[codes] for rank, codes in zip(ranks, rows.codes.T, strict=True)]
+    return np.column_stack([rows.numbers, *columns])
+
+
+@dataclass(frozen=True, eq=False)
+class Trees:
+    """Boosted trees over `ranked` rows. All nodes are in one list; a leaf's feature is −1."""
+
+    ranks: list[np.ndarray]
+    baseline: float
+    roots: np.ndarray
+    feature: np.ndarray
+    threshold: np.ndarray
+    left: np.ndarray
+    right: np.ndarray
+    value: np.ndarray
+
+    def score(self, rows: Encoded) -> np.ndarray:
+        columns = np.ascontiguousarray(ranked(rows, self.ranks).T)
+        logits = np.full(len(rows), self.baseline)
+        pending = [(root, np.arange(len(rows))) for root in self.roots]
+        while pending:
+            node, members = pending.pop()
+            if self.feature[node] < 0:
+                logits[members] += self.value[node]
+            elif len(members):
+                goes_left = columns[self.feature[node]].take(members) <= self.threshold[node]
+                pending.append((self.left[node], members.compress(goes_left)))
+                pending.append((self.right[node], members.compress(~goes_left)))
+        return expit(logits)
+
+
+@dataclass(frozen=True, eq=False)
+class Vote:
+    """The weighted share of its members that decide for the positive class."""
+
+    members: list[Predictor]
+    weights: np.ndarray
+
+    def score(self, rows: Encoded) -> np.ndarray:
+        votes = np.column_stack([member.score(rows) > 0.5 for member in self.members])
+        return np.clip(votes @ self.weights, 0, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Pickled:
+    """A user's own scikit-learn classifier, which has no other general format."""
+
+    payload: np.ndarray
+    requirements: list[str]
+
+    def score(self, rows: Encoded) -> np.ndarray:
+        classifier = pickle.loads(self.payload.tobytes())
+        if hasattr(classifier, "predict_proba"):
+            return np.asarray(classifier.predict_proba(rows.dense())[:, 1], dtype=float)
+        return expit(classifier.decision_function(rows.dense()))
+
+
+PREDICTORS = {kind.__name__: kind for kind in (Constant, Network, Trees, Vote, Pickled)}

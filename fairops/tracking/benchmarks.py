@@ -1,0 +1,114 @@
+"""Writing the runs of benchmarks and searches."""
+
+import json
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from mlflow.entities import Dataset as DatasetEntity
+from mlflow.entities import DatasetInput, InputTag, Run
+
+from fairops.data.dataset import Dataset
+from fairops.metrics import mostly_collapsed, summarize
+from fairops.model.fitted import FittedModel
+from fairops.tracking import models, schema
+from fairops.tracking.parents import Parent
+from fairops.tracking.store import Store
+
+Artifact = bytes | pd.DataFrame | FittedModel | dict[str, Any] | list[Any]
+
+
+@dataclass(frozen=True)
+class Child:
+    """All that is stored for one model or trial."""
+
+    kind: str
+    name: str
+    key: str
+    params: Mapping[str, Any]
+    tags: Mapping[str, Any]
+    folds: Sequence[Mapping[str, float]] = ()
+    curves: Mapping[str, Sequence[tuple[int, float]]] = field(default_factory=dict)
+    artifacts: Mapping[str, Artifact] = field(default_factory=dict)
+    failure: str | None = None
+
+
+def _write(artifact: Artifact, path: Path) -> None:
+    if isinstance(artifact, bytes):
+        path.write_bytes(artifact)
+    elif isinstance(artifact, FittedModel):
+        models.save_model(artifact, path)
+    elif not isinstance(artifact, pd.DataFrame):
+        path.write_text(json.dumps(artifact, indent=2), encoding="utf-8")
+    elif path.suffix == ".parquet":
+        artifact.to_parquet(path, index=False)
+    else:
+        artifact.to_json(path, orient="split", index=False, double_precision=15)
+
+
+def log_artifacts(store: Store, run_id: str, artifacts: Mapping[str, Artifact]) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        for name, artifact in artifacts.items():
+            _write(artifact, Path(folder) / name)
+        store.client.log_artifacts(run_id, folder)
+    # The tag that `log_table` sets; the UI shows these files as tables, and `load_table` reads them.
+    tables = [
+        {"path": name, "type": "table"}
+        for name, artifact in artifacts.items()
+        if isinstance(artifact, pd.DataFrame) and name.endswith(".json")
+    ]
+    if tables:
+        store.log(run_id, tags={"mlflow.loggedArtifacts": json.dumps(tables)})
+
+
+def _as_param(value: Any) -> Any:
+    return json.dumps(value) if isinstance(value, dict | list | tuple) else value
+
+
+def log_child(parent: Parent, child: Child) -> Run:
+    """The run is FINISHED only once everything in it has landed."""
+    store = parent.store
+    run = store.start_run(child.kind, child.name, {schema.KEY: child.key, **child.tags}, parent.run)
+    run_id = run.info.run_id
+    params = {key: _as_param(value) for key, value in child.params.items() if value is not None}
+    if child.failure:
+        reason = dict.fromkeys([schema.FAILURE, schema.DESCRIPTION], child.failure)
+        store.log(run_id, params, tags=reason)
+        store.finish(run_id, "FAILED")
+        return store.get_run(run_id)
+    series = {
+        schema.FOLD + key: list(enumerate(fold[key] for fold in child.folds))
+        for key in child.folds[0]
+    }
+    curves = {schema.CURVE + name: curve for name, curve in child.curves.items()}
+    tags: dict[str, Any] = {
+        schema.COLLAPSED: mostly_collapsed([f["collapsed"] for f in child.folds])
+    }
+    if models.FOLDER in child.artifacts:
+        tags[schema.MODEL_URI] = models.model_uri(run_id)
+    store.log(run_id, params, summarize(child.folds), tags, {**series, **curves})
+    if child.artifacts:
+        log_artifacts(store, run_id, child.artifacts)
+    store.finish(run_id)
+    parent.done[child.key] = store.get_run(run_id)
+    return parent.done[child.key]
+
+
+def log_inputs(parent: Parent, dataset: Dataset, params: Mapping[str, Any]) -> None:
+    """Parameters go under `resolved.`, since `mlflow run` has logged its own spelling of them."""
+    entity = DatasetEntity(
+        name=dataset.name,
+        digest=dataset.digest,
+        source_type="code",
+        source=json.dumps({"tags": {"fairops.source": json.dumps(dataset.source)}}),
+        profile=json.dumps({"num_rows": len(dataset.labels)}),
+    )
+    context = [InputTag("mlflow.data.context", parent.run.data.tags[schema.KIND])]
+    parent.store.client.log_inputs(parent.run_id, [DatasetInput(entity, context)])
+    resolved = {f"resolved.{key}": value for key, value in params.items()}
+    parent.store.log(
+        parent.run_id, {k: v for k, v in resolved.items() if k not in parent.run.data.params}
+    )

@@ -1,0 +1,108 @@
+"""Reaching a store: a quick, clear refusal where MLflow would retry for minutes."""
+
+import os
+import re
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from urllib.parse import unquote, urlparse
+
+import requests
+import sqlalchemy
+from filelock import FileLock, Timeout
+
+from fairops.config import fingerprint
+from fairops.errors import InputError, warn
+
+_PATIENCE_SECONDS = 5
+_DATABASES = ("postgresql", "mysql", "mssql")
+
+
+def without_password(uri: str) -> str:
+    return re.sub(r"(://[^:/@]*):.*@", r"\1:***@", uri)
+
+
+def sqlite_path(uri: str) -> Path | None:
+    if not uri.startswith("sqlite:///"):
+        return None
+    return Path(unquote(uri.removeprefix("sqlite:///").partition("?")[0])).absolute()
+
+
+def _fault(uri: str) -> str | None:
+    scheme = urlparse(uri).scheme.partition("+")[0]
+    if path := sqlite_path(uri):
+        if not path.parent.is_dir():
+            return f"the folder {path.parent} does not exist"
+        if not path.exists():
+            return None if os.access(path.parent, os.W_OK) else "its folder is not writable"
+        try:
+            with closing(sqlite3.connect(path, timeout=60)) as database:
+                database.execute("pragma schema_version")
+        except sqlite3.Error as error:
+            return str(error)
+    elif scheme in ("http", "https"):
+        try:
+            requests.head(uri, timeout=_PATIENCE_SECONDS)
+        except requests.exceptions.SSLError:
+            return None  # It answers; MLflow has its own settings for certificates.
+        except requests.RequestException:
+            return "no server answers there"
+    elif scheme in _DATABASES:
+        options = {} if scheme == "mssql" else {"connect_timeout": _PATIENCE_SECONDS}
+        try:
+            sqlalchemy.create_engine(
+                uri, connect_args=options, poolclass=sqlalchemy.NullPool
+            ).connect().close()
+        except ImportError as error:
+            return f"its driver '{error.name}' is not installed (see the `postgres` extra)"
+        except sqlalchemy.exc.SQLAlchemyError as error:
+            return str(getattr(error, "orig", error)).strip().splitlines()[0]
+    return None
+
+
+def check_reachable(uri: str, what: str, way_out: str) -> None:
+    if fault := _fault(uri):
+        raise InputError(f"Cannot reach {what} at {without_password(uri)}: {fault}. {way_out}")
+
+
+@contextmanager
+def lock(uri: str, name: str, waiting: str | None = None) -> Iterator[None]:
+    """Keep other processes out of one piece of work. A killed holder releases it.
+
+    PostgreSQL holds the lock itself, for every machine; otherwise it holds on this machine.
+    """
+    if uri.startswith("postgresql"):
+        number = {"number": int(fingerprint(name)[:15], 16)}
+        engine = sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool)
+        with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as database:
+            if not database.scalar(sqlalchemy.text("select pg_try_advisory_lock(:number)"), number):
+                if waiting:
+                    warn(waiting)
+                database.execute(sqlalchemy.text("select pg_advisory_lock(:number)"), number)
+            yield
+        return
+    path = sqlite_path(uri)
+    folder = path.parent / ".fairops" if path else Path.home() / ".cache" / "fairops"
+    folder.mkdir(parents=True, exist_ok=True)
+    held = FileLock(folder / f"{fingerprint(path.name if path else uri, name)}.lock")
+    try:
+        held.acquire(timeout=0)
+    except Timeout:
+        if waiting:
+            warn(waiting)
+        held.acquire()
+    try:
+        yield
+    finally:
+        held.release()
+
+
+@contextmanager
+def new_sqlite_file(path: Path) -> Iterator[str]:
+    """A URI at which to build a database. It moves to `path` only once its tables all exist."""
+    with tempfile.TemporaryDirectory(dir=path.parent / ".fairops") as folder:
+        draft = Path(folder) / path.name
+        yield f"sqlite:///{draft}"
+        draft.replace(path)

@@ -1,0 +1,135 @@
+"""The parent run of a benchmark or a search, and how it carries on after an interruption."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from mlflow.entities import Run
+
+from fairops.errors import RunError
+from fairops.tracking import schema
+from fairops.tracking.store import STORE_FAULTS, Store, check_schema
+
+
+@dataclass
+class Parent:
+    store: Store
+    run: Run
+    done: dict[str, Run]
+    """The finished children, by key."""
+    repeat: Run | None = None
+    """Where the work was complete already: the parent that `mlflow run` made to point at it."""
+    was_complete: bool = False
+
+    @property
+    def run_id(self) -> str:
+        return str(self.run.info.run_id)
+
+
+def _finished(children: list[Run]) -> dict[str, Run]:
+    return {
+        child.data.tags[schema.KEY]: child
+        for child in children
+        if child.info.status == "FINISHED" and schema.KEY in child.data.tags
+    }
+
+
+def sweep(store: Store, parent: Run, keep_failed: bool = False) -> dict[str, Run]:
+    """Remove the children that an interruption left unfinished, and return the finished ones."""
+    children = store.children(parent)
+    done = _finished(children)
+    for child in children:
+        key = child.data.tags.get(schema.KEY)
+        if key is None or done.get(key) is child:
+            continue
+        if not (keep_failed and child.info.status == "FAILED" and key not in done):
+            if child.info.status == "RUNNING":
+                store.finish(child.info.run_id, "KILLED")
+            store.client.delete_run(child.info.run_id)
+    return done
+
+
+def _hand_over(store: Store, old: Run, new: Run) -> None:
+    """Move an interrupted parent's children. Each step can be cut short and repeated."""
+    for child in store.children(old):
+        store.log(child.info.run_id, tags={schema.PARENT: new.info.run_id})
+    store.finish(old.info.run_id, "KILLED")
+    store.log(old.info.run_id, tags={schema.CONTINUED_BY: new.info.run_id})
+
+
+def _is_complete(run: Run) -> bool:
+    return bool(run.info.status == "FINISHED" and run.data.tags.get(schema.COMPLETE) == "true")
+
+
+@contextmanager
+def open_parent(
+    store: Store,
+    kind: str,
+    name: str,
+    tags: Mapping[str, Any],
+    needed: int | None = None,
+    fresh: bool = False,
+) -> Iterator[Parent]:
+    """Find or start the parent for the work named by `tags[KEY]`. Hold that work's lock.
+
+    The caller ends with `close_parent`. Unless the work was complete, with its `needed` children
+    still there, the parent is RUNNING inside the block and KILLED or FAILED if the block raises.
+    """
+    project = store.project_run()
+    experiment = project.info.experiment_id if project else store.experiment_id()
+    same = f"tags.`{schema.KIND}` = '{kind}' and tags.`{schema.KEY}` = '{tags[schema.KEY]}'"
+    earlier = []
+    for run in map(check_schema, store.search(same, [experiment])):
+        if run.data.tags.keys().isdisjoint({schema.REPEATS, schema.CONTINUED_BY}):
+            earlier.append(run)
+        elif run.info.status == "RUNNING":
+            store.finish(run.info.run_id, "KILLED")
+    unfinished = [run for run in earlier if not _is_complete(run)]
+    if fresh:
+        # `--fresh` continues only what an earlier `--fresh` began.
+        for run in unfinished:
+            if run.data.tags.get(schema.FRESH) != "true" and run.info.status == "RUNNING":
+                sweep(store, run, keep_failed=True)
+                store.finish(run.info.run_id, "KILLED")
+        unfinished = [run for run in unfinished if run.data.tags.get(schema.FRESH) == "true"]
+    elif earlier and _is_complete(earlier[0]):
+        done = _finished(store.children(earlier[0]))
+        if needed is None or len(done) >= needed:
+            pointer = {**tags, schema.REPEATS: earlier[0].info.run_id}
+            repeat = store.start_top_run(kind, f"{name} (repeat)", pointer) if project else None
+            yield Parent(store, earlier[0], done, repeat, was_complete=True)
+            return
+        unfinished = earlier[:1]
+
+    if unfinished and not project:
+        run = unfinished.pop(0)
+        store.client.update_run(run.info.run_id, "RUNNING")
+    else:
+        run = store.start_top_run(kind, name, {**tags, schema.FRESH: fresh})
+    try:
+        for old in unfinished:
+            _hand_over(store, old, run)
+        yield Parent(store, run, sweep(store, run, keep_failed=kind == "search"))
+    except BaseException as error:
+        # A store that is down would hold this up for minutes; the next call tidies up instead.
+        if not isinstance(error, (*STORE_FAULTS, RunError)) or not store.uri.startswith("http"):
+            with suppress(*STORE_FAULTS):
+                sweep(store, run, keep_failed=True)
+                store.finish(
+                    run.info.run_id, "FAILED" if isinstance(error, Exception) else "KILLED"
+                )
+        raise
+
+
+def close_parent(parent: Parent, description: str, complete: bool) -> None:
+    """`complete` says that the same command has nothing left to do."""
+    store = parent.store
+    if parent.repeat:
+        note = f"This repeats run {parent.run_id}, which holds the results.\n\n{description}"
+        store.log(parent.repeat.info.run_id, tags={schema.DESCRIPTION: note})
+        store.finish(parent.repeat.info.run_id)
+    elif not parent.was_complete:
+        sweep(store, parent.run, keep_failed=True)
+        store.log(parent.run_id, tags={schema.DESCRIPTION: description, schema.COMPLETE: complete})
+        store.finish(parent.run_id)

@@ -1,0 +1,230 @@
+"""An open MLflow store, and the few things that fairops does with runs."""
+
+import getpass
+import os
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlparse
+from urllib.request import url2pathname
+
+import mlflow
+from mlflow.entities import Metric, Param, Run, RunTag
+from mlflow.exceptions import MlflowException
+from sqlalchemy.exc import SQLAlchemyError
+
+from fairops.errors import InputError, RunError
+from fairops.tracking import schema
+from fairops.tracking.connection import (
+    check_reachable,
+    lock,
+    new_sqlite_file,
+    sqlite_path,
+    without_password,
+)
+
+STORE_FAULTS = (MlflowException, SQLAlchemyError, OSError)
+_WAY_OUT = "Correct MLFLOW_TRACKING_URI, or unset it to use mlflow.db in this folder."
+_LONGEST_VALUE = 5000
+_PROJECT_TAGS = ("mlflow.project.entryPoint", "mlflow.source.name")
+
+
+def _text(value: Any) -> str:
+    return (str(value).lower() if isinstance(value, bool) else str(value))[:_LONGEST_VALUE]
+
+
+def check_schema(run: Run) -> Run:
+    version = run.data.tags.get(schema.SCHEMA, "0")
+    if not version.isdigit() or int(version) > schema.VERSION:
+        raise InputError(
+            f"Run {run.info.run_id} has schema {version}, and this version of fairops reads "
+            f"schemas up to {schema.VERSION}. Upgrade fairops."
+        )
+    return run
+
+
+def tracking_uri() -> str:
+    """MLflow's own choice of store, with a SQLite path made absolute."""
+    uri = mlflow.get_tracking_uri()
+    path = sqlite_path(uri)
+    return f"sqlite:///{path}" if path and "?" not in uri and "%" not in str(path) else uri
+
+
+@dataclass(frozen=True)
+class Store:
+    uri: str
+    client: mlflow.MlflowClient
+
+    @classmethod
+    def open(cls, create: bool = True) -> "Store":
+        uri = tracking_uri()
+        check_reachable(uri, "the MLflow store", _WAY_OUT)
+        path = sqlite_path(uri)
+        if path and not path.exists() and not create:
+            raise InputError(
+                f"There is no MLflow store at {path}. Run `fairops benchmark` in this folder "
+                "first, or set MLFLOW_TRACKING_URI."
+            )
+        try:
+            if create and not uri.startswith("http"):
+                with lock(uri, "create"):
+                    if path and not path.exists():
+                        with new_sqlite_file(path) as draft:
+                            _create_tables(draft)
+                    mlflow.MlflowClient(uri)
+            client = mlflow.MlflowClient(uri)
+            client.search_experiments(max_results=1)
+        except STORE_FAULTS as error:
+            cause = without_password(str(error)).strip().splitlines()[0][:300]
+            raise InputError(
+                f"Cannot use the MLflow store at {without_password(uri)}: {cause} {_WAY_OUT}"
+            ) from None
+        return cls(uri, client)
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Report a store that fails in the middle of the work."""
+        try:
+            yield
+        except (MlflowException, SQLAlchemyError) as error:
+            cause = without_password(str(error)).strip().splitlines()[0][:300]
+            raise RunError(
+                f"The store failed: {cause}\nFinished work is kept; the same command continues."
+            ) from error
+
+    def search(self, filter: str, experiment_ids: Sequence[str] | None = None) -> list[Run]:
+        """All the runs that match, newest first."""
+        if experiment_ids is None:
+            experiment_ids = [e.experiment_id for e in _pages(self.client.search_experiments)]
+        order = ["attributes.start_time DESC"]
+        return _pages(self.client.search_runs, list(experiment_ids), filter, order_by=order)
+
+    def children(self, parent: Run) -> list[Run]:
+        filter = f"tags.`{schema.PARENT}` = '{parent.info.run_id}'"
+        return [check_schema(run) for run in self.search(filter)]
+
+    def get_run(self, run_id: str) -> Run:
+        try:
+            return check_schema(self.client.get_run(run_id))
+        except MlflowException as error:
+            if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
+                raise
+            where = without_password(self.uri)
+            raise InputError(f"There is no run '{run_id}' in the store at {where}.") from None
+
+    def artifact(self, run: Run, name: str) -> bytes:
+        location = urlparse(run.info.artifact_uri)
+        if location.scheme not in ("", "file"):
+            with tempfile.TemporaryDirectory() as folder:
+                return Path(
+                    self.client.download_artifacts(run.info.run_id, name, folder)
+                ).read_bytes()
+        path = url2pathname(location.path) if location.scheme else run.info.artifact_uri
+        try:
+            return (Path(path) / name).read_bytes()
+        except FileNotFoundError:
+            raise InputError(
+                f"Run {run.info.run_id} keeps {name} in {path}, and it is not there. MLflow "
+                "stores absolute paths: if the folder was moved, move it back or link to it."
+            ) from None
+
+    def experiment_id(self) -> str:
+        """The experiment that MLflow's environment variables name, or its default one."""
+        if name := os.environ.get("MLFLOW_EXPERIMENT_NAME"):
+            with lock(self.uri, "create"):
+                found = self.client.get_experiment_by_name(name)
+                return found.experiment_id if found else self.client.create_experiment(name)
+        return os.environ.get("MLFLOW_EXPERIMENT_ID") or "0"
+
+    def project_run(self) -> Run | None:
+        """The run that `mlflow run` made for this process, unless fairops has used it already."""
+        run_id = os.environ.get("MLFLOW_RUN_ID")
+        run = self.get_run(run_id) if run_id else None
+        return run if run and schema.KIND not in run.data.tags else None
+
+    def start_run(
+        self, kind: str, name: str, tags: Mapping[str, Any], parent: Run | None = None
+    ) -> Run:
+        own = {schema.KIND: kind, schema.SCHEMA: schema.VERSION, **tags}
+        with suppress(OSError, KeyError):
+            own["mlflow.user"] = getpass.getuser()
+        if parent:
+            own[schema.PARENT] = parent.info.run_id
+        experiment = parent.info.experiment_id if parent else self.experiment_id()
+        texts = {key: _text(value) for key, value in own.items()}
+        return self.client.create_run(experiment, tags=texts, run_name=name)
+
+    def start_top_run(self, kind: str, name: str, tags: Mapping[str, Any]) -> Run:
+        """The project's own run under `mlflow run`, and otherwise a new one."""
+        run = self.project_run()
+        if run is None:
+            return self.start_run(kind, name, tags)
+        self._close_unclaimed_twins(run)
+        self.log(run.info.run_id, tags={schema.KIND: kind, schema.SCHEMA: schema.VERSION, **tags})
+        self.client.update_run(run.info.run_id, "RUNNING", name)
+        return self.client.get_run(run.info.run_id)
+
+    def _close_unclaimed_twins(self, run: Run) -> None:
+        """End earlier runs of this project command that were killed before fairops started."""
+        if _PROJECT_TAGS[0] not in run.data.tags:
+            return
+        for other in self.search("attributes.status = 'RUNNING'", [run.info.experiment_id]):
+            if (
+                other.info.start_time < run.info.start_time
+                and schema.KIND not in other.data.tags
+                and other.data.params.items() <= run.data.params.items()
+                and all(other.data.tags.get(t) == run.data.tags.get(t) for t in _PROJECT_TAGS)
+            ):
+                self.finish(other.info.run_id, "KILLED")
+
+    def log(
+        self,
+        run_id: str,
+        params: Mapping[str, Any] | None = None,
+        metrics: Mapping[str, float] | None = None,
+        tags: Mapping[str, Any] | None = None,
+        series: Mapping[str, Sequence[tuple[int, float]]] | None = None,
+    ) -> None:
+        """Log in one batch. `series` are metrics with a value at each of several steps."""
+        now = int(time.time() * 1000)
+        points = {key: [(0, value)] for key, value in (metrics or {}).items()} | dict(series or {})
+        self.client.log_batch(
+            run_id,
+            [Metric(key, v, now, step) for key, pairs in points.items() for step, v in pairs],
+            [Param(key, _text(value)) for key, value in (params or {}).items()],
+            [RunTag(key, _text(value)) for key, value in (tags or {}).items()],
+        )
+
+    def finish(self, run_id: str, status: str = "FINISHED") -> None:
+        self.client.set_terminated(run_id, status)
+
+    def page(self, experiment_id: str) -> str:
+        """The path of the UI page that lists an experiment's runs."""
+        return f"/#/experiments/{experiment_id}/runs?workflowType=machine_learning"
+
+    def ui_hint(self, run: Run) -> str:
+        page = self.page(run.info.experiment_id)
+        if self.uri.startswith("http"):
+            return f"See it at {without_password(self.uri).rstrip('/')}{page}"
+        return f"To see it in MLflow, run `fairops ui` and open\nhttp://127.0.0.1:5000{page}"
+
+
+def _create_tables(uri: str) -> None:
+    from mlflow.store.db.utils import _initialize_tables, create_sqlalchemy_engine
+
+    engine = create_sqlalchemy_engine(uri)
+    _initialize_tables(engine)
+    engine.dispose()
+
+
+def _pages(fetch: Any, *args: Any, **kwargs: Any) -> list[Any]:
+    page = fetch(*args, **kwargs)
+    found = list(page)
+    while page.token:
+        page = fetch(*args, page_token=page.token, **kwargs)
+        found += page
+    return found

@@ -1,0 +1,51 @@
+"""The MLflow UI, started lean and opened on the page that lists runs."""
+
+import os
+import socket
+import subprocess
+import sys
+
+from fairops.errors import InputError
+from fairops.tracking import schema
+from fairops.tracking.store import Store
+
+_HOST = "127.0.0.1"
+
+
+def serve(port: int) -> None:
+    store = Store.open(create=False)
+    runs = store.search(f"tags.`{schema.KIND}` = 'benchmark'")
+    page = store.page(runs[0].info.experiment_id if runs else "0")
+    if store.uri.startswith("http"):
+        print(f"The store is a server with its own UI: {store.uri.rstrip('/')}{page}")
+        return
+    try:
+        socket.create_server((_HOST, port)).close()
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on port {port}: {os.strerror(error.errno or 0)}. Try another --port."
+        ) from None
+    print(
+        f"Open http://{_HOST}:{port}{page}\nIt takes a few seconds to start. Ctrl-C stops it.",
+        flush=True,
+    )
+    command = [
+        sys.executable,
+        "-m",
+        "mlflow",
+        "ui",
+        "--host",
+        _HOST,
+        "--port",
+        str(port),
+        "--workers",
+        "1",
+    ]
+    # Without its job runners, which fairops has no use for, it needs a seventh of the memory.
+    settings = {
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_BACKEND_STORE_URI": store.uri,
+    }
+    if os.name == "posix":
+        os.execve(sys.executable, command, os.environ | settings)
+    sys.exit(subprocess.call(command, env=os.environ | settings))
