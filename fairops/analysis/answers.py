@@ -7,8 +7,9 @@ import pandas as pd
 
 from fairops.analysis.catalog import ALPHA, title
 from fairops.analysis.findings import Findings
+from fairops.analysis.leaderboard import FLAGS
 from fairops.analysis.verdicts import BETTER, NO_VERDICT, NOT_SIGNIFICANT, WORSE, Verdict
-from fairops.analysis.wording import MARKS, TITLES, p_text
+from fairops.analysis.wording import TITLES, p_text
 from fairops.metrics import FU_SCORES
 
 _PHRASES = {
@@ -30,11 +31,12 @@ def answers(findings: Findings) -> list[Answer]:
 
 
 def marked(name: str, board: pd.DataFrame) -> str:
-    return name + "".join(mark for flag, (mark, _) in MARKS.items() if board.at[name, flag])
+    letters = "".join(letter for flag, (letter, _) in FLAGS.items() if board.at[name, flag])
+    return f"{name}[{letters}]" if letters else name
 
 
 def mark_legend(board: pd.DataFrame) -> list[str]:
-    return [f"{mark} {meaning}" for flag, (mark, meaning) in MARKS.items() if board[flag].any()]
+    return [f"[{letter}] {text}" for flag, (letter, text) in FLAGS.items() if board[flag].any()]
 
 
 def scope(findings: Findings) -> str:
@@ -99,6 +101,8 @@ def _references(verdict: Verdict, findings: Findings) -> list[str]:
         if verdict.beside:
             figures.append(f"{verdict.beside} {p_text(rival['p_beside'])}")
         who = f"{'the baseline ' * (name in baselines)}{marked(name, models)}"
+        if rival["difference"] < 0 and rival["outcome"] != WORSE:
+            who += ", whose mean is higher"
         sentences.append(f"{_PHRASES[rival['outcome']].format(who)} ({', '.join(figures)}).")
     return sentences
 
@@ -106,6 +110,8 @@ def _references(verdict: Verdict, findings: Findings) -> list[str]:
 def _ties(verdict: Verdict, board: pd.DataFrame) -> list[str]:
     if len(verdict.with_outcome(BETTER)) == len(verdict.rivals):
         return ["It beats every other model."]
+    if len(verdict.with_outcome(NOT_SIGNIFICANT)) == len(verdict.rivals):
+        return ["It cannot be told from any other model."]
     headings = {
         NOT_SIGNIFICANT: "Cannot be told from it",
         NO_VERDICT: "No verdict",

@@ -15,7 +15,7 @@ from fairops.analysis.html import embed, render
 from fairops.analysis.plots import model_colours, trade_off_figure
 from fairops.analysis.policies import EFFICIENCIES
 from fairops.analysis.ranks import RANKED
-from fairops.analysis.wording import MARKS, TITLES, p_text
+from fairops.analysis.wording import TITLES, p_text
 from fairops.metrics import FAIRNESS, FU_SCORES, METRICS, SUBGROUP_AUCS
 
 REPORT, TABLES = "report.html", "tables"
@@ -43,7 +43,6 @@ def write_report(
         table_names=list(tables),
         command=command,
         titles=TITLES,
-        marks=MARKS,
         fairness=FAIRNESS,
         fu_scores=FU_SCORES,
         subgroup_aucs=SUBGROUP_AUCS,

@@ -9,8 +9,6 @@ import pandas as pd
 
 from fairops.metrics import Groups, confusion
 
-FLAGS = ("collapsed", "optimistic", "reads_groups")
-
 
 @dataclass(frozen=True)
 class Fold:
@@ -48,7 +46,7 @@ class Results:
     dataset: str
     protocol: str
     models: pd.DataFrame
-    """Indexed by name: `FLAGS`, baseline, method, family, fairness_weight and run_id."""
+    """Indexed by name: the three flags, baseline, method, family, fairness_weight and run_id."""
     values: dict[str, np.ndarray]
     """Each metric, indexed [model, fold]."""
     folds: list[Fold]

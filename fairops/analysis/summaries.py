@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from fairops.analysis.chance import chance_levels
-from fairops.analysis.results import FLAGS, Fold, Results
+from fairops.analysis.leaderboard import FLAGS
+from fairops.analysis.results import Fold, Results
 from fairops.metrics import FAIRNESS, auc, divide, rates, summarize
 from fairops.stats.folds import defined_mean
 

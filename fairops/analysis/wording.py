@@ -16,14 +16,9 @@ TITLES = {
     "auc_minority": "Smallest subgroup’s AUC",
     "selection_ratio": "Selection ratio",
 }
-MARKS = {
-    "collapsed": ("†", "collapsed: it gives nearly one answer to all, so it is never called best"),
-    "optimistic": ("*", "optimistic: test rows helped to choose its settings"),
-    "reads_groups": ("‡", "reads a protected column to predict, which some uses forbid"),
-}
 
 
 def p_text(p: float) -> str:
     if math.isnan(p):
         return "p undefined"
-    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+    return "p<0.001" if p < 0.001 else f"p={p:.3f}"

@@ -26,13 +26,14 @@ def log_analysis(
         schema.BENCHMARKS: ",".join(benchmark.run_id for benchmark in benchmarks),
         schema.DESCRIPTION: _whole_lines(header + summary, 5000),
     }
-    run = store.start_top_run("analysis", f"analysis of {datasets}"[:200], tags)
-    try:
-        store.client.log_artifacts(run.info.run_id, str(folder))
-    except BaseException:
-        store.finish(run.info.run_id, "FAILED")
-        raise
-    store.finish(run.info.run_id, "FINISHED")
+    with store.writing():
+        run = store.start_top_run("analysis", f"analysis of {datasets}"[:200], tags)
+        try:
+            store.client.log_artifacts(run.info.run_id, str(folder))
+        except BaseException:
+            store.finish(run.info.run_id, "FAILED")
+            raise
+        store.finish(run.info.run_id, "FINISHED")
     return run
 
 

@@ -148,10 +148,7 @@ def resolve_benchmark(store: "Store", run_id: str) -> "Run":
 def read_benchmark(store: "Store", run: "Run") -> StoredBenchmark:
     """A finished benchmark, as `find_benchmark` returns it."""
     config = json.loads(store.artifact(run, schema.CONFIG))
-    children = store.search(
-        f"tags.`{schema.PARENT}` = '{run.info.run_id}' and tags.`{schema.KIND}` = 'model'",
-        [run.info.experiment_id],
-    )
+    children = [c for c in store.children(run) if c.data.tags.get(schema.KIND) == "model"]
     # For each name, a finished run wins over an abandoned attempt, and a later over an earlier.
     children.sort(key=lambda child: (is_finished(child), child.info.start_time))
     by_name = {child.info.run_name: child for child in children}

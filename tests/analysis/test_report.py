@@ -105,9 +105,9 @@ def test_names_stay_text(page):
 
 def test_flags_reach_the_leaderboard(page):
     names = page.locator("table.leaderboard").first.locator("tbody th").all_inner_texts()
-    assert names[:2] == ["UnfairLR‡", "LAFTR4DP-0.2*‡ optimistic"]
-    assert names[-1] == "Constant† collapsed"
-    assert "‡ reads a protected column" in page.locator(".legend").first.inner_text()
+    assert names[:2] == ["UnfairLR[g]", "LAFTR4DP-0.2[go] optimistic"]
+    assert names[-1] == "Constant[c] collapsed"
+    assert "[g] reads a protected column" in page.locator(".legend").first.inner_text()
 
 
 def test_heat_maps_ranks_and_published_figures_are_complete(page):
