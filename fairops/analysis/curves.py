@@ -22,7 +22,10 @@ def curve_figures(results: Results) -> Iterator[tuple[str, Figure]]:
             curves = {name: results.curves[name] for name in names}
             for loss in dict.fromkeys(key for table in curves.values() for key in table):
                 lines = {n: table[loss].dropna() for n, table in curves.items() if loss in table}
-                yield f"The {loss} loss of {', '.join(lines)}", _figure(f"{method}: {loss}", lines)
+                yield (
+                    f"The {loss} loss of {', '.join(lines)}",
+                    _figure(f"{method}: {loss} loss", lines),
+                )
 
 
 def _batches(members: pd.DataFrame) -> list[list[str]]:

@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 INK, MUTED = "#1c2330", "#667085"
-# Okabe and Ito's (2008) colours, which colour-blind readers can tell apart, and three more.
+# Okabe and Ito's (2008) colours, the palest darkened to be legible as text, and three more.
 COLOURS = (
-    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
+    *("#0072b2", "#d55e00", "#009e73", "#c2609a", "#b57d00", "#2f9bd0"),
     *("#6a3d9a", "#8c564b", "#7a8b00"),
 )
 FONT_SIZE = 9.5
@@ -82,5 +82,5 @@ def label_points(
         axes.text(x, y, label, color=colour, ha="center", va="center_baseline", weight="bold")
         edge = spot + (anchor - spot) / max((abs(anchor - spot) / half).max(), 1)
         leaders.append(to_data(np.array([anchor, edge]) / scale))
-    lines = LineCollection(leaders, colors=list(colours), linewidths=0.5, alpha=0.7)
+    lines = LineCollection(leaders, colors=INK, linewidths=0.45, zorder=2.5)
     axes.add_collection(lines, autolim=False)

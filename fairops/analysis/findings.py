@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from fairops.analysis.comparisons import compare, compare_subgroups
 from fairops.analysis.policies import efficiency_table, policy_table
@@ -29,13 +30,16 @@ class Findings:
 
     @classmethod
     def of(cls, results: Results, test: str | None = None, share: float = 0.2) -> "Findings":
-        board, comparisons = leaderboard(results), compare(results)
+        board = leaderboard(results)
+        # On a busy machine, BLAS threads wait for each other far longer than these products take.
+        with threadpool_limits(1, "blas"):
+            comparisons, by_subgroup = compare(results), compare_subgroups(results)
         return cls(
             results=results,
             board=board,
             verdicts=judge(results, comparisons, test),
             comparisons=comparisons,
-            subgroup_comparisons=compare_subgroups(results),
+            subgroup_comparisons=by_subgroup,
             groups=group_table(results),
             policies=policy_table(results, share),
             efficiency=efficiency_table(results),

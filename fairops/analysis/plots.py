@@ -93,7 +93,7 @@ def _draw(axes: Axes, models: pd.DataFrame, fairness: str, chance: float) -> Non
         np.stack([points - deviations * way, points + deviations * way], 1) for way in np.eye(2)
     ]
     axes.add_collection(
-        LineCollection(list(np.concatenate(bars)), colors=[*colours] * 2, linewidths=1, alpha=0.3),
+        LineCollection(list(np.concatenate(bars)), colors=[*colours] * 2, linewidths=1, alpha=0.22),
         autolim=False,
     )
     front = points[~collapsed][pareto_front(points[~collapsed])]
