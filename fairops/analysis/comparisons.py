@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from fairops.analysis.catalog import TESTS
+from fairops.analysis.catalog import ALPHA, TESTS
 from fairops.analysis.results import Results
 from fairops.stats.basics import Significance, denoise, holm
 from fairops.stats.bootstrap import bootstrap_z, resample, resampled_metrics
@@ -50,11 +50,12 @@ def _over_folds(results: Results) -> Iterator[pd.DataFrame]:
     }
     for metric, values in results.values.items():
         differences = values[:, None] - values
+        mean = defined_mean(differences)
         for name, test in tests.items():
             if results.protocol in TESTS[name].protocols:
                 outcome = test(differences)
-                direction = None if test is five_by_two_f else outcome.statistic
-                yield _table(results, metric, name, defined_mean(differences), outcome, direction)
+                conflict = _opposes(outcome.statistic, mean) if test is five_by_two_t else None
+                yield _table(results, metric, name, mean, outcome, conflict)
 
 
 def _over_rows(results: Results) -> Iterator[pd.DataFrame]:
@@ -103,7 +104,15 @@ def _median_table(
     """The median over the test sets: pooling them would count each row several times."""
     statistics, p_values = (np.stack(part, -1) for part in zip(*by_fold, strict=True))
     outcome = Significance(_median(statistics), _median(p_values))
-    return _table(results, metric, test, defined_mean(differences), outcome, _median(differences))
+    mean = denoise(defined_mean(differences))
+    # An unsteady model can win clearly on some test sets and lose clearly on others.
+    clear_losses = (differences * mean[..., None] < 0) & (p_values < ALPHA)
+    conflict = clear_losses.any(-1) | _opposes(_median(differences), mean)
+    return _table(results, metric, test, mean, outcome, conflict)
+
+
+def _opposes(evidence: np.ndarray, difference: np.ndarray) -> np.ndarray:
+    return np.sign(denoise(evidence)) * denoise(difference) < 0
 
 
 def _median(values: np.ndarray) -> np.ndarray:
@@ -116,7 +125,7 @@ def _table(
     test: str,
     difference: np.ndarray,
     outcome: Significance,
-    direction: np.ndarray | None = None,
+    conflict: np.ndarray | None = None,
 ) -> pd.DataFrame:
     """From arrays indexed [model, model]. Holm's family is all the pairs of this one table."""
     pairs = np.triu_indices(len(results.models), 1)
@@ -131,8 +140,6 @@ def _table(
             "statistic": outcome.statistic[pairs],
             "p_value": outcome.p_value[pairs],
             "p_adjusted": holm(outcome.p_value[pairs]),
-            "conflict": False
-            if direction is None
-            else (np.sign(direction) * difference < 0)[pairs],
+            "conflict": False if conflict is None else conflict[pairs],
         }
     )

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import compress
 from pathlib import Path
 
 import pandas as pd
@@ -68,7 +69,11 @@ def to_markdown(table: pd.DataFrame) -> str:
 
 
 def to_latex(table: pd.DataFrame, caption: str) -> str:
-    """A wide table becomes several, each with the columns of names."""
+    """A wide table becomes several, each with the columns of names and the flags that are set."""
+    table = table.drop(columns=["method", "run_id"], errors="ignore")
+    if flags := [key for key in table.columns if is_bool_dtype(table[key])]:
+        raised = [", ".join(compress(flags, row)) for row in table[flags].to_numpy()]
+        table = table.drop(columns=flags).assign(flags=raised)
     columns = _printed(table)
     names = [key for key in columns if not is_numeric_dtype(table[key])]
     figures = [key for key in columns if key not in names]

@@ -24,7 +24,7 @@ def log_analysis(
     tags = {
         schema.DATASET: datasets,
         schema.BENCHMARKS: ",".join(benchmark.run_id for benchmark in benchmarks),
-        schema.DESCRIPTION: _whole_lines(header + summary, 5000),
+        schema.DESCRIPTION: whole_lines(header + summary, 5000),
     }
     with store.writing():
         run = store.start_top_run("analysis", f"analysis of {datasets}"[:200], tags)
@@ -37,6 +37,6 @@ def log_analysis(
     return run
 
 
-def _whole_lines(text: str, most: int) -> str:
+def whole_lines(text: str, most: int) -> str:
     """MLflow limits the length of a tag."""
     return text if len(text) <= most else text[: most - 3].rpartition("\n")[0] + "\n\n…"

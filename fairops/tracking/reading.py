@@ -26,12 +26,8 @@ class LeftOut(NamedTuple):
 
 
 @dataclass(frozen=True)
-class StoredModel:
-    """One finished model of a benchmark."""
-
-    store: "Store" = field(repr=False)
+class _Stored:
     run: "Run" = field(repr=False)
-    name: str
 
     @property
     def run_id(self) -> str:
@@ -40,6 +36,14 @@ class StoredModel:
     @property
     def tags(self) -> dict[str, str]:
         return self.run.data.tags
+
+
+@dataclass(frozen=True)
+class StoredModel(_Stored):
+    """One finished model of a benchmark."""
+
+    store: "Store" = field(repr=False)
+    name: str
 
     def flag(self, tag: str) -> bool:
         return self.tags.get(tag) == "true"
@@ -81,20 +85,11 @@ class StoredModel:
 
 
 @dataclass(frozen=True)
-class StoredBenchmark:
-    run: "Run" = field(repr=False)
+class StoredBenchmark(_Stored):
     config: dict[str, Any]
     models: list[StoredModel]
     """The finished ones, in the suite's order."""
     left_out: list[LeftOut]
-
-    @property
-    def run_id(self) -> str:
-        return self.run.info.run_id
-
-    @property
-    def tags(self) -> dict[str, str]:
-        return self.run.data.tags
 
     @property
     def dataset(self) -> str:
@@ -157,7 +152,7 @@ def read_benchmark(store: "Store", run: "Run") -> StoredBenchmark:
         if name not in by_name:
             omitted.append(LeftOut(name, "", "its run is missing or deleted"))
         elif is_finished(by_name[name]):
-            models.append(StoredModel(store, by_name[name], name))
+            models.append(StoredModel(by_name[name], store, name))
         else:
             omitted.append(left_out(by_name[name]))
     return StoredBenchmark(run, config, models, omitted)

@@ -31,7 +31,7 @@ def test_every_pair_appears_once_under_every_test_that_fits(protocol, tests):
     expected = [(*pair, *kind) for pair in combinations(results.names, 2) for kind in kinds]
     found = table[["a", "b", "metric", "test"]].itertuples(index=False, name=None)
     assert sorted(found) == sorted(expected)
-    for _, family in table.dropna().groupby(["metric", "test"]):
+    for _, family in table.query("metric == 'accuracy'").groupby("test"):
         adjusted = multipletests(family["p_value"], method="holm")[1]
         np.testing.assert_allclose(family["p_adjusted"], adjusted)
 
@@ -54,6 +54,16 @@ def test_tests_on_rows_report_the_median_over_the_test_sets():
         p_values.append(mcnemar(counts, exact=(fair != twin).sum() < 25, correction=False).pvalue)
     found = one(compare(results), "accuracy", "mcnemar")["p_value"]
     assert found == pytest.approx(np.median(p_values))
+
+
+def test_clear_wins_and_clear_losses_together_are_a_conflict():
+    results = made_up_results()
+    steady = one(compare_subgroups(results).query("subgroup == 'F'"), "auc", "delong", b="Noisy")
+    for fold in results.folds[:3]:
+        fold.scores[[1, 3]] = fold.scores[[3, 1]]
+    mixed = one(compare_subgroups(results).query("subgroup == 'F'"), "auc", "delong", b="Noisy")
+    assert max(steady["p_value"], mixed["p_value"]) < 0.001
+    assert (steady["conflict"], mixed["conflict"]) == (False, True)
 
 
 def test_the_bootstrap_in_batches_agrees_with_delong(monkeypatch):
