@@ -8,7 +8,9 @@ from fairops.cli.benchmark import benchmark
 from fairops.cli.datasets import datasets
 from fairops.cli.methods import methods
 from fairops.cli.output import run_app
+from fairops.cli.pipeline import pipeline
 from fairops.cli.predict import predict
+from fairops.cli.promote import promote
 from fairops.cli.search import search
 from fairops.cli.ui import ui
 
@@ -21,7 +23,9 @@ app = typer.Typer(
 app.command()(benchmark)
 app.command()(search)
 app.command()(analyze)
+app.command()(pipeline)
 app.command()(audit)
+app.command()(promote)
 app.command()(predict)
 app.command()(datasets)
 app.command()(methods)

@@ -43,6 +43,7 @@ def analyze(
     """Test which differences between models are real, and write a report."""
     from fairops.experiments.analyze import analyze as run_analysis
 
+    run_ids = list(filter(None, run_ids or []))  # MLproject passes "" for none
     analysis = run_analysis(run_ids, dataset=dataset, test=test, share=share, out=out)
     if as_json:
         print_json(_as_json(analysis))

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.analysis import leaderboard
+from fairops.config import shipped
 from fairops.data.dataset import Dataset
 from fairops.data.describe import describe
 from fairops.data.loading import load_dataset
@@ -99,6 +100,15 @@ def check_epochs(epochs: int | None) -> None:
         raise InputError(f"--epochs must be at least 1, not {epochs}.")
 
 
+def default_suite(dataset: Dataset, method: str | None = None) -> str:
+    """The dataset's usual suite, unless only another has the method of a study's winner."""
+    usual = "dissertation" if dataset.is_bundled else "frontier"
+    for suite in [usual, *shipped("suites")] if method else []:
+        if any(entry.method.name == method for entry in load_suite(suite).entries):
+            return suite
+    return usual
+
+
 def benchmark(
     dataset: str | Path | Dataset | None = None,
     *,
@@ -114,33 +124,36 @@ def benchmark(
     fresh: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
-    tags: Mapping[str, str] | None = None,
     **table: Any,
 ) -> BenchmarkResult:
-    """`fairops benchmark`. `table` takes `data`, `label`, `group` and the rest of `load_dataset`."""
+    """`fairops benchmark`. `table` takes `data`, `label` and the rest of `load_dataset`."""
     check_seed(seed)
     check_epochs(epochs)
     if metric and not tune:
         raise InputError("--metric says what --tune maximises. Add --tune, or leave it out.")
-    own_table = table.get("data") is not None
     loaded = dataset if isinstance(dataset, Dataset) else load_dataset(dataset, **table)
-    suite = suite or ("frontier" if own_table or not loaded.is_bundled else "dissertation")
-    chosen = load_suite(suite, None if own_table else loaded.name)
-    protocol = protocol or chosen.protocol or "5x2"
+    winner = None
+    if study:
+        from fairops.experiments.winners import Winner
+
+        winner = Winner.of(study, storage)
+    suite = suite or default_suite(loaded, winner.method.name if winner else None)
+    chosen = load_suite(suite, loaded.name if "dataset" in loaded.source else None)
+    if not protocol:
+        unsupported = chosen.protocol == "fixed" and loaded.test_rows is None
+        protocol = "5x2" if unsupported else chosen.protocol or "5x2"
     splits = make_splits(loaded, protocol, seed)
-    tested = np.unique(np.concatenate([split.test for split in splits]))
+    tested = np.concatenate([split.test for split in splits])
     leaks = bool(np.isin(tested, training_part(loaded)).any())
     entries = [replace(e, optimistic=e.tuned and leaks) for e in choose(chosen.entries, models)]
-    if study:
-        from fairops.experiments.winners import with_winner
-
-        entries = with_winner(entries, study, storage, loaded, tested)
     if tune:
         from fairops.experiments.grids import tuned
 
         entries = [replace(e, method=tuned(e.method, metric)) for e in entries]
     if epochs:
         entries = [replace(e, method=e.method.with_epochs(epochs)) for e in entries]
+    if winner:
+        entries = winner.placed_in(entries, loaded, leaks)
     plan = Plan(loaded, chosen.name, protocol, seed, splits, entries)
     plan.check()
 
@@ -154,6 +167,8 @@ def benchmark(
     }
     options |= {"study": study, "tune": tune, "metric": metric}
     command = records.command_line("benchmark", loaded.source | options)
+    if winner and any(entry.optimistic and entry.tags for entry in entries):
+        warn("Test rows of this benchmark took part in the search, so its result is optimistic.")
     with open_runner(jobs, scheduler) as runner:
         store = Store.open()
         if not loaded.is_bundled:
@@ -161,7 +176,7 @@ def benchmark(
         _warn_of_undefined_rates(plan)
         waiting = "Another process is running this benchmark. Waiting for it to end."
         with store.writing(), lock(store.uri, plan.key, waiting):
-            return _run(plan, store, runner, command, fresh, tags or {})
+            return _run(plan, store, runner, command, fresh)
 
 
 def _warn_of_undefined_rates(plan: Plan) -> None:
@@ -171,11 +186,9 @@ def _warn_of_undefined_rates(plan: Plan) -> None:
         warn(f"In at least one test fold: {sentence}")
 
 
-def _run(
-    plan: Plan, store: Store, runner: Runner, command: str, fresh: bool, tags: Mapping[str, str]
-) -> BenchmarkResult:
+def _run(plan: Plan, store: Store, runner: Runner, command: str, fresh: bool) -> BenchmarkResult:
     name = f"{plan.dataset.name} {plan.suite} {plan.protocol}"
-    own_tags = records.benchmark_tags(plan) | dict(tags)
+    own_tags = records.benchmark_tags(plan)
     with open_parent(store, "benchmark", name, own_tags, len(plan.entries), fresh) as parent:
         trained = {}
         if not parent.was_complete:

@@ -12,6 +12,7 @@ from fairops.errors import InputError
 from fairops.experiments.scoring import StackTask
 from fairops.experiments.suites import Entry
 from fairops.methods.base import RESULTS_VERSION, stacks
+from fairops.tracking import schema
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Plan:
 
     def key_of(self, entry: Entry) -> str:
         work = self.dataset.digest, self.splits_digest, self.seed, entry.method.identity()
-        return fingerprint(RESULTS_VERSION, entry.name, entry.tags, *work)
+        return fingerprint(RESULTS_VERSION, entry.name, entry.tags.get(schema.STUDY), *work)
 
     @property
     def key(self) -> str:

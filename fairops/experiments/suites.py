@@ -6,6 +6,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from pydantic import Field
+
 from fairops.config import Config, locate, parse, read_yaml
 from fairops.errors import InputError, unknown
 from fairops.methods.base import Method
@@ -20,9 +22,9 @@ class SuiteFile(Config):
     protocol: str | None = None
     baseline: str | None = None
     models: dict[str, dict[str, Any]]
-    datasets: dict[str, dict[str, dict[str, Any]]] = {}
+    datasets: dict[str, dict[str, dict[str, Any]]] = Field(default_factory=dict)
     """Settings for one dataset, by model name or pattern. Later entries win."""
-    tuned_on: dict[str, list[str]] = {}
+    tuned_on: dict[str, list[str]] = Field(default_factory=dict)
     """For a dataset, the models whose settings were chosen on its training part."""
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from fairops.config import Config
 from fairops.data.problem import Problem
 from fairops.engine.trainer import Curve
+from fairops.errors import InputError
 from fairops.model.fitted import FittedModel
 
 RESULTS_VERSION = 1
@@ -75,6 +76,8 @@ class Method(Config):
 
     def check(self, problem: Problem) -> None:
         """Raise `InputError` if these settings cannot work on this data."""
+        if not (problem.unaware if self.unaware else problem).inputs:
+            raise InputError(f"The method '{self.name}' has no input column to learn from.")
 
     def seconds(self, problem: Problem) -> float:
         """A rough cost of one fit, which orders the work and weighs the progress bar."""

@@ -10,7 +10,6 @@ class Constant(Method):
 
     name = "constant"
     needs_groups = False
-    unaware = True
 
     def seconds(self, problem: Problem) -> float:
         return len(problem) * 1e-6

@@ -13,7 +13,6 @@ from fairops.engine.game import Phase, Step
 from fairops.engine.nets import Net
 from fairops.engine.shape import Shape
 from fairops.engine.trainer import Member, train
-from fairops.errors import InputError
 from fairops.methods.base import Failure, Fit, Method, Outcome
 from fairops.model.fitted import FittedModel
 from fairops.model.predictors import Network
@@ -23,7 +22,7 @@ Rate = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
 Sizes = tuple[Count, ...]
 
-CHECKPOINTS = 20
+CHECKPOINTS = 10
 # A stack whose working set outgrows a core's cache gets slower per member, not faster.
 _CACHED_FLOATS = 200_000
 _MOST_DATA_CELLS = 50_000_000
@@ -95,10 +94,6 @@ class NetworkMethod(Method):
 
     def stack_key(self) -> Hashable:
         return self.game(), self.epochs, self.steps
-
-    def check(self, problem: Problem) -> None:
-        if not (problem.unaware if self.unaware else problem).inputs:
-            raise InputError(f"The method '{self.name}' has no input column to learn from.")
 
     def _floats(self, problem: Problem) -> tuple[int, int]:
         """One member's weights, and its activations for one batch."""

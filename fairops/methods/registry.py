@@ -15,6 +15,17 @@ METHODS = {
     "zhang": "zhang.Zhang",
     "laftr": "laftr.Laftr",
     "beutel": "beutel.Beutel",
+    "mlp": "mlp.Mlp",
+    "arl": "arl.Arl",
+    "dro": "dro.Dro",
+    "ipw": "ipw.Ipw",
+    "penalty": "penalty.Penalty",
+    "boosting": "boosting.Boosting",
+    "reweighing": "reweighing.Reweighing",
+    "reductions": "reductions.Reductions",
+    "thresholds": "thresholds.Thresholds",
+    "auto": "auto.Auto",
+    "sklearn": "own_classifier.OwnClassifier",
 }
 
 

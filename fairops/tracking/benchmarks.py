@@ -54,7 +54,7 @@ def log_artifacts(store: Store, run_id: str, artifacts: Mapping[str, Artifact]) 
         for name, artifact in artifacts.items():
             _write(artifact, Path(folder) / name)
         store.client.log_artifacts(run_id, folder)
-    # The tag that `log_table` sets; the UI shows these files as tables, and `load_table` reads them.
+    # As `log_table` tags them: the UI shows these as tables, and `load_table` reads them.
     tables = [
         {"path": name, "type": "table"}
         for name, artifact in artifacts.items()

@@ -38,9 +38,20 @@ FAMILY = "fairops.family"  # shared by models that differ in their fairness weig
 # Tags of analyses.
 BENCHMARKS = "fairops.benchmarks"  # the run ids that it read, joined by commas
 
+# Tags of promotions and of the versions that they register, beside the model's own flags.
+BENCHMARK = "fairops.benchmark"  # the run id
+MODEL = "fairops.model"  # its name in the suite
+MODEL_RUN = "fairops.model_run"
+BEST_OF = "fairops.best_of"  # how many models the metrics chose among; absent if chosen by name
+
 # Metric keys: `<key>`, `<key>_std`, and these prefixes.
 FOLD = "fold/"  # step = fold index; `fold/collapsed` is 0 or 1
 CURVE = "train/"  # a loss, averaged over the folds; step = training step
+
+# Of a promotion: `cv/<key>` as the benchmark measured it, and `refit/<key>` on the training rows.
+CROSS_VALIDATED = "cv/"
+REFIT = "refit/"
+CARD = "model_card.md"  # an artifact of the run, and a file in the model's folder
 
 # Artifacts of a benchmark.
 CONFIG = "config.json"
@@ -53,3 +64,8 @@ PREDICTION_COLUMNS = ("fold", "row", "label", "score", "prediction")  # the grou
 GROUP_RATES = "groups.json"
 TRAIN_QUANTILES = "train_quantiles.parquet"  # fold, level (0 to 1 in steps of 0.001), score
 CHOICES = "choices.json"  # what each fold's inner validation chose
+
+# Artifacts of a search, beside its config.json.
+TRIALS = "trials.json"
+HEAT_MAPS = "heat_maps.png"
+BEST = "best.json"

@@ -1,0 +1,3 @@
+batch_size: [32, 256]
+learning_rate: [0.001, 0.01, 0.1]
+eta: [0.3, 0.5]

@@ -1,0 +1,21 @@
+description: Strong baselines of every family, for each of the three definitions.
+baseline: Boosting
+models:
+  Boosting: {method: boosting}
+  UnfairLR: {method: logistic, learning_rate: 0.01, batch_size: 256, steps: 2000}
+  Reweighing: {method: reweighing}
+  Reductions4DP: {method: reductions, definition: dp}
+  Reductions4EqOdds: {method: reductions, definition: eq_odds}
+  Reductions4EqOpp: {method: reductions, definition: eq_opp}
+  Thresholds4DP: {method: thresholds, definition: dp}
+  Thresholds4EqOdds: {method: thresholds, definition: eq_odds}
+  Thresholds4EqOpp: {method: thresholds, definition: eq_opp}
+  Penalty4DP: {method: penalty, definition: dp}
+  Penalty4EqOdds: {method: penalty, definition: eq_odds}
+  Penalty4EqOpp: {method: penalty, definition: eq_opp}
+  Zhang4DP: {method: zhang, definition: dp, learning_rate: 0.003, adversary_rate: 0.003, steps: 10000}
+  Zhang4EqOdds: {method: zhang, definition: eq_odds, learning_rate: 0.003, adversary_rate: 0.003, steps: 10000}
+  Zhang4EqOpp: {method: zhang, definition: eq_opp, learning_rate: 0.003, adversary_rate: 0.003, steps: 10000}
+  AutoDP: {method: auto, definition: dp}
+  AutoEqOdds: {method: auto, definition: eq_odds}
+  AutoEqOpp: {method: auto, definition: eq_opp}

@@ -1,0 +1,53 @@
+"""A search, a benchmark of its winner beside the baseline, and the analysis, as linked runs."""
+
+from pathlib import Path
+from typing import Any
+
+from fairops.data.loading import load_dataset
+from fairops.experiments.analyze import analyze
+from fairops.experiments.benchmark import BenchmarkResult, benchmark, default_suite
+from fairops.experiments.search import SearchResult, search
+from fairops.experiments.suites import load_suite
+from fairops.tracking import schema
+from fairops.tracking.store import Store
+
+
+def pipeline(
+    dataset: str | Path | None = None,
+    *,
+    method: str = "arl",
+    grid: str | Path | None = None,
+    metric: str = "auc",
+    storage: str | None = None,
+    epochs: int | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    **table: Any,
+) -> tuple[SearchResult, BenchmarkResult, Any]:
+    loaded = load_dataset(dataset, **table)
+    shared: dict[str, Any] = {
+        "storage": storage,
+        "seed": seed,
+        "jobs": jobs,
+        "scheduler": scheduler,
+    }
+    found = search(loaded, method=method, grid=grid, metric=metric, epochs=epochs, **shared)
+    suite = default_suite(loaded, method)
+    baseline = [entry.name for entry in load_suite(suite).entries if entry.baseline]
+    measured = benchmark(
+        loaded,
+        suite=suite,
+        models=baseline,
+        protocol="5x2",
+        study=found.study,
+        epochs=epochs,
+        **shared,
+    )
+    analysis = analyze([measured.run_id])
+    store = Store.open()
+    runs = {"search": found.run_id, "benchmark": measured.run_id, "analysis": analysis.run_id}
+    links = {f"{schema.PIPELINE}.{kind}": run_id for kind, run_id in runs.items()}
+    for run_id in runs.values():
+        store.log(run_id, tags={schema.PIPELINE: found.run_id, **links})
+    return found, measured, analysis

@@ -1,0 +1,63 @@
+"""Carrying a search's winner into a benchmark."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from fairops.data.dataset import Dataset
+from fairops.errors import InputError, warn
+from fairops.experiments.studies import Study, best_of, storage_url
+from fairops.experiments.suites import CONSTANT, Entry
+from fairops.methods.base import Method
+from fairops.methods.registry import make_method
+from fairops.tracking import schema
+from fairops.tracking.connection import without_password
+
+
+@dataclass(frozen=True)
+class Winner:
+    method: Method
+    tags: dict[str, str]
+    data_digest: str
+
+    @classmethod
+    def of(cls, name: str, storage: str | None) -> "Winner":
+        study = Study.load(storage_url(storage), name)
+        about, trials = study.about, study.trials()
+        best = best_of(trials)
+        if best is None:
+            raise InputError(
+                f"The study '{name}' has no winner: its trials collapsed or failed."
+            )
+        if len(trials) < about["grid"]["trials"]:
+            warn(
+                f"The study '{name}' is unfinished; this is its best of {len(trials)} trials so far."
+            )
+        tags = {
+            schema.STUDY: name,
+            schema.STORAGE: without_password(study.url),
+            schema.STUDY_RUN: about.get("run_id", ""),
+        }
+        return cls(make_method(best.spec), tags, about["subject"]["data"])
+
+    def is_alike(self, entry: Entry) -> bool:
+        mine, theirs = self.method.spec(), entry.method.spec()
+        return all(mine.get(key) == theirs.get(key) for key in ("method", "definition"))
+
+    def placed_in(self, entries: Sequence[Entry], dataset: Dataset, leaks: bool) -> list[Entry]:
+        """The one model of its method takes its settings; otherwise it joins as a new model.
+
+        `leaks` says whether test rows lie in the dataset's training part.
+        """
+        if dataset.digest != self.data_digest:
+            warn(
+                f"The study '{self.tags[schema.STUDY]}' ran on other data. Its rows may overlap "
+                "these test rows, so the result is tagged optimistic."
+            )
+            leaks = True
+        won = Entry(f"{self.method.name}-tuned", self.method, optimistic=leaks, tags=self.tags)
+        alike = [entry for entry in entries if self.is_alike(entry)]
+        if len(alike) != 1:
+            return sorted([*entries, won], key=lambda entry: entry.name == CONSTANT)
+        return [
+            replace(won, name=e.name, baseline=e.baseline) if e is alike[0] else e for e in entries
+        ]

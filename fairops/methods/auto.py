@@ -1,0 +1,98 @@
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from fairops.data.problem import Problem
+from fairops.errors import unknown
+from fairops.methods import outlook
+from fairops.methods.base import FU_OF, Definition, Failure, Method, Outcome
+from fairops.methods.boosting import Boosting
+from fairops.methods.composite import Composite, HeldOut, Inner, held_out, refit
+from fairops.methods.network import Count
+from fairops.methods.penalty import Penalty
+from fairops.methods.thresholds import Thresholds
+from fairops.metrics import FU_SCORES, METRICS, confusion, evaluate
+
+
+class Auto(Composite):
+    """Picks a method and its settings by inner validation, then fits it on all training rows."""
+
+    name = "auto"
+
+    definition: Definition = "dp"
+    metric: str | None = Field(None, description="What to maximise; by default the FU-score.")
+    candidates: tuple[Inner, ...] = Field((), description="What to pick from, if not the default.")
+    group_thresholds: bool = Field(
+        True, description="Whether default candidates may have per-group thresholds."
+    )
+    epochs: Count | None = Field(None, description="The length of every candidate network.")
+
+    @field_validator("metric")
+    @classmethod
+    def _known_metric(cls, metric: str | None) -> str | None:
+        if metric is not None and metric not in METRICS:
+            raise unknown("metric", metric, METRICS)
+        return metric
+
+    def with_epochs(self, epochs: int) -> Self:
+        return self.model_copy(update={"epochs": epochs})
+
+    def target_metric(self) -> str:
+        return self.metric or FU_OF[self.definition]
+
+    def _default_candidates(self) -> list[Method]:
+        plain: list[Method] = [Boosting()]
+        shared = {"definition": self.definition, "folds": self.folds, "margin": self.margin}
+        cut = [Thresholds(base=base, **shared) for base in plain if self.group_thresholds]
+        networks = [Penalty(definition=self.definition, strength=s) for s in (0.3, 1.0)]
+        return [*cut, *plain, *networks]
+
+    def pool(self) -> list[Method]:
+        pool = list(self.candidates) or self._default_candidates()
+        return [method.with_epochs(self.epochs) for method in pool] if self.epochs else pool
+
+    def check(self, problem: Problem) -> None:
+        for method in self.pool():
+            method.check(problem)
+
+    def seconds(self, problem: Problem) -> float:
+        return self.folds * sum(method.seconds(problem) for method in self.pool()) / 3
+
+    def _validate(self, problem: Problem) -> dict[Method, HeldOut] | Failure:
+        """Out-of-fold results of the candidates that train; the first failure if none does."""
+        pool = self.pool()
+        scorers = [method.base if isinstance(method, Thresholds) else method for method in pool]
+        results, failures = {}, []
+        for method, unseen in zip(pool, held_out(scorers, problem, self.folds), strict=True):
+            if isinstance(unseen, Failure):
+                failures.append(unseen)
+            elif isinstance(method, Thresholds):
+                results[method] = unseen[0], method.cross_fitted(unseen[0], problem, self.folds)
+            else:
+                results[method] = unseen
+        return results or failures[0]
+
+    def fit_one(self, problem: Problem) -> Outcome:
+        results, metric = self._validate(problem), self.target_metric()
+        if isinstance(results, Failure):
+            return results
+        labels, groups = problem.labels, problem.groups
+        counts = np.array(
+            [confusion(labels, decisions, groups) for _, decisions in results.values()]
+        )
+        if metric in FU_SCORES:
+            values = outlook.expected(counts, metric)
+        else:
+            values = np.array([evaluate(labels, d, groups, s)[metric] for s, d in results.values()])
+        # A ranking metric says nothing of accuracy, so only collapse rules a candidate out there.
+        margin = -1.0 if metric.startswith("auc") else self.margin
+        best = outlook.choose(values, counts, margin)
+        winner = list(results)[best]
+        fit = refit(winner, problem)
+        if isinstance(fit, Failure):
+            return fit
+        value = float(values[best]) if np.isfinite(values[best]) else None
+        choice = {"method": winner.name, "settings": winner.settings(), "metric": metric}
+        return replace(fit, choice=choice | {"inner_value": value} | (fit.choice or {}))

@@ -1,0 +1,25 @@
+import numpy as np
+from pydantic import Field
+
+from fairops.data.problem import Problem
+from fairops.engine.backend import Tensor
+from fairops.engine.game import Step
+from fairops.methods import losses
+from fairops.methods.mlp import Mlp
+
+
+class Ipw(Mlp):
+    """Inverse probability weighting: a row weighs 1 / P(its group)."""
+
+    name = "ipw"
+    needs_groups = True
+
+    by_label: bool = Field(False, description="Weigh by 1 / P(group, label) instead.")
+
+    def facts(self, problem: Problem) -> dict[str, np.ndarray]:
+        cells = 2 * problem.groups.codes + problem.labels * self.by_label
+        return super().facts(problem) | {"weight": len(problem) / np.bincount(cells)[cells]}
+
+    def loss(self, step: Step) -> Tensor:
+        weighted = step.facts["weight"] * self.row_losses(step)
+        return step.report("weighted", losses.mean(weighted, step.mask))

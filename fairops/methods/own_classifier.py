@@ -1,0 +1,68 @@
+import json
+import pickle
+import pkgutil
+from importlib import metadata
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from fairops.data.problem import Problem
+from fairops.errors import unknown
+from fairops.methods.base import Failure, Fit, Method, Outcome
+from fairops.model.fitted import FittedModel
+from fairops.model.predictors import Pickled
+
+
+class OwnClassifier(Method):
+    """Your own scikit-learn classifier, on the scaled numbers and one-hot categories."""
+
+    name = "sklearn"
+    needs_groups = False
+
+    classifier: str = Field(
+        "sklearn.linear_model.LogisticRegression", description="The import path of its class."
+    )
+    params: dict[str, Any] = Field({}, description="Arguments of that class.")
+
+    def __hash__(self) -> int:
+        return hash((self.classifier, json.dumps(self.params, sort_keys=True, default=str)))
+
+    @model_validator(mode="after")
+    def _can_be_built(self) -> Self:
+        from sklearn.base import BaseEstimator, is_classifier
+
+        try:
+            kind = pkgutil.resolve_name(self.classifier)
+        except (ImportError, AttributeError, ValueError) as error:
+            raise ValueError(f"cannot import '{self.classifier}': {error}.") from None
+        if not (isinstance(kind, type) and issubclass(kind, BaseEstimator)):
+            raise ValueError(f"'{self.classifier}' is not a scikit-learn classifier.")
+        try:
+            built = kind(**self.params)
+        except TypeError as error:
+            for key in self.params.keys() - set(kind._get_param_names()):
+                raise unknown("parameter", key, kind._get_param_names()) from None
+            raise ValueError(f"{error}.") from None
+        scores = hasattr(built, "predict_proba") or hasattr(built, "decision_function")
+        if not (is_classifier(built) and scores):
+            raise ValueError(f"'{self.classifier}' is not a classifier that gives scores.")
+        if hasattr(built, "_parameter_constraints"):
+            built._validate_params()
+        return self
+
+    def fit_one(self, problem: Problem) -> Outcome:
+        built = pkgutil.resolve_name(self.classifier)(**self.params)
+        if built.get_params().get("random_state", 0) is None:
+            built.set_params(random_state=problem.seed)
+        try:
+            payload = pickle.dumps(built.fit(problem.encoded.dense(), problem.labels))
+        except Exception as error:  # It is the user's code, and the other models should finish.
+            return Failure(f"{self.classifier} raised {type(error).__name__}: {error}")
+        predictor = Pickled(np.frombuffer(payload, np.uint8), self._requirements())
+        return Fit(FittedModel(problem.encoder, predictor))
+
+    def _requirements(self) -> list[str]:
+        module = self.classifier.partition(".")[0]
+        others = [] if module == "sklearn" else metadata.packages_distributions().get(module, [])
+        return [f"{name}=={metadata.version(name)}" for name in ["scikit-learn", *others]]
