@@ -24,7 +24,7 @@ _LEGEND = (
 def pareto_front(points: np.ndarray) -> np.ndarray:
     """Which rows no other row matches in every column and beats in one. Higher is better."""
     others = points[:, None]
-    return ~((others >= points).all(2) & (others > points).any(2)).any(0)
+    return np.logical_not(((others >= points).all(2) & (others > points).any(2)).any(0))
 
 
 def model_colours(models: pd.DataFrame) -> list[str]:
@@ -100,9 +100,8 @@ def _draw(axes: Axes, models: pd.DataFrame, fairness: str, chance: float) -> Non
     axes.plot(*front[np.argsort(front[:, 0])].T, color="#b6bdc9", linewidth=2, zorder=1)
     for marker, rows in (("o", ~collapsed), ("X", collapsed & ~off_scale), ("v", off_scale)):
         size = 30 if marker == "o" else 55
-        axes.scatter(
-            *points[rows].T, s=size, c=colours[rows], marker=marker, ec="white", lw=0.5, zorder=3
-        )
+        x, y = points[rows].T
+        axes.scatter(x, y, s=size, c=colours[rows], marker=marker, ec="white", lw=0.5, zorder=3)
     if math.isfinite(chance):
         axes.axvline(chance, color=MUTED, linestyle="--", linewidth=1, zorder=1)
     label_points(axes, points, labels, list(colours))

@@ -35,7 +35,8 @@ class Published:
 
 def beside_published(results: Results, board: pd.DataFrame) -> Published:
     """Models are matched by name. Users' tables and altered datasets match nothing."""
-    rows, credits, notes = [], {}, []
+    rows, notes = [], []
+    credits: dict[str, str] = {}
     unlike: set[str] = set()
     shipped = results.config["source"] == {"dataset": results.dataset}
     for name, data in read_yaml(_FOLDER / "sources.yaml").items() if shipped else ():
