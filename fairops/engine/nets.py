@@ -1,7 +1,7 @@
 """A network as a method declares it: its first weights, its pass in a stack, and its export."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
@@ -9,7 +9,15 @@ import numpy as np
 
 from fairops.engine.backend import Tensor, on_gpu, tf
 from fairops.engine.batch import Rows
-from fairops.engine.products import dense, lookup
+from fairops.engine.products import (
+    LANES,
+    add_bias_rows_first,
+    dense,
+    dense_rows_first,
+    lookup,
+    lookup_rows_first,
+    turn,
+)
 from fairops.engine.shape import Shape
 from fairops.model.predictors import LEAK, Network
 
@@ -29,6 +37,10 @@ def _activate(name: Activation, values: Tensor) -> Tensor:
     if name == "linear":
         return values
     return tf.nn.relu(values) if name == "relu" else tf.nn.leaky_relu(values, LEAK)
+
+
+def _compose(lower: Tensor, upper: Tensor) -> Tensor:
+    return tf.einsum("fism,fmso->fiso", lower, upper)
 
 
 def _spread(array: np.ndarray, positions: np.ndarray, length: int) -> np.ndarray:
@@ -88,33 +100,65 @@ class Net:
             first = column * self.embedding
             yield slice(int(start), int(start + width)), slice(first, first + self.embedding)
 
-    def _first_layer(self, weights: dict[str, Tensor], rows: Tensor, shape: Shape) -> Tensor:
-        numeric, table = weights.get("numbers"), weights.get("categories")
-        if "embedded" in weights:
-            # An embedding under a dense layer is one kernel, at a cost that no batch size raises.
-            blocks = list(self._blocks(shape))
-            vectors = tf.split(table, shape.widths, 1)
-            kernels = tf.split(weights["embedded"], len(blocks), 1)
-            pairs = zip(vectors, kernels, strict=True)
-            table = tf.concat([tf.einsum("fcse,fesh->fcsh", *pair) for pair in pairs], 1)
-        # A GPU adds scattered gradients in no fixed order, so a look-up there would not repeat.
-        if isinstance(rows, Rows) and table is not None and not on_gpu():
-            return lookup(table, rows.codes, numeric, rows.numbers)
-        kernel = tf.concat([part for part in (numeric, table) if part is not None], 1)
-        return dense(kernel, rows.dense() if isinstance(rows, Rows) else rows)
+    def _multiplied_out(self, weights: dict[str, Tensor], shape: Shape) -> dict[str, Tensor]:
+        """An embedding under a dense layer is one kernel, at a cost that no batch size raises."""
+        if "embedded" not in weights:
+            return weights
+        vectors = tf.split(weights["categories"], shape.widths, 1)
+        kernels = tf.split(weights["embedded"], len(shape.widths), 1)
+        blocks = [_compose(*pair) for pair in zip(vectors, kernels, strict=True)]
+        return weights | {"categories": tf.concat(blocks, 1)}
+
+    def _as_one_layer(self, weights: dict[str, Tensor]) -> tuple["Net", dict[str, Tensor]]:
+        """Layers with no activation between them, multiplied out for the same reason."""
+        first = ("numbers", "categories", "kernel0", "side0", "bias0")
+        joined = {name: weights[name] for name in first if name in weights}
+        for layer in range(1, len(self.activations)):
+            joined = {name: _compose(w, weights[f"kernel{layer}"]) for name, w in joined.items()}
+            joined["bias0"] += weights[f"bias{layer}"]
+        return replace(self, sizes=(self.sizes[0], self.sizes[-1])), joined
 
     def apply(
         self, weights: dict[str, Tensor], values: Tensor, side: Tensor | None, shape: Shape
     ) -> Tensor:
+        weights = self._multiplied_out(weights, shape)
+        if self.activation == "linear" and len(self.sizes) > 2:
+            net, weights = self._as_one_layer(weights)
+            return net.apply(weights, values, side, shape)
+        numeric, table = weights.get("numbers"), weights.get("categories")
+        # A GPU adds scattered gradients in no fixed order, so a look-up there would not repeat.
+        looks_up = isinstance(values, Rows) and table is not None and not on_gpu()
+        if side is None and looks_up and self.sizes[1] > LANES:
+            return self._wide(
+                weights, lookup_rows_first(table, values.codes, numeric, values.numbers)
+            )
+        if (
+            side is None
+            and self.sizes[0] > LANES >= max(self.sizes[1:])
+            and ROW not in self.sizes
+            and not on_gpu()
+        ):
+            return self._wide(weights, dense_rows_first(weights["kernel0"], turn(values)))
         for layer, activation in enumerate(self.activations):
-            if self.sizes[layer] == ROW:
-                values = self._first_layer(weights, values, shape)
-            else:
+            if self.sizes[layer] != ROW:
                 values = dense(weights[f"kernel{layer}"], values)
+            elif looks_up:
+                values = lookup(table, values.codes, numeric, values.numbers)
+            else:
+                kernel = tf.concat([part for part in (numeric, table) if part is not None], 1)
+                values = dense(kernel, values.dense() if isinstance(values, Rows) else values)
             if side is not None and not layer:
                 values += dense(weights["side0"], side)
             values = _activate(activation, values + weights[f"bias{layer}"][:, 0, :, :, None])
         return values
+
+    def _wide(self, weights: dict[str, Tensor], values: Tensor) -> Tensor:
+        """The rest of a pass that began as [fold, setting, row, unit]."""
+        for layer, activation in enumerate(self.activations):
+            if layer:
+                values = dense_rows_first(weights[f"kernel{layer}"], values)
+            values = _activate(activation, add_bias_rows_first(values, weights[f"bias{layer}"]))
+        return turn(values)
 
     def export(self, weights: Arrays, shape: Shape, own: tuple[int, ...]) -> Network:
         """One member as plain layers with no padding. Side inputs follow the others."""

@@ -1,7 +1,8 @@
 """The base of the methods that run on the stacked trainer."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Annotated, Any, ClassVar, Literal, Self
+from itertools import product
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -26,6 +27,17 @@ CHECKPOINTS = 10
 # A stack whose working set outgrows a core's cache gets slower per member, not faster.
 _CACHED_FLOATS = 200_000
 _MOST_DATA_CELLS = 50_000_000
+
+
+T = TypeVar("T")
+
+
+def _divisor(number: int, most: int) -> int:
+    return max(size for size in range(1, max(min(most, number), 1) + 1) if number % size == 0)
+
+
+def _pieces(items: Sequence[T], size: int) -> list[Sequence[T]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 class NetworkMethod(Method):
@@ -106,44 +118,49 @@ class NetworkMethod(Method):
         weights, activations = self._floats(problem)
         return self.total_steps(len(problem)) * (2e-6 + 2e-9 * weights + 4e-9 * activations)
 
-    @classmethod
-    def folds_per_stack(cls, members: Sequence[Self], problem: Problem, folds: int) -> int:
-        """A divisor of `folds`, so that all the stacks have one shape."""
-        weights, activations = members[0]._floats(problem)
-        most = min(
-            _CACHED_FLOATS // (len(members) * (4 * weights + 2 * activations)),
-            _MOST_DATA_CELLS // (len(problem) * (len(problem.inputs) + 3)),
-        )
-        return max(size for size in range(1, max(most, 1) + 1) if folds % size == 0)
+    def stack_size(self, problem: Problem, folds: int, settings: int) -> tuple[int, int]:
+        """How many of the folds and settings train at once: divisors, so that one shape serves."""
+        weights, activations = self._floats(problem)
+        floats = 4 * weights + 2 * activations
+        settings = _divisor(settings, 2 * _CACHED_FLOATS // floats)
+        fitting = _MOST_DATA_CELLS // (len(problem) * (len(problem.inputs) + 3))
+        return _divisor(folds, min(_CACHED_FLOATS // (settings * floats), fitting)), settings
 
     @classmethod
     def folds_per_task(cls, members: Sequence[Self], problem: Problem, folds: int) -> int:
         # Spreading a stack over processes pays only if it outweighs compiling it in each.
-        brief = members[0].seconds(problem) * len(members) * folds < 8
-        return folds if brief else cls.folds_per_stack(members, problem, folds)
+        brief = members[0].seconds(problem) * len(members) * folds < 12
+        return folds if brief else members[0].stack_size(problem, folds, len(members))[0]
 
     @classmethod
     def fit_stack(
         cls, members: Sequence[Self], problems: Sequence[Problem], shorter: bool = False
     ) -> list[list[Outcome]]:
-        game, values = members[0].game(), [member.values() for member in members]
         alike: dict[int, list[Problem]] = {}
         for problem in problems:
-            alike.setdefault(steps_per_epoch(len(problem), game.batch_size), []).append(problem)
-        outcomes: dict[Problem, list[Outcome]] = {}
+            length = steps_per_epoch(len(problem), members[0].batch_size)
+            alike.setdefault(length, []).append(problem)
+        outcomes: dict[Problem, list[Outcome]] = {problem: [] for problem in problems}
         for folds in alike.values():
-            rows, size = len(folds[0]), cls.folds_per_stack(members, folds[0], len(folds))
-            earlier = [member.shorter(rows) if shorter else [] for member in members]
-            checkpoints = {other.total_steps(rows) for others in earlier for other in others}
-            for start in range(0, len(folds), size):
-                stack = folds[start : start + size]
-                trained = train(game, values, stack, members[0].total_steps(rows), checkpoints)
-                for problem, results in zip(stack, trained, strict=True):
-                    outcomes[problem] = [
-                        member.outcome(result, problem, others)
-                        for member, result, others in zip(members, results, earlier, strict=True)
-                    ]
+            sizes = members[0].stack_size(folds[0], len(folds), len(members))
+            for stack, settings in product(_pieces(folds, sizes[0]), _pieces(members, sizes[1])):
+                for problem, fits in zip(stack, cls._train(settings, stack, shorter), strict=True):
+                    outcomes[problem] += fits
         return [outcomes[problem] for problem in problems]
+
+    @classmethod
+    def _train(
+        cls, members: Sequence[Self], problems: Sequence[Problem], shorter: bool
+    ) -> list[list[Outcome]]:
+        first, rows = members[0], len(problems[0])
+        earlier = [member.shorter(rows) if shorter else [] for member in members]
+        checkpoints = {other.total_steps(rows) for others in earlier for other in others}
+        values = [member.values() for member in members]
+        trained = train(first.game(), values, problems, first.total_steps(rows), checkpoints)
+        return [
+            [m.outcome(r, problem, e) for m, r, e in zip(members, results, earlier, strict=True)]
+            for problem, results in zip(problems, trained, strict=True)
+        ]
 
     def networks(self, member: Member, problem: Problem) -> dict[str, Network]:
         """All the networks of a trained member, as they stood after this many steps."""
