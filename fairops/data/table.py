@@ -1,4 +1,7 @@
-"""A table as it was read, which knows where each cell came from."""
+"""A table as it was read, which knows where each cell came from.
+
+Saved models carry a copy of this file, so its imports are relative.
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,10 +10,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from fairops.data.limits import MAX_COLUMNS
-from fairops.data.numbers import NOT_A_NUMBER, Mark, readings, votes
-from fairops.errors import InputError, unknown
-from fairops.values import match_key, tidy, without_codes
+from ..errors import InputError, unknown
+from ..model.columns import Column, select
+from ..values import match_key, tidy, without_codes
+from .limits import MAX_COLUMNS
+from .numbers import NOT_A_NUMBER, Mark, readings, votes
 
 
 def cell_at(values: pd.Series, position: int) -> str:
@@ -77,6 +81,14 @@ class Table:
                 "Correct the cell or leave it empty."
             )
         return pd.Series(numbers, self.cells.index, name=name)
+
+    def with_numbers(self, columns: Sequence[Column]) -> pd.DataFrame:
+        """The cells, with a model's number columns read as they were in training."""
+        cells = self.cells.copy(deep=False)
+        for column, values in zip(columns, select(self.cells, columns), strict=True):
+            if column.kind == "number":
+                cells[values.name] = self.numbers(str(values.name), column.missing)
+        return cells
 
     def try_numbers(self, name: str, missing: Collection[str]) -> tuple[np.ndarray, np.ndarray]:
         """The numbers, and a mask of the cells that are neither finite numbers nor empty."""

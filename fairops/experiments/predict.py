@@ -12,7 +12,7 @@ from pydantic import Field
 from fairops.config import Config, parse
 from fairops.data.definition import Decimal
 from fairops.data.reading import Layout, read_chunks
-from fairops.data.table import Table, cell_at
+from fairops.data.table import cell_at
 from fairops.data.writing import check_destination, write_table
 from fairops.errors import InputError, warn
 from fairops.model.columns import select
@@ -60,7 +60,7 @@ def predict(
 
     def scored() -> Iterator[pd.DataFrame]:
         for table in chain([first], chunks):
-            inputs = table.cells.assign(**_numbers(model, table))
+            inputs = table.with_numbers(model.columns)
             result = model.predict(inputs)
             for name, unknown in _unknown_cells(model, inputs):
                 strangers[name] += len(unknown)
@@ -78,16 +78,6 @@ def predict(
             f"model does not know ({examples[name]})."
         )
     return summary
-
-
-def _numbers(model: "FittedModel", table: Table) -> dict[str, pd.Series]:
-    """The model's number columns, read as in training, with the file's rows in any message."""
-    found = zip(model.columns, select(table.cells, model.columns), strict=True)
-    return {
-        str(cells.name): table.numbers(str(cells.name), column.missing)
-        for column, cells in found
-        if column.kind == "number"
-    }
 
 
 def _unknown_cells(model: "FittedModel", inputs: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:

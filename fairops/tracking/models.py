@@ -1,55 +1,82 @@
 """Fitted models as MLflow models that need neither TensorFlow nor fairops to load."""
 
 import hashlib
-import shutil
 import sys
 import tempfile
+import warnings
 from collections.abc import Mapping
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import mlflow
+from mlflow.models import ModelSignature
+from mlflow.types import ColSpec, Schema
 
 from fairops.errors import InputError
 from fairops.model import storage
 from fairops.model.fitted import FittedModel
+from fairops.tracking.connection import without_password
 from fairops.tracking.store import STORE_FAULTS, Store
 
 FOLDER = "model"
 _DATA = "fairops"
 _PACKAGE = Path(__file__).parent.parent
+_RUNTIME = (
+    "errors.py",
+    "values.py",
+    "model/*.py",
+    "data/limits.py",
+    "data/numbers.py",
+    "data/table.py",
+    "tracking/serving.py",
+)
+_REQUIREMENTS = ("mlflow", "numpy", "pandas", "pyarrow", "scipy")
+_FORMS = "Give models:/NAME/VERSION, models:/NAME@ALIAS, runs:/RUN_ID/model or a model's folder."
+
+
+@cache
+def _runtime_files() -> dict[Path, bytes]:
+    files = sorted(file for pattern in _RUNTIME for file in _PACKAGE.glob(pattern))
+    return {file.relative_to(_PACKAGE): file.read_bytes() for file in files}
 
 
 def _copy_runtime(folder: Path) -> Path:
     """Copy the code that scoring needs, under a name that cannot shadow an installed fairops."""
-    files = [_PACKAGE / "errors.py", _PACKAGE / "values.py", *sorted(_PACKAGE.glob("model/*.py"))]
-    digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+    digest = hashlib.sha256(b"".join(_runtime_files().values())).hexdigest()
     runtime = folder / f"fairops_model_{digest[:10]}"
-    (runtime / "model").mkdir(parents=True)
-    (runtime / "__init__.py").touch()
-    for file in files:
-        shutil.copyfile(file, runtime / file.relative_to(_PACKAGE))
+    for name, code in _runtime_files().items():
+        (runtime / name.parent).mkdir(parents=True, exist_ok=True)
+        (runtime / name.parent / "__init__.py").touch()
+        (runtime / name).write_bytes(code)
     return runtime
 
 
 def save_model(model: FittedModel, path: Path, notes: Mapping[str, Any] | None = None) -> None:
-    """Write an MLflow model. It has no signature: one would refuse either integers or gaps."""
-    requirements = [
-        f"{name}=={metadata.version(name)}" for name in ("mlflow", "numpy", "pandas", "scipy")
-    ]
+    """Write an MLflow model.
+
+    Its signature types the outputs alone. MLflow enforces input types: `double` refuses integers,
+    `long` gaps, `string` categoricals, and `any` CSV requests. The metadata lists the inputs.
+    """
+    requirements = [f"{name}=={metadata.version(name)}" for name in _REQUIREMENTS]
     requirements += getattr(model.predictor, "requirements", [])
     python = ".".join(map(str, sys.version_info[:3]))
-    with tempfile.TemporaryDirectory() as scratch:
+    outputs = Schema([ColSpec("double", "score"), ColSpec("long", "prediction")])
+    columns = {column.name: column.kind for column in model.columns}
+    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():
+        # An input example would put a row of the user's data into every model.
+        warnings.filterwarnings("ignore", ".*An input example was not provided")
         storage.save(model, Path(scratch) / _DATA)
         runtime = _copy_runtime(Path(scratch))
         mlflow.pyfunc.save_model(
             str(path),
-            loader_module=f"{runtime.name}.model.serving",
+            loader_module=f"{runtime.name}.tracking.serving",
             data_path=str(Path(scratch) / _DATA),
             code_paths=[str(runtime)],
             conda_env={"dependencies": [f"python={python}", "pip", {"pip": requirements}]},
-            metadata={"columns": [column.name for column in model.columns], **(notes or {})},
+            signature=ModelSignature(outputs=outputs),
+            metadata={"columns": columns, **(notes or {})},
         )
 
 
@@ -68,22 +95,27 @@ def log_model(
 
 def load_model(uri: str) -> FittedModel:
     """A logged or registered model, or one in a folder, read by the installed code."""
-    tracking = Store.open(create=False).uri if uri.startswith(("runs:", "models:")) else None
     with tempfile.TemporaryDirectory() as scratch:
-        try:
-            folder = Path(uri)
-            if not folder.is_dir():
-                folder = Path(
-                    mlflow.artifacts.download_artifacts(
-                        uri, dst_path=scratch, tracking_uri=tracking, registry_uri=tracking
-                    )
-                )
-        except STORE_FAULTS as error:
-            raise InputError(
-                f"Cannot load the model '{uri}': {str(error).strip().splitlines()[0]} "
-                "Give a URI such as models:/NAME/1 or runs:/RUN_ID/model. If the store's folder "
-                "was moved, move it back: MLflow stores absolute paths."
-            ) from None
+        folder = Path(uri).expanduser()
+        if not folder.is_dir():
+            folder = _download(uri, scratch)
         if not (folder / "data" / _DATA / "model.json").is_file():
-            raise InputError(f"'{uri}' is not a model that fairops made.")
+            raise InputError(f"'{uri}' is not a model that fairops made. {_FORMS}")
         return storage.load(folder / "data" / _DATA)
+
+
+def _download(uri: str, folder: str) -> Path:
+    if ":" not in uri:
+        raise InputError(f"There is no model folder '{uri}'. {_FORMS}")
+    tracking = Store.open(create=False).uri if uri.startswith(("runs:", "models:")) else None
+    try:
+        return Path(
+            mlflow.artifacts.download_artifacts(uri, dst_path=folder, tracking_uri=tracking)
+        )
+    except (*STORE_FAULTS, ValueError) as error:
+        cause = without_password(str(error)).strip().splitlines()[0].rstrip(".")
+        moved = " If the store's folder was moved, move it back: MLflow stores absolute paths."
+        raise InputError(
+            f"Cannot load the model '{without_password(uri)}': {cause}. {_FORMS}"
+            + (moved if "artifact" in cause else "")
+        ) from None

@@ -1,11 +1,12 @@
 """An open MLflow store, and the few things that fairops does with runs."""
 
 import getpass
+import io
 import os
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,9 +21,11 @@ from sqlalchemy.exc import SQLAlchemyError
 from fairops.errors import InputError, RunError
 from fairops.tracking import schema
 from fairops.tracking.connection import (
+    cause_of,
     check_reachable,
     lock,
     new_sqlite_file,
+    resolved,
     sqlite_path,
     without_password,
 )
@@ -30,11 +33,18 @@ from fairops.tracking.connection import (
 STORE_FAULTS = (MlflowException, SQLAlchemyError, OSError)
 _WAY_OUT = "Correct MLFLOW_TRACKING_URI, or unset it to use mlflow.db in this folder."
 _LONGEST_VALUE = 5000
+_NOT_FOUND = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE")
 _PROJECT_TAGS = ("mlflow.project.entryPoint", "mlflow.source.name")
 
 
-def _text(value: Any) -> str:
+def as_text(value: Any) -> str:
     return (str(value).lower() if isinstance(value, bool) else str(value))[:_LONGEST_VALUE]
+
+
+def store_failed(error: BaseException) -> RunError:
+    return RunError(
+        f"The store failed: {cause_of(error)}\nFinished work is kept; the same command continues."
+    )
 
 
 def check_schema(run: Run) -> Run:
@@ -48,10 +58,10 @@ def check_schema(run: Run) -> Run:
 
 
 def tracking_uri() -> str:
-    """MLflow's own choice of store, with a SQLite path made absolute."""
-    uri = mlflow.get_tracking_uri()
-    path = sqlite_path(uri)
-    return f"sqlite:///{path}" if path and "?" not in uri and "%" not in str(path) else uri
+    """MLflow's own choice of store, checked to be within reach."""
+    uri = resolved(mlflow.get_tracking_uri())
+    check_reachable(uri, "the MLflow store", _WAY_OUT)
+    return uri
 
 
 @dataclass(frozen=True)
@@ -62,7 +72,6 @@ class Store:
     @classmethod
     def open(cls, create: bool = True) -> "Store":
         uri = tracking_uri()
-        check_reachable(uri, "the MLflow store", _WAY_OUT)
         path = sqlite_path(uri)
         if path and not path.exists() and not create:
             raise InputError(
@@ -79,9 +88,9 @@ class Store:
             client = mlflow.MlflowClient(uri)
             client.search_experiments(max_results=1)
         except STORE_FAULTS as error:
-            cause = without_password(str(error)).strip().splitlines()[0][:300]
+            where, cause = without_password(uri), cause_of(error).rstrip(".")
             raise InputError(
-                f"Cannot use the MLflow store at {without_password(uri)}: {cause} {_WAY_OUT}"
+                f"Cannot use the MLflow store at {where}: {cause}. {_WAY_OUT}"
             ) from None
         return cls(uri, client)
 
@@ -90,11 +99,8 @@ class Store:
         """Report a store that fails in the middle of the work."""
         try:
             yield
-        except (MlflowException, SQLAlchemyError) as error:
-            cause = without_password(str(error)).strip().splitlines()[0][:300]
-            raise RunError(
-                f"The store failed: {cause}\nFinished work is kept; the same command continues."
-            ) from error
+        except STORE_FAULTS as error:
+            raise store_failed(error) from error
 
     def search(self, filter: str, experiment_ids: Sequence[str] | None = None) -> list[Run]:
         """All the runs that match, newest first."""
@@ -111,7 +117,7 @@ class Store:
         try:
             return check_schema(self.client.get_run(run_id))
         except MlflowException as error:
-            if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
+            if error.error_code not in _NOT_FOUND:
                 raise
             where = without_password(self.uri)
             raise InputError(f"There is no run '{run_id}' in the store at {where}.") from None
@@ -137,8 +143,19 @@ class Store:
         if name := os.environ.get("MLFLOW_EXPERIMENT_NAME"):
             with lock(self.uri, "create"):
                 found = self.client.get_experiment_by_name(name)
-                return found.experiment_id if found else self.client.create_experiment(name)
-        return os.environ.get("MLFLOW_EXPERIMENT_ID") or "0"
+                number = found.experiment_id if found else self.client.create_experiment(name)
+        else:
+            number = os.environ.get("MLFLOW_EXPERIMENT_ID") or "0"
+        try:
+            if self.client.get_experiment(number).lifecycle_stage == "active":
+                return number
+        except MlflowException as error:
+            if error.error_code not in _NOT_FOUND:
+                raise
+        raise InputError(
+            f"The MLflow experiment '{name or number}' is deleted or does not exist. "
+            "Name another in MLFLOW_EXPERIMENT_NAME."
+        )
 
     def project_run(self) -> Run | None:
         """The run that `mlflow run` made for this process, unless fairops has used it already."""
@@ -155,7 +172,7 @@ class Store:
         if parent:
             own[schema.PARENT] = parent.info.run_id
         experiment = parent.info.experiment_id if parent else self.experiment_id()
-        texts = {key: _text(value) for key, value in own.items()}
+        texts = {key: as_text(value) for key, value in own.items()}
         return self.client.create_run(experiment, tags=texts, run_name=name)
 
     def start_top_run(self, kind: str, name: str, tags: Mapping[str, Any]) -> Run:
@@ -195,12 +212,13 @@ class Store:
         self.client.log_batch(
             run_id,
             [Metric(key, v, now, step) for key, pairs in points.items() for step, v in pairs],
-            [Param(key, _text(value)) for key, value in (params or {}).items()],
-            [RunTag(key, _text(value)) for key, value in (tags or {}).items()],
+            [Param(key, as_text(value)) for key, value in (params or {}).items()],
+            [RunTag(key, as_text(value)) for key, value in (tags or {}).items()],
         )
 
     def finish(self, run_id: str, status: str = "FINISHED") -> None:
-        self.client.set_terminated(run_id, status)
+        with redirect_stdout(io.StringIO()):  # where MLflow prints links to a server's runs
+            self.client.set_terminated(run_id, status)
 
     def page(self, experiment_id: str) -> str:
         """The path of the UI page that lists an experiment's runs."""
@@ -209,7 +227,7 @@ class Store:
     def ui_hint(self, run: Run) -> str:
         page = self.page(run.info.experiment_id)
         if self.uri.startswith("http"):
-            return f"See it at {without_password(self.uri).rstrip('/')}{page}"
+            return f"See it at {without_password(self.uri)}{page}"
         return f"To see it in MLflow, run `fairops ui` and open\nhttp://127.0.0.1:5000{page}"
 
 

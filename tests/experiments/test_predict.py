@@ -1,7 +1,5 @@
 import json
-import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -16,9 +14,10 @@ from fairops.model.columns import Column
 from fairops.model.encoder import Encoder
 from fairops.model.fitted import FittedModel
 from fairops.model.predictors import Network
+from fairops.tracking.models import save_model
 
 pytestmark = pytest.mark.filterwarnings("error::fairops.errors.FairopsWarning")
-URI = "models:/fares/1"
+URI = "fares"
 ROWS = pd.DataFrame(
     {
         "ticket": ["007", "=1+1", "NA", " a, b ", ""],
@@ -29,14 +28,20 @@ ROWS = pd.DataFrame(
 SCORES = expit([1.5 - 1, -2.5 + 1, 2 - 1, 0.25 + 1, 1000.5 - 1])  # An empty fare is the median, 2.
 
 
-@pytest.fixture(autouse=True)
-def _model(monkeypatch):
-    """In place of the store: a model whose logit is the fare, plus 1 at port C or minus 1 at S."""
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    """A model whose logit is the fare, plus 1 at port C or minus 1 at S."""
     seen = pd.DataFrame({"fare": [1.0, 3.0], "port": ["C", "S"]})
     encoder = Encoder.fit(seen, [Column("fare", "number", "none"), Column("port", "category")])
     network = Network([np.array([[1.0], [1.0], [-1.0]])], [np.zeros(1)], ["linear"])
-    store = SimpleNamespace(load_model={URI: FittedModel(encoder, network)}.__getitem__)
-    monkeypatch.setitem(sys.modules, "fairops.tracking.models", store)
+    folder = tmp_path_factory.mktemp("saved") / "model"
+    save_model(FittedModel(encoder, network), folder)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def _model(saved):
+    Path(URI).symlink_to(saved)
 
 
 def score(rows, **options):
@@ -104,7 +109,7 @@ def test_the_users_own_score_column_is_kept():
 def test_a_refusal_leaves_no_output(rows, message):
     with pytest.raises(InputError, match=message):
         score(rows, chunk_rows=2)
-    assert list(Path().iterdir()) == [Path("in.csv")]
+    assert set(Path().iterdir()) == {Path("in.csv"), Path(URI)}
 
 
 def test_the_input_is_never_overwritten():

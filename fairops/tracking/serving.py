@@ -1,0 +1,68 @@
+"""What `mlflow.pyfunc.load_model` calls.
+
+Saved models carry a copy of this file and of all that it imports, so the imports are relative.
+"""
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+from mlflow.exceptions import MlflowException
+
+from ..data.table import Table
+from ..errors import InputError, listing
+from ..model.storage import load
+
+
+class ServedModel:
+    def __init__(self, folder: Path) -> None:
+        self.model = load(folder)
+
+    def predict(self, data: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        try:
+            frame = self._as_frame(data)
+            inputs = Table.of(frame).with_numbers(self.model.columns) if len(frame) else frame
+            return self.model.predict(inputs).set_axis(frame.index)
+        except InputError as error:
+            # The only kind of error whose message the scoring server passes on to its client.
+            raise MlflowException.invalid_parameter_value(str(error)) from None
+
+    def _as_frame(self, data: Any) -> pd.DataFrame:
+        """Also from one record, a list of records or a dict of columns."""
+        if isinstance(data, pd.DataFrame):
+            return data
+        if isinstance(data, Mapping):
+            columns = {name: _plain(cells) for name, cells in data.items()}
+            is_record = not any(map(pd.api.types.is_list_like, columns.values()))
+            return pd.DataFrame([columns] if is_record else columns)
+        if isinstance(data, list) and all(isinstance(row, Mapping) for row in data):
+            return pd.DataFrame([{name: _plain(row[name]) for name in row} for row in data])
+        names = listing(column.name for column in self.model.columns)
+        raise InputError(f"Give a table or records with the named columns {names}.")
+
+
+def _plain(value: Any) -> Any:
+    """The scoring server wraps `inputs` and `instances` in arrays, single values too."""
+    if not isinstance(value, np.ndarray):
+        return value
+    return [_plain(cell) for cell in value.tolist()] if value.ndim else value.item()
+
+
+def _csv_as_text(csv_input: IO[str], schema: Any = None) -> pd.DataFrame:
+    try:
+        # With a header, pandas would quietly shift or cut a row that has a cell too many.
+        cells = pd.read_csv(csv_input, header=None, dtype="str", keep_default_na=False)
+    except ValueError as error:
+        raise MlflowException.invalid_parameter_value(f"Cannot read the CSV: {error}") from None
+    return cells.iloc[1:].set_axis(list(cells.iloc[0]), axis="columns")
+
+
+def _load_pyfunc(path: str) -> ServedModel:
+    # MLflow's own parser would turn the category NA into a gap and the code 02139 into 2139, and
+    # it has no option for that. It is replaced only in the server, which holds this model alone.
+    if "mlflow.pyfunc.scoring_server.app" in sys.modules:
+        vars(sys.modules["mlflow.pyfunc.scoring_server"])["parse_csv_input"] = _csv_as_text
+    return ServedModel(Path(path))

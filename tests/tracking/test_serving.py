@@ -1,0 +1,151 @@
+"""A saved network, loaded and served by MLflow where neither TensorFlow nor fairops imports."""
+
+import io
+import subprocess
+import sys
+
+import mlflow
+import numpy as np
+import pandas as pd
+import pytest
+import requests
+from mlflow.exceptions import MlflowException
+from scipy.special import expit
+
+import fairops
+from fairops.data.numbers import NOT_A_NUMBER
+from fairops.model.columns import Column
+from fairops.model.encoder import Encoder
+from fairops.model.fitted import FittedModel
+from fairops.model.predictors import Network
+from fairops.tracking.models import save_model
+from tests.support import environment, free_port, listening, running, wait_until
+
+ROWS = pd.DataFrame(
+    {
+        "age": [1, 2, 3, 4],
+        "fare": [0.5, None, 1.25, -2.0],
+        "region": ["NA", "EU", None, "Mars"],
+        "zip": ["02139", "2139", "02139", "2139"],
+    }
+)
+# age + fare (median 0.5) + region (EU 0.1, NA 0.2, empty 0.4) + zip (02139 −3, 2139 −4)
+SCORES = expit([1 + 0.5 + 0.2 - 3, 2 + 0.5 + 0.1 - 4, 3 + 1.25 + 0.4 - 3, 4 - 2 - 4])
+BLOCK = "import sys; sys.modules.update(dict.fromkeys(['fairops', 'tensorflow', 'keras']))"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    columns = [Column(name, "number", "none", missing=NOT_A_NUMBER) for name in ("age", "fare")]
+    columns += [Column(name, "category") for name in ("region", "zip")]
+    kernel = np.array([[1, 1, 0.1, 0.2, 0.4, -3, -4]]).T
+    encoder = Encoder.fit(ROWS.replace("Mars", "EU"), columns)
+    model = FittedModel(encoder, Network([kernel], [np.zeros(1)], ["linear"]))
+    folder = tmp_path_factory.mktemp("serving")
+    save_model(model, folder / "model")
+    (folder / "sitecustomize.py").write_text(BLOCK)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def loaded(folder):
+    return mlflow.pyfunc.load_model(str(folder / "model"))
+
+
+@pytest.fixture(scope="module")
+def post(folder):
+    port = free_port()
+    command = [sys.executable, "-m", "mlflow", "models", "serve", "-m", "model"]
+    command += ["--env-manager", "local", "--host", "127.0.0.1", "--port", str(port)]
+    with running(command, folder, PYTHONPATH=str(folder)) as server:
+        wait_until(lambda: listening(port) or server.poll() is not None)
+        assert server.poll() is None, (folder / "process.log").read_text()
+        yield lambda **body: requests.post(f"http://127.0.0.1:{port}/invocations", **body)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ROWS,
+        ROWS.astype({"age": "int32", "fare": "Float32", "region": "category", "zip": object}),
+        ROWS.astype({"age": float}).set_axis([9, 9, 3, 1]),
+        ROWS.iloc[:, ::-1].rename(columns=str.upper).assign(extra=[{}] * 4),
+        ROWS.assign(fare=["0,50 €", "n/a", "1,25 €", "−2"]),
+    ],
+)
+def test_raw_columns_of_any_type_give_the_same_scores(loaded, rows):
+    scored = loaded.predict(rows)
+    np.testing.assert_allclose(scored["score"], SCORES)
+    assert (list(scored["prediction"]), list(scored.index)) == ([0, 0, 1, 0], list(rows.index))
+
+
+def test_the_model_describes_itself(folder, loaded):
+    assert loaded.metadata.get_output_schema().input_names() == list(loaded.predict(ROWS[:0]))
+    assert loaded.metadata.metadata["columns"]["zip"] == "category"
+    requirements = (folder / "model" / "requirements.txt").read_text()
+    assert {line.partition("==")[0] for line in requirements.split()} == {
+        *("mlflow", "numpy", "pandas", "pyarrow", "scipy")
+    }
+    with pytest.raises(MlflowException, match="named columns age, fare, region, zip"):
+        loaded.predict(ROWS.to_numpy())
+
+
+CELLS = ROWS.astype(object).where(ROWS.notna(), None)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"json": {"dataframe_records": CELLS.to_dict("records")}},
+        {"json": {"dataframe_split": CELLS.to_dict("split")}},
+        {"json": {"inputs": CELLS.to_dict("list")}},
+        {"json": {"inputs": CELLS.to_dict("records")}},
+        {"json": {"instances": CELLS.to_dict("records")}},
+        {"data": ROWS.to_csv(index=False), "headers": {"Content-Type": "text/csv"}},
+    ],
+)
+def test_every_kind_of_request_gives_the_same_scores(post, body):
+    answer = pd.DataFrame(post(**body).json()["predictions"])
+    np.testing.assert_allclose(answer["score"], SCORES)
+    assert list(answer["prediction"]) == [0, 0, 1, 0]
+
+
+def test_one_record_is_scored_as_among_others(post):
+    for record, score in zip(CELLS.to_dict("records"), SCORES, strict=True):
+        for body in ({"dataframe_records": [record]}, {"inputs": record}):
+            assert post(json=body).json()["predictions"][0]["score"] == pytest.approx(score)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("age,fare,region\n1,2,EU", "needs the column 'zip'"),
+        ("age,fare,region,zip\n1,free,EU,2139", "row 1 is 'free'"),
+        ("age,fare,region,zip\n1,2,5,EU,2139", "Cannot read the CSV"),
+    ],
+)
+def test_a_bad_request_gets_the_reason(post, text, message):
+    answer = post(data=text, headers={"Content-Type": "text/csv"})
+    assert answer.status_code == 400
+    assert message in answer.json()["message"]
+
+
+def test_a_benchmarks_network_gives_its_logged_predictions_elsewhere(german_store, folder):
+    (model,) = [m for m in german_store.result.models if m.name == "LAFTR4DP-1.0"]
+    stored = mlflow.MlflowClient(german_store.uri).download_artifacts(
+        model.run_id, "predictions.parquet"
+    )
+    logged = pd.read_parquet(stored).query("fold == 0")
+    fairops.load_dataset("german").features.iloc[logged["row"]].to_parquet("rows.parquet")
+    script = (
+        "import mlflow, pandas, sys; assert sys.modules['fairops'] is None\n"
+        "model = mlflow.pyfunc.load_model(sys.argv[1])\n"
+        "print(model.predict(pandas.read_parquet('rows.parquet')).to_csv())"
+    )
+    variables = environment(PYTHONPATH=str(folder), MLFLOW_TRACKING_URI=german_store.uri)
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script, model.model_uri], env=variables
+    )
+    scored = pd.read_csv(io.BytesIO(printed))
+    np.testing.assert_allclose(scored["score"], logged["score"], rtol=1e-12)
+    np.testing.assert_array_equal(scored["prediction"], logged["prediction"])
