@@ -1,0 +1,135 @@
+"""Which model of a benchmark to promote. A collapsed one never is."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fairops.analysis.html import number
+from fairops.analysis.requirements import Requirement, parse_requirements
+from fairops.errors import InputError, RunError, listing, unknown
+from fairops.metrics import METRICS
+from fairops.tracking import schema
+from fairops.tracking.reading import StoredBenchmark, StoredModel
+
+_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Criteria:
+    model: str | None
+    metric: str | None
+    """Exactly one of the two is given."""
+    requirements: list[Requirement]
+    unaware: bool
+    """Whether models that read a protected column to predict are ruled out."""
+
+    @classmethod
+    def of(
+        cls,
+        model: str | None,
+        maximize: str | None,
+        require: str | Sequence[str] | None,
+        unaware: bool,
+    ) -> "Criteria":
+        if model and maximize:
+            raise InputError("Give either --model or --maximize, not both.")
+        requirements = parse_requirements(require)
+        if model:
+            return cls(model, None, requirements, unaware)
+        metric = (maximize or ("accuracy" if requirements else "fu_dem_disp")).lower()
+        if metric not in METRICS:
+            raise unknown("metric", maximize, METRICS)
+        return cls(None, metric, requirements, unaware)
+
+    def unmet(self, metrics: dict[str, float]) -> list[str]:
+        """Each broken requirement, with the value that breaks it."""
+        return [
+            f"{need} (it has {_beside(metrics.get(need.metric), need)})"
+            for need in self.requirements
+            if not need.is_met(metrics)
+        ]
+
+
+def _beside(value: float | None, need: Requirement) -> str:
+    """With enough digits that 0.8996 does not look as if it met 0.9."""
+    digits = 3
+    while value is not None and digits < 12 and need.is_met({need.metric: round(value, digits)}):
+        digits += 1
+    return number(value, digits)
+
+
+@dataclass(frozen=True)
+class Selection:
+    model: StoredModel
+    criteria: Criteria
+    best_of: int | None
+    """How many models the metrics chose among; None for a choice by name."""
+
+    @property
+    def reason(self) -> str:
+        needs = " and ".join(map(str, self.criteria.requirements))
+        if self.best_of is None:
+            return "chosen by name" + (f"; it meets {needs}" if needs else "")
+        how = f"the best of {self.best_of} by {self.criteria.metric}"
+        return how + (f" under {needs}" if needs else "")
+
+
+def select(benchmark: StoredBenchmark, criteria: Criteria) -> Selection:
+    """By the means over the folds. A tie goes to the model that the suite lists first."""
+    if criteria.metric is None:
+        chosen = _named(benchmark, str(criteria.model), criteria.unaware)
+        if unmet := criteria.unmet(chosen.metrics):
+            raise RunError(f"{chosen.name} does not meet {listing(unmet)}. Nothing was registered.")
+        return Selection(chosen, criteria, None)
+    candidates = _candidates(benchmark, criteria.metric, criteria.unaware)
+    for model in candidates:
+        if not criteria.unmet(model.metrics):
+            return Selection(model, criteria, len(candidates))
+    nearest = sorted(candidates, key=lambda model: _shortfall(model, criteria))[:_SHOWN]
+    lines = [f"  {model.name} misses {listing(criteria.unmet(model.metrics))}" for model in nearest]
+    heading = "No model meets the requirements, so nothing was registered. The nearest:"
+    raise RunError("\n".join([heading, *lines]))
+
+
+def _named(benchmark: StoredBenchmark, name: str, unaware: bool) -> StoredModel:
+    for left in benchmark.left_out:
+        if left.name == name:
+            raise InputError(f"{name} has no results ({left.reason}). Choose another model.")
+    by_name = {model.name: model for model in benchmark.models}
+    if name not in by_name:
+        raise unknown("model", name, by_name)
+    if by_name[name].flag(schema.COLLAPSED):
+        raise InputError(
+            f"{name} is collapsed: it nearly always gives one answer. Choose another model."
+        )
+    if unaware and by_name[name].flag(schema.READS_GROUPS):
+        raise InputError(
+            f"{name} reads a protected column to predict. Choose another model, or leave "
+            "--unaware out."
+        )
+    return by_name[name]
+
+
+def _candidates(benchmark: StoredBenchmark, metric: str, unaware: bool) -> list[StoredModel]:
+    """The best first."""
+    models = [model for model in benchmark.models if not model.flag(schema.COLLAPSED)]
+    if not models:
+        raise RunError(
+            f"Every model of benchmark {benchmark.run_id} is collapsed or failed, so nothing was "
+            "registered. Train for longer, or with other models."
+        )
+    models = [model for model in models if not (unaware and model.flag(schema.READS_GROUPS))]
+    if not models:
+        raise RunError(
+            "Every model that is not collapsed reads a protected column, so nothing was registered."
+        )
+    models = [model for model in models if math.isfinite(model.metrics.get(metric, math.nan))]
+    if not models:
+        raise InputError(f"{metric} is undefined for every model here. Maximise another metric.")
+    return sorted(models, key=lambda model: -model.metrics[metric])
+
+
+def _shortfall(model: StoredModel, criteria: Criteria) -> float:
+    broken = [need for need in criteria.requirements if not need.is_met(model.metrics)]
+    total = sum(abs(model.metrics.get(need.metric, math.nan) - need.bound) for need in broken)
+    return math.inf if math.isnan(total) else total

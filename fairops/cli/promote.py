@@ -1,0 +1,95 @@
+"""`fairops promote`."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fairops.cli.output import JsonFlag, console, print_json
+
+if TYPE_CHECKING:
+    from fairops.experiments.promote import Promotion
+
+
+def promote(
+    name: Annotated[str, typer.Option(help="The registered model that gets a new version.")],
+    run_id: Annotated[
+        str | None, typer.Argument(help="A benchmark; by default the latest finished one.")
+    ] = None,
+    model: Annotated[str | None, typer.Option(help="This model of the benchmark.")] = None,
+    maximize: Annotated[
+        str | None,
+        typer.Option(
+            metavar="METRIC",
+            help="The best model by this; by default fu_dem_disp, or accuracy under --require.",
+        ),
+    ] = None,
+    require: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="'METRIC>=X'", help="A cross-validated mean that it must meet; repeatable."
+        ),
+    ] = None,
+    unaware: Annotated[
+        bool, typer.Option("--unaware", help="Only a model that reads no protected column.")
+    ] = False,
+    dataset: Annotated[
+        str | None, typer.Option(help="Take this dataset's latest benchmark.")
+    ] = None,
+    data: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="The benchmark's table or YAML, if it has moved."),
+    ] = None,
+    card: Annotated[
+        Path | None, typer.Option(metavar="FILE.md", help="Write the model card here too.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Refit a benchmark's model on all rows, and register it with a model card."""
+    from fairops.data.writing import check_destination, replacing
+    from fairops.experiments.promote import promote as run
+
+    destination = card and check_destination(card, (".md",))
+    promotion = run(
+        run_id,
+        name=name,
+        model=model,
+        maximize=maximize,
+        require=require,
+        unaware=unaware,
+        dataset=dataset,
+        data=data,
+    )
+    if destination:
+        with replacing(destination) as draft:
+            draft.write_text(promotion.card, encoding="utf-8")
+    if as_json:
+        print_json(promotion.to_json())
+    else:
+        _show(promotion, str(destination or f"model_card.md in run {promotion.run_id}"))
+
+
+def _show(promotion: "Promotion", card: str) -> None:
+    from rich.table import Table
+
+    from fairops.analysis.exports import mean_text
+    from fairops.analysis.html import number
+    from fairops.analysis.leaderboard import PANELS
+
+    out, uri, metrics = console(), shlex.quote(promotion.model_uri), promotion.metrics
+    table = Table("", "cross-validated", "refit, on its own rows", box=None)
+    for key in (key for panel in PANELS for key in panel):
+        measured = mean_text(metrics[key], metrics[f"{key}_std"])
+        table.add_row(key, measured, number(promotion.refit_metrics[key]))
+    out.print(
+        f"Registered {promotion.model} as {promotion.model_uri}", style="bold", soft_wrap=True
+    )
+    out.print("", table, "")
+    out.print(
+        f"Model card: {card}",
+        f"Score a file: fairops predict {uri} FILE --out scored.csv",
+        f"Serve it:     mlflow models serve -m {uri} --env-manager local --port 5001",
+        sep="\n",
+        soft_wrap=True,
+    )
