@@ -1,0 +1,257 @@
+"""`FairClassifier`: any registered method, fitted and scored by the code that benchmarks use."""
+
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn import get_config
+from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
+from sklearn.utils import Tags, TransformerTags, check_random_state
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from fairops.errors import InputError, RunError, listing, unknown, warn
+from fairops.estimator import inputs
+from fairops.estimator.protected import Protected
+from fairops.estimator.settings import MethodEstimator
+from fairops.methods.base import Failure, Method, decide, fit_all
+from fairops.metrics import confusion, is_collapsed
+from fairops.model.columns import MISSING
+from fairops.model.fitted import FittedModel
+from fairops.model.predictors import Network
+
+_OUTPUTS = ("default", "pandas")
+
+
+def _learns_a_representation(estimator: "FairClassifier") -> bool:
+    return "representation" in (estimator._setting_names(estimator.method) or ())
+
+
+class FairClassifier(ClassifierMixin, MethodEstimator):
+    """A binary classifier trained by one of the methods that `fairops methods` lists.
+
+    Parameters
+    ----------
+    method : str
+        The default, `arl`, needs no groups; most others need `sensitive_features` in `fit`.
+    positive : label, optional
+        The class that equal opportunity is about. By default yes, true or 1, or `classes_[1]`.
+    missing_groups : {"refuse", "drop", "group"}
+        What to do with training rows whose group is missing.
+    min_category_rows : int
+        Categories with fewer training rows are pooled.
+    random_state : int, RandomState or None
+        Seeds the weights, the batches and any inner folds.
+    **settings
+        The method's own, such as `alpha=0.5, epochs=20`.
+
+    Attributes
+    ----------
+    classes_, positive_ : the two labels in sorted order, and the positive one.
+    method_ : the method, with every setting resolved.
+    model_ : the fitted model, in NumPy alone.
+    choice_ : what inner validation chose, for the methods that choose.
+    curves_ : each training loss, as pairs of a step and a value.
+    n_features_in_, feature_names_in_ : as in scikit-learn.
+    """
+
+    classes_: np.ndarray
+    positive_: Any
+    method_: Method
+    model_: FittedModel
+    n_features_in_: int
+    _columns: list[str]
+    _protected: Protected
+
+    # Requested by default: a fair model that quietly got no groups would be the worse surprise.
+    __metadata_request__fit: ClassVar = {"sensitive_features": True}
+    __metadata_request__predict: ClassVar = {"sensitive_features": True}
+    __metadata_request__predict_proba: ClassVar = {"sensitive_features": True}
+    __metadata_request__score: ClassVar = {"sensitive_features": True}
+
+    def __init__(
+        self,
+        method: str = "arl",
+        *,
+        positive: Any = None,
+        missing_groups: str = "refuse",
+        min_category_rows: int = 1,
+        random_state: Any = 0,
+        **settings: Any,
+    ) -> None:
+        self._settings = settings
+        self.method = method
+        self.positive = positive
+        self.missing_groups = missing_groups
+        self.min_category_rows = min_category_rows
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.classifier_tags.multi_class = False
+        if _learns_a_representation(self):
+            tags.transformer_tags = TransformerTags()
+        return tags
+
+    def fit(self, X: Any, y: Any, *, sensitive_features: Any = None) -> Self:
+        """`sensitive_features` is one column or several, whose intersections are the groups."""
+        method, seed = self._make_method(), self._seed()
+        if not isinstance(self.min_category_rows, Integral) or self.min_category_rows < 1:
+            raise InputError(f"min_category_rows must be 1 or more, not {self.min_category_rows}.")
+        table, target = inputs.typed(inputs.as_table(X)), inputs.as_target(y)
+        inputs.check_rows(_indexed(X, table), _indexed(y, target), sensitive_features)
+        groups = self._groups(method, sensitive_features)
+        protected = Protected() if groups is None else Protected.find(table, groups)
+        if groups is not None and self.missing_groups == "drop":
+            table, target, groups = _with_known_groups(table, target, groups)
+        classes = inputs.two_classes(target)
+        if groups is not None and method.needs_groups and len(groups.drop_duplicates()) < 2:
+            raise InputError("Every row is in one group, so there is nothing to compare.")
+        positive = self._positive_place(method, classes)
+        labels = (target == classes[positive]).astype(np.int8)
+
+        problem = protected.problem(table, labels, groups, int(self.min_category_rows), seed)
+        method.check(problem)
+        ((fit,),) = fit_all([method], [problem])
+        if isinstance(fit, Failure):
+            raise RunError(fit.reason)
+        if is_collapsed(confusion(labels, decide(fit.model, problem)[1], problem.groups)):
+            warn("The model has collapsed: it gives nearly all of its training rows one answer.")
+
+        self.classes_, self.positive_ = classes, classes[positive]
+        self.method_, self.model_ = method, fit.model
+        self.choice_, self.curves_ = fit.choice, fit.curves
+        self.n_features_in_ = table.shape[1]
+        vars(self).pop("feature_names_in_", None)
+        if _has_names(X):
+            self.feature_names_in_ = table.columns.to_numpy(dtype=object)
+        self._columns, self._protected = list(table.columns), protected
+        return self
+
+    def predict(self, X: Any, *, sensitive_features: Any = None) -> np.ndarray:
+        """The model's own decisions. Only per-group thresholds read `sensitive_features`."""
+        table = self._table(X, sensitive_features)
+        if self.model_.rule:
+            table = self._protected.with_groups(table, sensitive_features, self.missing_groups)
+        decisions = self.model_.decide(table)[1]
+        return self.classes_[decisions if self.positive_ == self.classes_[1] else 1 - decisions]
+
+    def predict_proba(self, X: Any, *, sensitive_features: Any = None) -> np.ndarray:
+        """One column for each of `classes_`. These are the scores before any threshold."""
+        table = self._table(X, sensitive_features)
+        scores = self.model_.predictor.score(self.model_.encoder.encode(table))
+        return np.column_stack(
+            [scores if c == self.positive_ else 1 - scores for c in self.classes_]
+        )
+
+    def score(
+        self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None
+    ) -> float:
+        """Accuracy. `fu_scorer` weighs fairness too."""
+        decisions = self.predict(X, sensitive_features=sensitive_features)
+        inputs.check_rows(_indexed(X, decisions), _indexed(y, np.asarray(y)), None)
+        return float(accuracy_score(y, decisions, sample_weight=sample_weight))
+
+    @available_if(_learns_a_representation)
+    def transform(self, X: Any) -> np.ndarray | pd.DataFrame:
+        """The learned representation of each row."""
+        table, network = self._table(X, None), self._network()
+        values = network.forward(self.model_.encoder.encode(table), network.representation)
+        chosen = getattr(self, "_sklearn_output_config", {}).get("transform")
+        if (chosen or get_config()["transform_output"]) != "pandas":
+            return values
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        return pd.DataFrame(values, index, self.get_feature_names_out())
+
+    @available_if(_learns_a_representation)
+    def fit_transform(self, X: Any, y: Any, *, sensitive_features: Any = None) -> Any:
+        return self.fit(X, y, sensitive_features=sensitive_features).transform(X)
+
+    @available_if(_learns_a_representation)
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        network = self._network()
+        width = len(network.biases[network.representation - 1])
+        return np.array([f"z{unit}" for unit in range(width)], dtype=object)
+
+    @available_if(_learns_a_representation)
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Written here because TransformerMixin would give every method a `transform`."""
+        if transform is not None:
+            if transform not in _OUTPUTS:
+                raise unknown("output", transform, _OUTPUTS)
+            self._sklearn_output_config = {"transform": transform}
+        return self
+
+    def _network(self) -> Network:
+        check_is_fitted(self)
+        network = self.model_.predictor
+        if not isinstance(network, Network) or not network.representation:
+            raise InputError(f"It was fitted as '{self.method_.name}'. Call fit again.")
+        return network
+
+    def _seed(self) -> int:
+        if not isinstance(self.random_state, Integral):
+            return int(check_random_state(self.random_state).randint(2**31 - 1))
+        if not 0 <= int(self.random_state) < 2**32:
+            raise InputError(f"random_state must be from 0 to 2**32 - 1, not {self.random_state}.")
+        return int(self.random_state)
+
+    def _groups(self, method: Method, sensitive_features: Any) -> pd.DataFrame | None:
+        if sensitive_features is not None:
+            return inputs.as_group_frame(sensitive_features, self.missing_groups)
+        if method.needs_groups:
+            raise InputError(
+                f"The method '{method.name}' learns from the groups: call "
+                "fit(X, y, sensitive_features=...). In a Pipeline, first call "
+                "sklearn.set_config(enable_metadata_routing=True)."
+            )
+        return None
+
+    def _positive_place(self, method: Method, classes: np.ndarray) -> int:
+        place = inputs.positive_place(classes, self.positive)
+        if place is None and method.target_metric() == "fu_eq_opp":
+            warn(
+                f"Equal opportunity is sought for '{classes[1]}', the later class in sorted order. "
+                "Name the class that you mean with positive=."
+            )
+        return 1 if place is None else place
+
+    def _table(self, X: Any, sensitive_features: Any) -> pd.DataFrame:
+        """Columns are found by name where both sides have names, and otherwise by position."""
+        check_is_fitted(self)
+        table = inputs.as_table(X)
+        inputs.check_rows(_indexed(X, table), None, sensitive_features)
+        if _has_names(X) and hasattr(self, "feature_names_in_"):
+            return table
+        if set(table.columns) == set(self._columns):
+            return table
+        if table.shape[1] != self.n_features_in_:
+            raise InputError(
+                f"X has {table.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input: {listing(self._columns)}."
+            )
+        return table.set_axis(self._columns, axis="columns")
+
+
+def _has_names(X: Any) -> bool:
+    names = getattr(X, "column_names", getattr(X, "columns", None))
+    return names is not None and any(isinstance(name, str) for name in names)
+
+
+def _indexed(given: Any, converted: Any) -> Any:
+    """What stands for an argument's rows: it has an index only if the caller's had one."""
+    return given if isinstance(given, pd.Series | pd.DataFrame) else range(len(converted))
+
+
+def _with_known_groups(
+    table: pd.DataFrame, target: np.ndarray, groups: pd.DataFrame
+) -> tuple[pd.DataFrame, np.ndarray, pd.DataFrame]:
+    keep = (groups != MISSING).all(axis=1).to_numpy()
+    if not keep.any():
+        raise InputError(f"No row has a group in {listing(groups.columns)}.")
+    if not keep.all():
+        warn(f"Dropped {(~keep).sum():,} of {len(keep):,} rows, whose group is missing.")
+    return table[keep].reset_index(drop=True), target[keep], groups[keep].reset_index(drop=True)

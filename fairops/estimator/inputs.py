@@ -1,0 +1,140 @@
+"""scikit-learn's X, y and sensitive_features as tables, labels and groups.
+
+Some messages hold a phrase that scikit-learn's own checks look for.
+"""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.multiclass import type_of_target
+
+from fairops.data.arrays import as_frame, as_labels, check_group_count, check_paired, refuse_empty
+from fairops.data.limits import MAX_UNBUCKETED
+from fairops.errors import InputError, listing, unknown
+from fairops.model.columns import Column, group_frame
+from fairops.values import as_categories
+
+MISSING_GROUPS = ("refuse", "drop", "group")
+_NUMBER_CELLS = ("integer", "floating", "mixed-integer-float", "decimal")
+
+
+def check_rows(X: Any, y: Any, sensitive_features: Any) -> None:
+    """Refuse rows that do not pair up. Only pandas objects have an index to compare."""
+    several = isinstance(sensitive_features, Mapping)
+    groups = sensitive_features if several else {"sensitive_features": sensitive_features}
+    check_paired(**{"X": X, "y": y} | {str(name): cells for name, cells in groups.items()})
+
+
+def as_table(X: Any) -> pd.DataFrame:
+    """A DataFrame's columns keep their names, as text; an array's are x0, x1 and so on."""
+    if not isinstance(X, pd.DataFrame) and hasattr(X, "to_pandas"):  # Polars and Arrow
+        X = X.to_pandas()
+    if not isinstance(X, pd.DataFrame):
+        return _from_array(X)
+    if X.empty:
+        raise InputError(f"X has no {'columns' if len(X) else 'rows'}.")
+    table = X.rename(columns=str).reset_index(drop=True)
+    if len(repeated := table.columns[table.columns.duplicated()]):
+        raise InputError(f"X has two columns named '{repeated[0]}'. Rename or drop one.")
+    return table
+
+
+def _from_array(X: Any) -> pd.DataFrame:
+    if isinstance(X, list | tuple):  # NumPy would turn the numbers among texts into texts.
+        X = np.array(X, dtype=object)
+    cells = check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
+    table = pd.DataFrame(cells, columns=[f"x{place}" for place in range(cells.shape[1])])
+    for name in table.columns if cells.dtype.kind == "U" else ():
+        with suppress(ValueError):
+            table[name] = pd.to_numeric(table[name])
+    return table
+
+
+def typed(table: pd.DataFrame) -> pd.DataFrame:
+    """Every column as numbers or as categories, which are quick to take rows from and encode."""
+    changed: dict[str, Any] = {}
+    for name, dtype in table.dtypes.items():
+        if dtype.kind in "cmM":
+            raise InputError(
+                f"Column '{name}' is of type {dtype}, which no method reads. Turn it into numbers "
+                "or categories, or drop it."
+            )
+        if dtype.kind not in "iuf":
+            cells = table[name]
+            if pd.api.types.infer_dtype(cells) in _NUMBER_CELLS:
+                changed[name] = cells.mask(cells.isna(), np.nan).astype(float)
+            else:
+                changed[name] = as_categories(_hashable(cells))
+    return pd.DataFrame(dict(table.items()) | changed) if changed else table
+
+
+def _hashable(cells: pd.Series) -> pd.Series:
+    is_mixed = cells.dtype == object and pd.api.types.infer_dtype(cells).startswith("mixed")
+    return cells.astype("str") if is_mixed else cells
+
+
+def as_target(y: Any) -> np.ndarray:
+    if y is None:
+        raise InputError("FairClassifier requires y to be passed, but the target y is None.")
+    target = column_or_1d(y.to_numpy() if isinstance(y, pd.Series) else y, warn=True)
+    empty = pd.isna(np.ravel(np.array(y, dtype=object)) if isinstance(y, list) else target)
+    if empty.any():
+        raise InputError(
+            f"y is missing (NaN) in {empty.sum():,} of {len(target):,} rows. Drop those rows."
+        )
+    if target.dtype == object and pd.api.types.infer_dtype(target) in ("integer", "boolean"):
+        return np.array(target.tolist())
+    return target
+
+
+def two_classes(target: np.ndarray) -> np.ndarray:
+    if type_of_target(target, input_name="y", raise_unknown=True) == "continuous":
+        raise InputError("Unknown label type: continuous. y should hold two classes.")
+    classes = np.unique(target)
+    shown = listing(f"'{name}'" for name in classes)
+    if len(classes) == 1:
+        raise InputError(f"y holds only one class, {shown}. Training needs rows of two.")
+    if len(classes) > 2:
+        raise InputError(
+            f"Only binary classification is supported. y has {len(classes):,} values: {shown}."
+        )
+    return classes
+
+
+def positive_place(classes: np.ndarray, positive: object) -> int | None:
+    """Where the positive class is, if it is named or the names say so, as yes and no do."""
+    if positive is not None:
+        if positive not in classes.tolist():
+            raise unknown("positive class", positive, map(str, classes))
+        return classes.tolist().index(positive)
+    try:
+        return int(as_labels(classes.tolist())[0].argmax())
+    except InputError:
+        return None
+
+
+def as_group_frame(sensitive_features: Any, missing_groups: str) -> pd.DataFrame:
+    """Text categories, indexed 0 … n − 1, with `MISSING` where the policy lets a gap through."""
+    if missing_groups not in MISSING_GROUPS:
+        raise unknown("choice for missing_groups", missing_groups, MISSING_GROUPS)
+    frame = as_frame(sensitive_features, "sensitive_features")
+    for name, cells in frame.items():
+        if cells.dtype.kind in "iuf" and (count := cells.nunique()) > MAX_UNBUCKETED:
+            raise InputError(
+                f"The sensitive feature '{name}' holds {count:,} different numbers. Cut it into "
+                "groups with pandas.cut, or make it a category if the numbers are codes."
+            )
+        if missing_groups == "refuse":
+            refuse_empty(
+                cells,
+                as_categories(cells).isna(),
+                "Leave such rows out with missing_groups='drop', or make them a group with "
+                "missing_groups='group'.",
+            )
+    groups = group_frame(frame, [Column(name, "category") for name in frame.columns])
+    check_group_count(groups)
+    return groups

@@ -1,0 +1,129 @@
+"""How the sensitive features relate to the columns of X, which may hold them too."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairops.data.dataset import Dataset
+from fairops.data.inference import infer_columns
+from fairops.data.problem import Problem
+from fairops.errors import InputError, listing
+from fairops.estimator.inputs import as_group_frame
+from fairops.model.columns import Column
+from fairops.values import match_key
+
+_GLANCE = 64
+
+
+@dataclass(frozen=True, eq=False)
+class _Problem(Problem):
+    """The groups have columns of their own, so the inputs that repeat them are listed."""
+
+    twins: tuple[str, ...] = ()
+
+    @cached_property
+    def unaware(self) -> Problem:
+        inputs = tuple(column for column in self.inputs if column.name not in self.twins)
+        return self if inputs == self.inputs else replace(self, inputs=inputs)
+
+
+@dataclass(frozen=True)
+class Protected:
+    names: tuple[str, ...] = ()
+    """Of the sensitive features, as `fit` was given them."""
+    twins: tuple[str, ...] = ()
+    """The columns of X that are named as one of them, or split the rows as it does."""
+    sources: tuple[str, ...] = ()
+    """For each of them, a column of X with the very same values; empty unless all have one."""
+
+    @classmethod
+    def find(cls, table: pd.DataFrame, groups: pd.DataFrame) -> "Protected":
+        twins, sources = [], []
+        for name, cells in groups.items():
+            alike = [column for column, values in table.items() if _splits_alike(values, cells)]
+            twins += alike + [c for c in table.columns if match_key(c) == match_key(name)]
+            sources += [column for column in alike if _spelled_alike(table[column], cells)][:1]
+        complete = len(sources) == groups.shape[1]
+        return cls(
+            tuple(groups.columns), tuple(dict.fromkeys(twins)), tuple(sources) if complete else ()
+        )
+
+    def problem(
+        self,
+        table: pd.DataFrame,
+        labels: np.ndarray,
+        groups: pd.DataFrame | None,
+        min_category_rows: int,
+        seed: int,
+    ) -> Problem:
+        if groups is None:
+            groups = pd.DataFrame({"all": pd.Categorical.from_codes(labels * 0, ["all"])})
+        own = _own_columns(groups)
+        dataset = Dataset(
+            name="X",
+            table=pd.concat([table, own], axis=1),
+            labels=pd.Series(labels),
+            classes=("0", "1"),
+            inputs=infer_columns(table),
+            protected=tuple(Column(name, "category") for name in own.columns),
+            min_category_rows=min_category_rows,
+        )
+        problem = _Problem.of(dataset, seed)
+        assert isinstance(problem, _Problem)
+        return replace(problem, twins=self.twins)
+
+    def in_table(self, table: Any) -> pd.DataFrame | None:
+        """The sensitive features, if X held them in `fit` and still does."""
+        if not self.sources or not isinstance(table, pd.DataFrame):
+            return None
+        pairs = dict(zip(self.names, self.sources, strict=True))
+        if not set(self.sources) <= set(table.columns):
+            return None
+        return pd.DataFrame({name: table[source] for name, source in pairs.items()})
+
+    def with_groups(
+        self, table: pd.DataFrame, sensitive_features: Any, missing_groups: str
+    ) -> pd.DataFrame:
+        """`table` and the groups, under the names that a decision rule reads."""
+        given = self.in_table(table) if sensitive_features is None else sensitive_features
+        if given is None:
+            raise InputError(
+                "This model has a threshold for each group, so it needs the groups to decide: "
+                "call predict(X, sensitive_features=...)."
+            )
+        groups = as_group_frame(given, missing_groups)
+        by_key = {match_key(name): name for name in groups.columns}
+        if all(match_key(name) in by_key for name in self.names):
+            groups = groups[[by_key[match_key(name)] for name in self.names]]
+        elif groups.shape[1] != len(self.names):
+            raise InputError(
+                f"The model was fitted with the sensitive features {listing(self.names)}, but was "
+                f"given {listing(groups.columns)}."
+            )
+        return pd.concat([table, _own_columns(groups)], axis=1)
+
+
+def _own_columns(groups: pd.DataFrame) -> pd.DataFrame:
+    """X may hold `age` in years while the sensitive feature `age` is in buckets."""
+    names = [f"(sensitive feature {place + 1})" for place in range(groups.shape[1])]
+    return groups.set_axis(names, axis="columns")
+
+
+def _splits_alike(values: pd.Series, groups: pd.Series) -> bool:
+    def same(rows: slice) -> bool:
+        ours, theirs = (
+            pd.factorize(cells.array[rows], use_na_sentinel=False)[0] for cells in (values, groups)
+        )
+        return np.array_equal(ours, theirs)
+
+    return len(groups.cat.categories) > 1 and same(slice(_GLANCE)) and same(slice(None))
+
+
+def _spelled_alike(values: pd.Series, groups: pd.Series) -> bool:
+    """For two columns that split the rows alike, so that each group's first row settles it."""
+    first = ~groups.duplicated()
+    ours = Column("", "category").categories(values[first])
+    return list(map(match_key, ours)) == list(map(match_key, groups[first]))

@@ -1,0 +1,82 @@
+"""FU-scores as scikit-learn scorers."""
+
+import inspect
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import MetadataRequest
+
+from fairops.errors import InputError, listing, unknown, warn
+from fairops.estimator import inputs
+from fairops.estimator.classifier import FairClassifier
+from fairops.methods.base import FU_OF
+from fairops.metrics import Groups, evaluate, undefined_rates
+from fairops.model.columns import MISSING
+
+
+def fu_scorer(
+    definition: str = "dp", *, positive: Any = None, allow_collapsed: bool = False
+) -> "FuScorer":
+    """A scorer of the FU-score for `dp`, `eq_odds` or `eq_opp`, for any binary classifier.
+
+    A collapsed model scores 0 unless `allow_collapsed`: one answer for all is perfectly fair, and
+    would win many a search.
+    """
+    if definition not in (*FU_OF, *FU_OF.values()):
+        raise unknown("fairness definition", definition, [*FU_OF, *FU_OF.values()])
+    return FuScorer(FU_OF.get(definition, definition), positive, allow_collapsed)
+
+
+@dataclass(frozen=True)
+class FuScorer:
+    metric: str
+    positive: Any
+    allow_collapsed: bool
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        request = MetadataRequest(owner="fu_scorer")
+        request.score.add_request(param="sensitive_features", alias=True)
+        return request
+
+    def __call__(self, estimator: Any, X: Any, y: Any, *, sensitive_features: Any = None) -> float:
+        estimator = getattr(estimator, "best_estimator_", estimator)
+        last = _last_step(estimator)
+        if sensitive_features is None and isinstance(last, FairClassifier):
+            # After other steps, X is not what the classifier saw.
+            sensitive_features = last._protected.in_table(X) if last is estimator else None
+        if sensitive_features is None:
+            raise InputError(
+                "The FU-score needs sensitive_features. For a search or cross-validation to pass "
+                "them on, call sklearn.set_config(enable_metadata_routing=True)."
+            )
+        inputs.check_rows(X, y, sensitive_features)
+        policy = getattr(last, "missing_groups", "refuse")
+        frame = inputs.as_group_frame(sensitive_features, policy)
+        takes_groups = "sensitive_features" in inspect.signature(last.predict).parameters
+        extra = {"sensitive_features": sensitive_features} if takes_groups else {}
+        target, decisions = inputs.as_target(y), np.asarray(estimator.predict(X, **extra))
+        positive = self._positive(last, target, decisions)
+
+        keep = (frame != MISSING).all(axis=1).to_numpy() | (policy != "drop")
+        labels, groups = (target == positive)[keep].astype(np.int8), Groups.of(frame[keep])
+        metrics = evaluate(labels, (decisions == positive)[keep].astype(np.int8), groups)
+        for sentence in undefined_rates(labels, groups) if self.metric != FU_OF["dp"] else ():
+            warn(sentence)
+        return 0.0 if metrics["collapsed"] and not self.allow_collapsed else metrics[self.metric]
+
+    def _positive(self, classifier: Any, target: np.ndarray, decisions: np.ndarray) -> Any:
+        known = getattr(classifier, "classes_", None)
+        classes = inputs.two_classes(np.append(target, decisions) if known is None else known)
+        if strangers := set(target.tolist()) - set(classes.tolist()):
+            raise InputError(
+                f"y holds {listing(strangers)}, but the model's classes are {listing(classes)}."
+            )
+        named = getattr(classifier, "positive_", None) if self.positive is None else self.positive
+        place = inputs.positive_place(classes, named)
+        return classes[1 if place is None else place]
+
+
+def _last_step(estimator: Any) -> Any:
+    return _last_step(estimator[-1]) if isinstance(estimator, Pipeline) else estimator
