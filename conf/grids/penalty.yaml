@@ -1,2 +1,2 @@
-strength: [0.1, 0.3, 1, 3]
+strength: [0.15, 0.3, 0.6, 1.2]
 learning_rate: [0.003, 0.01]

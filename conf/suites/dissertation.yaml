@@ -19,3 +19,23 @@ models:
   LAFTR4EqOpp-0.7: {method: laftr, definition: eq_opp, gamma: 0.7}
   LAFTR4EqOpp-1.0: {method: laftr, definition: eq_opp, gamma: 1.0}
   BEUTEL4DP: {method: beutel, definition: dp}
+
+# Titanic and German give only seven or eight steps an epoch, too few for the paper's rates.
+datasets:
+  german: &small
+    UnfairLR: {learning_rate: 0.01, epochs: 300}
+    UnfairLR-decay: {learning_rate: 0.1, epochs: 300}
+    Zhang*: {learning_rate: 0.01, adversary_rate: 0.1, alpha: 0.3, alpha_schedule: constant, epochs: 300}
+    Zhang4EqOpp: {alpha: 1.0}
+    LAFTR*: {adversary_rate: 0.01}
+  titanic:
+    <<: *small
+    BEUTEL4DP: {epochs: 300}
+
+tuned_on:
+  german: ["*"]
+  titanic: ["*"]
+  # Zhang's α, LAFTR's cross-entropy and Beutel's rate were chosen for their results on Adult.
+  adult_sex: &adversarial [Zhang*, LAFTR*, BEUTEL*]
+  adult_race: *adversarial
+  adult: *adversarial

@@ -13,9 +13,16 @@ models:
   Penalty4DP: {method: penalty, definition: dp}
   Penalty4EqOdds: {method: penalty, definition: eq_odds}
   Penalty4EqOpp: {method: penalty, definition: eq_opp}
-  Zhang4DP: {method: zhang, definition: dp, learning_rate: 0.003, adversary_rate: 0.003, steps: 10000}
-  Zhang4EqOdds: {method: zhang, definition: eq_odds, learning_rate: 0.003, adversary_rate: 0.003, steps: 10000}
-  Zhang4EqOpp: {method: zhang, definition: eq_opp, learning_rate: 0.003, adversary_rate: 0.003, steps: 10000}
+  Zhang4DP: {method: zhang, definition: dp, alpha: 0.3, learning_rate: 0.003, adversary_rate: 0.03, steps: 10000}
+  Zhang4EqOdds: {method: zhang, definition: eq_odds, alpha: 0.3, learning_rate: 0.003, adversary_rate: 0.03, steps: 10000}
+  Zhang4EqOpp: {method: zhang, definition: eq_opp, alpha: 0.3, learning_rate: 0.003, adversary_rate: 0.03, steps: 10000}
   AutoDP: {method: auto, definition: dp}
   AutoEqOdds: {method: auto, definition: eq_odds}
   AutoEqOpp: {method: auto, definition: eq_opp}
+
+tuned_on:
+  german: &tuned [Thresholds*, Penalty*, Auto*]
+  titanic: *tuned
+  adult_sex: *tuned
+  adult_race: *tuned
+  adult: *tuned

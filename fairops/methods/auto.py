@@ -42,27 +42,31 @@ class Auto(Composite):
     def target_metric(self) -> str:
         return self.metric or FU_OF[self.definition]
 
-    def _default_candidates(self) -> list[Method]:
+    def _default_candidates(self, problem: Problem) -> list[Method]:
         plain: list[Method] = [Boosting()]
         shared = {"definition": self.definition, "folds": self.folds, "margin": self.margin}
         cut = [Thresholds(base=base, **shared) for base in plain if self.group_thresholds]
-        networks = [Penalty(definition=self.definition, strength=s) for s in (0.3, 1.0)]
+        # Stopping early is what keeps a network from learning a small table by heart.
+        steps = 300 if len(problem) < 3000 else 1000
+        networks = [
+            Penalty(definition=self.definition, strength=s, steps=steps) for s in (0.3, 0.6)
+        ]
         return [*cut, *plain, *networks]
 
-    def pool(self) -> list[Method]:
-        pool = list(self.candidates) or self._default_candidates()
+    def pool(self, problem: Problem) -> list[Method]:
+        pool = list(self.candidates) or self._default_candidates(problem)
         return [method.with_epochs(self.epochs) for method in pool] if self.epochs else pool
 
     def check(self, problem: Problem) -> None:
-        for method in self.pool():
+        for method in self.pool(problem):
             method.check(problem)
 
     def seconds(self, problem: Problem) -> float:
-        return self.folds * sum(method.seconds(problem) for method in self.pool()) / 3
+        return self.folds * sum(method.seconds(problem) for method in self.pool(problem)) / 3
 
     def _validate(self, problem: Problem) -> dict[Method, HeldOut] | Failure:
         """Out-of-fold results of the candidates that train; the first failure if none does."""
-        pool = self.pool()
+        pool = self.pool(problem)
         scorers = [method.base if isinstance(method, Thresholds) else method for method in pool]
         results, failures = {}, []
         for method, unseen in zip(pool, held_out(scorers, problem, self.folds), strict=True):

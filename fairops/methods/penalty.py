@@ -23,9 +23,9 @@ class Penalty(NetworkMethod):
     learning_rate: Rate = Field(0.01, description="It falls as 1 / √(1 + step / 100).")
     batch_size: Count = 256
     epochs: Count | None = None
-    steps: Count | None = 1000
+    steps: Count | None = 500
     definition: Definition = "dp"
-    strength: Weight = Field(1.0, description="The weight of the gap beside the cross-entropy.")
+    strength: Weight = Field(0.6, description="The weight of the gap beside the cross-entropy.")
     temperature: Rate = Field(0.5, description="Decisions are smoothed to σ(logit / this).")
     hidden: Sizes = (8,)
 

@@ -11,6 +11,7 @@ from fairops.methods import outlook
 from fairops.methods.base import FU_OF, Definition, Failure, Outcome
 from fairops.methods.boosting import Boosting
 from fairops.methods.composite import Composite, Inner, held_out, refit
+from fairops.methods.cuts import Ladder, ladders, rarer_label_rows, steadied
 from fairops.methods.network import Weight
 from fairops.metrics import FU_SCORES, Groups, decision_metrics
 from fairops.model.fitted import GroupThresholds
@@ -19,16 +20,6 @@ _LEVELS = np.arange(1, 100) / 100
 _REACHES = (0.0, 0.5, 0.75, 0.9, 1.0)
 # The labels of the rows whose selection rate a candidate evens out.
 _EVENED = {"dp": [(0, 1)], "eq_opp": [(1,)], "eq_odds": [(1,), (0,)]}
-
-
-def _counts(scores: np.ndarray, labels: np.ndarray, groups: Groups, cuts: np.ndarray) -> np.ndarray:
-    """The confusion counts of each row of per-group thresholds in `cuts`."""
-    counts = np.empty((*cuts.shape, 2, 2))
-    for group, label in np.ndindex(len(groups), 2):
-        own = np.sort(scores[(groups.codes == group) & (labels == label)])
-        counts[:, group, label, 0] = np.searchsorted(own, cuts[:, group], "right")
-        counts[:, group, label, 1] = len(own) - counts[:, group, label, 0]
-    return counts
 
 
 class Thresholds(Composite):
@@ -43,8 +34,8 @@ class Thresholds(Composite):
     )
     shrinkage: Weight = Field(
         15.0,
-        description="A group with this many rows of its rarer label moves half-way from the "
-        "common threshold to its own.",
+        description="A group with this many rows of its rarer label (for parity, four times as "
+        "many rows in all) moves half-way from the common threshold to its own.",
     )
 
     def with_epochs(self, epochs: int) -> Self:
@@ -59,31 +50,37 @@ class Thresholds(Composite):
         return 2 * self.base.seconds(problem)
 
     def _candidates(
-        self, scores: np.ndarray, labels: np.ndarray, groups: Groups
+        self, everyone: Ladder, by_group: list[Ladder], evidence: np.ndarray
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Common thresholds, and the groups' own that even out a rate in part or in full.
 
         Two numbers, the rate and the reach, set all the thresholds, so there is little to overfit.
         """
-        members = [groups.codes == group for group in range(len(groups))]
-        evidence = np.array([np.bincount(labels[rows], minlength=2).min() for rows in members])
         trust = evidence**2 / np.maximum(evidence**2 + self.shrinkage**2, 1e-12)
         for evened in _EVENED[self.definition]:
-            counted = np.isin(labels, evened)
-            common = np.quantile(scores[counted] if counted.any() else scores, _LEVELS)
-            own = [scores[counted & rows] for rows in members]
-            cuts = np.column_stack([np.quantile(s, _LEVELS) if len(s) else common for s in own])
+            common = everyone.quantiles(_LEVELS, evened, otherwise=_LEVELS)
+            own = np.column_stack(
+                [g.quantiles(_LEVELS, evened, otherwise=common) for g in by_group]
+            )
             for reach in _REACHES:
-                yield common, common[:, None] + reach * trust * (cuts - common[:, None])
+                yield common, common[:, None] + reach * trust * (own - common[:, None])
 
     def choose(
         self, scores: np.ndarray, labels: np.ndarray, groups: Groups
     ) -> tuple[float, np.ndarray]:
         """The common threshold, and each group's."""
-        common, cuts = map(
-            np.concatenate, zip(*self._candidates(scores, labels, groups), strict=True)
-        )
-        counts, metric = _counts(scores, labels, groups, cuts), FU_OF[self.definition]
+        if self.definition == "dp":
+            # A selection rate is known from a group's scores, whatever their labels.
+            evidence = np.bincount(groups.codes, minlength=len(groups)) / 4
+        else:
+            evidence = rarer_label_rows(labels, groups)
+        # A limit on the gap is a promise about the labels as they are.
+        weights = steadied(scores, labels, groups) if self.max_gap is None else labels
+        by_group = ladders(scores, weights, groups)
+        candidates = self._candidates(Ladder.of(scores, weights), by_group, evidence)
+        common, cuts = map(np.concatenate, zip(*candidates, strict=True))
+        counts = np.stack([g.counts(own) for g, own in zip(by_group, cuts.T, strict=True)], 1)
+        metric = FU_OF[self.definition]
         if self.max_gap is None:
             best = outlook.choose(outlook.expected(counts, metric), counts, self.margin)
         else:

@@ -1,0 +1,61 @@
+"""What a threshold does to one group: its scores, sorted, with each row's weight as a positive."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairops.metrics import Groups
+
+_CALIBRATION_ROWS = 50
+_LABEL_PRIOR = 100
+
+
+@dataclass(frozen=True)
+class Ladder:
+    scores: np.ndarray
+    below: np.ndarray
+    """[k, label]: the weight of each label among the k lowest scores."""
+
+    @classmethod
+    def of(cls, scores: np.ndarray, labels: np.ndarray) -> "Ladder":
+        order = np.argsort(scores, kind="stable")
+        weights = np.column_stack([1 - labels[order], labels[order]])
+        return cls(scores[order], np.vstack([[0, 0], np.cumsum(weights, 0, dtype=float)]))
+
+    def counts(self, thresholds: np.ndarray) -> np.ndarray:
+        """[threshold, label, prediction]"""
+        rejected = self.below[np.searchsorted(self.scores, thresholds, "right")]
+        return np.stack([rejected, np.maximum(self.below[-1] - rejected, 0)], -1)
+
+    def quantiles(
+        self, levels: np.ndarray, labels: tuple[int, ...], otherwise: np.ndarray
+    ) -> np.ndarray:
+        """Thresholds that reject these shares of the rows with these labels, if there are any."""
+        weights = self.below[:, labels].sum(1)
+        if not weights[-1]:
+            return otherwise
+        return np.interp(levels * weights[-1], (weights[1:] + weights[:-1]) / 2, self.scores)
+
+
+def ladders(scores: np.ndarray, labels: np.ndarray, groups: Groups) -> list[Ladder]:
+    members = (groups.codes == group for group in range(len(groups)))
+    return [Ladder.of(scores[rows], labels[rows]) for rows in members]
+
+
+def rarer_label_rows(labels: np.ndarray, groups: Groups) -> np.ndarray:
+    return np.bincount(2 * groups.codes + labels, minlength=2 * len(groups)).reshape(-1, 2).min(1)
+
+
+def steadied(scores: np.ndarray, labels: np.ndarray, groups: Groups) -> np.ndarray:
+    """Labels pulled toward the label rate of rows with like scores; the smaller a group, the more.
+
+    A small group's true positive rate then rests on all its rows, not on its few positives.
+    """
+    edges = np.quantile(scores, np.linspace(0, 1, len(scores) // _CALIBRATION_ROWS + 2)[1:-1])
+    _, bins = np.unique(np.searchsorted(edges, scores), return_inverse=True)
+    sizes = np.bincount(bins)
+    typical = np.interp(
+        scores, np.bincount(bins, scores) / sizes, np.bincount(bins, labels) / sizes
+    )
+    evidence = rarer_label_rows(labels, groups)[groups.codes]
+    return typical + evidence / (evidence + _LABEL_PRIOR) * (labels - typical)
