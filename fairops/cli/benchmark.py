@@ -9,7 +9,7 @@ from fairops.cli import training_options as training
 from fairops.cli.output import JsonFlag, console, print_json
 
 if TYPE_CHECKING:
-    from fairops.experiments.benchmark import BenchmarkResult
+    from fairops.experiments.results import BenchmarkResult
 
 
 def benchmark(
@@ -55,7 +55,7 @@ def benchmark(
     """Train and score a suite of models. The same command again resumes it."""
     from fairops.experiments.benchmark import benchmark as run
 
-    result = run(**training.arguments(context))
+    result = training.train(run, context)
     if as_json:
         print_json(result.to_json())
     else:

@@ -5,6 +5,8 @@ import math
 import os
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -36,6 +38,23 @@ def print_json(result: dict[str, Any]) -> None:
     print(json.dumps(_strict(result), allow_nan=False))
 
 
+@contextmanager
+def training_output() -> Iterator[None]:
+    """Keep standard output for the result, whatever a user's classifier or a worker prints."""
+    sys.stdout.flush()
+    original = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    except KeyboardInterrupt:
+        print("Interrupted. Finished work is kept; the same command continues.", file=sys.stderr)
+        raise
+    finally:
+        os.dup2(original, 1)
+        os.close(original)
+
+
 def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
     if issubclass(category, FairopsWarning):
         print(f"Warning: {message}", file=sys.stderr)
@@ -45,8 +64,13 @@ def run_app(app: typer.Typer) -> None:
     os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
     warnings.showwarning = _show_warning
+    words = sys.argv[1:]
     try:
-        app(prog_name="fairops")
+        if words[:1] == ["--mlproject"] and words[1:]:
+            from fairops.cli.project import enter
+
+            words = enter(app, words[1:])
+        app(words, prog_name="fairops")
     except (InputError, RunError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

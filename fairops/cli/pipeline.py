@@ -35,7 +35,7 @@ def pipeline(
     """Search, benchmark the winner beside its baseline under 5x2, and analyze."""
     from fairops.experiments.pipeline import pipeline as run
 
-    found, measured, analysis = run(**training.arguments(context))
+    found, measured, analysis = training.train(run, context)
     if as_json:
         analyzed = {"run_id": analysis.run_id, "report": str(analysis.report)}
         print_json(

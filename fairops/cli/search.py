@@ -9,7 +9,7 @@ from fairops.cli import training_options as training
 from fairops.cli.output import JsonFlag, console, print_json
 
 if TYPE_CHECKING:
-    from fairops.experiments.search import SearchResult
+    from fairops.experiments.results import SearchResult
 
 MethodOption = Annotated[str, typer.Option(help="A name from `fairops methods`.")]
 GridOption = Annotated[
@@ -45,7 +45,7 @@ def search(
     """Search for a method's best settings with Optuna. The same command again resumes it."""
     from fairops.experiments.search import search as run
 
-    result = run(**training.arguments(context))
+    result = training.train(run, context)
     if as_json:
         print_json(result.to_json())
     else:

@@ -1,12 +1,20 @@
 """The options that the training commands share."""
 
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import Annotated, TypeVar
 
 import typer
 
+from fairops.cli.output import training_output
+
+T = TypeVar("T")
+
 Epochs = Annotated[int | None, typer.Option(help="Train every network for this many epochs.")]
 Seed = Annotated[int, typer.Option(help="Seeds the splits, the weights and the batches.")]
-Jobs = Annotated[int | None, typer.Option(help="Worker processes; by default, the usable cores.")]
+Jobs = Annotated[
+    int | None,
+    typer.Option(help="Worker processes; by default, one for each core, or for each GPU."),
+]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Train on this Dask cluster.")
 ]
@@ -16,10 +24,12 @@ Storage = Annotated[
 ]
 
 
-def arguments(context: typer.Context) -> dict[str, Any]:
-    """A command's options as its function's arguments. MLproject passes "" for one not given."""
-    return {
+def train(function: Callable[..., T], context: typer.Context) -> T:
+    """Call a command's function with the options that were given."""
+    given = {
         name: value
         for name, value in context.params.items()
         if name != "as_json" and value not in (None, "", (), [])
     }
+    with training_output():
+        return function(**given)

@@ -4,12 +4,11 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from fairops.analysis import leaderboard
 from fairops.config import shipped
@@ -21,73 +20,17 @@ from fairops.errors import InputError, warn
 from fairops.experiments import records
 from fairops.experiments.plan import Plan
 from fairops.experiments.progress import note, progress_bar
+from fairops.experiments.results import BenchmarkResult, ModelResult
 from fairops.experiments.runner import Runner, open_runner
 from fairops.experiments.suites import choose, load_suite
-from fairops.metrics import METRICS, undefined_rates
+from fairops.metrics import undefined_rates
 from fairops.tracking import schema
 from fairops.tracking.benchmarks import Child, log_artifacts, log_child, log_inputs
-from fairops.tracking.connection import lock
+from fairops.tracking.connection import cause_of, lock, without_password
 from fairops.tracking.parents import Parent, close_parent, open_parent
 from fairops.tracking.store import STORE_FAULTS, Store
 
 _SAVE_ATTEMPTS = 3
-
-
-@dataclass(frozen=True)
-class ModelResult:
-    name: str
-    run_id: str
-    model_uri: str | None
-    collapsed: bool
-    optimistic: bool
-    reads_groups: bool
-    metrics: dict[str, float]
-    failure: str | None
-
-    @classmethod
-    def of(cls, name: str, run: Any) -> "ModelResult":
-        tags, logged = run.data.tags, run.data.metrics
-        metrics = {key: logged[key] for key in sorted(logged) if "/" not in key}
-        return cls(
-            name,
-            run.info.run_id,
-            tags.get(schema.MODEL_URI),
-            *(
-                tags.get(t) == "true"
-                for t in (schema.COLLAPSED, schema.OPTIMISTIC, schema.READS_GROUPS)
-            ),
-            metrics={key: np.nan if value is None else value for key, value in metrics.items()},
-            failure=tags.get(schema.FAILURE),
-        )  # type: ignore[misc]
-
-
-@dataclass(frozen=True)
-class BenchmarkResult:
-    run_id: str
-    trained: int
-    """How many models this call trained."""
-    dataset: str
-    protocol: str
-    suite: str
-    models: list[ModelResult]
-    ui_hint: str
-
-    @property
-    def failed(self) -> list[ModelResult]:
-        return [model for model in self.models if model.failure]
-
-    @property
-    def leaderboard(self) -> pd.DataFrame:
-        """The finished models: each metric's mean and deviation, and the flags."""
-        finished = [model for model in self.models if not model.failure]
-        keys = [name for key in METRICS for name in (key, f"{key}_std")]
-        index = pd.Index([model.name for model in finished], name="model")
-        table = pd.DataFrame([model.metrics for model in finished], index, keys, dtype=float)
-        flags = {f: np.array([getattr(m, f) for m in finished], bool) for f in leaderboard.FLAGS}
-        return table.assign(**flags)
-
-    def to_json(self) -> dict[str, Any]:
-        return {key: value for key, value in asdict(self).items() if key != "ui_hint"}
 
 
 def check_seed(seed: int) -> None:
@@ -131,6 +74,8 @@ def benchmark(
     check_epochs(epochs)
     if metric and not tune:
         raise InputError("--metric says what --tune maximises. Add --tune, or leave it out.")
+    if storage and not study:
+        raise InputError("--storage says where --study is kept. Add --study, or leave it out.")
     loaded = dataset if isinstance(dataset, Dataset) else load_dataset(dataset, **table)
     winner = None
     if study:
@@ -158,14 +103,9 @@ def benchmark(
     plan.check()
 
     names = models if isinstance(models, str) else ",".join(models or []) or None
-    options = {
-        "suite": suite,
-        "models": names,
-        "protocol": protocol,
-        "epochs": epochs,
-        "seed": seed,
-    }
-    options |= {"study": study, "tune": tune, "metric": metric}
+    options = {"suite": suite, "models": names, "protocol": protocol, "epochs": epochs}
+    options |= {"seed": seed, "study": study, "storage": storage and without_password(storage)}
+    options |= {"tune": tune, "metric": metric}
     command = records.command_line("benchmark", loaded.source | options)
     if winner and any(entry.optimistic and entry.tags for entry in entries):
         warn("Test rows of this benchmark took part in the search, so its result is optimistic.")
@@ -200,9 +140,14 @@ def _run(plan: Plan, store: Store, runner: Runner, command: str, fresh: bool) ->
         runs = parent.done | trained
         models = [ModelResult.of(entry.name, runs[plan.key_of(entry)]) for entry in plan.entries]
         result = BenchmarkResult(
-            parent.run_id, len(trained), plan.dataset.name, plan.protocol, plan.suite, models,
-            store.ui_hint(parent.run),
-        )  # fmt: skip
+            run_id=parent.run_id,
+            trained=len(trained),
+            ui_hint=store.ui_hint(parent.run),
+            dataset=plan.dataset.name,
+            protocol=plan.protocol,
+            suite=plan.suite,
+            models=models,
+        )
         table = result.leaderboard
         if not parent.was_complete and len(table):
             from fairops.analysis.plots import trade_off_png
@@ -227,7 +172,7 @@ def _train(plan: Plan, parent: Parent, runner: Runner) -> dict[str, Any]:
         progress_bar(
             sum(task.seconds for task in tasks), f"{len(parent.done)}/{total} models"
         ) as bar,
-        closing(runner([planned.task for planned in tasks])) as results,
+        closing(runner([planned.run for planned in tasks])) as results,
     ):
         for position, by_fold in results:
             for index, entry in enumerate(tasks[position].entries):
@@ -245,10 +190,10 @@ def _train(plan: Plan, parent: Parent, runner: Runner) -> dict[str, Any]:
 def _save(parent: Parent, child: Child) -> Any:
     """A model whose files cannot be written fails alone, and the next call trains it again."""
     for attempt in range(_SAVE_ATTEMPTS):
+        time.sleep(attempt / 2)
         try:
             return log_child(parent, child)
         except STORE_FAULTS as error:
-            reason = f"Its results could not be stored: {str(error).strip().splitlines()[0]}"
+            reason = f"Its results could not be stored: {cause_of(error)}"
             parent.store.get_run(parent.run_id)  # Raises if it is the whole store that is down.
-            time.sleep(attempt / 2)
     return log_child(parent, replace(child, failure=reason))

@@ -4,9 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from fairops.data.loading import load_dataset
-from fairops.experiments.analyze import analyze
-from fairops.experiments.benchmark import BenchmarkResult, benchmark, default_suite
-from fairops.experiments.search import SearchResult, search
+from fairops.errors import RunError
+from fairops.experiments.analyze import Analysis, analyze
+from fairops.experiments.benchmark import benchmark, default_suite
+from fairops.experiments.results import BenchmarkResult, SearchResult
+from fairops.experiments.search import search
 from fairops.experiments.suites import load_suite
 from fairops.tracking import schema
 from fairops.tracking.store import Store
@@ -24,7 +26,7 @@ def pipeline(
     jobs: int | None = None,
     scheduler: str | None = None,
     **table: Any,
-) -> tuple[SearchResult, BenchmarkResult, Any]:
+) -> tuple[SearchResult, BenchmarkResult, Analysis]:
     loaded = load_dataset(dataset, **table)
     shared: dict[str, Any] = {
         "storage": storage,
@@ -33,6 +35,8 @@ def pipeline(
         "scheduler": scheduler,
     }
     found = search(loaded, method=method, grid=grid, metric=metric, epochs=epochs, **shared)
+    if found.best is None:
+        raise RunError(f"No trial of the study '{found.study}' can win: each collapsed or failed.")
     suite = default_suite(loaded, method)
     baseline = [entry.name for entry in load_suite(suite).entries if entry.baseline]
     measured = benchmark(
@@ -48,6 +52,7 @@ def pipeline(
     store = Store.open()
     runs = {"search": found.run_id, "benchmark": measured.run_id, "analysis": analysis.run_id}
     links = {f"{schema.PIPELINE}.{kind}": run_id for kind, run_id in runs.items()}
-    for run_id in runs.values():
-        store.log(run_id, tags={schema.PIPELINE: found.run_id, **links})
+    with store.writing():
+        for run_id in runs.values():
+            store.log(run_id, tags={schema.PIPELINE: found.run_id, **links})
     return found, measured, analysis

@@ -1,5 +1,6 @@
 """What a benchmark will train. All of it is checked before anything is written."""
 
+import traceback
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,9 +10,9 @@ from fairops.data.dataset import Dataset
 from fairops.data.problem import Problem
 from fairops.data.splits import Split, splits_digest
 from fairops.errors import InputError
-from fairops.experiments.scoring import StackTask
+from fairops.experiments.scoring import FoldResult, StackTask
 from fairops.experiments.suites import Entry
-from fairops.methods.base import RESULTS_VERSION, stacks
+from fairops.methods.base import RESULTS_VERSION, Failure, stacks
 from fairops.tracking import schema
 
 
@@ -20,6 +21,15 @@ class PlannedTask:
     task: StackTask
     entries: list[Entry]
     seconds: float
+
+    def run(self) -> dict[int, list[FoldResult | Failure]]:
+        """An error fails this stack alone. Failures are not final: the next call tries again."""
+        try:
+            return self.task()
+        except Exception as error:
+            traceback.print_exc()
+            failure = Failure(f"Training raised {type(error).__name__}: {error}")
+            return {fold: [failure] * len(self.entries) for fold in self.task.splits}
 
 
 @dataclass(frozen=True)
@@ -45,7 +55,8 @@ class Plan:
 
     @property
     def key(self) -> str:
-        return fingerprint([self.key_of(entry) for entry in self.entries])
+        # The flags too, or a repeat would show those of the earlier run.
+        return fingerprint([[self.key_of(e), e.baseline, e.optimistic] for e in self.entries])
 
     def check(self) -> None:
         for split in self.splits:

@@ -23,6 +23,7 @@ def note(text: str) -> None:
 class Bar:
     progress: Progress
     task: TaskID
+    tenths_noted: int = 0
 
     def advance(self, cost: float, status: str) -> None:
         self.progress.update(self.task, advance=cost, description=status)
@@ -32,7 +33,9 @@ class Bar:
         # The first tasks are mostly start-up, which says little about the rest.
         left = f"about {minutes}:{seconds:02} left" if share > 0.05 else "estimating time left"
         self.progress.update(self.task, left=left)
-        if not self.progress.console.is_terminal:
+        tenths = round(task.percentage) // 10
+        if not self.progress.console.is_terminal and tenths > self.tenths_noted:
+            self.tenths_noted = tenths
             note(f"{share:4.0%} {status}, {left}")
 
 

@@ -19,21 +19,12 @@ from fairops.model.fitted import FittedModel
 from fairops.tracking import models, schema
 from fairops.tracking.benchmarks import Artifact, Child
 
-_PACKAGES = (
-    "tensorflow",
-    "mlflow",
-    "optuna",
-    "numpy",
-    "pandas",
-    "scikit-learn",
-    "scipy",
-    "fairlearn",
-)
+_PACKAGES = "tensorflow mlflow optuna numpy pandas scikit-learn scipy fairlearn"
 
 
 def versions() -> dict[str, str]:
     own = {"fairops": fairops.__version__, "python": platform.python_version()}
-    return own | {package: metadata.version(package) for package in _PACKAGES}
+    return own | {package: metadata.version(package) for package in _PACKAGES.split()}
 
 
 def command_line(command: str, options: Mapping[str, Any]) -> str:

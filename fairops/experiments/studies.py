@@ -10,12 +10,14 @@ from typing import Any
 
 import numpy as np
 import optuna
+import sqlalchemy
 from optuna.distributions import (
     BaseDistribution,
     CategoricalDistribution,
     FloatDistribution,
     IntDistribution,
 )
+from optuna.exceptions import OptunaError
 from optuna.trial import FrozenTrial, TrialState
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -27,13 +29,16 @@ from fairops.methods.base import Failure
 from fairops.metrics import mostly_collapsed, summarize
 from fairops.tracking import schema
 from fairops.tracking.connection import (
+    cause_of,
     check_reachable,
     lock,
     new_sqlite_file,
+    resolved,
     sqlite_path,
+    sqlite_uri,
     without_password,
 )
-from fairops.tracking.store import tracking_uri
+from fairops.tracking.store import store_failed, tracking_uri
 
 ATTRIBUTE = "fairops"
 TPE_ROUND = 8
@@ -62,29 +67,49 @@ def best_of(trials: Mapping[int, Trial]) -> Trial | None:
 
 
 def storage_url(storage: str | None) -> str:
+    """The checked URL of Optuna's database. Nothing is written yet."""
     if storage is None:
         store = sqlite_path(tracking_uri())
-        storage = f"sqlite:///{(store.parent if store else Path.cwd()) / 'optuna.db'}"
-    elif "://" not in storage:
-        raise InputError(f"--storage takes a database URL, such as sqlite:///{storage}.")
-    elif path := sqlite_path(storage):
-        storage = f"sqlite:///{path}"
-    check_reachable(storage, "Optuna's storage", "Correct --storage, or leave it out.")
-    return storage
+        storage = sqlite_uri((store.parent if store else Path.cwd()) / "optuna.db")
+    url = resolved(storage)
+    try:
+        sqlalchemy.make_url(url).get_dialect()
+    except (SQLAlchemyError, ValueError):
+        raise InputError(
+            "--storage takes a database URL, such as sqlite:///studies.db or "
+            f"postgresql://user@host/optuna, not '{without_password(storage)}'."
+        ) from None
+    check_reachable(url, "Optuna's storage", "Correct --storage, or leave it out.")
+    if url == tracking_uri() or _holds_mlflow(url):
+        raise InputError(
+            f"{without_password(url)} is MLflow's database, and the two cannot share one. "
+            "Give --storage a database of its own."
+        )
+    return url
+
+
+def _holds_mlflow(url: str) -> bool:
+    """Both keep their version in a table called `alembic_version`."""
+    path = sqlite_path(url)
+    if path and not path.exists():
+        return False
+    engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
+    return sqlalchemy.inspect(engine).has_table("latest_metrics")
 
 
 def _open_storage(url: str) -> optuna.storages.RDBStorage:
+    path = sqlite_path(url)
+    # Searches that share a file take turns at writing.
+    options = {"connect_args": {"timeout": 60}} if path else {"pool_pre_ping": True}
     try:
         with lock(url, "create"):
-            path = sqlite_path(url)
             if path and not path.exists():
                 with new_sqlite_file(path) as draft:
                     optuna.storages.RDBStorage(draft).engine.dispose()
-            return optuna.storages.RDBStorage(url, {"pool_pre_ping": True})
-    except (SQLAlchemyError, ImportError, RuntimeError) as error:
-        cause = without_password(str(error)).splitlines()[0]
+            return optuna.storages.RDBStorage(url, options)
+    except (SQLAlchemyError, OptunaError, ImportError, RuntimeError) as error:
         raise InputError(
-            f"Cannot use Optuna's storage at {without_password(url)}: {cause}"
+            f"Cannot use Optuna's storage at {without_password(url)}: {cause_of(error)}"
         ) from None
 
 
@@ -146,7 +171,8 @@ class Study:
         found = optuna.create_study(
             storage=_open_storage(url), study_name=name, direction="maximize", load_if_exists=True
         )
-        if ATTRIBUTE not in found.user_attrs and not found.trials:
+        is_new = not found.user_attrs and not found.trials
+        if is_new and found.directions == [optuna.study.StudyDirection.MAXIMIZE]:
             own = {"schema": schema.VERSION, "id": uuid.uuid4().hex, "subject": subject, **notes}
             found.set_user_attr(ATTRIBUTE, own)
         study = cls(found, url)
@@ -209,5 +235,8 @@ class Study:
                 mostly_collapsed([fold["collapsed"] for fold in result.folds]),
                 tuple({k: None if np.isnan(v) else v for k, v in f.items()} for f in result.folds),
             )
-        self.study.add_trial(_frozen(trial, grid, getattr(result, "along", None)))
+        try:
+            self.study.add_trial(_frozen(trial, grid, getattr(result, "along", None)))
+        except OptunaError as error:
+            raise store_failed(error.__cause__ or error) from error
         return trial

@@ -26,12 +26,11 @@ class Winner:
         best = best_of(trials)
         if best is None:
             raise InputError(
-                f"The study '{name}' has no winner: its trials collapsed or failed."
+                f"The study '{name}' has no winner: no trial has finished, or each collapsed or "
+                "failed. Finish its search, or try another grid."
             )
         if len(trials) < about["grid"]["trials"]:
-            warn(
-                f"The study '{name}' is unfinished; this is its best of {len(trials)} trials so far."
-            )
+            warn(f"The study '{name}' is unfinished; this is its best of {len(trials)} trials.")
         tags = {
             schema.STUDY: name,
             schema.STORAGE: without_password(study.url),

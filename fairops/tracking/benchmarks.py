@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 from mlflow.entities import Dataset as DatasetEntity
@@ -18,7 +18,7 @@ from fairops.tracking import models, schema
 from fairops.tracking.parents import Parent
 from fairops.tracking.store import Store
 
-Artifact = bytes | pd.DataFrame | FittedModel | dict[str, Any] | list[Any]
+Artifact: TypeAlias = bytes | pd.DataFrame | FittedModel | dict[str, Any] | list[Any]
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import sqlite3
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 
@@ -21,13 +22,34 @@ _DATABASES = ("postgresql", "mysql", "mssql")
 
 
 def without_password(uri: str) -> str:
+    uri = re.sub(r"([?&]password=)[^&\s]*", r"\1***", uri)
     return re.sub(r"(://[^:/@]*):.*@", r"\1:***@", uri)
+
+
+def cause_of(error: BaseException) -> str:
+    """A store's error as one line that is safe to show and to log."""
+    lines = without_password(str(error)).strip().splitlines()
+    return lines[0][:300] if lines else type(error).__name__
 
 
 def sqlite_path(uri: str) -> Path | None:
     if not uri.startswith("sqlite:///"):
         return None
     return Path(unquote(uri.removeprefix("sqlite:///").partition("?")[0])).absolute()
+
+
+def sqlite_uri(path: Path) -> str:
+    return "sqlite:///" + str(path).replace("%", "%25").replace("?", "%3F")
+
+
+def resolved(uri: str) -> str:
+    """The same store, named so that it opens from any folder and with the installed driver."""
+    if path := sqlite_path(uri):
+        return sqlite_uri(path) + "".join(uri.partition("?")[1:])
+    # SQLAlchemy 2.1 takes this scheme for psycopg 3; the `postgres` extra has psycopg2.
+    if uri.startswith("postgresql://") and not find_spec("psycopg"):
+        return uri.replace("postgresql://", "postgresql+psycopg2://", 1)
+    return uri.rstrip("/") if uri.startswith("http") else uri
 
 
 def _fault(uri: str) -> str | None:
@@ -44,11 +66,13 @@ def _fault(uri: str) -> str | None:
             return str(error)
     elif scheme in ("http", "https"):
         try:
-            requests.head(uri, timeout=_PATIENCE_SECONDS)
+            status = requests.head(uri, timeout=_PATIENCE_SECONDS).status_code
         except requests.exceptions.SSLError:
             return None  # It answers; MLflow has its own settings for certificates.
         except requests.RequestException:
             return "no server answers there"
+        if status in (502, 503, 504):
+            return f"the server is down (HTTP {status})"
     elif scheme in _DATABASES:
         options = {} if scheme == "mssql" else {"connect_timeout": _PATIENCE_SECONDS}
         try:
@@ -57,8 +81,8 @@ def _fault(uri: str) -> str | None:
             ).connect().close()
         except ImportError as error:
             return f"its driver '{error.name}' is not installed (see the `postgres` extra)"
-        except sqlalchemy.exc.SQLAlchemyError as error:
-            return str(getattr(error, "orig", error)).strip().splitlines()[0]
+        except (sqlalchemy.exc.SQLAlchemyError, ValueError) as error:
+            return cause_of(getattr(error, "orig", error))
     return None
 
 
@@ -104,5 +128,5 @@ def new_sqlite_file(path: Path) -> Iterator[str]:
     """A URI at which to build a database. It moves to `path` only once its tables all exist."""
     with tempfile.TemporaryDirectory(dir=path.parent / ".fairops") as folder:
         draft = Path(folder) / path.name
-        yield f"sqlite:///{draft}"
+        yield sqlite_uri(draft)
         draft.replace(path)

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 from mlflow.entities import Run
 
-from fairops.errors import RunError
 from fairops.tracking import schema
 from fairops.tracking.store import STORE_FAULTS, Store, check_schema
 
@@ -27,23 +27,23 @@ class Parent:
         return str(self.run.info.run_id)
 
 
-def _finished(children: list[Run]) -> dict[str, Run]:
+def _latest(children: list[Run], status: str = "FINISHED") -> dict[str, Run]:
+    """For each key, the newest child with this status. `children` come newest first."""
     return {
         child.data.tags[schema.KEY]: child
-        for child in children
-        if child.info.status == "FINISHED" and schema.KEY in child.data.tags
+        for child in reversed(children)
+        if child.info.status == status and schema.KEY in child.data.tags
     }
 
 
 def sweep(store: Store, parent: Run, keep_failed: bool = False) -> dict[str, Run]:
-    """Remove the children that an interruption left unfinished, and return the finished ones."""
+    """Leave at most one child for each key, none unfinished, and return the finished ones."""
     children = store.children(parent)
-    done = _finished(children)
+    done = _latest(children)
+    kept = (_latest(children, "FAILED") if keep_failed else {}) | done
     for child in children:
         key = child.data.tags.get(schema.KEY)
-        if key is None or done.get(key) is child:
-            continue
-        if not (keep_failed and child.info.status == "FAILED" and key not in done):
+        if key is not None and kept.get(key) is not child:
             if child.info.status == "RUNNING":
                 store.finish(child.info.run_id, "KILLED")
             store.client.delete_run(child.info.run_id)
@@ -60,6 +60,18 @@ def _hand_over(store: Store, old: Run, new: Run) -> None:
 
 def _is_complete(run: Run) -> bool:
     return bool(run.info.status == "FINISHED" and run.data.tags.get(schema.COMPLETE) == "true")
+
+
+def _abandon(store: Store, runs: list[Run]) -> None:
+    """End the parents that a kill left RUNNING and that nothing will continue."""
+    for run in runs:
+        if run.info.status == "RUNNING":
+            sweep(store, run, keep_failed=True)
+            store.finish(run.info.run_id, "KILLED")
+
+
+def _is_interrupted_fresh(run: Run) -> bool:
+    return run.data.tags.get(schema.FRESH) == "true" and run.info.status != "FINISHED"
 
 
 @contextmanager
@@ -85,16 +97,14 @@ def open_parent(
             earlier.append(run)
         elif run.info.status == "RUNNING":
             store.finish(run.info.run_id, "KILLED")
-    unfinished = [run for run in earlier if not _is_complete(run)]
+    # A complete run supersedes whatever began before it.
+    unfinished = list(takewhile(lambda run: not _is_complete(run), earlier))
     if fresh:
         # `--fresh` continues only what an earlier `--fresh` began.
-        for run in unfinished:
-            if run.data.tags.get(schema.FRESH) != "true" and run.info.status == "RUNNING":
-                sweep(store, run, keep_failed=True)
-                store.finish(run.info.run_id, "KILLED")
-        unfinished = [run for run in unfinished if run.data.tags.get(schema.FRESH) == "true"]
-    elif earlier and _is_complete(earlier[0]):
-        done = _finished(store.children(earlier[0]))
+        unfinished = list(takewhile(_is_interrupted_fresh, unfinished))
+    _abandon(store, earlier[len(unfinished) :])
+    if earlier and not unfinished and not fresh:
+        done = _latest(store.children(earlier[0]))
         if needed is None or len(done) >= needed:
             pointer = {**tags, schema.REPEATS: earlier[0].info.run_id}
             repeat = store.start_top_run(kind, f"{name} (repeat)", pointer) if project else None
@@ -106,6 +116,7 @@ def open_parent(
         run = unfinished.pop(0)
         store.client.update_run(run.info.run_id, "RUNNING")
     else:
+        fresh = fresh or any(map(_is_interrupted_fresh, unfinished))
         run = store.start_top_run(kind, name, {**tags, schema.FRESH: fresh})
     try:
         for old in unfinished:
@@ -113,7 +124,7 @@ def open_parent(
         yield Parent(store, run, sweep(store, run, keep_failed=kind == "search"))
     except BaseException as error:
         # A store that is down would hold this up for minutes; the next call tidies up instead.
-        if not isinstance(error, (*STORE_FAULTS, RunError)) or not store.uri.startswith("http"):
+        if not (isinstance(error, STORE_FAULTS) and store.uri.startswith("http")):
             with suppress(*STORE_FAULTS):
                 sweep(store, run, keep_failed=True)
                 store.finish(

@@ -7,6 +7,7 @@ import sys
 
 from fairops.errors import InputError
 from fairops.tracking import schema
+from fairops.tracking.connection import without_password
 from fairops.tracking.store import Store
 
 _HOST = "127.0.0.1"
@@ -17,7 +18,7 @@ def serve(port: int) -> None:
     runs = store.search(f"tags.`{schema.KIND}` = 'benchmark'")
     page = store.page(runs[0].info.experiment_id if runs else "0")
     if store.uri.startswith("http"):
-        print(f"The store is a server with its own UI: {store.uri.rstrip('/')}{page}")
+        print(f"The store is a server with its own UI: {without_password(store.uri)}{page}")
         return
     try:
         socket.create_server((_HOST, port)).close()
@@ -29,18 +30,8 @@ def serve(port: int) -> None:
         f"Open http://{_HOST}:{port}{page}\nIt takes a few seconds to start. Ctrl-C stops it.",
         flush=True,
     )
-    command = [
-        sys.executable,
-        "-m",
-        "mlflow",
-        "ui",
-        "--host",
-        _HOST,
-        "--port",
-        str(port),
-        "--workers",
-        "1",
-    ]
+    command = [sys.executable, "-m", "mlflow", "ui", "--workers", "1"]
+    command += ["--host", _HOST, "--port", str(port)]
     # Without its job runners, which fairops has no use for, it needs a seventh of the memory.
     settings = {
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",

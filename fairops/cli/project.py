@@ -1,0 +1,79 @@
+"""The command line as `mlflow run` writes it, turned into what a person would type.
+
+MLflow starts an entry point in the project's folder, gives every `-P` a value, and refuses a
+repeated `-P`.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+import typer
+import yaml
+
+from fairops.errors import InputError, unknown
+
+_FILE_OPTIONS = ("--dataset", "--data", "--suite", "--grid")
+_SWITCH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+def callers_folder() -> Path:
+    """Where `mlflow run` was typed: the folder of the first ancestor that is not our own shell."""
+    with suppress(psutil.Error):
+        for process in psutil.Process().parents() if "MLFLOW_RUN_ID" in os.environ else []:
+            if "--mlproject" not in " ".join(process.cmdline()):
+                return Path(process.cwd())
+    return Path.cwd()
+
+
+def _items(flag: str, value: str) -> list[str]:
+    """`a,b` is two values. `[a, "b, c"]` is for values that hold commas, as `--edges` do."""
+    if not value.startswith("["):
+        return [value] if flag == "--edges" else [item.strip() for item in value.split(",")]
+    try:
+        items = yaml.load(value, yaml.BaseLoader)
+    except yaml.YAMLError:
+        items = None
+    if not (isinstance(items, list) and all(isinstance(item, str) for item in items)):
+        raise InputError(f'-P {flag[2:]}: {value} is not a list such as [sex, "born, where"].')
+    return items
+
+
+def _words(option: Any, flag: str, value: str, caller: Path) -> Iterator[str]:
+    if option.is_flag:
+        if value.lower() not in _SWITCH:
+            raise InputError(f"-P {flag[2:]} takes true or false, not '{value}'.")
+        if _SWITCH[value.lower()]:
+            yield flag
+        return
+    for item in _items(flag, value) if option.multiple else [value]:
+        in_project = flag in _FILE_OPTIONS and os.path.isfile(item)
+        if in_project and not os.path.isfile(caller / item):
+            item = os.path.abspath(item)
+        yield f"{flag}={item}"
+
+
+def translate(app: typer.Typer, words: Sequence[str], caller: Path) -> list[str]:
+    """From a command, its argument if it has one, and `--name value` pairs; "" is "not given"."""
+    start = 2 - len(words) % 2
+    command = typer.main.get_command(app).commands[words[0]]  # type: ignore[attr-defined]
+    options = {flag[2:]: one for one in command.params for flag in one.opts if flag[:2] == "--"}
+    typed = list(filter(None, words[:start]))
+    for flag, value in zip(words[start::2], words[start + 1 :: 2], strict=True):
+        name = flag.removeprefix("--").replace("_", "-")
+        if name not in options:
+            raise unknown("parameter", name, options)
+        if value:
+            typed += _words(options[name], f"--{name}", value, caller)
+    return typed
+
+
+def enter(app: typer.Typer, words: Sequence[str]) -> list[str]:
+    """Move to the caller's folder, where relative paths and the report belong."""
+    caller = callers_folder()
+    typed = translate(app, words, caller)
+    os.chdir(caller)
+    return typed

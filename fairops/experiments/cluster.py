@@ -1,0 +1,72 @@
+"""Running tasks on a Dask cluster. A task carries its data, so workers need no disk or store."""
+
+import warnings
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import closing, contextmanager
+from importlib.util import find_spec
+from typing import Any
+
+import fairops
+from fairops.errors import InputError, RunError, warn
+from fairops.methods.base import RESULTS_VERSION
+
+_CONNECT_SECONDS = 5
+
+
+def _installed_version() -> tuple[str, int]:
+    return fairops.__version__, RESULTS_VERSION
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Any]:
+    """A client of the scheduler, whose present workers all train as this process would."""
+    if not find_spec("distributed"):
+        raise InputError("--scheduler needs Dask. Install this project with its `dask` extra.")
+    from distributed import Client
+
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError):
+        raise InputError(
+            f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, or leave "
+            "--scheduler out to train on this machine."
+        ) from None
+    with closing(client):
+        answers = client.run(_installed_version, on_error="return")
+        for worker, answer in answers.items():
+            if isinstance(answer, OSError):  # It has just died, and the others will do its work.
+                continue
+            if not isinstance(answer, Sequence) or tuple(answer) != _installed_version():
+                raise InputError(
+                    f"The Dask worker at {worker} needs the same fairops as this machine, "
+                    f"version {fairops.__version__}."
+                )
+        if not answers:
+            warn(f"The Dask scheduler at {address} has no workers yet. Waiting for one.")
+        yield client
+
+
+def _call(task: Callable[[], Any]) -> Any:
+    return task()
+
+
+def run_on_cluster(
+    client: Any, tasks: Sequence[Callable[[], Any]]
+) -> Generator[tuple[int, Any], None, None]:
+    """The scheduler itself gives a dead worker's tasks to the others."""
+    from distributed import KilledWorker, as_completed
+
+    try:
+        with warnings.catch_warnings(action="ignore"):  # that tasks with their data are large
+            positions = {
+                client.submit(_call, task, pure=False, priority=-position): position
+                for position, task in enumerate(tasks)
+            }
+        for future in as_completed(positions):
+            yield positions.pop(future), future.result()
+            future.release()
+    except (KilledWorker, CancelledError, OSError) as error:
+        raise RunError(
+            f"The Dask cluster failed: {error}\nFinished work is kept; the same command continues."
+        ) from error
