@@ -12,6 +12,7 @@ from fairops.cli.pipeline import pipeline
 from fairops.cli.predict import predict
 from fairops.cli.promote import promote
 from fairops.cli.search import search
+from fairops.cli.synthesize import synthesize
 from fairops.cli.ui import ui
 
 app = typer.Typer(
@@ -27,6 +28,7 @@ app.command()(pipeline)
 app.command()(audit)
 app.command()(promote)
 app.command()(predict)
+app.command()(synthesize)
 app.command()(datasets)
 app.command()(methods)
 app.command()(ui)

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,9 @@ class Dataset:
     """Arguments with which `load_dataset` loads this again, from any folder."""
     files_digest: str = ""
     """A hash of the files alone: datasets that share it share rows."""
+    files: tuple[Path, ...] = ()
+    label_position: int = 0
+    """How many of `table`'s columns come before the label in the file."""
 
     @property
     def features(self) -> pd.DataFrame:

@@ -116,7 +116,7 @@ def _from_files(
     in_test = np.repeat(is_test, [len(table.cells) for table in tables])
     loaded = prepare(name, _stack(tables, files), definition, in_test, report_drops=not bundled)
     digest = fingerprint(*map(_file_digest, files))
-    return _finish(replace(loaded, source=source, files_digest=digest), bundled)
+    return _finish(replace(loaded, source=source, files_digest=digest, files=tuple(files)), bundled)
 
 
 def _from_frame(frame: pd.DataFrame, definition: Definition) -> Dataset:

@@ -59,6 +59,7 @@ def prepare(
         min_category_rows=definition.min_category_rows,
         test_rows=_test_rows(definition, in_test),
         description=definition.description,
+        label_position=[c for c in table.cells.columns if c in read or c == label].index(label),
     )
     if check_group_count(dataset.groups) < 2:
         raise InputError(

@@ -15,7 +15,7 @@ import pyarrow as pa
 from fairops.errors import InputError, listing
 
 SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
-_SHEET_ROWS = 1_048_575
+SHEET_ROWS = 1_048_575
 _CELL_LENGTH = 32_767
 
 
@@ -97,8 +97,8 @@ def _workbook(chunks: Iterable[pd.DataFrame], path: Path) -> None:
     sheet, rows = book.create_sheet(), 0
     try:
         for index, chunk in enumerate(chunks):
-            if (rows := rows + len(chunk)) > _SHEET_ROWS:
-                raise InputError(f"A sheet holds {_SHEET_ROWS:,} rows. Write CSV or Parquet.")
+            if (rows := rows + len(chunk)) > SHEET_ROWS:
+                raise InputError(f"A sheet holds {SHEET_ROWS:,} rows. Write CSV or Parquet.")
             if not index:
                 sheet.append([_cell(sheet, str(name)) for name in chunk.columns])
             for row in chunk.itertuples(index=False, name=None):

@@ -36,7 +36,15 @@ class Step:
     """Each fold's seed."""
     own_features: Tensor
     """[fold, 1, feature, 1]: a feature's position in the fold's own encoding, or −1 for padding."""
+    phase_span: Tensor = (0, 1)
+    """The index of this phase's first step, and of the step after its last."""
     reported: dict[str, Tensor] = field(default_factory=dict)
+
+    @property
+    def progress(self) -> Tensor:
+        """The share of this phase's steps already taken."""
+        start, stop = self.phase_span[0], self.phase_span[1]
+        return tf.cast(self.index - start, tf.float32) / tf.cast(stop - start, tf.float32)
 
     @property
     def y(self) -> Tensor:

@@ -1,11 +1,12 @@
 """The compiled loop: many training steps, optimisers included, in one XLA call."""
 
-from functools import cache
+from collections.abc import Iterable
+from functools import cache, partial
 from typing import Any
 
 from fairops.engine.backend import Tensor, tf
 from fairops.engine.batch import fetch
-from fairops.engine.game import Game, Loss, Player, Step, Weights, per_member
+from fairops.engine.game import Game, Loss, Phase, Player, Step, Weights, per_member
 from fairops.engine.optimizers import Adagrad, Adam
 from fairops.engine.shape import Shape
 
@@ -25,18 +26,30 @@ def unfold(weights: Weights, settings: int) -> Weights:
     return tf.nest.map_structure(lambda w: tf.reshape(w, [*w.shape[:2], settings, -1]), weights)
 
 
-def _move(player: Player, step: Step, state: Any, optimizer: Adam | Adagrad) -> tuple[Weights, Any]:
+def _gradient(step: Step, nets: Iterable[str], loss: Loss) -> Weights:
+    own = {net: step.weights[net] for net in nets}
+    with tf.GradientTape(watch_accessed_variables=False) as tape:
+        tape.watch(own)
+        # A sum, so that a member's gradient does not depend on who else is in the stack.
+        total = tf.reduce_sum(loss(step))
+    return tape.gradient(total, own, unconnected_gradients="zero")
+
+
+def _joint_gradient(phase: Phase, step: Step) -> Weights | None:
+    """Players who move together on one loss need only one pass."""
+    if not phase.together or len({player.loss for player in phase.players}) > 1:
+        return None
+    nets = [net for player in phase.players for net in player.nets]
+    return _gradient(step, nets, phase.players[0].loss)
+
+
+def _move(
+    player: Player, step: Step, state: Any, optimizer: Adam | Adagrad, joint: Weights | None
+) -> tuple[Weights, Any]:
     """The player's new weights, and its optimiser's new state."""
     own = {net: step.weights[net] for net in player.nets}
-
-    def gradient_of(loss: Loss) -> Weights:
-        with tf.GradientTape(watch_accessed_variables=False) as tape:
-            tape.watch(own)
-            # A sum, so that a member's gradient does not depend on who else is in the stack.
-            total = tf.reduce_sum(loss(step))
-        return tape.gradient(total, own, unconnected_gradients="zero")
-
-    direction = gradient_of(player.loss)
+    gradient_of = partial(_gradient, step, player.nets)
+    direction = {net: joint[net] for net in own} if joint else gradient_of(player.loss)
     if player.rule:
         direction = player.rule(step, direction, gradient_of)
     rate = per_member(player.rate(step))
@@ -74,10 +87,10 @@ def compiled_loop(game: Game, shape: Shape, phase_index: int, facts: tuple[str, 
                 epoch=tf.cast((first + taken) // steps_per_epoch + 1, tf.float32),
                 **members,
             )
-            states = dict(states)
+            states, joint = dict(states), _joint_gradient(phase, step)
             for player in phase.players:
                 key = "+".join(player.nets)
-                moved, states[key] = _move(player, step, states[key], optimizer)
+                moved, states[key] = _move(player, step, states[key], optimizer, joint)
                 weights = weights | moved
                 if not phase.together:
                     step.weights = unfold(weights, settings)

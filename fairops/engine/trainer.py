@@ -94,7 +94,9 @@ def train(
     phase_ends, kept = _phase_ends(game, steps), {*checkpoints, steps}
     points = {round(steps * point / CURVE_POINTS) for point in range(CURVE_POINTS)}
     for start, stop in pairwise(sorted(points | kept | set(phase_ends))):
-        loop = compiled_loop(game, shape, int(np.searchsorted(phase_ends, stop)), tuple(facts[0]))
+        phase = int(np.searchsorted(phase_ends, stop))
+        loop = compiled_loop(game, shape, phase, tuple(facts[0]))
+        inputs["phase_span"] = tf.constant([0, *phase_ends][phase : phase + 2])
         means: dict[str, np.ndarray] = {}
         for first in range(start, stop, STEPS_PER_CALL):
             count = min(STEPS_PER_CALL, stop - first)

@@ -1,0 +1,1 @@
+decision_weight: [1, 3, 10, 30]

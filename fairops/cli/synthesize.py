@@ -1,0 +1,71 @@
+"""`fairops synthesize`"""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fairops.cli import data_options as options
+from fairops.cli import training_options as training
+from fairops.cli.output import JsonFlag, print_json
+
+if TYPE_CHECKING:
+    from fairops.experiments.synthesize import Synthesis
+
+_SHOWN = {
+    "risk_difference": "Risk difference (0 is fairest)",
+    "balanced_error_rate": "Balanced error of guessing the group",
+    "classifier_accuracy": "A classifier's accuracy on the real rows",
+    "classifier_dem_disp": "A classifier's dem_disp on the real rows",
+    "distance_pairs": "Distance over pairs of columns",
+    "copied_share": "Share of rows that copy a real one",
+}
+
+
+def synthesize(
+    context: typer.Context,
+    out: Annotated[
+        str, typer.Option(metavar="FILE", help="Ends in .csv, .tsv, .csv.gz, .parquet or .xlsx.")
+    ],
+    dataset: options.DatasetOption = None,
+    data: options.DataOption = None,
+    label: options.LabelOption = None,
+    group: options.GroupOption = None,
+    positive: options.PositiveOption = None,
+    drop: options.DropOption = None,
+    edges: options.EdgesOption = None,
+    missing_groups: options.MissingGroupsOption = None,
+    decimal: options.DecimalOption = None,
+    sheet: options.SheetOption = None,
+    method: Annotated[
+        str, typer.Option(help="fairgan, fairgan_plus or naive_fairgan.")
+    ] = "fairgan",
+    rows: Annotated[int | None, typer.Option(help="By default, as many as the real table.")] = None,
+    report: Annotated[
+        str | None, typer.Option(metavar="FILE", help="By default NAME-report.html beside --out.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="A setting of the method; repeatable."),
+    ] = None,
+    epochs: training.Epochs = None,
+    seed: training.Seed = 0,
+    as_json: JsonFlag = False,
+) -> None:
+    """Generate a fair synthetic table, and a report that compares it with the real one."""
+    from fairops.experiments.synthesize import synthesize as run
+
+    result = run(**{name: value for name, value in context.params.items() if name != "as_json"})
+    if as_json:
+        print_json(result.to_json())
+    else:
+        _show(result)
+
+
+def _show(result: "Synthesis") -> None:
+    from fairops.analysis.html import number
+
+    print(f"\n{'':42}{'Generated':>10}{'Real':>8}")
+    for key, name in _SHOWN.items():
+        print(f"{name:42}{number(result.metrics[key]):>10}{number(result.comparison.real[key]):>8}")
+    print("\nFair data is not private data: guard this table as you guard the real one.")
+    print(f"Wrote {len(result.table):,} rows: {result.out}\nReport: {result.report}")
