@@ -1,0 +1,34 @@
+"""The full adult_race benchmark against Keras, on all cores against one, and its analysis.
+
+python benchmarks/benchmark_speed.py
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+
+from measuring import fairops, trainer
+
+# 18 networks × 10 folds × 100 epochs × 354 batches of 64. Beutel's batch of 32 takes twice as
+# many steps, which are not charged to Keras.
+STEPS = 18 * 10 * 100 * 354
+
+if __name__ == "__main__":
+    command = "benchmark", "--dataset", "adult_race"
+    step = trainer("keras_laftr")["step"]
+    with tempfile.TemporaryDirectory() as folder:
+        full = fairops(*command, folder=folder)
+        analysis = fairops("analyze", folder=folder)
+    print(f"Keras      {step * 1e6:.0f} µs a step, so {step * STEPS:.0f} s CPU")
+    print(f"benchmark  {full}: {step * STEPS / full.cpu:.1f}× Keras")
+    print(f"analyze    {analysis}: {analysis.wall / full.wall:.2f} of the benchmark", flush=True)
+    alone = fairops(*command, "--jobs", "1", cores=1)
+    print(f"one core   {alone}: all cores give {alone.wall / full.wall:.2f}×")
+    same = [m["metrics"] for m in alone.output["models"]] == [
+        m["metrics"] for m in full.output["models"]
+    ]
+    print(f"           the metrics are {'identical' if same else 'DIFFERENT'}")
+    start = time.perf_counter()
+    subprocess.run([sys.executable, "-m", "fairops", "--help"], capture_output=True, check=True)
+    print(f"--help     {time.perf_counter() - start:.2f} s")

@@ -1,0 +1,52 @@
+import numpy as np
+import pandas as pd
+from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
+
+from fairops.model.columns import Column
+from fairops.model.encoder import MAX_CATEGORIES, Encoder
+
+PORT = Column("port", "category")
+
+
+def test_it_agrees_with_scikit_learn_s_encoders_on_unseen_rows():
+    rng = np.random.default_rng(0)
+    train, test = (
+        pd.DataFrame(
+            {"a": rng.normal(size=50), "b": rng.normal(size=50), "port": rng.choice(ports, 50)}
+        )
+        for ports in (["C", "S"], ["C", "Q", "S"])
+    )
+    encoder = Encoder.fit(train, [Column("a", "number"), Column("b", "number", "minmax"), PORT])
+    oracles = (
+        StandardScaler(),
+        MinMaxScaler(),
+        OneHotEncoder(handle_unknown="ignore", sparse_output=False),
+    )
+    expected = [
+        o.fit(train[[name]]).transform(test[[name]]) for o, name in zip(oracles, train, strict=True)
+    ]
+    np.testing.assert_allclose(encoder.encode(test).dense(), np.hstack(expected))
+
+
+def test_gaps_take_the_training_median_and_a_constant_column_stays_small():
+    train = pd.DataFrame({"a": [1, 2, 9, None], "b": [0.1, 0.1, 0.1, None]})
+    encoder = Encoder.fit(train, [Column("a", "number", "none"), Column("b", "number")])
+    encoded = encoder.encode(pd.DataFrame({"a": [None, 100], "b": [0.1, 1.1]}))
+    np.testing.assert_allclose(encoded.numbers, [[2, 0], [100, 1]], atol=1e-12)
+
+
+def test_rare_and_unseen_categories_share_one_code():
+    encoder = Encoder.fit(pd.DataFrame({"port": [*"SSSCCCQR"]}), [PORT], min_rows=2)
+    assert encoder.encode(pd.DataFrame({"port": [*"CsQRZ"]})).codes[:, 0].tolist() == [
+        0,
+        1,
+        2,
+        2,
+        2,
+    ]
+
+
+def test_only_the_commonest_of_many_categories_are_kept():
+    encoder = Encoder.fit(pd.DataFrame({"port": [*map(str, range(10_000)), "9999"]}), [PORT])
+    assert encoder.widths == (MAX_CATEGORIES + 1,)
+    assert "9999" in encoder.categories[0].levels
