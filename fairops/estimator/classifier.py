@@ -136,6 +136,11 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
         table = self._table(X, sensitive_features)
         if self.model_.rule:
             table = self._protected.with_groups(table, sensitive_features, self.missing_groups)
+            if unseen := self.model_.rule.unseen(table).sum():
+                warn(
+                    f"{unseen:,} of {len(table):,} rows are of no group that fit saw, and were "
+                    "decided by the common threshold."
+                )
         decisions = self.model_.decide(table)[1]
         return self.classes_[decisions if self.positive_ == self.classes_[1] else 1 - decisions]
 

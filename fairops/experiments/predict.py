@@ -57,6 +57,7 @@ def predict(
     summary: dict[str, Any] = {"out": str(destination), "rows": 0, "selected": 0}
     strangers: Counter[str] = Counter()
     examples: dict[str, str] = {}
+    ungrouped: list[int] = []
 
     def scored() -> Iterator[pd.DataFrame]:
         for table in chain([first], chunks):
@@ -65,6 +66,8 @@ def predict(
             for name, unknown in _unknown_cells(model, inputs):
                 strangers[name] += len(unknown)
                 examples.setdefault(name, cell_at(unknown, 0))
+            if model.rule:
+                ungrouped.extend(inputs.index[model.rule.unseen(inputs)])
             summary["rows"] += len(result)
             summary["selected"] += int(result["prediction"].sum())
             # A text file has no types, so the columns known to be numbers get theirs here.
@@ -76,6 +79,11 @@ def predict(
         warn(
             f"In {count:,} of {summary['rows']:,} rows, '{name}' was scored as a category that the "
             f"model does not know ({examples[name]})."
+        )
+    if ungrouped:
+        warn(
+            f"{len(ungrouped):,} of {summary['rows']:,} rows, starting at row {ungrouped[0]}, are "
+            "of no group that the model knows, and were decided by the common threshold."
         )
     return summary
 

@@ -1,6 +1,6 @@
 """The one path from raw rows to decisions, for benchmarks, the estimator and serving."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,10 @@ class GroupThresholds:
         codes, groups = pd.MultiIndex.from_frame(group_frame(table, self.protected)).factorize()
         found = [known.get(tuple(map(match_key, group)), self.common) for group in groups]
         return np.array(found)[codes]
+
+    def unseen(self, table: pd.DataFrame) -> np.ndarray:
+        """Which rows are of a group that training never saw."""
+        return np.isnan(replace(self, common=np.nan).of(table))
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,7 @@ from mlflow.types import ColSpec, Schema
 from fairops.errors import InputError
 from fairops.model import storage
 from fairops.model.fitted import FittedModel
-from fairops.tracking.connection import without_password
+from fairops.tracking.connection import cause_of, without_password
 from fairops.tracking.store import STORE_FAULTS, Store
 
 FOLDER = "model"
@@ -113,7 +113,7 @@ def _download(uri: str, folder: str) -> Path:
             mlflow.artifacts.download_artifacts(uri, dst_path=folder, tracking_uri=tracking)
         )
     except (*STORE_FAULTS, ValueError) as error:
-        cause = without_password(str(error)).strip().splitlines()[0].rstrip(".")
+        cause = cause_of(error).rstrip(".")
         moved = " If the store's folder was moved, move it back: MLflow stores absolute paths."
         raise InputError(
             f"Cannot load the model '{without_password(uri)}': {cause}. {_FORMS}"

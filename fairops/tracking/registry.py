@@ -14,7 +14,7 @@ from fairops.errors import InputError, RunError
 from fairops.model.fitted import FittedModel
 from fairops.tracking import models, schema
 from fairops.tracking.analyses import whole_lines
-from fairops.tracking.connection import lock, without_password
+from fairops.tracking.connection import cause_of, lock
 from fairops.tracking.store import STORE_FAULTS, Store, as_text
 
 _LONGEST_DESCRIPTION = 5000
@@ -62,7 +62,7 @@ def register(store: Store, release: Release) -> tuple[str, int]:
                 store.finish(run_id, "FAILED" if isinstance(error, Exception) else "KILLED")
         if not isinstance(error, STORE_FAULTS):
             raise
-        cause = without_password(str(error)).strip().splitlines()[0][:300]
+        cause = cause_of(error)
         raise RunError(f"The store failed to register '{release.name}': {cause}") from error
     return run_id, version
 

@@ -164,7 +164,8 @@ def test_predict_uses_each_groups_threshold():
     expected = scores > np.where(SEX == "F", *rule.thresholds)
     assert (expected != (scores > 0.5)).any()
     np.testing.assert_array_equal(classifier.predict(X, sensitive_features=SEX), expected)
-    unseen = classifier.predict(X, sensitive_features=["X"] * 600)
+    with pytest.warns(FairopsWarning, match="600 of 600 rows are of no group"):
+        unseen = classifier.predict(X, sensitive_features=["X"] * 600)
     np.testing.assert_array_equal(unseen, scores > rule.common)
     with pytest.raises(InputError, match="needs the groups to decide"):
         classifier.predict(X)

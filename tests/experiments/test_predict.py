@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +13,9 @@ from fairops.cli import app
 from fairops.errors import FairopsWarning, InputError
 from fairops.model.columns import Column
 from fairops.model.encoder import Encoder
-from fairops.model.fitted import FittedModel
+from fairops.model.fitted import FittedModel, GroupThresholds
 from fairops.model.predictors import Network
-from fairops.tracking.models import save_model
+from fairops.tracking.models import load_model, save_model
 
 pytestmark = pytest.mark.filterwarnings("error::fairops.errors.FairopsWarning")
 URI = "fares"
@@ -89,6 +90,15 @@ def test_a_new_category_is_scored_as_unknown_and_reported():
     with pytest.warns(FairopsWarning, match=r"In 2 of 5 rows, 'port' .*\(row 3 is 'Q'\)"):
         out = score(ROWS.assign(port=list("SQSQS")), chunk_rows=2)
     assert out["score"][1] == pytest.approx(expit(-2.5))
+
+
+def test_rows_of_an_unknown_group_get_the_common_threshold_and_a_warning():
+    rule = GroupThresholds((Column("sex", "category"),), (("F",), ("M",)), (0.1, 0.9), 0.75)
+    save_model(replace(load_model(URI), rule=rule), Path("cut"))
+    ROWS.assign(sex=["M", "f", "male", "", "F"]).to_csv("in.csv", index=False)
+    with pytest.warns(FairopsWarning, match="2 of 5 rows, starting at row 4, are of no group"):
+        predict("cut", "in.csv", "out.csv", chunk_rows=3)
+    assert list(pd.read_csv("out.csv")["prediction"]) == [0, 1, 0, 1, 1]
 
 
 def test_the_users_own_score_column_is_kept():
