@@ -1,1 +1,1 @@
-shrinkage: [5, 15, 45]
+shrinkage: [6, 12, 24]

@@ -68,7 +68,8 @@ class Auto(Composite):
         """Out-of-fold results of the candidates that train; the first failure if none does."""
         pool = self.pool(problem)
         scorers = [method.base if isinstance(method, Thresholds) else method for method in pool]
-        results, failures = {}, []
+        results: dict[Method, HeldOut] = {}
+        failures = []
         for method, unseen in zip(pool, held_out(scorers, problem, self.folds), strict=True):
             if isinstance(unseen, Failure):
                 failures.append(unseen)

@@ -1,6 +1,7 @@
 import json
 import pickle
 import pkgutil
+from functools import cache
 from importlib import metadata
 from typing import Any, Self
 
@@ -12,6 +13,9 @@ from fairops.errors import unknown
 from fairops.methods.base import Failure, Fit, Method, Outcome
 from fairops.model.fitted import FittedModel
 from fairops.model.predictors import Pickled
+
+# It reads every installed package's metadata, which takes longer than most fits.
+_distributions = cache(metadata.packages_distributions)
 
 
 class OwnClassifier(Method):
@@ -33,10 +37,10 @@ class OwnClassifier(Method):
         from sklearn.base import BaseEstimator, is_classifier
 
         try:
-            kind = pkgutil.resolve_name(self.classifier)
+            kind: Any = pkgutil.resolve_name(self.classifier)
         except (ImportError, AttributeError, ValueError) as error:
             raise ValueError(f"cannot import '{self.classifier}': {error}.") from None
-        if not (isinstance(kind, type) and issubclass(kind, BaseEstimator)):
+        if BaseEstimator not in getattr(kind, "__mro__", ()):
             raise ValueError(f"'{self.classifier}' is not a scikit-learn classifier.")
         try:
             built = kind(**self.params)
@@ -64,5 +68,5 @@ class OwnClassifier(Method):
 
     def _requirements(self) -> list[str]:
         module = self.classifier.partition(".")[0]
-        others = [] if module == "sklearn" else metadata.packages_distributions().get(module, [])
+        others = [] if module == "sklearn" else _distributions().get(module, [])
         return [f"{name}=={metadata.version(name)}" for name in ["scikit-learn", *others]]

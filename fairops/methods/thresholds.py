@@ -19,7 +19,11 @@ from fairops.model.fitted import GroupThresholds
 _LEVELS = np.arange(1, 100) / 100
 _REACHES = (0.0, 0.5, 0.75, 0.9, 1.0)
 # The labels of the rows whose selection rate a candidate evens out.
-_EVENED = {"dp": [(0, 1)], "eq_opp": [(1,)], "eq_odds": [(1,), (0,)]}
+_EVENED: dict[str, list[tuple[int, ...]]] = {
+    "dp": [(0, 1)],
+    "eq_opp": [(1,)],
+    "eq_odds": [(1,), (0,)],
+}
 
 
 class Thresholds(Composite):
@@ -33,7 +37,7 @@ class Thresholds(Composite):
         None, description="Maximise accuracy under this limit on the gap, not the FU-score."
     )
     shrinkage: Weight = Field(
-        15.0,
+        12.0,
         description="A group with this many rows of its rarer label (for parity, four times as "
         "many rows in all) moves half-way from the common threshold to its own.",
     )
@@ -56,7 +60,7 @@ class Thresholds(Composite):
 
         Two numbers, the rate and the reach, set all the thresholds, so there is little to overfit.
         """
-        trust = evidence**2 / np.maximum(evidence**2 + self.shrinkage**2, 1e-12)
+        trust = evidence**4.0 / np.maximum(evidence**4.0 + self.shrinkage**4, 1e-12)
         for evened in _EVENED[self.definition]:
             common = everyone.quantiles(_LEVELS, evened, otherwise=_LEVELS)
             own = np.column_stack(
@@ -78,7 +82,7 @@ class Thresholds(Composite):
         weights = steadied(scores, labels, groups) if self.max_gap is None else labels
         by_group = ladders(scores, weights, groups)
         candidates = self._candidates(Ladder.of(scores, weights), by_group, evidence)
-        common, cuts = map(np.concatenate, zip(*candidates, strict=True))
+        common, cuts = (np.concatenate(part) for part in zip(*candidates, strict=True))
         counts = np.stack([g.counts(own) for g, own in zip(by_group, cuts.T, strict=True)], 1)
         metric = FU_OF[self.definition]
         if self.max_gap is None:
