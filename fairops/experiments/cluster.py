@@ -63,7 +63,7 @@ def run_on_cluster(
                 client.submit(_call, task, pure=False, priority=-position): position
                 for position, task in enumerate(tasks)
             }
-        for future in as_completed(positions):
+        for future in as_completed(positions, loop=client.loop):
             yield positions.pop(future), future.result()
             future.release()
     except (KilledWorker, CancelledError, OSError) as error:
