@@ -53,6 +53,8 @@ def _best_length(
     outputs, ranks = {}, {}
     for settings, fold_models in models.items():
         outputs[settings] = [decide(*pair) for pair in zip(fold_models, unseen, strict=True)]
+        if not all(np.isfinite(scores).all() for scores, _ in outputs[settings]):
+            return Failure("Training diverged: some scores are not finite.")
         folds = [_objective(metric, p, *o) for p, o in zip(unseen, outputs[settings], strict=True)]
         value = summarize(folds)[metric]
         if np.isfinite(value):
