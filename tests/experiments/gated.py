@@ -1,0 +1,38 @@
+"""Classifiers that let a test decide when, and how, training goes on."""
+
+import os
+import time
+from pathlib import Path
+
+from sklearn.naive_bayes import GaussianNB
+
+
+class Gated(GaussianNB):
+    """Waits while the file `gate` exists, and leaves its process id beside it."""
+
+    def __init__(self, gate="", *, priors=None, var_smoothing=1e-9):
+        super().__init__(priors=priors, var_smoothing=var_smoothing)
+        self.gate = gate
+
+    def fit(self, X, y):
+        while self.gate and os.path.exists(self.gate):
+            Path(f"{self.gate}.{os.getpid()}").touch()
+            time.sleep(0.05)
+        return super().fit(X, y)
+
+
+class Chatty(GaussianNB):
+    def fit(self, X, y):
+        print("from Python")
+        os.write(1, b"from C\n")
+        return super().fit(X, y)
+
+
+class Broken(GaussianNB):
+    def predict_proba(self, X):
+        raise ArithmeticError("no scores today")
+
+
+class Diverging(GaussianNB):
+    def predict_proba(self, X):
+        return super().predict_proba(X) * float("nan")
