@@ -10,7 +10,7 @@ models:
 datasets:
   # Two of the five groups have about one row a batch, which makes the critics noisy.
   adult_race:
-    FairGAN: {critic_rate: 0.002, group_weight: 0.5, label_weight: 10}
+    FairGAN: {critic_rate: 0.002, decision_weight: 1, group_weight: 0.5, label_weight: 10}
 tuned_on:
   adult_sex: ["*FairGAN*"]
   adult_race: ["*FairGAN*"]

@@ -17,7 +17,7 @@ class FairGan(GroupHiding):
     critics = (*GroupHiding.critics, "label_critic")
 
     decision_weight: Weight = Field(
-        1.0, description="On D3, which reads the group off the labeller's decisions on real rows."
+        3.0, description="On D3, which reads the group off the labeller's decisions on real rows."
     )
     label_weight: Weight = Field(30.0, description="On a critic that reads the group off y alone.")
 

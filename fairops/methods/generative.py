@@ -35,6 +35,8 @@ class Generative(NetworkMethod):
         "critic_rate",
         "gradient_penalty",
         "base_rate_weight",
+        "share_weight",
+        "pretraining_rate",
     )
     label_net: ClassVar[str] = "labeller"
     """What reads a label off x. A `labeller` makes the generated y; otherwise y is an input."""
@@ -49,6 +51,7 @@ class Generative(NetworkMethod):
     base_rate_weight: Weight = Field(
         10.0, description="Holds a labeller to the real share of positives, which D1 lets drift."
     )
+    share_weight: Weight = Field(1.0, description="Holds each category to its real share.")
     noise: Count = Field(16, description="The size of the generator's random input.")
     hidden: Sizes = Field((64, 64), description="The layers of the generator and of D1.")
     label_hidden: Sizes = Field((16,), description="The layers of the network from x to y.")
@@ -56,7 +59,7 @@ class Generative(NetworkMethod):
         10, description="The most bins into which a number is cut."
     )
     pretraining: Annotated[float, Field(ge=0, lt=1)] = Field(
-        0.0, description="The share of the steps that train the generator as a decoder."
+        0.3, description="The share of the steps that train the generator as a decoder."
     )
     pretraining_rate: Rate = 0.01
 
@@ -93,7 +96,7 @@ class Generative(NetworkMethod):
         autoencoder = Player(
             ("encoder", *makers),
             self.pretraining_loss,
-            lambda step: self.pretraining_rate * (1 - step.progress),
+            lambda step: step.values["pretraining_rate"] * (1 - step.progress),
         )
         return [Phase((autoencoder,), self.pretraining), contest]
 
@@ -130,6 +133,8 @@ class Generative(NetworkMethod):
         y = tf.sigmoid(step.run("labeller", x)) if self.makes_labels else step.y
         real = materialize(step.x.dense())
         realism = realism_loss(step, real, x, y, self._groups(step))
+        drift = tf.reduce_sum(squared_mean(step, x - real), 2, keepdims=True)
+        realism += step.values["share_weight"] * drift
         if self.makes_labels:
             realism += step.values["base_rate_weight"] * squared_mean(step, y - step.y)
         return realism + self.fairness_loss(step, real, x, y)
