@@ -1,5 +1,7 @@
 """What all commands share: standard output, standard error and the exit status."""
 
+import atexit
+import gc
 import json
 import math
 import os
@@ -64,6 +66,7 @@ def run_app(app: typer.Typer) -> None:
     os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
     warnings.showwarning = _show_warning
+    atexit.register(gc.freeze)  # Collecting the libraries' objects would delay the exit a second.
     words = sys.argv[1:]
     try:
         if words[:1] == ["--mlproject"] and words[1:]:

@@ -1,5 +1,7 @@
 """Running tasks on this machine's cores or on a Dask cluster. Workers only return results."""
 
+import atexit
+import gc
 import os
 import signal
 import tempfile
@@ -32,6 +34,7 @@ def _start_worker(driver: int, devices: Sequence[str] = (), claims: str = "") ->
     # The driver answers Ctrl-C for all; a worker only has to go when the driver has gone.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     skip_keras()
+    atexit.register(gc.freeze)  # so that the driver does not wait for a last collection
 
     def watch() -> None:
         try:
