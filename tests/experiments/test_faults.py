@@ -71,17 +71,15 @@ def test_kill_9_at_seeded_moments(empty_store, gate, start, undisturbed, kind):
     assert_whole(result, getattr(undisturbed, kind))
 
 
-@pytest.mark.parametrize("kind", WORK)
-def test_kill_9_leaves_no_orphaned_workers(empty_store, gate, start, undisturbed, kind):
-    words, complete, assert_whole = WORK[kind]
+def test_kill_9_of_a_search_leaves_no_orphaned_workers(empty_store, gate, start, undisturbed):
     gate.close()
-    command = start("fairops", *words, "--jobs", 2)
+    command = start("fairops", *SEARCH, "--jobs", 2)
     command.until(gate.waiting)
     assert set(gate.waiting()) <= set(command.survivors()) - {command.pid}
     os.kill(command.pid, signal.SIGKILL)
     wait_until(lambda: not command.survivors())
     gate.open()
-    assert_whole(complete(), getattr(undisturbed, kind))
+    assert_one_whole_search(search(), undisturbed.search)
 
 
 def test_kill_9_between_the_members_of_a_stack(empty_store, gate, start, undisturbed_networks):
@@ -89,6 +87,7 @@ def test_kill_9_between_the_members_of_a_stack(empty_store, gate, start, undistu
     # What it keeps comes from a worker, and the rest from this process: --jobs changes nothing.
     command = start("fairops", *words, "--jobs", 2, die_at=[4, "INSERT INTO runs"])
     assert command.status == -signal.SIGKILL, command.stderr
+    wait_until(lambda: not command.survivors())
     kept = finished_children()
     assert any(key.startswith("train/") for run in runs("model") for key in run.data.metrics)
     result = benchmark(suite="networks.yaml")

@@ -98,11 +98,8 @@ def test_a_second_process_on_a_study_waits(empty_store, gate, start, undisturbed
 
 
 def test_ranges_resume_to_the_same_trials(empty_store, gate):
-    ranges = {
-        "learning_rate": {"low": 0.05, "high": 1, "log": True},
-        "leaves": {"low": 2, "high": 9},
-    }
-    write_yaml("grid.yaml", trials=11, trees=2, l2=[0, 1], **ranges)
+    span = {"low": 0.05, "high": 1, "log": True}
+    write_yaml("grid.yaml", trials=11, trees=2, leaves=[2, 5], learning_rate=span)
     whole = search(method="boosting", study="whole")
     # Cut once among the random draws, and once in the round that TPE derives from them.
     pieces = [search(method="boosting", study="pieces", trials=most) for most in (5, 4, None)]
