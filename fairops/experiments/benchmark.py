@@ -62,6 +62,7 @@ def benchmark(
     seed: int = 0,
     study: str | None = None,
     storage: str | None = None,
+    beside: bool = False,
     tune: bool = False,
     metric: str | None = None,
     fresh: bool = False,
@@ -69,7 +70,10 @@ def benchmark(
     scheduler: str | None = None,
     **table: Any,
 ) -> BenchmarkResult:
-    """`fairops benchmark`. `table` takes `data`, `label` and the rest of `load_dataset`."""
+    """`fairops benchmark`. `table` takes `data`, `label` and the rest of `load_dataset`.
+
+    With `beside`, the winner of `study` joins the models instead of replacing one.
+    """
     check_seed(seed)
     check_epochs(epochs)
     if metric and not tune:
@@ -98,7 +102,7 @@ def benchmark(
     if epochs:
         entries = [replace(e, method=e.method.with_epochs(epochs)) for e in entries]
     if winner:
-        entries = winner.placed_in(entries, loaded, leaks)
+        entries = winner.placed_in(entries, loaded, leaks, beside)
     plan = Plan(loaded, chosen.name, protocol, seed, splits, entries)
     plan.check()
 

@@ -45,6 +45,7 @@ def pipeline(
         models=baseline,
         protocol="5x2",
         study=found.study,
+        beside=True,
         epochs=epochs,
         **shared,
     )

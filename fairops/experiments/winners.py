@@ -42,10 +42,13 @@ class Winner:
         mine, theirs = self.method.spec(), entry.method.spec()
         return all(mine.get(key) == theirs.get(key) for key in ("method", "definition"))
 
-    def placed_in(self, entries: Sequence[Entry], dataset: Dataset, leaks: bool) -> list[Entry]:
+    def placed_in(
+        self, entries: Sequence[Entry], dataset: Dataset, leaks: bool, beside: bool
+    ) -> list[Entry]:
         """The one model of its method takes its settings; otherwise it joins as a new model.
 
-        `leaks` says whether test rows lie in the dataset's training part.
+        `leaks` says whether test rows lie in the dataset's training part. With `beside`, it
+        always joins.
         """
         if dataset.digest != self.data_digest:
             warn(
@@ -55,7 +58,7 @@ class Winner:
             leaks = True
         won = Entry(f"{self.method.name}-tuned", self.method, optimistic=leaks, tags=self.tags)
         alike = [entry for entry in entries if self.is_alike(entry)]
-        if len(alike) != 1:
+        if beside or len(alike) != 1:
             return sorted([*entries, won], key=lambda entry: entry.name == CONSTANT)
         return [
             replace(won, name=e.name, baseline=e.baseline) if e is alike[0] else e for e in entries

@@ -61,9 +61,10 @@ class OwnClassifier(Method):
             built.set_params(random_state=problem.seed)
         try:
             payload = pickle.dumps(built.fit(problem.encoded.dense(), problem.labels))
+            predictor = Pickled(np.frombuffer(payload, np.uint8), self._requirements())
+            predictor.score(problem.encoder.encode(problem.table.head(2)))
         except Exception as error:  # It is the user's code, and the other models should finish.
             return Failure(f"{self.classifier} raised {type(error).__name__}: {error}")
-        predictor = Pickled(np.frombuffer(payload, np.uint8), self._requirements())
         return Fit(FittedModel(problem.encoder, predictor))
 
     def _requirements(self) -> list[str]:

@@ -72,7 +72,7 @@ def test_search_and_main_on_a_dataset_file(empty_store, gate, mlflow_run, monkey
         "dataset": write_yaml("hiring.yaml", data="../hiring.csv", label="hired", group="sex"),
         "grid": write_yaml("trees.yaml", trees=3, learning_rate=[0.4, 0.6]),
     }
-    parameters |= {"group": "sex,club", "method": "reweighing", "jobs": "1", "json": "true"}
+    parameters |= {"group": "sex,club", "method": "boosting", "jobs": "1", "json": "true"}
     begun = mlflow_run("search", trials="1", **parameters).json()
     assert (begun["trained"], begun["storage"]) == (1, f"sqlite:///{folder}/optuna.db")
 
@@ -81,7 +81,7 @@ def test_search_and_main_on_a_dataset_file(empty_store, gate, mlflow_run, monkey
     assert len(children(result["search"]["run_id"])) == 2
     assert result["benchmark"]["protocol"] == "5x2"
     flags = {model["name"]: model["optimistic"] for model in result["benchmark"]["models"]}
-    assert flags == {"Boosting": False, "reweighing-tuned": True, "Constant": False}
+    assert flags == {"Boosting": False, "boosting-tuned": True, "Constant": False}
     assert Path(result["analysis"]["report"]).parent == folder / "fairops-report"
     links = {f"fairops.pipeline.{kind}": part["run_id"] for kind, part in result.items()}
     linked = [run for run in runs(status="FINISHED") if links.items() <= run.data.tags.items()]
