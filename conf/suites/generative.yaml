@@ -15,3 +15,4 @@ tuned_on:
   adult_sex: ["*FairGAN*"]
   adult_race: ["*FairGAN*"]
   adult: ["*FairGAN*"]
+  german: ["*FairGAN*"]
