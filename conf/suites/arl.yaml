@@ -6,3 +6,26 @@ models:
   ARL: {method: arl}
   DRO: {method: dro}
   IPW: {method: ipw}
+
+# The winners of `fairops search --dataset NAME --method METHOD`.
+datasets:
+  adult:
+    Baseline: {batch_size: 256, learning_rate: 0.01, steps: 1000}
+    ARL: {batch_size: 128, learning_rate: 0.01, adversary_rate: 0.001, steps: 900}
+    DRO: {batch_size: 256, learning_rate: 0.01, eta: 0.3, steps: 700}
+    IPW: {batch_size: 256, learning_rate: 0.01, steps: 1000}
+  compas:
+    Baseline: {batch_size: 16, learning_rate: 0.01, steps: 500}
+    ARL: {batch_size: 16, learning_rate: 0.01, adversary_rate: 0.001, steps: 500}
+    DRO: {batch_size: 256, learning_rate: 0.001, eta: 0.3, steps: 1000}
+    IPW: {batch_size: 32, learning_rate: 0.01, steps: 400}
+  lsac:
+    Baseline: {batch_size: 256, learning_rate: 0.1, steps: 1000}
+    ARL: {batch_size: 256, learning_rate: 0.1, adversary_rate: 0.001, steps: 1000}
+    DRO: {batch_size: 256, learning_rate: 0.1, eta: 0.3, steps: 1000}
+    IPW: {batch_size: 256, learning_rate: 0.1, steps: 1000}
+
+tuned_on:
+  adult: ["*"]
+  compas: ["*"]
+  lsac: ["*"]

@@ -33,6 +33,15 @@ class Broken(GaussianNB):
         raise ArithmeticError("no scores today")
 
 
+class BrokenOnMany(GaussianNB):
+    """Passes the trial on a few rows that follows its fit, so its error escapes the method."""
+
+    def predict_proba(self, X):
+        if len(X) > 10:
+            raise ArithmeticError("too many rows")
+        return super().predict_proba(X)
+
+
 class Diverging(GaussianNB):
     def predict_proba(self, X):
         return super().predict_proba(X) * float("nan")

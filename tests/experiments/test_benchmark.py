@@ -138,7 +138,7 @@ def test_odd_names_stay_distinct_and_plain(empty_store, gate, start):
 
 
 def test_failing_models_fail_alone_and_the_json_stays_strict(empty_store, gate, start):
-    models = {name: own(name) for name in ("Diverging", "Broken", "Chatty")}
+    models = {name: own(name) for name in ("Diverging", "BrokenOnMany", "Chatty")}
     write_yaml("suite.yaml", models=models)
     pd.read_csv("hiring.csv").query("sex == 'M' or hired == 0").to_csv("hiring.csv", index=False)
     command = start("fairops", *BENCHMARK, "--jobs", 1)
@@ -149,10 +149,10 @@ def test_failing_models_fail_alone_and_the_json_stays_strict(empty_store, gate, 
     assert "from Python" in command.stderr
     stored = {run.info.run_name: run for run in children(result["run_id"])}
     assert {name: run.info.status for name, run in stored.items()} == {
-        **dict.fromkeys(["Diverging", "Broken"], "FAILED"),
+        **dict.fromkeys(["Diverging", "BrokenOnMany"], "FAILED"),
         **dict.fromkeys(["Chatty", "Constant"], "FINISHED"),
     }
-    for name, reason in [("Diverging", "diverged"), ("Broken", "no scores today")]:
+    for name, reason in [("Diverging", "diverged"), ("BrokenOnMany", "too many rows")]:
         assert reason in stored[name].data.tags["fairops.failure"]
         assert f"{name} failed." in command.stderr
 

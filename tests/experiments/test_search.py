@@ -125,6 +125,13 @@ def test_a_search_with_no_winner_exits_1(empty_store, gate, start):
         benchmark(study="flat")
 
 
+def test_a_classifier_that_cannot_score_fails_only_its_trial(empty_store, gate):
+    write_yaml("grid.yaml", classifier=[own(name)["classifier"] for name in ("Broken", "Gated")])
+    with pytest.warns(FairopsWarning, match="no scores today"):
+        result = search()
+    assert [trial.state.name for trial in trials_of(result)] == ["FAIL", "COMPLETE"]
+
+
 def test_a_diverging_cell_is_recorded_once(empty_store, gate):
     write_yaml("grid.yaml", classifier=[own(name)["classifier"] for name in ("Diverging", "Gated")])
     with pytest.warns(FairopsWarning, match="Trial 0 .* failed"):

@@ -1,0 +1,74 @@
+"""The tables of docs/results.md, as Markdown.
+
+    python benchmarks/tables.py
+
+It trains whatever the current store lacks, which takes about ten minutes from nothing.
+"""
+
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+
+import fairops
+from fairops.analysis.leaderboard import HEADINGS
+from fairops.config import CONF
+from fairops.metrics import FAIRNESS, FU_SCORES, SUBGROUP_AUCS
+
+
+def show(title: str, headings: list[str], rows: list[list[str]]) -> None:
+    print(f"\n### {title}\n")
+    for row in (headings, ["---"] * len(headings), *rows):
+        print(f"| {' | '.join(row)} |", flush=True)
+
+
+def short(value: float) -> str:
+    return f"{value:.3f}".removeprefix("0")
+
+
+def dissertation(dataset: str) -> None:
+    ours = fairops.benchmark(dataset).leaderboard
+    published = pd.read_csv(CONF / "published" / "dissertation.csv", index_col=["dataset", "model"])
+    keys = ["accuracy", *FAIRNESS, *FU_SCORES]
+
+    def cell(model: str, key: str) -> str:
+        comparable = (dataset, model) in published.index and (
+            dataset != "adult_race" or key == "accuracy"
+        )
+        theirs = f" ({short(published.at[(dataset, model), key])})" if comparable else ""
+        return short(ours.at[model, key]) + theirs
+
+    rows = [
+        [
+            model + " (collapsed)" * int(ours.at[model, "collapsed"]),
+            *(cell(model, key) for key in keys),
+        ]
+        for model in ours.index
+    ]
+    show(f"`{dataset}`", ["Model", *(HEADINGS[key] for key in keys)], rows)
+
+
+def arl(dataset: str) -> None:
+    keys = ["auc", *SUBGROUP_AUCS]
+    with tempfile.TemporaryDirectory() as folder:
+        suite = Path(folder) / "boosting.yaml"
+        suite.write_text("models: {Boosting: {method: boosting}}")
+        results = [fairops.benchmark(dataset, suite=s, protocol="fixed") for s in ("arl", suite)]
+    ours = pd.concat([result.leaderboard.drop("Constant") for result in results])
+    rows = [
+        [str(model), *(f"{short(row[key])} ± {short(row[f'{key}_std'])}" for key in keys)]
+        for model, row in ours.iterrows()
+    ]
+    published = pd.read_csv(CONF / "published" / "arl.csv").query("dataset == @dataset")
+    rows += [
+        [f"*{row['model']}, {row['source']}*", *(short(row[key]) for key in keys)]
+        for _, row in published.iterrows()
+    ]
+    show(f"`{dataset}`", ["Model", *(HEADINGS[key] for key in keys)], rows)
+
+
+if __name__ == "__main__":
+    for name in ("adult_sex", "adult_race", "titanic", "german"):
+        dissertation(name)
+    for name in ("adult", "lsac", "compas"):
+        arl(name)
