@@ -124,6 +124,7 @@ def fairlearn() -> dict[str, float]:
         model = AdversarialFairnessClassifier(
             backend="tensorflow",
             predictor_model=[HIDDEN, "leaky_relu"],
+            adversary_model=[],
             batch_size=BATCH,
             random_state=0,
         )

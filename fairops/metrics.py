@@ -184,12 +184,18 @@ def undefined_rates(labels: np.ndarray, groups: Groups) -> list[str]:
     ]
 
 
+def by_key(folds: Sequence[Mapping[str, float]]) -> dict[str, list[float]]:
+    """Each metric's value in each fold; NaN where a fold's model does not report it."""
+    keys = dict.fromkeys(key for fold in folds for key in fold)
+    return {key: [fold.get(key, np.nan) for fold in folds] for key in keys}
+
+
 def summarize(folds: Sequence[Mapping[str, float]]) -> dict[str, float]:
     """Each metric's mean, and its sample deviation as `<key>_std`, over the folds that have it."""
     summary = {}
-    for key in folds[0]:
+    for key, all_values in by_key(folds).items():
         if key != "collapsed":
-            values = np.array([fold[key] for fold in folds if np.isfinite(fold[key])])
+            values = np.array([value for value in all_values if np.isfinite(value)])
             summary[key] = float(values.mean()) if len(values) else np.nan
             summary[f"{key}_std"] = float(values.std(ddof=1)) if len(values) > 1 else np.nan
     return summary

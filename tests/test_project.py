@@ -52,6 +52,12 @@ def test_every_suite_loads_for_every_dataset_with_a_baseline_and_a_constant(suit
         assert entries[-1].name == "Constant"
 
 
+def test_settings_chosen_on_adult_sex_are_optimistic_on_every_split_of_adult():
+    flags = {e.name: e.optimistic for e in load_suite("dissertation", "adult").entries}
+    assert (flags["Zhang4DP"], flags["UnfairLR"]) == (True, False)
+    assert not any(entry.optimistic for entry in load_suite("arl", "adult").entries)
+
+
 def test_the_methods_command_and_the_docs_list_every_method():
     listed = json.loads(CliRunner().invoke(app, ["methods", "--json"]).stdout)
     assert [method["name"] for method in listed["methods"]] == list(METHODS)

@@ -38,4 +38,6 @@ tuned_on:
   # Zhang's α, LAFTR's cross-entropy and Beutel's rate were chosen for their results on Adult.
   adult_sex: &adversarial [Zhang*, LAFTR*, BEUTEL*]
   adult_race: *adversarial
+# The same people as adult_sex, split differently.
+optimistic_on:
   adult: *adversarial

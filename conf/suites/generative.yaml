@@ -14,5 +14,7 @@ datasets:
 tuned_on:
   adult_sex: ["*FairGAN*"]
   adult_race: ["*FairGAN*"]
-  adult: ["*FairGAN*"]
   german: ["*FairGAN*"]
+# The same people as adult_sex, split differently.
+optimistic_on:
+  adult: ["*FairGAN*"]

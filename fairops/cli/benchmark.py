@@ -40,6 +40,9 @@ def benchmark(
         str | None, typer.Option(help="Use the winning settings of this search.")
     ] = None,
     storage: training.Storage = None,
+    beside: Annotated[
+        bool, typer.Option("--beside", help="Add the study's winner instead of replacing a model.")
+    ] = False,
     tune: Annotated[
         bool, typer.Option("--tune", help="Choose each model's settings inside each training fold.")
     ] = False,

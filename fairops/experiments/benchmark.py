@@ -70,10 +70,7 @@ def benchmark(
     scheduler: str | None = None,
     **table: Any,
 ) -> BenchmarkResult:
-    """`fairops benchmark`. `table` takes `data`, `label` and the rest of `load_dataset`.
-
-    With `beside`, the winner of `study` joins the models instead of replacing one.
-    """
+    """`fairops benchmark`. `table` takes `data`, `label` and the rest of `load_dataset`."""
     check_seed(seed)
     check_epochs(epochs)
     if metric and not tune:
@@ -87,14 +84,19 @@ def benchmark(
 
         winner = Winner.of(study, storage)
     suite = suite or default_suite(loaded, winner.method.name if winner else None)
-    chosen = load_suite(suite, loaded.name if "dataset" in loaded.source else None)
+    # A shipped suite's `german` is the bundled one, not a user's table of that name.
+    named = loaded.is_bundled or suite not in shipped("suites")
+    chosen = load_suite(suite, loaded.name if named else None)
     if not protocol:
         unsupported = chosen.protocol == "fixed" and loaded.test_rows is None
         protocol = "5x2" if unsupported else chosen.protocol or "5x2"
     splits = make_splits(loaded, protocol, seed)
     tested = np.concatenate([split.test for split in splits])
     leaks = bool(np.isin(tested, training_part(loaded)).any())
-    entries = [replace(e, optimistic=e.tuned and leaks) for e in choose(chosen.entries, models)]
+    entries = [
+        replace(e, optimistic=e.optimistic or (e.tuned and leaks))
+        for e in choose(chosen.entries, models)
+    ]
     if tune:
         from fairops.experiments.grids import tuned
 
@@ -109,7 +111,7 @@ def benchmark(
     names = models if isinstance(models, str) else ",".join(models or []) or None
     options = {"suite": suite, "models": names, "protocol": protocol, "epochs": epochs}
     options |= {"seed": seed, "study": study, "storage": storage and without_password(storage)}
-    options |= {"tune": tune, "metric": metric}
+    options |= {"beside": beside, "tune": tune, "metric": metric}
     command = records.command_line("benchmark", loaded.source | options)
     if winner and any(entry.optimistic and entry.tags for entry in entries):
         warn("Test rows of this benchmark took part in the search, so its result is optimistic.")

@@ -65,8 +65,9 @@ class Plan:
                     f"'{self.dataset.name}' has too few rows of one class for the protocol "
                     f"'{self.protocol}': a fold would train on a single class."
                 )
+        sample = self.everything.take(self.splits[0].train, 0)
         for entry in self.entries:
-            entry.method.check(self.everything)
+            entry.method.check(sample)
 
     def tasks(self, done: Collection[str]) -> list[PlannedTask]:
         """The tasks that unfinished models need, longest stack first.

@@ -26,6 +26,8 @@ class SuiteFile(Config):
     """Settings for one dataset, by model name or pattern. Later entries win."""
     tuned_on: dict[str, list[str]] = Field(default_factory=dict)
     """For a dataset, the models whose settings were chosen on its training part."""
+    optimistic_on: dict[str, list[str]] = Field(default_factory=dict)
+    """For a dataset, the models whose settings were chosen on rows of its test part too."""
 
 
 @dataclass(frozen=True)
@@ -69,10 +71,22 @@ def load_suite(suite: str | Path, dataset: str | None = None) -> Suite:
     for pattern, changes in file.datasets.get(dataset or "", {}).items():
         for name in _matching(pattern, names, path):
             specs[name] = override(specs[name], changes)
-    patterns = file.tuned_on.get(dataset or "", [])
-    tuned = {name for pattern in patterns for name in _matching(pattern, names, path)}
+    tuned, optimistic = (
+        {
+            name
+            for pattern in listed.get(dataset or "", [])
+            for name in _matching(pattern, names, path)
+        }
+        for listed in (file.tuned_on, file.optimistic_on)
+    )
     entries = [
-        Entry(name, make_method(spec, f"{path.name}, {name}"), name == file.baseline, name in tuned)
+        Entry(
+            name,
+            make_method(spec, f"{path.name}, {name}"),
+            name == file.baseline,
+            name in tuned,
+            name in optimistic,
+        )
         for name, spec in specs.items()
     ]
     if CONSTANT not in specs:

@@ -2,10 +2,12 @@ from typing import Annotated, Self
 
 from pydantic import Field
 
+from fairops.data.problem import Problem
 from fairops.engine.backend import Tensor, tf
 from fairops.engine.game import Phase, Player, Step
 from fairops.engine.nets import ROW, Net
 from fairops.engine.shape import Shape
+from fairops.errors import warn
 from fairops.methods import losses
 from fairops.methods.mlp import Mlp
 from fairops.methods.network import Rate, Sizes
@@ -37,6 +39,14 @@ class Arl(Mlp):
             lambda step: step.values["adversary_rate"],
         )
         return [Phase((Player(("predictor",), self.loss, self.rate), adversary), together=True)]
+
+    def check(self, problem: Problem) -> None:
+        super().check(problem)
+        if self.total_steps(len(problem)) <= self.pretrain_steps:
+            warn(
+                f"ARL would end within its {self.pretrain_steps} steps of pretraining, so its "
+                "adversary would never move. Train for longer, or lower `pretrain_steps`."
+            )
 
     def shorter(self, rows: int) -> list[Self]:
         return [s for s in super().shorter(rows) if s.total_steps(rows) > self.pretrain_steps]

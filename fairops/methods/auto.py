@@ -1,3 +1,4 @@
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import Self
 
@@ -38,6 +39,10 @@ class Auto(Composite):
 
     def with_epochs(self, epochs: int) -> Self:
         return self.model_copy(update={"epochs": epochs})
+
+    def stack_key(self) -> Hashable:
+        # With candidates of its own it has no fits to share, and is better stored once it is done.
+        return self if self.candidates else super().stack_key()
 
     def target_metric(self) -> str:
         return self.metric or FU_OF[self.definition]
@@ -91,8 +96,7 @@ class Auto(Composite):
             values = outlook.expected(counts, metric)
         else:
             values = np.array([evaluate(labels, d, groups, s)[metric] for s, d in results.values()])
-        # A ranking metric says nothing of accuracy, so only collapse rules a candidate out there.
-        margin = -1.0 if metric.startswith("auc") else self.margin
+        margin = None if metric.startswith("auc") else self.margin
         best = outlook.choose(values, counts, margin)
         winner = list(results)[best]
         fit = refit(winner, problem)

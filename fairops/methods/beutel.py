@@ -11,7 +11,7 @@ from fairops.engine.nets import ROW, Net
 from fairops.engine.shape import Shape
 from fairops.methods import losses
 from fairops.methods.base import Definition
-from fairops.methods.network import Count, NetworkMethod, Rate, Weight
+from fairops.methods.network import BatchSize, Count, NetworkMethod, Rate, Weight
 from fairops.model.columns import MISSING
 from fairops.model.predictors import Network
 
@@ -24,7 +24,7 @@ class Beutel(NetworkMethod):
     varying = ("learning_rate", "reversal")
 
     learning_rate: Rate = 0.0001
-    batch_size: Count = 32
+    batch_size: BatchSize = 32
     definition: Definition = "dp"
     reversal: Weight = Field(1.0, description="λ, the strength of the reversed gradient.")
     representation: Count = Field(128, description="The width of the shared ReLU layer.")

@@ -21,6 +21,9 @@ class FairGan(GroupHiding):
     )
     label_weight: Weight = Field(30.0, description="On a critic that reads the group off y alone.")
 
+    def target_metric(self) -> str:
+        return "fu_dem_disp"
+
     def nets(self, shape: Shape) -> dict[str, Net]:
         return super().nets(shape) | {"label_critic": Net((1, 2 * shape.groups))}
 

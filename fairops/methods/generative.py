@@ -17,7 +17,7 @@ from fairops.engine.trainer import Member
 from fairops.methods import losses
 from fairops.methods.base import Outcome
 from fairops.methods.critics import batch_mean, join_units, realism_loss, squared_mean
-from fairops.methods.network import Count, NetworkMethod, Rate, Sizes, Weight
+from fairops.methods.network import BatchSize, Count, NetworkMethod, Rate, Sizes, Weight
 from fairops.methods.sampler import GeneratorFit, Sampler, coded_rows
 from fairops.model.fitted import FittedModel
 from fairops.model.predictors import Network
@@ -43,7 +43,7 @@ class Generative(NetworkMethod):
     critics: ClassVar[tuple[str, ...]] = ("critic",)
 
     learning_rate: Rate = Field(0.001, description="The generator's. All rates fall to 0.")
-    batch_size: Annotated[int, Field(gt=0, le=65_536)] = 128
+    batch_size: BatchSize = 128
     epochs: Count | None = None
     steps: Count | None = Field(6000, description="The length in steps instead of epochs.")
     critic_rate: Rate = 0.005

@@ -7,7 +7,7 @@ from fairops.engine.game import Phase, Player, Step
 from fairops.engine.nets import ROW, Net
 from fairops.engine.shape import Shape
 from fairops.methods import losses
-from fairops.methods.network import Count, NetworkMethod, Rate, Sizes
+from fairops.methods.network import BatchSize, Count, NetworkMethod, Rate, Sizes
 
 
 class Mlp(NetworkMethod):
@@ -18,7 +18,7 @@ class Mlp(NetworkMethod):
 
     optimizer: Literal["adam", "adagrad"] = "adagrad"
     learning_rate: Rate = 0.01
-    batch_size: Count = 128
+    batch_size: BatchSize = 128
     epochs: Count | None = None
     steps: Count | None = 1000
     hidden: Sizes = (64, 32)

@@ -19,6 +19,7 @@ from fairops.model.fitted import FittedModel
 from fairops.model.predictors import Network
 
 Count = Annotated[int, Field(gt=0)]
+BatchSize = Annotated[int, Field(gt=0, le=65_536)]
 Rate = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
 Sizes = tuple[Count, ...]
@@ -48,7 +49,7 @@ class NetworkMethod(Method):
 
     optimizer: Literal["adam", "adagrad"] = "adam"
     learning_rate: Rate = 0.001
-    batch_size: Annotated[int, Field(gt=0, le=65_536)] = 64
+    batch_size: BatchSize = 64
     epochs: Count | None = 100
     steps: Count | None = Field(None, description="The length in steps instead of epochs.")
 

@@ -32,13 +32,17 @@ def beats_constant(counts: np.ndarray, margin: float) -> np.ndarray:
     return won - lost - np.sqrt(won + lost) >= margin * overall[0].sum()
 
 
-def choose(values: np.ndarray, counts: np.ndarray, margin: float) -> int:
-    """The best of the candidates that beat a constant; failing that, of those not collapsed."""
+def choose(values: np.ndarray, counts: np.ndarray, margin: float | None) -> int:
+    """The best of the candidates that beat a constant; failing that, of those not collapsed.
+
+    `margin` is None for a ranking metric, which owes nothing to accuracy.
+    """
     usable = ~is_collapsed(counts)
     accuracy = decision_metrics(counts)["accuracy"]
     # With no defined gap, as with a single group, there is only accuracy to go by.
     values = accuracy if np.isnan(values).all() else np.nan_to_num(values, nan=-np.inf)
-    for allowed in (usable & beats_constant(counts, margin), usable):
+    preferred = usable if margin is None else usable & beats_constant(counts, margin)
+    for allowed in (preferred, usable):
         if allowed.any():
             return int(np.flatnonzero(allowed)[values[allowed].argmax()])
-    return int(accuracy.argmax())
+    return int((values if margin is None else accuracy).argmax())

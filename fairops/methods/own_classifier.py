@@ -6,7 +6,7 @@ from importlib import metadata
 from typing import Any, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from fairops.data.problem import Problem
 from fairops.errors import unknown
@@ -28,6 +28,17 @@ class OwnClassifier(Method):
         "sklearn.linear_model.LogisticRegression", description="The import path of its class."
     )
     params: dict[str, Any] = Field({}, description="Arguments of that class.")
+
+    @field_validator("params")
+    @classmethod
+    def _whole_number_keys(cls, params: dict[str, Any]) -> dict[str, Any]:
+        """JSON turns the classes in `class_weight: {0: 1, 1: 5}` into text; turn them back."""
+        return {
+            name: {int(k) if k in ("0", "1") else k: v for k, v in value.items()}
+            if isinstance(value, dict)
+            else value
+            for name, value in params.items()
+        }
 
     def __hash__(self) -> int:
         return hash((self.classifier, json.dumps(self.params, sort_keys=True, default=str)))

@@ -6,7 +6,7 @@ from fairops.engine.nets import ROW, Net
 from fairops.engine.shape import Shape
 from fairops.methods import losses
 from fairops.methods.base import Definition
-from fairops.methods.network import Count, NetworkMethod, Rate, Sizes, Weight
+from fairops.methods.network import BatchSize, Count, NetworkMethod, Rate, Sizes, Weight
 
 # Keeps the square root smooth where the groups agree.
 _SOFTNESS = 1e-4
@@ -21,7 +21,7 @@ class Penalty(NetworkMethod):
     varying = ("learning_rate", "definition", "strength", "temperature")
 
     learning_rate: Rate = Field(0.01, description="It falls as 1 / √(1 + step / 100).")
-    batch_size: Count = 256
+    batch_size: BatchSize = 256
     epochs: Count | None = None
     steps: Count | None = 500
     definition: Definition = "dp"

@@ -16,7 +16,8 @@ from fairops.methods.network import Weight
 from fairops.metrics import FU_SCORES, Groups, decision_metrics
 from fairops.model.fitted import GroupThresholds
 
-_LEVELS = np.arange(1, 100) / 100
+# Finer at the ends, for rare labels.
+_LEVELS = np.array([1, 2, 5, *range(10, 1000, 10), 995, 998, 999]) / 1000
 _REACHES = (0.0, 0.5, 0.75, 0.9, 1.0)
 # The labels of the rows whose selection rate a candidate evens out.
 _EVENED: dict[str, list[tuple[int, ...]]] = {

@@ -12,7 +12,7 @@ from mlflow.entities import Dataset as DatasetEntity
 from mlflow.entities import DatasetInput, InputTag, Run
 
 from fairops.data.dataset import Dataset
-from fairops.metrics import mostly_collapsed, summarize
+from fairops.metrics import by_key, mostly_collapsed, summarize
 from fairops.model.fitted import FittedModel
 from fairops.tracking import models, schema
 from fairops.tracking.parents import Parent
@@ -80,8 +80,7 @@ def log_child(parent: Parent, child: Child) -> Run:
         store.finish(run_id, "FAILED")
         return store.get_run(run_id)
     series = {
-        schema.FOLD + key: list(enumerate(fold[key] for fold in child.folds))
-        for key in child.folds[0]
+        schema.FOLD + key: list(enumerate(values)) for key, values in by_key(child.folds).items()
     }
     curves = {schema.CURVE + name: curve for name, curve in child.curves.items()}
     tags: dict[str, Any] = {

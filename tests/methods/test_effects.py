@@ -11,12 +11,13 @@ from scipy.special import expit
 import fairops
 from fairops.data.problem import Problem
 from fairops.engine.trainer import train
-from fairops.errors import InputError
+from fairops.errors import FairopsWarning, InputError
+from fairops.methods import outlook
 from fairops.methods.base import Failure, decide, fit_all
 from fairops.methods.boosting import category_ranks
 from fairops.methods.composite import held_out
 from fairops.methods.registry import make_method
-from fairops.metrics import Groups, evaluate
+from fairops.metrics import Groups, evaluate, summarize
 from fairops.model.predictors import ranked
 from tests.methods.small import fitted, small
 from tests.support import biased_table
@@ -212,3 +213,31 @@ def test_a_classifier_that_raises_is_a_failure_of_that_model():
     ((outcome,),) = fit_all([make_method({"method": "sklearn"})], [one_class])
     assert isinstance(outcome, Failure)
     assert "ValueError" in outcome.reason
+
+
+def test_arl_warns_when_it_would_end_within_pretraining():
+    with pytest.warns(FairopsWarning, match="never move"):
+        make_method({"method": "arl", "epochs": 2}).check(biased()[0])
+
+
+def test_class_weights_survive_being_stored_as_json():
+    method = make_method({"method": "sklearn", "params": {"class_weight": {0: 1, 1: 5}}})
+    assert make_method(method.spec()).params == {"class_weight": {0: 1, 1: 5}}
+
+
+def test_thresholds_can_select_as_few_rows_as_a_rare_label_has():
+    scores = np.random.default_rng(0).random(20_000)
+    labels = (scores > 0.998).astype(int)
+    groups = Groups.of(pd.DataFrame({"g": ["a", "b"] * 10_000}))
+    _, cuts = make_method({"method": "thresholds"}).choose(scores, labels, groups)
+    assert np.mean((scores > cuts[groups.codes]) == labels) > 0.998
+
+
+def test_among_collapsed_candidates_a_ranking_metric_still_decides():
+    always_no, nearly = [[[980, 0], [20, 0]]], [[[979, 1], [20, 0]]]
+    counts, values = np.array([always_no, nearly]), np.array([0.6, 0.9])
+    assert [outlook.choose(values, counts, margin) for margin in (None, 0.01)] == [1, 0]
+
+
+def test_a_measure_that_only_some_folds_chosen_methods_report_is_averaged_over_those():
+    assert summarize([{"auc": 1.0}, {"auc": 0.5, "data_distance": 0.25}])["data_distance"] == 0.25
