@@ -2,16 +2,23 @@
 
     python benchmarks/against_fairlearn.py
 
-It prints a Markdown table, and reuses the frontier benchmarks of the current store.
+It prints a Markdown table, and reuses the frontier benchmarks of the current store. Fairlearn runs
+twice: with its and scikit-learn's defaults, and on the out-of-fold scores of our own `boosting`.
 """
+
+from collections import defaultdict
 
 import numpy as np
 from fairlearn.postprocessing import ThresholdOptimizer
+from sklearn.base import BaseEstimator
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 import fairops
 from fairops.data.problem import Problem
 from fairops.data.splits import make_splits
+from fairops.methods.base import decide
+from fairops.methods.boosting import Boosting
+from fairops.methods.composite import held_out
 from fairops.metrics import evaluate, summarize
 
 DEFINITIONS = {
@@ -19,36 +26,55 @@ DEFINITIONS = {
     "AutoEqOdds": ("fu_eq_odds", "equalized_odds"),
     "AutoEqOpp": ("fu_eq_opp", "true_positive_rate_parity"),
 }
+DRAWS = 10
 
 
-def fairlearn_metrics(name: str) -> dict[str, dict[str, float]]:
-    """Both with their default settings; its randomised decisions are drawn ten times."""
+class GivenScores(BaseEstimator):
+    def fit(self, X: np.ndarray, y: np.ndarray) -> "GivenScores":
+        self.fitted_ = True
+        return self
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return X[:, 0]
+
+
+def default_scores(train: Problem, test: Problem) -> list[np.ndarray]:
+    seen, unseen = train.encoded.dense(), train.encoder.encode(test.table).dense()
+    boosting = HistGradientBoostingClassifier(random_state=0).fit(seen, train.labels)
+    return [boosting.predict_proba(rows)[:, 1] for rows in (seen, unseen)]
+
+
+def out_of_fold_scores(train: Problem, test: Problem) -> list[np.ndarray]:
+    ((seen, _),) = held_out([Boosting()], train, 5)
+    return [seen, decide(Boosting().fit_one(train).model, test)[0]]
+
+
+def fairlearn_metrics(name: str) -> dict[tuple[str, object], dict[str, float]]:
+    """Its decisions are random, so each test set is drawn several times."""
     data = fairops.load_dataset(name)
-    everything, folds = Problem.of(data), {model: [] for model in DEFINITIONS}
+    everything, folds = Problem.of(data), defaultdict(list)
     for split in make_splits(data, "holdout"):
-        train, test = everything.take(split.train, 0), everything.take(split.test, 0)
-        seen, unseen = train.encoded.dense(), train.encoder.encode(test.table).dense()
-        boosting = HistGradientBoostingClassifier(random_state=0).fit(seen, train.labels)
-        for model, (_, constraint) in DEFINITIONS.items():
-            rule = ThresholdOptimizer(
-                estimator=boosting,
-                constraints=constraint,
-                prefit=True,
-                predict_method="predict_proba",
-            ).fit(seen, train.labels, sensitive_features=train.groups.codes)
-            chances = rule._pmf_predict(unseen, sensitive_features=test.groups.codes)[:, 1]
-            for draw in np.random.default_rng(split.seed).random((10, len(test))):
-                folds[model].append(evaluate(test.labels, draw < chances, test.groups))
-    return {model: summarize(results) for model, results in folds.items()}
+        train, test = (everything.take(rows, split.seed) for rows in (split.train, split.test))
+        for scorer in (default_scores, out_of_fold_scores):
+            seen, unseen = (scores[:, None] for scores in scorer(train, test))
+            for model, (_, constraint) in DEFINITIONS.items():
+                rule = ThresholdOptimizer(
+                    estimator=GivenScores(), constraints=constraint, predict_method="predict"
+                ).fit(seen, train.labels, sensitive_features=train.groups.codes)
+                chances = rule._pmf_predict(unseen, sensitive_features=test.groups.codes)[:, 1]
+                for draw in np.random.default_rng(split.seed).random((DRAWS, len(test))):
+                    folds[model, scorer].append(evaluate(test.labels, draw < chances, test.groups))
+    return {key: summarize(results) for key, results in folds.items()}
 
 
 if __name__ == "__main__":
-    print("| Dataset | Model | FU | Accuracy | Fairlearn | accuracy | Constant | accuracy |")
-    print("|---" * 8 + "|")
+    print("| Dataset | Model | Ours | Fairlearn, defaults | Fairlearn, out of fold | Constant |")
+    print("|---" * 6 + "|")
     for name in ("adult_sex", "adult_race", "titanic", "german"):
         ours = fairops.benchmark(name, suite="frontier", protocol="holdout").leaderboard
         theirs = fairlearn_metrics(name)
         for model, (metric, _) in DEFINITIONS.items():
-            rows = ours.loc[model], theirs[model], ours.loc["Constant"]
-            figures = [f"{row[key]:.4f}" for row in rows for key in (metric, "accuracy")]
+            rivals = theirs[model, default_scores], theirs[model, out_of_fold_scores]
+            rows = ours.loc[model], *rivals, ours.loc["Constant"]
+            figures = [f"{row[metric]:.4f} ({row['accuracy']:.3f})" for row in rows]
             print("|", " | ".join([name, model, *figures]), "|", flush=True)
