@@ -21,8 +21,10 @@ models:
   AutoEqOpp: {method: auto, definition: eq_opp}
 
 tuned_on:
-  german: &tuned [Thresholds*, Penalty*, Auto*]
+  german: &tuned [Thresholds*, Penalty*, Zhang*, Auto*]
   titanic: *tuned
   adult_sex: *tuned
   adult_race: *tuned
+# The same people as adult_sex, split differently.
+optimistic_on:
   adult: *tuned

@@ -178,7 +178,7 @@ def _train(plan: Plan, parent: Parent, runner: Runner) -> dict[str, Any]:
         progress_bar(
             sum(task.seconds for task in tasks), f"{len(parent.done)}/{total} models"
         ) as bar,
-        closing(runner([planned.run for planned in tasks])) as results,
+        closing(runner(tasks)) as results,
     ):
         for position, by_fold in results:
             for index, entry in enumerate(tasks[position].entries):

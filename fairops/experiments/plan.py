@@ -22,7 +22,11 @@ class PlannedTask:
     entries: list[Entry]
     seconds: float
 
-    def run(self) -> dict[int, list[FoldResult | Failure]]:
+    @property
+    def kind(self) -> str:
+        return self.entries[0].name
+
+    def __call__(self) -> dict[int, list[FoldResult | Failure]]:
         """An error fails this stack alone. Failures are not final: the next call tries again."""
         try:
             return self.task()
@@ -86,7 +90,9 @@ class Plan:
             for start in range(0, folds, size):
                 splits = dict(list(enumerate(self.splits))[start : start + size])
                 task = StackTask(self.everything, members, splits)
-                planned.append((per_fold, PlannedTask(task, entries, per_fold * len(splits))))
-        # Whole stacks go before split ones, whose small tasks then even out the workers' loads.
-        planned.sort(key=lambda pair: (len(pair[1].task.splits) < folds, -pair[0]))
+                planned.append(
+                    (per_fold * folds, PlannedTask(task, entries, per_fold * len(splits)))
+                )
+        # What takes no time goes before even those, so that an early interruption keeps something.
+        planned.sort(key=lambda pair: (1, -pair[0]) if pair[0] > 0.5 else (0, pair[0]))
         return [task for _, task in planned]

@@ -7,14 +7,16 @@ import signal
 import tempfile
 import threading
 import time
-import warnings
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Hashable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from queue import SimpleQueue
+from typing import Any
 
 import joblib
 import psutil
+from joblib.externals.loky import get_reusable_executor
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from fairops.engine.backend import skip_keras
@@ -22,12 +24,15 @@ from fairops.errors import InputError, RunError, warn
 from fairops.experiments.cluster import connect, run_on_cluster
 from fairops.experiments.devices import claim_gpu, gpus
 
-T = TypeVar("T")
+Tasks = Sequence[Callable[[], Any]]
+"""Tasks with an equal attribute `kind` share compiled code."""
 Results = Generator[tuple[int, Any], None, None]
-Runner = Callable[[Sequence[Callable[[], Any]]], Results]
+Runner = Callable[[Tasks], Results]
 """Yields each task's position and result, in the order in which they finish."""
 
 _MOST_DEATHS_IN_A_ROW = 3
+_IDLE_SECONDS = 300
+_ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
 
 
 def _start_worker(driver: int, devices: Sequence[str] = (), claims: str = "") -> None:
@@ -49,28 +54,64 @@ def _start_worker(driver: int, devices: Sequence[str] = (), claims: str = "") ->
         claim_gpu(devices, claims)
 
 
-def _numbered(position: int, task: Callable[[], T]) -> tuple[int, T]:
-    return position, task()
+def next_task(
+    waiting: Sequence[int], kinds: Sequence[Hashable], last: Hashable, busy: Collection[Hashable]
+) -> int:
+    """A worker stays with the kind that it has compiled, or else takes one that no other has."""
+    return min(waiting, key=lambda task: (kinds[task] != last, kinds[task] in busy))
 
 
-def _run_locally(
-    jobs: int, placement: tuple[Any, ...], tasks: Sequence[Callable[[], Any]]
-) -> Results:
-    waiting, deaths = dict(enumerate(tasks)), 0
-    while waiting:
-        with joblib.parallel_config("loky", inner_max_num_threads=1):
-            parallel = joblib.Parallel(
-                jobs,
-                return_as="generator_unordered",
-                batch_size=1,
-                max_nbytes=None,
-                initializer=_start_worker,
-                initargs=(os.getpid(), *placement),
-            )
-        results = parallel(joblib.delayed(_numbered)(*item) for item in list(waiting.items()))
+def _run_on_pool(pool: Any, jobs: int, tasks: Tasks, waiting: list[int]) -> Results:
+    """Hand out one task for each idle worker, so that the one that just finished gets the next."""
+    kinds = [getattr(task, "kind", position) for position, task in enumerate(tasks)]
+    finished: SimpleQueue[tuple[int, Future[Any]]] = SimpleQueue()
+    running: set[int] = set()
+    turn = threading.RLock()
+
+    def start(last: Hashable = None) -> None:
+        position = next_task(waiting, kinds, last, {kinds[other] for other in running})
+        waiting.remove(position)
+        running.add(position)
         try:
-            for position, result in results:
-                del waiting[position]
+            future = pool.submit(tasks[position])
+        except RuntimeError as error:  # The pool has broken or been shut down.
+            future = Future()
+            future.set_exception(error)
+        future.add_done_callback(partial(done, position))
+
+    def done(position: int, future: Future[Any]) -> None:
+        # In the pool's thread, so that no worker waits while the driver stores a result.
+        with turn:
+            running.remove(position)
+            if waiting and not future.exception():
+                start(kinds[position])
+        finished.put((position, future))
+
+    count = len(waiting)
+    with turn:
+        while waiting and len(running) < jobs:
+            start()
+    for _ in range(count):
+        position, future = finished.get()
+        yield position, future.result()
+
+
+def _run_locally(jobs: int, placement: tuple[Any, ...], tasks: Tasks) -> Results:
+    if jobs == 1:
+        yield from ((position, task()) for position, task in enumerate(tasks))
+        return
+    unfinished, deaths = list(range(len(tasks))), 0
+    while unfinished:
+        pool = get_reusable_executor(
+            jobs,
+            timeout=_IDLE_SECONDS,
+            initializer=_start_worker,
+            initargs=(os.getpid(), *placement),
+            env=_ONE_THREAD,
+        )
+        try:
+            for position, result in _run_on_pool(pool, jobs, tasks, list(unfinished)):
+                unfinished.remove(position)
                 deaths = 0
                 yield position, result
         except TerminatedWorkerError:
@@ -82,8 +123,8 @@ def _run_locally(
                 ) from None
             warn("A worker process died. Its work is being repeated.")
         finally:
-            with warnings.catch_warnings(action="ignore"):  # that tasks were cancelled
-                results.close()
+            if unfinished:
+                pool.shutdown(kill_workers=True)
 
 
 @contextmanager
