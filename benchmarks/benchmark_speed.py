@@ -24,7 +24,8 @@ if __name__ == "__main__":
     print(f"benchmark  {full}: {step * STEPS / full.cpu:.1f}× Keras")
     print(f"analyze    {analysis}: {analysis.wall / full.wall:.2f} of the benchmark", flush=True)
     alone = fairops(*command, "--jobs", "1", cores=1)
-    print(f"one core   {alone}: all cores give {alone.wall / full.wall:.2f}×")
+    print(f"one core   {alone}: {step * STEPS / alone.cpu:.1f}× Keras")
+    print(f"           all cores give {alone.wall / full.wall:.2f}× its speed")
     same = [m["metrics"] for m in alone.output["models"]] == [
         m["metrics"] for m in full.output["models"]
     ]

@@ -68,6 +68,8 @@ def markdown(models: pd.DataFrame) -> str:
     rows = [["Model", "Flags", *table.columns]]
     for (name, row), mark in zip(table.iterrows(), marks(models), strict=True):
         starred = [f"**{cell[:-1]}**" if cell.endswith("*") else cell for cell in row]
+        # MLflow draws tables with no padding, so each cell ends in a wide space.
+        starred = [f"{cell}&emsp;" for cell in starred]
         rows.append([plain_markdown(str(name)), mark, *starred])
     rows.insert(1, ["---"] * len(rows[0]))
     notes = [note.replace("* the", "Bold: the") + "." for note in legend(models)]
