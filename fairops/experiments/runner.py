@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 import signal
+import sys
 import tempfile
 import threading
 import time
@@ -16,7 +17,7 @@ from typing import Any
 
 import joblib
 import psutil
-from joblib.externals.loky import get_reusable_executor
+from joblib.externals.loky import get_reusable_executor, process_executor
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from fairops.engine.backend import skip_keras
@@ -39,6 +40,8 @@ def _start_worker(driver: int, devices: Sequence[str] = (), claims: str = "") ->
     # The driver answers Ctrl-C for all; a worker only has to go when the driver has gone.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     skip_keras()
+    # loky would take TensorFlow and its compiled code for a leak, and restart the worker.
+    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
     atexit.register(gc.freeze)  # so that the driver does not wait for a last collection
 
     def watch() -> None:
