@@ -36,7 +36,8 @@ def finished_children():
 def test_ctrl_c_ends_the_run_and_its_workers(empty_store, gate, start, undisturbed):
     gate.close()
     command = start("fairops", *BENCHMARK, "--jobs", 2)
-    command.until(lambda: len(gate.waiting()) == 2 and len(finished_children()) == 2)
+    # Both workers reach the gate only once they have finished the three other models.
+    command.until(lambda: len(gate.waiting()) == 2 and len(finished_children()) == 3)
     command.signal_all(signal.SIGINT)
     assert (command.status, command.stdout) == (130, "")
     assert "the same command continues" in command.stderr
@@ -46,7 +47,7 @@ def test_ctrl_c_ends_the_run_and_its_workers(empty_store, gate, start, undisturb
 
     gate.open()
     result = benchmark()
-    assert (result["run_id"], result["trained"]) == (parent.info.run_id, 2)
+    assert (result["run_id"], result["trained"]) == (parent.info.run_id, 1)
     assert_one_whole_benchmark(result, undisturbed.benchmark)
 
 
