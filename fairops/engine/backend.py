@@ -11,10 +11,17 @@ from typing import Any
 
 Tensor = Any
 
+LANES = 8
+"""The floats in one of the processor's vectors."""
+
 _XLA_FLAGS = "--xla_cpu_multi_thread_eigen=false --xla_cpu_enable_fast_min_max=true"
-# YNNPACK's fusions are slower than XLA's own at these sizes. XLA aborts on a flag that it does
-# not know, so an experimental one goes only to the version that it was tried with.
-_EXPERIMENTAL_XLA_FLAGS = {"2.22": "--xla_cpu_experimental_ynn_fusion_type="}
+# YNNPACK's fusions are slower than XLA's own at these sizes, and LLVM would unroll a loop of
+# LANES steps instead of making it one vector operation. XLA aborts on a flag that it does not
+# know, so experimental ones go only to the version that they were tried with.
+_EXPERIMENTAL_XLA_FLAGS = {
+    "2.22": "--xla_cpu_experimental_ynn_fusion_type= "
+    "--xla_backend_extra_options=xla_cpu_disable_loop_unrolling=true"
+}
 
 
 @contextlib.contextmanager
@@ -82,6 +89,19 @@ def materialize(tensor: Tensor) -> Tensor:
     from tensorflow.compiler.tf2xla.python import xla
 
     return xla.optimization_barrier(tensor)[0]
+
+
+def pin_layout(tensor: Tensor) -> Tensor:
+    """`materialize`, with the axes in memory in their own order."""
+    flat = materialize(tf.reshape(materialize(tensor), [-1]))
+    return materialize(tf.reshape(flat, tensor.shape))
+
+
+def overwrite(table: Tensor, position: Tensor, entry: Tensor) -> Tensor:
+    """`table[position] = entry`, which XLA does in place."""
+    from tensorflow.compiler.tf2xla.python import xla
+
+    return xla.dynamic_update_slice(table, entry[None], [position, *[0] * len(entry.shape)])
 
 
 def skip_keras() -> None:

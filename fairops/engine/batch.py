@@ -9,6 +9,9 @@ from fairops.data.problem import Problem
 from fairops.engine.backend import Tensor, materialize, tf
 from fairops.engine.shape import Shape
 
+_MOST_BLOCK_STEPS = 1024
+_MOST_BLOCK_CELLS = 4_000_000
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -31,15 +34,19 @@ def steps_per_epoch(rows: int, batch_size: int) -> int:
     return -(-rows // batch_size)
 
 
-def upload(
+def _padded_length(problems: Sequence[Problem], batch_size: int) -> int:
+    return steps_per_epoch(max(map(len, problems)), batch_size) * batch_size
+
+
+def _upload(
     problems: Sequence[Problem], facts: Sequence[dict[str, np.ndarray]], batch_size: int
 ) -> Tensor:
-    """The folds end to end, each padded to whole batches with rows whose `mask` is 0.
+    """The folds end to end, padded alike to whole batches with rows whose `mask` is 0.
 
     A row is its numbers, its codes and its facts side by side, so one gather fetches a batch.
     """
     shape = Shape.of(problems[0])
-    length = steps_per_epoch(len(problems[0]), batch_size) * batch_size
+    length = _padded_length(problems, batch_size)
     width = shape.numbers + len(shape.widths) + len(facts[0])
     table = np.zeros((len(problems), length, width), np.float32)
     for fold, (problem, own) in enumerate(zip(problems, facts, strict=True)):
@@ -48,10 +55,9 @@ def upload(
     return tf.constant(table.reshape(-1, width))
 
 
-def fetch(table: Tensor, positions: Tensor, shape: Shape) -> tuple[Rows, list[Tensor]]:
-    """One batch: its features, and each fact as [fold, 1, 1, row]."""
-    batch = materialize(tf.gather(table, positions))
-    numbers, codes, facts = tf.split(batch, [shape.numbers, len(shape.widths), -1], 2)
+def unpack(batch: Tensor, shape: Shape) -> tuple[Rows, list[Tensor]]:
+    """One batch's features, and each of its facts as [fold, 1, 1, row]."""
+    numbers, codes, facts = tf.split(materialize(batch), [shape.numbers, len(shape.widths), -1], 2)
     rows = Rows(numbers, materialize(tf.cast(codes, tf.int32)), shape)
     return rows, [materialize(fact[:, None, None]) for fact in tf.unstack(facts, axis=2)]
 
@@ -65,18 +71,38 @@ def epochs(problem: Problem, batch_size: int) -> Iterator[np.ndarray]:
 
 
 class Schedule:
-    """The batches of all the folds, as positions in what `upload` made."""
+    """The batches of all the folds, as positions in what `_upload` made."""
 
     def __init__(self, problems: Sequence[Problem], batch_size: int) -> None:
         self._epochs = [epochs(problem, batch_size) for problem in problems]
-        self._waiting = np.empty((0, len(problems), batch_size), np.int32)
+        self._waiting = [np.empty((0, batch_size), np.int32) for _ in problems]
+        self._length = _padded_length(problems, batch_size)
 
     def next(self, steps: int) -> np.ndarray:
         """[step, fold, row]"""
-        parts = [self._waiting]
-        while sum(map(len, parts)) < steps:
-            orders = [next(stream) for stream in self._epochs]
-            shifted = [order + fold * order.size for fold, order in enumerate(orders)]
-            parts.append(np.stack(shifted, 1).astype(np.int32))
-        taken, self._waiting = np.split(np.concatenate(parts), [steps])
-        return taken
+        order = np.empty((steps, len(self._epochs), self._waiting[0].shape[1]), np.int32)
+        for fold, stream in enumerate(self._epochs):
+            parts, count = [self._waiting[fold]], len(self._waiting[fold])
+            while count < steps:
+                parts.append(next(stream))
+                count += len(parts[-1])
+            taken, self._waiting[fold] = np.split(np.concatenate(parts), [steps])
+            order[:, fold] = taken + fold * self._length
+        return order
+
+
+class Feed:
+    """Batches in blocks of one size, so that compiled code serves any number of rows."""
+
+    def __init__(
+        self, problems: Sequence[Problem], facts: Sequence[dict[str, np.ndarray]], batch_size: int
+    ) -> None:
+        self._table = _upload(problems, facts, batch_size)
+        self._schedule = Schedule(problems, batch_size)
+        cells = len(problems) * batch_size * self._table.shape[1]
+        self.block = int(np.clip(_MOST_BLOCK_CELLS // cells, 1, _MOST_BLOCK_STEPS))
+
+    def next(self, steps_left: int) -> Tensor:
+        """The next block, as [step, fold, row, column]. Steps past the last one are filler."""
+        order = self._schedule.next(min(steps_left, self.block))
+        return tf.gather(self._table, np.resize(order, (self.block, *order.shape[1:])))

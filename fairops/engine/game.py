@@ -1,8 +1,10 @@
 """What a method declares: networks, the players that train them, and phases."""
 
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from functools import cached_property
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
@@ -30,8 +32,8 @@ class Step:
     """The numbers in which settings differ, as [1, setting, 1, 1]."""
     index: Tensor
     """Steps already taken."""
-    epoch: Tensor
-    """Counted from 1."""
+    epoch_length: Tensor
+    """The steps in each fold's epoch, as [fold, 1, 1, 1]."""
     seeds: Tensor
     """Each fold's seed."""
     own_features: Tensor
@@ -39,6 +41,12 @@ class Step:
     phase_span: Tensor = (0, 1)
     """The index of this phase's first step, and of the step after its last."""
     reported: dict[str, Tensor] = field(default_factory=dict)
+    _passes: list[tuple[tuple[Any, ...], Tensor]] = field(default_factory=list)
+
+    @property
+    def epoch(self) -> Tensor:
+        """Counted from 1."""
+        return tf.cast(self.index // self.epoch_length + 1, tf.float32)
 
     @property
     def progress(self) -> Tensor:
@@ -54,7 +62,7 @@ class Step:
     def mask(self) -> Tensor:
         return self.facts["mask"]
 
-    @property
+    @cached_property
     def groups(self) -> Tensor:
         """One-hot: [fold, 1, group, row]."""
         return tf.one_hot(
@@ -62,7 +70,14 @@ class Step:
         )
 
     def run(self, net: str, inputs: Tensor, side: Tensor | None = None) -> Tensor:
-        return self.nets[net].apply(self.weights[net], inputs, side, self.shape)
+        """Losses that run the same weights on the same inputs share one pass."""
+        arguments = self.weights[net], inputs, side
+        for earlier, outputs in self._passes:
+            if all(map(operator.is_, arguments, earlier)):
+                return outputs
+        outputs = self.nets[net].apply(*arguments, self.shape)
+        self._passes.append((arguments, outputs))
+        return outputs
 
     def report(self, name: str, loss: Tensor) -> Tensor:
         """Record a loss for the training curves, and hand it back."""

@@ -1,23 +1,16 @@
 """A network as a method declares it: its first weights, its pass in a stack, and its export."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from fairops.engine.backend import Tensor, on_gpu, tf
+from fairops.engine.backend import LANES, Tensor, materialize, on_gpu, tf
 from fairops.engine.batch import Rows
-from fairops.engine.products import (
-    LANES,
-    add_bias_rows_first,
-    dense,
-    dense_rows_first,
-    lookup,
-    lookup_rows_first,
-    turn,
-)
+from fairops.engine.lookups import embed_rows_first, lookup, lookup_rows_first
+from fairops.engine.products import add_bias, add_bias_rows_first, dense, dense_rows_first, turn
 from fairops.engine.shape import Shape
 from fairops.model.predictors import LEAK, Network
 
@@ -36,11 +29,31 @@ def glorot(rng: np.random.Generator, inputs: int, outputs: int) -> np.ndarray:
 def _activate(name: Activation, values: Tensor) -> Tensor:
     if name == "linear":
         return values
-    return tf.nn.relu(values) if name == "relu" else tf.nn.leaky_relu(values, LEAK)
+    leaky = name == "leaky_relu"
+
+    @tf.custom_gradient
+    def activate(values: Tensor) -> tuple[Tensor, Callable[..., Any]]:
+        # The output has the input's sign, so the input need not be kept or computed again.
+        output = materialize(tf.nn.leaky_relu(values, LEAK) if leaky else tf.nn.relu(values))
+        return output, lambda above: tf.where(output > 0, above, LEAK * above if leaky else 0.0)
+
+    return activate(values)
 
 
 def _compose(lower: Tensor, upper: Tensor) -> Tensor:
     return tf.einsum("fism,fmso->fiso", lower, upper)
+
+
+def _multiplied_out(vectors: Tensor, kernel: Tensor, shape: Shape) -> Tensor:
+    """Embeddings under a dense layer as one kernel, at a cost that no batch size raises."""
+    pairs = tf.split(vectors, shape.widths, 1), tf.split(kernel, len(shape.widths), 1)
+    return tf.concat([_compose(*pair) for pair in zip(*pairs, strict=True)], 1)
+
+
+def _cheaper_by_row(rows: Rows) -> bool:
+    """Than `_multiplied_out`, whose many small products cost about three times as much a vector."""
+    _, batch_size, columns = rows.codes.shape
+    return batch_size * columns <= 3 * rows.shape.categories
 
 
 def _spread(array: np.ndarray, positions: np.ndarray, length: int) -> np.ndarray:
@@ -100,19 +113,10 @@ class Net:
             first = column * self.embedding
             yield slice(int(start), int(start + width)), slice(first, first + self.embedding)
 
-    def _multiplied_out(self, weights: dict[str, Tensor], shape: Shape) -> dict[str, Tensor]:
-        """An embedding under a dense layer is one kernel, at a cost that no batch size raises."""
-        if "embedded" not in weights:
-            return weights
-        vectors = tf.split(weights["categories"], shape.widths, 1)
-        kernels = tf.split(weights["embedded"], len(shape.widths), 1)
-        blocks = [_compose(*pair) for pair in zip(vectors, kernels, strict=True)]
-        return weights | {"categories": tf.concat(blocks, 1)}
-
     def _as_one_layer(self, weights: dict[str, Tensor]) -> tuple["Net", dict[str, Tensor]]:
-        """Layers with no activation between them, multiplied out for the same reason."""
+        """Layers with no activation between them, multiplied out once for all the rows."""
         first = ("numbers", "categories", "kernel0", "side0", "bias0")
-        joined = {name: weights[name] for name in first if name in weights}
+        joined = {name: weights[name] for name in first if weights.get(name) is not None}
         for layer in range(1, len(self.activations)):
             joined = {name: _compose(w, weights[f"kernel{layer}"]) for name, w in joined.items()}
             joined["bias0"] += weights[f"bias{layer}"]
@@ -121,17 +125,20 @@ class Net:
     def apply(
         self, weights: dict[str, Tensor], values: Tensor, side: Tensor | None, shape: Shape
     ) -> Tensor:
-        weights = self._multiplied_out(weights, shape)
-        if self.activation == "linear" and len(self.sizes) > 2:
-            net, weights = self._as_one_layer(weights)
-            return net.apply(weights, values, side, shape)
         numeric, table = weights.get("numbers"), weights.get("categories")
         # A GPU adds scattered gradients in no fixed order, so a look-up there would not repeat.
         looks_up = isinstance(values, Rows) and table is not None and not on_gpu()
-        if side is None and looks_up and self.sizes[1] > LANES:
-            return self._wide(
-                weights, lookup_rows_first(table, values.codes, numeric, values.numbers)
-            )
+        wide = looks_up and side is None and self.sizes[1] > LANES
+        if "embedded" in weights:
+            if wide and _cheaper_by_row(values):
+                first = embed_rows_first(table, weights["embedded"], numeric, values)
+                return self._wide(weights, first)
+            table = _multiplied_out(table, weights["embedded"], shape)
+        if self.activation == "linear" and len(self.sizes) > 2:
+            net, weights = self._as_one_layer(weights | {"categories": table})
+            return net.apply(weights, values, side, shape)
+        if wide:
+            return self._wide(weights, lookup_rows_first(table, numeric, values))
         if (
             side is None
             and self.sizes[0] > LANES >= max(self.sizes[1:])
@@ -143,13 +150,13 @@ class Net:
             if self.sizes[layer] != ROW:
                 values = dense(weights[f"kernel{layer}"], values)
             elif looks_up:
-                values = lookup(table, values.codes, numeric, values.numbers)
+                values = lookup(table, numeric, values)
             else:
                 kernel = tf.concat([part for part in (numeric, table) if part is not None], 1)
                 values = dense(kernel, values.dense() if isinstance(values, Rows) else values)
             if side is not None and not layer:
                 values += dense(weights["side0"], side)
-            values = _activate(activation, values + weights[f"bias{layer}"][:, 0, :, :, None])
+            values = _activate(activation, add_bias(values, weights[f"bias{layer}"]))
         return values
 
     def _wide(self, weights: dict[str, Tensor], values: Tensor) -> Tensor:

@@ -11,14 +11,13 @@ EPSILON = 1e-7
 
 
 def _descend(weights: Any, direction: Any, squares: Any, rate: Tensor) -> Any:
-    """Weights are [fold, input, setting × output] and the rate [1, 1, setting, 1]."""
+    """Weights are [fold, input, setting × output] and the rate [fold or 1, 1, setting, 1]."""
 
     def move(weight: Tensor, direction: Tensor, square: Tensor) -> Tensor:
-        settings = rate.shape[2]
-        rates = tf.broadcast_to(rate[0, 0], [settings, weight.shape[2] // settings])
-        return weight - materialize(tf.reshape(rates, [-1])) * direction / (
-            tf.sqrt(square) + EPSILON
-        )
+        folds, _, settings, _ = rate.shape
+        rates = tf.broadcast_to(rate, [folds, 1, settings, weight.shape[2] // settings])
+        rates = materialize(tf.reshape(rates, [folds, 1, -1]))
+        return weight - rates * direction / (tf.sqrt(square) + EPSILON)
 
     return tf.nest.map_structure(move, weights, direction, squares)
 

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from fairops.data.problem import Problem
 from fairops.data.splits import Split
-from fairops.engine.trainer import Curve
+from fairops.engine.history import Curve
 from fairops.methods.base import Failure, Fit, Method, decide, fit_all
 from fairops.metrics import evaluate, group_rates
 from fairops.model.fitted import FittedModel

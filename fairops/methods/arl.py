@@ -33,11 +33,7 @@ class Arl(Mlp):
         return super().nets(shape) | {"adversary": adversary}
 
     def phases(self) -> list[Phase]:
-        adversary = Player(
-            ("adversary",),
-            lambda step: -self.loss(step),
-            lambda step: step.values["adversary_rate"],
-        )
+        adversary = Player(("adversary",), self.loss, lambda step: step.values["adversary_rate"])
         return [Phase((Player(("predictor",), self.loss, self.rate), adversary), together=True)]
 
     def check(self, problem: Problem) -> None:
@@ -62,6 +58,7 @@ class Arl(Mlp):
         return 1 + started * attention / losses.mean(attention, step.mask)
 
     def loss(self, step: Step) -> Tensor:
-        row_losses = self.row_losses(step)
+        """The adversary ascends it, because its weights enter it `opposed`."""
+        row_losses, weights = self.row_losses(step), losses.opposed(self.row_weights(step))
         step.report("label", losses.mean(row_losses, step.mask))
-        return step.report("weighted", losses.mean(self.row_weights(step) * row_losses, step.mask))
+        return step.report("weighted", losses.mean(weights * row_losses, step.mask))

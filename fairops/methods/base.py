@@ -8,7 +8,7 @@ import numpy as np
 
 from fairops.config import Config
 from fairops.data.problem import Problem
-from fairops.engine.trainer import Curve
+from fairops.engine.history import Curve
 from fairops.errors import InputError
 from fairops.model.fitted import FittedModel
 

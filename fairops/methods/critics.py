@@ -10,13 +10,8 @@ from fairops.engine.backend import Tensor, tf
 from fairops.engine.game import Step
 from fairops.engine.products import dense
 from fairops.methods import losses
+from fairops.methods.losses import opposed
 from fairops.model.predictors import LEAK
-
-
-def opposed(values: Tensor, weight: Tensor = 1.0) -> Tensor:
-    """The same values, through which a gradient passes back reversed and weighted."""
-    fixed = tf.stop_gradient(values)
-    return fixed - weight * (values - fixed)
 
 
 def _joined(parts: tuple[Tensor, ...], axis: int) -> Tensor:

@@ -8,8 +8,9 @@ from fairops.engine.backend import Tensor, tf
 from fairops.engine.game import Step
 from fairops.methods import losses
 from fairops.methods.base import Definition
-from fairops.methods.critics import balancing, batch_mean, decision_loss, join_rows, opposed
+from fairops.methods.critics import balancing, batch_mean, decision_loss, join_rows
 from fairops.methods.group_hiding import GroupHiding
+from fairops.methods.losses import opposed
 from fairops.methods.network import Weight
 from fairops.model.predictors import Network
 from fairops.stats.synthetic import CodedRows

@@ -11,9 +11,9 @@ from fairops.data.problem import Problem
 from fairops.engine import categories, noise
 from fairops.engine.backend import Tensor, materialize, tf
 from fairops.engine.game import Phase, Player, Step
+from fairops.engine.history import Member
 from fairops.engine.nets import ROW, Net
 from fairops.engine.shape import Shape
-from fairops.engine.trainer import Member
 from fairops.methods import losses
 from fairops.methods.base import Outcome
 from fairops.methods.critics import batch_mean, join_units, realism_loss, squared_mean

@@ -10,8 +10,9 @@ from fairops.engine.backend import Tensor
 from fairops.engine.game import Step
 from fairops.engine.nets import ROW, Net
 from fairops.engine.shape import Shape
-from fairops.methods.critics import balancing, group_guess_loss, opposed
+from fairops.methods.critics import balancing, group_guess_loss
 from fairops.methods.generative import Generative
+from fairops.methods.losses import opposed
 from fairops.methods.network import Rate, Sizes, Weight
 
 

@@ -3,10 +3,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from fairops.engine.backend import Tensor, tf
+from fairops.engine.backend import Tensor, materialize, tf
 from fairops.engine.game import Phase, Player, Step
 from fairops.engine.nets import ROW, Net
 from fairops.engine.shape import Shape
+from fairops.engine.sums import unit_sum
 from fairops.methods import losses
 from fairops.methods.base import Definition
 from fairops.methods.network import Count, NetworkMethod, Rate, Sizes, Weight
@@ -71,14 +72,14 @@ class Laftr(NetworkMethod):
         groups = step.groups
         logits = step.run("adversary", z, step.y * step.values["eq_odds"])
         if self.adversary_loss == "absolute":
-            per_row = 1 - tf.reduce_sum(tf.nn.softmax(logits, 2) * groups, 2, keepdims=True)
+            per_row = 1 - unit_sum(tf.nn.softmax(logits, 2) * groups)
         else:
             per_row = losses.group_loss(logits, groups)
 
         def balanced(rows: Tensor) -> Tensor:
             """Row weights under which each group present among `rows` counts alike."""
             sizes = losses.total(groups * rows)
-            present = tf.reduce_sum(tf.sign(sizes), 2, keepdims=True)
-            return rows * tf.reduce_sum(groups / tf.maximum(sizes * present, 1), 2, keepdims=True)
+            present = unit_sum(tf.sign(sizes))
+            return materialize(rows * unit_sum(groups / tf.maximum(sizes * present, 1)))
 
         return step.report("group", losses.total(per_row * losses.by_definition(step, balanced)))

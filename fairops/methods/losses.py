@@ -3,13 +3,18 @@
 from collections.abc import Callable
 from typing import Any
 
-from fairops.engine.backend import Tensor, tf
+from fairops.engine.backend import Tensor, materialize, tf
 from fairops.engine.game import Step
+from fairops.engine.sums import row_sum, unit_max, unit_sum
 from fairops.methods.base import Definition
 
+total = row_sum
 
-def total(values: Tensor) -> Tensor:
-    return tf.reduce_sum(values, 3, keepdims=True)
+
+def opposed(values: Tensor, weight: Tensor = 1.0) -> Tensor:
+    """The same values, through which a gradient passes back reversed and weighted."""
+    fixed = tf.stop_gradient(values)
+    return fixed - weight * (values - fixed)
 
 
 def mean(values: Tensor, weights: Tensor) -> Tensor:
@@ -35,11 +40,12 @@ def group_loss(logits: Tensor, groups: Tensor) -> Tensor:
 
     @tf.custom_gradient
     def loss(logits: Tensor) -> tuple[Tensor, Callable[..., Any]]:
-        shifted = logits - tf.reduce_max(logits, 2, keepdims=True)
-        odds = tf.exp(shifted)
-        scale = tf.reduce_sum(odds, 2, keepdims=True)
-        value = tf.math.log(scale) - tf.reduce_sum(shifted * groups, 2, keepdims=True)
-        return value, lambda upstream: odds * (upstream / scale) - upstream * groups
+        logits = materialize(logits)
+        shifted = logits - materialize(unit_max(logits))
+        odds = materialize(tf.exp(shifted))
+        scale = unit_sum(odds)
+        value = tf.math.log(scale) - unit_sum(shifted * groups)
+        return value, lambda upstream: odds * materialize(upstream / scale) - upstream * groups
 
     return loss(logits)
 

@@ -11,9 +11,10 @@ from fairops.data.problem import Problem
 from fairops.engine.backend import Tensor
 from fairops.engine.batch import steps_per_epoch
 from fairops.engine.game import Phase, Step
+from fairops.engine.history import Member
 from fairops.engine.nets import Net
 from fairops.engine.shape import Shape
-from fairops.engine.trainer import Member, train
+from fairops.engine.trainer import train
 from fairops.methods.base import Failure, Fit, Method, Outcome
 from fairops.model.fitted import FittedModel
 from fairops.model.predictors import Network
@@ -25,8 +26,10 @@ Weight = Annotated[float, Field(ge=0)]
 Sizes = tuple[Count, ...]
 
 CHECKPOINTS = 10
-# A stack whose working set outgrows a core's cache gets slower per member, not faster.
-_CACHED_FLOATS = 200_000
+# Past these sizes a stack gets no faster per member, and leaves fewer tasks to share out.
+_MOST_FOLD_FLOATS = 175_000
+_MOST_STACK_FLOATS = 800_000
+_MOST_MEMBERS = 32
 _MOST_DATA_CELLS = 50_000_000
 
 
@@ -123,9 +126,10 @@ class NetworkMethod(Method):
         """How many of the folds and settings train at once: divisors, so that one shape serves."""
         weights, activations = self._floats(problem)
         floats = 4 * weights + 2 * activations
-        settings = _divisor(settings, 2 * _CACHED_FLOATS // floats)
+        settings = _divisor(settings, _MOST_FOLD_FLOATS // floats)
+        members = min(_MOST_STACK_FLOATS // floats, _MOST_MEMBERS)
         fitting = _MOST_DATA_CELLS // (len(problem) * (len(problem.inputs) + 3))
-        return _divisor(folds, min(_CACHED_FLOATS // (settings * floats), fitting)), settings
+        return _divisor(folds, min(members // settings, fitting)), settings
 
     @classmethod
     def folds_per_task(cls, members: Sequence[Self], problem: Problem, folds: int) -> int:
@@ -139,8 +143,7 @@ class NetworkMethod(Method):
     ) -> list[list[Outcome]]:
         alike: dict[int, list[Problem]] = {}
         for problem in problems:
-            length = steps_per_epoch(len(problem), members[0].batch_size)
-            alike.setdefault(length, []).append(problem)
+            alike.setdefault(members[0].total_steps(len(problem)), []).append(problem)
         outcomes: dict[Problem, list[Outcome]] = {problem: [] for problem in problems}
         for folds in alike.values():
             sizes = members[0].stack_size(folds[0], len(folds), len(members))

@@ -78,12 +78,12 @@ def test_every_row_trains_once_an_epoch_whatever_the_batch(rows):
 
 
 def test_the_same_shape_is_compiled_once_whatever_the_data_settings_and_length():
-    for rows, changes in [(slice(100), {}), (slice(50, 170), {"steps": 700, "decay": True})]:
-        fitted(small("logistic", **changes), problem(rows))
-        loop = compiled_loop(small("logistic").game(), Shape.of(problem()), 0, ("label", "mask"))
-        traces = loop.experimental_get_tracing_count()
-        fitted(small("logistic", learning_rate=0.5, steps=9), problem(slice(200, 310), seed=5))
-        assert loop.experimental_get_tracing_count() == traces > 0
+    fitted(small("logistic"), problem(slice(100)))
+    loop = compiled_loop(small("logistic").game(), Shape.of(problem()), 0, ("label", "mask"))
+    traces = loop.experimental_get_tracing_count()
+    fitted(small("logistic", steps=1700, decay=True), problem(slice(50, 370)))
+    fitted(small("logistic", learning_rate=0.5, steps=9), problem(slice(200, 210), seed=5))
+    assert loop.experimental_get_tracing_count() == traces > 0
 
 
 def test_the_dense_path_for_gpus_matches_the_look_up(monkeypatch):

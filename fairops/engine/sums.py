@@ -1,0 +1,45 @@
+"""Sums and maxima of [fold, setting, unit, row], in forms that XLA vectorises at tiny sizes."""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+from fairops.engine.backend import LANES, Tensor, materialize, tf
+
+
+def last_axis_sum(values: Tensor) -> Tensor:
+    *others, length = values.shape
+    if length <= LANES:
+        return tf.reduce_sum(materialize(values), -1)
+    # XLA has faster code for a product with ones than for a long reduction.
+    flat = tf.reshape(materialize(values), [-1, length])
+    return tf.reshape(tf.matmul(flat, tf.ones([length, 1])), others)
+
+
+def row_sum(values: Tensor) -> Tensor:
+    """Like the two below, it keeps all four axes."""
+
+    @tf.custom_gradient
+    def total(values: Tensor) -> tuple[Tensor, Callable[..., Any]]:
+        sums = last_axis_sum(values)[..., None]
+        return sums, lambda upstream: tf.broadcast_to(upstream, values.shape)
+
+    return total(values)
+
+
+def unit_sum(values: Tensor) -> Tensor:
+    if (units := values.shape[2]) > LANES:
+        return tf.reduce_sum(values, 2, keepdims=True)
+    return tf.add_n(tf.split(values, units, 2))
+
+
+def unit_max(values: Tensor) -> Tensor:
+    if (units := values.shape[2]) > LANES:
+        return tf.reduce_max(values, 2, keepdims=True)
+    return reduce(tf.maximum, tf.split(values, units, 2))
+
+
+def sum_of_products(left: Tensor, right: Tensor, pieces: int, axes: tuple[int, int]) -> Tensor:
+    """Cut each tensor along its axis, and add up the products of the matching pieces."""
+    pairs = zip(tf.split(left, pieces, axes[0]), tf.split(right, pieces, axes[1]), strict=True)
+    return tf.add_n([a * b for a, b in pairs])
