@@ -16,11 +16,15 @@ STEPS = 18 * 10 * 100 * 354
 
 if __name__ == "__main__":
     command = "benchmark", "--dataset", "adult_race"
-    step = trainer("keras_laftr")["step"]
+    before = trainer("keras_laftr")["step"]
     with tempfile.TemporaryDirectory() as folder:
         full = fairops(*command, folder=folder)
+        after = trainer("keras_laftr")["step"]
         analysis = fairops("analyze", folder=folder)
-    print(f"Keras      {step * 1e6:.0f} µs a step, so {step * STEPS:.0f} s CPU")
+    step = (before + after) / 2  # A shared machine's speed drifts.
+    print(
+        f"Keras      {before * 1e6:.0f} and {after * 1e6:.0f} µs a step, so {step * STEPS:.0f} s CPU"
+    )
     print(f"benchmark  {full}: {step * STEPS / full.cpu:.1f}× Keras")
     print(f"analyze    {analysis}: {analysis.wall / full.wall:.2f} of the benchmark", flush=True)
     alone = fairops(*command, "--jobs", "1", cores=1)

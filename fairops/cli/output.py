@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from fairops.engine.backend import tune_process
 from fairops.errors import FairopsWarning, InputError, RunError
 
 if TYPE_CHECKING:
@@ -66,6 +67,7 @@ def run_app(app: typer.Typer) -> None:
     os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
     warnings.showwarning = _show_warning
+    tune_process()
     atexit.register(gc.freeze)  # Collecting the libraries' objects would delay the exit a second.
     words = sys.argv[1:]
     try:

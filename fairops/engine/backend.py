@@ -23,6 +23,9 @@ _EXPERIMENTAL_XLA_FLAGS = {
     "--xla_backend_extra_options=xla_cpu_disable_loop_unrolling=true"
 }
 
+_EAGER_KERAS = "keras.src.optimizers"
+_owns_process = False
+
 
 @contextlib.contextmanager
 def _xla_flags() -> Iterator[None]:
@@ -51,12 +54,25 @@ def without_collection() -> Iterator[None]:
             gc.enable()
 
 
+@contextlib.contextmanager
+def _without_keras() -> Iterator[None]:
+    """TensorFlow then imports in half the time, and Keras on first use."""
+    hidden = _owns_process and _EAGER_KERAS not in sys.modules
+    if hidden:
+        sys.modules[_EAGER_KERAS] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        if hidden:
+            del sys.modules[_EAGER_KERAS]
+
+
 @cache
 def _load() -> Any:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-    with _xla_flags(), without_collection():
+    with _xla_flags(), _without_keras(), without_collection():
         import tensorflow
 
         tensorflow.get_logger().setLevel("ERROR")
@@ -104,6 +120,8 @@ def overwrite(table: Tensor, position: Tensor, entry: Tensor) -> Tensor:
     return xla.dynamic_update_slice(table, entry[None], [position, *[0] * len(entry.shape)])
 
 
-def skip_keras() -> None:
-    """For a process that only trains: TensorFlow then imports in two thirds of the time."""
-    sys.modules.setdefault("keras", None)  # type: ignore[arg-type]
+def tune_process() -> None:
+    """For a process that is fairops's own, and not a user's program that calls it."""
+    global _owns_process
+    _owns_process = True
+    gc.set_threshold(50_000)  # Imports make millions of lasting objects.

@@ -9,8 +9,7 @@ from fairops.data.problem import Problem
 from fairops.engine.backend import Tensor, materialize, tf
 from fairops.engine.shape import Shape
 
-_MOST_BLOCK_STEPS = 1024
-_MOST_BLOCK_CELLS = 4_000_000
+_FEWEST_ROWS = 4096
 
 
 @dataclass(frozen=True)
@@ -35,13 +34,15 @@ def steps_per_epoch(rows: int, batch_size: int) -> int:
 
 
 def _padded_length(problems: Sequence[Problem], batch_size: int) -> int:
-    return steps_per_epoch(max(map(len, problems)), batch_size) * batch_size
+    """A power of two, so that tables of nearly the same length share compiled code."""
+    rows = steps_per_epoch(max(map(len, problems)), batch_size) * batch_size
+    return max(1 << (rows - 1).bit_length(), _FEWEST_ROWS)
 
 
-def _upload(
+def upload(
     problems: Sequence[Problem], facts: Sequence[dict[str, np.ndarray]], batch_size: int
 ) -> Tensor:
-    """The folds end to end, padded alike to whole batches with rows whose `mask` is 0.
+    """The folds end to end, padded alike with rows whose `mask` is 0.
 
     A row is its numbers, its codes and its facts side by side, so one gather fetches a batch.
     """
@@ -55,9 +56,10 @@ def _upload(
     return tf.constant(table.reshape(-1, width))
 
 
-def unpack(batch: Tensor, shape: Shape) -> tuple[Rows, list[Tensor]]:
-    """One batch's features, and each of its facts as [fold, 1, 1, row]."""
-    numbers, codes, facts = tf.split(materialize(batch), [shape.numbers, len(shape.widths), -1], 2)
+def fetch(table: Tensor, positions: Tensor, shape: Shape) -> tuple[Rows, list[Tensor]]:
+    """One batch: its features, and each fact as [fold, 1, 1, row]."""
+    batch = materialize(tf.gather(table, positions))
+    numbers, codes, facts = tf.split(batch, [shape.numbers, len(shape.widths), -1], 2)
     rows = Rows(numbers, materialize(tf.cast(codes, tf.int32)), shape)
     return rows, [materialize(fact[:, None, None]) for fact in tf.unstack(facts, axis=2)]
 
@@ -71,7 +73,7 @@ def epochs(problem: Problem, batch_size: int) -> Iterator[np.ndarray]:
 
 
 class Schedule:
-    """The batches of all the folds, as positions in what `_upload` made."""
+    """The batches of all the folds, as positions in what `upload` made."""
 
     def __init__(self, problems: Sequence[Problem], batch_size: int) -> None:
         self._epochs = [epochs(problem, batch_size) for problem in problems]
@@ -89,20 +91,3 @@ class Schedule:
             taken, self._waiting[fold] = np.split(np.concatenate(parts), [steps])
             order[:, fold] = taken + fold * self._length
         return order
-
-
-class Feed:
-    """Batches in blocks of one size, so that compiled code serves any number of rows."""
-
-    def __init__(
-        self, problems: Sequence[Problem], facts: Sequence[dict[str, np.ndarray]], batch_size: int
-    ) -> None:
-        self._table = _upload(problems, facts, batch_size)
-        self._schedule = Schedule(problems, batch_size)
-        cells = len(problems) * batch_size * self._table.shape[1]
-        self.block = int(np.clip(_MOST_BLOCK_CELLS // cells, 1, _MOST_BLOCK_STEPS))
-
-    def next(self, steps_left: int) -> Tensor:
-        """The next block, as [step, fold, row, column]. Steps past the last one are filler."""
-        order = self._schedule.next(min(steps_left, self.block))
-        return tf.gather(self._table, np.resize(order, (self.block, *order.shape[1:])))

@@ -5,7 +5,7 @@ from functools import cache, partial
 from typing import Any
 
 from fairops.engine.backend import Tensor, overwrite, tf
-from fairops.engine.batch import unpack
+from fairops.engine.batch import fetch
 from fairops.engine.game import Game, Loss, Phase, Player, Step, Weights, per_member
 from fairops.engine.optimizers import Adagrad, Adam
 from fairops.engine.shape import Shape
@@ -57,18 +57,20 @@ def compiled_loop(game: Game, shape: Shape, phase_index: int, facts: tuple[str, 
     def loop(
         weights: Weights,
         states: dict[str, Any],
-        batches: Tensor,
+        table: Tensor,
         members: dict[str, Any],
+        order: Tensor,
         span: Tensor,
     ) -> tuple[Weights, dict[str, Any], dict[str, Tensor]]:
-        """Take the steps in `span`. Their batches and losses are at the step modulo the block."""
-        block, folds = batches.shape[:2]
+        """Take the steps in `span`. `order` and the losses are indexed from its start."""
+        most_steps, folds = order.shape[:2]
         settings = tf.nest.flatten(members["values"])[0].shape[1]
         curves: list[str] = []
 
         def take_step(index: Tensor, weights: Weights, states: Any, history: Tensor) -> Any:
-            place = tf.truncatemod(index, block)
-            rows, columns = unpack(batches[place], shape)
+            place = index - span[0]
+            # With `order[place]`, TensorFlow would compile again for every `span`.
+            rows, columns = fetch(table, tf.gather(order, place), shape)
             step = Step(
                 shape=shape,
                 nets=nets,
@@ -91,7 +93,7 @@ def compiled_loop(game: Game, shape: Shape, phase_index: int, facts: tuple[str, 
             losses += [tf.zeros([folds, settings])] * (MOST_CURVES - len(losses))
             return index + 1, weights, states, overwrite(history, place, tf.stack(losses))
 
-        start = (span[0], weights, states, tf.zeros([block, MOST_CURVES, folds, settings]))
+        start = (span[0], weights, states, tf.zeros([most_steps, MOST_CURVES, folds, settings]))
         _, weights, states, history = tf.while_loop(
             lambda index, *_: index < span[1], take_step, start
         )

@@ -9,12 +9,15 @@ import numpy as np
 
 from fairops.data.problem import Problem
 from fairops.engine.backend import tf, without_collection
-from fairops.engine.batch import Feed, steps_per_epoch
+from fairops.engine.batch import Schedule, steps_per_epoch, upload
 from fairops.engine.game import Game
 from fairops.engine.history import History, Member
 from fairops.engine.loop import compiled_loop, optimizer_of
 from fairops.engine.nets import Arrays
 from fairops.engine.shape import Shape
+
+_MOST_STEPS_PER_CALL = 2048
+_MOST_ROWS_PER_CALL = 500_000
 
 
 def initial_weights(game: Game, problem: Problem) -> dict[str, Arrays]:
@@ -72,24 +75,27 @@ def train(
     }
     weights, states, inputs = each(tf.constant, (weights, states, _member_inputs(problems, values)))
     facts = [game.facts(problem) for problem in problems]
-    feed = Feed(problems, facts, game.batch_size)
+    table, schedule = upload(problems, facts, game.batch_size), Schedule(problems, game.batch_size)
+    per_call = min(
+        _MOST_STEPS_PER_CALL, -(-_MOST_ROWS_PER_CALL // (len(problems) * game.batch_size))
+    )
+    order = np.zeros((per_call, len(problems), game.batch_size), np.int32)
     lengths = [steps_per_epoch(len(problem), game.batch_size) for problem in problems]
     inputs["epoch_length"] = tf.constant(lengths, shape=[len(problems), 1, 1, 1])
 
     phase_ends, kept = _phase_ends(game, steps), {*checkpoints, steps}
     history = History(len(problems), len(values), steps, {*kept, *phase_ends})
-    for start, stop in pairwise(sorted({*range(0, steps, feed.block), *kept, *phase_ends})):
-        if (offset := start % feed.block) == 0:
-            batches = feed.next(steps - start)
+    for start, stop in pairwise(sorted({*range(0, steps, per_call), *kept, *phase_ends})):
         phase = int(np.searchsorted(phase_ends, stop))
         inputs["phase_span"] = tf.constant([0, *phase_ends][phase : phase + 2])
         loop = compiled_loop(game, shape, phase, tuple(facts[0]))
+        order[: stop - start] = schedule.next(stop - start)
+        span = tf.constant(order), tf.constant([start, stop])
         with without_collection():
-            weights, states, losses = loop(
-                weights, states, batches, inputs, tf.constant([start, stop])
-            )
-        taken = slice(offset, offset + stop - start)
-        history.add_losses(start, {name: loss.numpy()[taken] for name, loss in losses.items()})
+            weights, states, losses = loop(weights, states, table, inputs, *span)
+        history.add_losses(
+            start, {name: loss.numpy()[: stop - start] for name, loss in losses.items()}
+        )
         if stop in kept:
             history.add_weights(stop, each(np.asarray, weights))
         if history.all_failed:

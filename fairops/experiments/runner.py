@@ -20,7 +20,7 @@ import psutil
 from joblib.externals.loky import get_reusable_executor, process_executor
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
-from fairops.engine.backend import skip_keras
+from fairops.engine.backend import tune_process
 from fairops.errors import InputError, RunError, warn
 from fairops.experiments.cluster import connect, run_on_cluster
 from fairops.experiments.devices import claim_gpu, gpus
@@ -39,7 +39,7 @@ _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", 
 def _start_worker(driver: int, devices: Sequence[str] = (), claims: str = "") -> None:
     # The driver answers Ctrl-C for all; a worker only has to go when the driver has gone.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    skip_keras()
+    tune_process()
     # loky would take TensorFlow and its compiled code for a leak, and restart the worker.
     process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
     atexit.register(gc.freeze)  # so that the driver does not wait for a last collection

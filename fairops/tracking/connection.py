@@ -129,4 +129,6 @@ def new_sqlite_file(path: Path) -> Iterator[str]:
     with tempfile.TemporaryDirectory(dir=path.parent / ".fairops") as folder:
         draft = Path(folder) / path.name
         yield sqlite_uri(draft)
+        with draft.open("r+b") as file:
+            os.fsync(file.fileno())
         draft.replace(path)

@@ -16,6 +16,7 @@ from urllib.request import url2pathname
 import mlflow
 from mlflow.entities import Metric, Param, Run, RunTag
 from mlflow.exceptions import MlflowException
+from sqlalchemy.event import listen
 from sqlalchemy.exc import SQLAlchemyError
 
 from fairops.errors import InputError, RunError
@@ -235,6 +236,8 @@ def _create_tables(uri: str) -> None:
     from mlflow.store.db.utils import _initialize_tables, create_sqlalchemy_engine
 
     engine = create_sqlalchemy_engine(uri)
+    # A draft is thrown away after a crash, so its hundreds of changes need not wait for the disk.
+    listen(engine, "checkout", lambda database, *_: database.execute("pragma synchronous=off"))
     _initialize_tables(engine)
     engine.dispose()
 
