@@ -23,7 +23,7 @@ if __name__ == "__main__":
         analysis = fairops("analyze", folder=folder)
     step = (before + after) / 2  # A shared machine's speed drifts.
     print(
-        f"Keras      {before * 1e6:.0f} and {after * 1e6:.0f} µs a step, so {step * STEPS:.0f} s CPU"
+        f"Keras      {before * 1e6:.0f} and {after * 1e6:.0f} µs a step: {step * STEPS:.0f} s CPU"
     )
     print(f"benchmark  {full}: {step * STEPS / full.cpu:.1f}× Keras")
     print(f"analyze    {analysis}: {analysis.wall / full.wall:.2f} of the benchmark", flush=True)

@@ -13,7 +13,7 @@ from fairops.errors import InputError
 from fairops.model.fitted import FittedModel
 
 RESULTS_VERSION = 1
-"""Part of every run's key. Raise it with any change that alters what training gives."""
+"""Part of every run's key. Raise it with any change to what training gives, rounding apart."""
 
 Definition = Literal["dp", "eq_odds", "eq_opp"]
 FU_OF: dict[str, str] = {"dp": "fu_dem_disp", "eq_odds": "fu_eq_odds", "eq_opp": "fu_eq_opp"}

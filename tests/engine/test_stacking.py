@@ -14,7 +14,7 @@ from tests.methods.small import dataset, fitted, problem, small
 
 OTHERS = {
     "logistic": {"decay": True},
-    "zhang": {"definition": "eq_odds", "alpha": 3},
+    "zhang": {"definition": "eq_odds", "alpha": 3, "alpha_schedule": "inverse"},
     "laftr": {"definition": "eq_opp", "gamma": 0.2},
     "beutel": {"reversal": 0.1},
     "arl": {"adversary_rate": 0.1},
@@ -27,8 +27,8 @@ def scores(fit):
 
 
 def two_folds():
-    """They differ in length and in their number of cities."""
-    folds = [problem(slice(180, 305), seed=7), problem()]
+    """They differ in their number of cities, and in the steps of an epoch."""
+    folds = [problem(slice(150, 305), seed=7), problem()]
     assert folds[0].encoder.widths != folds[1].encoder.widths
     return folds
 
@@ -63,8 +63,8 @@ def test_padding_has_no_effect():
 
 
 def test_a_checkpoint_is_the_model_that_shorter_training_gives():
-    fit = fit_all([small("zhang", steps=2000)], [problem()], shorter=True)[0][0]
-    brief = small("zhang", steps=600)
+    fit = fit_all([small("zhang", steps=3000)], [problem()], shorter=True)[0][0]
+    brief = small("zhang", steps=2100)
     np.testing.assert_array_equal(scores(Fit(fit.shorter[brief])), scores(fitted(brief, problem())))
 
 

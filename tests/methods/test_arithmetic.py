@@ -135,6 +135,7 @@ CASES = [
     (laftr, {"adversary_loss": "absolute", "beta": 0}),
     (beutel, {"reversal": 2}),
     (mlp, {}),
+    (mlp, {"batch_size": 8}),  # few enough rows to embed them one by one
     (dro, {}),
     (ipw, {}),
     (arl, {}),
