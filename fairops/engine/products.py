@@ -13,7 +13,7 @@ def _unrolled(kernel: Tensor, values: Tensor) -> Tensor:
     """[fold, setting, out, in] × [fold, setting, in, row], as fused multiply-adds."""
     inputs = values.shape[2]
     if inputs <= LANES:
-        return materialize(sum_of_products(kernel, values, inputs, (3, 2)))
+        return sum_of_products(kernel, values, inputs, (3, 2))
     if inputs % LANES:
         return tf.matmul(kernel, values)
     parts = materialize(sum_of_products(kernel[..., None], values[:, :, None], LANES, (3, 3)))

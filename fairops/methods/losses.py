@@ -27,6 +27,7 @@ def label_loss(logits: Tensor, labels: Tensor) -> Tensor:
 
     @tf.custom_gradient
     def loss(logits: Tensor) -> tuple[Tensor, Callable[..., Any]]:
+        logits = materialize(logits)
         tail = tf.exp(-tf.abs(logits))
         value = tf.nn.relu(logits) - logits * labels + tf.math.log(1 + tail)
         chance = tf.where(logits >= 0, 1.0, tail) / (1 + tail)
