@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairops.data.problem import Problem
-from fairops.engine.backend import Tensor, materialize, tf
+from fairops.engine.backend import LANES, Tensor, materialize, tf
 from fairops.engine.shape import Shape
 
 _FEWEST_ROWS = 4096
@@ -49,19 +49,24 @@ def upload(
     shape = Shape.of(problems[0])
     length = _padded_length(problems, batch_size)
     width = shape.numbers + len(shape.widths) + len(facts[0])
-    table = np.zeros((len(problems), length, width), np.float32)
+    # Rows of whole vectors are gathered about twice as fast.
+    table = np.zeros((len(problems), length, width + -width % LANES), np.float32)
     for fold, (problem, own) in enumerate(zip(problems, facts, strict=True)):
         columns = [problem.encoded.numbers, problem.encoded.codes + shape.starts, *own.values()]
-        table[fold, : len(problem)] = np.column_stack(columns)
-    return tf.constant(table.reshape(-1, width))
+        table[fold, : len(problem), :width] = np.column_stack(columns)
+    return tf.constant(table.reshape(-1, table.shape[2]))
 
 
-def fetch(table: Tensor, positions: Tensor, shape: Shape) -> tuple[Rows, list[Tensor]]:
+def fetch(
+    table: Tensor, positions: Tensor, shape: Shape, facts: Sequence[str]
+) -> tuple[Rows, dict[str, Tensor]]:
     """One batch: its features, and each fact as [fold, 1, 1, row]."""
     batch = materialize(tf.gather(table, positions))
-    numbers, codes, facts = tf.split(batch, [shape.numbers, len(shape.widths), -1], 2)
+    sizes = [shape.numbers, len(shape.widths), len(facts), -1]
+    numbers, codes, known, _ = tf.split(batch, sizes, 2)
     rows = Rows(numbers, materialize(tf.cast(codes, tf.int32)), shape)
-    return rows, [materialize(fact[:, None, None]) for fact in tf.unstack(facts, axis=2)]
+    columns = zip(facts, tf.unstack(known, axis=2), strict=True)
+    return rows, {name: materialize(column[:, None, None]) for name, column in columns}
 
 
 def epochs(problem: Problem, batch_size: int) -> Iterator[np.ndarray]:

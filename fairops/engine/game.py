@@ -131,5 +131,11 @@ def per_member(value: Tensor) -> Tensor:
 
 def inner_product(left: Weights, right: Weights) -> Tensor:
     """Within each member, over all the weights given: [fold, 1, setting, 1]."""
-    pairs = zip(tf.nest.flatten(left), tf.nest.flatten(right), strict=True)
-    return sum(tf.reduce_sum(a * b, [1, 3], keepdims=True) for a, b in pairs)
+
+    def within(a: Tensor, b: Tensor) -> Tensor:
+        folds, inputs, settings, _ = a.shape
+        # A product with ones sums whole rows at a time, where XLA's reduction would not.
+        sums = tf.matmul(tf.ones([folds, 1, inputs]), tf.reshape(a * b, [folds, inputs, -1]))
+        return tf.reduce_sum(tf.reshape(sums, [folds, 1, settings, -1]), 3, keepdims=True)
+
+    return tf.add_n(tf.nest.flatten(tf.nest.map_structure(within, left, right)))

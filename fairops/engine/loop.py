@@ -70,13 +70,13 @@ def compiled_loop(game: Game, shape: Shape, phase_index: int, facts: tuple[str, 
         def take_step(index: Tensor, weights: Weights, states: Any, history: Tensor) -> Any:
             place = index - span[0]
             # With `order[place]`, TensorFlow would compile again for every `span`.
-            rows, columns = fetch(table, tf.gather(order, place), shape)
+            rows, known = fetch(table, tf.gather(order, place), shape, facts)
             step = Step(
                 shape=shape,
                 nets=nets,
                 weights=_unfold(weights, settings),
                 x=rows,
-                facts=dict(zip(facts, columns, strict=True)),
+                facts=known,
                 index=index,
                 **members,
             )
