@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from fairops.analysis.chance import chance_levels
-from fairops.analysis.exports import markdown_text as plain
 from fairops.analysis.exports import mean_text
 from fairops.analysis.html import number
 from fairops.analysis.selection import Selection
 from fairops.analysis.wording import TITLES
+from fairops.analysis.wording import markdown_text as plain
 from fairops.data.dataset import Dataset
 from fairops.data.protected import doubtful_groups
 from fairops.errors import listing

@@ -1,6 +1,5 @@
 """Tables as CSV, Markdown and LaTeX, in which names stay text."""
 
-import re
 from functools import lru_cache
 from itertools import compress
 from pathlib import Path
@@ -9,6 +8,7 @@ import pandas as pd
 from pandas.api.types import is_bool_dtype, is_float_dtype, is_numeric_dtype
 
 from fairops.analysis.html import number
+from fairops.analysis.wording import markdown_text
 
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -52,11 +52,6 @@ def to_csv(table: pd.DataFrame) -> str:
 
 
 @lru_cache(maxsize=1024)
-def markdown_text(text: str) -> str:
-    """An underscore inside a word marks nothing up, so `dem_disp` stays readable."""
-    return re.sub(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
-
-
 def to_markdown(table: pd.DataFrame) -> str:
     columns = _printed(table)
     rule = ["--:" if is_numeric_dtype(table[key]) else ":--" for key in columns]

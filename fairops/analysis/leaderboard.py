@@ -1,10 +1,9 @@
 """A benchmark's models side by side, for the terminal and for the run's description."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
+from fairops.analysis.wording import markdown_text
 from fairops.metrics import FAIRNESS, FU_SCORES, SUBGROUP_AUCS
 
 HEADINGS = {
@@ -59,10 +58,6 @@ def legend(models: pd.DataFrame) -> list[str]:
     return ["* the highest mean; 1 is best everywhere; ± is the deviation over the folds", *flagged]
 
 
-def plain_markdown(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|#~&])", r"\\\1", " ".join(text.split()))
-
-
 def markdown(models: pd.DataFrame) -> str:
     table = cells(models, ("accuracy", "auc", *FAIRNESS, *FU_SCORES))
     rows = [["Model", "Flags", *table.columns]]
@@ -70,7 +65,7 @@ def markdown(models: pd.DataFrame) -> str:
         starred = [f"**{cell[:-1]}**" if cell.endswith("*") else cell for cell in row]
         # MLflow draws tables with no padding, so each cell ends in a wide space.
         starred = [f"{cell}&emsp;" for cell in starred]
-        rows.append([plain_markdown(str(name)), mark, *starred])
+        rows.append([markdown_text(str(name)), mark, *starred])
     rows.insert(1, ["---"] * len(rows[0]))
     notes = [note.replace("* the", "Bold: the") + "." for note in legend(models)]
     return "\n\n".join(["\n".join(f"|{'|'.join(row)}|" for row in rows), *notes])

@@ -8,14 +8,14 @@ import pandas as pd
 
 from fairops.analysis import answers, catalog
 from fairops.analysis.curves import curve_figures
-from fairops.analysis.exports import markdown_text, mean_text, write_table
+from fairops.analysis.exports import mean_text, write_table
 from fairops.analysis.findings import Findings
 from fairops.analysis.heat_maps import heat_map
 from fairops.analysis.html import embed, render
 from fairops.analysis.plots import model_colours, trade_off_figure
 from fairops.analysis.policies import EFFICIENCIES
 from fairops.analysis.ranks import RANKED
-from fairops.analysis.wording import TITLES, p_text
+from fairops.analysis.wording import TITLES, markdown_text, p_text
 from fairops.metrics import FAIRNESS, FU_SCORES, METRICS, SUBGROUP_AUCS
 
 REPORT, TABLES = "report.html", "tables"

@@ -1,6 +1,7 @@
 """The words and number formats that the terminal and the report share."""
 
 import math
+import re
 
 TITLES = {
     "accuracy": "Accuracy",
@@ -22,3 +23,8 @@ def p_text(p: float) -> str:
     if math.isnan(p):
         return "p undefined"
     return "p<0.001" if p < 0.001 else f"p={p:.3f}"
+
+
+def markdown_text(text: str) -> str:
+    """An underscore inside a word marks nothing up, so `dem_disp` stays readable."""
+    return re.sub(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))

@@ -34,9 +34,10 @@ def steps_per_epoch(rows: int, batch_size: int) -> int:
 
 
 def _padded_length(problems: Sequence[Problem], batch_size: int) -> int:
-    """A power of two, so that tables of nearly the same length share compiled code."""
+    """Rounded up by at most a quarter, so that tables of similar length share compiled code."""
     rows = steps_per_epoch(max(map(len, problems)), batch_size) * batch_size
-    return max(1 << (rows - 1).bit_length(), _FEWEST_ROWS)
+    unit = max(2 ** rows.bit_length() // 8, _FEWEST_ROWS)
+    return rows + -rows % unit
 
 
 def upload(

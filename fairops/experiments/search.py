@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fairops.analysis.leaderboard import plain_markdown
+from fairops.analysis.wording import markdown_text
 from fairops.config import fingerprint
 from fairops.data.dataset import Dataset
 from fairops.data.describe import describe
@@ -126,5 +126,5 @@ def _description(best: Trial | None, metric: str, remaining: int) -> str:
     left = f"\n\n{remaining} trials remain." if remaining else ""
     if best is None:
         return f"No trial can win: each collapsed or failed.{left}"
-    settings = "".join(f"\n- {plain_markdown(f'{k}: {v}')}" for k, v in best.params.items())
+    settings = "".join(f"\n- {markdown_text(f'{k}: {v}')}" for k, v in best.params.items())
     return f"Best cross-validated `{metric}`: {best.value:.4f}\n{settings}{left}"

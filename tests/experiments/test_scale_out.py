@@ -25,7 +25,7 @@ from tests.experiments.work import (
     search,
     write_networks,
 )
-from tests.support import ROOT, free_port, listening, wait_until
+from tests.support import ROOT, free_port, listening, tracking_server, wait_until
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
 
@@ -123,6 +123,19 @@ def test_postgresql_behind_mlflow_and_optuna(databases, gate, start, undisturbed
     assert not any(f":{sqlalchemy.make_url(storage).password}@" in text for text in written)
     with pytest.raises(fairops.InputError, match="MLflow's database"):
         search(storage=f"{tracking}?application_name=other")
+
+
+def test_a_tracking_server_in_front_of_postgresql(
+    databases, gate, undisturbed, tmp_path_factory, monkeypatch
+):
+    """The set-up that docs/team.md shows."""
+    tracking, storage = map(resolved, databases)
+    with tracking_server(tmp_path_factory.mktemp("team"), free_port(), tracking) as url:
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", url)
+        found = search(storage=storage)
+        assert_one_whole_search(found | {"storage": storage}, undisturbed.search)
+        assert_one_whole_benchmark(benchmark(), undisturbed.benchmark)
+    assert not list(Path().glob("*.db"))
 
 
 def test_each_worker_gets_a_gpu_of_its_own(monkeypatch, tmp_path):
