@@ -1,6 +1,5 @@
 """Tables as CSV, Markdown and LaTeX, in which names stay text."""
 
-from functools import lru_cache
 from itertools import compress
 from pathlib import Path
 
@@ -51,7 +50,6 @@ def to_csv(table: pd.DataFrame) -> str:
     return table.assign(**texts).to_csv(index=False, lineterminator="\n")
 
 
-@lru_cache(maxsize=1024)
 def to_markdown(table: pd.DataFrame) -> str:
     columns = _printed(table)
     rule = ["--:" if is_numeric_dtype(table[key]) else ":--" for key in columns]

@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 
 TITLES = {
     "accuracy": "Accuracy",
@@ -25,6 +26,7 @@ def p_text(p: float) -> str:
     return "p<0.001" if p < 0.001 else f"p={p:.3f}"
 
 
+@lru_cache(maxsize=1024)
 def markdown_text(text: str) -> str:
     """An underscore inside a word marks nothing up, so `dem_disp` stays readable."""
     return re.sub(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
