@@ -27,10 +27,14 @@ def listing(values: Iterable[object], most: int = 20) -> str:
     return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
     """The error for a name that does not exist, with the nearest one that does."""
     by_folded = {choice.casefold(): choice for choice in valid}
-    nearest = difflib.get_close_matches(str(name).casefold(), by_folded, n=1, cutoff=0.4)
+    nearest = difflib.get_close_matches(str(name).casefold(), by_folded, n=1, cutoff=0.55)
     hint = f" Did you mean '{by_folded[nearest[0]]}'?" if nearest else ""
     choices = f" Choose from: {listing(by_folded.values())}." if by_folded else " There are none."
     return InputError(f"Unknown {kind} '{name}'.{hint}{choices}")

@@ -16,14 +16,16 @@ def analyze(
     run_ids: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[RUN_ID]...",
+            metavar="RUN_ID",
             help="Benchmarks to read; by default the latest finished one. "
             "Those on the same splits are merged, and different datasets are ranked.",
         ),
     ] = None,
     dataset: Annotated[
         list[str] | None,
-        typer.Option(help="Read this dataset's latest benchmark. Repeat it for several."),
+        typer.Option(
+            metavar="NAME", help="Read this dataset's latest benchmark. Repeat it for several."
+        ),
     ] = None,
     test: Annotated[
         str | None,

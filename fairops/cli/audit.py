@@ -36,7 +36,7 @@ def audit(
         str | None, typer.Option(metavar="COL", help="The column of scores; high is positive.")
     ] = None,
     threshold: Annotated[
-        float | None, typer.Option(help="Select scores above this.", show_default="0.5")
+        float | None, typer.Option(help="Select scores above this; by default 0.5.")
     ] = None,
     require: Annotated[
         list[str] | None,

@@ -20,7 +20,7 @@ from fairops.cli.output import JsonFlag, console, print_json
 
 def datasets(
     dataset: Annotated[
-        str | None, typer.Argument(metavar="[NAME|YAML]", help="Show how this one is read.")
+        str | None, typer.Argument(metavar="NAME|YAML", help="Show how this one is read.")
     ] = None,
     data: DataOption = None,
     label: LabelOption = None,

@@ -7,6 +7,7 @@ import typer
 from fairops.cli import data_options as options
 from fairops.cli import training_options as training
 from fairops.cli.output import JsonFlag, console, print_json
+from fairops.errors import counted
 
 if TYPE_CHECKING:
     from fairops.experiments.results import SearchResult
@@ -59,7 +60,8 @@ def search(
 def show_search(result: "SearchResult") -> None:
     out = console()
     out.print(
-        f"Study {result.study}: {result.trained} trials trained by this call.", soft_wrap=True
+        f"Study {result.study}: {counted(result.trained, 'trial')} trained by this call.",
+        soft_wrap=True,
     )
     if result.best:
         out.print(
@@ -68,6 +70,6 @@ def show_search(result: "SearchResult") -> None:
         for name, value in result.best.params.items():
             out.print(f"  {name}: {value}")
     if result.remaining:
-        out.print(f"{result.remaining} trials remain; the same command continues.")
+        out.print(f"{counted(result.remaining, 'trial')} left; the same command continues.")
     elif result.best:
         out.print(f"To benchmark the winner:\n  {result.next_command}", soft_wrap=True)

@@ -28,12 +28,12 @@ class Bar:
     def advance(self, cost: float, status: str) -> None:
         self.progress.update(self.task, advance=cost, description=status)
         task = self.progress.tasks[0]
-        share = min(task.percentage / 100, 1.0)
+        share = 1.0 if task.percentage > 99.999 else min(task.percentage / 100, 0.99)
         minutes, seconds = divmod(round((task.elapsed or 0) * (1 - share) / (share or 1)), 60)
         # The first tasks are mostly start-up, which says little about the rest.
         left = f"about {minutes}:{seconds:02} left" if share > 0.05 else "estimating time left"
         self.progress.update(self.task, left=left)
-        tenths = round(task.percentage) // 10
+        tenths = round(100 * share) // 10
         if not self.progress.console.is_terminal and tenths > self.tenths_noted:
             self.tenths_noted = tenths
             note(f"{share:4.0%} {status}, {left}")

@@ -13,7 +13,7 @@ from fairops.data.describe import describe
 from fairops.data.loading import load_dataset
 from fairops.data.problem import Problem
 from fairops.data.splits import training_part
-from fairops.errors import InputError
+from fairops.errors import InputError, counted
 from fairops.experiments import records
 from fairops.experiments.benchmark import check_epochs, check_seed
 from fairops.experiments.grids import Grid, check_metric, load_grid
@@ -123,7 +123,7 @@ def search(
 
 
 def _description(best: Trial | None, metric: str, remaining: int) -> str:
-    left = f"\n\n{remaining} trials remain." if remaining else ""
+    left = f"\n\n{counted(remaining, 'trial')} left." if remaining else ""
     if best is None:
         return f"No trial can win: each collapsed or failed.{left}"
     settings = "".join(f"\n- {markdown_text(f'{k}: {v}')}" for k, v in best.params.items())

@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic import Field
 
-from fairops.config import Config, locate, parse, read_yaml
-from fairops.errors import InputError, unknown
+from fairops.config import Config, locate, parse, read_yaml, shipped
+from fairops.errors import InputError, listing, unknown
 from fairops.methods.base import Method
 from fairops.methods.constant import Constant
 from fairops.methods.registry import make_method
@@ -94,6 +94,16 @@ def load_suite(suite: str | Path, dataset: str | None = None) -> Suite:
     return Suite(path.stem, file.protocol, entries)
 
 
+def _unknown_model(name: str, names: Sequence[str]) -> InputError:
+    for suite in shipped("suites"):
+        if any(entry.name == name for entry in load_suite(suite).entries):
+            return InputError(
+                f"This suite has no model '{name}'. Add --suite {suite}, or choose from: "
+                f"{listing(names)}."
+            )
+    return unknown("model", name, names)
+
+
 def choose(entries: Sequence[Entry], models: str | Sequence[str] | None) -> list[Entry]:
     """The named models and `Constant`, in the suite's order."""
     wanted = [
@@ -102,5 +112,5 @@ def choose(entries: Sequence[Entry], models: str | Sequence[str] | None) -> list
     wanted, names = list(filter(None, wanted)), [entry.name for entry in entries]
     for name in wanted:
         if name not in names:
-            raise unknown("model", name, names)
+            raise _unknown_model(name, names)
     return [entry for entry in entries if not wanted or entry.name in (*wanted, CONSTANT)]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from fairops.data.dataset import Dataset
-from fairops.errors import InputError, warn
+from fairops.errors import InputError, counted, warn
 from fairops.experiments.studies import Study, best_of, storage_url
 from fairops.experiments.suites import CONSTANT, Entry
 from fairops.methods.base import Method
@@ -30,7 +30,8 @@ class Winner:
                 "failed. Finish its search, or try another grid."
             )
         if len(trials) < about["grid"]["trials"]:
-            warn(f"The study '{name}' is unfinished; this is its best of {len(trials)} trials.")
+            tried = counted(len(trials), "trial")
+            warn(f"The study '{name}' is unfinished; this is its best of {tried}.")
         tags = {
             schema.STUDY: name,
             schema.STORAGE: without_password(study.url),

@@ -86,8 +86,8 @@ def select(table: pd.DataFrame, columns: Sequence[Column]) -> list[pd.Series]:
     absent = [f"'{c.name}'" for c, header in zip(columns, found, strict=True) if header is None]
     if absent:
         raise InputError(
-            f"The model needs the column {listing(absent)}, which the table lacks. "
-            f"It has: {listing(table.columns)}."
+            f"The model needs the column{'s' * (len(absent) > 1)} {listing(absent)}, which the "
+            f"table lacks. It has: {listing(table.columns)}."
         )
     return [table[header] for header in found]
 

@@ -184,6 +184,7 @@ GERMAN = ["benchmark", "--dataset", "german"]
     [
         (["benchmark", "--dataset", "adult_rase"], "Did you mean 'adult_race'?"),
         ([*GERMAN, "--models", "Zhang4PD"], "Did you mean 'Zhang4DP'?"),
+        ([*GERMAN, "--models", "Boosting"], "Add --suite frontier"),
         ([*GERMAN, "--suite", "disertation"], "Did you mean 'dissertation'?"),
         ([*GERMAN, "--suite", "setting.yaml"], "Did you mean 'learning_rate'?"),
         ([*GERMAN, "--suite", "key.yaml"], "Did you mean 'baseline'?"),
