@@ -12,16 +12,19 @@ import pandas as pd
 from measuring import fairops
 
 from fairops import load_dataset
+from fairops.model.encoder import MAX_CATEGORIES
 
 if __name__ == "__main__":
     epochs = sys.argv[1] if len(sys.argv) > 1 else "100"
     adult = load_dataset("adult_race")
     table = adult.table.assign(rich=adult.labels)
-    codes = np.random.default_rng(0).integers(0, 10_000, 10 * len(table))
+    # The worst case: as many categories as a model keeps are too common to be pooled.
+    codes = np.append(np.arange(10_000), np.arange(len(table) - 10_000) % MAX_CATEGORIES)
+    np.random.default_rng(0).shuffle(codes)
     tables = {
         "Adult": table,
         "ten times the rows": pd.concat([table] * 10),
-        "10,000 categories": table.assign(zone=[f"z{code}" for code in codes[: len(table)]]),
+        "10,000 categories": table.assign(zone=[f"z{code}" for code in codes]),
     }
     with tempfile.TemporaryDirectory() as folder:
         path, first = Path(folder) / "table.parquet", None
