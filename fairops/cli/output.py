@@ -1,7 +1,5 @@
 """What all commands share: standard output, standard error and the exit status."""
 
-import atexit
-import gc
 import json
 import math
 import os
@@ -68,7 +66,6 @@ def run_app(app: typer.Typer) -> None:
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
     warnings.showwarning = _show_warning
     tune_process()
-    atexit.register(gc.freeze)  # Collecting the libraries' objects would delay the exit a second.
     words = sys.argv[1:]
     try:
         if words[:1] == ["--mlproject"] and words[1:]:

@@ -1,5 +1,6 @@
 """TensorFlow, imported on first use: checking settings and planning work never need it."""
 
+import atexit
 import contextlib
 import gc
 import os
@@ -125,3 +126,4 @@ def tune_process() -> None:
     global _owns_process
     _owns_process = True
     gc.set_threshold(50_000)  # Imports make millions of lasting objects.
+    atexit.register(gc.freeze)  # A last collection of them would delay the exit a second.

@@ -1,7 +1,5 @@
 """Running tasks on this machine's cores or on a Dask cluster. Workers only return results."""
 
-import atexit
-import gc
 import os
 import signal
 import sys
@@ -42,7 +40,6 @@ def _start_worker(driver: int, devices: Sequence[str] = (), claims: str = "") ->
     tune_process()
     # loky would take TensorFlow and its compiled code for a leak, and restart the worker.
     process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
-    atexit.register(gc.freeze)  # so that the driver does not wait for a last collection
 
     def watch() -> None:
         try:
