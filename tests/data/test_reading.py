@@ -18,6 +18,8 @@ from fairops.values import as_categories
 
 CLEAN = "city,pay,ok\nZürich,1234.5,yes\nNA,7,no\nNone,,yes\n"
 SEMICOLONS = "city;pay;ok\nZürich;1.234,5;yes\nNA;7;no\nNone;;yes\n"
+# No timestamp: these bytes name a test, and every pytest worker must collect the same names.
+ZIPPED = gzip.compress(CLEAN.encode(), mtime=0)
 
 
 def save(content, name="t.csv"):
@@ -34,7 +36,7 @@ def assert_is_the_clean_table(table):
 FORMS = {
     "clean": CLEAN,
     **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")},
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": ZIPPED,
     "tabs": CLEAN.replace(",", "\t"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
@@ -167,7 +169,7 @@ def test_chunks_number_their_rows_and_share_the_decimal_mark():
         ("a,b\n1,2\n3\n", "row 3"),
         ('a,b\n1,"x\n2,y\n3,"z\n4,w\n', "line 2: a quotation mark is not closed"),
         ("a,A \n1,2\n", "two columns named 'A'"),
-        (gzip.compress(CLEAN.encode())[:-12], "damaged"),
+        (ZIPPED[:-12], "damaged"),
         (b"PK\x03\x04 cut short", "not a readable xlsx"),
         (b"PAR1 cut short", "not a readable Parquet"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0", "not text"),
