@@ -7,28 +7,10 @@ import pandas as pd
 from pandas.api.types import is_bool_dtype, is_float_dtype, is_numeric_dtype
 
 from fairops.analysis.html import number
+from fairops.analysis.latex import longtables
 from fairops.analysis.wording import markdown_text
 
-_LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {character: f"{{{character}}}" for character in "[]*"}  # they would be read by a row's \\
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "×": r"$\times$",
-        "±": r"$\pm$",
-        "≤": r"$\leq$",
-        "≥": r"$\geq$",
-        "–": "--",
-        "\n": " ",
-        "\r": " ",
-    }
-)
-_LATEX_COLUMNS = 8
+_CAPTION_COLUMNS = ("dataset", "metric", "test")
 
 
 def write_table(table: pd.DataFrame, folder: Path, name: str) -> None:
@@ -66,30 +48,14 @@ def to_latex(table: pd.DataFrame, caption: str) -> str:
     table = table.drop(columns=["method", "run_id"], errors="ignore")
     if flags := [key for key in table.columns if is_bool_dtype(table[key])]:
         raised = [", ".join(compress(flags, row)) for row in table[flags].to_numpy()]
-        table = table.drop(columns=flags).assign(flags=raised)
+        table = table.drop(columns=flags).assign(**{"flags": raised} if any(raised) else {})
     columns = _printed(table)
-    names = [key for key in columns if not is_numeric_dtype(table[key])]
-    figures = [key for key in columns if key not in names]
-    if "dataset" in names and table["dataset"].nunique() == 1:
-        names.remove("dataset")
-        caption += f": {columns['dataset'][0]}"
-    step = max(_LATEX_COLUMNS - 2 * len(names), 4)
-    parts = ["% Needs \\usepackage{booktabs,longtable}\n"]
-    for start in range(0, max(len(figures), 1), step):
-        chunk = figures[start : start + step]
-        keys = [*names, *chunk]
-        header, *rows = (
-            " & ".join(cell.translate(_LATEX) for cell in line) + " \\\\\n"
-            for line in [keys, *zip(*(columns[key] for key in keys), strict=True)]
-        )
-        parts.append(
-            f"{{\\footnotesize\n\\begin{{longtable}}{{{'l' * len(names)}{'r' * len(chunk)}}}\n"
-            f"\\caption{{{caption.translate(_LATEX)}}} \\\\\n"
-            f"\\toprule\n{header}\\midrule\n\\endfirsthead\n"
-            f"\\toprule\n{header}\\midrule\n\\endhead\n"
-            f"{''.join(rows)}\\bottomrule\n\\end{{longtable}}}}\n"
-        )
-    return "\n".join(parts)
+    shared = [key for key in _CAPTION_COLUMNS if len(set(columns.get(key, ()))) == 1]
+    if shared:
+        caption += ": " + ", ".join(columns.pop(key)[0] for key in shared)
+    figures = {key: cells for key, cells in columns.items() if is_numeric_dtype(table[key])}
+    names = {key: cells for key, cells in columns.items() if key not in figures}
+    return longtables(names, figures, caption)
 
 
 def _printed(table: pd.DataFrame) -> dict[str, list[str]]:

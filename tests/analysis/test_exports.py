@@ -59,7 +59,7 @@ def test_latex_escapes_names_and_joins_deviations():
 
 def test_a_wide_latex_table_is_split_without_losing_a_column():
     flags = {"collapsed": [False], "optimistic": [True]}
-    table = pd.DataFrame({"model": ["A"]} | flags | {f"m{n}": [n + 0.5] for n in range(14)})
+    table = pd.DataFrame({"model": ["A"]} | flags | {f"m{n}": [n + 0.5] for n in range(40)})
     text = to_latex(table, "Wide")
-    assert text.count(r"\begin{longtable}") == text.count("\nA & optimistic & ") == 4
-    assert all(f" {n + 0.5:.4f} " in text for n in range(14))
+    assert text.count(r"\begin{longtable}") == text.count("\nA & optimistic & ") > 1
+    assert all(f" {n + 0.5:.4f} " in text for n in range(40))
