@@ -19,6 +19,14 @@ def note(text: str) -> None:
     Console(stderr=True).print(text, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
+def time_left(share: float, elapsed: float) -> str:
+    # Early on, imports and compiling would make the estimate several times too long.
+    if share < (0.05 if elapsed > 120 else 1 / 3):
+        return "estimating time left"
+    minutes, seconds = divmod(round(elapsed * (1 - share) / share), 60)
+    return f"about {minutes}:{seconds:02} left"
+
+
 @dataclass
 class Bar:
     progress: Progress
@@ -29,9 +37,7 @@ class Bar:
         self.progress.update(self.task, advance=cost, description=status)
         task = self.progress.tasks[0]
         share = 1.0 if task.percentage > 99.999 else min(task.percentage / 100, 0.99)
-        minutes, seconds = divmod(round((task.elapsed or 0) * (1 - share) / (share or 1)), 60)
-        # The first tasks are mostly start-up, which says little about the rest.
-        left = f"about {minutes}:{seconds:02} left" if share > 0.05 else "estimating time left"
+        left = time_left(share, task.elapsed or 0)
         self.progress.update(self.task, left=left)
         tenths = round(100 * share) // 10
         if not self.progress.console.is_terminal and tenths > self.tenths_noted:
@@ -54,6 +60,4 @@ def progress_bar(total_cost: float, status: str) -> Iterator[Bar]:
         refresh_per_second=2,
         redirect_stdout=False,
     ) as progress:
-        yield Bar(
-            progress, progress.add_task(status, total=total_cost, left="estimating time left")
-        )
+        yield Bar(progress, progress.add_task(status, total=total_cost, left=time_left(0, 0)))
