@@ -12,7 +12,7 @@ datasets:
   adult:
     Baseline: {batch_size: 256, learning_rate: 0.01, steps: 1000}
     ARL: {batch_size: 128, learning_rate: 0.01, adversary_rate: 0.001, steps: 900}
-    DRO: {batch_size: 256, learning_rate: 0.01, eta: 0.3, steps: 700}
+    DRO: {batch_size: 256, learning_rate: 0.01, eta: 0.3, steps: 600}
     IPW: {batch_size: 256, learning_rate: 0.01, steps: 1000}
   compas:
     Baseline: {batch_size: 16, learning_rate: 0.01, steps: 500}
