@@ -76,6 +76,8 @@ class Audit:
                 found.append(f"{key} is undefined: fewer than two groups have the rates it needs.")
             elif self.intervals[key][1] < 1:
                 found.append(f"The groups' {rates} differ by more than chance explains.")
+            elif key == "disp_eq_odds" and self.intervals["disp_eq_opp"][1] < 1:
+                found.append("These rows do not settle whether false positive rates differ too.")
             else:
                 found.append(f"These rows do not settle whether the groups' {rates} differ.")
         if self.four_fifths is None:

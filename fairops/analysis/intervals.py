@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
+from scipy.special import betaincinv, ndtr
 
 from fairops.metrics import FU_SCORES, Groups, decision_metrics, divide, fu_score
 
@@ -23,19 +24,40 @@ def wilson(rate: np.ndarray, rows: np.ndarray, confidence: float) -> np.ndarray:
     return np.stack([np.clip(centre - half, 0, rate), np.clip(centre + half, rate, 1)], -1)
 
 
+def _pair_limits(counts: np.ndarray, tail: float, log: bool) -> np.ndarray:
+    """For each ordered pair of groups, the most by which one's rate can exceed the other's.
+
+    It adds in squares the errors of their Clopper–Pearson limits, which hold for a single row too.
+    """
+    others, selected = counts.T
+    rate = selected / (selected + others)
+    low = np.where(selected > 0, betaincinv(selected, others + 1, tail), 0)
+    high = np.where(others > 0, betaincinv(selected + 1, others, 1 - tail), 1)
+    one, other = np.nonzero(~np.eye(len(rate), dtype=bool))
+    a, b, up, down = rate[one], rate[other], (high - rate)[one], (rate - low)[other]
+    if not log:
+        return a - b + np.hypot(up, down)
+    # The ratio r at which r × b − a equals its error, hypot(up, r × down).
+    square = b**2 - down**2
+    root = np.sqrt(np.maximum((a * b) ** 2 - square * (a**2 - up**2), 0))
+    return np.where(square > 0, np.log(divide(a * b + root, square)), np.inf)
+
+
 @dataclass(frozen=True)
 class _Pairs:
     """The differences of one rate between all pairs of groups, and their bootstrap."""
 
-    distances: np.ndarray
-    errors: np.ndarray
+    counts: np.ndarray
+    log: bool
     worst: np.ndarray
     """In each draw, the largest error over the pairs, in standard errors."""
 
-    def gap(self, reach: float) -> np.ndarray:
+    def gap(self, reach: float, confidence: float) -> np.ndarray:
         """Bounds on the largest difference, if every pair is within `reach` standard errors."""
-        low, high = self.distances - reach * self.errors, self.distances + reach * self.errors
-        return np.array([max(low.max(), 0.0), high.max()])
+        # The few outcomes of tiny groups can make the bootstrap's reach too short for so many.
+        tail = min(ndtr(-reach), (1 - confidence) / (2 * (len(self.counts) - 1)))
+        limits = _pair_limits(self.counts, tail, self.log)
+        return np.array([max(-limits.min(), 0.0), limits.max()])
 
 
 def _pairs(
@@ -53,7 +75,7 @@ def _pairs(
         variance = rate * (1 - rate) / (rows + 2)
         return (np.log(rate), variance / rate**2) if log else (rate, variance)
 
-    value, variance = estimate(counts[:, 1])
+    value, _ = estimate(counts[:, 1])
     # Resampling a group's rows is one binomial draw, however many rows it has.
     drawn = random.binomial(rows, (counts[:, 1] + 1) / (rows + 2), (draws, len(rows)))
     drawn_value, drawn_variance = estimate(drawn)
@@ -61,8 +83,7 @@ def _pairs(
     for group in range(1, len(rows)):
         spread = np.sqrt(drawn_variance[:, :group] + drawn_variance[:, [group]])
         worst = np.maximum(worst, (abs(error[:, :group] - error[:, [group]]) / spread).max(1))
-    a, b = np.triu_indices(len(rows), 1)
-    return _Pairs(abs(value[a] - value[b]), np.sqrt(variance[a] + variance[b]), worst)
+    return _Pairs(counts, log, worst)
 
 
 def _gap_bounds(families: list[_Pairs | None], confidence: float, most: float) -> np.ndarray:
@@ -71,9 +92,7 @@ def _gap_bounds(families: list[_Pairs | None], confidence: float, most: float) -
     if len(defined) < len(families):
         return np.array(UNDEFINED)
     reach = np.quantile(np.max([p.worst for p in defined], 0), confidence, method="higher")
-    # The few outcomes of tiny groups can make the bootstrap's reach less than one pair needs.
-    reach = max(reach, NormalDist().inv_cdf((1 + confidence) / 2))
-    return np.mean([np.minimum(pairs.gap(reach), most) for pairs in defined], 0)
+    return np.mean([np.minimum(pairs.gap(reach, confidence), most) for pairs in defined], 0)
 
 
 def decision_intervals(
@@ -95,7 +114,7 @@ def decision_intervals(
     bounds |= {fu: fu_score(parts["accuracy"], parts[key]) for fu, key in FU_SCORES.items()}
     log_ratios = _pairs(counts.sum(1), draws, random, log=True)
     bounds["selection_ratio"] = np.exp(-_gap_bounds([log_ratios], confidence, np.inf)[::-1])
-    # Smoothing can move a bound past the value itself. An undefined value makes both NaN.
+    # Rounding can move a bound past the value itself. An undefined value makes both NaN.
     return {
         key: (float(np.minimum(low, values[key])), float(np.maximum(high, values[key])))
         for key, (low, high) in bounds.items()

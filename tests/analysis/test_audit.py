@@ -130,3 +130,11 @@ def test_four_fifths_holds_at_exactly_four_fifths():
 def test_refusals(arguments, message):
     with pytest.raises(InputError, match=message):
         audit(Y, groups=S, **arguments)
+
+
+def test_findings_do_not_contradict_each_other():
+    labels = ([1] * 100 + [0] * 100) * 2
+    decisions = np.repeat([1, 0] * 4, [71, 29, 20, 80, 55, 45, 20, 80])
+    findings = audit(labels, decisions, np.repeat(["a", "b"], 200)).findings()
+    assert "true positive rates differ by more" in findings[1]
+    assert findings[2] == "These rows do not settle whether false positive rates differ too."

@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -51,11 +53,37 @@ def test_gaps_are_covered_with_rare_labels_in_small_groups():
     assert min(coverage(*found[key]) for key in FAIRNESS) >= FLOOR
 
 
-def test_two_groups_give_agresti_and_caffos_interval():
-    counts = np.array([[[300, 100], [200, 400]], [[500, 50], [150, 100]]])
-    low, high = confint_proportions_2indep(500, 1000, 150, 800, method="agresti-caffo")
-    found = decision_intervals(counts, draws=20_000)["dem_disp"]
-    assert found == pytest.approx((1 - high, 1 - low), abs=0.001)
+@pytest.mark.parametrize(
+    ("sizes", "rates"),
+    [
+        ([1, 5000], 0.03),
+        ([30, 20_000], 0.005),
+        ([40, 100_000], 0.001),
+        ([1] * 8 + [5000], 0.03),
+        ([10, 5000], [0.05, 0.5]),
+    ],
+)
+def test_a_group_that_expects_less_than_one_selection_is_not_judged(sizes, rates):
+    found = simulate(np.array(sizes), 0.5, rates, rates)
+    assert min(coverage(*found[key]) for key in ("dem_disp", "selection_ratio")) >= FLOOR
+
+
+def test_two_large_groups_give_the_usual_intervals():
+    counts = 10 * np.array([[[300, 100], [200, 400]], [[500, 50], [150, 100]]])
+    found = decision_intervals(counts, draws=20_000)
+    low, high = confint_proportions_2indep(5000, 10_000, 1500, 8000, method="agresti-caffo")
+    assert found["dem_disp"] == pytest.approx((1 - high, 1 - low), abs=0.0003)
+    ratio = confint_proportions_2indep(1500, 8000, 5000, 10_000, method="log", compare="ratio")
+    assert found["selection_ratio"] == pytest.approx(ratio, abs=0.0005)
+
+
+def test_against_a_certain_rate_a_small_group_gets_its_exact_interval():
+    counts = np.array([[[9, 1], [0, 0]], [[10**9, 10**9], [0, 0]]])
+    low, high = proportion_confint(1, 10, 0.05, "beta")
+    with mock.patch("numpy.quantile", return_value=0):  # no reach beyond one pair's
+        found = decision_intervals(counts)
+    assert found["dem_disp"] == pytest.approx((0.5 + low, 0.5 + high), abs=1e-4)
+    assert found["selection_ratio"] == pytest.approx((2 * low, 2 * high), abs=1e-4)
 
 
 def test_a_rate_of_zero_in_three_rows_is_not_certain():
