@@ -46,6 +46,11 @@ class Groups:
     def names(self) -> list[str]:
         return [" × ".join(key) for key in self.keys.itertuples(index=False, name=None)]
 
+    def minority(self) -> dict[str, str]:
+        """The smallest subgroup that has rows."""
+        sizes = [(mask.sum(), key) for key, mask in self.subgroups() if mask.any()]
+        return min(sizes, key=lambda pair: pair[0])[1]
+
     def subgroups(self) -> Iterator[tuple[dict[str, str], np.ndarray]]:
         """Each column's values, then their intersections, with a mask over the rows."""
         if self.keys.shape[1] > 1:
@@ -133,25 +138,34 @@ def auc(labels: np.ndarray, scores: np.ndarray) -> float:
 _SIDES: tuple[Literal["left"], Literal["right"]] = ("left", "right")
 
 
-def subgroup_aucs(labels: np.ndarray, scores: np.ndarray, groups: Groups) -> dict[str, float]:
-    masks = [mask for _, mask in groups.subgroups() if mask.any()]
+def subgroup_aucs(
+    labels: np.ndarray, scores: np.ndarray, groups: Groups, minority: dict[str, str] | None = None
+) -> dict[str, float]:
+    keys, masks = zip(*groups.subgroups(), strict=True)
     aucs = np.array([auc(labels[mask], scores[mask]) for mask in masks])
     defined = aucs[np.isfinite(aucs)]
     return {
         "auc_macro": float(defined.mean()) if len(defined) else np.nan,
         "auc_min": float(defined.min()) if len(defined) else np.nan,
-        "auc_minority": float(aucs[np.argmin([mask.sum() for mask in masks])]),
+        "auc_minority": float(aucs[keys.index(minority or groups.minority())]),
     }
 
 
 def evaluate(
-    labels: np.ndarray, predictions: np.ndarray, groups: Groups, scores: np.ndarray | None = None
+    labels: np.ndarray,
+    predictions: np.ndarray,
+    groups: Groups,
+    scores: np.ndarray | None = None,
+    minority: dict[str, str] | None = None,
 ) -> dict[str, float]:
-    """Every key of `METRICS` for one test set, and `collapsed` as 0 or 1."""
+    """Every key of `METRICS` for one test set, and `collapsed` as 0 or 1.
+
+    Folds share one `minority`, or the mean of `auc_minority` could mix different groups.
+    """
     counts = confusion(labels, predictions, groups)
     values = {key: float(value) for key, value in decision_metrics(counts).items()}
     if scores is not None:
-        values |= {"auc": auc(labels, scores), **subgroup_aucs(labels, scores, groups)}
+        values |= {"auc": auc(labels, scores), **subgroup_aucs(labels, scores, groups, minority)}
     ordered = {key: values.get(key, np.nan) for key in METRICS}
     return ordered | {"collapsed": float(is_collapsed(counts))}
 

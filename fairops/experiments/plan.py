@@ -5,6 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from fairops.config import fingerprint
 from fairops.data.dataset import Dataset
 from fairops.data.problem import Problem
@@ -79,7 +81,8 @@ class Plan:
         A stack keeps its finished members: without them the others could round differently.
         """
         sample, folds = self.everything.take(self.splits[0].train, 0), len(self.splits)
-        planned = []
+        tested = np.concatenate([split.test for split in self.splits])
+        minority, planned = self.everything.groups.take(tested).minority(), []
         for positions in stacks([entry.method for entry in self.entries]):
             entries = [self.entries[position] for position in positions]
             if all(self.key_of(entry) in done for entry in entries):
@@ -89,7 +92,7 @@ class Plan:
             per_fold = sum(member.seconds(sample) for member in members)
             for start in range(0, folds, size):
                 splits = dict(list(enumerate(self.splits))[start : start + size])
-                task = StackTask(self.everything, members, splits)
+                task = StackTask(self.everything, members, splits, minority)
                 planned.append(
                     (per_fold * folds, PlannedTask(task, entries, per_fold * len(splits)))
                 )

@@ -29,7 +29,9 @@ class FoldResult:
     model: FittedModel
 
 
-def _score(fit: Fit, train: Problem, test: Problem) -> FoldResult | Failure:
+def _score(
+    fit: Fit, train: Problem, test: Problem, minority: dict[str, str] | None
+) -> FoldResult | Failure:
     scores, decisions = decide(fit.model, test)
     if not np.isfinite(scores).all():
         return Failure("Training diverged: some scores are not finite. Try a lower learning rate.")
@@ -37,7 +39,7 @@ def _score(fit: Fit, train: Problem, test: Problem) -> FoldResult | Failure:
     return FoldResult(
         scores,
         decisions,
-        evaluate(test.labels, decisions, test.groups, scores) | fit.metrics,
+        evaluate(test.labels, decisions, test.groups, scores, minority) | fit.metrics,
         group_rates(test.labels, decisions, test.groups, scores),
         np.interp(QUANTILE_LEVELS * (len(ordered) - 1), np.arange(len(ordered)), ordered),
         fit.curves,
@@ -52,6 +54,7 @@ class StackTask:
     members: list[Method]
     splits: dict[int, Split]
     """By fold index."""
+    minority: dict[str, str] | None = None
 
     def __call__(self) -> dict[int, list[FoldResult | Failure]]:
         trains = [self.everything.take(split.train, split.seed) for split in self.splits.values()]
@@ -64,6 +67,7 @@ class StackTask:
             ):
                 test = self.everything.take(split.test, split.seed)
                 results[fold] = [
-                    _score(fit, train, test) if isinstance(fit, Fit) else fit for fit in outcomes
+                    _score(fit, train, test, self.minority) if isinstance(fit, Fit) else fit
+                    for fit in outcomes
                 ]
         return results

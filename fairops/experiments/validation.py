@@ -30,19 +30,27 @@ class Validated:
 
 
 def _objective(
-    metric: str, unseen: Problem, scores: np.ndarray, decisions: np.ndarray
+    metric: str,
+    unseen: Problem,
+    scores: np.ndarray,
+    decisions: np.ndarray,
+    minority: dict[str, str],
 ) -> dict[str, float]:
     """One metric and the collapse flag, without the sorting that the other metrics would cost."""
     if metric == "auc":
         collapsed = is_collapsed(confusion(unseen.labels, decisions, unseen.groups))
         return {metric: auc(unseen.labels, scores), "collapsed": float(collapsed)}
     return evaluate(
-        unseen.labels, decisions, unseen.groups, scores if metric in SUBGROUP_AUCS else None
+        unseen.labels,
+        decisions,
+        unseen.groups,
+        scores if metric in SUBGROUP_AUCS else None,
+        minority,
     )
 
 
 def _best_length(
-    method: Method, fits: list[Fit], unseen: list[Problem], metric: str
+    method: Method, fits: list[Fit], unseen: list[Problem], metric: str, minority: dict[str, str]
 ) -> Validated | Failure:
     models = {
         other: [fit.shorter[other] for fit in fits]
@@ -55,7 +63,10 @@ def _best_length(
         outputs[settings] = [decide(*pair) for pair in zip(fold_models, unseen, strict=True)]
         if not all(np.isfinite(scores).all() for scores, _ in outputs[settings]):
             return Failure("Training diverged: some scores are not finite.")
-        folds = [_objective(metric, p, *o) for p, o in zip(unseen, outputs[settings], strict=True)]
+        folds = [
+            _objective(metric, p, s, d, minority)
+            for p, (s, d) in zip(unseen, outputs[settings], strict=True)
+        ]
         value = summarize(folds)[metric]
         if np.isfinite(value):
             ranks[settings] = not mostly_collapsed([fold["collapsed"] for fold in folds]), value
@@ -63,7 +74,7 @@ def _best_length(
         return Failure(f"{metric} is undefined in every fold.")
     best = max(ranks, key=ranks.__getitem__)
     folds = [
-        evaluate(part.labels, decisions, part.groups, scores) | fit.metrics
+        evaluate(part.labels, decisions, part.groups, scores, minority) | fit.metrics
         for part, (scores, decisions), fit in zip(unseen, outputs[best], fits, strict=True)
     ]
     lengths = {
@@ -84,6 +95,7 @@ class ValidationTask:
         training = self.training.take(np.arange(len(self.training)), self.training.seed)
         inner = training.inner_folds(FOLDS)
         unseen = [training.take(rows, training.seed) for _, rows in inner]
+        minority = training.groups.minority()
         results: list[Validated | Failure] = []
         with threadpool_limits(1):
             by_fold = fit_all(self.members, [part for part, _ in inner], self.choose_length)
@@ -91,7 +103,9 @@ class ValidationTask:
                 failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
                 fits = [outcome for outcome in outcomes if isinstance(outcome, Fit)]
                 results.append(
-                    failures[0] if failures else _best_length(member, fits, unseen, self.metric)
+                    failures[0]
+                    if failures
+                    else _best_length(member, fits, unseen, self.metric, minority)
                 )
         return results
 

@@ -241,3 +241,15 @@ def test_an_unknown_experiment_is_refused(empty_store, gate, monkeypatch):
     with pytest.raises(fairops.InputError, match="experiment '77'"):
         benchmark()
     assert not runs()
+
+
+def test_every_fold_reports_the_same_minority(empty_store, gate):
+    table = biased_table(400).assign(sex=["F"] * 180 + ["M"] * 220)
+    table.to_csv("hiring.csv", index=False)
+    model = benchmark(models="Early")["models"][0]
+    stored = empty_store.client.download_artifacts(model["run_id"], "predictions.parquet")
+    rows = pd.read_parquet(stored)
+    assert pd.crosstab(rows["fold"], rows["sex"]).idxmin(axis=1).nunique() == 2
+    smallest = rows[rows["sex"] == rows["sex"].value_counts().idxmin()]
+    aucs = [roc_auc_score(fold["label"], fold["score"]) for _, fold in smallest.groupby("fold")]
+    assert model["metrics"]["auc_minority"] == pytest.approx(sum(aucs) / 5)
