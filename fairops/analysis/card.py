@@ -59,7 +59,7 @@ class Card:
             )
         if unmet := self.selection.criteria.unmet(self.refit_metrics):
             found.append(
-                "It met the requirements in cross-validation, but on its own training rows the "
+                "It met the requirements in the benchmark, but on its own training rows the "
                 f"refit misses {listing(unmet)}. Audit it on new rows before you rely on it."
             )
         return found
@@ -76,7 +76,7 @@ class Card:
             "## Metrics",
             *self._metrics(),
             "## Groups",
-            "Rows and positives are of the whole table; rates are means over the test folds.",
+            f"Rows and positives are of the whole table; rates are means over {self._repeats}.",
             self._group_table(),
             "## Data and use",
             _bullets(self._data()),
@@ -84,6 +84,15 @@ class Card:
             _bullets(self._origin()),
         ]
         return "\n\n".join(blocks) + "\n"
+
+    @property
+    def _has_one_test_set(self) -> bool:
+        return self.benchmark.protocol == "fixed"
+
+    @property
+    def _repeats(self) -> str:
+        kind = "training seeds on one test set" if self._has_one_test_set else "test folds"
+        return f"the {len(self._folds)} {kind}"
 
     @cached_property
     def _groups(self) -> Groups:
@@ -113,7 +122,7 @@ class Card:
         )
         return [
             *([picked] if best_of != 1 else []),
-            f"The cross-validated figures are of models trained on {trained:,.0f} rows. No unseen "
+            f"The benchmark's figures are of models trained on {trained:,.0f} rows. No unseen "
             "row has tested the refit itself.",
             *doubtful_groups(self._groups),
             *undefined_rates(labels, self._groups),
@@ -139,12 +148,15 @@ class Card:
             ]
             for key in METRICS
         ]
+        heading, limit = "Cross-validated", ""
+        if self._has_one_test_set:
+            heading, limit = "Tested", " The deviation leaves out how other test rows would differ."
         return [
-            f"1 is best. Cross-validated: the mean ± deviation over the {len(self._folds)} test "
-            f"folds of protocol `{self.benchmark.protocol}`. Chance: what a model with no real gap "
-            "scores on groups of these sizes. Refit: on its own training rows, which is a check "
-            "and no estimate.",
-            _table(["Metric", f"Cross-validated{mark}", "Chance", "Refit"], rows),
+            f"1 is best. {heading}: the mean ± deviation over {self._repeats} (protocol "
+            f"`{self.benchmark.protocol}`).{limit} Chance: what a model with no real gap scores on "
+            "groups of these sizes. Refit: on its own training rows, which is a check and no "
+            "estimate.",
+            _table(["Metric", f"{heading}{mark}", "Chance", "Refit"], rows),
         ]
 
     def _group_table(self) -> str:

@@ -47,17 +47,23 @@ class Findings:
         )
 
     def tables(self) -> dict[str, pd.DataFrame]:
+        verdicts = verdict_table(self.verdicts)
         return {
             "leaderboard": self.board.reset_index(),
             "folds": fold_table(self.results),
-            "verdicts": verdict_table(self.verdicts),
+            "verdicts": self._flagged(verdicts, "best", "other"),
             "comparisons": self.comparisons,
             "subgroup_comparisons": self.subgroup_comparisons,
-            "groups": self.groups,
-            "policies": self.policies,
+            "groups": self._flagged(self.groups, "model"),
+            "policies": self._flagged(self.policies, "model"),
             "efficiency": self.efficiency,
-            "published": self.published.table,
+            "published": self._flagged(self.published.table, "model"),
         }
+
+    def _flagged(self, table: pd.DataFrame, *names: str) -> pd.DataFrame:
+        """With whether a model that a row names is optimistic, since tables travel alone."""
+        optimistic = list(self.board.index[self.board["optimistic"]])
+        return table.assign(optimistic=table[list(names)].isin(optimistic).any(axis=1))
 
     def cautions(self) -> list[str]:
         """What limits these findings."""
@@ -83,8 +89,12 @@ def all_tables(findings: list[Findings], left_out: list[LeftOut]) -> dict[str, p
         for name, table in one.tables().items():
             by_name.setdefault(name, {})[one.results.dataset] = table
     tables = {name: _stack(parts) for name, parts in by_name.items()}
+    boards = {one.results.dataset: one.board for one in findings}
+    ranks = rank_table(boards)
+    ranked = zip(ranks["dataset"], ranks["model"], strict=True)
+    flags = np.array([boards[data].at[model, "optimistic"] for data, model in ranked], dtype=bool)
     return tables | {
-        "ranks": rank_table({one.results.dataset: one.board for one in findings}),
+        "ranks": ranks.assign(optimistic=flags),
         "left_out": pd.DataFrame(left_out, columns=LeftOut._fields),
     }
 

@@ -47,7 +47,8 @@ def _difference(first: StoredBenchmark, second: StoredBenchmark) -> str | None:
 
 def merge(benchmarks: Sequence[StoredBenchmark]) -> Results:
     """From one batch of `by_dataset`."""
-    first, models = benchmarks[0], _distinct_models(benchmarks)
+    first, copies = benchmarks[0], _distinct_models(benchmarks)
+    models = {name: same[0] for name, same in copies.items()}
     if len(models) < 2:
         found = f"only one finished model, {next(iter(models))}" if models else "no finished model"
         raise InputError(
@@ -61,7 +62,7 @@ def merge(benchmarks: Sequence[StoredBenchmark]) -> Results:
     return Results(
         dataset=first.dataset,
         protocol=first.protocol,
-        models=pd.DataFrame(map(_describe, models.values()), pd.Index(list(models), name="model")),
+        models=pd.DataFrame(map(_describe, copies.values()), pd.Index(list(models), name="model")),
         values={key: np.stack([history[key] for history in histories]) for key in METRICS},
         folds=folds,
         curves={name: model.curves() for name, model in models.items()},
@@ -73,28 +74,30 @@ def merge(benchmarks: Sequence[StoredBenchmark]) -> Results:
     )
 
 
-def _distinct_models(benchmarks: Sequence[StoredBenchmark]) -> dict[str, StoredModel]:
+def _distinct_models(benchmarks: Sequence[StoredBenchmark]) -> dict[str, list[StoredModel]]:
     """The same work counts once; different models of one name get their benchmark's id."""
-    distinct: dict[tuple[str, str], tuple[StoredModel, str]] = {}
+    distinct: dict[tuple[str, str], tuple[list[StoredModel], str]] = {}
     for benchmark in benchmarks:
         for model in benchmark.models:
             constant = model.tags[schema.METHOD] == "constant"
             work = "constant" if constant else model.tags.get(schema.KEY, model.run_id)
-            distinct.setdefault((model.name, work), (model, benchmark.run_id))
+            distinct.setdefault((model.name, work), ([], benchmark.run_id))[0].append(model)
     uses = Counter(name for name, _ in distinct)
     return {
-        model.name if uses[model.name] == 1 else f"{model.name}@{run_id[:8]}": model
-        for model, run_id in distinct.values()
+        name if uses[name] == 1 else f"{name}@{run_id[:8]}": same
+        for (name, _), (same, run_id) in distinct.items()
     }
 
 
-def _describe(model: StoredModel) -> dict[str, object]:
+def _describe(same: list[StoredModel]) -> dict[str, object]:
+    """Suites may flag the same work differently; a flag from any of them holds."""
+    model = same[0]
     return {
         "method": model.tags[schema.METHOD],
         "collapsed": model.flag(schema.COLLAPSED),
-        "optimistic": model.flag(schema.OPTIMISTIC),
+        "optimistic": any(copy.flag(schema.OPTIMISTIC) for copy in same),
         "reads_groups": model.flag(schema.READS_GROUPS),
-        "baseline": model.flag(schema.BASELINE),
+        "baseline": any(copy.flag(schema.BASELINE) for copy in same),
         "family": model.tags.get(schema.FAMILY, ""),
         "fairness_weight": float(model.tags.get(schema.FAIRNESS_WEIGHT, "nan")),
         "run_id": model.run_id,

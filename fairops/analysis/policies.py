@@ -72,6 +72,7 @@ def efficiency_table(results: Results) -> pd.DataFrame:
                 column: float(defined_mean(fu_score(family["accuracy"], family[key])))
                 for key, column in EFFICIENCIES.items()
             }
+            | {"optimistic": bool(members["optimistic"].any())}
         )
     return pd.DataFrame(rows)
 

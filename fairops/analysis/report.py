@@ -62,6 +62,7 @@ def summary_markdown(findings: Sequence[Findings]) -> str:
             lines.append(f"- **{question}: {markdown_text(best)}**")
             lines += [f"  - {markdown_text(sentence)}" for sentence in sentences]
         lines += ["", markdown_text("; ".join(answers.mark_legend(one.board))), ""]
+        lines += [markdown_text(answers.method(one)), ""]
     return "\n".join(lines)
 
 

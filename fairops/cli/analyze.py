@@ -9,7 +9,14 @@ from fairops.cli.output import JsonFlag, console, print_json
 if TYPE_CHECKING:
     from fairops.experiments.analyze import Analysis
 
-_JSON_TABLES = ("verdicts", "comparisons", "subgroup_comparisons", "ranks", "left_out")
+_JSON_TABLES = (
+    "leaderboard",
+    "verdicts",
+    "comparisons",
+    "subgroup_comparisons",
+    "ranks",
+    "left_out",
+)
 
 
 def analyze(

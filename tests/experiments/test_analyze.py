@@ -254,3 +254,20 @@ def test_a_server_gives_the_same_tables_and_mlflow_runs_own_run_is_used(
         pd.testing.assert_frame_equal(served.tables[name], local.tables[name])
     assert "report.html" in [file.path for file in remote.client.list_artifacts(own)]
     remote.client.delete_experiment(remote.experiment)
+
+
+def test_a_flag_from_either_benchmark_holds_in_every_table(copies):
+    plain = {schema.OPTIMISTIC: "false", schema.BASELINE: "false"}
+    first = copies.benchmark(model_tags=dict.fromkeys(THREE, plain))
+    flags = {"Zhang4DP": {schema.OPTIMISTIC: "true"}, "UnfairLR": plain | {schema.BASELINE: "true"}}
+    second = copies.benchmark(model_tags=flags | {"Constant": plain})
+    elsewhere = {schema.DATASET: "mine", schema.DATA_DIGEST: "other"}
+    third = copies.benchmark(tags=elsewhere, model_tags=dict.fromkeys(THREE, plain))
+    analysis = fairops.analyze([first, second, third], test="paired-t")
+    assert list(analysis.findings[0].results.models.query("baseline").index) == ["UnfairLR"]
+    for name in ("leaderboard", "groups", "policies", "published", "ranks"):
+        assert set(analysis.tables[name].query("optimistic")["model"]) == {"Zhang4DP"}, name
+    assert list(analysis.efficiency.query("optimistic")["models"]) == ["Zhang4DP"]
+    verdicts = analysis.verdicts.query("dataset == 'german'")
+    assert verdicts["optimistic"].equals(verdicts[["best", "other"]].eq("Zhang4DP").any(axis=1))
+    assert "over-confident" in analysis._repr_markdown_()

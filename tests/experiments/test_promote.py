@@ -231,3 +231,15 @@ def test_a_tracking_server_and_a_dataframe_and_a_method_that_chooses(mlflow_serv
     assert accuracy == promotions[1].refit_metrics["accuracy"]
     served = mlflow.pyfunc.load_model("models:/remote/2").predict(TABLE)
     np.testing.assert_allclose(served["score"], scored["score"])
+
+
+def test_a_card_does_not_call_training_seeds_folds(tmp_path):
+    TABLE.to_parquet("hiring.parquet")
+    (tmp_path / "d.yaml").write_text(
+        "{data: hiring.parquet, label: hired, group: sex, test_split: {}}"
+    )
+    (tmp_path / "suite.yaml").write_text("models: {Linear: {method: sklearn}}")
+    fairops.benchmark("d.yaml", suite="suite.yaml", protocol="fixed", jobs=1)
+    card = fairops.promote(name="hiring", model="Linear").card
+    assert "over the 10 training seeds on one test set" in card
+    assert "ross-valid" not in card
