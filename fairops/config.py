@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -84,9 +85,27 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
+class _TextLoader(_Loader):
+    """Leaves 010 and no as they are written, for files that name a table's cells."""
+
+
+def _whole_number(loader: _Loader, node: yaml.ScalarNode) -> int:
+    return int(node.value) if node.value.isdigit() else loader.construct_yaml_int(node)
+
+
+# PyYAML follows YAML 1.1, in which 016 is fourteen and 1e-3 is text.
+_TAG = "tag:yaml.org,2002:"
+_Loader.add_constructor(f"{_TAG}int", _whole_number)
+_Loader.add_implicit_resolver(
+    f"{_TAG}float", re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), list("-+.0123456789")
+)
+for _kind in ("bool", "int", "float", "timestamp"):
+    _TextLoader.add_constructor(f"{_TAG}{_kind}", lambda _, node: node.value)
+
+
+def read_yaml(path: Path, as_text: bool = False) -> dict[str, Any]:
     try:
-        data = yaml.load(path.read_bytes(), _Loader)
+        data = yaml.load(path.read_bytes(), _TextLoader if as_text else _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{path}{line}: not valid YAML: {error.problem}.") from None

@@ -127,7 +127,7 @@ def binary_labels(
         )
     if positive is not None:
         chosen = [match_key(name) == match_key(positive) for name in names]
-        if not any(chosen) and _side(positive) is not None:  # YAML reads a bare yes as true
+        if not any(chosen) and _side(positive) is not None:  # such as true for yes
             chosen = [side == _side(positive) for side in sides]
         if sum(chosen) != 1 and len(names) == 2:
             raise InputError(

@@ -13,7 +13,7 @@ def catalogue() -> list[dict[str, Any]]:
 
 def _entry(name: str) -> dict[str, Any]:
     path = locate("dataset", name)
-    definition = parse(Definition, read_yaml(path), str(path))
+    definition = parse(Definition, read_yaml(path, as_text=True), str(path))
     download = definition.download
     return {
         "name": name,

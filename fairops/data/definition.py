@@ -11,7 +11,7 @@ from fairops.config import Config
 
 
 def _text(value: Any) -> Any:
-    """YAML reads a bare 1 or true as a number or a flag, but names and cells are text."""
+    """Names and cells are text, also where Python gives them as numbers."""
     return str(value) if isinstance(value, int | float | np.generic) else value
 
 

@@ -92,7 +92,7 @@ def _from_yaml(dataset: str | Path, options: dict[str, Any]) -> Dataset:
     if Path(dataset).suffix.lower() in _TABLE_SUFFIXES:
         raise InputError(f"{dataset} is a table: give it as --data, with --label and --group.")
     path = locate("dataset", dataset).absolute()
-    definition = _with_options(read_yaml(path), options, str(path))
+    definition = _with_options(read_yaml(path, as_text=True), options, str(path))
     if not definition.data:
         raise InputError(f"{path}, data: this key is required. It is the path of the table.")
     names = (*definition.data, *definition.test_data)

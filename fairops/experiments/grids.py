@@ -66,6 +66,12 @@ def _axis(grid: Grid, name: str, given: Any) -> list[Any] | Range:
         span = parse(Range, given, f"{grid.where}, {name}")
         low, high = (grid.method({name: end}).settings()[name] for end in (span.low, span.high))
         return Range(low=low, high=high, log=span.log)
+    takes_list = isinstance(grid.method({}).settings().get(name), list | tuple)
+    if takes_list and any(isinstance(value, int) for value in given):
+        raise InputError(
+            f"{grid.where}, {name}: a grid lists the values to try, and each value of `{name}` "
+            f"is itself a list. For this one alone, write [{given}]."
+        )
     values = [grid.method({name: value}).settings()[name] for value in given]
     if not values or len({json.dumps(value) for value in values}) < len(values):
         raise InputError(f"{grid.where}, {name}: list at least one value, and each only once.")
@@ -79,6 +85,8 @@ def load_grid(base: Mapping[str, Any], grid: str | Path | None = None) -> Grid:
     trials = written.pop("trials", None)
     if written.pop("method", base["method"]) != base["method"]:
         raise InputError(f"{path.name} is a grid for another method than '{base['method']}'.")
+    if written.get("epochs") is not None and written.get("steps") is not None:
+        raise InputError(f"{path.name}: give the length as either `epochs` or `steps`.")
     varied = {
         name: given
         for name, given in written.items()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from pydantic import Field
 
 from fairops.config import Config, locate, parse, read_yaml, shipped
-from fairops.errors import InputError, listing, unknown
+from fairops.errors import InputError, listing, unknown, warn
 from fairops.methods.base import Method
 from fairops.methods.constant import Constant
 from fairops.methods.registry import make_method
@@ -55,6 +56,18 @@ def _matching(pattern: str, names: Sequence[str], where: Path) -> list[str]:
     return found
 
 
+def _warn_of_near_names(file: SuiteFile, dataset: str, where: Path) -> None:
+    """A misspelled dataset would quietly lose its settings, or its optimistic tag."""
+    for section in ("datasets", "tuned_on", "optimistic_on"):
+        listed = getattr(file, section)
+        others = {name.casefold(): name for name in listed if name not in shipped("datasets")}
+        if dataset not in listed and (near := get_close_matches(dataset.casefold(), others, 1)):
+            warn(
+                f"{where.name}: `{section}` lists '{others[near[0]]}', which does not apply to "
+                f"this dataset, '{dataset}'."
+            )
+
+
 def override(spec: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     """A length in epochs replaces one in steps, and the other way round."""
     lengths = {"epochs", "steps"} if changes.keys() & {"epochs", "steps"} else set()
@@ -66,8 +79,10 @@ def load_suite(suite: str | Path, dataset: str | None = None) -> Suite:
     path = locate("suite", suite)
     file = parse(SuiteFile, read_yaml(path), str(path))
     names, specs = list(file.models), dict(file.models)
-    if file.baseline is not None:
-        _matching(file.baseline, names, path)
+    if file.baseline not in (None, *names):
+        raise InputError(f"{path}, baseline: {unknown('model', file.baseline, names)}")
+    if dataset:
+        _warn_of_near_names(file, dataset, path)
     for pattern, changes in file.datasets.get(dataset or "", {}).items():
         for name in _matching(pattern, names, path):
             specs[name] = override(specs[name], changes)

@@ -207,3 +207,15 @@ def test_limits_on_categories_and_groups(monkeypatch):
 def test_inference_by_dtype():
     frame = pd.DataFrame({0: [1], "b": [True], "t": ["2"], "c": pd.Categorical([3])})
     assert kinds(infer_columns(frame)) == {"0": "number"} | dict.fromkeys("btc", "category")
+
+
+def test_a_yaml_names_cells_as_they_are_written(loans):
+    load(loans.assign(region=["01", "08", "no", "010"] * 50))
+    Path("d.yaml").write_text(
+        "{data: loans.csv, label: repaid, group: sex, missing: [010], protected_inputs: no,\n"
+        " columns: {region: {rename: {01: a, 08: b, no: c}, rest: z}}}"
+    )
+    dataset = load_dataset("d.yaml")
+    (region,) = [column for column in dataset.inputs if column.name == "region"]
+    assert list(region.categories(dataset.table["region"])[:4]) == ["a", "b", "c", "(missing)"]
+    assert "sex" not in dataset.features
