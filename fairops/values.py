@@ -5,7 +5,8 @@ Saved models carry a copy of this file, so its imports are relative.
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,24 @@ def match_key(value: object) -> str:
     text = unicodedata.normalize("NFKC", tidy(value)).casefold()
     whole, point, zeros = text.partition(".")
     return whole if point and whole.lstrip("-").isdigit() and not zeros.strip("0") else text
+
+
+def _retyped_key(key: str) -> str:
+    """What is left of 02139, true or a date once a spreadsheet or pandas has typed it."""
+    if key.isdigit():
+        return key.lstrip("0") or "0"
+    return {"true": "1", "false": "0"}.get(key) or re.sub(r"(?<=\d)[ t]00:00:00$", "", key)
+
+
+def places_among(known: Sequence[str], names: Sequence[str]) -> list[int]:
+    """Each name's position, or −1. A retyped form counts where only one known name has it."""
+    places = {match_key(name): place for place, name in enumerate(known)}
+    keys = [match_key(name) for name in names]
+    if places.keys() >= set(keys):
+        return [places[key] for key in keys]
+    forms = Counter(map(_retyped_key, places))
+    retyped = {_retyped_key(k): place for k, place in places.items() if forms[_retyped_key(k)] == 1}
+    return [places.get(key, retyped.get(_retyped_key(key), -1)) for key in keys]
 
 
 def as_categories(values: pd.Series, missing: Collection[str] = ()) -> pd.Categorical:

@@ -63,6 +63,9 @@ class Dataset:
                 cells = column.categories(values)
                 content.update("\0".join(cells.categories).encode())
                 content.update(cells.codes.astype("<i4").tobytes())
-        columns = [[asdict(column) for column in part] for part in (self.inputs, self.protected)]
+        columns = [
+            [{k: v for k, v in asdict(column).items() if k != "decimal_comma"} for column in part]
+            for part in (self.inputs, self.protected)
+        ]
         test_rows = None if self.test_rows is None else self.test_rows.tolist()
         return fingerprint(content.hexdigest(), columns, self.min_category_rows, test_rows)

@@ -49,6 +49,9 @@ def prepare(
 
     used = [column for column in table.cells.columns if column in inputs or column in groups]
     read = {c: _read(table, c, rule(c), definition, protected=c in groups) for c in used}
+    numbers = [c for c, (column, _) in read.items() if column.kind == "number"]
+    if table.has_decimal_commas(numbers):
+        read |= {c: (replace(read[c][0], decimal_comma=True), read[c][1]) for c in numbers}
     dataset = Dataset(
         name=name,
         table=pd.DataFrame({column: cells.array for column, (_, cells) in read.items()}),
@@ -93,7 +96,7 @@ def _check_renames(values: pd.Series, rule: ColumnRule) -> None:
     if absent := [f"'{old}'" for old in rule.rename if match_key(old) not in present]:
         warn(
             f"`rename` lists {listing(absent)}, which '{values.name}' does not hold. Check the "
-            "spelling, and put yes and no in quotation marks."
+            "spelling."
         )
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -83,6 +83,8 @@ def _check_size(path: Path, size: int) -> None:
 def _parquet(path: Path, layout: Layout, chunk_rows: int | None) -> Iterator[Table]:
     import pyarrow.parquet as pq
 
+    pa.array(pd.PeriodIndex([], freq="D"))  # Only after this does Arrow know pandas's periods.
+    empty = Table(pd.DataFrame(), decimal=layout.decimal)
     try:
         with pq.ParquetFile(path) as file:
             meta = file.metadata
@@ -90,7 +92,13 @@ def _parquet(path: Path, layout: Layout, chunk_rows: int | None) -> Iterator[Tab
                 stored = sum(meta.row_group(i).total_byte_size for i in range(meta.num_row_groups))
                 # Encoded sizes flatter repetitive data, so a cell counts as at least two bytes.
                 _check_size(path, max(stored, 2 * meta.num_rows * meta.num_columns))
-            kept = [name for name in file.schema_arrow.names if "__index_level_" not in name]
+            # An unnamed index is nothing to learn from, but may identify the rows being scored.
+            kept = [
+                field.name
+                for field in file.schema_arrow
+                if "__index_level_" not in field.name
+                or (chunk_rows and not pa.types.is_integer(field.type))
+            ]
             names, start = column_names(kept, str(path)), 1
             for field in file.schema_arrow:
                 if pa.types.is_nested(field.type):
@@ -107,7 +115,10 @@ def _parquet(path: Path, layout: Layout, chunk_rows: int | None) -> Iterator[Tab
                 cells = part.to_pandas(ignore_metadata=True, types_mapper=_nullable)
                 cells.columns, cells.index = names, pd.RangeIndex(start, start + len(cells))
                 start += len(cells)
-                yield Table(cells, decimal=layout.decimal)
+                periods = [
+                    n for n, kind in cells.dtypes.items() if isinstance(kind, pd.PeriodDtype)
+                ]
+                yield replace(empty, cells=cells.astype(dict.fromkeys(periods, "str")))
     except pa.ArrowException:
         raise InputError(f"{path} is not a readable Parquet file. Write it again.") from None
 
@@ -115,7 +126,10 @@ def _parquet(path: Path, layout: Layout, chunk_rows: int | None) -> Iterator[Tab
 def _nullable(kind: pa.DataType) -> pd.ArrowDtype | None:
     """Types that NumPy lacks, or loses beside an empty cell, as it would round a long id."""
     tests = (pa.types.is_integer, pa.types.is_boolean, pa.types.is_decimal, pa.types.is_date)
-    return pd.ArrowDtype(kind) if any(test(kind) for test in tests) else None
+    untyped_when_empty = (pa.types.is_time, pa.types.is_binary)
+    return (
+        pd.ArrowDtype(kind) if any(test(kind) for test in (*tests, *untyped_when_empty)) else None
+    )
 
 
 def _workbook(path: Path, layout: Layout) -> Iterator[Table]:
@@ -127,7 +141,15 @@ def _workbook(path: Path, layout: Layout) -> Iterator[Table]:
         names, margin, head = _split_header(numbered, layout, path)
         records = dict(_records(chain(head, numbered), margin, len(names), path, pad=True))
     cells = pd.DataFrame(list(records.values()), list(records), names, dtype=object)
-    yield Table(cells.mask(cells == "").infer_objects(), decimal=layout.decimal)
+    cells = cells.mask(cells == "")
+    # Beside an empty cell, the account 1001 would otherwise become 1001.0.
+    whole = [name for name, values in cells.items() if _are_integers_with_gaps(values)]
+    yield Table(cells.astype(dict.fromkeys(whole, "Int64")).infer_objects(), decimal=layout.decimal)
+
+
+def _are_integers_with_gaps(values: pd.Series) -> bool:
+    integers = values.hasnans and pd.api.types.infer_dtype(values) == "integer"
+    return bool(integers and values.dropna().abs().max() < 2**63)
 
 
 def _text(path: Path, layout: Layout, chunk_rows: int | None) -> Iterator[Table]:
@@ -135,12 +157,10 @@ def _text(path: Path, layout: Layout, chunk_rows: int | None) -> Iterator[Table]
         _check_size(path, delimited.unpacked_size(path, MAX_BYTES))
     with delimited.open_rows(path, layout.comment) as rows:
         names, margin, head = _split_header(rows, layout, path)
-        settled: dict[str, Mark] = {}
+        empty = Table(pd.DataFrame(), rows.delimiter, layout.decimal)
         for part in _regroup(_text_blocks(rows, head, margin, len(names), path), chunk_rows):
             cells = part.drop_columns("row").to_pandas().set_axis(names, axis="columns")
-            yield Table(
-                cells.set_axis(part["row"].to_numpy()), rows.delimiter, layout.decimal, settled
-            )
+            yield replace(empty, cells=cells.set_axis(part["row"].to_numpy()))
 
 
 def _text_blocks(

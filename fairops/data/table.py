@@ -52,6 +52,9 @@ class Table:
     """The decimal mark, if the user stated it."""
     settled: dict[str, Mark] = field(default_factory=dict)
     """The marks that columns have proved. The chunks of one file share them."""
+    guessed: dict[str, tuple[Mark, str]] = field(default_factory=dict)
+    """The marks that columns were given without proof, each with the doubt in words."""
+    way_out: str = "Say which mark is the decimal one, with --decimal point or --decimal comma."
 
     @classmethod
     def of(cls, frame: pd.DataFrame, decimal: Mark | None = None) -> "Table":
@@ -85,10 +88,32 @@ class Table:
     def with_numbers(self, columns: Sequence[Column]) -> pd.DataFrame:
         """The cells, with a model's number columns read as they were in training."""
         cells = self.cells.copy(deep=False)
-        for column, values in zip(columns, select(self.cells, columns), strict=True):
-            if column.kind == "number":
-                cells[values.name] = self.numbers(str(values.name), column.missing)
+        pairs = zip(columns, select(self.cells, columns), strict=True)
+        numeric = {str(values.name): column for column, values in pairs if column.kind == "number"}
+        for name, column in numeric.items():
+            if pd.api.types.infer_dtype(cells[name]) == "boolean":
+                cells[name] = cells[name].to_numpy(dtype=float, na_value=np.nan)
+            else:
+                cells[name] = self.numbers(name, column.missing)
+        for name, column in numeric.items():
+            self._check_guess(name, column)
         return cells
+
+    def _check_guess(self, name: str, column: Column) -> None:
+        """A guess must agree with the model's own columns so far, or else with its training."""
+        if name not in self.guessed:
+            return
+        mark, doubt = self.guessed[name]
+        trained = "," if column.decimal_comma else "."
+        usual = {trained, ","} if self.delimiter == ";" else {trained}
+        proven = {self.settled[name]} if name in self.settled else set(self.settled.values())
+        if mark not in (proven or usual):
+            raise InputError(f"{doubt} {self.way_out}")
+
+    def has_decimal_commas(self, names: Collection[str]) -> bool:
+        """Whether any of these columns, which have been read, was read with a decimal comma."""
+        marks = {name: mark for name, (mark, _) in self.guessed.items()} | self.settled
+        return self.decimal == "," or any(marks.get(name) == "," for name in names)
 
     def try_numbers(self, name: str, missing: Collection[str]) -> tuple[np.ndarray, np.ndarray]:
         """The numbers, and a mask of the cells that are neither finite numbers nor empty."""
@@ -124,7 +149,19 @@ class Table:
         doubtful = (read["."] != read[","]) & ~np.isnan(read["."])
         if not doubtful.any():
             return "."
+        first = int(doubtful.argmax())
+        doubt = (
+            f"In column '{name}', {cell_at(self.cells[name], int((codes == first).argmax()))}, "
+            f"which could be {read['.'][first]:g} or {read[','][first]:g}."
+        )
         only_points = not texts[doubtful].str.contains(",").any()
+        earlier = self.guessed[name][0] if name in self.guessed and only_points else None
+        mark = earlier or self._guess(only_points)
+        if not mark or self.guessed.setdefault(name, (mark, doubt))[0] != mark:
+            raise InputError(f"{doubt} {self.way_out}")
+        return mark
+
+    def _guess(self, only_points: bool) -> Mark | None:
         if self._proven_marks == {","}:
             # Between commas, one column of lists such as "1,2" must not turn 1.234 into 1234.
             if not (self.delimiter == "," and only_points):
@@ -135,12 +172,7 @@ class Table:
             or (self.delimiter != ";" and only_points)
         ):
             return "."
-        first = int(doubtful.argmax())
-        raise InputError(
-            f"In column '{name}', {cell_at(self.cells[name], int((codes == first).argmax()))}, "
-            f"which could be {read['.'][first]:g} or {read[','][first]:g}. Say which mark is the "
-            "decimal one, with --decimal point or --decimal comma."
-        )
+        return None
 
     @cached_property
     def _proven_marks(self) -> set[Mark]:

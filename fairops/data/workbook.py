@@ -1,10 +1,11 @@
 """One sheet of an Excel workbook, as rows of typed cells."""
 
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -33,13 +34,40 @@ def unpacked_size(path: Path) -> int:
 @contextmanager
 def open_rows(path: Path, sheet: str | None) -> Iterator[Iterator[list[Any]]]:
     try:
-        with path.open("rb") as file:
-            with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles
-                book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            with closing(book):
-                yield _rows(_choose(book.worksheets, sheet, path))
+        with _open(path, values=True) as book:
+            chosen = _choose(book.worksheets, sheet, path)
+            _check_formulas(path, chosen)
+            yield _rows(chosen)
     except _DAMAGE:
         raise _unreadable(path) from None
+
+
+@contextmanager
+def _open(path: Path, values: bool) -> Iterator[Any]:
+    with path.open("rb") as file:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles
+            book = openpyxl.load_workbook(file, read_only=True, data_only=values)
+        with closing(book):
+            yield book
+
+
+def _check_formulas(path: Path, sheet: Any) -> None:
+    """Programs write formulas without their results, which would read as empty cells."""
+    with zipfile.ZipFile(path) as archive:
+        parts = [name for name in archive.namelist() if "worksheets/" in name]
+        if not any(re.search(rb"</(\w+:)?f>", archive.read(name)) for name in parts):
+            return
+    with _open(path, values=False) as book:
+        written = book[sheet.title]
+        for view in (written, sheet):
+            view.reset_dimensions()
+        pairs = zip(*(chain.from_iterable(view.rows) for view in (written, sheet)), strict=True)
+        for formula, result in pairs:
+            if formula.data_type == "f" and result.value is None and result.data_type == "n":
+                raise InputError(
+                    f"Cell {formula.coordinate} of {path} holds a formula with no saved result. "
+                    "Open the workbook in a spreadsheet program and save it, or write values."
+                )
 
 
 def _rows(sheet: Any) -> Iterator[list[Any]]:

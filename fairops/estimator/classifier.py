@@ -227,7 +227,7 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
     def _table(self, X: Any, sensitive_features: Any) -> pd.DataFrame:
         """Columns are found by name where both sides have names, and otherwise by position."""
         check_is_fitted(self)
-        table = inputs.as_table(X)
+        table = inputs.as_table(X, find_numbers=False)  # `fit` settled each column's kind.
         inputs.check_rows(_indexed(X, table), None, sensitive_features)
         if _has_names(X) and hasattr(self, "feature_names_in_"):
             return table

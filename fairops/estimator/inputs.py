@@ -29,12 +29,12 @@ def check_rows(X: Any, y: Any, sensitive_features: Any) -> None:
     check_paired(**{"X": X, "y": y} | {str(name): cells for name, cells in groups.items()})
 
 
-def as_table(X: Any) -> pd.DataFrame:
+def as_table(X: Any, find_numbers: bool = True) -> pd.DataFrame:
     """A DataFrame's columns keep their names, as text; an array's are x0, x1 and so on."""
     if not isinstance(X, pd.DataFrame) and hasattr(X, "to_pandas"):  # Polars and Arrow
         X = X.to_pandas()
     if not isinstance(X, pd.DataFrame):
-        return _from_array(X)
+        return _from_array(X, find_numbers)
     if X.empty:
         raise InputError(f"X has no {'columns' if len(X) else 'rows'}.")
     table = X.rename(columns=str).reset_index(drop=True)
@@ -43,12 +43,12 @@ def as_table(X: Any) -> pd.DataFrame:
     return table
 
 
-def _from_array(X: Any) -> pd.DataFrame:
+def _from_array(X: Any, find_numbers: bool) -> pd.DataFrame:
     if isinstance(X, list | tuple):  # NumPy would turn the numbers among texts into texts.
         X = np.array(X, dtype=object)
     cells = check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
     table = pd.DataFrame(cells, columns=[f"x{place}" for place in range(cells.shape[1])])
-    for name in table.columns if cells.dtype.kind == "U" else ():
+    for name in table.columns if find_numbers and cells.dtype.kind == "U" else ():
         with suppress(ValueError):
             table[name] = pd.to_numeric(table[name])
     return table

@@ -58,6 +58,7 @@ def predict(
     strangers: Counter[str] = Counter()
     examples: dict[str, str] = {}
     ungrouped: list[int] = []
+    unfilled = {column.name: column for column in model.columns if column.kind == "number"}
 
     def scored() -> Iterator[pd.DataFrame]:
         for table in chain([first], chunks):
@@ -66,6 +67,9 @@ def predict(
             for name, unknown in _unknown_cells(model, inputs):
                 strangers[name] += len(unknown)
                 examples.setdefault(name, cell_at(unknown, 0))
+            for name, column in list(unfilled.items()):
+                if select(inputs, [column])[0].notna().any():
+                    del unfilled[name]
             if model.rule:
                 ungrouped.extend(inputs.index[model.rule.unseen(inputs)])
             summary["rows"] += len(result)
@@ -80,6 +84,8 @@ def predict(
             f"In {count:,} of {summary['rows']:,} rows, '{name}' was scored as a category that the "
             f"model does not know ({examples[name]})."
         )
+    for name in unfilled:
+        warn(f"'{name}' is empty in every row, so the scores make no use of it.")
     if ungrouped:
         warn(
             f"{len(ungrouped):,} of {summary['rows']:,} rows, starting at row {ungrouped[0]}, are "

@@ -29,6 +29,8 @@ class Column:
     """The category of every value that `rename` does not list."""
     missing: tuple[str, ...] = ()
     """Texts that mean an empty cell."""
+    decimal_comma: bool = False
+    """Whether training read decimal commas, which leaves the text 1.234 in doubt later."""
 
     @property
     def is_categorical(self) -> bool:
@@ -49,6 +51,13 @@ class Column:
 
     def _buckets(self, values: pd.Series) -> pd.Categorical:
         numbers = self.numbers(values)
+        for edge in self.edges:
+            # As a float32, 0.2 lies just past the edge 0.2.
+            if (
+                not float(edge).is_integer()
+                and not (narrow := float(np.float32(edge))).is_integer()
+            ):
+                numbers = np.where(numbers == narrow, edge, numbers)
         edges = [tidy(edge) for edge in self.edges]
         names = [f"<={edges[0]}", *(f"({a}, {b}]" for a, b in pairwise(edges)), f">{edges[-1]}"]
         codes = np.where(np.isnan(numbers), -1, np.searchsorted(self.edges, numbers))

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..values import match_key
+from ..values import places_among
 from .columns import Column, select
 
 MAX_CATEGORIES = 1000
@@ -94,9 +94,9 @@ class CategoryCoding:
 
     def encode(self, values: pd.Series) -> np.ndarray:
         cells = self.column.categories(values)
-        known = {match_key(level): code for code, level in enumerate(self.levels)}
         other = len(self.levels) if self.pooled else -1
-        recode = [known.get(match_key(name), other) for name in cells.categories.tolist()]
+        places = places_among(self.levels, cells.categories.tolist())
+        recode = [other if place < 0 else place for place in places]
         return np.array(recode, dtype=np.int32)[cells.codes]
 
 

@@ -1,11 +1,12 @@
 """The one path from raw rows to decisions, for benchmarks, the estimator and serving."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..values import match_key
+from ..values import places_among
 from .columns import Column, group_frame
 from .encoder import Encoded, Encoder
 from .predictors import Predictor
@@ -21,13 +22,15 @@ class GroupThresholds:
 
     def of(self, table: pd.DataFrame) -> np.ndarray:
         """Each row's threshold."""
-        known = {
-            tuple(map(match_key, group)): threshold
-            for group, threshold in zip(self.groups, self.thresholds, strict=True)
-        }
         codes, groups = pd.MultiIndex.from_frame(group_frame(table, self.protected)).factorize()
-        found = [known.get(tuple(map(match_key, group)), self.common) for group in groups]
-        return np.array(found)[codes]
+        spelled = []
+        for place in range(len(self.protected)):
+            names = sorted({group[place] for group in self.groups})
+            found = places_among(names, [group[place] for group in groups])
+            spelled.append([None if index < 0 else names[index] for index in found])
+        known = dict(zip(self.groups, self.thresholds, strict=True))
+        found_groups: Any = zip(*spelled, strict=True)
+        return np.array([known.get(group, self.common) for group in found_groups])[codes]
 
     def unseen(self, table: pd.DataFrame) -> np.ndarray:
         """Which rows are of a group that training never saw."""

@@ -5,6 +5,7 @@ Saved models carry a copy of this file and of all that it imports, so the import
 
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,7 +15,10 @@ from mlflow.exceptions import MlflowException
 
 from ..data.table import Table
 from ..errors import InputError, listing
+from ..model.columns import select
 from ..model.storage import load
+
+_WAY_OUT = "Send it as a number, or as text with no thousands mark and not three decimals."
 
 
 class ServedModel:
@@ -24,7 +28,10 @@ class ServedModel:
     def predict(self, data: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
         try:
             frame = self._as_frame(data)
-            inputs = Table.of(frame).with_numbers(self.model.columns) if len(frame) else frame
+            inputs = frame
+            if len(frame):
+                table = replace(Table.of(frame), way_out=_WAY_OUT)
+                inputs = table.with_numbers(self.model.columns)
             return self.model.predict(inputs).set_axis(frame.index)
         except InputError as error:
             # The only kind of error whose message the scoring server passes on to its client.
@@ -37,8 +44,13 @@ class ServedModel:
         if isinstance(data, Mapping):
             columns = {name: _plain(cells) for name, cells in data.items()}
             is_record = not any(map(pd.api.types.is_list_like, columns.values()))
+            if len({len(c) for c in columns.values() if pd.api.types.is_list_like(c)}) > 1:
+                raise InputError("The columns differ in length. Give each one value for each row.")
             return pd.DataFrame([columns] if is_record else columns)
         if isinstance(data, list) and all(isinstance(row, Mapping) for row in data):
+            # Among other records, a misspelled key would pass for an empty cell.
+            for keys in dict.fromkeys(map(tuple, data)):
+                select(pd.DataFrame(columns=list(keys)), self.model.columns)
             return pd.DataFrame([{name: _plain(row[name]) for name in row} for row in data])
         names = listing(column.name for column in self.model.columns)
         raise InputError(f"Give a table or records with the named columns {names}.")

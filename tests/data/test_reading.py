@@ -1,6 +1,7 @@
 import csv
 import gzip
 import re
+import zipfile
 from pathlib import Path
 from unittest import mock
 
@@ -198,3 +199,15 @@ def test_the_size_limit_counts_unpacked_bytes_and_spares_chunked_reading(monkeyp
     with pytest.raises(InputError, match="once unpacked"):
         read_table(file)
     assert sum(len(chunk.cells) for chunk in read_chunks(file, 300)) == 1000
+
+
+def test_a_formula_is_read_by_its_saved_result_or_refused():
+    pd.DataFrame({"a": [1, 2], "b": [3, "=1+1"]}).to_excel("t.xlsx", index=False)
+    with pytest.raises(InputError, match=r"Cell B3 .* no saved result"):
+        read_table("t.xlsx")
+    for kind, result, expected in (("n", "2", 2), ("str", "", np.nan)):
+        cell = f'<c r="B3" t="{kind}"><f>1+1</f><v>{result}</v></c>'.encode()
+        with zipfile.ZipFile("t.xlsx") as old, zipfile.ZipFile("saved.xlsx", "w") as new:
+            for name in old.namelist():
+                new.writestr(name, re.sub(rb'<c r="B3".*?</c>', cell, old.read(name)))
+        np.testing.assert_equal(read_table("saved.xlsx").numbers("b").to_numpy(), [3, expected])

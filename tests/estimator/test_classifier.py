@@ -299,3 +299,10 @@ def test_beutels_adversary_sees_only_the_rows_that_have_a_group(monkeypatch):
     gaps = SEX.mask((SEX == "M") | (SEX.index < 100))
     fitted(REPRESENTING, method="beutel", groups=gaps, missing_groups="group")
     np.testing.assert_array_equal(seen[0], gaps.notna())
+
+
+def test_a_row_of_a_text_array_scores_alike_in_any_batch():
+    codes = np.array(["1.50", "1.5", "K1A"] * 20)
+    X, y = np.column_stack([codes, np.arange(60).astype(str)]), codes == "1.50"
+    model = FairClassifier(**LINEAR).fit(X, y)
+    np.testing.assert_allclose(model.predict_proba(X[:2]), model.predict_proba(X)[:2])

@@ -1,14 +1,18 @@
 import json
+import subprocess
+import sys
+import warnings
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 from scipy.special import expit
 from typer.testing import CliRunner
 
-from fairops import predict
+from fairops import load_dataset, predict
 from fairops.cli import app
 from fairops.errors import FairopsWarning, InputError
 from fairops.model.columns import Column
@@ -126,3 +130,56 @@ def test_the_input_is_never_overwritten():
     ROWS.to_csv("in.csv", index=False)
     with pytest.raises(InputError, match="would overwrite"):
         predict(URI, "in.csv", "./in.csv")
+
+
+def test_a_model_trained_on_decimal_commas_takes_no_point_for_granted():
+    table = pd.DataFrame({"pay": ["85.000", "12.500"] * 20, "y": [1, 0] * 20, "s": [*"aabb"] * 10})
+    table.to_csv("in.tsv", sep="\t", index=False)
+    with warnings.catch_warnings(action="ignore"):
+        data = load_dataset(data="in.tsv", label="y", group="s", decimal="comma")
+    network = Network([np.ones((1, 1))], [np.zeros(1)], ["linear"])
+    save_model(FittedModel(Encoder.fit(data.table, data.inputs), network), Path("pay"))
+    with pytest.raises(InputError, match=r"row 2 is '85\.000', which could be 85 or 85000"):
+        predict("pay", "in.tsv", "out.csv")
+    predict("pay", "in.tsv", "out.csv", decimal="comma")
+    assert list(pd.read_csv("out.csv")["prediction"]) == list(table["y"])
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [{"fare": ["85.000"] * 4 + ["1.250.000"]}, {"fare": "1.234", "ticket": "1,2"}],
+    ids=["a later chunk", "an ignored column"],
+)
+def test_a_decimal_mark_in_dispute_is_refused(cells):
+    ROWS.assign(**cells).to_csv("in.tsv", sep="\t", index=False)
+    with pytest.raises(InputError, match="--decimal"):
+        predict(URI, "in.tsv", "out.csv", chunk_rows=2)
+    assert not Path("out.csv").exists()
+
+
+def test_a_mark_that_the_first_chunk_shows_holds_for_the_rest():
+    rows = ROWS.assign(fare="1.002", ticket=["1,5", "2,5", "3", "4", "5"])
+    rows.to_csv("in.csv", sep=";", index=False)
+    predict(URI, "in.csv", "out.parquet", chunk_rows=2)
+    assert set(pd.read_parquet("out.parquet")["fare"]) == {1002}
+
+
+def test_a_column_with_no_number_at_all_is_reported():
+    with pytest.warns(FairopsWarning, match="'fare' is empty in every row"):
+        score(ROWS.assign(fare=""), chunk_rows=2)
+
+
+def test_ids_periods_and_times_pass_through():
+    times = [None, None, *pd.date_range("2024-01-01 09:30", periods=3).time]
+    rows = ROWS.assign(month=pd.period_range("2024-01", periods=5, freq="M"), time=times)
+    rows.set_axis(list("abcde")).to_parquet("in.parquet")
+    # Another process, in which pandas has not told Arrow of its periods.
+    script = f"import fairops; fairops.predict('{URI}', 'in.parquet', 'out.parquet', chunk_rows=2)"
+    subprocess.run([sys.executable, "-c", script], check=True)
+    back = pq.read_table("out.parquet").to_pydict()
+    assert (back["month"][0], back["time"]) == ("2024-01", times)
+    assert back["__index_level_0__"] == list("abcde")
+
+    ROWS.assign(ticket=[1001, None, 3, 4, 5], fare=1).to_excel("in.xlsx", index=False)
+    predict(URI, "in.xlsx", "out.csv")
+    assert pd.read_csv("out.csv", dtype=str)["ticket"][0] == "1001"

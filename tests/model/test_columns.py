@@ -29,3 +29,9 @@ def test_columns_are_found_in_any_order_and_case_and_a_missing_one_is_named():
     assert [cells.item() for cells in select(table, columns)] == [1, 2]
     with pytest.raises(InputError, match="needs the column 'b'"):
         select(table[["a"]], columns)
+
+
+def test_a_float32_on_an_edge_stays_in_its_bucket():
+    rates = pd.Series([0.1, 0.2, 0.2001], dtype="float32")
+    buckets = Column("rate", "number", edges=(0.2,)).categories(rates)
+    assert list(buckets) == ["<=0.2", "<=0.2", ">0.2"]

@@ -1,9 +1,11 @@
 import numpy as np
 import pandas as pd
+import pytest
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 
 from fairops.model.columns import Column
 from fairops.model.encoder import MAX_CATEGORIES, Encoder
+from fairops.model.fitted import GroupThresholds
 
 PORT = Column("port", "category")
 
@@ -50,3 +52,19 @@ def test_only_the_commonest_of_many_categories_are_kept():
     encoder = Encoder.fit(pd.DataFrame({"port": [*map(str, range(10_000)), "9999"]}), [PORT])
     assert encoder.widths == (MAX_CATEGORIES + 1,)
     assert "9999" in encoder.categories[0].levels
+
+
+@pytest.mark.parametrize(
+    ("trained", "given", "codes"),
+    [
+        (["02139", "10001"], [2139, 10001, 7], [0, 1, -1]),
+        (["001", "01"], ["01", "1"], [1, -1]),
+        ([False, True], [1, 0], [1, 0]),
+        (["2024-01-01", "2024-01-02"], pd.to_datetime(["2024-01-02"]), [1]),
+    ],
+)
+def test_a_category_that_a_spreadsheet_has_retyped_is_still_known(trained, given, codes):
+    encoder = Encoder.fit(pd.DataFrame({"port": trained}), [PORT])
+    assert list(encoder.encode(pd.DataFrame({"port": given})).codes[:, 0]) == codes
+    rule = GroupThresholds((PORT,), tuple((str(name),) for name in trained), (0, 1), -1)
+    assert list(rule.of(pd.DataFrame({"port": given}))) == codes

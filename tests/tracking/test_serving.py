@@ -149,3 +149,22 @@ def test_a_benchmarks_network_gives_its_logged_predictions_elsewhere(german_stor
     scored = pd.read_csv(io.BytesIO(printed))
     np.testing.assert_allclose(scored["score"], logged["score"], rtol=1e-12)
     np.testing.assert_array_equal(scored["prediction"], logged["prediction"])
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ([CELLS.iloc[0].to_dict(), {"agee": 1, "fare": 1, "region": "EU", "zip": 1}], "'age'"),
+        (CELLS.to_dict("list") | {"age": [1]}, "differ in length"),
+        (CELLS.iloc[0].to_dict() | {"fare": "1.234", "products": "1,2"}, "Send it as a number"),
+    ],
+)
+def test_doubtful_records_are_refused(loaded, data, message):
+    with pytest.raises(MlflowException, match=message):
+        loaded.predict(data)
+
+
+@pytest.mark.parametrize("kind", [object, "boolean", "bool[pyarrow]"])
+def test_flags_with_a_gap_count_as_numbers(loaded, kind):
+    flags = ROWS.assign(fare=pd.Series([True, None, False, True], dtype=kind))
+    assert loaded.predict(flags).equals(loaded.predict(ROWS.assign(fare=[1, None, 0, 1])))
