@@ -7,12 +7,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from statistics import median
 
 from measuring import fairops, trainer
 
 # 18 networks × 10 folds × 100 epochs × 354 batches of 64. Beutel's batch of 32 takes twice as
 # many steps, which are not charged to Keras.
 STEPS = 18 * 10 * 100 * 354
+PAIRS = 5
 
 if __name__ == "__main__":
     command = "benchmark", "--dataset", "adult_race"
@@ -27,9 +29,13 @@ if __name__ == "__main__":
     )
     print(f"benchmark  {full}: {step * STEPS / full.cpu:.1f}× Keras")
     print(f"analyze    {analysis}: {analysis.wall / full.wall:.2f} of the benchmark", flush=True)
-    alone = fairops(*command, "--jobs", "1", cores=1)
-    print(f"one core   {alone}: {step * STEPS / alone.cpu:.1f}× Keras")
-    print(f"           all cores give {alone.wall / full.wall:.2f}× its speed")
+    # Drift moves a single pair's ratio by a fifth, so the two sides take turns.
+    ratios = []
+    for _ in range(PAIRS):
+        alone, both = fairops(*command, "--jobs", "1", cores=1), fairops(*command)
+        ratios.append(alone.wall / both.wall)
+        print(f"one core   {alone}\nall cores  {both}: {ratios[-1]:.2f}× its speed", flush=True)
+    print(f"           the median is {median(ratios):.2f}×")
     same = [m["metrics"] for m in alone.output["models"]] == [
         m["metrics"] for m in full.output["models"]
     ]
