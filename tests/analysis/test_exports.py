@@ -61,5 +61,5 @@ def test_a_wide_latex_table_is_split_without_losing_a_column():
     flags = {"collapsed": [False], "optimistic": [True]}
     table = pd.DataFrame({"model": ["A"]} | flags | {f"m{n}": [n + 0.5] for n in range(40)})
     text = to_latex(table, "Wide")
-    assert text.count(r"\begin{longtable}") == text.count("\nA & optimistic & ") > 1
+    assert text.count(r"\begin{longtable}") == text.count("\nA & optimistic & ") == 3
     assert all(f" {n + 0.5:.4f} " in text for n in range(40))

@@ -68,6 +68,13 @@ def test_a_group_that_expects_less_than_one_selection_is_not_judged(sizes, rates
     assert min(coverage(*found[key]) for key in ("dem_disp", "selection_ratio")) >= FLOOR
 
 
+def test_two_groups_give_agresti_and_caffos_interval():
+    counts = np.array([[[300, 100], [200, 400]], [[500, 50], [150, 100]]])
+    low, high = confint_proportions_2indep(500, 1000, 150, 800, method="agresti-caffo")
+    found = decision_intervals(counts, draws=20_000)["dem_disp"]
+    assert found == pytest.approx((1 - high, 1 - low), abs=0.001)
+
+
 def test_two_large_groups_give_the_usual_intervals():
     counts = 10 * np.array([[[300, 100], [200, 400]], [[500, 50], [150, 100]]])
     found = decision_intervals(counts, draws=20_000)
