@@ -55,7 +55,7 @@ class Findings:
             "comparisons": self.comparisons,
             "subgroup_comparisons": self.subgroup_comparisons,
             "groups": self._flagged(self.groups, "model"),
-            "policies": self._flagged(self.policies, "model"),
+            "policies": self.policies,
             "efficiency": self.efficiency,
             "published": self._flagged(self.published.table, "model"),
         }
@@ -89,12 +89,8 @@ def all_tables(findings: list[Findings], left_out: list[LeftOut]) -> dict[str, p
         for name, table in one.tables().items():
             by_name.setdefault(name, {})[one.results.dataset] = table
     tables = {name: _stack(parts) for name, parts in by_name.items()}
-    boards = {one.results.dataset: one.board for one in findings}
-    ranks = rank_table(boards)
-    ranked = zip(ranks["dataset"], ranks["model"], strict=True)
-    flags = np.array([boards[data].at[model, "optimistic"] for data, model in ranked], dtype=bool)
     return tables | {
-        "ranks": ranks.assign(optimistic=flags),
+        "ranks": rank_table({one.results.dataset: one.board for one in findings}),
         "left_out": pd.DataFrame(left_out, columns=LeftOut._fields),
     }
 

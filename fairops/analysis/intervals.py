@@ -147,11 +147,12 @@ def auc_intervals(
     labels: np.ndarray, scores: np.ndarray, groups: Groups, confidence: float = 0.95
 ) -> tuple[dict[str, Interval], np.ndarray]:
     """Intervals for the four AUC metrics, and for the AUC of each of `groups.subgroups()`."""
-    measured = [(*_auc_and_weight(labels[m], scores[m]), m.sum()) for _, m in groups.subgroups()]
-    areas, weights, sizes = np.array(measured).T
+    keys, masks = zip(*groups.subgroups(), strict=True)
+    areas, weights = np.array([_auc_and_weight(labels[m], scores[m]) for m in masks]).T
     each, defined = wilson(areas, weights, confidence), np.isfinite(areas)
     area, weight = np.array(_auc_and_weight(labels, scores))
-    bounds = {"auc": wilson(area, weight, confidence), "auc_minority": each[sizes.argmin()]}
+    minority = each[keys.index(groups.minority())]
+    bounds = {"auc": wilson(area, weight, confidence), "auc_minority": minority}
     if defined.any():
         jointly = wilson(areas, weights, 1 - (1 - confidence) / defined.sum())[defined]
         bounds |= {"auc_macro": jointly.mean(0), "auc_min": jointly.min(0)}

@@ -42,7 +42,8 @@ def policy_table(results: Results, share: float) -> pd.DataFrame:
             "selected": (counts[..., 1].sum((-2, -1)) / counts.sum((-3, -2, -1))).mean(-1),
         }
         means = {key: defined_mean(values[key]) for key in ("accuracy", *FAIRNESS, *FU_SCORES)}
-        tables.append(pd.DataFrame(columns | means))
+        flags = {"optimistic": results.models["optimistic"].to_numpy()}
+        tables.append(pd.DataFrame(columns | means | flags))
     return pd.concat(tables, ignore_index=True)
 
 

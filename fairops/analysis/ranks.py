@@ -8,7 +8,8 @@ import pandas as pd
 from fairops.analysis.verdicts import JUDGED
 
 RANKED = (*JUDGED, "accuracy")
-_COLUMNS = ["metric", "model", "dataset", "collapsed", "value", "rank", "mean_rank"]
+_COLUMNS = ["metric", "model", "dataset", "collapsed", "value", "rank", "mean_rank", "optimistic"]
+_FLAGS = ["collapsed", "optimistic"]
 
 
 def rank_table(boards: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
@@ -21,9 +22,9 @@ def rank_table(boards: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     if not others or len(shared) < 2:
         return pd.DataFrame(columns=_COLUMNS)
     table = pd.concat(
-        [board.loc[shared, ["collapsed", *RANKED]].assign(dataset=n) for n, board in boards.items()]
+        [board.loc[shared, [*_FLAGS, *RANKED]].assign(dataset=n) for n, board in boards.items()]
     )
-    table = table.reset_index().melt(["model", "dataset", "collapsed"], var_name="metric").dropna()
+    table = table.reset_index().melt(["model", "dataset", *_FLAGS], var_name="metric").dropna()
     merit = table["value"].round(12).mask(table["collapsed"], -np.inf)
     table["rank"] = merit.groupby([table["metric"], table["dataset"]]).rank(ascending=False)
     table["mean_rank"] = table.groupby(["metric", "model"])["rank"].transform("mean")

@@ -23,6 +23,14 @@ Row = list[Any]
 _BLOCK_CELLS = 100_000
 _BLANK = " \t\xa0\x1a\ufeff"
 _OTHER_FORMATS = {".xls", ".xlsb", ".ods", ".numbers", ".json", ".jsonl", ".zip", ".bz2", ".xz"}
+_KEPT_IN_ARROW = (
+    pa.types.is_integer,
+    pa.types.is_boolean,
+    pa.types.is_decimal,
+    pa.types.is_date,
+    pa.types.is_time,
+    pa.types.is_binary,
+)
 
 
 @dataclass(frozen=True)
@@ -125,11 +133,7 @@ def _parquet(path: Path, layout: Layout, chunk_rows: int | None) -> Iterator[Tab
 
 def _nullable(kind: pa.DataType) -> pd.ArrowDtype | None:
     """Types that NumPy lacks, or loses beside an empty cell, as it would round a long id."""
-    tests = (pa.types.is_integer, pa.types.is_boolean, pa.types.is_decimal, pa.types.is_date)
-    untyped_when_empty = (pa.types.is_time, pa.types.is_binary)
-    return (
-        pd.ArrowDtype(kind) if any(test(kind) for test in (*tests, *untyped_when_empty)) else None
-    )
+    return pd.ArrowDtype(kind) if any(test(kind) for test in _KEPT_IN_ARROW) else None
 
 
 def _workbook(path: Path, layout: Layout) -> Iterator[Table]:

@@ -58,7 +58,7 @@ def predict(
     strangers: Counter[str] = Counter()
     examples: dict[str, str] = {}
     ungrouped: list[int] = []
-    unfilled = {column.name: column for column in model.columns if column.kind == "number"}
+    unfilled = [column for column in model.columns if column.kind == "number"]
 
     def scored() -> Iterator[pd.DataFrame]:
         for table in chain([first], chunks):
@@ -67,9 +67,8 @@ def predict(
             for name, unknown in _unknown_cells(model, inputs):
                 strangers[name] += len(unknown)
                 examples.setdefault(name, cell_at(unknown, 0))
-            for name, column in list(unfilled.items()):
-                if select(inputs, [column])[0].notna().any():
-                    del unfilled[name]
+            pairs = zip(unfilled, select(inputs, unfilled), strict=True)
+            unfilled[:] = [column for column, values in pairs if values.isna().all()]
             if model.rule:
                 ungrouped.extend(inputs.index[model.rule.unseen(inputs)])
             summary["rows"] += len(result)
@@ -84,8 +83,8 @@ def predict(
             f"In {count:,} of {summary['rows']:,} rows, '{name}' was scored as a category that the "
             f"model does not know ({examples[name]})."
         )
-    for name in unfilled:
-        warn(f"'{name}' is empty in every row, so the scores make no use of it.")
+    for column in unfilled:
+        warn(f"'{column.name}' is empty in every row, so the scores make no use of it.")
     if ungrouped:
         warn(
             f"{len(ungrouped):,} of {summary['rows']:,} rows, starting at row {ungrouped[0]}, are "
@@ -95,8 +94,8 @@ def predict(
 
 
 def _unknown_cells(model: "FittedModel", inputs: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
-    for coding in model.encoder.categories:
-        (cells,) = select(inputs, [coding.column])
+    codings = model.encoder.categories
+    for coding, cells in zip(codings, select(inputs, [c.column for c in codings]), strict=True):
         codes = coding.encode(cells)
         # A model that pools rare categories expects new ones, but not in every row.
         all_pooled = bool(coding.levels) and bool((codes == len(coding.levels)).all())

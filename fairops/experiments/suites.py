@@ -58,9 +58,10 @@ def _matching(pattern: str, names: Sequence[str], where: Path) -> list[str]:
 
 def _warn_of_near_names(file: SuiteFile, dataset: str, where: Path) -> None:
     """A misspelled dataset would quietly lose its settings, or its optimistic tag."""
+    bundled = shipped("datasets")
     for section in ("datasets", "tuned_on", "optimistic_on"):
         listed = getattr(file, section)
-        others = {name.casefold(): name for name in listed if name not in shipped("datasets")}
+        others = {name.casefold(): name for name in listed if name not in bundled}
         if dataset not in listed and (near := get_close_matches(dataset.casefold(), others, 1)):
             warn(
                 f"{where.name}: `{section}` lists '{others[near[0]]}', which does not apply to "

@@ -31,13 +31,13 @@ def resampled_metrics(
         drawn = weights[rows]
         selected = predictions[:, rows].astype(np.float32) @ drawn
         counts[:, :, group, label] = np.stack([drawn.sum(0) - selected, selected], -1)
-    masks = [mask for _, mask in groups.subgroups() if mask.any()]
+    keys, masks = zip(*(pair for pair in groups.subgroups() if pair[1].any()), strict=True)
     aucs = np.stack([_aucs(weights[m], labels[m], scores[:, m]) for m in masks], -1)
     return decision_metrics(counts) | {
         "auc": _aucs(weights, labels, scores),
         "auc_macro": defined_mean(aucs),
         "auc_min": np.fmin.reduce(aucs, -1),
-        "auc_minority": aucs[..., np.argmin([mask.sum() for mask in masks])],
+        "auc_minority": aucs[..., keys.index(groups.minority())],
     }
 
 

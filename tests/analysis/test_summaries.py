@@ -138,7 +138,7 @@ def test_ranks_cover_shared_models_and_put_collapsed_ones_last():
     def board(**values):
         metrics = ("fu_dem_disp", "fu_eq_odds", "fu_eq_opp", "auc_min", "accuracy")
         table = pd.DataFrame(dict.fromkeys(metrics, pd.Series(values))).rename_axis("model")
-        return table.assign(collapsed=table.index == "Constant")
+        return table.assign(collapsed=table.index == "Constant", optimistic=False)
 
     boards = {"x": board(A=0.7, B=0.6, C=0.8, Constant=0.9), "y": board(B=0.5, A=0.5, Constant=0.1)}
     ranks = rank_table(boards).query("metric == 'accuracy'")
