@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import Any
 
+from fairops._lazy import submodule
+
 __version__ = "0.1.0"
 
 # Loaded on first use, so that `import fairops` and `fairops --help` stay instant.
@@ -24,7 +26,7 @@ __all__ = sorted(_HOMES)
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
-        raise AttributeError(f"module 'fairops' has no attribute {name!r}")
+        return submodule(__name__, name)
     return getattr(import_module(_HOMES[name]), name)
 
 

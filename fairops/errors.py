@@ -21,8 +21,12 @@ def warn(message: str) -> None:
     warnings.warn(message, FairopsWarning, stacklevel=3)
 
 
+def shortened(text: str, most: int = 200) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
 def listing(values: Iterable[object], most: int = 20) -> str:
-    texts = [str(value) for value in values]
+    texts = [shortened(str(value)) for value in values]
     shown = ", ".join(texts[:most])
     return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
 

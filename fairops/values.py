@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -31,10 +32,30 @@ def match_key(value: object) -> str:
     return whole if point and whole.lstrip("-").isdigit() and not zeros.strip("0") else text
 
 
+def as_written(numbers: np.ndarray) -> np.ndarray:
+    """Doubles. A float32 becomes the decimal that it prints as: 0.3, not 0.30000001."""
+    return (numbers.astype(str) if is_narrow(numbers) else numbers).astype(float)
+
+
+def is_narrow(values: np.ndarray | pd.Series) -> bool:
+    """Whether these are floats of under 64 bits."""
+    return values.dtype.kind == "f" and values.dtype.itemsize < 8
+
+
+def widened(values: pd.Series) -> pd.Series:
+    """The column with `as_written` floats, so that it compares as it would from a CSV file."""
+    if not is_narrow(values):
+        return values
+    numbers = values.to_numpy(dtype=f"f{values.dtype.itemsize}", na_value=np.nan)
+    return pd.Series(as_written(numbers), values.index, name=values.name)
+
+
 def _retyped_key(key: str) -> str:
-    """What is left of 02139, true or a date once a spreadsheet or pandas has typed it."""
+    """What is left of 02139, 0.3, true or a date once a spreadsheet or pandas has typed it."""
     if key.isdigit():
         return key.lstrip("0") or "0"
+    if re.fullmatch(r"-?\d{1,7}\.\d+", key) and float(np.float32(key)) == float(key):
+        return str(np.float32(key))
     return {"true": "1", "false": "0"}.get(key) or re.sub(r"(?<=\d)[ t]00:00:00$", "", key)
 
 
@@ -66,10 +87,16 @@ def as_categories(values: pd.Series, missing: Collection[str] = ()) -> pd.Catego
     return pd.Categorical.from_codes(recode[codes], names)
 
 
+def as_floats(values: pd.Series) -> np.ndarray:
+    if isinstance(values.dtype, np.dtype):  # many times as quick, which wide tables feel
+        return np.asarray(values.array, dtype=float)
+    return values.to_numpy(dtype=float, na_value=np.nan)
+
+
 def as_numbers(values: pd.Series, missing: Collection[str] = ()) -> np.ndarray:
     """Floats, with NaN where a cell is empty. Any other text, and infinity, is refused."""
     if pd.api.types.is_numeric_dtype(values):
-        numbers = values.to_numpy(dtype=float, na_value=np.nan)
+        numbers = as_floats(values)
         bad = np.isinf(numbers)
     else:
         cells = as_categories(values, missing)
@@ -87,5 +114,11 @@ def as_numbers(values: pd.Series, missing: Collection[str] = ()) -> np.ndarray:
 
 def without_codes(numbers: np.ndarray, missing: Collection[str]) -> np.ndarray:
     """NaN in place of the numbers, such as −999, that stand for an empty cell."""
-    codes = [float(text) for text in missing if re.fullmatch(r"-?\d+(\.\d+)?", text)]
+    codes = _missing_codes(tuple(missing))
     return np.where(np.isin(numbers, codes), np.nan, numbers) if codes else numbers
+
+
+@lru_cache
+def _missing_codes(missing: tuple[str, ...]) -> list[float]:
+    codes = [float(text) for text in missing if re.fullmatch(r"-?\d+(\.\d+)?", text)]
+    return codes + [float(np.float32(code)) for code in codes if not code.is_integer()]

@@ -57,10 +57,10 @@ def running(command, folder, **variables):
 
 
 @contextmanager
-def tracking_server(folder, port, backend="sqlite:///server.db"):
+def tracking_server(folder, port, backend="sqlite:///server.db", options=(), **variables):
     command = [sys.executable, "-m", "mlflow", "server", "--backend-store-uri", backend]
-    command += ["--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
-    with running(command, folder, MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false"):
+    command += ["--host", "127.0.0.1", "--port", str(port), "--workers", "1", *options]
+    with running(command, folder, MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false", **variables):
         wait_until(lambda: listening(port))
         yield f"http://127.0.0.1:{port}"
 

@@ -1,1 +1,7 @@
 """Tables in; comparisons, audits, plots and HTML out."""
+
+from functools import partial
+
+from fairops._lazy import submodule
+
+__getattr__ = partial(submodule, __name__)

@@ -1,6 +1,5 @@
 """The fairness of predictions made anywhere."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ import pandas as pd
 from pydantic import Field
 
 from fairops import metrics
+from fairops.analysis import direction
 from fairops.analysis.audit_result import Audit
 from fairops.analysis.chance import chance_levels
 from fairops.analysis.intervals import UNDEFINED, auc_intervals, decision_intervals, wilson
@@ -24,7 +24,7 @@ from fairops.data.table import Table, cell_at
 from fairops.errors import InputError, listing, warn
 from fairops.metrics import Groups
 from fairops.model.columns import Column, group_frame
-from fairops.values import as_categories
+from fairops.values import as_categories, as_written, widened
 
 _MOST_WARNINGS = 8
 
@@ -33,6 +33,7 @@ class _Options(Config):
     threshold: float | None = None
     positive: Any = None
     edges: Any = None
+    missing: Texts | None = None
     missing_groups: MissingGroups = "refuse"
     decimal: Decimal = None
     require: Texts | None = None
@@ -49,6 +50,8 @@ class _Inputs:
     predictions: pd.Series | None
     scores: pd.Series | None
     groups: Table
+    file: Table | None = None
+    """All its columns, if the inputs came from one."""
 
 
 def audit(
@@ -65,6 +68,7 @@ def audit(
     draws: int = 1000,
     confidence: float = 0.95,
     seed: int = 0,
+    missing: str | Sequence[str] | None = None,
 ) -> Audit:
     """Measure decisions, scores or both against the true labels, overall and for each group.
 
@@ -72,9 +76,11 @@ def audit(
     whose intersections are compared. Without `predictions`, a row is selected when its score is
     above `threshold` (0.5). `require` takes conditions such as "dem_disp>=0.9": see `.passed`.
     """
+    if isinstance(threshold, np.floating):
+        threshold = float(as_written(np.asarray(threshold)))
     given = {"threshold": threshold, "positive": positive, "edges": edges, "require": require}
     given |= {"missing_groups": missing_groups, "draws": draws, "confidence": confidence}
-    options = _check_options(given | {"seed": seed}, predictions, scores)
+    options = _check_options(given | {"seed": seed, "missing": missing}, predictions, scores)
     if groups is None:
         raise InputError("An audit needs `groups`: the protected group of each row.")
     protected = arrays.as_frame(groups, "group")
@@ -86,8 +92,8 @@ def audit(
         **{key if key == "groups" else f"groups[{key!r}]": v for key, v in indexed.items()},
     )
     if scores is not None:
-        column = arrays.as_series(scores, "scores")
-        scores = Table(column.to_frame()).numbers(str(column.name))
+        column = widened(arrays.as_series(scores, "scores"))
+        scores = Table(column.to_frame()).numbers(str(column.name), options.missing or ())
     decisions = None if predictions is None else arrays.as_series(predictions, "predictions")
     inputs = _Inputs(arrays.as_series(labels, "labels"), decisions, scores, Table(protected))
     return _audit(inputs, options)
@@ -109,11 +115,15 @@ def audit_file(
     names = list(dict.fromkeys(map(table.find, [group] if isinstance(group, str) else group)))
     if not names or table.find(label) in names:
         raise InputError("An audit needs at least one --group, and the label cannot be one.")
+    if score is not None:
+        score = table.find(score)
+        table.cells[score] = widened(table.cells[score])
     inputs = _Inputs(
         table.cells[table.find(label)],
         None if prediction is None else table.cells[table.find(prediction)],
-        None if score is None else table.numbers(table.find(score)),
+        None if score is None else table.numbers(score, checked.missing or ()),
         Table(table.cells[names], table.delimiter, table.decimal),
+        table,
     )
     return _audit(inputs, checked)
 
@@ -130,17 +140,21 @@ def _check_options(given: dict[str, Any], predictions: Any, scores: Any) -> _Opt
 
 def _audit(inputs: _Inputs, options: _Options) -> Audit:
     keep, groups = _read_groups(inputs.groups, options)
-    cells = inputs.labels[keep]
+    cells = widened(inputs.labels[keep])
     labels, classes = arrays.binary_labels(
-        cells, as_categories(cells), options.positive, allow_one_class=True
+        cells, as_categories(cells, options.missing or ()), options.positive, allow_one_class=True
     )
+    file = inputs.file and inputs.file.take(keep)
+    if file:
+        names = (None if c is None else str(c.name) for c in (inputs.predictions, inputs.scores))
+        direction.check_coding(file, classes, *names)
     scores = threshold = None
     if inputs.scores is not None:
         column = inputs.scores[keep]
         arrays.refuse_empty(column, column.isna().to_numpy(), "Score or remove those rows.")
         scores = column.to_numpy()
     if inputs.predictions is not None:
-        decisions = arrays.binary_decisions(inputs.predictions[keep], classes)
+        decisions = arrays.binary_decisions(widened(inputs.predictions[keep]), classes)
     else:
         threshold = _threshold(column, options.threshold)
         decisions = (column.to_numpy() > threshold).astype(np.int8)
@@ -157,7 +171,11 @@ def _audit(inputs: _Inputs, options: _Options) -> Audit:
             labels, scores, groups, options.confidence
         )
         intervals |= dict.fromkeys(metrics.SUBGROUP_AUCS, UNDEFINED) | overall
-    cautions = _cautions(labels, groups, collapsed, values["auc"])
+    given = None if inputs.predictions is None else decisions
+    cautions = direction.backward(labels, given, scores, classes[1])
+    if file and given is None and options.threshold is None:
+        cautions += direction.other_decisions(file, classes, str(column.name), decisions)
+    cautions += _cautions(labels, groups, collapsed)
     for caution in cautions:
         warn(caution)
     marginals, intersections = table.iloc[: -len(groups)], table.iloc[-len(groups) :]
@@ -181,17 +199,17 @@ def _audit(inputs: _Inputs, options: _Options) -> Audit:
 def _read_groups(table: Table, options: _Options) -> tuple[np.ndarray, Groups]:
     """Which rows are kept, and their groups."""
     edges = {table.find(name): tuple(cuts) for name, cuts in parse_edges(options.edges).items()}
-    columns, cells = [], {}
+    columns, cells, missing = [], {}, options.missing or ()
     for name in table.cells.columns:
         if edges.get(name):
             columns.append(Column(name, "number", edges=edges[name]))
-            cells[name] = table.numbers(name)
+            cells[name] = table.numbers(name, missing)
         else:
-            refuse_unbucketed(table, name)
-            columns.append(Column(name, "category"))
-            cells[name] = table.cells[name]
+            refuse_unbucketed(table, name, missing)
+            columns.append(Column(name, "category", missing=missing))
+            cells[name] = widened(table.cells[name])
     frame = pd.DataFrame(cells)
-    keep = rows_to_keep(frame, options.missing_groups, ())
+    keep = rows_to_keep(frame, options.missing_groups, missing)
     groups = group_frame(frame[keep], columns)
     arrays.check_group_count(groups)
     return keep, Groups.of(groups)
@@ -227,7 +245,7 @@ def _subgroup_rates(
     return table.assign(auc_low=np.nan, auc_high=np.nan)
 
 
-def _cautions(labels: np.ndarray, groups: Groups, collapsed: bool, auc: float) -> list[str]:
+def _cautions(labels: np.ndarray, groups: Groups, collapsed: bool) -> list[str]:
     found = []
     if collapsed:
         found.append(
@@ -236,8 +254,6 @@ def _cautions(labels: np.ndarray, groups: Groups, collapsed: bool, auc: float) -
         )
     if len(groups) < 2:
         found.append(f"Every row is in the group {listing(groups.names)}, so no gap is defined.")
-    if not math.isnan(auc) and auc < 0.4:
-        found.append(f"The AUC is {auc:.3f}. Check that high scores mean the positive class.")
     undefined = metrics.undefined_rates(labels, groups)
     found += undefined[:_MOST_WARNINGS]
     if len(undefined) > _MOST_WARNINGS:

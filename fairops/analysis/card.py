@@ -32,6 +32,8 @@ class Card:
     dataset: Dataset
     benchmark: StoredBenchmark
     selection: Selection
+    predictions: pd.DataFrame
+    """The chosen model's, on the benchmark's test rows."""
     method: Method
     refit: Fit
     refit_metrics: dict[str, float]
@@ -46,7 +48,7 @@ class Card:
     @property
     def cautions(self) -> list[str]:
         """What sets this model apart from an ordinary one, in plain text."""
-        found = []
+        found = list(self.dataset.cautions)
         if self.protected_inputs:
             found.append(
                 f"It reads the protected column {listing(self.protected_inputs)} to predict, "
@@ -108,7 +110,7 @@ class Card:
                 self._groups.take(rows["row"].to_numpy()),
                 rows["score"].to_numpy(),
             )
-            for _, rows in self.selection.model.predictions(groups=False).groupby("fold")
+            for _, rows in self.predictions.groupby("fold")
         ]
 
     def _limits(self) -> list[str]:
@@ -124,7 +126,7 @@ class Card:
             *([picked] if best_of != 1 else []),
             f"The benchmark's figures are of models trained on {trained:,.0f} rows. No unseen "
             "row has tested the refit itself.",
-            *doubtful_groups(self._groups),
+            *(s for s in doubtful_groups(self._groups) if s not in self.dataset.cautions),
             *undefined_rates(labels, self._groups),
             f"Fairness was measured for {' × '.join(self._groups.keys.columns)} alone, against "
             "labels that may be biased themselves, and on rows like these. Audit it again on the "

@@ -9,6 +9,7 @@ from pandas.api.types import is_bool_dtype, is_float_dtype, is_numeric_dtype
 from fairops.analysis.html import number
 from fairops.analysis.latex import longtables
 from fairops.analysis.wording import markdown_text
+from fairops.data.writing import csv_text
 
 _CAPTION_COLUMNS = ("dataset", "metric", "test")
 
@@ -29,7 +30,7 @@ def to_csv(table: pd.DataFrame) -> str:
         for key, column in table.items()
         if not is_numeric_dtype(column)
     }
-    return table.assign(**texts).to_csv(index=False, lineterminator="\n")
+    return csv_text(table.assign(**texts))
 
 
 def to_markdown(table: pd.DataFrame) -> str:

@@ -69,7 +69,7 @@ class Findings:
         """What limits these findings."""
         folds = self.results.folds
         by_label = np.stack([fold.counts[0].sum(-1) for fold in folds], -1)
-        cautions = [
+        cautions = self.results.cautions + [
             f"Group '{name}' has no {kind} rows in {lacking} of {len(folds)} test sets, "
             f"so its {rate} and AUC are undefined there and left out."
             for name, counts in zip(folds[0].groups.names, by_label, strict=True)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import pandas as pd
 
 from fairops.analysis.results import Results
-from fairops.config import CONF, Config, parse, read_yaml
+from fairops.config import CONF, Config, parse
 from fairops.metrics import METRICS
+from fairops.yaml_files import read_yaml
 
 _FOLDER = CONF / "published"
 _COLUMNS = ["source", "model", "metric", "ours", "ours_std", "published", "published_std"]

@@ -58,6 +58,7 @@ def summary_markdown(findings: Sequence[Findings]) -> str:
     lines = []
     for one in findings:
         lines += [f"### {markdown_text(answers.scope(one))}", ""]
+        lines += [f"> {markdown_text(caution)}\n" for caution in one.results.cautions]
         for question, best, sentences in answers.answers(one):
             lines.append(f"- **{question}: {markdown_text(best)}**")
             lines += [f"  - {markdown_text(sentence)}" for sentence in sentences]

@@ -62,6 +62,12 @@ class Results:
         return list(self.models.index)
 
     @property
+    def cautions(self) -> list[str]:
+        """About the data. Not every stored benchmark has them."""
+        noted = (config.get("cautions", ()) for config in self.configs.values())
+        return list(dict.fromkeys(sentence for sentences in noted for sentence in sentences))
+
+    @property
     def config(self) -> dict[str, Any]:
         """What the merged benchmarks say alike: the data and its splits."""
         return next(iter(self.configs.values()))

@@ -11,6 +11,7 @@ from fairops.cli.data_options import (
     DecimalOption,
     EdgesOption,
     MissingGroupsOption,
+    MissingOption,
     PositiveOption,
     SheetOption,
 )
@@ -48,6 +49,7 @@ def audit(
     seed: Annotated[int, typer.Option(help="The seed of the draws.")] = 0,
     positive: PositiveOption = None,
     edges: EdgesOption = None,
+    missing: MissingOption = None,
     missing_groups: MissingGroupsOption = None,
     decimal: DecimalOption = None,
     sheet: SheetOption = None,
@@ -69,6 +71,7 @@ def audit(
         threshold=threshold,
         positive=positive,
         edges=edges,
+        missing=missing,
         missing_groups=missing_groups or "refuse",
         decimal=decimal,
         require=require,

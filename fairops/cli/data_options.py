@@ -35,6 +35,10 @@ MissingGroupsOption = Annotated[
     str | None,
     _option("--missing-groups", "HOW", "For rows with no group: refuse (default), drop or group."),
 ]
+MissingOption = Annotated[
+    list[str] | None,
+    _option("--missing", "TEXT", "A text or number that means an empty cell; repeatable."),
+]
 DecimalOption = Annotated[
     str | None, _option("--decimal", "MARK", "point or comma, where the file leaves it open.")
 ]

@@ -12,6 +12,7 @@ from fairops.cli.data_options import (
     GroupOption,
     LabelOption,
     MissingGroupsOption,
+    MissingOption,
     PositiveOption,
     SheetOption,
 )
@@ -28,13 +29,14 @@ def datasets(
     positive: PositiveOption = None,
     drop: DropOption = None,
     edges: EdgesOption = None,
+    missing: MissingOption = None,
     missing_groups: MissingGroupsOption = None,
     decimal: DecimalOption = None,
     sheet: SheetOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """List the bundled datasets, or show how one dataset or table is read."""
-    options = (label, group, positive, drop, edges, missing_groups, decimal, sheet)
+    options = (label, group, positive, drop, edges, missing, missing_groups, decimal, sheet)
     if not any((dataset, data, *options)):
         _list(as_json)
         return
@@ -49,6 +51,7 @@ def datasets(
         positive=positive,
         drop=drop,
         edges=edges,
+        missing=missing,
         missing_groups=missing_groups,
         decimal=decimal,
         sheet=sheet,

@@ -30,8 +30,9 @@ def methods(
     """List the methods with their default settings, and the suites."""
     from rich.padding import Padding
 
-    from fairops.config import locate, read_yaml, shipped
+    from fairops.config import locate, shipped
     from fairops.methods.registry import METHODS
+    from fairops.yaml_files import read_yaml
 
     described = [_describe(method) for method in ([name] if name else METHODS)]
     suites = {

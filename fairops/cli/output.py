@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from fairops.cli import streams
 from fairops.engine.backend import tune_process
 from fairops.errors import FairopsWarning, InputError, RunError
+from fairops.signals import Terminated, stopping_cleanly
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -48,7 +50,7 @@ def training_output() -> Iterator[None]:
     try:
         with redirect_stdout(sys.stderr):
             yield
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, Terminated):
         print("Interrupted. Finished work is kept; the same command continues.", file=sys.stderr)
         raise
     finally:
@@ -61,10 +63,12 @@ def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__
         print(f"Warning: {message}", file=sys.stderr)
 
 
+@stopping_cleanly()
 def run_app(app: typer.Typer) -> None:
     os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
     warnings.showwarning = _show_warning
+    streams.harden()
     tune_process()
     words = sys.argv[1:]
     try:
@@ -76,3 +80,7 @@ def run_app(app: typer.Typer) -> None:
     except (InputError, RunError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except OSError as error:  # such as a full disk under the output or the temporary folder
+        place = f" ({error.filename})" if error.filename else ""
+        print(f"Error: {error.strerror or error}{place}.", file=sys.stderr)
+        sys.exit(1)

@@ -19,6 +19,7 @@ def pipeline(
     positive: options.PositiveOption = None,
     drop: options.DropOption = None,
     edges: options.EdgesOption = None,
+    missing: options.MissingOption = None,
     missing_groups: options.MissingGroupsOption = None,
     decimal: options.DecimalOption = None,
     sheet: options.SheetOption = None,

@@ -19,7 +19,7 @@ def predict(
     sheet: SheetOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Add `score` and `prediction` columns to a table."""
+    """Add the columns `score`, `prediction` and `predicted_label` to a table."""
     from fairops.experiments.predict import predict
 
     result = predict(model_uri, file, out, decimal=decimal, sheet=sheet)

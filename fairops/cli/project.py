@@ -14,7 +14,8 @@ import psutil
 import typer
 import yaml
 
-from fairops.errors import InputError, unknown
+from fairops.errors import InputError, unknown, warn
+from fairops.passwords import without_password
 
 _FILE_OPTIONS = ("--dataset", "--data", "--suite", "--grid")
 _SWITCH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -35,7 +36,7 @@ def _items(flag: str, value: str) -> list[str]:
         return [value] if flag == "--edges" else [item.strip() for item in value.split(",")]
     try:
         items = yaml.load(value, yaml.BaseLoader)
-    except yaml.YAMLError:
+    except (yaml.YAMLError, RecursionError):
         items = None
     if not (isinstance(items, list) and all(isinstance(item, str) for item in items)):
         raise InputError(f'-P {flag[2:]}: {value} is not a list such as [sex, "born, where"].')
@@ -66,6 +67,8 @@ def translate(app: typer.Typer, words: Sequence[str], caller: Path) -> list[str]
         name = flag.removeprefix("--").replace("_", "-")
         if name not in options:
             raise unknown("parameter", name, options)
+        if name == "storage" and without_password(value) != value:
+            warn("mlflow run has logged the password in -P storage. Change it; use PGPASSWORD.")
         if value:
             typed += _words(options[name], f"--{name}", value, caller)
     return typed

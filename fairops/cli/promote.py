@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fairops.cli.output import JsonFlag, console, print_json
+from fairops.errors import InputError, RunError
 
 if TYPE_CHECKING:
     from fairops.experiments.promote import Promotion
@@ -62,8 +63,11 @@ def promote(
         data=data,
     )
     if destination:
-        with replacing(destination) as draft:
-            draft.write_text(promotion.card, encoding="utf-8")
+        try:
+            with replacing(destination) as draft:
+                draft.write_text(promotion.card, encoding="utf-8")
+        except InputError as error:
+            raise RunError(f"{error} {promotion.model_uri} is registered, with its card.") from None
     if as_json:
         print_json(promotion.to_json())
     else:

@@ -28,6 +28,7 @@ def search(
     positive: options.PositiveOption = None,
     drop: options.DropOption = None,
     edges: options.EdgesOption = None,
+    missing: options.MissingOption = None,
     missing_groups: options.MissingGroupsOption = None,
     decimal: options.DecimalOption = None,
     sheet: options.SheetOption = None,

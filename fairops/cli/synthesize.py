@@ -33,6 +33,7 @@ def synthesize(
     positive: options.PositiveOption = None,
     drop: options.DropOption = None,
     edges: options.EdgesOption = None,
+    missing: options.MissingOption = None,
     missing_groups: options.MissingGroupsOption = None,
     decimal: options.DecimalOption = None,
     sheet: options.SheetOption = None,

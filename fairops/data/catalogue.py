@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from fairops.config import locate, parse, read_yaml, shipped
+from fairops.config import locate, parse, shipped
 from fairops.data.definition import Definition
 from fairops.data.download import folder_of
+from fairops.yaml_files import read_yaml
 
 
 def catalogue() -> list[dict[str, Any]]:

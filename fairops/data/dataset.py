@@ -1,7 +1,7 @@
 """A loaded dataset."""
 
 import hashlib
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,10 @@ import pandas as pd
 
 from fairops.config import fingerprint, shipped
 from fairops.model.columns import Column, group_frame
+from fairops.model.encoder import outlier_limits
+
+# Fixed, so that a new field of `Column` changes no digest and no run's key.
+_HASHED = ("name", "kind", "scale", "edges", "floor", "rename", "rest", "missing")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +41,8 @@ class Dataset:
     files: tuple[Path, ...] = ()
     label_position: int = 0
     """How many of `table`'s columns come before the label in the file."""
+    cautions: tuple[str, ...] = ()
+    """What could make results on these rows misleading, in sentences."""
 
     @property
     def features(self) -> pd.DataFrame:
@@ -49,6 +55,11 @@ class Dataset:
     @cached_property
     def groups(self) -> pd.DataFrame:
         return group_frame(self.table, self.protected)
+
+    @cached_property
+    def has_outliers(self) -> bool:
+        numbers = (c.numbers(self.table[c.name]) for c in self.inputs if not c.is_categorical)
+        return any(map(outlier_limits, numbers))
 
     @cached_property
     def digest(self) -> str:
@@ -64,7 +75,7 @@ class Dataset:
                 content.update("\0".join(cells.categories).encode())
                 content.update(cells.codes.astype("<i4").tobytes())
         columns = [
-            [{k: v for k, v in asdict(column).items() if k != "decimal_comma"} for column in part]
+            [{key: getattr(column, key) for key in _HASHED} for column in part]
             for part in (self.inputs, self.protected)
         ]
         test_rows = None if self.test_rows is None else self.test_rows.tolist()

@@ -14,11 +14,11 @@ from typing import IO, cast
 
 import charset_normalizer
 
+from fairops.data.limits import MAX_LINE
 from fairops.data.rows import Rows
 from fairops.errors import InputError
 
 _BLOCK = 2**18
-_LONGEST_LINE = 2**24
 
 
 def _open(path: Path) -> IO[bytes]:
@@ -87,16 +87,36 @@ def _delimiter(lines: list[str]) -> str:
     return best if 2 * fit(best)[0] >= min(len(lines), 2) else ","
 
 
+def _head(lines: Iterator[str]) -> list[str]:
+    """Enough lines to tell the delimiter by."""
+    head, size = [], 0
+    for line in islice(lines, 100):
+        head.append(line)
+        if (size := size + len(line)) > MAX_LINE // 4:
+            break
+    return head
+
+
+def _lines(file: IO[str], path: Path) -> Iterator[str]:
+    for line in iter(partial(file.readline, MAX_LINE + 1), ""):
+        if len(line) > MAX_LINE:
+            raise InputError(
+                f"{path} has a line of over {MAX_LINE:,} characters, which is the limit. A table "
+                "needs one line for each row."
+            )
+        yield line
+
+
 @contextmanager
 def open_rows(path: Path, comment: str | None) -> Iterator[Rows]:
     """Every row of the file, blank ones too."""
-    csv.field_size_limit(_LONGEST_LINE)
+    csv.field_size_limit(MAX_LINE)
     with io.TextIOWrapper(_open(path), _encoding(path), newline="") as file:
         try:
-            lines: Iterator[str] = iter(partial(file.readline, _LONGEST_LINE), "")
+            lines = _lines(file, path)
             if comment:
                 lines = ("\n" if line.startswith(comment) else line for line in lines)
-            head = list(islice(lines, 100))
+            head = _head(lines)
             if any("\0" in line for line in head):
                 raise _not_text(path)
             first = head[0].rstrip("\r\n").strip('"') if head else ""

@@ -8,6 +8,7 @@ import pooch
 
 from fairops.data.definition import Download
 from fairops.errors import InputError
+from fairops.passwords import without_password
 
 
 def folder_of(download: Download) -> Path:
@@ -31,8 +32,9 @@ def fetch(download: Download, name: str) -> Path:
         pooch.retrieve(url + name, f"sha256:{digest}", name, path.parent)
     except (OSError, ValueError) as error:
         cause = "it arrived with another checksum" if "SHA256" in str(error) else _cause(error)
+        shown = without_password(url)
         raise InputError(
-            f"Cannot download {name}: {cause}. Get {' and '.join(download.sha256)} from {url} "
+            f"Cannot download {name}: {cause}. Get {' and '.join(download.sha256)} from {shown} "
             f"and put them in {path.parent}, or in $FAIROPS_DATA/{download.folder}."
         ) from None
     return path

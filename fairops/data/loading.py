@@ -1,7 +1,8 @@
 """Loading a bundled dataset, a dataset YAML or a bare table."""
 
 import hashlib
-from collections.abc import Sequence
+import inspect
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,17 +10,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairops.config import CONF, fingerprint, locate, parse, read_yaml
-from fairops.data.cautions import cautions
+from fairops.config import CONF, fingerprint, locate, parse
 from fairops.data.dataset import Dataset
 from fairops.data.definition import Definition, EdgesOption
 from fairops.data.preparing import prepare
 from fairops.data.protected import parse_edges
 from fairops.data.reading import Layout, read_table
 from fairops.data.table import Table
-from fairops.errors import InputError, listing, warn
+from fairops.errors import InputError, listing, unknown
 from fairops.values import match_key
+from fairops.yaml_files import read_yaml
 
+_ADDED = ("drop", "missing")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".parquet", ".xlsx")
 
 
@@ -35,23 +37,16 @@ def load_dataset(
     missing_groups: str | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
+    missing: str | Sequence[str] | None = (),
 ) -> Dataset:
     """Load `dataset`, a bundled name or a YAML file, or else `data`, a table file or DataFrame.
 
     With `data`, `label` and `group` are required. With `dataset`, the other arguments replace
-    the YAML's keys of the same name, except that `drop` and `edges` add to it.
+    the YAML's keys of the same name, except that `drop`, `edges` and `missing` add to it.
     """
-    given = {
-        "label": label,
-        "group": _names(group),
-        "positive": None if positive is None else str(positive),
-        "drop": _names(drop),
-        "edges": parse_edges(edges),
-        "missing_groups": missing_groups,
-        "decimal": decimal,
-        "sheet": sheet,
-    }
-    options = {key: value for key, value in given.items() if value not in (None, [], {})}
+    given = {"label": label, "group": group, "positive": positive, "drop": drop, "edges": edges}
+    given |= {"missing_groups": missing_groups, "decimal": decimal, "sheet": sheet}
+    options = _stated(given | {"missing": missing})
     if (dataset is None) == (data is None):
         raise InputError(
             "Give either --dataset, a name from `fairops datasets` or a YAML file, or "
@@ -71,21 +66,47 @@ def load_dataset(
     return _from_files(name, [path], definition, {"data": str(path), **options}, bundled=False)
 
 
-def _names(names: str | Sequence[str] | None) -> list[str]:
-    if names is None:
-        return []
-    return [str(names)] if isinstance(names, str | int) else [str(name) for name in names]
+def as_dataset(dataset: str | Path | Dataset | None, options: Mapping[str, Any]) -> Dataset:
+    """A command's data: a loaded dataset as it is, or else what `load_dataset` makes of them."""
+    given = {"dataset": dataset, **options}
+    place = next((key for key in ("dataset", "data") if isinstance(given.get(key), Dataset)), None)
+    if place is None:
+        return load_dataset(**given)
+    loaded = given.pop(place)
+    own = {"label": loaded.labels.name, "positive": loaded.classes[1]}
+    own |= {"group": [column.name for column in loaded.protected]}
+    for name, value in _stated(given).items():
+        if name not in (valid := inspect.signature(load_dataset).parameters):
+            raise unknown("argument", name, valid)
+        if isinstance(value, pd.DataFrame) or value not in (own.get(name), loaded.source.get(name)):
+            raise InputError(
+                f"`{name}` cannot change a dataset that is loaded already. Give it to "
+                "load_dataset, or pass the table itself as data=."
+            )
+    return loaded
+
+
+def _stated(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that say something, in the form in which they are stored."""
+    forms: dict[str, Any] = dict.fromkeys(("group", "drop", "missing"), _names)
+    forms |= {"positive": str, "edges": parse_edges}
+    options = {k: forms[k](v) if k in forms else v for k, v in given.items() if v is not None}
+    return {k: v for k, v in options.items() if not isinstance(v, list | dict) or v}
+
+
+def _names(names: str | Sequence[str]) -> list[str]:
+    return [str(names)] if isinstance(names, str | int | float) else [str(name) for name in names]
 
 
 def _with_options(written: dict[str, Any], options: dict[str, Any], where: str) -> Definition:
-    replaced = {key: value for key, value in options.items() if key not in ("drop", "edges")}
+    replaced = {key: value for key, value in options.items() if key not in (*_ADDED, "edges")}
     definition = parse(Definition, written | replaced, where)
     columns = {name: rule.model_dump() for name, rule in definition.columns.items()}
     spelled = {match_key(name): name for name in columns}
     for name, edges in options.get("edges", {}).items():
         columns.setdefault(spelled.get(match_key(name), name), {})["edges"] = edges
-    added = {"columns": columns, "drop": [*definition.drop, *options.get("drop", ())]}
-    return parse(Definition, definition.model_dump() | added, where)
+    added = {key: [*getattr(definition, key), *options.get(key, ())] for key in _ADDED}
+    return parse(Definition, definition.model_dump() | added | {"columns": columns}, where)
 
 
 def _from_yaml(dataset: str | Path, options: dict[str, Any]) -> Dataset:
@@ -114,25 +135,20 @@ def _from_files(
     tables = [read_table(file, layout) for file in files]
     is_test = np.arange(len(files)) >= len(files) - len(definition.test_data)
     in_test = np.repeat(is_test, [len(table.cells) for table in tables])
-    loaded = prepare(name, _stack(tables, files), definition, in_test, report_drops=not bundled)
+    loaded = prepare(name, _stack(tables, files), definition, in_test, bundled)
     digest = fingerprint(*map(_file_digest, files))
-    return _finish(replace(loaded, source=source, files_digest=digest, files=tuple(files)), bundled)
+    return replace(loaded, source=source, files_digest=digest, files=tuple(files))
 
 
 def _from_frame(frame: pd.DataFrame, definition: Definition) -> Dataset:
     if frame.empty:
         raise InputError("The DataFrame has no rows of data.")
+    Layout(sheet=definition.sheet).warn_of_unused("a DataFrame", "sheet")
     table = Table.of(frame, definition.decimal)
-    loaded = prepare("table", table, definition, np.zeros(len(frame), bool), report_drops=True)
+    loaded = prepare("table", table, definition, np.zeros(len(frame), bool), bundled=False)
     rows = pd.util.hash_pandas_object(table.cells, index=False).to_numpy()
     digest = fingerprint(hashlib.sha256(rows.tobytes()).hexdigest())
-    return _finish(replace(loaded, files_digest=digest), bundled=False)
-
-
-def _finish(dataset: Dataset, bundled: bool) -> Dataset:
-    for caution in [] if bundled else cautions(dataset):
-        warn(caution)
-    return dataset
+    return replace(loaded, files_digest=digest)
 
 
 def _file_digest(path: Path) -> str:

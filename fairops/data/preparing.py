@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.data.arrays import binary_labels, check_group_count
+from fairops.data.cautions import cautions
 from fairops.data.dataset import Dataset
 from fairops.data.definition import ColumnRule, Definition
 from fairops.data.inference import numbers_if_any
@@ -16,22 +17,24 @@ from fairops.data.protected import refuse_unbucketed, rows_to_keep
 from fairops.data.table import Table
 from fairops.errors import InputError, listing, warn
 from fairops.model.columns import Column
-from fairops.values import as_categories, match_key
+from fairops.values import as_categories, match_key, widened
 
 
 def prepare(
-    name: str, table: Table, definition: Definition, in_test: np.ndarray, report_drops: bool
+    name: str, table: Table, definition: Definition, in_test: np.ndarray, bundled: bool
 ) -> Dataset:
-    """`in_test` marks the rows that came from the definition's test files."""
+    """`in_test` marks the rows from the definition's test files. A bundled one gets no warnings."""
     label, groups, inputs = _roles(table, definition)
     rules = {table.find(column): rule for column, rule in definition.columns.items()}
     for column, stated in rules.items():
+        if stated.edges and column == label:
+            raise InputError(f"--edges cannot cut the label '{label}'. Give it two values first.")
         _check_renames(table.cells[column], stated)
 
     def rule(column: str) -> ColumnRule:
         return rules.get(column, ColumnRule())
 
-    keep = _complete_rows(table, definition, report_drops)
+    keep = _complete_rows(table, definition, report=not bundled)
     table, in_test = table.take(keep), in_test[keep]
     if definition.rows not in (None, len(in_test)):
         raise InputError(
@@ -42,10 +45,11 @@ def prepare(
     keep = rows_to_keep(pd.DataFrame(group_cells), definition.missing_groups, ())
     table, in_test = table.take(keep), in_test[keep]
 
-    classes = _category(label, rule(label), definition).categories(table.cells[label])
-    empty = as_categories(table.cells[label], definition.missing).isna()
+    outcomes = widened(table.cells[label])
+    classes = _category(label, rule(label), definition).categories(outcomes)
+    empty = as_categories(outcomes, definition.missing).isna()
     classes = pd.Categorical.from_codes(np.where(empty, -1, classes.codes), classes.categories)
-    labels, names = binary_labels(table.cells[label], classes, definition.positive)
+    labels, names = binary_labels(outcomes, classes, definition.positive)
 
     used = [column for column in table.cells.columns if column in inputs or column in groups]
     read = {c: _read(table, c, rule(c), definition, protected=c in groups) for c in used}
@@ -69,7 +73,10 @@ def prepare(
             f"Every row is in one group of {listing(groups)}, so there is nothing to compare. "
             "Choose another protected column, or other edges."
         )
-    return dataset
+    found = [] if bundled else cautions(dataset, table.cells.index)
+    for caution in found:
+        warn(caution)
+    return replace(dataset, cautions=tuple(found))
 
 
 def _roles(table: Table, definition: Definition) -> tuple[str, list[str], list[str]]:
@@ -124,7 +131,7 @@ def _read(
     kind, numbers = rule.stated_kind, None
     if protected and not rule.edges:
         if kind != "category":
-            refuse_unbucketed(table, name)
+            refuse_unbucketed(table, name, definition.missing)
     elif kind == "number":
         numbers = table.numbers(name, definition.missing)
     elif kind is None:

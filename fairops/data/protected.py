@@ -1,6 +1,7 @@
 """Protected columns: their buckets, their missing cells and their number of groups."""
 
 import re
+import shlex
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -11,12 +12,18 @@ from fairops.config import parse
 from fairops.data.arrays import refuse_empty
 from fairops.data.definition import ColumnRule, EdgesOption, MissingGroups
 from fairops.data.limits import MAX_UNBUCKETED
+from fairops.data.numbers import NOT_A_NUMBER
 from fairops.data.table import Table
 from fairops.errors import InputError, listing, unknown, warn
 from fairops.metrics import Groups
-from fairops.values import as_categories
+from fairops.values import as_categories, match_key
 
 SMALL_GROUP = 30
+_PLACEHOLDERS = {*map(match_key, NOT_A_NUMBER), "n.a.", "nil", "missing", "unknown", "--", "??"}
+_PLACEHOLDERS |= {"-9", "-99", "-999", "-9999"}
+_DECLARE_MISSING = (
+    "say so with --missing {} (missing= in Python), and add --missing-groups drop or group."
+)
 
 
 def parse_edges(edges: EdgesOption) -> dict[str, list[float]]:
@@ -29,6 +36,10 @@ def parse_edges(edges: EdgesOption) -> dict[str, list[float]]:
             name, _, numbers = text.rpartition("=")
             if not name.strip():
                 raise InputError(f"--edges '{text}' should look like 'age=25,60'.")
+            if name.strip() in listed:
+                raise InputError(
+                    f"--edges names '{name.strip()}' twice. Give all its edges at once."
+                )
             listed[name.strip()] = [number.strip() for number in numbers.split(",")]
     return {
         name: list(parse(ColumnRule, {"edges": numbers}, f"Column '{name}'").edges)
@@ -60,11 +71,11 @@ def rows_to_keep(
     return keep
 
 
-def refuse_unbucketed(table: Table, name: str) -> None:
+def refuse_unbucketed(table: Table, name: str, missing: Collection[str]) -> None:
     """An age or an income is no list of groups."""
     if table.cells[name].nunique() <= MAX_UNBUCKETED:
         return
-    numbers, unread = table.try_numbers(name, ())
+    numbers, unread = table.try_numbers(name, missing)
     distinct = np.unique(numbers[np.isfinite(numbers)])
     declared = isinstance(table.cells[name].dtype, pd.CategoricalDtype)
     if len(distinct) > MAX_UNBUCKETED and not unread.any() and not declared:
@@ -78,9 +89,20 @@ def refuse_unbucketed(table: Table, name: str) -> None:
         )
 
 
+def placeholder_groups(keys: pd.DataFrame, way_out: str = _DECLARE_MISSING) -> list[str]:
+    """A sentence for each group whose name, such as ? or NA, may mean that it is not known."""
+    return [
+        f"'{value}' in '{column}' counts as a group, but looks like a missing value. If it is one, "
+        + way_out.format(shlex.quote(value))
+        for column, values in keys.items()
+        for value in values.unique()
+        if match_key(value) in _PLACEHOLDERS
+    ]
+
+
 def doubtful_groups(groups: Groups) -> list[str]:
-    """Sentences about groups that are too small to judge, or that may be one group misspelled."""
-    found = []
+    """Sentences about groups that are too small to judge, misspelled, or no group at all."""
+    found = placeholder_groups(groups.keys)
     for column, values in groups.keys.items():
         first: dict[str, str] = {}
         for value in values.unique():

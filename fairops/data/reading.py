@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairops.data import delimited
-from fairops.data.limits import MAX_BYTES
+from fairops.data.limits import MAX_BYTES, check_size
 from fairops.data.numbers import Mark
 from fairops.data.rows import Rows
 from fairops.data.table import Table, column_names
@@ -23,14 +23,6 @@ Row = list[Any]
 _BLOCK_CELLS = 100_000
 _BLANK = " \t\xa0\x1a\ufeff"
 _OTHER_FORMATS = {".xls", ".xlsb", ".ods", ".numbers", ".json", ".jsonl", ".zip", ".bz2", ".xz"}
-_KEPT_IN_ARROW = (
-    pa.types.is_integer,
-    pa.types.is_boolean,
-    pa.types.is_decimal,
-    pa.types.is_date,
-    pa.types.is_time,
-    pa.types.is_binary,
-)
 
 
 @dataclass(frozen=True)
@@ -42,6 +34,11 @@ class Layout:
     comment: str | None = None
     sheet: str | None = None
     decimal: Mark | None = None
+
+    def warn_of_unused(self, source: str, *options: str) -> None:
+        for option in options:
+            if getattr(self, option):
+                warn(f"The option `{option}` has no effect on {source}.")
 
 
 def read_table(path: str | Path, layout: Layout | None = None) -> Table:
@@ -80,66 +77,18 @@ def _read(path: Path, layout: Layout, chunk_rows: int | None) -> Iterator[Table]
         raise InputError(f"{path} has no rows of data.")
 
 
-def _check_size(path: Path, size: int) -> None:
-    if size > MAX_BYTES:
-        raise InputError(
-            f"{path} is over {MAX_BYTES / 2**20:,.0f} MiB once unpacked, which is the limit. "
-            "Use a sample of its rows, or fewer columns."
-        )
-
-
 def _parquet(path: Path, layout: Layout, chunk_rows: int | None) -> Iterator[Table]:
-    import pyarrow.parquet as pq
+    from fairops.data import parquet
 
-    pa.array(pd.PeriodIndex([], freq="D"))  # Only after this does Arrow know pandas's periods.
+    layout.warn_of_unused(path.name, "sheet", "header", "comment")
     empty = Table(pd.DataFrame(), decimal=layout.decimal)
-    try:
-        with pq.ParquetFile(path) as file:
-            meta = file.metadata
-            if chunk_rows is None:
-                stored = sum(meta.row_group(i).total_byte_size for i in range(meta.num_row_groups))
-                # Encoded sizes flatter repetitive data, so a cell counts as at least two bytes.
-                _check_size(path, max(stored, 2 * meta.num_rows * meta.num_columns))
-            # An unnamed index is nothing to learn from, but may identify the rows being scored.
-            kept = [
-                field.name
-                for field in file.schema_arrow
-                if "__index_level_" not in field.name
-                or (chunk_rows and not pa.types.is_integer(field.type))
-            ]
-            names, start = column_names(kept, str(path)), 1
-            for field in file.schema_arrow:
-                if pa.types.is_nested(field.type):
-                    raise InputError(
-                        f"Column '{field.name}' of {path} holds lists or records. Flatten or "
-                        "remove it."
-                    )
-            parts = (
-                [file.read(kept)]
-                if chunk_rows is None
-                else file.iter_batches(chunk_rows, None, kept)
-            )
-            for part in parts:
-                cells = part.to_pandas(ignore_metadata=True, types_mapper=_nullable)
-                cells.columns, cells.index = names, pd.RangeIndex(start, start + len(cells))
-                start += len(cells)
-                periods = [
-                    n for n, kind in cells.dtypes.items() if isinstance(kind, pd.PeriodDtype)
-                ]
-                yield replace(empty, cells=cells.astype(dict.fromkeys(periods, "str")))
-    except pa.ArrowException:
-        raise InputError(f"{path} is not a readable Parquet file. Write it again.") from None
-
-
-def _nullable(kind: pa.DataType) -> pd.ArrowDtype | None:
-    """Types that NumPy lacks, or loses beside an empty cell, as it would round a long id."""
-    return pd.ArrowDtype(kind) if any(test(kind) for test in _KEPT_IN_ARROW) else None
+    return (replace(empty, cells=cells) for cells in parquet.read(path, chunk_rows))
 
 
 def _workbook(path: Path, layout: Layout) -> Iterator[Table]:
     from fairops.data import workbook
 
-    _check_size(path, workbook.unpacked_size(path))
+    layout.warn_of_unused(path.name, "comment")
     with workbook.open_rows(path, layout.sheet) as rows:
         numbered = enumerate(rows, 1)
         names, margin, head = _split_header(numbered, layout, path)
@@ -157,8 +106,9 @@ def _are_integers_with_gaps(values: pd.Series) -> bool:
 
 
 def _text(path: Path, layout: Layout, chunk_rows: int | None) -> Iterator[Table]:
+    layout.warn_of_unused(path.name, "sheet")
     if chunk_rows is None:
-        _check_size(path, delimited.unpacked_size(path, MAX_BYTES))
+        check_size(path, delimited.unpacked_size(path, MAX_BYTES))
     with delimited.open_rows(path, layout.comment) as rows:
         names, margin, head = _split_header(rows, layout, path)
         empty = Table(pd.DataFrame(), rows.delimiter, layout.decimal)

@@ -11,9 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from fairops.data.limits import MAX_COLUMNS
 from fairops.errors import InputError
 
 NumberedRow = tuple[int, list[str]]
+_SHEET_WIDTH = 2**14  # Spreadsheets can save rows of this many cells, most of them empty.
 
 
 class Rows:
@@ -49,6 +51,11 @@ class Rows:
                 f"{self._path}, line {line}: a quotation mark is not closed where its cell ends. "
                 'Close it, or write a mark inside a quoted cell twice ("").'
             ) from None
+        if len(row) > _SHEET_WIDTH:
+            raise InputError(
+                f"{self._path}, line {line} has {len(row):,} cells; the limit is {MAX_COLUMNS:,} "
+                "columns. A table needs one line for each row."
+            )
         self.number += 1
         return self.number, row
 

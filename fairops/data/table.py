@@ -3,7 +3,8 @@
 Saved models carry a copy of this file, so its imports are relative.
 """
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -12,9 +13,9 @@ import pandas as pd
 
 from ..errors import InputError, unknown
 from ..model.columns import Column, select
-from ..values import match_key, tidy, without_codes
+from ..values import as_floats, match_key, tidy, without_codes
 from .limits import MAX_COLUMNS
-from .numbers import NOT_A_NUMBER, Mark, readings, votes
+from .numbers import Cells, Mark, read_columns, votes
 
 
 def cell_at(values: pd.Series, position: int) -> str:
@@ -76,28 +77,37 @@ class Table:
 
     def numbers(self, name: str, missing: Collection[str] = ()) -> pd.Series:
         """The column as floats, NaN where it is empty. Other text is refused."""
-        numbers, unread = self.try_numbers(name, missing)
+        numbers = self._or_refuse(name, *self.try_numbers(name, missing))
+        return pd.Series(numbers, self.cells.index, name=name)
+
+    def _or_refuse(self, name: str, numbers: np.ndarray, unread: np.ndarray) -> np.ndarray:
         if unread.any():
             first = int(unread.argmax())
             raise InputError(
                 f"Column '{name}' holds numbers, but {cell_at(self.cells[name], first)}. "
                 "Correct the cell or leave it empty."
             )
-        return pd.Series(numbers, self.cells.index, name=name)
+        return numbers
 
     def with_numbers(self, columns: Sequence[Column]) -> pd.DataFrame:
         """The cells, with a model's number columns read as they were in training."""
-        cells = self.cells.copy(deep=False)
         pairs = zip(columns, select(self.cells, columns), strict=True)
-        numeric = {str(values.name): column for column, values in pairs if column.kind == "number"}
-        for name, column in numeric.items():
-            if pd.api.types.infer_dtype(cells[name]) == "boolean":
-                cells[name] = cells[name].to_numpy(dtype=float, na_value=np.nan)
+        numeric = [(column, values) for column, values in pairs if column.kind == "number"]
+        read, texts = {}, defaultdict(list)
+        for column, values in numeric:
+            if pd.api.types.is_numeric_dtype(values):  # Its type tells the model its precision.
+                self._or_refuse(str(values.name), *_typed_numbers(values, ()))
+            elif pd.api.types.infer_dtype(values) == "boolean":
+                read[values.name] = as_floats(values)
             else:
-                cells[name] = self.numbers(name, column.missing)
-        for name, column in numeric.items():
-            self._check_guess(name, column)
-        return cells
+                texts[column.missing].append(values)
+        for missing, alike in texts.items():
+            for values, tried in zip(alike, self._parse(alike, missing), strict=True):
+                read[values.name] = self._or_refuse(str(values.name), *tried)
+        for column, values in numeric:
+            self._check_guess(str(values.name), column)
+        parts = [self.cells.drop(columns=list(read)), pd.DataFrame(read, self.cells.index)]
+        return pd.concat(parts, axis=1)[self.cells.columns]
 
     def _check_guess(self, name: str, column: Column) -> None:
         """A guess must agree with the model's own columns so far, or else with its training."""
@@ -119,28 +129,25 @@ class Table:
         """The numbers, and a mask of the cells that are neither finite numbers nor empty."""
         values = self.cells[name]
         if pd.api.types.is_numeric_dtype(values):
-            numbers = values.to_numpy(dtype=float, na_value=np.nan)
-            return without_codes(numbers, missing), np.isinf(numbers)
-        codes, distinct = pd.factorize(values)
-        texts = pd.Series(distinct).astype("str").str.strip()
-        empty = texts.str.lower().isin([text.lower() for text in ("", *NOT_A_NUMBER, *missing)])
-        read = readings(texts.mask(empty, ""))
-        if distinct.dtype == object:
-            # A spreadsheet's true numbers, among its text, have no decimal mark to guess.
-            typed = np.array([not isinstance(value, str) for value in distinct], dtype=bool)
-            read[","] = np.where(typed, read["."], read[","])
-        numbers = read[self._mark(name, read, codes, texts)]
-        unread = ~np.isfinite(numbers) & ~empty.to_numpy()
-        return np.append(without_codes(numbers, missing), np.nan)[codes], np.append(unread, False)[
-            codes
-        ]
+            return _typed_numbers(values, missing)
+        return next(self._parse([values], missing))
 
-    def _mark(
-        self, name: str, read: dict[Mark, np.ndarray], codes: np.ndarray, texts: pd.Series
-    ) -> Mark:
+    def _parse(
+        self, columns: Sequence[pd.Series], missing: Collection[str]
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for values, cells in zip(columns, read_columns(columns, missing), strict=True):
+            numbers = cells.read[self._mark(values, cells)]
+            unread = np.append(~np.isfinite(numbers) & ~cells.empty, False)
+            yield (
+                np.append(without_codes(numbers, missing), np.nan)[cells.codes],
+                unread[cells.codes],
+            )
+
+    def _mark(self, values: pd.Series, cells: Cells) -> Mark:
         """The column's decimal mark: as stated, as it proves, as other columns prove, or usual."""
         if self.decimal:
             return self.decimal
+        name, read, codes = str(values.name), cells.read, cells.codes
         if name not in self.settled and (proven := sorted(votes(read), reverse=True)):
             # With both, the rarer spelling is the one to be reported.
             self.settled[name] = min(proven, key=lambda mark: np.isnan(read[mark]).sum())
@@ -151,10 +158,10 @@ class Table:
             return "."
         first = int(doubtful.argmax())
         doubt = (
-            f"In column '{name}', {cell_at(self.cells[name], int((codes == first).argmax()))}, "
+            f"In column '{name}', {cell_at(values, int((codes == first).argmax()))}, "
             f"which could be {read['.'][first]:g} or {read[','][first]:g}."
         )
-        only_points = not texts[doubtful].str.contains(",").any()
+        only_points = not cells.has_comma[doubtful].any()
         earlier = self.guessed[name][0] if name in self.guessed and only_points else None
         mark = earlier or self._guess(only_points)
         if not mark or self.guessed.setdefault(name, (mark, doubt))[0] != mark:
@@ -177,13 +184,17 @@ class Table:
     @cached_property
     def _proven_marks(self) -> set[Mark]:
         marks: set[Mark] = set()
-        for _, values in self.cells.items():
-            distinct = pd.Series(values.head(10_000).astype(object).map(_if_text).unique())
-            read = readings(distinct.astype("str"))
-            if np.mean(~np.isnan(read["."]) | ~np.isnan(read[","])) >= 0.5:
-                marks |= votes(read)
+        head = self.cells.head(10_000)
+        texts = [values for _, values in head.items() if not pd.api.types.is_numeric_dtype(values)]
+        for cells in read_columns(texts, ()):
+            readable = ~np.isnan(cells.read["."]) | ~np.isnan(cells.read[","])
+            # All that is not text counts as one unreadable cell.
+            others = (cells.codes < 0).any() or not cells.is_text.all()
+            if 2 * readable[cells.is_text].sum() >= cells.is_text.sum() + others:
+                marks |= votes(cells.read)
         return marks
 
 
-def _if_text(value: object) -> str:
-    return value if isinstance(value, str) else ""
+def _typed_numbers(values: pd.Series, missing: Collection[str]) -> tuple[np.ndarray, np.ndarray]:
+    numbers = as_floats(values)
+    return without_codes(numbers, missing), np.isinf(numbers)

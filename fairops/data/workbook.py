@@ -1,5 +1,6 @@
 """One sheet of an Excel workbook, as rows of typed cells."""
 
+import io
 import re
 import warnings
 import zipfile
@@ -11,69 +12,86 @@ from typing import Any
 
 import openpyxl
 
+from fairops.data.limits import check_size
 from fairops.errors import InputError, listing, unknown, warn
 from fairops.values import match_key
 
-_DAMAGE = (zipfile.BadZipFile, KeyError, SyntaxError, EOFError)  # XML faults are SyntaxErrors
-
-
-def _unreadable(path: Path) -> InputError:
-    return InputError(
-        f"{path} is not a readable xlsx workbook. Save it again as xlsx, with no password."
-    )
-
-
-def unpacked_size(path: Path) -> int:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return sum(part.file_size for part in archive.infolist())
-    except _DAMAGE:
-        raise _unreadable(path) from None
+# Rows and runs of cells that hold a style and nothing else. Each says its own place in `r`.
+_CELL = rb"<(?:x:)?c r=[^>]*+(?:(?<=/)>|></(?:x:)?c>)\s*+"
+_ROW = rb"<(?:x:)?row r=[^>]*+(?:(?<=/)>|>\s*+(?:%b)*+</(?:x:)?row>)\s*+" % _CELL
+_BLANKS = re.compile(rb"(?:%b){1,1000}+|(?:%b){64,}+" % (_ROW, _CELL))
 
 
 @contextmanager
 def open_rows(path: Path, sheet: str | None) -> Iterator[Iterator[list[Any]]]:
-    try:
-        with _open(path, values=True) as book:
-            chosen = _choose(book.worksheets, sheet, path)
-            _check_formulas(path, chosen)
-            yield _rows(chosen)
-    except _DAMAGE:
-        raise _unreadable(path) from None
+    with _reporting_damage(path):
+        lean, has_formulas = _without_blanks(path)
+        book = _open(lean, values=True)
+        chosen = _choose(book.worksheets, sheet, path)
+        if has_formulas:
+            _check_formulas(_open(lean, values=False)[chosen.title], chosen, path)
+    with closing(book):
+        yield _measured_rows(chosen, path)
 
 
 @contextmanager
-def _open(path: Path, values: bool) -> Iterator[Any]:
-    with path.open("rb") as file:
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles
-            book = openpyxl.load_workbook(file, read_only=True, data_only=values)
-        with closing(book):
-            yield book
+def _reporting_damage(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, PermissionError, MemoryError):
+        raise
+    except Exception:  # openpyxl has no error of its own, and raises nearly every built-in one.
+        raise InputError(
+            f"{path} is not a readable xlsx workbook. Save it again as xlsx, with no password."
+        ) from None
 
 
-def _check_formulas(path: Path, sheet: Any) -> None:
+def _without_blanks(path: Path) -> tuple[io.BytesIO, bool]:
+    """A copy that openpyxl need not spend minutes on, and whether it has formulas."""
+    lean, has_formulas = io.BytesIO(), False
+    with zipfile.ZipFile(path) as archive, zipfile.ZipFile(lean, "w") as copy:
+        check_size(path, sum(part.file_size for part in archive.infolist()))
+        for name in dict.fromkeys(archive.namelist()):
+            content = archive.read(name)
+            if "worksheets/" in name:
+                content = _BLANKS.sub(b"", content)
+                has_formulas |= bool(re.search(rb"</(\w+:)?f>", content))
+            copy.writestr(name, content)
+    return lean, has_formulas
+
+
+def _open(file: io.BytesIO, values: bool) -> Any:
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles
+        return openpyxl.load_workbook(file, read_only=True, data_only=values)
+
+
+def _check_formulas(written: Any, sheet: Any, path: Path) -> None:
     """Programs write formulas without their results, which would read as empty cells."""
-    with zipfile.ZipFile(path) as archive:
-        parts = [name for name in archive.namelist() if "worksheets/" in name]
-        if not any(re.search(rb"</(\w+:)?f>", archive.read(name)) for name in parts):
-            return
-    with _open(path, values=False) as book:
-        written = book[sheet.title]
-        for view in (written, sheet):
-            view.reset_dimensions()
-        pairs = zip(*(chain.from_iterable(view.rows) for view in (written, sheet)), strict=True)
-        for formula, result in pairs:
-            if formula.data_type == "f" and result.value is None and result.data_type == "n":
-                raise InputError(
-                    f"Cell {formula.coordinate} of {path} holds a formula with no saved result. "
-                    "Open the workbook in a spreadsheet program and save it, or write values."
-                )
+    for view in (written, sheet):
+        view.reset_dimensions()
+    pairs = zip(*(chain.from_iterable(view.rows) for view in (written, sheet)), strict=True)
+    for formula, result in pairs:
+        if formula.data_type == "f" and result.value is None and result.data_type == "n":
+            raise InputError(
+                f"Cell {formula.coordinate} of {path} holds a formula with no saved result. "
+                "Open the workbook in a spreadsheet program and save it, or write values."
+            )
 
 
 def _rows(sheet: Any) -> Iterator[list[Any]]:
     sheet.reset_dimensions()  # Some writers state a wrong size, which would cut the table short.
     for row in sheet.iter_rows(values_only=True):
         yield ["" if cell is None else cell for cell in row]
+
+
+def _measured_rows(sheet: Any, path: Path) -> Iterator[list[Any]]:
+    """A workbook stores a repeated text once, so its own size says too little."""
+    size = 0
+    with _reporting_damage(path):
+        for row in _rows(sheet):
+            size += sum(len(cell) + 1 for cell in row if isinstance(cell, str))
+            check_size(path, size)
+            yield row
 
 
 def _choose(sheets: list[Any], name: str | None, path: Path) -> Any:

@@ -1,11 +1,15 @@
 """Writing a table in the format that its suffix names: all of it, or nothing."""
 
+import csv
 import gzip
 import math
 import os
 import secrets
+import shutil
+import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +45,19 @@ def replacing(path: Path) -> Iterator[Path]:
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):  # There is none, or the disk is read-only.
+            draft.unlink()
+
+
+def copy_whole(source: Path, target: Path) -> None:
+    """Copy a folder's files over another's, replacing none until all of them have found room."""
+    with tempfile.TemporaryDirectory(".part", ".", target) as scratch:
+        files = [path.relative_to(source) for path in sorted(source.rglob("*")) if path.is_file()]
+        for place, file in enumerate(files):
+            (target / file).parent.mkdir(exist_ok=True)
+            shutil.copyfile(source / file, Path(scratch, str(place)))
+        for place, file in enumerate(files):
+            Path(scratch, str(place)).replace(target / file)
 
 
 def write_table(frames: pd.DataFrame | Iterable[pd.DataFrame], path: str | Path) -> Path:
@@ -66,8 +82,14 @@ def _text(chunks: Iterable[pd.DataFrame], path: Path, delimiter: str, packed: bo
         if packed:
             file = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0))
         for index, chunk in enumerate(chunks):
-            text = chunk.to_csv(sep=delimiter, header=not index, index=False, lineterminator="\n")
-            file.write(text.encode())
+            file.write(csv_text(chunk, sep=delimiter, header=not index).encode())
+
+
+def csv_text(table: pd.DataFrame, **options: Any) -> str:
+    write = partial(table.to_csv, index=False, lineterminator="\n", **options)
+    text = write()
+    # The csv module quotes only the line ends that it writes itself, and so not a lone CR.
+    return write(quoting=csv.QUOTE_NONNUMERIC) if "\r" in text else text
 
 
 def _parquet(chunks: Iterable[pd.DataFrame], path: Path) -> None:

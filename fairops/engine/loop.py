@@ -10,7 +10,7 @@ from fairops.engine.game import Game, Loss, Phase, Player, Step, Weights, per_me
 from fairops.engine.optimizers import Adagrad, Adam
 from fairops.engine.shape import Shape
 
-MOST_CURVES = 4
+_USUAL_CURVES = 4
 
 
 def optimizer_of(game: Game) -> Adam | Adagrad:
@@ -89,14 +89,17 @@ def compiled_loop(game: Game, shape: Shape, phase_index: int, facts: tuple[str, 
                 if not phase.together:
                     step.weights = step.weights | _unfold(moved, settings)
             curves[:] = step.reported
-            losses = [*step.reported.values()]
-            losses += [tf.zeros([folds, settings])] * (MOST_CURVES - len(losses))
-            return index + 1, weights, states, overwrite(history, place, tf.stack(losses))
+            losses = [*step.reported.values(), *[tf.zeros([folds, settings])] * history.shape[1]]
+            losses = tf.stack(losses[: history.shape[1]])
+            return index + 1, weights, states, overwrite(history, place, losses)
 
-        start = (span[0], weights, states, tf.zeros([most_steps, MOST_CURVES, folds, settings]))
-        _, weights, states, history = tf.while_loop(
-            lambda index, *_: index < span[1], take_step, start
-        )
-        return weights, states, {name: history[:, index] for index, name in enumerate(curves)}
+        def take_steps(room: int) -> Any:
+            start = (span[0], weights, states, tf.zeros([most_steps, room, folds, settings]))
+            return tf.while_loop(lambda index, *_: index < span[1], take_step, start)
+
+        # Only tracing tells how many losses a game reports. An unused loop is pruned.
+        ended = take_steps(_USUAL_CURVES)
+        _, trained, moved, history = take_steps(len(curves)) if curves[_USUAL_CURVES:] else ended
+        return trained, moved, {name: history[:, index] for index, name in enumerate(curves)}
 
     return tf.function(loop, jit_compile=True, autograph=False)

@@ -12,6 +12,9 @@ from sklearn.utils import Tags, TransformerTags, check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from fairops.data.cautions import outliers
+from fairops.data.problem import Problem
+from fairops.data.protected import placeholder_groups
 from fairops.errors import InputError, RunError, listing, unknown, warn
 from fairops.estimator import inputs
 from fairops.estimator.protected import Protected
@@ -115,6 +118,7 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
 
         problem = protected.problem(table, labels, groups, int(self.min_category_rows), seed)
         method.check(problem)
+        _warn_of_doubtful_cells(problem, groups)
         ((fit,),) = fit_all([method], [problem])
         if isinstance(fit, Failure):
             raise RunError(fit.reason)
@@ -239,6 +243,14 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
                 f"{self.n_features_in_} features as input: {listing(self._columns)}."
             )
         return table.set_axis(self._columns, axis="columns")
+
+
+def _warn_of_doubtful_cells(problem: Problem, groups: pd.DataFrame | None) -> None:
+    way_out = "make those cells None, and set missing_groups."
+    found = [] if groups is None else placeholder_groups(groups, way_out)
+    cells = problem.table.set_axis(problem.table.index + 1)
+    for sentence in found + [s for c in problem.inputs for s in outliers(c, cells[c.name])]:
+        warn(sentence)
 
 
 def _has_names(X: Any) -> bool:

@@ -25,8 +25,9 @@ _NUMBER_CELLS = ("integer", "floating", "mixed-integer-float", "decimal")
 def check_rows(X: Any, y: Any, sensitive_features: Any) -> None:
     """Refuse rows that do not pair up. Only pandas objects have an index to compare."""
     several = isinstance(sensitive_features, Mapping)
-    groups = sensitive_features if several else {"sensitive_features": sensitive_features}
-    check_paired(**{"X": X, "y": y} | {str(name): cells for name, cells in groups.items()})
+    groups = sensitive_features if several else {None: sensitive_features}
+    named = {f"sensitive_features{f'[{k!r}]' * several}": cells for k, cells in groups.items()}
+    check_paired(X=X, y=y, **named)
 
 
 def as_table(X: Any, find_numbers: bool = True) -> pd.DataFrame:

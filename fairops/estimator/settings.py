@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 
 from fairops.errors import InputError, unknown
 from fairops.methods.base import Method
-from fairops.methods.registry import METHODS, make_method, method_class
+from fairops.methods.registry import METHODS, check_nesting, make_method, method_class
 
 
 class MethodEstimator(BaseEstimator):
@@ -67,6 +67,7 @@ class MethodEstimator(BaseEstimator):
         return value.identity() if isinstance(value, Method) else value
 
     def _make_method(self) -> Method:
+        check_nesting(self._settings)
         return make_method({"method": self.method, **_plain(self._settings)})
 
 

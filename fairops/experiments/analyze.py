@@ -1,9 +1,9 @@
 """`analyze`: which differences between models are real, from the MLflow store alone."""
 
 import shlex
-import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,7 +13,10 @@ from fairops.analysis.catalog import check_test
 from fairops.analysis.findings import Findings, all_tables
 from fairops.analysis.merging import by_dataset, merge
 from fairops.analysis.report import REPORT, summary_markdown, write_report
+from fairops.data.writing import copy_whole
 from fairops.errors import InputError, warn
+from fairops.experiments.progress import note
+from fairops.signals import stopping_cleanly
 from fairops.tracking import reading
 from fairops.tracking.analyses import log_analysis
 from fairops.tracking.reading import LeftOut, StoredBenchmark
@@ -46,6 +49,7 @@ class Analysis:
         return summary_markdown(self.findings)
 
 
+@stopping_cleanly()
 def analyze(
     run_ids: str | Sequence[str] | None = None,
     *,
@@ -66,12 +70,15 @@ def analyze(
         raise InputError(f"--share must lie between 0 and 1, not {share:g}. For 20%, give 0.2.")
     store = Store.open(create=False)
     ids = [part for given in _listed(run_ids) for part in given.replace(",", " ").split()]
-    benchmarks, left_out = _read(store, ids, _listed(dataset))
-    batches = by_dataset(benchmarks)
-    for benchmark in benchmarks if test else ():
-        check_test(str(test), benchmark.protocol)
-    results = [merge(batch) for batch in batches]
-    folder = _make_folder(Path(out or "fairops-report"))
+    with store.writing():
+        benchmarks, left_out = _read(store, ids, _listed(dataset))
+        batches = by_dataset(benchmarks)
+        for benchmark in benchmarks if test else ():
+            check_test(str(test), benchmark.protocol)
+        results = [merge(batch) for batch in batches]
+    folder = Path(out or "fairops-report").expanduser().absolute()
+    with _writing_to(folder):
+        folder.mkdir(parents=True, exist_ok=True)
 
     findings = [Findings.of(one, test, share) for one in results]
     for one in findings:
@@ -80,9 +87,9 @@ def analyze(
     tables = all_tables(findings, left_out)
     ids = [benchmark.run_id for benchmark in benchmarks]
     # The run gets this report alone, whatever else the user's folder holds.
-    with tempfile.TemporaryDirectory() as staging:
+    with _writing_to(folder), tempfile.TemporaryDirectory() as staging:
         write_report(Path(staging), findings, tables, _command(ids, test, share))
-        _copy(Path(staging), folder)
+        copy_whole(Path(staging), folder)
         run = log_analysis(store, benchmarks, Path(staging), summary_markdown(findings))
     return Analysis(run.info.run_id, ids, folder / REPORT, store.ui_hint(run), tables, findings)
 
@@ -107,6 +114,7 @@ def _read(
         runs = []
         for dataset in datasets or [""]:
             run, later = reading.latest_benchmark(store, dataset)
+            note(reading.latest_text(store, run))
             runs.append(run)
             left_out += later
     distinct = {run.info.run_id: run for run in runs}
@@ -121,31 +129,15 @@ def _read(
     return benchmarks, list(dict.fromkeys(left_out))
 
 
-def _make_folder(folder: Path) -> Path:
-    folder = folder.expanduser().absolute()
+@contextmanager
+def _writing_to(folder: Path) -> Iterator[None]:
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        yield
     except OSError as error:
-        raise _unwritable(folder, error) from None
-    return folder
-
-
-def _copy(staging: Path, folder: Path) -> None:
-    try:
-        for path in sorted(staging.rglob("*")):
-            if path.is_dir():
-                (folder / path.relative_to(staging)).mkdir(exist_ok=True)
-            else:
-                shutil.copyfile(path, folder / path.relative_to(staging))
-    except OSError as error:
-        raise _unwritable(folder, error) from None
-
-
-def _unwritable(folder: Path, error: OSError) -> InputError:
-    return InputError(
-        f"Cannot write the report to {error.filename or folder}: {error.strerror}. "
-        "Give another folder as --out."
-    )
+        raise InputError(
+            f"Cannot write the report to {folder}: {error.strerror}. Any earlier report is as it "
+            f"was. Give another folder as --out, or make room there and in {tempfile.gettempdir()}."
+        ) from None
 
 
 def _command(run_ids: list[str], test: str | None, share: float) -> str:

@@ -14,7 +14,7 @@ from fairops.analysis import leaderboard
 from fairops.config import shipped
 from fairops.data.dataset import Dataset
 from fairops.data.describe import describe
-from fairops.data.loading import load_dataset
+from fairops.data.loading import as_dataset
 from fairops.data.splits import make_splits, training_part
 from fairops.errors import InputError, warn
 from fairops.experiments import records
@@ -23,10 +23,14 @@ from fairops.experiments.progress import note, progress_bar
 from fairops.experiments.results import BenchmarkResult, ModelResult
 from fairops.experiments.runner import Runner, open_runner
 from fairops.experiments.suites import choose, load_suite
+from fairops.methods.base import Method
 from fairops.metrics import undefined_rates
+from fairops.passwords import without_password
+from fairops.signals import stopping_cleanly
 from fairops.tracking import schema
-from fairops.tracking.benchmarks import Child, log_artifacts, log_child, log_inputs
-from fairops.tracking.connection import cause_of, lock, without_password
+from fairops.tracking.artifacts import Artifact, log_artifacts
+from fairops.tracking.benchmarks import Child, log_child, log_inputs
+from fairops.tracking.connection import cause_of, lock
 from fairops.tracking.parents import Parent, close_parent, open_parent
 from fairops.tracking.store import STORE_FAULTS, Store
 
@@ -43,6 +47,12 @@ def check_epochs(epochs: int | None) -> None:
         raise InputError(f"--epochs must be at least 1, not {epochs}.")
 
 
+def with_epochs(methods: Sequence[Method], epochs: int) -> list[Method]:
+    if all(method.with_epochs(1) == method.with_epochs(2) for method in methods):
+        warn("--epochs has no effect: no model here is a network.")
+    return [method.with_epochs(epochs) for method in methods]
+
+
 def default_suite(dataset: Dataset, method: str | None = None) -> str:
     """The dataset's usual suite, unless only another has the method of a study's winner."""
     usual = "dissertation" if dataset.is_bundled else "frontier"
@@ -52,6 +62,7 @@ def default_suite(dataset: Dataset, method: str | None = None) -> str:
     return usual
 
 
+@stopping_cleanly()
 def benchmark(
     dataset: str | Path | Dataset | None = None,
     *,
@@ -77,7 +88,9 @@ def benchmark(
         raise InputError("--metric says what --tune maximises. Add --tune, or leave it out.")
     if storage and not study:
         raise InputError("--storage says where --study is kept. Add --study, or leave it out.")
-    loaded = dataset if isinstance(dataset, Dataset) else load_dataset(dataset, **table)
+    if beside and not study:
+        raise InputError("--beside adds the winner of --study. Add --study, or leave it out.")
+    loaded = as_dataset(dataset, table)
     winner = None
     if study:
         from fairops.experiments.winners import Winner
@@ -102,7 +115,8 @@ def benchmark(
 
         entries = [replace(e, method=tuned(e.method, metric)) for e in entries]
     if epochs:
-        entries = [replace(e, method=e.method.with_epochs(epochs)) for e in entries]
+        methods = with_epochs([entry.method for entry in entries], epochs)
+        entries = [replace(e, method=method) for e, method in zip(entries, methods, strict=True)]
     if winner:
         entries = winner.placed_in(entries, loaded, leaks, beside)
     plan = Plan(loaded, chosen.name, protocol, seed, splits, entries)
@@ -137,11 +151,11 @@ def _run(plan: Plan, store: Store, runner: Runner, command: str, fresh: bool) ->
     own_tags = records.benchmark_tags(plan)
     with open_parent(store, "benchmark", name, own_tags, len(plan.entries), fresh) as parent:
         trained = {}
+        files: dict[str, Artifact] = {schema.CONFIG: records.benchmark_config(plan, command)}
         if not parent.was_complete:
             params = {"dataset": plan.dataset.name, "suite": plan.suite, "protocol": plan.protocol}
             log_inputs(parent, plan.dataset, params | {"seed": plan.seed})
-            config = records.benchmark_config(plan, command)
-            log_artifacts(store, parent.run_id, {schema.CONFIG: config})
+            log_artifacts(store, parent.run_id, files)
             trained = _train(plan, parent, runner)
         runs = parent.done | trained
         models = [ModelResult.of(entry.name, runs[plan.key_of(entry)]) for entry in plan.entries]
@@ -158,11 +172,11 @@ def _run(plan: Plan, store: Store, runner: Runner, command: str, fresh: bool) ->
         if not parent.was_complete and len(table):
             from fairops.analysis.plots import trade_off_png
 
-            summary = {
+            files |= {
                 schema.LEADERBOARD: table.reset_index(),
                 schema.TRADE_OFF: trade_off_png(table),
             }
-            log_artifacts(store, parent.run_id, summary)
+            log_artifacts(store, parent.run_id, files)
         close_parent(parent, leaderboard.markdown(table), complete=not result.failed)
     return result
 

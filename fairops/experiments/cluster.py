@@ -10,6 +10,7 @@ from typing import Any
 import fairops
 from fairops.errors import InputError, RunError, warn
 from fairops.methods.base import RESULTS_VERSION
+from fairops.passwords import without_password
 
 _CONNECT_SECONDS = 5
 
@@ -25,11 +26,12 @@ def connect(address: str) -> Iterator[Any]:
         raise InputError("--scheduler needs Dask. Install this project with its `dask` extra.")
     from distributed import Client
 
+    shown = without_password(address)
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):
         raise InputError(
-            f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, or leave "
+            f"No Dask scheduler answers at {shown}. Start one with `dask scheduler`, or leave "
             "--scheduler out to train on this machine."
         ) from None
     with closing(client):
@@ -43,7 +45,7 @@ def connect(address: str) -> Iterator[Any]:
                     f"version {fairops.__version__}."
                 )
         if not answers:
-            warn(f"The Dask scheduler at {address} has no workers yet. Waiting for one.")
+            warn(f"The Dask scheduler at {shown} has no workers yet. Waiting for one.")
         yield client
 
 

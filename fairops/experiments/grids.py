@@ -10,13 +10,14 @@ from typing import Any, Self
 
 from pydantic import model_validator
 
-from fairops.config import Config, locate, parse, read_yaml
-from fairops.errors import InputError, unknown
+from fairops.config import Config, locate, parse
+from fairops.errors import InputError, unknown, warn
 from fairops.experiments.suites import override
 from fairops.methods.auto import Auto
 from fairops.methods.base import Method
 from fairops.methods.registry import make_method
 from fairops.metrics import METRICS
+from fairops.yaml_files import read_yaml
 
 MOST_CELLS = 10_000
 _DEFAULT_TRIALS = 40
@@ -119,6 +120,8 @@ def tuned(method: Method, metric: str | None) -> Method:
     if metric:
         check_metric(metric)
     if isinstance(method, Auto):
+        if metric not in (None, method.target_metric()):
+            warn(f"--metric has no effect on `auto`, which maximises {method.target_metric()}.")
         return method
     grid = load_grid(method.spec())
     candidates = tuple(dict.fromkeys([method, *map(grid.method, grid.corners())]))

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from fairops.data.loading import load_dataset
+from fairops.data.loading import as_dataset
 from fairops.errors import RunError
 from fairops.experiments.analyze import Analysis, analyze
 from fairops.experiments.benchmark import benchmark, default_suite
@@ -27,7 +27,7 @@ def pipeline(
     scheduler: str | None = None,
     **table: Any,
 ) -> tuple[SearchResult, BenchmarkResult, Analysis]:
-    loaded = load_dataset(dataset, **table)
+    loaded = as_dataset(dataset, table)
     shared: dict[str, Any] = {
         "storage": storage,
         "seed": seed,

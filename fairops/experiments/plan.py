@@ -18,6 +18,11 @@ from fairops.methods.base import RESULTS_VERSION, Failure, stacks
 from fairops.tracking import schema
 
 
+def data_marks(dataset: Dataset) -> list[str]:
+    """For keys. Results from before outliers were clipped are wrong, and must not be resumed."""
+    return ["outliers"] * dataset.has_outliers
+
+
 @dataclass(frozen=True)
 class PlannedTask:
     task: StackTask
@@ -57,7 +62,13 @@ class Plan:
 
     def key_of(self, entry: Entry) -> str:
         work = self.dataset.digest, self.splits_digest, self.seed, entry.method.identity()
-        return fingerprint(RESULTS_VERSION, entry.name, entry.tags.get(schema.STUDY), *work)
+        return fingerprint(
+            RESULTS_VERSION,
+            entry.name,
+            entry.tags.get(schema.STUDY),
+            *work,
+            *data_marks(self.dataset),
+        )
 
     @property
     def key(self) -> str:

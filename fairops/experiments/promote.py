@@ -3,7 +3,7 @@
 import json
 import warnings
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -22,6 +22,7 @@ from fairops.experiments.progress import note
 from fairops.methods.base import Failure, Fit, Method, decide, fit_all
 from fairops.methods.registry import make_method
 from fairops.metrics import evaluate
+from fairops.signals import stopping_cleanly
 from fairops.tracking import reading, registry, schema
 from fairops.tracking.reading import StoredBenchmark
 from fairops.tracking.store import Store
@@ -56,6 +57,7 @@ class Promotion:
         return self.card
 
 
+@stopping_cleanly()
 def promote(
     run_id: str | None = None,
     *,
@@ -76,13 +78,15 @@ def promote(
     registry.check_name(name)
     criteria = Criteria.of(model, maximize, require, unaware)
     store = Store.open(create=False)
-    benchmark = reading.read_benchmark(store, _find(store, run_id, dataset))
-    selection = select(benchmark, criteria)
+    with store.writing():
+        benchmark = reading.read_benchmark(store, _find(store, run_id, dataset))
+        selection = select(benchmark, criteria)
+        predictions = selection.model.predictions(groups=False)
     chosen, loaded = selection.model, _reload(benchmark, data)
     method = _method(benchmark, chosen.name)
     note(f"Refitting {chosen.name}, {selection.reason}, on all {len(loaded.labels):,} rows.")
     fit, refit_metrics = _refit(chosen.name, method, Problem.of(loaded, benchmark.config["seed"]))
-    card = Card(name, loaded, benchmark, selection, method, fit, refit_metrics)
+    card = Card(name, loaded, benchmark, selection, predictions, method, fit, refit_metrics)
     if unaware and card.protected_inputs:
         raise RunError(
             f"Refitted, {chosen.name} reads a protected column, so nothing was registered. "
@@ -113,6 +117,7 @@ def _find(store: Store, run_id: str | None, dataset: str | None) -> Any:
     if run_id:
         return reading.find_benchmark(store, run_id, dataset)
     run, unfinished = reading.latest_benchmark(store, dataset)
+    note(reading.latest_text(store, run))
     for later in unfinished:
         warn(f"The later benchmark {later.run_id} is passed over: {later.reason}.")
     return run
@@ -207,6 +212,6 @@ def _release(card: Card) -> registry.Release:
         f"resolved.{key}": value if isinstance(value, str) else json.dumps(value)
         for key, value in card.method.spec().items()
     }
-    notes = {"label": str(data.labels.name), "classes": list(data.classes)}
-    model = card.refit.model
+    notes = {"label": str(data.labels.name)}
+    model = replace(card.refit.model, classes=data.classes)
     return registry.Release(card.name, model, card.markdown(), notes, params, metrics, tags)

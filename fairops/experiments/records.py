@@ -3,6 +3,7 @@
 import platform
 import shlex
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from importlib import metadata
 from typing import Any
 
@@ -17,7 +18,8 @@ from fairops.experiments.suites import Entry
 from fairops.methods.base import Failure
 from fairops.model.fitted import FittedModel
 from fairops.tracking import models, schema
-from fairops.tracking.benchmarks import Artifact, Child
+from fairops.tracking.artifacts import Artifact
+from fairops.tracking.benchmarks import Child
 
 _PACKAGES = "tensorflow mlflow optuna numpy pandas scikit-learn scipy fairlearn"
 
@@ -62,6 +64,7 @@ def benchmark_config(plan: Plan, command: str) -> dict[str, Any]:
         "label": str(plan.dataset.labels.name),
         "classes": list(plan.dataset.classes),
         "groups": [column.name for column in plan.dataset.protected],
+        "cautions": list(plan.dataset.cautions),
         "protocol": plan.protocol,
         "seed": plan.seed,
         "suite": plan.suite,
@@ -80,8 +83,12 @@ def reads_groups(model: FittedModel, protected: Sequence[str]) -> bool:
 
 
 def _group_columns(keys: pd.DataFrame, taken: Sequence[str]) -> pd.DataFrame:
-    """A protected column named like one of ours gets the prefix `group_`."""
-    return keys.rename(columns=lambda name: f"group_{name}" if name in taken else name)
+    """A protected column named like one of ours gets the prefix `group_`, as often as it takes."""
+
+    def free(name: str) -> str:
+        return free(f"group_{name}") if name in taken or name in keys.columns else name
+
+    return keys.rename(columns=lambda name: free(name) if name in taken else name)
 
 
 def _predictions(plan: Plan, folds: Sequence[FoldResult]) -> pd.DataFrame:
@@ -109,7 +116,7 @@ def _artifacts(plan: Plan, folds: Sequence[FoldResult]) -> dict[str, Artifact]:
         schema.PREDICTIONS: _predictions(plan, folds),
         schema.GROUP_RATES: pd.concat([groups, rates], axis=1),
         schema.TRAIN_QUANTILES: pd.DataFrame(quantiles),
-        models.FOLDER: folds[0].model,
+        models.FOLDER: replace(folds[0].model, classes=plan.dataset.classes),
     }
     if any(fold.choice for fold in folds):
         artifacts[schema.CHOICES] = [{"fold": i, **(f.choice or {})} for i, f in enumerate(folds)]
@@ -129,6 +136,7 @@ def _mean_curves(folds: Sequence[FoldResult]) -> dict[str, list[tuple[int, float
 def model_record(plan: Plan, entry: Entry, outcomes: Sequence[FoldResult | Failure]) -> Child:
     method, key = entry.method, plan.key_of(entry)
     tags: dict[str, Any] = {
+        schema.MODEL: entry.name,
         schema.METHOD: method.name,
         schema.BASELINE: entry.baseline,
         schema.OPTIMISTIC: entry.optimistic,

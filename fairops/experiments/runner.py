@@ -132,6 +132,8 @@ def open_runner(jobs: int | None, scheduler: str | None) -> Iterator[Runner]:
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs must be at least 1, not {jobs}.")
     if scheduler:
+        if jobs is not None:
+            warn("--jobs has no effect with --scheduler, whose workers do the training.")
         with connect(scheduler) as client:
             yield partial(run_on_cluster, client)
     elif devices := gpus()[:jobs]:

@@ -10,13 +10,14 @@ from fairops.analysis.wording import markdown_text
 from fairops.config import fingerprint
 from fairops.data.dataset import Dataset
 from fairops.data.describe import describe
-from fairops.data.loading import load_dataset
+from fairops.data.loading import as_dataset
 from fairops.data.problem import Problem
 from fairops.data.splits import training_part
 from fairops.errors import InputError, counted
 from fairops.experiments import records
-from fairops.experiments.benchmark import check_epochs, check_seed
+from fairops.experiments.benchmark import check_epochs, check_seed, with_epochs
 from fairops.experiments.grids import Grid, check_metric, load_grid
+from fairops.experiments.plan import data_marks
 from fairops.experiments.progress import note
 from fairops.experiments.results import Best, SearchResult
 from fairops.experiments.runner import open_runner
@@ -26,9 +27,11 @@ from fairops.experiments.validation import FOLDS
 from fairops.methods.base import FU_OF, RESULTS_VERSION
 from fairops.methods.registry import method_class
 from fairops.metrics import FU_SCORES
+from fairops.passwords import without_password
+from fairops.signals import stopping_cleanly
 from fairops.tracking import schema
 from fairops.tracking.benchmarks import log_inputs
-from fairops.tracking.connection import lock, without_password
+from fairops.tracking.connection import lock
 from fairops.tracking.parents import close_parent, open_parent
 from fairops.tracking.store import Store
 
@@ -43,9 +46,14 @@ def _grid_for(method: str, grid: str | Path | None, metric: str, epochs: int | N
     loaded = load_grid(base, grid)
     if epochs and loaded.axes.keys() & {"epochs", "steps"}:
         raise InputError(f"{loaded.where} varies the length itself. Leave --epochs out.")
-    return replace(loaded, base=loaded.method({}).with_epochs(epochs).spec()) if epochs else loaded
+    return (
+        replace(loaded, base=with_epochs([loaded.method({})], epochs)[0].spec())
+        if epochs
+        else loaded
+    )
 
 
+@stopping_cleanly()
 def search(
     dataset: str | Path | Dataset | None = None,
     *,
@@ -68,7 +76,7 @@ def search(
     if trials is not None and trials < 1:
         raise InputError(f"--trials must be at least 1, not {trials}.")
     cells = _grid_for(method, grid, metric, epochs)
-    loaded = dataset if isinstance(dataset, Dataset) else load_dataset(dataset, **table)
+    loaded = as_dataset(dataset, table)
     training = Problem.of(loaded).take(training_part(loaded), seed)
     if np.bincount(training.labels, minlength=2).min() < FOLDS:
         raise InputError(f"A search needs at least {FOLDS} training rows of each class.")
@@ -80,6 +88,7 @@ def search(
         "grid": fingerprint(cells.to_json(), list(cells.axes)),
     }
     subject |= {"metric": metric, "seed": str(seed), "results version": str(RESULTS_VERSION)}
+    subject |= dict.fromkeys(data_marks(loaded), "clipped")
     name, url = study or f"{loaded.name}-{method}-{fingerprint(subject)[:8]}", storage_url(storage)
     notes = {"dataset": loaded.name, "grid": cells.to_json()}
 
@@ -99,7 +108,9 @@ def search(
                 schema.STORAGE: without_password(url),
             }
             with open_parent(store, "search", name, tags) as parent:
-                work = TrialLoop(opened, parent, cells, training, metric, runner, opened.trials())
+                work = TrialLoop(
+                    opened, parent, cells, training, loaded.classes, metric, runner, opened.trials()
+                )
                 if not parent.was_complete:
                     params = {"dataset": loaded.name, "method": method, "metric": metric}
                     log_inputs(parent, loaded, params | {"seed": seed, "study": name})

@@ -3,8 +3,9 @@ leaves no trial half-done, and the study alone says what remains."""
 
 import json
 import uuid
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ from fairops.experiments.grids import Grid, Range
 from fairops.experiments.validation import Validated
 from fairops.methods.base import Failure
 from fairops.metrics import mostly_collapsed, summarize
+from fairops.passwords import without_password
 from fairops.tracking import schema
 from fairops.tracking.connection import (
     cause_of,
@@ -36,7 +38,6 @@ from fairops.tracking.connection import (
     resolved,
     sqlite_path,
     sqlite_uri,
-    without_password,
 )
 from fairops.tracking.store import store_failed, tracking_uri
 
@@ -107,10 +108,18 @@ def _open_storage(url: str) -> optuna.storages.RDBStorage:
                 with new_sqlite_file(path) as draft:
                     optuna.storages.RDBStorage(draft).engine.dispose()
             return optuna.storages.RDBStorage(url, options)
-    except (SQLAlchemyError, OptunaError, ImportError, RuntimeError) as error:
+    except (SQLAlchemyError, OptunaError, ImportError, RuntimeError, OSError) as error:
         raise InputError(
             f"Cannot use Optuna's storage at {without_password(url)}: {cause_of(error)}"
         ) from None
+
+
+@contextmanager
+def _reporting_faults() -> Iterator[None]:
+    try:
+        yield
+    except (OptunaError, SQLAlchemyError) as error:
+        raise store_failed(error) from error
 
 
 def _plain(value: Any) -> Any:
@@ -163,9 +172,10 @@ def propose(grid: Grid, trials: Mapping[int, Trial], first: int, seed: int) -> l
 @dataclass(frozen=True)
 class Study:
     study: optuna.Study
-    url: str
+    url: str = field(repr=False)
 
     @classmethod
+    @_reporting_faults()
     def start(cls, url: str, name: str, subject: dict[str, Any], notes: dict[str, Any]) -> "Study":
         """Create the study, or open it if it is about the same `subject`. Hold its lock."""
         found = optuna.create_study(
@@ -187,6 +197,7 @@ class Study:
         return study
 
     @classmethod
+    @_reporting_faults()
     def load(cls, url: str, name: str) -> "Study":
         path = sqlite_path(url)
         if path and not path.exists():
@@ -210,15 +221,18 @@ class Study:
             )
         return dict(about)
 
+    @_reporting_faults()
     def note(self, **facts: Any) -> None:
         self.study.set_user_attr(ATTRIBUTE, self.about | facts)
 
+    @_reporting_faults()
     def trials(self) -> dict[int, Trial]:
         stored = (
             trial.user_attrs.get(ATTRIBUTE) for trial in self.study.get_trials(deepcopy=False)
         )
         return {fields["cell"]: Trial(**fields) for fields in stored if fields}
 
+    @_reporting_faults()
     def add(
         self, grid: Grid, cell: int, params: dict[str, Any], result: Validated | Failure
     ) -> Trial:
@@ -235,8 +249,5 @@ class Study:
                 mostly_collapsed([fold["collapsed"] for fold in result.folds]),
                 tuple({k: None if np.isnan(v) else v for k, v in f.items()} for f in result.folds),
             )
-        try:
-            self.study.add_trial(_frozen(trial, grid, getattr(result, "along", None)))
-        except OptunaError as error:
-            raise store_failed(error.__cause__ or error) from error
+        self.study.add_trial(_frozen(trial, grid, getattr(result, "along", None)))
         return trial

@@ -9,11 +9,12 @@ from typing import Any
 
 from pydantic import Field
 
-from fairops.config import Config, locate, parse, read_yaml, shipped
+from fairops.config import Config, locate, parse, shipped
 from fairops.errors import InputError, listing, unknown, warn
 from fairops.methods.base import Method
 from fairops.methods.constant import Constant
 from fairops.methods.registry import make_method
+from fairops.yaml_files import read_yaml
 
 CONSTANT = "Constant"
 

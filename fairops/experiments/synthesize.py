@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import yaml
 from threadpoolctl import threadpool_limits
 
 from fairops.analysis.audit_page import PAGE_SUFFIXES
@@ -15,7 +14,7 @@ from fairops.analysis.html import render
 from fairops.analysis.synthetic import Comparison
 from fairops.data.dataset import Dataset
 from fairops.data.describe import describe
-from fairops.data.loading import load_dataset
+from fairops.data.loading import as_dataset
 from fairops.data.problem import Problem
 from fairops.data.unbinning import generated_table, real_table
 from fairops.data.writing import SHEET_ROWS, check_destination, replacing, write_table
@@ -26,6 +25,8 @@ from fairops.methods.base import Failure, Method, fit_all
 from fairops.methods.generative import Generative
 from fairops.methods.registry import METHODS, make_method, method_class
 from fairops.methods.sampler import GeneratorFit
+from fairops.signals import stopping_cleanly
+from fairops.yaml_files import parse_yaml
 
 MOST_CELLS = 50_000_000
 _FAIR_RISK_DIFFERENCE = 0.05
@@ -82,6 +83,7 @@ class Synthesis:
         }
 
 
+@stopping_cleanly()
 def synthesize(
     dataset: str | Path | Dataset | None = None,
     *,
@@ -100,10 +102,9 @@ def synthesize(
     """
     check_seed(seed)
     check_epochs(epochs)
-    generator = _generator(method, settings or {})
-    generator = generator.with_epochs(epochs) if epochs else generator
+    generator = _generator(method, settings or {}, epochs)
     out, report = _destinations(out, report)
-    loaded = dataset if isinstance(dataset, Dataset) else load_dataset(dataset, **table)
+    loaded = as_dataset(dataset, table)
     rows = len(loaded.labels) if rows is None else rows
     _check_output(loaded, rows, out)
     problem = Problem.of(loaded, seed)
@@ -131,27 +132,36 @@ def synthesize(
     return result
 
 
-def _generator(name: str, settings: Mapping[str, Any] | Sequence[str]) -> Generative:
+def _generator(
+    name: str, settings: Mapping[str, Any] | Sequence[str], epochs: int | None
+) -> Generative:
     generative = [other for other in METHODS if issubclass(method_class(other), Generative)]
     if name not in generative:
         raise unknown("generative method", name, generative)
     if not isinstance(settings, Mapping):
-        settings = dict(map(_setting, [settings] if isinstance(settings, str) else settings))
+        settings = _parse_settings([settings] if isinstance(settings, str) else settings)
+    if epochs and settings.keys() & {"epochs", "steps"}:
+        raise InputError("Give the length with either --epochs or --set, not both.")
     if "method" in settings:
         raise InputError("Choose the method with --method, not as a setting.")
     generator = make_method({"method": name, **settings})
     assert isinstance(generator, Generative)
-    return generator
+    return generator.with_epochs(epochs) if epochs else generator
 
 
-def _setting(text: str) -> tuple[str, Any]:
-    name, _, value = text.partition("=")
-    try:
-        if name.strip() and value.strip():
-            return name.strip(), yaml.safe_load(value)
-    except yaml.YAMLError:
-        pass
-    raise InputError(f"--set '{text}' should look like 'steps=2000' or 'hidden=[128, 128]'.")
+def _parse_settings(texts: Sequence[str]) -> dict[str, Any]:
+    settings, form = {}, "should look like 'steps=2000' or 'hidden=[128, 128]'."
+    for text in texts:
+        name, _, value = map(str.strip, text.partition("="))
+        if not (name and value):
+            raise InputError(f"--set '{text}' {form}")
+        if name in settings:
+            raise InputError(f"--set gives '{name}' twice.")
+        try:
+            settings[name] = parse_yaml(value, f"--set {name}")
+        except InputError as error:
+            raise InputError(f"{error} It {form}") from None
+    return settings
 
 
 def _destinations(

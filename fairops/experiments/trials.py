@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,8 @@ from fairops.experiments.validation import RefitTask, ValidationTask
 from fairops.methods.base import Fit, stacks
 from fairops.methods.registry import make_method
 from fairops.tracking import models, schema
-from fairops.tracking.benchmarks import Artifact, Child, log_artifacts, log_child
+from fairops.tracking.artifacts import Artifact, log_artifacts
+from fairops.tracking.benchmarks import Child, log_child
 from fairops.tracking.parents import Parent
 
 
@@ -29,6 +30,7 @@ class TrialLoop:
     parent: Parent
     grid: Grid
     training: Problem
+    classes: tuple[str, str]
     metric: str
     runner: Runner
     trials: dict[int, Trial]
@@ -36,9 +38,8 @@ class TrialLoop:
 
     def run(self, most: int | None) -> None:
         # The study is the record; an interruption may have left MLflow a trial behind.
-        stored = {
-            run.data.tags.get(schema.KEY) for run in self.parent.store.children(self.parent.run)
-        }
+        children = self.parent.store.children(self.parent.run)
+        stored = {run.data.tags.get(schema.KEY) for run in children if run.info.status != "KILLED"}
         for trial in self.trials.values():
             if str(trial.cell) not in stored:
                 self._log(trial)
@@ -119,7 +120,7 @@ class TrialLoop:
         if best and len(trials) == self.grid.trials:
             ((_, fit),) = self.runner([RefitTask(self.training, make_method(best.spec))])
             if isinstance(fit, Fit):
-                artifacts[models.FOLDER] = fit.model
+                artifacts[models.FOLDER] = replace(fit.model, classes=self.classes)
                 tags[schema.MODEL_URI] = models.model_uri(run_id)
             else:
                 warn(f"The winner could not be refitted on the training part. {fit.reason}")

@@ -9,8 +9,8 @@ from fairops.experiments.studies import Study, best_of, storage_url
 from fairops.experiments.suites import CONSTANT, Entry
 from fairops.methods.base import Method
 from fairops.methods.registry import make_method
+from fairops.passwords import without_password
 from fairops.tracking import schema
-from fairops.tracking.connection import without_password
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -87,9 +88,9 @@ class Column:
 
 def select(table: pd.DataFrame, columns: Sequence[Column]) -> list[pd.Series]:
     """The cells of each column, whatever the order, spacing and letter case of the headers."""
-    headers = {match_key(header): header for header in table.columns}
+    headers = cache(lambda: {match_key(header): header for header in table.columns})
     found = [
-        column.name if column.name in table.columns else headers.get(match_key(column.name))
+        column.name if column.name in table.columns else headers().get(match_key(column.name))
         for column in columns
     ]
     absent = [f"'{c.name}'" for c, header in zip(columns, found, strict=True) if header is None]

@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..values import places_among
+from ..values import as_written, places_among, widened
 from .columns import Column, select
 
 MAX_CATEGORIES = 1000
+OUTLIER_GAP = 100
+_FEWEST_INLIERS = 10
+_FEW_ROWS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,12 +49,44 @@ class Encoded:
         return product
 
 
+def outlier_limits(numbers: np.ndarray) -> tuple[float, float] | None:
+    """Bounds that cut off cells such as 999999999, if there are any; beside them the rest of the
+    column would scale to nothing.
+
+    They lie beyond a hundredfold gap in the distances from the median. Cells at the median do not
+    count, so that a column of mostly zeros keeps its amounts.
+    """
+    numbers = numbers[~np.isnan(numbers)]
+    median = float(np.median(numbers)) if len(numbers) else 0.0
+    distances = np.sort(abs(numbers[numbers != median] - median))
+    outer = distances[max(len(distances) // 2, _FEWEST_INLIERS - 1) :]
+    gaps = np.flatnonzero(outer[1:] / OUTLIER_GAP > outer[:-1])
+    if not len(gaps):
+        return None
+    reach = 2 * float(outer[gaps[0]])
+    return median - reach, median + reach
+
+
+def _precision(numbers: np.ndarray) -> Literal["single", "double"] | None:
+    """Whether the numbers were stored as float32; None if either type would give them."""
+    with np.errstate(over="ignore"):
+        single = numbers.astype(np.float32)
+    if (single != numbers).any():
+        return "double"
+    fractions = single[single % 1 != 0][:100]
+    return "single" if (as_written(fractions) != fractions).any() else None
+
+
 @dataclass(frozen=True)
 class NumberCoding:
     column: Column
     fill: float
     center: float
     spread: float
+    limits: tuple[float, float] | None = None
+    """What numbers are clipped to, where training held outliers."""
+    precision: Literal["single", "double"] | None = None
+    """Of the training numbers. Others are brought to it, or 0.3 could cross a tree's cut at 0.3."""
 
     @classmethod
     def fit(cls, column: Column, values: pd.Series) -> "NumberCoding":
@@ -59,18 +94,31 @@ class NumberCoding:
         numbers = numbers[~np.isnan(numbers)]
         if not len(numbers):
             return cls(column, 0.0, 0.0, 1.0)
+        limits = outlier_limits(numbers)
+        kept = numbers.clip(*limits) if limits else numbers
         center, spread = {
-            "standard": (numbers.mean(), numbers.std()),
-            "minmax": (numbers.min(), np.ptp(numbers)),
+            "standard": (kept.mean(), kept.std()),
+            "minmax": (kept.min(), np.ptp(kept)),
             "none": (0.0, 1.0),
         }[column.scale]
         # The deviation of a constant column can be rounding error rather than zero.
-        spread = spread if np.ptp(numbers) else 1.0
-        return cls(column, float(np.median(numbers)), float(center), float(spread))
+        spread = spread if np.ptp(kept) else 1.0
+        fill, precision = float(np.median(kept)), _precision(numbers[numbers == kept])
+        return cls(column, fill, float(center), float(spread), limits, precision)
 
     def encode(self, values: pd.Series) -> np.ndarray:
-        numbers = self.column.numbers(values)
+        numbers = self.column.numbers(widened(values) if self.precision == "double" else values)
+        if self.limits:
+            numbers = numbers.clip(*self.limits)
+        if self.precision == "single":
+            numbers = numbers.astype(np.float32).astype(float)
         return (np.where(np.isnan(numbers), self.fill, numbers) - self.center) / self.spread
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "NumberCoding":
+        limits = data.get("limits") and tuple(data["limits"])
+        typed: dict[str, Any] = {"column": Column.from_json(data["column"]), "limits": limits}
+        return cls(**(data | typed))
 
 
 @dataclass(frozen=True)
@@ -93,6 +141,11 @@ class CategoryCoding:
         return len(self.levels) + self.pooled
 
     def encode(self, values: pd.Series) -> np.ndarray:
+        if len(values) <= _FEW_ROWS and not (self.column.rename or self.column.edges):
+            # A request's few cells are mostly spelled as in training, and pandas would take longer.
+            known = [cell in self.levels for cell in values.tolist() if isinstance(cell, str)]
+            if sum(known) == len(values):
+                return np.array([self.levels.index(c) for c in values.tolist()], dtype=np.int32)
         cells = self.column.categories(values)
         other = len(self.levels) if self.pooled else -1
         places = places_among(self.levels, cells.categories.tolist())
@@ -137,10 +190,7 @@ class Encoder:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Encoder":
         return cls(
-            tuple(
-                NumberCoding(Column.from_json(c["column"]), c["fill"], c["center"], c["spread"])
-                for c in data["numbers"]
-            ),
+            tuple(map(NumberCoding.from_json, data["numbers"])),
             tuple(
                 CategoryCoding(Column.from_json(c["column"]), tuple(c["levels"]), c["pooled"])
                 for c in data["categories"]

@@ -42,6 +42,8 @@ class FittedModel:
     encoder: Encoder
     predictor: Predictor
     rule: GroupThresholds | None = None
+    classes: tuple[str, str] | None = None
+    """The labels that the decisions 0 and 1 stand for. Not every stored model has them."""
 
     @property
     def columns(self) -> list[Column]:
@@ -58,7 +60,7 @@ class FittedModel:
         scores = self.predictor.score(self.encoder.encode(table) if encoded is None else encoded)
         return scores, (scores > (self.rule.of(table) if self.rule else 0.5)).astype(np.int8)
 
-    def predict(self, table: pd.DataFrame) -> pd.DataFrame:
-        scores, decisions = self.decide(table)
+    def predict(self, table: pd.DataFrame, encoded: Encoded | None = None) -> pd.DataFrame:
+        scores, decisions = self.decide(table, encoded)
         columns = {"score": scores, "prediction": decisions.astype(np.int64)}
         return pd.DataFrame(columns, index=table.index)

@@ -3,7 +3,8 @@
 import pickle
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from functools import cached_property
+from typing import Any, Protocol
 
 import numpy as np
 from scipy.special import expit
@@ -114,8 +115,16 @@ class Pickled:
     payload: np.ndarray
     requirements: list[str]
 
+    @cached_property
+    def _classifier(self) -> Any:
+        return pickle.loads(self.payload.tobytes())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without the cached classifier, which the payload holds already."""
+        return Pickled, (self.payload, self.requirements)
+
     def score(self, rows: Encoded) -> np.ndarray:
-        classifier = pickle.loads(self.payload.tobytes())
+        classifier = self._classifier
         if hasattr(classifier, "predict_proba"):
             return np.asarray(classifier.predict_proba(rows.dense())[:, 1], dtype=float)
         return expit(classifier.decision_function(rows.dense()))

@@ -1,9 +1,12 @@
 """A model on disk: `model.json` for its structure and `arrays.npz` for its weights."""
 
 import json
+import zlib
+from collections.abc import Callable
 from dataclasses import asdict, fields, is_dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -34,21 +37,37 @@ def save(model: FittedModel, folder: Path) -> None:
         "encoder": model.encoder.to_json(),
         "predictor": pack(model.predictor),
         "rule": asdict(model.rule) if model.rule else None,
+        "classes": model.classes,
     }
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "model.json").write_text(json.dumps(structure), encoding="utf-8")
     np.savez_compressed(folder / "arrays.npz", **arrays)
 
 
+class DamagedModel(InputError):
+    """A file of a model is missing or unreadable."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.fault = path, "is damaged" if path.exists() else "is missing"
+        super().__init__(f"The model's file {path} {self.fault}. Copy or download the model again.")
+
+
+def _read(path: Path, reader: Callable[[IO[bytes]], Any]) -> Any:
+    try:
+        with path.open("rb") as file:
+            return reader(file)
+    except (FileNotFoundError, ValueError, EOFError, BadZipFile, zlib.error):
+        raise DamagedModel(path) from None
+
+
 def load(folder: Path) -> FittedModel:
-    structure = json.loads((folder / "model.json").read_text(encoding="utf-8"))
+    structure = _read(folder / "model.json", json.load)
     if structure["format"] > FORMAT:
         raise InputError(
             f"This model has format {structure['format']}, and this version of fairops reads "
             f"formats up to {FORMAT}. Upgrade fairops."
         )
-    with np.load(folder / "arrays.npz", allow_pickle=False) as stored:
-        arrays = dict(stored)
+    arrays = _read(folder / "arrays.npz", lambda file: dict(np.load(file, allow_pickle=False)))
 
     def unpack(value: Any) -> Any:
         if isinstance(value, dict) and "array" in value:
@@ -65,4 +84,5 @@ def load(folder: Path) -> FittedModel:
         structure["rule"]["common"],
     )
     encoder = Encoder.from_json(structure["encoder"])
-    return FittedModel(encoder, unpack(structure["predictor"]), rule)
+    classes = structure.get("classes") and tuple(structure["classes"])
+    return FittedModel(encoder, unpack(structure["predictor"]), rule, classes)

@@ -29,9 +29,9 @@ def log_analysis(
     with store.writing():
         run = store.start_top_run("analysis", f"analysis of {datasets}"[:200], tags)
         try:
-            store.client.log_artifacts(run.info.run_id, str(folder))
-        except BaseException:
-            store.finish(run.info.run_id, "FAILED")
+            store.upload(run.info.run_id, folder)
+        except BaseException as error:
+            store.finish(run.info.run_id, "FAILED" if isinstance(error, Exception) else "KILLED")
             raise
         store.finish(run.info.run_id, "FINISHED")
     return run

@@ -1,24 +1,19 @@
 """Writing the runs of benchmarks and searches."""
 
 import json
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
-import pandas as pd
 from mlflow.entities import Dataset as DatasetEntity
 from mlflow.entities import DatasetInput, InputTag, Run
 
 from fairops.data.dataset import Dataset
 from fairops.metrics import by_key, mostly_collapsed, summarize
-from fairops.model.fitted import FittedModel
 from fairops.tracking import models, schema
+from fairops.tracking.artifacts import Artifact, log_artifacts
 from fairops.tracking.parents import Parent
-from fairops.tracking.store import Store
-
-Artifact: TypeAlias = bytes | pd.DataFrame | FittedModel | dict[str, Any] | list[Any]
+from fairops.tracking.store import as_param
 
 
 @dataclass(frozen=True)
@@ -36,44 +31,12 @@ class Child:
     failure: str | None = None
 
 
-def _write(artifact: Artifact, path: Path) -> None:
-    if isinstance(artifact, bytes):
-        path.write_bytes(artifact)
-    elif isinstance(artifact, FittedModel):
-        models.save_model(artifact, path)
-    elif not isinstance(artifact, pd.DataFrame):
-        path.write_text(json.dumps(artifact, indent=2), encoding="utf-8")
-    elif path.suffix == ".parquet":
-        artifact.to_parquet(path, index=False)
-    else:
-        artifact.to_json(path, orient="split", index=False, double_precision=15)
-
-
-def log_artifacts(store: Store, run_id: str, artifacts: Mapping[str, Artifact]) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        for name, artifact in artifacts.items():
-            _write(artifact, Path(folder) / name)
-        store.client.log_artifacts(run_id, folder)
-    # As `log_table` tags them: the UI shows these as tables, and `load_table` reads them.
-    tables = [
-        {"path": name, "type": "table"}
-        for name, artifact in artifacts.items()
-        if isinstance(artifact, pd.DataFrame) and name.endswith(".json")
-    ]
-    if tables:
-        store.log(run_id, tags={"mlflow.loggedArtifacts": json.dumps(tables)})
-
-
-def _as_param(value: Any) -> Any:
-    return json.dumps(value) if isinstance(value, dict | list | tuple) else value
-
-
 def log_child(parent: Parent, child: Child) -> Run:
     """The run is FINISHED only once everything in it has landed."""
     store = parent.store
     run = store.start_run(child.kind, child.name, {schema.KEY: child.key, **child.tags}, parent.run)
     run_id = run.info.run_id
-    params = {key: _as_param(value) for key, value in child.params.items() if value is not None}
+    params = {key: as_param(value) for key, value in child.params.items() if value is not None}
     if child.failure:
         reason = dict.fromkeys([schema.FAILURE, schema.DESCRIPTION], child.failure)
         store.log(run_id, params, tags=reason)

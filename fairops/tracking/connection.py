@@ -1,14 +1,13 @@
 """Reaching a store: a quick, clear refusal where MLflow would retry for minutes."""
 
 import os
-import re
 import sqlite3
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
-from urllib.parse import unquote, urlparse
+from urllib.parse import unquote
 
 import requests
 import sqlalchemy
@@ -16,20 +15,22 @@ from filelock import FileLock, Timeout
 
 from fairops.config import fingerprint
 from fairops.errors import InputError, warn
+from fairops.passwords import parse_url, without_password, without_passwords
 
 _PATIENCE_SECONDS = 5
+_UNESCAPED = "it should read SCHEME://USER:PASSWORD@HOST/NAME, with %40 for @ in a password"
 _DATABASES = ("postgresql", "mysql", "mssql")
-
-
-def without_password(uri: str) -> str:
-    uri = re.sub(r"([?&]password=)[^&\s]*", r"\1***", uri)
-    return re.sub(r"(://[^:/@]*):.*@", r"\1:***@", uri)
 
 
 def cause_of(error: BaseException) -> str:
     """A store's error as one line that is safe to show and to log."""
-    lines = without_password(str(error)).strip().splitlines()
-    return lines[0][:300] if lines else type(error).__name__
+    # MLflow, Optuna and SQLAlchemy each wrap the database's own words, or replace them.
+    inner: BaseException | None = error
+    while inner is not None and not isinstance(inner, sqlalchemy.exc.DBAPIError):
+        inner = inner.__cause__ or inner.__context__
+    cause = getattr(inner, "orig", None) or error
+    lines = without_passwords(str(cause)).strip().splitlines()
+    return lines[0][:300] if lines else type(cause).__name__
 
 
 def sqlite_path(uri: str) -> Path | None:
@@ -53,7 +54,7 @@ def resolved(uri: str) -> str:
 
 
 def _fault(uri: str) -> str | None:
-    scheme = urlparse(uri).scheme.partition("+")[0]
+    scheme = uri.partition("://")[0].partition("+")[0].lower()
     if path := sqlite_path(uri):
         if not path.parent.is_dir():
             return f"the folder {path.parent} does not exist"
@@ -73,6 +74,8 @@ def _fault(uri: str) -> str | None:
             return "no server answers there"
         if status in (502, 503, 504):
             return f"the server is down (HTTP {status})"
+    elif not parse_url(uri) and without_password(uri) != uri:
+        return _UNESCAPED  # A driver would quote the part of a password that it took for the host.
     elif scheme in _DATABASES:
         options = {} if scheme == "mssql" else {"connect_timeout": _PATIENCE_SECONDS}
         try:
@@ -82,7 +85,7 @@ def _fault(uri: str) -> str | None:
         except ImportError as error:
             return f"its driver '{error.name}' is not installed (see the `postgres` extra)"
         except (sqlalchemy.exc.SQLAlchemyError, ValueError) as error:
-            return cause_of(getattr(error, "orig", error))
+            return cause_of(error)
     return None
 
 

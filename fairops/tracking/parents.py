@@ -1,5 +1,6 @@
 """The parent run of a benchmark or a search, and how it carries on after an interruption."""
 
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -8,8 +9,16 @@ from typing import Any
 
 from mlflow.entities import Run
 
+from fairops.errors import warn
 from fairops.tracking import schema
-from fairops.tracking.store import STORE_FAULTS, Store, check_schema
+from fairops.tracking.artifacts import check_artifacts, is_elsewhere
+from fairops.tracking.store import (
+    STORE_FAULTS,
+    ArtifactStoreError,
+    DamagedArtifact,
+    Store,
+    check_schema,
+)
 
 
 @dataclass
@@ -44,10 +53,30 @@ def sweep(store: Store, parent: Run, keep_failed: bool = False) -> dict[str, Run
     for child in children:
         key = child.data.tags.get(schema.KEY)
         if key is not None and kept.get(key) is not child:
-            if child.info.status == "RUNNING":
-                store.finish(child.info.run_id, "KILLED")
-            store.client.delete_run(child.info.run_id)
+            store.discard(child)
     return done
+
+
+def _set_aside_damage(store: Store, parent: Run) -> bool:
+    """Fail the finished children whose files are damaged. False if the parent's own files are."""
+    if is_elsewhere(store, parent):
+        warn(
+            f"The files of run {parent.info.run_id} are not at {parent.info.artifact_uri} on this "
+            "machine. MLflow stores absolute paths: move or link them there, or train again with "
+            "--fresh."
+        )
+        return True
+    finished = [run for run in (*store.children(parent), parent) if run.info.status == "FINISHED"]
+    for run in finished:
+        try:
+            check_artifacts(store, run)
+        except DamagedArtifact as damage:
+            warn(f"Run {run.info.run_id} ({run.info.run_name}) is made again: {damage.reason}.")
+            if run is parent:
+                return False
+            store.log(run.info.run_id, tags={schema.FAILURE: damage.reason})
+            store.finish(run.info.run_id, "FAILED")
+    return True
 
 
 def _hand_over(store: Store, old: Run, new: Run) -> None:
@@ -103,9 +132,12 @@ def open_parent(
         # `--fresh` continues only what an earlier `--fresh` began.
         unfinished = list(takewhile(_is_interrupted_fresh, unfinished))
     _abandon(store, earlier[len(unfinished) :])
+    for run in unfinished:
+        _set_aside_damage(store, run)
     if earlier and not unfinished and not fresh:
+        is_whole = _set_aside_damage(store, earlier[0])
         done = _latest(store.children(earlier[0]))
-        if needed is None or len(done) >= needed:
+        if is_whole and (needed is None or len(done) >= needed):
             pointer = {**tags, schema.REPEATS: earlier[0].info.run_id}
             repeat = store.start_top_run(kind, f"{name} (repeat)", pointer) if project else None
             yield Parent(store, earlier[0], done, repeat, was_complete=True)
@@ -124,7 +156,8 @@ def open_parent(
         yield Parent(store, run, sweep(store, run, keep_failed=kind == "search"))
     except BaseException as error:
         # A store that is down would hold this up for minutes; the next call tidies up instead.
-        if not (isinstance(error, STORE_FAULTS) and store.uri.startswith("http")):
+        is_down = isinstance(error, STORE_FAULTS) and not isinstance(error, ArtifactStoreError)
+        if not (is_down and store.uri.startswith("http")):
             with suppress(*STORE_FAULTS):
                 sweep(store, run, keep_failed=True)
                 store.finish(
@@ -136,6 +169,9 @@ def open_parent(
 def close_parent(parent: Parent, description: str, complete: bool) -> None:
     """`complete` says that the same command has nothing left to do."""
     store = parent.store
+    # What was asked for last is "the latest". Someone who may only read can still repeat it.
+    with suppress(*STORE_FAULTS):
+        store.log(parent.run_id, tags={schema.LAST_CALL: time.time_ns() // 10**6})
     if parent.repeat:
         note = f"This repeats run {parent.run_id}, which holds the results.\n\n{description}"
         store.log(parent.repeat.info.run_id, tags={schema.DESCRIPTION: note})

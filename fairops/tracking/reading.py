@@ -1,20 +1,19 @@
 """Finished benchmarks as plain tables. Histories and artifacts load when they are asked for."""
 
-import io
-import json
+import shlex
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from mlflow.entities import Run
 
 from fairops.errors import InputError, unknown
+from fairops.passwords import without_password
 from fairops.tracking import schema
-
-if TYPE_CHECKING:
-    from mlflow.entities import Run
-
-    from fairops.tracking.store import Store
+from fairops.tracking.artifacts import read_artifact
+from fairops.tracking.store import Store, as_param
 
 
 class LeftOut(NamedTuple):
@@ -27,7 +26,7 @@ class LeftOut(NamedTuple):
 
 @dataclass(frozen=True)
 class _Stored:
-    run: "Run" = field(repr=False)
+    run: Run = field(repr=False)
 
     @property
     def run_id(self) -> str:
@@ -42,7 +41,7 @@ class _Stored:
 class StoredModel(_Stored):
     """One finished model of a benchmark."""
 
-    store: "Store" = field(repr=False)
+    store: Store = field(repr=False)
     name: str
 
     def flag(self, tag: str) -> bool:
@@ -64,15 +63,12 @@ class StoredModel(_Stored):
     def predictions(self, groups: bool = True) -> pd.DataFrame:
         """The columns `schema.PREDICTION_COLUMNS`, then the protected ones if they are wanted."""
         columns = None if groups else list(schema.PREDICTION_COLUMNS)
-        return pd.read_parquet(self._artifact(schema.PREDICTIONS), columns=columns)
+        return read_artifact(self.store, self.run, schema.PREDICTIONS, columns)
 
     def train_quantiles(self) -> pd.DataFrame:
         """The quantiles of the training rows' scores: one row a level and one column a fold."""
-        table = pd.read_parquet(self._artifact(schema.TRAIN_QUANTILES))
+        table = read_artifact(self.store, self.run, schema.TRAIN_QUANTILES)
         return table.pivot(index="level", columns="fold", values="score")
-
-    def _artifact(self, name: str) -> io.BytesIO:
-        return io.BytesIO(self.store.artifact(self.run, name))
 
     def _histories(self, prefix: str) -> pd.DataFrame:
         columns = {}
@@ -100,7 +96,7 @@ class StoredBenchmark(_Stored):
         return self.tags[schema.PROTOCOL]
 
 
-def find_benchmark(store: "Store", run_id: str | None = None, dataset: str | None = None) -> "Run":
+def find_benchmark(store: Store, run_id: str | None = None, dataset: str | None = None) -> Run:
     """That finished benchmark, or else the latest one, of `dataset` if it is given."""
     run = resolve_benchmark(store, run_id) if run_id else _latest(store, dataset)[0]
     if not is_finished(run):
@@ -114,13 +110,13 @@ def find_benchmark(store: "Store", run_id: str | None = None, dataset: str | Non
     return run
 
 
-def latest_benchmark(store: "Store", dataset: str | None = None) -> tuple["Run", list[LeftOut]]:
+def latest_benchmark(store: Store, dataset: str | None = None) -> tuple[Run, list[LeftOut]]:
     """The latest finished benchmark, and the later ones that did not finish."""
     run, later = _latest(store, dataset)
     return find_benchmark(store, run.info.run_id), [left_out(other) for other in later]
 
 
-def resolve_benchmark(store: "Store", run_id: str) -> "Run":
+def resolve_benchmark(store: Store, run_id: str) -> Run:
     """The run that holds a benchmark's models: a repeat or an interrupted run points to it."""
     run, seen = store.get_run(run_id), {run_id}
     while target := run.data.tags.get(schema.REPEATS) or run.data.tags.get(schema.CONTINUED_BY):
@@ -140,13 +136,19 @@ def resolve_benchmark(store: "Store", run_id: str) -> "Run":
     return run
 
 
-def read_benchmark(store: "Store", run: "Run") -> StoredBenchmark:
+def read_benchmark(store: Store, run: Run) -> StoredBenchmark:
     """A finished benchmark, as `find_benchmark` returns it."""
-    config = json.loads(store.artifact(run, schema.CONFIG))
+    config = read_artifact(store, run, schema.CONFIG)
+    # An older run's command may hold a password, which must not travel on to reports and cards.
+    words = shlex.split(config["command"])
+    shown = (
+        without_password(w) if flag == "--storage" else w for flag, w in pairwise(["", *words])
+    )
+    config["command"] = shlex.join(shown)
     children = [c for c in store.children(run) if c.data.tags.get(schema.KIND) == "model"]
     # For each name, a finished run wins over an abandoned attempt, and a later over an earlier.
     children.sort(key=lambda child: (is_finished(child), child.info.start_time))
-    by_name = {child.info.run_name: child for child in children}
+    by_name = {_model_name(child, config): child for child in children}
     models, omitted = [], []
     for name in dict.fromkeys([*(model["name"] for model in config["models"]), *by_name]):
         if name not in by_name:
@@ -154,23 +156,63 @@ def read_benchmark(store: "Store", run: "Run") -> StoredBenchmark:
         elif is_finished(by_name[name]):
             models.append(StoredModel(by_name[name], store, name))
         else:
-            omitted.append(left_out(by_name[name]))
+            omitted.append(left_out(by_name[name])._replace(name=name))
     return StoredBenchmark(run, config, models, omitted)
 
 
-def is_finished(run: "Run") -> bool:
+def _model_name(run: Run, config: dict[str, Any]) -> str:
+    """Anyone may rename a run in the UI. One without our tag is known by its settings."""
+    if schema.MODEL in run.data.tags:
+        return run.data.tags[schema.MODEL]
+    fitting = []
+    for model in config["models"]:
+        spec = {"method": model["method"], **model["settings"]}
+        params = {key: as_param(value) for key, value in spec.items() if value is not None}
+        if params == run.data.params:
+            fitting.append(model["name"])
+    return fitting[0] if fitting and run.info.run_name not in fitting else run.info.run_name
+
+
+def is_finished(run: Run) -> bool:
     return run.info.status == "FINISHED"
 
 
-def left_out(run: "Run") -> LeftOut:
+def left_out(run: Run) -> LeftOut:
     failure = run.data.tags.get(schema.FAILURE)
     reason = f"{run.info.status}: {failure}" if failure else f"{run.info.status}, not finished"
     return LeftOut(run.info.run_name, run.info.run_id, reason)
 
 
-def _latest(store: "Store", dataset: str | None) -> tuple["Run", list["Run"]]:
-    runs = store.search(f"tags.`{schema.KIND}` = 'benchmark'")
-    runs = [run for run in runs if schema.CONTINUED_BY not in run.data.tags]
+def benchmark_runs(store: Store) -> list[Run]:
+    """Of the experiment that is set, or else of all; the one that was last asked for first."""
+    experiment = store.chosen_experiment()
+    scope = [experiment.experiment_id] if experiment else None
+    runs = store.search(f"tags.`{schema.KIND}` = 'benchmark'", scope)
+    return sorted(
+        runs, key=lambda run: -int(run.data.tags.get(schema.LAST_CALL, run.info.start_time))
+    )
+
+
+def latest_text(store: Store, run: Run) -> str:
+    """Which benchmark was taken for want of a run id."""
+    name, user = (
+        store.client.get_experiment(run.info.experiment_id).name,
+        run.data.tags.get("mlflow.user"),
+    )
+    scope = "" if store.chosen_experiment() else " No experiment is set, so all were searched."
+    return (
+        f"Reading the latest benchmark: {run.info.run_id}, of '{run.data.tags[schema.DATASET]}', "
+        f"in the experiment '{name}'{f', by {user}' if user else ''}.{scope}"
+    )
+
+
+def _latest(store: Store, dataset: str | None) -> tuple[Run, list[Run]]:
+    runs = [run for run in benchmark_runs(store) if schema.CONTINUED_BY not in run.data.tags]
+    if not runs and (experiment := store.chosen_experiment()):
+        raise InputError(
+            f"The experiment '{experiment.name}' holds no benchmark. Run one, give another's run "
+            "id, or change MLFLOW_EXPERIMENT_NAME."
+        )
     if not runs:
         raise InputError(
             "The MLflow store holds no benchmark. Run `fairops benchmark --dataset german` first, "

@@ -77,7 +77,7 @@ def _log_files(store: Store, run_id: str, release: Release) -> None:
         models.save_model(release.model, folder, release.notes)
         for place in (folder, folder.parent):
             (place / schema.CARD).write_text(release.card, encoding="utf-8")
-        store.client.log_artifacts(run_id, scratch)
+        store.upload(run_id, scratch)
 
 
 def _add_version(store: Store, run_id: str, release: Release, description: str) -> int:

@@ -8,6 +8,7 @@ SCHEMA = "fairops.schema"
 KEY = "fairops.key"  # a hash of the work that the run stands for; it is what resumes
 PARENT = "mlflow.parentRunId"
 DESCRIPTION = "mlflow.note.content"
+FILES = "fairops.files"  # each artifact's size in bytes, as JSON; older runs lack it
 
 # Tags of benchmarks and searches.
 DATASET = "fairops.dataset"
@@ -19,9 +20,11 @@ FRESH = "fairops.fresh"
 COMPLETE = "fairops.complete"  # "false" while the same command would still train something
 REPEATS = "fairops.repeats"  # on the parent that `mlflow run` made for a repeat: the original
 CONTINUED_BY = "fairops.continued_by"  # on an interrupted parent whose children moved on
+LAST_CALL = "fairops.last_call"  # when its command last ended, repeats too; in ms since 1970
 PIPELINE = "fairops.pipeline"  # shared by the search, benchmark and analysis of one `main`
 
 # Tags of models and trials. Flags are "true" or "false".
+MODEL = "fairops.model"  # its name in the suite, which renaming the run leaves as it is
 METHOD = "fairops.method"
 COLLAPSED = "fairops.collapsed"
 BASELINE = "fairops.baseline"  # the suite's unmitigated model
@@ -40,7 +43,6 @@ BENCHMARKS = "fairops.benchmarks"  # the run ids that it read, joined by commas
 
 # Tags of promotions and of the versions that they register, beside the model's own flags.
 BENCHMARK = "fairops.benchmark"  # the run id
-MODEL = "fairops.model"  # its name in the suite
 MODEL_RUN = "fairops.model_run"
 BEST_OF = "fairops.best_of"  # how many models the metrics chose among; absent if chosen by name
 

@@ -3,8 +3,10 @@
 Saved models carry a copy of this file and of all that it imports, so the imports are relative.
 """
 
+import csv
+import io
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
@@ -12,7 +14,9 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 from mlflow.exceptions import MlflowException
+from mlflow.utils.proto_json_utils import dataframe_from_parsed_json
 
+from ..data.limits import MAX_LINE
 from ..data.table import Table
 from ..errors import InputError, listing
 from ..model.columns import select
@@ -63,18 +67,40 @@ def _plain(value: Any) -> Any:
     return [_plain(cell) for cell in value.tolist()] if value.ndim else value.item()
 
 
+def _check_lengths(rows: Iterable[Any], width: int, kind: str) -> None:
+    """pandas would fill a short row with empty cells, after the others have shifted."""
+    for number, row in enumerate(rows, 1):
+        if isinstance(row, list) and len(row) != width:
+            raise MlflowException.invalid_parameter_value(
+                f"Cannot read the {kind}: there are {width} columns, but row {number} has "
+                f"{len(row)} cells."
+            )
+
+
 def _csv_as_text(csv_input: IO[str], schema: Any = None) -> pd.DataFrame:
+    lines = io.StringIO(csv_input.read().removeprefix("\ufeff"), newline="")
     try:
-        # With a header, pandas would quietly shift or cut a row that has a cell too many.
-        cells = pd.read_csv(csv_input, header=None, dtype="str", keep_default_na=False)
-    except ValueError as error:
-        raise MlflowException.invalid_parameter_value(f"Cannot read the CSV: {error}") from None
-    return cells.iloc[1:].set_axis(list(cells.iloc[0]), axis="columns")
+        cut = csv.reader(lines, strict=True)
+        header, *rows = (row for row in cut if row and not (len(row) == 1 and row[0].isspace()))
+    except (csv.Error, ValueError) as error:
+        cause = error if isinstance(error, csv.Error) else "it is empty"
+        raise MlflowException.invalid_parameter_value(f"Cannot read the CSV: {cause}.") from None
+    _check_lengths(rows, len(header), "CSV")
+    return pd.DataFrame(rows, columns=header, dtype="str")
+
+
+def _checked_json(decoded: Any, pandas_orient: str, schema: Any = None) -> pd.DataFrame:
+    frame = dataframe_from_parsed_json(decoded, pandas_orient, schema)
+    if pandas_orient == "split":
+        _check_lengths(decoded["data"], frame.shape[1], "table")
+    return frame
 
 
 def _load_pyfunc(path: str) -> ServedModel:
-    # MLflow's own parser would turn the category NA into a gap and the code 02139 into 2139, and
-    # it has no option for that. It is replaced only in the server, which holds this model alone.
+    # MLflow's own parsers would turn the category NA into a gap and the code 02139 into 2139, and
+    # score short rows. They are replaced only in the server, which holds this model alone.
     if "mlflow.pyfunc.scoring_server.app" in sys.modules:
-        vars(sys.modules["mlflow.pyfunc.scoring_server"])["parse_csv_input"] = _csv_as_text
+        server = vars(sys.modules["mlflow.pyfunc.scoring_server"])
+        server.update(parse_csv_input=_csv_as_text, dataframe_from_parsed_json=_checked_json)
+        csv.field_size_limit(MAX_LINE)
     return ServedModel(Path(path))

@@ -2,24 +2,27 @@
 
 import getpass
 import io
+import json
+import logging
 import os
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
 import mlflow
-from mlflow.entities import Metric, Param, Run, RunTag
+from mlflow.entities import Experiment, Metric, Param, Run, RunTag
 from mlflow.exceptions import MlflowException
 from sqlalchemy.event import listen
 from sqlalchemy.exc import SQLAlchemyError
 
-from fairops.errors import InputError, RunError
+from fairops.errors import InputError, RunError, unknown
+from fairops.passwords import without_password
 from fairops.tracking import schema
 from fairops.tracking.connection import (
     cause_of,
@@ -28,7 +31,6 @@ from fairops.tracking.connection import (
     new_sqlite_file,
     resolved,
     sqlite_path,
-    without_password,
 )
 
 STORE_FAULTS = (MlflowException, SQLAlchemyError, OSError)
@@ -36,6 +38,52 @@ _WAY_OUT = "Correct MLFLOW_TRACKING_URI, or unset it to use mlflow.db in this fo
 _LONGEST_VALUE = 5000
 _NOT_FOUND = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE")
 _PROJECT_TAGS = ("mlflow.project.entryPoint", "mlflow.source.name")
+
+
+# MLflow logs a traceback of each database error that it also raises, and that we report.
+logging.getLogger("mlflow.store.db.utils").addFilter(lambda record: not record.exc_info)
+
+
+class ArtifactStoreError(OSError):
+    """S3 and its like raise errors of their own, or lack their client library."""
+
+
+@contextmanager
+def reaching_artifacts() -> Iterator[None]:
+    try:
+        yield
+    except (*STORE_FAULTS, InputError):
+        raise
+    except Exception as error:
+        raise ArtifactStoreError(f"its artifacts are out of reach: {error}") from error
+
+
+class DamagedArtifact(InputError):
+    def __init__(self, run: Run, name: str, fault: str) -> None:
+        self.reason = f"its file {name} {fault}"
+        folder = local_folder(run)
+        moved = (
+            f" MLflow stores absolute paths: if {folder} was moved, move it back or link to it."
+            if folder and not folder.exists()
+            else ""
+        )
+        command = "search" if run.data.tags.get(schema.KIND) == "search" else "benchmark"
+        super().__init__(
+            f"Run {run.info.run_id} ({run.info.run_name}) is incomplete: {self.reason}.{moved} "
+            f"Repeat the {command}'s command to make it again."
+        )
+
+
+def local_folder(run: Run) -> Path | None:
+    """Where the run's artifacts are, if that is on this machine."""
+    location = urlparse(run.info.artifact_uri)
+    if location.scheme not in ("", "file"):
+        return None
+    return Path(url2pathname(location.path) if location.scheme else run.info.artifact_uri)
+
+
+def as_param(value: Any) -> str:
+    return as_text(json.dumps(value) if isinstance(value, dict | list | tuple) else value)
 
 
 def as_text(value: Any) -> str:
@@ -65,9 +113,13 @@ def tracking_uri() -> str:
     return uri
 
 
+def registry_uri() -> str:
+    return resolved(mlflow.get_registry_uri())
+
+
 @dataclass(frozen=True)
 class Store:
-    uri: str
+    uri: str = field(repr=False)
     client: mlflow.MlflowClient
 
     @classmethod
@@ -85,8 +137,8 @@ class Store:
                     if path and not path.exists():
                         with new_sqlite_file(path) as draft:
                             _create_tables(draft)
-                    mlflow.MlflowClient(uri)
-            client = mlflow.MlflowClient(uri)
+                    mlflow.MlflowClient(uri, registry_uri())
+            client = mlflow.MlflowClient(uri, registry_uri())
             client.search_experiments(max_results=1)
         except STORE_FAULTS as error:
             where, cause = without_password(uri), cause_of(error).rstrip(".")
@@ -123,30 +175,47 @@ class Store:
             where = without_password(self.uri)
             raise InputError(f"There is no run '{run_id}' in the store at {where}.") from None
 
+    def upload(self, run_id: str, folder: str | Path) -> None:
+        with reaching_artifacts():
+            self.client.log_artifacts(run_id, str(folder))
+
+    @contextmanager
+    def download(self, run: Run, name: str) -> Iterator[Path]:
+        """A file or folder at the top of the run's artifacts. The path is empty if it is gone."""
+        if folder := local_folder(run):
+            yield folder / name
+            return
+        with tempfile.TemporaryDirectory() as scratch:
+            with reaching_artifacts():
+                if name in [file.path for file in self.client.list_artifacts(run.info.run_id)]:
+                    self.client.download_artifacts(run.info.run_id, name, scratch)
+            yield Path(scratch) / name
+
     def artifact(self, run: Run, name: str) -> bytes:
-        location = urlparse(run.info.artifact_uri)
-        if location.scheme not in ("", "file"):
-            with tempfile.TemporaryDirectory() as folder:
-                return Path(
-                    self.client.download_artifacts(run.info.run_id, name, folder)
-                ).read_bytes()
-        path = url2pathname(location.path) if location.scheme else run.info.artifact_uri
-        try:
-            return (Path(path) / name).read_bytes()
-        except FileNotFoundError:
-            raise InputError(
-                f"Run {run.info.run_id} keeps {name} in {path}, and it is not there. MLflow "
-                "stores absolute paths: if the folder was moved, move it back or link to it."
-            ) from None
+        with self.download(run, name) as path:
+            if not path.is_file():
+                raise DamagedArtifact(run, name, "is missing")
+            return path.read_bytes()
+
+    def chosen_experiment(self) -> Experiment | None:
+        """The experiment that is set, if one is. It is not created."""
+        name, number = _experiment_setting()
+        # `mlflow run` passes the default one as if it had been chosen.
+        if not name and (not number or (number == "0" and "MLFLOW_RUN_ID" in os.environ)):
+            return None
+        if name and self.client.get_experiment_by_name(name) is None:
+            names = [experiment.name for experiment in _pages(self.client.search_experiments)]
+            raise unknown("MLflow experiment", name, names)
+        return self.client.get_experiment(self.experiment_id())
 
     def experiment_id(self) -> str:
-        """The experiment that MLflow's environment variables name, or its default one."""
-        if name := os.environ.get("MLFLOW_EXPERIMENT_NAME"):
+        """The experiment that is set, or MLflow's default one."""
+        name, number = _experiment_setting()
+        if name:
             with lock(self.uri, "create"):
                 found = self.client.get_experiment_by_name(name)
                 number = found.experiment_id if found else self.client.create_experiment(name)
-        else:
-            number = os.environ.get("MLFLOW_EXPERIMENT_ID") or "0"
+        number = number or "0"
         try:
             if self.client.get_experiment(number).lifecycle_stage == "active":
                 return number
@@ -221,6 +290,16 @@ class Store:
         with redirect_stdout(io.StringIO()):  # where MLflow prints links to a server's runs
             self.client.set_terminated(run_id, status)
 
+    def discard(self, run: Run) -> None:
+        """Delete a run. On a server, a user who may edit but not delete leaves it ended."""
+        if run.info.status == "RUNNING":
+            self.finish(run.info.run_id, "KILLED")
+        try:
+            self.client.delete_run(run.info.run_id)
+        except MlflowException as error:
+            if error.error_code != "PERMISSION_DENIED":
+                raise
+
     def page(self, experiment_id: str) -> str:
         """The path of the UI page that lists an experiment's runs."""
         return f"/#/experiments/{experiment_id}/runs?workflowType=machine_learning"
@@ -230,6 +309,12 @@ class Store:
         if self.uri.startswith("http"):
             return f"See it at {without_password(self.uri)}{page}"
         return f"To see it in MLflow, run `fairops ui` and open\nhttp://127.0.0.1:5000{page}"
+
+
+def _experiment_setting() -> tuple[str | None, str | None]:
+    """A name or an id. `mlflow.set_experiment` and `mlflow run` set the id, and come first."""
+    name, number = (os.environ.get(f"MLFLOW_EXPERIMENT_{key}") for key in ("NAME", "ID"))
+    return (None, number) if number else (name, None)
 
 
 def _create_tables(uri: str) -> None:

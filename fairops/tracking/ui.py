@@ -6,8 +6,8 @@ import subprocess
 import sys
 
 from fairops.errors import InputError
-from fairops.tracking import schema
-from fairops.tracking.connection import without_password
+from fairops.passwords import without_password
+from fairops.tracking.reading import benchmark_runs
 from fairops.tracking.store import Store
 
 _HOST = "127.0.0.1"
@@ -15,7 +15,10 @@ _HOST = "127.0.0.1"
 
 def serve(port: int) -> None:
     store = Store.open(create=False)
-    runs = store.search(f"tags.`{schema.KIND}` = 'benchmark'")
+    try:
+        runs = benchmark_runs(store)
+    except InputError:  # The experiment that is set has yet to be made.
+        runs = []
     page = store.page(runs[0].info.experiment_id if runs else "0")
     if store.uri.startswith("http"):
         print(f"The store is a server with its own UI: {without_password(store.uri)}{page}")

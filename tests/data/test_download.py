@@ -8,8 +8,9 @@ import pytest
 import yaml
 
 from fairops import load_dataset
-from fairops.config import locate, read_yaml
+from fairops.config import locate
 from fairops.errors import InputError
+from fairops.yaml_files import read_yaml
 
 ROWS = [
     f"0.1,0.2,63.0,676.3,3.0,4.0,{30 + copy}.0,2.5,No,{sex},{race},{outcome}\n"

@@ -194,7 +194,7 @@ def test_a_path_that_is_no_table():
 
 
 def test_the_size_limit_counts_unpacked_bytes_and_spares_chunked_reading(monkeypatch):
-    monkeypatch.setattr(reading, "MAX_BYTES", 1000)
+    monkeypatch.setattr("fairops.data.limits.MAX_BYTES", 1000)
     file = save(gzip.compress(b"a,b\n" + b"1,2\n" * 1000))
     with pytest.raises(InputError, match="once unpacked"):
         read_table(file)

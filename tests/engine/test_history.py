@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from fairops.engine.history import History
+from fairops.methods.logistic import Logistic
+from tests.methods.small import fitted, problem
 
 
 @pytest.mark.parametrize("calls", [[0, 200], [0, 1, 33, 35, 101, 200], range(201)])
@@ -30,3 +32,18 @@ def test_a_loss_or_a_weight_that_is_not_finite_fails_its_member_alone():
     assert third.failure is None
     assert third.weights[80]["net"]["kernel"].tolist() == [[4, 5], [10, 11]]
     assert not history.all_failed
+
+
+def test_a_method_may_report_any_number_of_losses():
+    class Talkative(Logistic):
+        def loss(self, step):
+            loss = super().loss(step)
+            for times in range(2, 7):
+                step.report(f"times {times}", times * loss)
+            return loss
+
+    curves = fitted(Talkative(steps=5), problem()).curves
+    assert len(curves) == 6
+    np.testing.assert_allclose(
+        np.array(curves["times 6"])[:, 1], 3 * np.array(curves["times 2"])[:, 1], rtol=1e-5
+    )

@@ -4,6 +4,8 @@ import itertools
 import json
 import multiprocessing
 import os
+import re
+import resource
 import runpy
 import signal
 import sys
@@ -40,7 +42,14 @@ def _die_at_write(number, kind=("INSERT", "UPDATE")):
             os.kill(os.getpid(), signal.SIGKILL)
 
 
-def _become(command, folder, variables, logs, die_at):
+def _cap(seconds, megabytes):
+    """On CPU time, and on memory beyond what the imports took."""
+    memory = psutil.Process().memory_info().data + megabytes * 2**20
+    resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
+    resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
+
+
+def _become(command, folder, variables, logs, die_at, cap):
     os.setsid()
     os.chdir(folder)
     os.environ.clear()
@@ -55,6 +64,8 @@ def _become(command, folder, variables, logs, die_at):
         os.execvp(command[0], command)
     if die_at:
         _die_at_write(*die_at)
+    if cap:
+        _cap(*cap)
     try:
         main()
     finally:
@@ -69,12 +80,12 @@ def _strict(constant):
 class Command:
     """A process that leads a session of its own, as at a terminal."""
 
-    def __init__(self, words, logs, die_at=None, **variables):
+    def __init__(self, words, logs, die_at=None, cap=None, **variables):
         self._logs = [Path(f"{logs}.out"), Path(f"{logs}.err")]
         for log in self._logs:
             log.touch()
         variables = {k: v for k, v in environment(**variables).items() if v is not None}
-        arguments = [str(word) for word in words], os.getcwd(), variables, self._logs, die_at
+        arguments = [str(word) for word in words], os.getcwd(), variables, self._logs, die_at, cap
         self._process = _forks().Process(target=_become, args=arguments)
         self._process.start()
         self.pid = self._process.pid
@@ -95,6 +106,12 @@ class Command:
     def json(self, status=0):
         assert self.status == status, self.stderr
         return json.loads(self.stdout, parse_constant=_strict)
+
+    def error(self, status=2):
+        """The one message with which it ended."""
+        assert (self.status, "Traceback" in self.stderr) == (status, False), self.stderr
+        _, message = re.split("^Error: ", self.stderr, flags=re.MULTILINE)
+        return message
 
     def until(self, condition):
         wait_until(lambda: condition() or not self._process.is_alive(), 400)

@@ -45,3 +45,11 @@ class BrokenOnMany(GaussianNB):
 class Diverging(GaussianNB):
     def predict_proba(self, X):
         return super().predict_proba(X) * float("nan")
+
+
+class Counted(GaussianNB):
+    loads = 0
+
+    def __setstate__(self, state):
+        Counted.loads += 1
+        super().__setstate__(state)

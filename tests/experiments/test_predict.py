@@ -40,7 +40,7 @@ def saved(tmp_path_factory):
     encoder = Encoder.fit(seen, [Column("fare", "number", "none"), Column("port", "category")])
     network = Network([np.array([[1.0], [1.0], [-1.0]])], [np.zeros(1)], ["linear"])
     folder = tmp_path_factory.mktemp("saved") / "model"
-    save_model(FittedModel(encoder, network), folder)
+    save_model(FittedModel(encoder, network, classes=("no", "yes")), folder)
     return folder
 
 
@@ -58,9 +58,12 @@ def score(rows, **options):
 @pytest.mark.parametrize("chunk_rows", [1, 2, 100])
 def test_scores_are_added_and_other_cells_stay_as_they_were(chunk_rows):
     out = score(ROWS, chunk_rows=chunk_rows)
-    pd.testing.assert_frame_equal(out.drop(columns=["score", "prediction"]), ROWS)
+    pd.testing.assert_frame_equal(
+        out.drop(columns=["score", "prediction", "predicted_label"]), ROWS
+    )
     np.testing.assert_allclose(out["score"], SCORES)
     assert list(out["prediction"]) == list("10111")
+    assert list(out["predicted_label"]) == ["yes", "no", "yes", "yes", "yes"]
 
 
 @pytest.mark.parametrize("out", ["out.parquet", "out.xlsx"])
@@ -138,7 +141,8 @@ def test_a_model_trained_on_decimal_commas_takes_no_point_for_granted():
     with warnings.catch_warnings(action="ignore"):
         data = load_dataset(data="in.tsv", label="y", group="s", decimal="comma")
     network = Network([np.ones((1, 1))], [np.zeros(1)], ["linear"])
-    save_model(FittedModel(Encoder.fit(data.table, data.inputs), network), Path("pay"))
+    encoder = Encoder.fit(data.table, data.inputs)
+    save_model(FittedModel(encoder, network, classes=data.classes), Path("pay"))
     with pytest.raises(InputError, match=r"row 2 is '85\.000', which could be 85 or 85000"):
         predict("pay", "in.tsv", "out.csv")
     predict("pay", "in.tsv", "out.csv", decimal="comma")

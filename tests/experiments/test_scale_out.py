@@ -3,7 +3,6 @@
 import os
 import signal
 import sys
-import uuid
 from pathlib import Path
 
 import pytest
@@ -79,22 +78,6 @@ def test_an_absent_scheduler_is_refused(gate, monkeypatch):
     with pytest.raises(fairops.InputError, match="No Dask scheduler answers"):
         benchmark(scheduler=f"127.0.0.1:{free_port()}")
     assert not Path("mlflow.db").exists()
-
-
-@pytest.fixture
-def databases():
-    """The URLs of two new databases."""
-    if not (url := os.environ.get("FAIROPS_TEST_POSTGRES")):
-        pytest.skip("needs a PostgreSQL superuser URL in FAIROPS_TEST_POSTGRES: .ci/with-postgres")
-    names = [f"fairops_{uuid.uuid4().hex}" for _ in range(2)]
-    engine = sqlalchemy.create_engine(resolved(url), isolation_level="AUTOCOMMIT")
-    with engine.connect() as server:
-        for name in names:
-            server.exec_driver_sql(f"create database {name}")
-        yield [sqlalchemy.make_url(url).set(database=n).render_as_string(False) for n in names]
-        for name in names:
-            server.exec_driver_sql(f"drop database {name} with (force)")
-    engine.dispose()
 
 
 def test_postgresql_behind_mlflow_and_optuna(databases, gate, start, undisturbed, monkeypatch):

@@ -3,6 +3,7 @@
 import io
 import subprocess
 import sys
+from pathlib import Path
 
 import mlflow
 import numpy as np
@@ -19,6 +20,7 @@ from fairops.model.encoder import Encoder
 from fairops.model.fitted import FittedModel
 from fairops.model.predictors import Network
 from fairops.tracking.models import save_model
+from tests.experiments.gated import Counted
 from tests.support import environment, free_port, listening, running, wait_until
 
 ROWS = pd.DataFrame(
@@ -122,12 +124,28 @@ def test_one_record_is_scored_as_among_others(post):
         ("age,fare,region\n1,2,EU", "needs the column 'zip'"),
         ("age,fare,region,zip\n1,free,EU,2139", "row 1 is 'free'"),
         ("age,fare,region,zip\n1,2,5,EU,2139", "Cannot read the CSV"),
+        ("age,fare,region,zip\n1,2,EU,2139\n1,2,EU", "4 columns, but row 2 has 3 cells"),
     ],
 )
 def test_a_bad_request_gets_the_reason(post, text, message):
     answer = post(data=text, headers={"Content-Type": "text/csv"})
     assert answer.status_code == 400
     assert message in answer.json()["message"]
+
+
+def test_a_short_row_in_json_is_refused_too(post):
+    table = {"columns": list(ROWS), "data": [[1, 2, "EU", "2139"], [1, 2, "EU"]]}
+    answer = post(json={"dataframe_split": table})
+    assert (answer.status_code, "row 2 has 3 cells" in answer.text) == (400, True)
+
+
+def test_a_classifier_is_unpickled_once_for_all_requests():
+    rows = pd.DataFrame({"age": [1.0, 2, 3, 4]})
+    estimator = fairops.FairClassifier("sklearn", classifier="tests.experiments.gated.Counted")
+    save_model(estimator.fit(rows, [0, 0, 1, 1]).model_, Path("own"))
+    model, before = mlflow.pyfunc.load_model("own"), Counted.loads
+    assert [list(model.predict(rows)["prediction"]) for _ in range(3)] == [[0, 0, 1, 1]] * 3
+    assert Counted.loads == before + 1
 
 
 def test_a_benchmarks_network_gives_its_logged_predictions_elsewhere(german_store, folder):
