@@ -11,9 +11,9 @@ from pathlib import Path
 import pandas as pd
 
 import fairops
-from fairops.analysis.leaderboard import HEADINGS
 from fairops.config import CONF
 from fairops.metrics import FAIRNESS, FU_SCORES, SUBGROUP_AUCS
+from fairops.reporting.leaderboard import HEADINGS
 
 
 def show(title: str, headings: list[str], rows: list[list[str]]) -> None:

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from fairops._lazy import submodule
+from fairops._moved import forward_old_imports
 
 __version__ = "0.1.0"
 
@@ -11,17 +12,18 @@ __version__ = "0.1.0"
 _HOMES = {
     "FairClassifier": "fairops.estimator",
     "InputError": "fairops.errors",
-    "analyze": "fairops.experiments.analyze",
-    "audit": "fairops.analysis.audit",
-    "benchmark": "fairops.experiments.benchmark",
+    "analyze": "fairops.commands.analyze",
+    "audit": "fairops.commands.audit",
+    "benchmark": "fairops.commands.benchmark",
     "fu_scorer": "fairops.estimator",
     "load_dataset": "fairops.data.loading",
-    "predict": "fairops.experiments.predict",
-    "promote": "fairops.experiments.promote",
-    "search": "fairops.experiments.search",
-    "synthesize": "fairops.experiments.synthesize",
+    "predict": "fairops.commands.predict",
+    "promote": "fairops.commands.promote",
+    "search": "fairops.commands.search",
+    "synthesize": "fairops.commands.synthesize",
 }
 __all__ = sorted(_HOMES)
+forward_old_imports()
 
 
 def __getattr__(name: str) -> Any:

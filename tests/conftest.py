@@ -12,8 +12,8 @@ from hypothesis import settings
 import fairops
 from fairops.tracking.connection import resolved
 from fairops.tracking.store import Store
-from tests.experiments.commands import Command
-from tests.experiments.work import Gate, benchmark, search, write_inputs, write_networks
+from tests.commands.processes import Command
+from tests.commands.work import Gate, benchmark, search, write_inputs, write_networks
 from tests.support import free_port, tracking_server
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"

@@ -17,8 +17,8 @@ NOT_RUN = {
     r"python -m venv serving ": "installs from the network",
     r"python benchmarks/": "a measurement, which takes minutes",
     r"(\. serving/bin/activate && )?mlflow models serve ": "tracking/test_serving.py",
-    r"createdb |mlflow server ": "needs PostgreSQL; experiments/test_scale_out.py",
-    r"dask (scheduler|worker) ": "experiments/test_scale_out.py",
+    r"createdb |mlflow server ": "needs PostgreSQL; running/test_scale_out.py",
+    r"dask (scheduler|worker) ": "running/test_scale_out.py",
     r"sbatch |kubectl ": "needs a cluster",
 }
 # What is appended to a command, by the first pattern that it matches. Compiling a network takes

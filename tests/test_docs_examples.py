@@ -21,8 +21,8 @@ from typer.testing import CliRunner
 
 import fairops
 from fairops.cli import app
-from fairops.experiments.grids import load_grid
-from fairops.experiments.suites import load_suite
+from fairops.running.suites import load_suite
+from fairops.tuning.grids import load_grid
 from tests.docs_examples import BLOCKS, DOCS, NOT_RUN, SMALL_FILES, blocks, commands, pages, smaller
 from tests.support import ROOT, environment, free_port, listening, running, wait_until
 

@@ -14,9 +14,9 @@ from typer.testing import CliRunner
 import fairops
 from fairops.cli import app
 from fairops.config import shipped
-from fairops.experiments.suites import load_suite
 from fairops.methods.registry import METHODS
 from fairops.metrics import evaluate
+from fairops.running.suites import load_suite
 from tests.methods.small import fitted, problem
 from tests.support import ROOT
 
@@ -37,7 +37,7 @@ def test_help_and_planning_load_nothing_heavy():
     script = (
         "import sys, fairops.cli\n"
         "assert not {'numpy', 'pandas', 'mlflow'} & set(sys.modules)\n"
-        "import fairops.experiments.benchmark, fairops.experiments.suites as suites\n"
+        "import fairops.commands.benchmark, fairops.running.suites as suites\n"
         "suites.load_suite('dissertation'), suites.load_suite('frontier')\n"
         "assert 'tensorflow' not in sys.modules"
     )

@@ -7,9 +7,9 @@ from sklearn.linear_model import LogisticRegression
 import fairops
 from fairops.data.problem import Problem
 from fairops.data.splits import make_splits
-from fairops.experiments.suites import load_suite
 from fairops.methods.base import decide, fit_all
 from fairops.metrics import evaluate, summarize
+from fairops.running.suites import load_suite
 
 
 @pytest.fixture(scope="module")

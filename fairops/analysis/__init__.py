@@ -1,4 +1,4 @@
-"""Tables in; comparisons, audits, plots and HTML out."""
+"""Leaderboards, comparisons, verdicts and audits: tables in, tables out."""
 
 from functools import partial
 

@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from fairops.analysis.catalog import ALPHA, TESTS
 from fairops.analysis.results import Results
+from fairops.analysis.significance import ALPHA, TESTS
 from fairops.stats.basics import Significance, denoise, holm
 from fairops.stats.bootstrap import bootstrap_z, resample, resampled_metrics
 from fairops.stats.folds import corrected_t, defined_mean, five_by_two_f, five_by_two_t, paired_t

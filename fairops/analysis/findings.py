@@ -7,11 +7,11 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from fairops.analysis.comparisons import compare, compare_subgroups
+from fairops.analysis.leaderboard import fold_table, group_table, leaderboard
 from fairops.analysis.policies import efficiency_table, policy_table
 from fairops.analysis.published import Published, beside_published
 from fairops.analysis.ranks import rank_table
 from fairops.analysis.results import Results
-from fairops.analysis.summaries import fold_table, group_table, leaderboard
 from fairops.analysis.verdicts import Verdict, judge, verdict_table
 from fairops.tracking.reading import LeftOut
 

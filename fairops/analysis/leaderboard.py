@@ -1,71 +1,62 @@
-"""A benchmark's models side by side, for the terminal and for the run's description."""
+"""Tables of means over the folds: by model, and by model and subgroup."""
 
 import numpy as np
 import pandas as pd
 
-from fairops.analysis.wording import markdown_text
-from fairops.metrics import FAIRNESS, FU_SCORES, SUBGROUP_AUCS
+from fairops.analysis.results import Fold, Results
+from fairops.metrics import FAIRNESS, auc, divide, rates, summarize
+from fairops.reporting.leaderboard import FLAGS
+from fairops.stats.chance import chance_levels
+from fairops.stats.folds import defined_mean
 
-HEADINGS = {
-    "accuracy": "Accuracy",
-    "auc": "AUC",
-    "dem_disp": "Dem. parity",
-    "disp_eq_odds": "Eq. odds",
-    "disp_eq_opp": "Eq. opp.",
-    "fu_dem_disp": "FU parity",
-    "fu_eq_odds": "FU odds",
-    "fu_eq_opp": "FU opp.",
-    "auc_macro": "AUC macro",
-    "auc_min": "AUC min",
-    "auc_minority": "AUC minority",
-}
-PANELS = (("accuracy", *FAIRNESS), ("auc", *FU_SCORES))
-AUC_PANEL = ("auc", *SUBGROUP_AUCS)
-FLAGS = {
-    "collapsed": ("c", "collapsed: it nearly always gives one answer, so it is never the best"),
-    "reads_groups": ("g", "reads a protected column to predict, which some uses forbid"),
-    "optimistic": ("o", "optimistic: these test rows helped to choose its settings"),
-}
+_CHANCE_DRAWS = 5000  # shared among the folds
 
 
-def cells(models: pd.DataFrame, keys: tuple[str, ...]) -> pd.DataFrame:
-    """`mean ± deviation` for each model and metric, with a star on each metric's best."""
-
-    def column(key: str) -> list[str]:
-        best = models.loc[~models["collapsed"], key].max()
-        return [
-            "undefined"
-            if np.isnan(mean)
-            else f"{mean:.3f}"
-            + ("" if np.isnan(deviation) else f"±{deviation:.3f}")
-            + ("*" if mean == best and not collapsed else "")
-            for mean, deviation, collapsed in models[[key, f"{key}_std", "collapsed"]].values
-        ]
-
-    return pd.DataFrame({HEADINGS[key]: column(key) for key in keys}, index=models.index)
+def fold_table(results: Results) -> pd.DataFrame:
+    """One row for each model and fold."""
+    index = pd.MultiIndex.from_product(
+        [results.names, range(len(results.folds))], names=["model", "fold"]
+    )
+    return pd.DataFrame({k: v.ravel() for k, v in results.values.items()}, index).reset_index()
 
 
-def marks(models: pd.DataFrame) -> list[str]:
-    """Each model's flags, as letters."""
-    return [
-        "".join(letter for flag, (letter, _) in FLAGS.items() if row[flag])
-        for _, row in models.iterrows()
+def leaderboard(results: Results) -> pd.DataFrame:
+    """Indexed by model: its flags, `<key>`, `<key>_std` and each gap's `<key>_chance`."""
+    means = [
+        summarize(folds[list(results.values)].to_dict("records"))
+        for _, folds in fold_table(results).groupby("model", sort=False)
     ]
+    table = pd.DataFrame(means, results.models.index).join(_chance(results))
+    return results.models[["method", *FLAGS]].join(table).join(results.models["run_id"])
 
 
-def legend(models: pd.DataFrame) -> list[str]:
-    flagged = [f"{letter} {text}" for flag, (letter, text) in FLAGS.items() if models[flag].any()]
-    return ["* the highest mean; 1 is best everywhere; ± is the deviation over the folds", *flagged]
+def _chance(results: Results) -> pd.DataFrame:
+    draws = _CHANCE_DRAWS // len(results.folds)
+    levels = [
+        [list(chance_levels(model, draws=draws, seed=seed).values()) for model in fold.counts]
+        for seed, fold in enumerate(results.folds)
+    ]
+    columns = [f"{key}_chance" for key in FAIRNESS]
+    return pd.DataFrame(defined_mean(np.stack(levels, -1)), results.models.index, columns)
 
 
-def markdown(models: pd.DataFrame) -> str:
-    table = cells(models, ("accuracy", "auc", *FAIRNESS, *FU_SCORES))
-    rows = [["Model", "Flags", *table.columns]]
-    for (name, row), mark in zip(table.iterrows(), marks(models), strict=True):
-        starred = [f"**{cell[:-1]}**" if cell.endswith("*") else cell for cell in row]
-        # MLflow draws tables with no padding, so each cell ends in a wide space.
-        starred = [f"{cell}&emsp;" for cell in starred]
-        rows.append([markdown_text(str(name)), mark, *starred])
-    rows.insert(1, ["---"] * len(rows[0]))
-    notes = [note.replace("* the", "Bold: the") + "." for note in legend(models)]
-    return "\n\n".join(["\n".join(f"|{'|'.join(row)}|" for row in rows), *notes])
+def group_table(results: Results) -> pd.DataFrame:
+    """One row for each subgroup and model. `rows` and `positives` are those of a mean test set."""
+    tables = []
+    for position, (name, _) in enumerate(results.folds[0].subgroups):
+        by_fold = [_group_values(fold, fold.subgroups[position][1]) for fold in results.folds]
+        means = {key: defined_mean(np.stack([f[key] for f in by_fold], -1)) for key in by_fold[0]}
+        tables.append(pd.DataFrame({"subgroup": name, "model": results.names, **means}))
+    return pd.concat(tables, ignore_index=True)
+
+
+def _group_values(fold: Fold, mask: np.ndarray) -> dict[str, np.ndarray]:
+    counts = fold.counts[:, np.unique(fold.groups.codes[mask])].sum(1)
+    labels = fold.labels[mask]
+    return {
+        "rows": counts.sum((1, 2)),
+        "positives": counts[:, 1].sum(1),
+        **rates(counts),
+        "auc": np.array([auc(labels, scores) for scores in fold.scores[:, mask]]),
+        "fn_fp_ratio": divide(counts[:, 1, 0], counts[:, 0, 1]),
+    }

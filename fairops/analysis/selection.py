@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fairops.analysis.html import number
 from fairops.analysis.requirements import Requirement, parse_requirements
 from fairops.errors import InputError, RunError, listing, unknown
 from fairops.metrics import METRICS
+from fairops.reporting.html import number
 from fairops.tracking import schema
 from fairops.tracking.reading import StoredBenchmark, StoredModel
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.data.problem import Problem
-from fairops.methods.sampler import coded_rows
+from fairops.methods._gan.sampler import coded_rows
 from fairops.metrics import evaluate
 from fairops.stats import synthetic
 from fairops.stats.synthetic import CodedRows

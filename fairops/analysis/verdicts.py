@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from fairops.analysis.catalog import ALPHA, DEFAULTS, TESTS
 from fairops.analysis.results import Results
+from fairops.analysis.significance import ALPHA, DEFAULTS, TESTS
 from fairops.metrics import FU_SCORES
 from fairops.stats.basics import holm
 from fairops.stats.folds import defined_mean

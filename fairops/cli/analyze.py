@@ -7,7 +7,7 @@ import typer
 from fairops.cli.output import JsonFlag, console, print_json
 
 if TYPE_CHECKING:
-    from fairops.experiments.analyze import Analysis
+    from fairops.commands.analyze import Analysis
 
 _JSON_TABLES = (
     "leaderboard",
@@ -50,7 +50,7 @@ def analyze(
     as_json: JsonFlag = False,
 ) -> None:
     """Test which differences between models are real, and write a report."""
-    from fairops.experiments.analyze import analyze as run_analysis
+    from fairops.commands.analyze import analyze as run_analysis
 
     run_ids = list(filter(None, run_ids or []))  # MLproject passes "" for none
     analysis = run_analysis(run_ids, dataset=dataset, test=test, share=share, out=out)
@@ -73,7 +73,7 @@ def print_analysis(analysis: "Analysis") -> None:
     from rich.padding import Padding
     from rich.text import Text
 
-    from fairops.analysis import answers
+    from fairops.reporting import conclusions as answers
 
     out = console()
     for findings in analysis.findings:
@@ -97,7 +97,7 @@ def _print_ranks(analysis: "Analysis") -> None:
     from rich.table import Table
     from rich.text import Text
 
-    from fairops.analysis.html import number
+    from fairops.reporting.html import number
 
     ranks = analysis.ranks.pivot_table("mean_rank", "model", "metric", sort=False)
     table = Table(title="Mean rank across datasets (1 is best)", box=None, title_justify="left")

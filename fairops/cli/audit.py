@@ -20,7 +20,7 @@ from fairops.cli.output import JsonFlag, console, print_json
 if TYPE_CHECKING:
     from rich.table import Table
 
-    from fairops.analysis.audit_result import Audit
+    from fairops.reporting.audit import Audit
 
 
 def audit(
@@ -56,9 +56,9 @@ def audit(
     as_json: JsonFlag = False,
 ) -> None:
     """Measure the fairness of predictions made anywhere."""
-    from fairops.analysis.audit import audit_file
-    from fairops.analysis.audit_page import PAGE_SUFFIXES, write_page
-    from fairops.data.writing import check_destination
+    from fairops.commands.audit import audit_file
+    from fairops.io.writing import check_destination
+    from fairops.reporting.audit_page import PAGE_SUFFIXES, write_page
 
     page = None if html is None else check_destination(html, PAGE_SUFFIXES)
     result = audit_file(
@@ -113,7 +113,7 @@ def _table(first: str, *others: str) -> "Table":
 
 
 def _metric_table(result: "Audit") -> "Table":
-    from fairops.analysis.html import number
+    from fairops.reporting.html import number
 
     table = _table("Metric", "Value", f"{100 * result.confidence:g}% interval", "Chance")
     for key in result.shown_metrics:
@@ -125,7 +125,7 @@ def _metric_table(result: "Audit") -> "Table":
 
 
 def _group_table(result: "Audit") -> "Table":
-    from fairops.analysis.html import number
+    from fairops.reporting.html import number
 
     def add(rows: list[tuple[str, dict[str, Any]]]) -> None:
         for name, row in rows:

@@ -9,7 +9,7 @@ from fairops.cli import training_options as training
 from fairops.cli.output import JsonFlag, console, print_json
 
 if TYPE_CHECKING:
-    from fairops.experiments.results import BenchmarkResult
+    from fairops.commands.results import BenchmarkResult
 
 
 def benchmark(
@@ -57,7 +57,7 @@ def benchmark(
     as_json: JsonFlag = False,
 ) -> None:
     """Train and score a suite of models. The same command again resumes it."""
-    from fairops.experiments.benchmark import benchmark as run
+    from fairops.commands.benchmark import benchmark as run
 
     result = training.train(run, context)
     if as_json:
@@ -72,7 +72,7 @@ def show_leaderboard(result: "BenchmarkResult") -> None:
     from rich import box
     from rich.table import Table
 
-    from fairops.analysis import leaderboard
+    from fairops.reporting import leaderboard
 
     out, models = console(), result.leaderboard
     out.print(f"\n{result.dataset}, suite {result.suite}, protocol {result.protocol}", style="bold")

@@ -40,8 +40,8 @@ def datasets(
     if not any((dataset, data, *options)):
         _list(as_json)
         return
-    from fairops.data.describe import describe, outline
     from fairops.data.loading import load_dataset
+    from fairops.reporting.datasets import describe, outline
 
     loaded = load_dataset(
         dataset,

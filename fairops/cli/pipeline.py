@@ -34,7 +34,7 @@ def pipeline(
     as_json: JsonFlag = False,
 ) -> None:
     """Search, benchmark the winner beside its baseline under 5x2, and analyze."""
-    from fairops.experiments.pipeline import pipeline as run
+    from fairops.commands.pipeline import pipeline as run
 
     found, measured, analysis = training.train(run, context)
     if as_json:

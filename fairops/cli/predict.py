@@ -20,7 +20,7 @@ def predict(
     as_json: JsonFlag = False,
 ) -> None:
     """Add the columns `score`, `prediction` and `predicted_label` to a table."""
-    from fairops.experiments.predict import predict
+    from fairops.commands.predict import predict
 
     result = predict(model_uri, file, out, decimal=decimal, sheet=sheet)
     if as_json:

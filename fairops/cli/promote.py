@@ -10,7 +10,7 @@ from fairops.cli.output import JsonFlag, console, print_json
 from fairops.errors import InputError, RunError
 
 if TYPE_CHECKING:
-    from fairops.experiments.promote import Promotion
+    from fairops.commands.promote import Promotion
 
 
 def promote(
@@ -48,8 +48,8 @@ def promote(
     as_json: JsonFlag = False,
 ) -> None:
     """Refit a benchmark's model on all rows, and register it with a model card."""
-    from fairops.data.writing import check_destination, replacing
-    from fairops.experiments.promote import promote as run
+    from fairops.commands.promote import promote as run
+    from fairops.io.writing import check_destination, replacing
 
     destination = card and check_destination(card, (".md",))
     promotion = run(
@@ -77,9 +77,9 @@ def promote(
 def _show(promotion: "Promotion", card: str) -> None:
     from rich.table import Table
 
-    from fairops.analysis.exports import mean_text
-    from fairops.analysis.html import number
-    from fairops.analysis.leaderboard import PANELS
+    from fairops.reporting.exports import mean_text
+    from fairops.reporting.html import number
+    from fairops.reporting.leaderboard import PANELS
 
     out, uri, metrics = console(), shlex.quote(promotion.model_uri), promotion.metrics
     table = Table("", "cross-validated", "refit, on its own rows", box=None)

@@ -10,7 +10,7 @@ from fairops.cli.output import JsonFlag, console, print_json
 from fairops.errors import counted
 
 if TYPE_CHECKING:
-    from fairops.experiments.results import SearchResult
+    from fairops.commands.results import SearchResult
 
 MethodOption = Annotated[str, typer.Option(help="A name from `fairops methods`.")]
 GridOption = Annotated[
@@ -45,7 +45,7 @@ def search(
     as_json: JsonFlag = False,
 ) -> None:
     """Search for a method's best settings with Optuna. The same command again resumes it."""
-    from fairops.experiments.search import search as run
+    from fairops.commands.search import search as run
 
     result = training.train(run, context)
     if as_json:

@@ -9,7 +9,7 @@ from fairops.cli import training_options as training
 from fairops.cli.output import JsonFlag, print_json
 
 if TYPE_CHECKING:
-    from fairops.experiments.synthesize import Synthesis
+    from fairops.commands.synthesize import Synthesis
 
 _SHOWN = {
     "risk_difference": "Risk difference (0 is fairest)",
@@ -53,7 +53,7 @@ def synthesize(
     as_json: JsonFlag = False,
 ) -> None:
     """Generate a fair synthetic table, and a report that compares it with the real one."""
-    from fairops.experiments.synthesize import synthesize as run
+    from fairops.commands.synthesize import synthesize as run
 
     result = run(**{name: value for name, value in context.params.items() if name != "as_json"})
     if as_json:
@@ -63,7 +63,7 @@ def synthesize(
 
 
 def _show(result: "Synthesis") -> None:
-    from fairops.analysis.html import number
+    from fairops.reporting.html import number
 
     print(f"\n{'':42}{'Generated':>10}{'Real':>8}")
     for key, name in _SHOWN.items():

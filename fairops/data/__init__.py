@@ -1,1 +1,1 @@
-"""Reading tables, dataset definitions and splits."""
+"""Datasets, protocols, and the rows that a method may learn from."""

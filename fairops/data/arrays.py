@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairops.data.limits import MAX_GROUPS
-from fairops.data.table import cell_at, column_names, row_at
 from fairops.errors import InputError, listing
+from fairops.io.table import cell_at, column_names, row_at
+from fairops.limits import MAX_GROUPS
 from fairops.model.columns import Column, group_frame
 from fairops.values import as_categories, match_key, tidy
 

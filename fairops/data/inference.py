@@ -5,8 +5,8 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from fairops.data.table import Table, cell_at
 from fairops.errors import InputError, warn
+from fairops.io.table import Table, cell_at
 from fairops.model.columns import Column
 
 _MOSTLY = 0.8

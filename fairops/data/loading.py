@@ -15,9 +15,9 @@ from fairops.data.dataset import Dataset
 from fairops.data.definition import Definition, EdgesOption
 from fairops.data.preparing import prepare
 from fairops.data.protected import parse_edges
-from fairops.data.reading import Layout, read_table
-from fairops.data.table import Table
 from fairops.errors import InputError, listing, unknown
+from fairops.io.reading import Layout, read_table
+from fairops.io.table import Table
 from fairops.values import match_key
 from fairops.yaml_files import read_yaml
 

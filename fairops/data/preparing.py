@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 
 from fairops.data.arrays import binary_labels, check_group_count
-from fairops.data.cautions import cautions
+from fairops.data.checks import cautions
 from fairops.data.dataset import Dataset
 from fairops.data.definition import ColumnRule, Definition
 from fairops.data.inference import numbers_if_any
-from fairops.data.limits import MAX_CATEGORIES
-from fairops.data.numbers import NOT_A_NUMBER
 from fairops.data.protected import refuse_unbucketed, rows_to_keep
-from fairops.data.table import Table
 from fairops.errors import InputError, listing, warn
+from fairops.io.table import Table
+from fairops.limits import MAX_CATEGORIES
 from fairops.model.columns import Column
+from fairops.model.numbers import NOT_A_NUMBER
 from fairops.values import as_categories, match_key, widened
 
 

@@ -11,11 +11,11 @@ import pandas as pd
 from fairops.config import parse
 from fairops.data.arrays import refuse_empty
 from fairops.data.definition import ColumnRule, EdgesOption, MissingGroups
-from fairops.data.limits import MAX_UNBUCKETED
-from fairops.data.numbers import NOT_A_NUMBER
-from fairops.data.table import Table
 from fairops.errors import InputError, listing, unknown, warn
+from fairops.io.table import Table
+from fairops.limits import MAX_UNBUCKETED
 from fairops.metrics import Groups
+from fairops.model.numbers import NOT_A_NUMBER
 from fairops.values import as_categories, match_key
 
 SMALL_GROUP = 30

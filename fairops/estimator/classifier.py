@@ -12,7 +12,7 @@ from sklearn.utils import Tags, TransformerTags, check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from fairops.data.cautions import outliers
+from fairops.data.checks import outliers
 from fairops.data.problem import Problem
 from fairops.data.protected import placeholder_groups
 from fairops.errors import InputError, RunError, listing, unknown, warn

@@ -13,8 +13,8 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import type_of_target
 
 from fairops.data.arrays import as_frame, as_labels, check_group_count, check_paired, refuse_empty
-from fairops.data.limits import MAX_UNBUCKETED
 from fairops.errors import InputError, listing, unknown
+from fairops.limits import MAX_UNBUCKETED
 from fairops.model.columns import Column, group_frame
 from fairops.values import as_categories
 

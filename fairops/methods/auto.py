@@ -7,10 +7,10 @@ from pydantic import Field, field_validator
 
 from fairops.data.problem import Problem
 from fairops.errors import unknown
-from fairops.methods import outlook
+from fairops.methods._selection import candidates as outlook
+from fairops.methods._selection.composite import Composite, HeldOut, Inner, held_out, refit
 from fairops.methods.base import FU_OF, Definition, Failure, Method, Outcome
 from fairops.methods.boosting import Boosting
-from fairops.methods.composite import Composite, HeldOut, Inner, held_out, refit
 from fairops.methods.network import Count
 from fairops.methods.penalty import Penalty
 from fairops.methods.thresholds import Thresholds

@@ -7,9 +7,9 @@ from fairops.data.problem import Problem
 from fairops.engine.backend import Tensor, tf
 from fairops.engine.game import Step
 from fairops.methods import losses
+from fairops.methods._gan.critics import balancing, batch_mean, decision_loss, join_rows
+from fairops.methods._gan.group_hiding import GroupHiding
 from fairops.methods.base import Definition
-from fairops.methods.critics import balancing, batch_mean, decision_loss, join_rows
-from fairops.methods.group_hiding import GroupHiding
 from fairops.methods.losses import opposed
 from fairops.methods.network import Weight
 from fairops.model.predictors import Network

@@ -1,4 +1,4 @@
-from fairops.methods.generative import Generative
+from fairops.methods._gan.generative import Generative
 
 
 class NaiveFairGan(Generative):

@@ -7,11 +7,11 @@ from pydantic import Field
 
 from fairops.data.problem import Problem
 from fairops.errors import InputError
-from fairops.methods import outlook
+from fairops.methods._selection import candidates as outlook
+from fairops.methods._selection.composite import Composite, Inner, held_out, refit
+from fairops.methods._selection.score_counts import Ladder, ladders, rarer_label_rows, steadied
 from fairops.methods.base import FU_OF, Definition, Failure, Outcome
 from fairops.methods.boosting import Boosting
-from fairops.methods.composite import Composite, Inner, held_out, refit
-from fairops.methods.cuts import Ladder, ladders, rarer_label_rows, steadied
 from fairops.methods.network import Weight
 from fairops.metrics import FU_SCORES, Groups, decision_metrics
 from fairops.model.fitted import GroupThresholds

@@ -22,12 +22,7 @@ from fairops.model import storage
 from fairops.model.fitted import FittedModel
 from fairops.passwords import without_password
 from fairops.tracking.connection import cause_of
-from fairops.tracking.store import (
-    STORE_FAULTS,
-    ArtifactStoreError,
-    Store,
-    reaching_artifacts,
-)
+from fairops.tracking.store import STORE_FAULTS, ArtifactStoreError, Store, reaching_artifacts
 
 FOLDER = "model"
 DATA = Path("data", "fairops")
@@ -37,9 +32,8 @@ _RUNTIME = (
     "errors.py",
     "values.py",
     "model/*.py",
-    "data/limits.py",
-    "data/numbers.py",
-    "data/table.py",
+    "limits.py",
+    "io/table.py",
     "tracking/serving.py",
 )
 _REQUIREMENTS = ("mlflow", "numpy", "pandas", "pyarrow", "scipy")
@@ -118,7 +112,7 @@ def load_model(uri: str) -> FittedModel:
 def _noted_classes(folder: Path) -> tuple[str, str] | None:
     """A promoted model that has none in model.json has them in its metadata."""
     with suppress(Exception):  # Scoring needs nothing else of MLmodel, so it may even be damaged.
-        negative, positive = Model.load(str(folder)).metadata["classes"]
+        negative, positive = (Model.load(str(folder)).metadata or {})["classes"]
         return negative, positive
     return None
 

@@ -16,9 +16,9 @@ import pandas as pd
 from mlflow.exceptions import MlflowException
 from mlflow.utils.proto_json_utils import dataframe_from_parsed_json
 
-from ..data.limits import MAX_LINE
-from ..data.table import Table
 from ..errors import InputError, listing
+from ..io.table import Table
+from ..limits import MAX_LINE
 from ..model.columns import select
 from ..model.storage import load
 

@@ -9,8 +9,8 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
 
 from fairops.analysis.comparisons import compare, compare_subgroups
-from fairops.analysis.heat_maps import heat_map
 from fairops.metrics import METRICS
+from fairops.reporting.p_value_maps import heat_map
 from fairops.stats.roc import Placements, delong
 from tests.analysis.made_up import made_up_results
 

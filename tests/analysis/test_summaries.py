@@ -14,10 +14,10 @@ from fairlearn.metrics import (
 from scipy.stats import hmean, wasserstein_distance
 from sklearn.metrics import roc_auc_score
 
+from fairops.analysis.leaderboard import group_table, leaderboard
 from fairops.analysis.policies import efficiency_table, policy_table
 from fairops.analysis.published import beside_published
 from fairops.analysis.ranks import rank_table
-from fairops.analysis.summaries import group_table, leaderboard
 from tests.analysis.made_up import made_up_results
 
 

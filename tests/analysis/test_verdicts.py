@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from statsmodels.stats.multitest import multipletests
 
-from fairops.analysis.answers import answers, method
 from fairops.analysis.findings import Findings
+from fairops.reporting.conclusions import answers, method
 from tests.analysis.made_up import made_up_results
 
 WOBBLE = np.array([1, -1] * 5) * 0.001

@@ -8,7 +8,7 @@ from sklearn.model_selection import train_test_split
 
 from fairops import load_dataset
 from fairops.config import CONF
-from fairops.data.describe import describe
+from fairops.reporting.datasets import describe
 
 FILES = CONF / "datasets" / "data"
 

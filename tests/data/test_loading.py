@@ -8,9 +8,9 @@ import pytest
 
 from fairops import load_dataset
 from fairops.data import preparing
-from fairops.data.describe import describe
 from fairops.data.inference import infer_columns
 from fairops.errors import FairopsWarning, InputError
+from fairops.reporting.datasets import describe
 
 pytestmark = pytest.mark.filterwarnings("error::fairops.errors.FairopsWarning")
 ROLES = {"label": "repaid", "group": "sex"}

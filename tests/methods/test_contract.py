@@ -10,11 +10,11 @@ import pytest
 from fairops.data.problem import Problem
 from fairops.data.splits import Split
 from fairops.errors import InputError
-from fairops.experiments.grids import load_grid, tuned
-from fairops.experiments.scoring import StackTask
 from fairops.methods.registry import METHODS, make_method, method_class
 from fairops.metrics import Groups
 from fairops.model import storage
+from fairops.running.scoring import StackTask
+from fairops.tuning.grids import load_grid, tuned
 from tests.methods.small import dataset, fitted, problem, small
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")

@@ -12,10 +12,10 @@ import fairops
 from fairops.data.problem import Problem
 from fairops.engine.trainer import train
 from fairops.errors import FairopsWarning, InputError
-from fairops.methods import outlook
+from fairops.methods._selection import candidates as outlook
+from fairops.methods._selection.composite import held_out
 from fairops.methods.base import Failure, decide, fit_all
 from fairops.methods.boosting import category_ranks
-from fairops.methods.composite import held_out
 from fairops.methods.registry import make_method
 from fairops.metrics import Groups, evaluate, summarize
 from fairops.model.predictors import ranked

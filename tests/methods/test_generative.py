@@ -7,10 +7,10 @@ import pytest
 import fairops
 from fairops.data.problem import Problem
 from fairops.engine.backend import tf
+from fairops.methods._gan.generative import Generative
+from fairops.methods._gan.sampler import deal
 from fairops.methods.base import Failure, decide, fit_all
-from fairops.methods.generative import Generative
 from fairops.methods.registry import make_method
-from fairops.methods.sampler import deal
 from fairops.metrics import evaluate
 from fairops.stats.synthetic import positive_rates
 from tests.methods.generators import NARROW, hiring, hiring_table, uncompiled

@@ -14,13 +14,13 @@ from mlflow.exceptions import MlflowException
 from scipy.special import expit
 
 import fairops
-from fairops.data.numbers import NOT_A_NUMBER
 from fairops.model.columns import Column
 from fairops.model.encoder import Encoder
 from fairops.model.fitted import FittedModel
+from fairops.model.numbers import NOT_A_NUMBER
 from fairops.model.predictors import Network
 from fairops.tracking.models import save_model
-from tests.experiments.gated import Counted
+from tests.commands.gated import Counted
 from tests.support import environment, free_port, listening, running, wait_until
 
 ROWS = pd.DataFrame(
@@ -141,7 +141,7 @@ def test_a_short_row_in_json_is_refused_too(post):
 
 def test_a_classifier_is_unpickled_once_for_all_requests():
     rows = pd.DataFrame({"age": [1.0, 2, 3, 4]})
-    estimator = fairops.FairClassifier("sklearn", classifier="tests.experiments.gated.Counted")
+    estimator = fairops.FairClassifier("sklearn", classifier="tests.commands.gated.Counted")
     save_model(estimator.fit(rows, [0, 0, 1, 1]).model_, Path("own"))
     model, before = mlflow.pyfunc.load_model("own"), Counted.loads
     assert [list(model.predict(rows)["prediction"]) for _ in range(3)] == [[0, 0, 1, 1]] * 3

@@ -1,0 +1,217 @@
+"""`promote`: choose a model of a benchmark, refit it on all rows and register it."""
+
+import json
+import warnings
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+import fairops
+from fairops.analysis.selection import Criteria, select
+from fairops.data.dataset import Dataset
+from fairops.data.loading import load_dataset
+from fairops.data.problem import Problem
+from fairops.errors import FairopsWarning, InputError, RunError, warn
+from fairops.methods.base import Failure, Fit, Method, decide, fit_all
+from fairops.methods.registry import make_method
+from fairops.metrics import evaluate
+from fairops.reporting.card import Card
+from fairops.running.progress import note
+from fairops.signals import stopping_cleanly
+from fairops.tracking import reading, registry, schema
+from fairops.tracking.reading import StoredBenchmark
+from fairops.tracking.store import Store
+
+Data: TypeAlias = str | Path | pd.DataFrame | Dataset
+
+
+@dataclass(frozen=True)
+class Promotion:
+    model: str
+    """Its name in the suite."""
+    model_uri: str
+    name: str
+    version: int
+    run_id: str
+    benchmark_id: str
+    reason: str
+    best_of: int | None
+    """How many models the metrics chose among; None for a choice by name."""
+    optimistic: bool
+    reads_groups: bool
+    metrics: dict[str, float]
+    """As the benchmark cross-validated them."""
+    refit_metrics: dict[str, float]
+    """On the rows that the registered model was fitted to."""
+    card: str = field(repr=False)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def _repr_markdown_(self) -> str:
+        return self.card
+
+
+@stopping_cleanly()
+def promote(
+    run_id: str | None = None,
+    *,
+    name: str,
+    model: str | None = None,
+    maximize: str | None = None,
+    require: str | Sequence[str] | None = None,
+    unaware: bool = False,
+    dataset: str | None = None,
+    data: Data | None = None,
+) -> Promotion:
+    """Register the next version of `name`, from a benchmark: by default the latest of `dataset`.
+
+    The model is the one named `model`, or the best by the metric `maximize` that meets `require`.
+    `unaware` rules out models that read a protected column. `data` is the benchmark's table, if
+    its file has moved or it had none. An unmet requirement or a bad refit raises `RunError`.
+    """
+    registry.check_name(name)
+    criteria = Criteria.of(model, maximize, require, unaware)
+    store = Store.open(create=False)
+    with store.writing():
+        benchmark = reading.read_benchmark(store, _find(store, run_id, dataset))
+        selection = select(benchmark, criteria)
+        predictions = selection.model.predictions(groups=False)
+    chosen, loaded = selection.model, _reload(benchmark, data)
+    method = _method(benchmark, chosen.name)
+    note(f"Refitting {chosen.name}, {selection.reason}, on all {len(loaded.labels):,} rows.")
+    fit, refit_metrics = _refit(chosen.name, method, Problem.of(loaded, benchmark.config["seed"]))
+    card = Card(name, loaded, benchmark, selection, predictions, method, fit, refit_metrics)
+    if unaware and card.protected_inputs:
+        raise RunError(
+            f"Refitted, {chosen.name} reads a protected column, so nothing was registered. "
+            "Choose another with --model."
+        )
+    release = _release(card)
+    promotion_id, version = registry.register(store, release)
+    for caution in card.cautions:
+        warn(caution)
+    return Promotion(
+        model=chosen.name,
+        model_uri=registry.registered_uri(name, version),
+        name=name,
+        version=version,
+        run_id=promotion_id,
+        benchmark_id=benchmark.run_id,
+        reason=selection.reason,
+        best_of=selection.best_of,
+        optimistic=chosen.flag(schema.OPTIMISTIC),
+        reads_groups=bool(card.protected_inputs),
+        metrics=dict(sorted(chosen.metrics.items())),
+        refit_metrics=refit_metrics,
+        card=release.card,
+    )
+
+
+def _find(store: Store, run_id: str | None, dataset: str | None) -> Any:
+    if run_id:
+        return reading.find_benchmark(store, run_id, dataset)
+    run, unfinished = reading.latest_benchmark(store, dataset)
+    note(reading.latest_text(store, run))
+    for later in unfinished:
+        warn(f"The later benchmark {later.run_id} is passed over: {later.reason}.")
+    return run
+
+
+def _reload(benchmark: StoredBenchmark, data: Data | None) -> Dataset:
+    """The very rows that were benchmarked, or the card would describe another model."""
+    try:
+        # The benchmark has given the warnings about this table.
+        with warnings.catch_warnings(action="ignore", category=FairopsWarning):
+            loaded = data if isinstance(data, Dataset) else _load(benchmark.config, data)
+    except InputError as error:
+        moved = " If it has moved, give its new place as --data." if data is None else ""
+        raise InputError(
+            f"Cannot load the data of benchmark {benchmark.run_id} again. {error}{moved}"
+        ) from None
+    config = benchmark.config
+    if loaded.digest != benchmark.tags[schema.DATA_DIGEST]:
+        rows = len(loaded.labels)
+        sizes = f" (it had {config['rows']:,} rows, and has {rows:,})" * (rows != config["rows"])
+        way_out = (
+            "Run the benchmark again, or give the original as --data."
+            if config["source"]
+            else "Give as data= what `load_dataset` returns for the same table and options."
+        )
+        raise InputError(
+            f"The data '{benchmark.dataset}' has changed since benchmark {benchmark.run_id}"
+            f"{sizes}, so that benchmark's results do not hold for it. {way_out}"
+        )
+    return loaded
+
+
+def _load(config: dict[str, Any], data: Data | None) -> Dataset:
+    source = dict(config["source"])
+    if not source and data is None:
+        raise InputError("It came from a DataFrame: call fairops.promote(..., data=the_frame).")
+    if not source:
+        source = {"label": config["label"], "group": config["groups"]}
+        source["positive"] = config["classes"][1]
+    if data is not None:
+        source["dataset" if "dataset" in source else "data"] = data
+    return load_dataset(**source)
+
+
+def _method(benchmark: StoredBenchmark, name: str) -> Method:
+    trained_by = benchmark.config["versions"]["fairops"]
+    if trained_by != fairops.__version__:
+        warn(
+            f"fairops {trained_by} ran the benchmark and {fairops.__version__} makes the refit, "
+            "which may train differently."
+        )
+    for entry in benchmark.config["models"]:
+        if entry["name"] == name:
+            return make_method({"method": entry["method"], **entry["settings"]}, name)
+    raise InputError(f"Benchmark {benchmark.run_id} did not train a model '{name}'.")
+
+
+def _refit(name: str, method: Method, problem: Problem) -> tuple[Fit, dict[str, float]]:
+    with threadpool_limits(1):  # as in a benchmark, so that the result is the same on any machine
+        ((fit,),) = fit_all([method], [problem])
+    way_out = "Nothing was registered; choose another with --model."
+    if isinstance(fit, Failure):
+        raise RunError(f"{name} failed on all rows. {fit.reason} {way_out}")
+    scores, decisions = decide(fit.model, problem)
+    if not np.isfinite(scores).all():
+        raise RunError(f"Refitted on all rows, {name} gives scores that are not finite. {way_out}")
+    metrics = evaluate(problem.labels, decisions, problem.groups, scores)
+    if metrics.pop("collapsed"):
+        raise RunError(
+            f"Refitted on all rows, {name} collapsed: it selects {decisions.mean():.1%} of them, "
+            f"where {problem.labels.mean():.1%} are positive. {way_out}"
+        )
+    return fit, metrics
+
+
+def _release(card: Card) -> registry.Release:
+    chosen, data = card.selection.model, card.dataset
+    tags = {
+        schema.DATASET: card.benchmark.dataset,
+        schema.DATA_DIGEST: data.digest,
+        schema.BENCHMARK: card.benchmark.run_id,
+        schema.MODEL: chosen.name,
+        schema.MODEL_RUN: chosen.run_id,
+        schema.METHOD: card.method.name,
+        schema.OPTIMISTIC: chosen.flag(schema.OPTIMISTIC),
+        schema.READS_GROUPS: bool(card.protected_inputs),
+        **({schema.BEST_OF: card.selection.best_of} if card.selection.best_of else {}),
+    }
+    metrics = {schema.CROSS_VALIDATED + key: value for key, value in chosen.metrics.items()}
+    metrics |= {schema.REFIT + key: value for key, value in card.refit_metrics.items()}
+    params = {
+        f"resolved.{key}": value if isinstance(value, str) else json.dumps(value)
+        for key, value in card.method.spec().items()
+    }
+    notes = {"label": str(data.labels.name)}
+    model = replace(card.refit.model, classes=data.classes)
+    return registry.Release(card.name, model, card.markdown(), notes, params, metrics, tags)

@@ -1,0 +1,141 @@
+"""Search for a method's best settings, resuming whatever an earlier call finished."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fairops.commands.benchmark import check_epochs, check_seed, with_epochs
+from fairops.commands.results import Best, SearchResult
+from fairops.config import fingerprint
+from fairops.data.dataset import Dataset
+from fairops.data.loading import as_dataset
+from fairops.data.problem import Problem
+from fairops.data.splits import training_part
+from fairops.errors import InputError, counted
+from fairops.methods.base import FU_OF, RESULTS_VERSION
+from fairops.methods.registry import method_class
+from fairops.metrics import FU_SCORES
+from fairops.passwords import without_password
+from fairops.reporting.datasets import describe
+from fairops.reporting.text import markdown_text
+from fairops.running import records
+from fairops.running.plan import data_marks
+from fairops.running.progress import note
+from fairops.running.runner import open_runner
+from fairops.signals import stopping_cleanly
+from fairops.tracking import schema
+from fairops.tracking.benchmarks import log_inputs
+from fairops.tracking.connection import lock
+from fairops.tracking.parents import close_parent, open_parent
+from fairops.tracking.store import Store
+from fairops.tuning.grids import Grid, check_metric, load_grid
+from fairops.tuning.studies import Study, Trial, best_of, storage_url
+from fairops.tuning.trials import TrialLoop
+from fairops.tuning.validation import FOLDS
+
+
+def _grid_for(method: str, grid: str | Path | None, metric: str, epochs: int | None) -> Grid:
+    kind = method_class(method)
+    base: dict[str, Any] = {"method": method}
+    # A method that can aim at a definition aims at the one that the metric measures.
+    for definition, fu_score in FU_OF.items():
+        if "definition" in kind.model_fields and metric in (fu_score, FU_SCORES[fu_score]):
+            base["definition"] = definition
+    loaded = load_grid(base, grid)
+    if epochs and loaded.axes.keys() & {"epochs", "steps"}:
+        raise InputError(f"{loaded.where} varies the length itself. Leave --epochs out.")
+    return (
+        replace(loaded, base=with_epochs([loaded.method({})], epochs)[0].spec())
+        if epochs
+        else loaded
+    )
+
+
+@stopping_cleanly()
+def search(
+    dataset: str | Path | Dataset | None = None,
+    *,
+    method: str = "arl",
+    grid: str | Path | None = None,
+    metric: str = "auc",
+    study: str | None = None,
+    trials: int | None = None,
+    storage: str | None = None,
+    epochs: int | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    **table: Any,
+) -> SearchResult:
+    """`fairops search`. `table` takes `data`, `label`, `group` and the rest of `load_dataset`."""
+    check_seed(seed)
+    check_epochs(epochs)
+    check_metric(metric)
+    if trials is not None and trials < 1:
+        raise InputError(f"--trials must be at least 1, not {trials}.")
+    cells = _grid_for(method, grid, metric, epochs)
+    loaded = as_dataset(dataset, table)
+    training = Problem.of(loaded).take(training_part(loaded), seed)
+    if np.bincount(training.labels, minlength=2).min() < FOLDS:
+        raise InputError(f"A search needs at least {FOLDS} training rows of each class.")
+    for cell in cells.corners():
+        cells.method(cell).check(training)
+    subject = {
+        "data": loaded.digest,
+        "method": method,
+        "grid": fingerprint(cells.to_json(), list(cells.axes)),
+    }
+    subject |= {"metric": metric, "seed": str(seed), "results version": str(RESULTS_VERSION)}
+    subject |= dict.fromkeys(data_marks(loaded), "clipped")
+    name, url = study or f"{loaded.name}-{method}-{fingerprint(subject)[:8]}", storage_url(storage)
+    notes = {"dataset": loaded.name, "grid": cells.to_json()}
+
+    with open_runner(jobs, scheduler) as runner:
+        store = Store.open()
+        if not loaded.is_bundled:
+            note(describe(loaded))
+        waiting = f"Another process is working on the study '{name}'. Waiting for it to end."
+        with store.writing(), lock(url, f"study {name}", waiting):
+            opened = Study.start(url, name, subject, notes)
+            tags = {
+                schema.KEY: opened.about["id"],
+                schema.DATASET: loaded.name,
+                schema.DATA_DIGEST: loaded.digest,
+                schema.METHOD: method,
+                schema.STUDY: name,
+                schema.STORAGE: without_password(url),
+            }
+            with open_parent(store, "search", name, tags) as parent:
+                work = TrialLoop(
+                    opened, parent, cells, training, loaded.classes, metric, runner, opened.trials()
+                )
+                if not parent.was_complete:
+                    params = {"dataset": loaded.name, "method": method, "metric": metric}
+                    log_inputs(parent, loaded, params | {"seed": seed, "study": name})
+                    opened.note(run_id=parent.run_id)
+                    work.run(trials)
+                best, remaining = best_of(work.trials), cells.trials - len(work.trials)
+                close_parent(parent, _description(best, metric, remaining), not remaining)
+    options = {"study": name, "storage": storage and without_password(url)}
+    return SearchResult(
+        run_id=parent.run_id,
+        study=name,
+        storage=without_password(url),
+        metric=metric,
+        trained=work.trained,
+        remaining=remaining,
+        best=Best(best.params, best.value) if best else None,
+        model_uri=store.get_run(parent.run_id).data.tags.get(schema.MODEL_URI),
+        next_command=records.command_line("benchmark", loaded.source | options),
+        ui_hint=store.ui_hint(parent.run),
+    )
+
+
+def _description(best: Trial | None, metric: str, remaining: int) -> str:
+    left = f"\n\n{counted(remaining, 'trial')} left." if remaining else ""
+    if best is None:
+        return f"No trial can win: each collapsed or failed.{left}"
+    settings = "".join(f"\n- {markdown_text(f'{k}: {v}')}" for k, v in best.params.items())
+    return f"Best cross-validated `{metric}`: {best.value:.4f}\n{settings}{left}"

@@ -1,0 +1,193 @@
+"""Train a generator on a whole dataset, and write a fair synthetic table with its report."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from fairops.analysis.synthetic import Comparison
+from fairops.commands.benchmark import check_epochs, check_seed
+from fairops.data.dataset import Dataset
+from fairops.data.loading import as_dataset
+from fairops.data.problem import Problem
+from fairops.data.unbinning import generated_table, real_table
+from fairops.errors import InputError, RunError, unknown, warn
+from fairops.io.writing import SHEET_ROWS, check_destination, replacing, write_table
+from fairops.methods._gan.generative import Generative
+from fairops.methods._gan.sampler import GeneratorFit
+from fairops.methods.base import Failure, Method, fit_all
+from fairops.methods.registry import METHODS, make_method, method_class
+from fairops.reporting.audit_page import PAGE_SUFFIXES
+from fairops.reporting.datasets import describe
+from fairops.reporting.html import render
+from fairops.running.progress import note
+from fairops.signals import stopping_cleanly
+from fairops.yaml_files import parse_yaml
+
+MOST_CELLS = 50_000_000
+_FAIR_RISK_DIFFERENCE = 0.05
+_FAIR_DEM_DISP = 0.9
+_SURPLUS_OF_COPIES = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Synthesis:
+    dataset: str
+    method: Method
+    seed: int
+    table: pd.DataFrame
+    comparison: Comparison
+    out: Path | None
+    report: Path | None
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        return self.comparison.generated
+
+    @property
+    def warnings(self) -> list[str]:
+        own, real = self.metrics, self.comparison.real
+        checks = {
+            f"The generated table's risk difference is still {own['risk_difference']:.3f}. "
+            "Generate more rows if a group has few, or train longer.": (
+                own["risk_difference"] > _FAIR_RISK_DIFFERENCE
+            ),
+            "A classifier that learns from the generated table is still unfair on the real rows: "
+            f"its dem_disp is {own['classifier_dem_disp']:.3f}.": (
+                own["classifier_dem_disp"] < _FAIR_DEM_DISP
+            ),
+            "A classifier that learns from the generated table nearly always gives one answer, "
+            "so its fairness means little.": own["classifier_collapsed"],
+            f"{own['near_copy_share']:.0%} of the generated rows match a real one in every "
+            "category and bin, so the generator has memorised rows. Train for fewer steps.": (
+                own["near_copy_share"] > real["near_copy_share"] + _SURPLUS_OF_COPIES
+            ),
+        }
+        return [sentence for sentence, applies in checks.items() if applies]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "out": self.out and str(self.out),
+            "report": self.report and str(self.report),
+            "rows": len(self.table),
+            "settings": self.method.spec(),
+            "metrics": self.metrics,
+            "real": self.comparison.real,
+            "shuffled": self.comparison.shuffled,
+            "groups": self.comparison.groups.reset_index().to_dict("records"),
+            "warnings": self.warnings,
+        }
+
+
+@stopping_cleanly()
+def synthesize(
+    dataset: str | Path | Dataset | None = None,
+    *,
+    method: str = "fairgan",
+    rows: int | None = None,
+    out: str | Path | None = None,
+    report: str | Path | None = None,
+    settings: Mapping[str, Any] | Sequence[str] | None = None,
+    epochs: int | None = None,
+    seed: int = 0,
+    **table: Any,
+) -> Synthesis:
+    """`fairops synthesize`; with no `out` or `report` it writes nothing.
+
+    `table` takes `data`, `label`, `group` and the rest of `load_dataset`.
+    """
+    check_seed(seed)
+    check_epochs(epochs)
+    generator = _generator(method, settings or {}, epochs)
+    out, report = _destinations(out, report)
+    loaded = as_dataset(dataset, table)
+    rows = len(loaded.labels) if rows is None else rows
+    _check_output(loaded, rows, out)
+    problem = Problem.of(loaded, seed)
+    generator.check(problem)
+
+    if not loaded.is_bundled:
+        note(describe(loaded))
+    steps = generator.total_steps(len(problem))
+    note(f"Training {method} on {len(problem):,} rows for {steps:,} steps.")
+    with threadpool_limits(1):  # so that the table does not depend on the number of cores
+        ((fit,),) = fit_all([generator], [problem])
+        if isinstance(fit, Failure):
+            raise RunError(fit.reason)
+        assert isinstance(fit, GeneratorFit)
+        coded, binned = fit.sampler.sample(rows, seed), fit.sampler.problem
+        cells = generated_table(loaded, binned, coded, seed)
+        comparison = Comparison.of(binned, coded, real_table(loaded), cells)
+    result = Synthesis(loaded.name, generator, seed, cells, comparison, out, report)
+    if out:
+        write_table(cells, out)
+    if report:
+        _write_report(result, loaded, report)
+    for sentence in result.warnings:
+        warn(sentence)
+    return result
+
+
+def _generator(
+    name: str, settings: Mapping[str, Any] | Sequence[str], epochs: int | None
+) -> Generative:
+    generative = [other for other in METHODS if issubclass(method_class(other), Generative)]
+    if name not in generative:
+        raise unknown("generative method", name, generative)
+    if not isinstance(settings, Mapping):
+        settings = _parse_settings([settings] if isinstance(settings, str) else settings)
+    if epochs and settings.keys() & {"epochs", "steps"}:
+        raise InputError("Give the length with either --epochs or --set, not both.")
+    if "method" in settings:
+        raise InputError("Choose the method with --method, not as a setting.")
+    generator = make_method({"method": name, **settings})
+    assert isinstance(generator, Generative)
+    return generator.with_epochs(epochs) if epochs else generator
+
+
+def _parse_settings(texts: Sequence[str]) -> dict[str, Any]:
+    settings, form = {}, "should look like 'steps=2000' or 'hidden=[128, 128]'."
+    for text in texts:
+        name, _, value = map(str.strip, text.partition("="))
+        if not (name and value):
+            raise InputError(f"--set '{text}' {form}")
+        if name in settings:
+            raise InputError(f"--set gives '{name}' twice.")
+        try:
+            settings[name] = parse_yaml(value, f"--set {name}")
+        except InputError as error:
+            raise InputError(f"{error} It {form}") from None
+    return settings
+
+
+def _destinations(
+    out: str | Path | None, report: str | Path | None
+) -> tuple[Path | None, Path | None]:
+    table = None if out is None else check_destination(out)
+    if table and report is None:
+        packed = table.name.lower().endswith(".gz")
+        report = table.with_name(f"{Path(table.stem).stem if packed else table.stem}-report.html")
+    return table, None if report is None else check_destination(report, PAGE_SUFFIXES)
+
+
+def _check_output(dataset: Dataset, rows: int, out: Path | None) -> None:
+    most = MOST_CELLS // (dataset.table.shape[1] + 1)
+    if not isinstance(rows, Integral) or not 1 <= rows <= most:
+        raise InputError(f"--rows must be a whole number from 1 to {most:,}, not {rows}.")
+    if out and out.suffix.lower() == ".xlsx" and rows > SHEET_ROWS:
+        raise InputError(f"A sheet holds {SHEET_ROWS:,} rows. Write CSV or Parquet.")
+    if out and out.exists() and any(file.exists() and out.samefile(file) for file in dataset.files):
+        raise InputError(f"{out} is the real table. Choose another --out.")
+
+
+def _write_report(result: Synthesis, dataset: Dataset, path: Path) -> None:
+    protected = [column.name for column in dataset.protected]
+    page = render(
+        "synthetic.html.j2", result=result, protected=protected, positive=dataset.classes[1]
+    )
+    with replacing(path) as draft:
+        draft.write_text(page, encoding="utf-8")

@@ -1,0 +1,119 @@
+"""What in a user's table would make a benchmark misleading."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from fairops.data.dataset import Dataset
+from fairops.data.protected import doubtful_groups
+from fairops.errors import counted
+from fairops.io.table import row_at
+from fairops.metrics import Groups, auc
+from fairops.model.columns import Column
+from fairops.model.encoder import outlier_limits
+
+_ENOUGH_ROWS = 20  # In fewer, any column may be unique or match the label by chance.
+_GIVEAWAY_AUC = 0.99
+_MANY_COPIES = 0.05
+_RARELY = 0.25  # Of how often random rows disagree. Titanic's look-alikes reach 0.35, COMPAS's 0.8.
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index)$)|[a-z](Id|ID)$")
+_DATE = r"\d{4}-\d\d-\d\d.*|\d\d?[./-]\d\d?[./-]\d{4}.*"
+
+
+def cautions(dataset: Dataset, rows: pd.Index) -> list[str]:
+    """`rows` says where each row stands in its file."""
+    labels = dataset.labels.to_numpy()
+    found = copied_rows(dataset) + doubtful_groups(Groups.of(dataset.groups))
+    for column in dataset.inputs:
+        values = dataset.table[column.name]
+        if fault := _fault(column, values, labels):
+            found.append(
+                f"Column '{column.name}' {fault} Leave it out with --drop '{column.name}'."
+            )
+        else:
+            found += outliers(column, values.set_axis(rows))
+    return found
+
+
+def outliers(column: Column, values: pd.Series) -> list[str]:
+    if column.is_categorical or not (limits := outlier_limits(numbers := column.numbers(values))):
+        return []
+    far = (numbers < limits[0]) | (numbers > limits[1])
+    first, others = int(far.argmax()), numbers[~far]
+    more = f", as are {counted(int(far.sum()) - 1, 'more cell')}" * bool(far.sum() > 1)
+    return [
+        f"In column '{column.name}', {row_at(values, first)} is {numbers[first]:.15g}, which is "
+        f"far outside the others ({np.nanmin(others):g} to {np.nanmax(others):g}){more}. Models "
+        "clip such a cell. If it is a mistake or a code for a missing value, correct or empty it."
+    ]
+
+
+def copied_rows(dataset: Dataset) -> list[str]:
+    """A copy among the training rows gives a test row's label away.
+
+    In a table of few or coarse columns, different people share all their cells too. Copies are
+    more frequent than in shuffled columns, and unlike those people they agree in their label.
+    """
+    labels = dataset.labels.to_numpy()
+    if len(labels) < _ENOUGH_ROWS:
+        return []
+    names = [
+        c.name for c in dataset.inputs if not _is_identifier(c, dataset.table[c.name].dropna())
+    ]
+    random = np.random.default_rng(0)
+    hashes, shuffled = np.zeros((2, len(labels)), np.uint64)
+    for name in dict.fromkeys([*names, *dataset.groups.columns]):
+        cells = pd.util.hash_pandas_object(dataset.table[name], index=False).to_numpy()
+        hashes = pd.util.hash_array(hashes) ^ cells
+        shuffled = pd.util.hash_array(shuffled) ^ random.permutation(cells)
+    alike = pd.factorize(hashes)[0]
+    if len(pd.unique(shuffled)) - len(pd.unique(alike)) < _MANY_COPIES * len(labels):
+        return []
+    exact = 2 * alike + labels
+    size, agreeing = np.bincount(alike)[alike], np.bincount(exact)[exact]
+    disagreement = np.mean((size - agreeing)[size > 1] / (size - 1)[size > 1])
+    if disagreement >= _RARELY * 2 * labels.var():
+        return []
+    copies = len(labels) - len(pd.unique(exact))
+    return [
+        f"{copies / len(labels):.1%} of the rows ({copies:,} of {len(labels):,}) are copies of "
+        "another row. A model is then tested on rows that it has learned, so its scores are too "
+        "high and the models' order may be wrong. Unless they are different people, remove them."
+    ]
+
+
+def _fault(column: Column, values: pd.Series, labels: np.ndarray) -> str | None:
+    if values.isna().all():
+        return "is empty."
+    if len(values) < _ENOUGH_ROWS:
+        return None
+    if column.kind == "category" and values.cat.categories.str.fullmatch(_DATE).all():
+        return "holds dates, which a model reads as unrelated categories."
+    if _is_identifier(column, values.dropna()):
+        return "looks like an identifier, from which a model learns nothing that carries over."
+    if _separation(column, values, labels) >= _GIVEAWAY_AUC:
+        return "gives the label away: it predicts it almost perfectly by itself."
+    return None
+
+
+def _is_identifier(column: Column, values: pd.Series) -> bool:
+    distinct = values.nunique()
+    if distinct < max(_ENOUGH_ROWS, 0.9 * len(values)):
+        return distinct >= _ENOUGH_ROWS and bool(_ID_NAME.search(column.name))
+    if column.kind == "category":
+        return True
+    counts_up = values.max() - values.min() < 1.5 * distinct or values.is_monotonic_increasing
+    return bool((values % 1 == 0).all() and (counts_up or _ID_NAME.search(column.name)))
+
+
+def _separation(column: Column, values: pd.Series, labels: np.ndarray) -> float:
+    """The AUC of the column alone."""
+    if column.kind == "number":
+        numbers = values.fillna(values.min() - 1).to_numpy()
+        if values.nunique() > _ENOUGH_ROWS:
+            return 0.5 + abs(auc(labels, numbers) - 0.5)
+    codes = pd.factorize(values, use_na_sentinel=False)[0]
+    # Each row is scored by the other rows of its category, or rare ones would predict themselves.
+    others, positives = np.bincount(codes)[codes] - 1, np.bincount(codes, labels)[codes] - labels
+    return auc(labels, (positives + labels.mean()) / (others + 1))

@@ -1,0 +1,1 @@
+"""Files to tables and back. Nothing here knows of labels or groups."""

@@ -1,0 +1,223 @@
+"""The model card of a promoted model, in Markdown (after Mitchell et al., 2019)."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from fairops.analysis.selection import Selection
+from fairops.data.dataset import Dataset
+from fairops.data.protected import doubtful_groups
+from fairops.errors import listing
+from fairops.methods.base import Fit, Method
+from fairops.metrics import FAIRNESS, METRICS, Groups, confusion, group_rates, undefined_rates
+from fairops.reporting.exports import mean_text
+from fairops.reporting.html import number
+from fairops.reporting.text import TITLES
+from fairops.reporting.text import markdown_text as plain
+from fairops.stats.chance import chance_levels
+from fairops.stats.folds import defined_mean
+from fairops.tracking import schema
+from fairops.tracking.reading import StoredBenchmark
+
+_CHANCE_DRAWS = 500  # for each fold
+_RATES = {"selection_rate": "Selected", "tpr": "TPR", "fpr": "FPR", "auc": "AUC"}
+
+
+@dataclass(frozen=True)
+class Card:
+    name: str
+    dataset: Dataset
+    benchmark: StoredBenchmark
+    selection: Selection
+    predictions: pd.DataFrame
+    """The chosen model's, on the benchmark's test rows."""
+    method: Method
+    refit: Fit
+    refit_metrics: dict[str, float]
+    """On the rows that it was fitted to."""
+
+    @property
+    def protected_inputs(self) -> list[str]:
+        """The protected columns that the refitted model reads to predict."""
+        needed = {column.name for column in self.refit.model.columns}
+        return [column.name for column in self.dataset.protected if column.name in needed]
+
+    @property
+    def cautions(self) -> list[str]:
+        """What sets this model apart from an ordinary one, in plain text."""
+        found = list(self.dataset.cautions)
+        if self.protected_inputs:
+            found.append(
+                f"It reads the protected column {listing(self.protected_inputs)} to predict, "
+                "which some uses forbid."
+            )
+        if self.selection.model.flag(schema.OPTIMISTIC):
+            found.append(
+                "Its figures are optimistic: the benchmark's test rows helped to choose its "
+                "settings."
+            )
+        if unmet := self.selection.criteria.unmet(self.refit_metrics):
+            found.append(
+                "It met the requirements in the benchmark, but on its own training rows the "
+                f"refit misses {listing(unmet)}. Audit it on new rows before you rely on it."
+            )
+        return found
+
+    def markdown(self) -> str:
+        """The limits come early, since the registry shows only the start of a long card."""
+        chosen = self.selection.model
+        blocks = [
+            f"# {plain(self.name)}",
+            f"{plain(chosen.name)} (method `{self.method.name}`), {plain(self.selection.reason)}, "
+            f"refitted on all {len(self.dataset.labels):,} rows of {plain(self.dataset.name)}.",
+            "## Limits",
+            _bullets([*self.cautions, *self._limits()]),
+            "## Metrics",
+            *self._metrics(),
+            "## Groups",
+            f"Rows and positives are of the whole table; rates are means over {self._repeats}.",
+            self._group_table(),
+            "## Data and use",
+            _bullets(self._data()),
+            "## Origin",
+            _bullets(self._origin()),
+        ]
+        return "\n\n".join(blocks) + "\n"
+
+    @property
+    def _has_one_test_set(self) -> bool:
+        return self.benchmark.protocol == "fixed"
+
+    @property
+    def _repeats(self) -> str:
+        kind = "training seeds on one test set" if self._has_one_test_set else "test folds"
+        return f"the {len(self._folds)} {kind}"
+
+    @cached_property
+    def _groups(self) -> Groups:
+        return Groups.of(self.dataset.groups)
+
+    @cached_property
+    def _folds(self) -> list[tuple[np.ndarray, np.ndarray, Groups, np.ndarray]]:
+        """The labels, decisions, groups and scores of each test fold."""
+        return [
+            (
+                rows["label"].to_numpy(),
+                rows["prediction"].to_numpy(),
+                self._groups.take(rows["row"].to_numpy()),
+                rows["score"].to_numpy(),
+            )
+            for _, rows in self.predictions.groupby("fold")
+        ]
+
+    def _limits(self) -> list[str]:
+        best_of, labels = self.selection.best_of, self.dataset.labels.to_numpy()
+        trained = np.mean([fold["train"] for fold in self.benchmark.config["folds"]])
+        picked = (
+            f"The figures are the best of {best_of}: the same folds chose this model and scored "
+            "it, so expect a little less on new rows."
+            if best_of
+            else "It was chosen by name. If the leaderboard led to that, its figures flatter it."
+        )
+        return [
+            *([picked] if best_of != 1 else []),
+            f"The benchmark's figures are of models trained on {trained:,.0f} rows. No unseen "
+            "row has tested the refit itself.",
+            *(s for s in doubtful_groups(self._groups) if s not in self.dataset.cautions),
+            *undefined_rates(labels, self._groups),
+            f"Fairness was measured for {' × '.join(self._groups.keys.columns)} alone, against "
+            "labels that may be biased themselves, and on rows like these. Audit it again on the "
+            "rows that it serves.",
+        ]
+
+    def _metrics(self) -> list[str]:
+        levels = [
+            chance_levels(confusion(*fold[:3]), draws=_CHANCE_DRAWS, seed=seed)
+            for seed, fold in enumerate(self._folds)
+        ]
+        chance = {key: defined_mean(np.array([fold[key] for fold in levels])) for key in FAIRNESS}
+        measured, best_of = self.selection.model.metrics, self.selection.best_of
+        mark = f" (best of {best_of})" if best_of and best_of > 1 else ""
+        rows = [
+            [
+                f"{TITLES[key]} (`{key}`)",
+                mean_text(measured.get(key, np.nan), measured.get(f"{key}_std", np.nan)),
+                number(float(chance[key])) if key in chance else "",
+                number(self.refit_metrics[key]),
+            ]
+            for key in METRICS
+        ]
+        heading, limit = "Cross-validated", ""
+        if self._has_one_test_set:
+            heading, limit = "Tested", " The deviation leaves out how other test rows would differ."
+        return [
+            f"1 is best. {heading}: the mean ± deviation over {self._repeats} (protocol "
+            f"`{self.benchmark.protocol}`).{limit} Chance: what a model with no real gap scores on "
+            "groups of these sizes. Refit: on its own training rows, which is a check and no "
+            "estimate.",
+            _table(["Metric", f"{heading}{mark}", "Chance", "Refit"], rows),
+        ]
+
+    def _group_table(self) -> str:
+        rates = pd.concat([group_rates(*fold) for fold in self._folds]).groupby(level=0).mean()
+        codes = self._groups.codes
+        sizes, positives = np.bincount(codes), np.bincount(codes, self.dataset.labels)
+        rows = [
+            [
+                plain(name),
+                f"{sizes[code]:,}",
+                f"{positives[code]:,.0f}",
+                *(number(rates[key][code]) for key in _RATES),
+            ]
+            for code, name in enumerate(self._groups.names)
+        ]
+        heading = plain(" × ".join(self._groups.keys.columns))
+        return _table([heading, "Rows", "Positives", *_RATES.values()], rows)
+
+    def _data(self) -> list[str]:
+        data, model = self.dataset, self.refit.model
+        negative, positive = data.classes
+        rule = "the score is above 0.5"
+        if model.rule:
+            pairs = zip(model.rule.groups, model.rule.thresholds, strict=True)
+            own = listing(f"{' × '.join(group)} {limit:.3f}" for group, limit in pairs)
+            rule = f"the score is above its group's threshold: {own}; else {model.rule.common:.3f}"
+        by_kind = {
+            kind: [column.name for column in model.columns if column.kind == kind]
+            for kind in ("number", "category")
+        }
+        return [
+            f"Data: {data.name}" + (f" ({data.description})." if data.description else "."),
+            f"Label: {data.labels.name}. Prediction 1 means '{positive}' "
+            f"({data.labels.mean():.1%} of the rows), and 0 means '{negative}'.",
+            f"It predicts 1 where {rule}.",
+            *(f"Inputs, each a {kind}: {listing(c, 100)}." for kind, c in by_kind.items() if c),
+            "An empty number counts as the training median. A new category is scored as unknown.",
+        ]
+
+    def _origin(self) -> list[str]:
+        config = self.benchmark.config
+        chose = [f"The refit chose: {_json(self.refit.choice)}"] if self.refit.choice else []
+        return [
+            f"Benchmark {self.benchmark.run_id}, model run {self.selection.model.run_id}.",
+            f"Command: {config['command']}",
+            f"Data digest {self.dataset.digest}, seed {config['seed']}.",
+            f"Settings: {_json(self.method.settings())}",
+            *chose,
+        ]
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _bullets(sentences: list[str]) -> str:
+    return "\n".join(f"- {plain(sentence)}" for sentence in sentences)
+
+
+def _table(headings: list[str], rows: list[list[str]]) -> str:
+    rule = [":--", *["--:"] * (len(headings) - 1)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (headings, rule, *rows))

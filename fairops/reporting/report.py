@@ -1,0 +1,151 @@
+"""The report: one HTML file, and its tables beside it."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fairops.analysis import significance as catalog
+from fairops.analysis.findings import Findings
+from fairops.analysis.policies import EFFICIENCIES
+from fairops.analysis.ranks import RANKED
+from fairops.metrics import FAIRNESS, FU_SCORES, METRICS, SUBGROUP_AUCS
+from fairops.reporting import conclusions as answers
+from fairops.reporting.exports import mean_text, write_table
+from fairops.reporting.html import embed, render
+from fairops.reporting.p_value_maps import heat_map
+from fairops.reporting.plots.curves import curve_figures
+from fairops.reporting.plots.trade_offs import model_colours, trade_off_figure
+from fairops.reporting.text import TITLES, markdown_text, p_text
+
+REPORT, TABLES = "report.html", "tables"
+_MOST_SUBGROUP_MAPS = 12
+_GROUP_RATES = {
+    "selection_rate": "Selection rate",
+    "tpr": "True positive rate",
+    "fpr": "False positive rate",
+    "auc": "AUC",
+    "fn_fp_ratio": "False negatives per false positive",
+}
+
+
+def write_report(
+    folder: Path, findings: Sequence[Findings], tables: Mapping[str, pd.DataFrame], command: str
+) -> None:
+    (folder / TABLES).mkdir()
+    for name, table in tables.items():
+        write_table(table, folder / TABLES, name)
+    page = render(
+        "report.html.j2",
+        sections=[_section(one) for one in findings],
+        ranks=_ranks(tables["ranks"]),
+        left_out=tables["left_out"].to_dict("records"),
+        table_names=list(tables),
+        command=command,
+        titles=TITLES,
+        fairness=FAIRNESS,
+        fu_scores=FU_SCORES,
+        subgroup_aucs=SUBGROUP_AUCS,
+        efficiencies=EFFICIENCIES,
+        mean_text=mean_text,
+        p_text=p_text,
+    )
+    (folder / REPORT).write_text(page, encoding="utf-8")
+
+
+def summary_markdown(findings: Sequence[Findings]) -> str:
+    """The verdicts alone, for the run's description."""
+    lines = []
+    for one in findings:
+        lines += [f"### {markdown_text(answers.scope(one))}", ""]
+        lines += [f"> {markdown_text(caution)}\n" for caution in one.results.cautions]
+        for question, best, sentences in answers.answers(one):
+            lines.append(f"- **{question}: {markdown_text(best)}**")
+            lines += [f"  - {markdown_text(sentence)}" for sentence in sentences]
+        lines += ["", markdown_text("; ".join(answers.mark_legend(one.board))), ""]
+        lines += [markdown_text(answers.method(one)), ""]
+    return "\n".join(lines)
+
+
+def _section(findings: Findings) -> dict[str, Any]:
+    board, results = findings.board, findings.results
+    standing = board[~board["collapsed"]]
+    chance = {key: standing[f"{key}_chance"].median() for key in FAIRNESS}
+    marked = {name: answers.marked(name, board) for name in board.index}
+    metrics = [*(verdict.metric for verdict in findings.verdicts), *METRICS]  # the judged first
+    return {
+        "findings": findings,
+        "dataset": results.dataset,
+        "scope": answers.scope(findings),
+        "answers": answers.answers(findings),
+        "method": answers.method(findings),
+        "legend": answers.mark_legend(board),
+        "marked": marked,
+        "board": board.to_dict("index"),
+        "best": {key: standing[key].max() for key in METRICS},
+        "colours": model_colours(board),
+        "trade_offs": [
+            embed(trade_off_figure(board, key, chance[key]), f"Accuracy against {key}")
+            for key in FAIRNESS
+        ],
+        "test_titles": {name: catalog.title(name, results.protocol) for name in catalog.TESTS},
+        "metric_maps": _heat_maps(findings.comparisons, "metric", metrics, results.names),
+        **_subgroups(findings),
+        "policies": dict(list(findings.policies.groupby("policy", sort=False))),
+        "curves": [embed(figure, description) for description, figure in curve_figures(results)],
+        "published": {
+            source: _published_rows(rows)
+            for source, rows in findings.published.table.groupby("source", sort=False)
+        },
+    }
+
+
+def _heat_maps(
+    comparisons: pd.DataFrame, column: str, wanted: Sequence[str], names: list[str]
+) -> dict[str, dict[str, Any]]:
+    """By the value in `column`, then by test."""
+    maps: dict[str, dict[str, Any]] = {key: {} for key in wanted}
+    for (key, test), pairs in comparisons.groupby([column, "test"], sort=False):
+        if key in maps:
+            maps[key][test] = heat_map(pairs, names)
+    return maps
+
+
+def _subgroups(findings: Findings) -> dict[str, Any]:
+    groups, names = findings.groups, findings.results.names
+    sizes = groups.drop_duplicates("subgroup").set_index("subgroup")[["rows", "positives"]]
+    mapped = list(sizes.index[sizes.index.isin(sizes.nlargest(_MOST_SUBGROUP_MAPS, "rows").index)])
+    wide = groups.pivot(index="model", columns="subgroup")
+    return {
+        "group_sizes": sizes.to_dict("index"),
+        "group_rates": {
+            title: wide[key].loc[names, sizes.index] for key, title in _GROUP_RATES.items()
+        },
+        "subgroup_maps": _heat_maps(findings.subgroup_comparisons, "subgroup", mapped, names),
+    }
+
+
+def _published_rows(rows: pd.DataFrame) -> dict[str, dict[str, Any]]:
+    """By model, then by metric."""
+    return {
+        model: cells.set_index("metric").to_dict("index")
+        for model, cells in rows.groupby("model", sort=False)
+    }
+
+
+def _ranks(ranks: pd.DataFrame) -> dict[str, list[dict[str, Any]]]:
+    """By metric: one entry a model, best first."""
+    overview = {}
+    for metric in RANKED:
+        rows = ranks[ranks["metric"] == metric].sort_values("mean_rank", kind="stable")
+        if len(rows):
+            overview[metric] = [
+                {
+                    "model": model,
+                    "mean_rank": cells["mean_rank"].iloc[0],
+                    "datasets": cells.set_index("dataset").to_dict("index"),
+                }
+                for model, cells in rows.groupby("model", sort=False)
+            ]
+    return overview

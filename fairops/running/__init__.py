@@ -1,0 +1,1 @@
+"""Suites, plans, tasks and the workers that run them."""

@@ -1,0 +1,159 @@
+"""What is stored about a benchmark and about each of its models."""
+
+import platform
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from importlib import metadata
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import fairops
+from fairops.config import fingerprint
+from fairops.methods.base import Failure
+from fairops.model.fitted import FittedModel
+from fairops.running.plan import Plan
+from fairops.running.scoring import QUANTILE_LEVELS, FoldResult
+from fairops.running.suites import Entry
+from fairops.tracking import models, schema
+from fairops.tracking.artifacts import Artifact
+from fairops.tracking.benchmarks import Child
+
+_PACKAGES = "tensorflow mlflow optuna numpy pandas scikit-learn scipy fairlearn"
+
+
+def versions() -> dict[str, str]:
+    own = {"fairops": fairops.__version__, "python": platform.python_version()}
+    return own | {package: metadata.version(package) for package in _PACKAGES.split()}
+
+
+def command_line(command: str, options: Mapping[str, Any]) -> str:
+    words = ["fairops", command]
+    for name, given in options.items():
+        flag = "--" + name.replace("_", "-")
+        if isinstance(given, Mapping):
+            given = [f"{key}={','.join(map(str, items))}" for key, items in given.items()]
+        for value in given if isinstance(given, list | tuple) else [given]:
+            if value is True:
+                words.append(flag)
+            elif value is not None and value is not False:
+                words += [flag, str(value)]
+    return shlex.join(words)
+
+
+def benchmark_tags(plan: Plan) -> dict[str, Any]:
+    return {
+        schema.KEY: plan.key,
+        schema.DATASET: plan.dataset.name,
+        schema.DATA_DIGEST: plan.dataset.digest,
+        schema.SPLITS_DIGEST: plan.splits_digest,
+        schema.PROTOCOL: plan.protocol,
+        schema.SUITE: plan.suite,
+        schema.OPTIMISTIC: any(entry.optimistic for entry in plan.entries),
+        **{key: value for entry in plan.entries for key, value in entry.tags.items()},
+    }
+
+
+def benchmark_config(plan: Plan, command: str) -> dict[str, Any]:
+    return {
+        "dataset": plan.dataset.name,
+        "source": plan.dataset.source,
+        "rows": len(plan.dataset.labels),
+        "label": str(plan.dataset.labels.name),
+        "classes": list(plan.dataset.classes),
+        "groups": [column.name for column in plan.dataset.protected],
+        "cautions": list(plan.dataset.cautions),
+        "protocol": plan.protocol,
+        "seed": plan.seed,
+        "suite": plan.suite,
+        "folds": [{"train": len(split.train), "test": len(split.test)} for split in plan.splits],
+        "models": [
+            {"name": e.name, "method": e.method.name, "settings": e.method.settings()}
+            for e in plan.entries
+        ],
+        "versions": versions(),
+        "command": command,
+    }
+
+
+def reads_groups(model: FittedModel, protected: Sequence[str]) -> bool:
+    return any(column.name in protected for column in model.columns)
+
+
+def _group_columns(keys: pd.DataFrame, taken: Sequence[str]) -> pd.DataFrame:
+    """A protected column named like one of ours gets the prefix `group_`, as often as it takes."""
+
+    def free(name: str) -> str:
+        return free(f"group_{name}") if name in taken or name in keys.columns else name
+
+    return keys.rename(columns=lambda name: free(name) if name in taken else name)
+
+
+def _predictions(plan: Plan, folds: Sequence[FoldResult]) -> pd.DataFrame:
+    rows = np.concatenate([split.test for split in plan.splits])
+    own = {
+        "fold": np.repeat(np.arange(len(folds), dtype=np.int16), [len(f.scores) for f in folds]),
+        "row": rows,
+        "label": plan.everything.labels[rows],
+        "score": np.concatenate([fold.scores for fold in folds]),
+        "prediction": np.concatenate([fold.decisions for fold in folds]),
+    }
+    groups = _group_columns(plan.dataset.groups, list(own)).iloc[rows].reset_index(drop=True)
+    return pd.concat([pd.DataFrame(own), groups], axis=1)
+
+
+def _artifacts(plan: Plan, folds: Sequence[FoldResult]) -> dict[str, Artifact]:
+    rates = pd.concat([fold.group_rates for fold in folds]).groupby(level=0).mean()
+    groups = _group_columns(plan.everything.groups.keys, list(rates.columns))
+    quantiles = {
+        "fold": np.repeat(np.arange(len(folds)), len(QUANTILE_LEVELS)),
+        "level": np.tile(QUANTILE_LEVELS, len(folds)),
+        "score": np.concatenate([fold.train_quantiles for fold in folds]),
+    }
+    artifacts: dict[str, Artifact] = {
+        schema.PREDICTIONS: _predictions(plan, folds),
+        schema.GROUP_RATES: pd.concat([groups, rates], axis=1),
+        schema.TRAIN_QUANTILES: pd.DataFrame(quantiles),
+        models.FOLDER: replace(folds[0].model, classes=plan.dataset.classes),
+    }
+    if any(fold.choice for fold in folds):
+        artifacts[schema.CHOICES] = [{"fold": i, **(f.choice or {})} for i, f in enumerate(folds)]
+    return artifacts
+
+
+def _mean_curves(folds: Sequence[FoldResult]) -> dict[str, list[tuple[int, float]]]:
+    """Each loss averaged point by point over the folds, at the first fold's steps."""
+    curves = {}
+    for name, curve in folds[0].curves.items():
+        alike = [f.curves[name] for f in folds if len(f.curves.get(name, ())) == len(curve)]
+        means = np.mean(alike, axis=0)[:, 1]
+        curves[name] = [(step, float(mean)) for (step, _), mean in zip(curve, means, strict=True)]
+    return curves
+
+
+def model_record(plan: Plan, entry: Entry, outcomes: Sequence[FoldResult | Failure]) -> Child:
+    method, key = entry.method, plan.key_of(entry)
+    tags: dict[str, Any] = {
+        schema.MODEL: entry.name,
+        schema.METHOD: method.name,
+        schema.BASELINE: entry.baseline,
+        schema.OPTIMISTIC: entry.optimistic,
+        **entry.tags,
+    }
+    if method.weight_setting:
+        others = method.spec()
+        tags[schema.FAIRNESS_WEIGHT] = others.pop(method.weight_setting)
+        tags[schema.FAMILY] = fingerprint(others)
+    for index, outcome in enumerate(outcomes):
+        if isinstance(outcome, Failure):
+            failure = f"Fold {index}: {outcome.reason}"
+            return Child("model", entry.name, key, method.spec(), tags, failure=failure)
+    folds = [outcome for outcome in outcomes if isinstance(outcome, FoldResult)]
+    protected = [column.name for column in plan.dataset.protected]
+    tags[schema.READS_GROUPS] = any(reads_groups(fold.model, protected) for fold in folds)
+    metrics, curves = [fold.metrics for fold in folds], _mean_curves(folds)
+    return Child(
+        "model", entry.name, key, method.spec(), tags, metrics, curves, _artifacts(plan, folds)
+    )

@@ -1,0 +1,143 @@
+"""Running tasks on this machine's cores or on a Dask cluster. Workers only return results."""
+
+import os
+import signal
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Collection, Generator, Hashable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager
+from functools import partial
+from queue import SimpleQueue
+from typing import Any
+
+import joblib
+import psutil
+from joblib.externals.loky import get_reusable_executor, process_executor
+from joblib.externals.loky.process_executor import TerminatedWorkerError
+
+from fairops.engine.backend import tune_process
+from fairops.errors import InputError, RunError, warn
+from fairops.running.cluster import connect, run_on_cluster
+from fairops.running.devices import claim_gpu, gpus
+
+Tasks = Sequence[Callable[[], Any]]
+"""Tasks with an equal attribute `kind` share compiled code."""
+Results = Generator[tuple[int, Any], None, None]
+Runner = Callable[[Tasks], Results]
+"""Yields each task's position and result, in the order in which they finish."""
+
+_MOST_DEATHS_IN_A_ROW = 3
+_IDLE_SECONDS = 300
+_ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
+
+
+def _start_worker(driver: int, devices: Sequence[str] = (), claims: str = "") -> None:
+    # The driver answers Ctrl-C for all; a worker only has to go when the driver has gone.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    tune_process()
+    # loky would take TensorFlow and its compiled code for a leak, and restart the worker.
+    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
+
+    def watch() -> None:
+        try:
+            process = psutil.Process(driver)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.3)
+        finally:
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+    if devices:
+        claim_gpu(devices, claims)
+
+
+def next_task(
+    waiting: Sequence[int], kinds: Sequence[Hashable], last: Hashable, busy: Collection[Hashable]
+) -> int:
+    """A worker stays with the kind that it has compiled, or else takes one that no other has."""
+    return min(waiting, key=lambda task: (kinds[task] != last, kinds[task] in busy))
+
+
+def _run_on_pool(pool: Any, jobs: int, tasks: Tasks, waiting: list[int]) -> Results:
+    """Hand out one task for each idle worker, so that the one that just finished gets the next."""
+    kinds = [getattr(task, "kind", position) for position, task in enumerate(tasks)]
+    finished: SimpleQueue[tuple[int, Future[Any]]] = SimpleQueue()
+    running: set[int] = set()
+    turn = threading.RLock()
+
+    def start(last: Hashable = None) -> None:
+        position = next_task(waiting, kinds, last, {kinds[other] for other in running})
+        waiting.remove(position)
+        running.add(position)
+        try:
+            future = pool.submit(tasks[position])
+        except RuntimeError as error:  # The pool has broken or been shut down.
+            future = Future()
+            future.set_exception(error)
+        future.add_done_callback(partial(done, position))
+
+    def done(position: int, future: Future[Any]) -> None:
+        # In the pool's thread, so that no worker waits while the driver stores a result.
+        with turn:
+            running.remove(position)
+            if waiting and not future.exception():
+                start(kinds[position])
+        finished.put((position, future))
+
+    count = len(waiting)
+    with turn:
+        while waiting and len(running) < jobs:
+            start()
+    for _ in range(count):
+        position, future = finished.get()
+        yield position, future.result()
+
+
+def _run_locally(jobs: int, placement: tuple[Any, ...], tasks: Tasks) -> Results:
+    if jobs == 1:
+        yield from ((position, task()) for position, task in enumerate(tasks))
+        return
+    unfinished, deaths = list(range(len(tasks))), 0
+    while unfinished:
+        pool = get_reusable_executor(
+            jobs,
+            timeout=_IDLE_SECONDS,
+            initializer=_start_worker,
+            initargs=(os.getpid(), *placement),
+            env=_ONE_THREAD,
+        )
+        try:
+            for position, result in _run_on_pool(pool, jobs, tasks, list(unfinished)):
+                unfinished.remove(position)
+                deaths = 0
+                yield position, result
+        except TerminatedWorkerError:
+            deaths += 1
+            if deaths == _MOST_DEATHS_IN_A_ROW:
+                raise RunError(
+                    "Worker processes keep dying, most likely for lack of memory. Finished work "
+                    "is kept; repeat the command with fewer --jobs."
+                ) from None
+            warn("A worker process died. Its work is being repeated.")
+        finally:
+            if unfinished:
+                pool.shutdown(kill_workers=True)
+
+
+@contextmanager
+def open_runner(jobs: int | None, scheduler: str | None) -> Iterator[Runner]:
+    if jobs is not None and jobs < 1:
+        raise InputError(f"--jobs must be at least 1, not {jobs}.")
+    if scheduler:
+        if jobs is not None:
+            warn("--jobs has no effect with --scheduler, whose workers do the training.")
+        with connect(scheduler) as client:
+            yield partial(run_on_cluster, client)
+    elif devices := gpus()[:jobs]:
+        with tempfile.TemporaryDirectory() as claims:
+            yield partial(_run_locally, len(devices), (devices, claims))
+    else:
+        yield partial(_run_locally, jobs or joblib.cpu_count(), ())

@@ -1,0 +1,1 @@
+"""Hyperparameter grids and their studies. The only code that talks to Optuna."""

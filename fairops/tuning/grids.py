@@ -1,0 +1,130 @@
+"""Grids: the settings that a search or `--tune` tries, from conf/grids/ or the user's file."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import model_validator
+
+from fairops.config import Config, locate, parse
+from fairops.errors import InputError, unknown, warn
+from fairops.methods.auto import Auto
+from fairops.methods.base import Method
+from fairops.methods.registry import make_method
+from fairops.metrics import METRICS
+from fairops.running.suites import override
+from fairops.yaml_files import read_yaml
+
+MOST_CELLS = 10_000
+_DEFAULT_TRIALS = 40
+
+
+class Range(Config):
+    low: int | float
+    high: int | float
+    log: bool = False
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.low >= self.high or (self.log and self.low <= 0):
+            raise ValueError("`low` must be under `high`, and above 0 with `log`.")
+        return self
+
+
+@dataclass(frozen=True)
+class Grid:
+    base: dict[str, Any]
+    """The method, with the settings that all cells share."""
+    axes: dict[str, list[Any] | Range]
+    trials: int
+    """The number of cells, or of TPE's draws where there is a range."""
+    where: str
+
+    @property
+    def has_ranges(self) -> bool:
+        return any(isinstance(axis, Range) for axis in self.axes.values())
+
+    def corners(self) -> list[dict[str, Any]]:
+        """Every combination of the listed values and the ranges' ends."""
+        ends = ([a.low, a.high] if isinstance(a, Range) else a for a in self.axes.values())
+        return [dict(zip(self.axes, values, strict=True)) for values in product(*ends)]
+
+    def method(self, cell: Mapping[str, Any]) -> Method:
+        return make_method(override(self.base, dict(cell)), self.where)
+
+    def to_json(self) -> dict[str, Any]:
+        axes = {k: a.model_dump() if isinstance(a, Range) else a for k, a in self.axes.items()}
+        return {"base": self.method({}).identity(), "axes": axes, "trials": self.trials}
+
+
+def _axis(grid: Grid, name: str, given: Any) -> list[Any] | Range:
+    """An axis in the method's own types, so that 1, 1.0 and '1e0' make the same grid."""
+    if isinstance(given, Mapping):
+        span = parse(Range, given, f"{grid.where}, {name}")
+        low, high = (grid.method({name: end}).settings()[name] for end in (span.low, span.high))
+        return Range(low=low, high=high, log=span.log)
+    takes_list = isinstance(grid.method({}).settings().get(name), list | tuple)
+    if takes_list and any(isinstance(value, int) for value in given):
+        raise InputError(
+            f"{grid.where}, {name}: a grid lists the values to try, and each value of `{name}` "
+            f"is itself a list. For this one alone, write [{given}]."
+        )
+    values = [grid.method({name: value}).settings()[name] for value in given]
+    if not values or len({json.dumps(value) for value in values}) < len(values):
+        raise InputError(f"{grid.where}, {name}: list at least one value, and each only once.")
+    return values
+
+
+def load_grid(base: Mapping[str, Any], grid: str | Path | None = None) -> Grid:
+    """A grid over the method in `base`: a list is tried in full, `{low, high}` is a range."""
+    path = locate("grid", grid or base["method"])
+    written = read_yaml(path)
+    trials = written.pop("trials", None)
+    if written.pop("method", base["method"]) != base["method"]:
+        raise InputError(f"{path.name} is a grid for another method than '{base['method']}'.")
+    if written.get("epochs") is not None and written.get("steps") is not None:
+        raise InputError(f"{path.name}: give the length as either `epochs` or `steps`.")
+    varied = {
+        name: given
+        for name, given in written.items()
+        if isinstance(given, list)
+        or (isinstance(given, Mapping) and given.keys() & {"low", "high"})
+    }
+    fixed = {name: given for name, given in written.items() if name not in varied}
+    shared = Grid(override(dict(base), fixed), {}, 1, path.name)
+    axes = {name: _axis(shared, name, given) for name, given in varied.items()}
+    ranges = any(isinstance(axis, Range) for axis in axes.values())
+    cells = math.prod(2 if isinstance(axis, Range) else len(axis) for axis in axes.values())
+    if trials is not None and not (ranges and type(trials) is int and 0 < trials <= MOST_CELLS):
+        raise InputError(
+            f"{path.name}: `trials` goes with ranges, and is from 1 to {MOST_CELLS:,}."
+        )
+    if cells > MOST_CELLS:
+        raise InputError(
+            f"{path.name} has {cells:,} cells; the limit is {MOST_CELLS:,}. Use ranges."
+        )
+    return Grid(shared.base, axes, (trials or _DEFAULT_TRIALS) if ranges else cells, path.name)
+
+
+def check_metric(metric: str) -> None:
+    if metric not in METRICS:
+        raise unknown("metric", metric, METRICS)
+
+
+def tuned(method: Method, metric: str | None) -> Method:
+    """The method with its settings chosen from its grid inside each training fold."""
+    if metric:
+        check_metric(metric)
+    if isinstance(method, Auto):
+        if metric not in (None, method.target_metric()):
+            warn(f"--metric has no effect on `auto`, which maximises {method.target_metric()}.")
+        return method
+    grid = load_grid(method.spec())
+    candidates = tuple(dict.fromkeys([method, *map(grid.method, grid.corners())]))
+    if len(candidates) == 1:
+        return method
+    return Auto(candidates=candidates, metric=metric or method.target_metric())

@@ -1,0 +1,253 @@
+"""Optuna studies. A trial is written once, whole, when its result is in; so a kill at any moment
+leaves no trial half-done, and the study alone says what remains."""
+
+import json
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import optuna
+import sqlalchemy
+from optuna.distributions import (
+    BaseDistribution,
+    CategoricalDistribution,
+    FloatDistribution,
+    IntDistribution,
+)
+from optuna.exceptions import OptunaError
+from optuna.trial import FrozenTrial, TrialState
+from sqlalchemy.exc import SQLAlchemyError
+
+from fairops.data.splits import derive_seed
+from fairops.errors import InputError, listing, unknown
+from fairops.methods.base import Failure
+from fairops.metrics import mostly_collapsed, summarize
+from fairops.passwords import without_password
+from fairops.tracking import schema
+from fairops.tracking.connection import (
+    cause_of,
+    check_reachable,
+    lock,
+    new_sqlite_file,
+    resolved,
+    sqlite_path,
+    sqlite_uri,
+)
+from fairops.tracking.store import store_failed, tracking_uri
+from fairops.tuning.grids import Grid, Range
+from fairops.tuning.validation import Validated
+
+ATTRIBUTE = "fairops"
+TPE_ROUND = 8
+"""TPE proposes this many trials at a time, so that they can share a stack."""
+
+optuna.logging.set_verbosity(optuna.logging.WARNING)
+
+
+@dataclass(frozen=True)
+class Trial:
+    cell: int
+    """Its place in the grid, or in TPE's sequence."""
+    params: dict[str, Any]
+    """The cell's values, and the chosen length."""
+    spec: dict[str, Any]
+    value: float | None = None
+    collapsed: bool = False
+    folds: tuple[dict[str, float | None], ...] = ()
+    failure: str | None = None
+
+
+def best_of(trials: Mapping[int, Trial]) -> Trial | None:
+    """The winner: never a collapsed trial, and of equals the first cell."""
+    able = [trial for _, trial in sorted(trials.items()) if not (trial.failure or trial.collapsed)]
+    return max(able, key=lambda trial: trial.value or 0.0, default=None)
+
+
+def storage_url(storage: str | None) -> str:
+    """The checked URL of Optuna's database. Nothing is written yet."""
+    if storage is None:
+        store = sqlite_path(tracking_uri())
+        storage = sqlite_uri((store.parent if store else Path.cwd()) / "optuna.db")
+    url = resolved(storage)
+    try:
+        sqlalchemy.make_url(url).get_dialect()
+    except (SQLAlchemyError, ValueError):
+        raise InputError(
+            "--storage takes a database URL, such as sqlite:///studies.db or "
+            f"postgresql://user@host/optuna, not '{without_password(storage)}'."
+        ) from None
+    check_reachable(url, "Optuna's storage", "Correct --storage, or leave it out.")
+    if url == tracking_uri() or _holds_mlflow(url):
+        raise InputError(
+            f"{without_password(url)} is MLflow's database, and the two cannot share one. "
+            "Give --storage a database of its own."
+        )
+    return url
+
+
+def _holds_mlflow(url: str) -> bool:
+    """Both keep their version in a table called `alembic_version`."""
+    path = sqlite_path(url)
+    if path and not path.exists():
+        return False
+    engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
+    return sqlalchemy.inspect(engine).has_table("latest_metrics")
+
+
+def _open_storage(url: str) -> optuna.storages.RDBStorage:
+    path = sqlite_path(url)
+    # Searches that share a file take turns at writing.
+    options = {"connect_args": {"timeout": 60}} if path else {"pool_pre_ping": True}
+    try:
+        with lock(url, "create"):
+            if path and not path.exists():
+                with new_sqlite_file(path) as draft:
+                    optuna.storages.RDBStorage(draft).engine.dispose()
+            return optuna.storages.RDBStorage(url, options)
+    except (SQLAlchemyError, OptunaError, ImportError, RuntimeError, OSError) as error:
+        raise InputError(
+            f"Cannot use Optuna's storage at {without_password(url)}: {cause_of(error)}"
+        ) from None
+
+
+@contextmanager
+def _reporting_faults() -> Iterator[None]:
+    try:
+        yield
+    except (OptunaError, SQLAlchemyError) as error:
+        raise store_failed(error) from error
+
+
+def _plain(value: Any) -> Any:
+    """Optuna's choices must be scalars."""
+    return json.dumps(value) if isinstance(value, list | dict) else value
+
+
+def _distributions(grid: Grid) -> dict[str, BaseDistribution]:
+    def of(axis: list[Any] | Range) -> BaseDistribution:
+        if not isinstance(axis, Range):
+            return CategoricalDistribution([_plain(value) for value in axis])
+        if isinstance(axis.low, int):
+            return IntDistribution(axis.low, int(axis.high), log=axis.log)
+        return FloatDistribution(axis.low, axis.high, log=axis.log)
+
+    return {name: of(axis) for name, axis in grid.axes.items()}
+
+
+def _frozen(trial: Trial, grid: Grid, along: Mapping[int, float] | None = None) -> FrozenTrial:
+    return optuna.trial.create_trial(
+        state=TrialState.FAIL if trial.failure else TrialState.COMPLETE,
+        value=trial.value,
+        params={name: _plain(trial.params[name]) for name in grid.axes},
+        distributions=_distributions(grid),
+        user_attrs={ATTRIBUTE: vars(trial)},
+        intermediate_values=dict(along or {}),
+        # As a constraint, so that Optuna's own `best_trial` passes over it too.
+        constraints={"collapsed": float(trial.collapsed)},
+    )
+
+
+def propose(grid: Grid, trials: Mapping[int, Trial], first: int, seed: int) -> list[dict[str, Any]]:
+    """TPE's round that starts at cell `first`. Earlier rounds alone decide it, so it repeats."""
+    sampler = optuna.samplers.TPESampler(
+        seed=derive_seed(seed, first), n_startup_trials=TPE_ROUND, constant_liar=True
+    )
+    scratch = optuna.create_study(direction="maximize", sampler=sampler)
+    scratch.add_trials(_frozen(trials[cell], grid) for cell in range(first))
+    drawn = [
+        scratch.ask(_distributions(grid)).params for _ in range(min(TPE_ROUND, grid.trials - first))
+    ]
+    values = {
+        name: {_plain(value): value for value in axis}
+        for name, axis in grid.axes.items()
+        if not isinstance(axis, Range)
+    }
+    return [{k: values[k][v] if k in values else v for k, v in cell.items()} for cell in drawn]
+
+
+@dataclass(frozen=True)
+class Study:
+    study: optuna.Study
+    url: str = field(repr=False)
+
+    @classmethod
+    @_reporting_faults()
+    def start(cls, url: str, name: str, subject: dict[str, Any], notes: dict[str, Any]) -> "Study":
+        """Create the study, or open it if it is about the same `subject`. Hold its lock."""
+        found = optuna.create_study(
+            storage=_open_storage(url), study_name=name, direction="maximize", load_if_exists=True
+        )
+        is_new = not found.user_attrs and not found.trials
+        if is_new and found.directions == [optuna.study.StudyDirection.MAXIMIZE]:
+            own = {"schema": schema.VERSION, "id": uuid.uuid4().hex, "subject": subject, **notes}
+            found.set_user_attr(ATTRIBUTE, own)
+        study = cls(found, url)
+        differing = [
+            key for key, value in subject.items() if study.about["subject"].get(key) != value
+        ]
+        if differing:
+            raise InputError(
+                f"The study '{name}' differs from this search in its {listing(differing)}. "
+                "Repeat its own options to resume it, or choose another --study name."
+            )
+        return study
+
+    @classmethod
+    @_reporting_faults()
+    def load(cls, url: str, name: str) -> "Study":
+        path = sqlite_path(url)
+        if path and not path.exists():
+            raise InputError(
+                f"There is no study '{name}': {path} does not exist. Run `fairops search` first."
+            )
+        storage = _open_storage(url)
+        if name not in (names := optuna.get_all_study_names(storage)):
+            raise unknown("study", name, names)
+        return cls(optuna.load_study(study_name=name, storage=storage), url)
+
+    @property
+    def about(self) -> dict[str, Any]:
+        about, name = self.study.user_attrs.get(ATTRIBUTE), self.study.study_name
+        if about is None:
+            raise InputError(f"The study '{name}' was not made by fairops. Choose another name.")
+        if about["schema"] > schema.VERSION:
+            raise InputError(
+                f"The study '{name}' has schema {about['schema']}, and this version of fairops "
+                f"reads schemas up to {schema.VERSION}. Upgrade fairops."
+            )
+        return dict(about)
+
+    @_reporting_faults()
+    def note(self, **facts: Any) -> None:
+        self.study.set_user_attr(ATTRIBUTE, self.about | facts)
+
+    @_reporting_faults()
+    def trials(self) -> dict[int, Trial]:
+        stored = (
+            trial.user_attrs.get(ATTRIBUTE) for trial in self.study.get_trials(deepcopy=False)
+        )
+        return {fields["cell"]: Trial(**fields) for fields in stored if fields}
+
+    @_reporting_faults()
+    def add(
+        self, grid: Grid, cell: int, params: dict[str, Any], result: Validated | Failure
+    ) -> Trial:
+        if isinstance(result, Failure):
+            trial = Trial(cell, params, grid.method(params).spec(), failure=result.reason)
+        else:
+            spec = result.method.spec()
+            length = {key: spec[key] for key in ("steps", "epochs") if spec.get(key)}
+            trial = Trial(
+                cell,
+                params | length,
+                spec,
+                summarize(result.folds)[self.about["subject"]["metric"]],
+                mostly_collapsed([fold["collapsed"] for fold in result.folds]),
+                tuple({k: None if np.isnan(v) else v for k, v in f.items()} for f in result.folds),
+            )
+        self.study.add_trial(_frozen(trial, grid, getattr(result, "along", None)))
+        return trial

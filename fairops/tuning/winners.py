@@ -1,0 +1,66 @@
+"""Carrying a search's winner into a benchmark."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from fairops.data.dataset import Dataset
+from fairops.errors import InputError, counted, warn
+from fairops.methods.base import Method
+from fairops.methods.registry import make_method
+from fairops.passwords import without_password
+from fairops.running.suites import CONSTANT, Entry
+from fairops.tracking import schema
+from fairops.tuning.studies import Study, best_of, storage_url
+
+
+@dataclass(frozen=True)
+class Winner:
+    method: Method
+    tags: dict[str, str]
+    data_digest: str
+
+    @classmethod
+    def of(cls, name: str, storage: str | None) -> "Winner":
+        study = Study.load(storage_url(storage), name)
+        about, trials = study.about, study.trials()
+        best = best_of(trials)
+        if best is None:
+            raise InputError(
+                f"The study '{name}' has no winner: no trial has finished, or each collapsed or "
+                "failed. Finish its search, or try another grid."
+            )
+        if len(trials) < about["grid"]["trials"]:
+            tried = counted(len(trials), "trial")
+            warn(f"The study '{name}' is unfinished; this is its best of {tried}.")
+        tags = {
+            schema.STUDY: name,
+            schema.STORAGE: without_password(study.url),
+            schema.STUDY_RUN: about.get("run_id", ""),
+        }
+        return cls(make_method(best.spec), tags, about["subject"]["data"])
+
+    def is_alike(self, entry: Entry) -> bool:
+        mine, theirs = self.method.spec(), entry.method.spec()
+        return all(mine.get(key) == theirs.get(key) for key in ("method", "definition"))
+
+    def placed_in(
+        self, entries: Sequence[Entry], dataset: Dataset, leaks: bool, beside: bool
+    ) -> list[Entry]:
+        """The one model of its method takes its settings; otherwise it joins as a new model.
+
+        `leaks` says whether test rows lie in the dataset's training part. With `beside`, it
+        always joins.
+        """
+        if dataset.digest != self.data_digest:
+            warn(
+                f"The study '{self.tags[schema.STUDY]}' ran on other data. Its rows may overlap "
+                "these test rows, so the result is tagged optimistic."
+            )
+            leaks = True
+        won = Entry(f"{self.method.name}-tuned", self.method, optimistic=leaks, tags=self.tags)
+        alike = [entry for entry in entries if self.is_alike(entry)]
+        if beside or len(alike) != 1:
+            return sorted([*entries, won], key=lambda entry: entry.name == CONSTANT)
+        return [
+            replace(won, name=e.name, baseline=e.baseline) if e is alike[0] else e for e in entries
+        ]

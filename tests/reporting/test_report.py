@@ -1,0 +1,117 @@
+"""The report as a reader meets it: in Chromium, with nothing but the file."""
+
+import shutil
+
+import numpy as np
+import pytest
+from playwright.sync_api import Error, sync_playwright
+
+from fairops.analysis.findings import Findings, all_tables
+from fairops.reporting.report import write_report
+from fairops.tracking.reading import LeftOut
+from tests.analysis.made_up import AWKWARD_NAMES, made_up_results
+
+AWKWARD_MODEL = "<img src=x>$\\no$"
+# Each plot's labels, with their boxes and the size of their type on the screen.
+MEASURE_PLOTS = """() => [...document.querySelectorAll('svg.plot')].map(svg => ({
+    frame: svg.getBoundingClientRect().toJSON(),
+    labels: [...svg.querySelectorAll('text')].map(text => ({
+        text: text.textContent,
+        size: parseFloat(getComputedStyle(text).fontSize) * svg.getScreenCTM().a,
+        ...text.getBoundingClientRect().toJSON(),
+    })),
+}))"""
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    families = {
+        f"LAFTR4{kind}-{weight}": (0.6, 1 - weight)
+        for kind in ("DP", "EqOdds", "EqOpp")
+        for weight in (0.2, 0.5, 0.7, 1.0)
+    }
+    others = dict.fromkeys(["Zhang4DP", "Zhang4EqOdds", "Zhang4EqOpp", "BEUTEL4DP"], (0.7, 0.2))
+    crowded = made_up_results(
+        {"UnfairLR": (0.6, 1)} | families | others | {AWKWARD_MODEL: (1, 0)},
+        rows=300,
+        groups={"<i>group</i>": AWKWARD_NAMES},
+        dataset="adult_sex",
+        optimistic=np.arange(19) == 1,
+        reads_groups=np.arange(19) < 2,
+    )
+    small = made_up_results(
+        {"UnfairLR": (1, 1), "Zhang4DP": (1, 0)}, "holdout", dataset="<u>mine</u>"
+    )
+    findings = [Findings.of(crowded), Findings.of(small)]
+    tables = all_tables(findings, [LeftOut("<s>Broken</s>", "f" * 32, "FAILED: it diverged")])
+    folder = tmp_path_factory.mktemp("report")
+    write_report(folder, findings, tables, "fairops analyze")
+    return folder / "report.html"
+
+
+@pytest.fixture(scope="module")
+def page(report):
+    with sync_playwright() as playwright:
+        try:
+            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        except Error as error:
+            if "Executable doesn't exist" not in error.message:
+                raise
+            pytest.skip("needs Chromium: run `playwright install chromium`")
+        page = browser.new_page(offline=True)
+        page.requested = []
+        page.on("request", lambda request: page.requested.append(request.url))
+        page.goto(report.as_uri())
+        page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
+        yield page
+        browser.close()
+
+
+def overlap(a, b):
+    across = min(a["right"], b["right"]) - max(a["left"], b["left"])
+    down = min(a["bottom"], b["bottom"]) - max(a["top"], b["top"])
+    return min(across, down) > 2  # a line's box is a little taller than its letters
+
+
+@pytest.mark.parametrize("width", [1280, 375], ids=["desktop", "phone"])
+def test_the_page_fits_and_every_plot_is_legible(page, width):
+    page.set_viewport_size({"width": width, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    plots = page.evaluate(MEASURE_PLOTS)
+    assert len(plots) > 6
+    for plot in plots:
+        frame, labels = plot["frame"], plot["labels"]
+        for index, label in enumerate(labels):
+            assert label["size"] >= 10, label
+            assert frame["left"] - 2 <= label["left"] < label["right"] <= frame["right"] + 2, label
+            assert frame["top"] - 2 <= label["top"] < label["bottom"] <= frame["bottom"] + 2, label
+            assert not [other for other in labels[:index] if overlap(label, other)], label
+    for plot in plots[:3]:
+        numbers = {label["text"].split(":")[0] for label in plot["labels"]}
+        assert numbers >= {str(number) for number in range(1, 20)}
+
+
+def test_nothing_is_fetched(page, report):
+    assert page.requested == [report.as_uri()]
+
+
+def test_names_stay_text(page):
+    assert page.locator("img, i, u, s, script, th b").count() == 0
+    headers = page.locator("table.groups").first.locator("thead th").all_inner_texts()
+    assert {header.split("\n")[0] for header in headers} == {"Model", *AWKWARD_NAMES}
+    assert AWKWARD_MODEL in page.locator("svg text").all_text_contents()
+    assert "<s>Broken</s>: FAILED: it diverged" in page.inner_text("#left-out")
+
+
+def test_flags_reach_the_leaderboard(page):
+    names = page.locator("table.leaderboard").first.locator("tbody th").all_inner_texts()
+    assert names[:2] == ["UnfairLR[g]", "LAFTR4DP-0.2[go] optimistic"]
+    assert names[-1] == "Constant[c] collapsed"
+    assert "[g] reads a protected column" in page.locator(".legend").first.inner_text()
+
+
+def test_heat_maps_ranks_and_published_figures_are_complete(page):
+    assert page.locator("table.heat").first.locator("td").count() == 19 * 19
+    assert page.locator("table.published tbody tr").count() == 18 - 1  # all but the awkward model
+    ranked = page.locator("table.ranks").first.locator("tbody th").all_inner_texts()
+    assert ranked == ["Zhang4DP", "UnfairLR", "Constant"]
