@@ -15,7 +15,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 import fairops
 from fairops.data.problem import Problem
-from fairops.data.splits import make_splits
+from fairops.data.protocols import make_splits
 from fairops.methods._selection.composite import held_out
 from fairops.methods.base import decide
 from fairops.methods.boosting import Boosting

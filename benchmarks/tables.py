@@ -13,7 +13,7 @@ import pandas as pd
 import fairops
 from fairops.config import CONF
 from fairops.metrics import FAIRNESS, FU_SCORES, SUBGROUP_AUCS
-from fairops.reporting.leaderboard import HEADINGS
+from fairops.reporting.leaderboard import heading
 
 
 def show(title: str, headings: list[str], rows: list[list[str]]) -> None:
@@ -45,7 +45,7 @@ def dissertation(dataset: str) -> None:
         ]
         for model in ours.index
     ]
-    show(f"`{dataset}`", ["Model", *(HEADINGS[key] for key in keys)], rows)
+    show(f"`{dataset}`", ["Model", *map(heading, keys)], rows)
 
 
 def arl(dataset: str) -> None:
@@ -64,7 +64,7 @@ def arl(dataset: str) -> None:
         [f"*{row['model']}, {row['source']}*", *(short(row[key]) for key in keys)]
         for _, row in published.iterrows()
     ]
-    show(f"`{dataset}`", ["Model", *(HEADINGS[key] for key in keys)], rows)
+    show(f"`{dataset}`", ["Model", *map(heading, keys)], rows)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,8 @@ import numpy as np
 
 import fairops
 from fairops.data.problem import Problem
-from fairops.data.splits import make_splits, training_part
+from fairops.data.protocols import make_splits
+from fairops.data.splits import training_part
 
 os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
 BATCH, HIDDEN, FIT_EPOCHS = 64, 8, 20

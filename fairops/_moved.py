@@ -10,7 +10,7 @@ from types import ModuleType
 _COMMANDS = "analyze benchmark pipeline predict promote results search synthesize"
 MOVED = {
     "fairops.analysis.audit": "fairops.commands.audit",
-    "fairops.analysis.audit_page": "fairops.reporting.audit_page",
+    "fairops.analysis.audit_page": "fairops.reporting.audit",
     "fairops.analysis.audit_result": "fairops.reporting.audit",
     "fairops.experiments": "fairops.commands",
     **{f"fairops.experiments.{name}": f"fairops.commands.{name}" for name in _COMMANDS.split()},

@@ -34,13 +34,16 @@ class Config(BaseModel):
 C = TypeVar("C", bound=BaseModel)
 
 
-def parse(kind: type[C], data: Any, where: str) -> C:
-    """Validate `data`, turning the first fault into one plain message."""
+def parse(kind: type[C], data: Any, where: str = "") -> C:
+    """Validate `data`, turning the first fault into one plain message. `where` is its file."""
     try:
         return kind.model_validate(data)
     except ValidationError as error:
         fault = error.errors()[0]
-        place = ", ".join(filter(None, [where, ".".join(map(str, fault["loc"]))]))
+        path = [*map(str, fault["loc"])]
+        if path and not where:
+            where = "--" + path.pop(0).replace("_", "-")
+        place = ", ".join(filter(None, [where, ".".join(path)]))
         if fault["type"] == "value_error":
             cause = str(fault["ctx"]["error"])
         elif fault["type"] == "missing":

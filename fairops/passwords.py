@@ -29,7 +29,7 @@ def without_password(uri: str) -> str:
     url = parse_url(uri)
     if url is None:
         scheme = re.match(r"[\w+]+://", uri)
-        is_secret = scheme or re.search(r":[^/\\\\].*@", uri) or _SECRET_SETTING.search(uri)
+        is_secret = scheme or re.search(r":[^/\\].*@", uri) or _SECRET_SETTING.search(uri)
         # Any other is a path, or such as models:/NAME@ALIAS.
         return f"{scheme[0] if scheme else ''}{MASK}" if is_secret else uri
     hidden = {

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from .errors import InputError
+from .limits import MAX_COLUMNS
 
 # Zero-width marks, and control codes that a terminal would obey.
 _INVISIBLE = dict.fromkeys([*range(9), *range(14, 28), 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF])
@@ -122,3 +123,35 @@ def without_codes(numbers: np.ndarray, missing: Collection[str]) -> np.ndarray:
 def _missing_codes(missing: tuple[str, ...]) -> list[float]:
     codes = [float(text) for text in missing if re.fullmatch(r"-?\d+(\.\d+)?", text)]
     return codes + [float(np.float32(code)) for code in codes if not code.is_integer()]
+
+
+def cell_at(values: pd.Series, position: int) -> str:
+    """Such as "row 7 is 'x'"; the index holds row numbers, or pairs of a file and a row."""
+    return f"{row_at(values, position)} is '{str(values.iloc[position])[:60]}'"
+
+
+def row_at(values: pd.Series | pd.DataFrame, position: int) -> str:
+    row = values.index[position]
+    return f"row {row[1]} of {row[0]}" if isinstance(row, tuple) else f"row {row}"
+
+
+def column_names(header: Sequence[object], source: str) -> list[str]:
+    if len(header) > MAX_COLUMNS:
+        raise InputError(
+            f"{source} has {len(header):,} columns; the limit is {MAX_COLUMNS:,}. Remove some."
+        )
+    names = [tidy(name) or f"column {place}" for place, name in enumerate(header, 1)]
+    first: dict[str, int] = {}
+    for place, name in enumerate(names, 1):
+        if first.setdefault(match_key(name), place) != place:
+            raise InputError(
+                f"{source} has two columns named '{name}' (columns {first[match_key(name)]} and "
+                f"{place}). Rename one, or add a header row if there is none."
+            )
+    return names
+
+
+def numbered(frame: pd.DataFrame, source: str = "The table") -> pd.DataFrame:
+    """With checked column names, and rows numbered from 1 for messages."""
+    named = frame.set_axis(column_names(list(frame.columns), source), axis="columns")
+    return named.set_axis(pd.RangeIndex(1, len(frame) + 1))

@@ -25,6 +25,20 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+# They start servers, a browser or processes of their own, or compile many networks.
+SLOW_FIXTURES = {"databases", "german_store", "mlflow_server", "page", "post", "start", "written"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES & set(item.fixturenames):
+            item.add_marker("slow")
+        # A worker takes a file whole, and all users of `german_store`, so that it is trained once.
+        shared = "german_store" in item.fixturenames
+        item.add_marker(pytest.mark.xdist_group("german" if shared else item.path.stem))
+
+
 @pytest.fixture(autouse=True)
 def _work_in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -105,13 +105,14 @@ def scheduler():
 
 def test_every_block_is_of_a_kind_that_is_run_and_no_exception_is_stale():
     others = {(b.page, b.language) for b in BLOCKS if b.language not in ("sh", "python", "yaml")}
-    assert others == {("own-data.md", "text"), ("python.md", "py")}
+    assert others == {("own-data.md", "text"), ("python.md", "py"), ("extending.md", "text")}
     typed = [command for page in pages("sh") for command in commands(page)]
     assert [start for start in NOT_RUN if not any(re.match(start, line) for line in typed)] == []
 
 
 # The blocks of own-data.md run as real processes, in the walk-through below.
 @pytest.mark.parametrize("page", [page for page in pages("sh") if page != "own-data.md"])
+@pytest.mark.slow
 def test_the_commands_succeed(page, run_ids, request, monkeypatch):
     """In this process, where the slow imports and TensorFlow's graphs are shared."""
     monkeypatch.setenv("PATH", environment()["PATH"])
@@ -139,7 +140,9 @@ def test_the_commands_succeed(page, run_ids, request, monkeypatch):
         assert result.exit_code == 0, f"{command}\n{result.output}{result.exception!r}"
 
 
-@pytest.mark.parametrize("page", pages("python", "py"))
+# test_extending.py runs the blocks of extending.md, inside the files that they are written for.
+@pytest.mark.parametrize("page", sorted({*pages("python", "py")} - {"extending.md"}))
+@pytest.mark.slow
 def test_the_python_examples_run(page, run_ids):
     """In a new interpreter, where no earlier import can make up for one that a page lacks."""
     found = [block for block in BLOCKS if block.page == page and block.language in ("python", "py")]
@@ -149,6 +152,7 @@ def test_the_python_examples_run(page, run_ids):
 
 
 @pytest.mark.parametrize("page", pages("yaml"))
+@pytest.mark.slow
 def test_the_settings_files_load(page, run_ids):
     for text in blocks(page, "yaml"):
         Path("example.yaml").write_text(text, encoding="utf-8")
@@ -161,6 +165,7 @@ def test_the_settings_files_load(page, run_ids):
             assert [grid.method(cell) for cell in grid.corners()]
 
 
+@pytest.mark.slow
 def test_from_a_messy_csv_to_a_served_model(monkeypatch):
     monkeypatch.delenv("MLFLOW_TRACKING_URI")
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # Each worker would import TensorFlow again.
@@ -190,6 +195,7 @@ def test_from_a_messy_csv_to_a_served_model(monkeypatch):
         np.testing.assert_array_equal(served["prediction"], scored["prediction"])
 
 
+@pytest.mark.slow
 def test_the_transferred_representation_hides_more_of_the_group_and_still_predicts():
     transfer = runpy.run_path(str(DOCS / "laftr_transfer.py"))["transfer"]
     raw, laftr = transfer(rows=6000, epochs=60, gammas=[4], seed=0).itertuples()

@@ -98,6 +98,22 @@ def test_a_sheet_that_is_styled_to_its_last_row_is_read(start):
     assert start("fairops", "datasets", "--data", "t.xlsx", *ROLES, cap=CAP).json()["rows"] == 20
 
 
+def test_a_workbook_that_repeats_one_long_text_is_refused(start):
+    """A workbook stores each text once: these 200 kB hold 1.4 GB."""
+    biased_table(20).to_excel("t.xlsx", index=False)
+    cells = "".join(f'<c r="{letter}{{0}}" t="s"><v>0</v></c>' for letter in "ABCDEF")
+    rows = "".join(map(f'<row r="{{0}}">{cells}</row>'.format, range(22, 8000))).encode()
+    kind = "application/vnd.openxmlformats-officedocument.spreadsheetml.sharedStrings+xml"
+    listed = f'<Override PartName="/xl/long.xml" ContentType="{kind}"/><Default '.encode()
+    rewrite("t.xlsx", lambda _, xml: xml.replace(b"</sheetData>", rows + b"</sheetData>"))
+    rewrite("t.xlsx", lambda _, xml: xml.replace(b"<Default ", listed, 1))
+    space = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
+    with zipfile.ZipFile("t.xlsx", "a") as book:
+        book.writestr("xl/long.xml", f'<sst xmlns="{space}"><si><t>{"x" * 30_000}</t></si></sst>')
+    message = start("fairops", "datasets", "--data", "t.xlsx", *ROLES, cap=CAP).error()
+    assert "once unpacked" in message
+
+
 def test_rows_below_styled_blanks_keep_their_numbers():
     book = openpyxl.Workbook()
     for row in (["a", "b"], [1, 2]):

@@ -5,6 +5,8 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
+pytestmark = pytest.mark.slow
+
 NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
 SMALL = {
     "tour": 'BENCHMARK = {"dataset": "german", "epochs": 20, "jobs": 1}',  # as in german_store

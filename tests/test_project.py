@@ -14,8 +14,8 @@ from typer.testing import CliRunner
 import fairops
 from fairops.cli import app
 from fairops.config import shipped
-from fairops.methods.registry import METHODS
-from fairops.metrics import evaluate
+from fairops.methods.registry import METHODS, method_class
+from fairops.metrics import METRICS, evaluate
 from fairops.running.suites import load_suite
 from tests.methods.small import fitted, problem
 from tests.support import ROOT
@@ -83,3 +83,20 @@ def test_the_method_in_the_guide_trains_and_narrows_the_gap():
         decisions = fitted(method, rows).model.decide(rows.table)[1]
         gaps.append(1 - evaluate(rows.labels, decisions, rows.groups)["dem_disp"])
     assert gaps[1] < gaps[0] - 0.1
+
+
+def test_the_architecture_page_lists_the_layers_of_the_import_contract():
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]
+    page = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| (`.*?) \|", page, re.MULTILINE)
+    listed = [" | ".join(re.findall(r"`(\w+)", row)) for row in rows]
+    assert listed == settings["contracts"][0]["layers"]
+
+
+def test_the_docs_say_which_methods_read_groups_and_define_every_metric():
+    page = (ROOT / "docs" / "methods.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| (`.*?) \| .* \| (yes|no) \| .* \|$", page, re.MULTILINE)
+    said = {name: reads == "yes" for names, reads in rows for name in re.findall(r"`(\w+)`", names)}
+    assert said == {name: method_class(name).needs_groups for name in METHODS}
+    page = (ROOT / "docs" / "metrics.md").read_text(encoding="utf-8")
+    assert [key for key in METRICS if f"`{key}`" not in page] == []

@@ -1,6 +1,5 @@
 """Whether an audit's decisions, scores and labels agree on which class is which."""
 
-import math
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,16 +11,21 @@ from fairops.data.arrays import binary_decisions
 from fairops.errors import InputError, counted
 from fairops.io.table import Table
 from fairops.metrics import auc
+from fairops.model.policy import DEFAULT_POLICY
 from fairops.values import match_key, widened
+
+
+def _is_significantly_backward(sides: np.ndarray, values: np.ndarray) -> bool:
+    varies = np.ptp(sides) and np.ptp(values)
+    return bool(
+        varies and np.corrcoef(sides, pd.Series(values).rank())[0, 1] < -3 / len(sides) ** 0.5
+    )
 
 
 def _is_backward(sides: np.ndarray, values: np.ndarray) -> bool:
     """Whether the values are clearly lower, or significantly lower, where `sides` is 1."""
     area = auc(sides, values)
-    if not area < 0.5:
-        return False
-    ranks = pd.Series(values).rank()
-    return area < 0.4 or np.corrcoef(sides, ranks)[0, 1] < -3 / math.sqrt(len(sides))
+    return bool(area < 0.4 or (area < 0.5 and _is_significantly_backward(sides, values)))
 
 
 def backward(
@@ -38,8 +42,8 @@ def backward(
         found.append(
             f"The decisions run against the labels: '{positive}' is decided less often for the "
             "rows that have that label than for the others. They may be coded the other way, "
-            "which would invert this audit. Spell them as the labels are, as predict's "
-            "`predicted_label` is."
+            "which would invert this audit. Spell them as the labels are. Predict's "
+            "`predicted_label` is spelled as the labels were in training."
         )
     if decisions is not None and scores is not None and _is_backward(decisions, scores):
         found.append(
@@ -63,7 +67,11 @@ def _decisions(cells: pd.Series | None, classes: Sequence[str]) -> np.ndarray | 
 
 
 def check_coding(
-    table: Table, classes: Sequence[str], prediction: str | None, score: str | None
+    table: Table,
+    labels: np.ndarray,
+    classes: Sequence[str],
+    prediction: str | None,
+    score: str | None,
 ) -> None:
     """Refuse a column that the file's own `predicted_label` shows to be coded the other way."""
     for name in filter(None, (prediction, score)):
@@ -72,6 +80,14 @@ def check_coding(
         if spelled is None or right is None:
             continue
         flags = _decisions(_beside(table, name, "prediction"), ("0", "1"))
+        if _is_significantly_backward(labels, right):  # The labels were recoded since training.
+            if name == prediction == spelled.name and flags is not None and (flags != right).all():
+                raise InputError(
+                    f"'{name}' runs against the labels, which seem to have been recoded since the "
+                    "model was trained. Recode it in the same way, or give --prediction prediction "
+                    f"if the model's positive class is the one now called '{classes[1]}'."
+                )
+            continue
         is_added = match_key(name).replace("input_", "") in ("score", "prediction")
         inverted = is_added and flags is not None and (flags != right).all()
         if name == score and inverted:
@@ -95,10 +111,11 @@ def other_decisions(
     """A model with a threshold for each group does not decide by one cut of its scores."""
     spelled = _beside(table, score, "predicted_label")
     own = _decisions(spelled, classes)
-    if spelled is None or own is None or (own == decisions).all():
+    # Wholly opposite decisions mean recoded labels, which `check_coding` has weighed.
+    if spelled is None or own is None or (own == decisions).all() or (own != decisions).all():
         return []
     return [
-        f"In {counted(int((own != decisions).sum()), 'row')}, cutting '{score}' at 0.5 gives "
-        f"another decision than '{spelled.name}'. To audit the model's own decisions, add "
-        f"--prediction {spelled.name}."
+        f"In {counted(int((own != decisions).sum()), 'row')}, cutting '{score}' at "
+        f"{DEFAULT_POLICY.threshold:g} gives another decision than '{spelled.name}'. To audit the "
+        f"model's own decisions, add --prediction {spelled.name}."
     ]

@@ -7,7 +7,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from fairops.analysis.comparisons import compare, compare_subgroups
-from fairops.analysis.leaderboard import fold_table, group_table, leaderboard
+from fairops.analysis.leaderboard import fold_table, group_table, leaderboard_with_chance
 from fairops.analysis.policies import efficiency_table, policy_table
 from fairops.analysis.published import Published, beside_published
 from fairops.analysis.ranks import rank_table
@@ -30,7 +30,7 @@ class Findings:
 
     @classmethod
     def of(cls, results: Results, test: str | None = None, share: float = 0.2) -> "Findings":
-        board = leaderboard(results)
+        board = leaderboard_with_chance(results)
         # On a busy machine, BLAS threads wait for each other far longer than these products take.
         with threadpool_limits(1, "blas"):
             comparisons, by_subgroup = compare(results), compare_subgroups(results)
@@ -65,11 +65,11 @@ class Findings:
         optimistic = list(self.board.index[self.board["optimistic"]])
         return table.assign(optimistic=table[list(names)].isin(optimistic).any(axis=1))
 
-    def cautions(self) -> list[str]:
+    def warnings(self) -> list[str]:
         """What limits these findings."""
         folds = self.results.folds
         by_label = np.stack([fold.counts[0].sum(-1) for fold in folds], -1)
-        cautions = self.results.cautions + [
+        warnings = self.results.warnings + [
             f"Group '{name}' has no {kind} rows in {lacking} of {len(folds)} test sets, "
             f"so its {rate} and AUC are undefined there and left out."
             for name, counts in zip(folds[0].groups.names, by_label, strict=True)
@@ -78,8 +78,8 @@ class Findings:
         ]
         trained = self.board.index[self.board["method"] != "constant"]
         if len(trained) == 1:
-            cautions.append(f"{trained[0]} is the only model besides the constant predictor.")
-        return cautions
+            warnings.append(f"{trained[0]} is the only model besides the constant predictor.")
+        return warnings
 
 
 def all_tables(findings: list[Findings], left_out: list[LeftOut]) -> dict[str, pd.DataFrame]:

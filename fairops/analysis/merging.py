@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.analysis.results import Fold, Results
+from fairops.data.protocols import protocol_named
 from fairops.errors import InputError
 from fairops.metrics import METRICS, Groups
 from fairops.tracking import schema
@@ -56,14 +57,12 @@ def merge(benchmarks: Sequence[StoredBenchmark]) -> Results:
             "Benchmark more models, or add the id of a benchmark on the same splits."
         )
     folds = _folds(list(models.values()), first)
-    histories = [
-        model.folds().reindex(index=range(len(folds)), columns=METRICS) for model in models.values()
-    ]
+    histories = [model.folds().reindex(range(len(folds))) for model in models.values()]
     return Results(
         dataset=first.dataset,
-        protocol=first.protocol,
+        protocol=protocol_named(first.protocol),
         models=pd.DataFrame(map(_describe, copies.values()), pd.Index(list(models), name="model")),
-        values={key: np.stack([history[key] for history in histories]) for key in METRICS},
+        values={key: _values(key, histories, folds) for key in METRICS},
         folds=folds,
         curves={name: model.curves() for name, model in models.items()},
         configs={benchmark.run_id: benchmark.config for benchmark in benchmarks},
@@ -72,6 +71,13 @@ def merge(benchmarks: Sequence[StoredBenchmark]) -> Results:
             "splits": first.tags[schema.SPLITS_DIGEST],
         },
     )
+
+
+def _values(key: str, histories: list[pd.DataFrame], folds: list[Fold]) -> np.ndarray:
+    """As they were logged. A metric that is newer than a run is measured on its predictions."""
+    if all(key in history for history in histories):
+        return np.stack([history[key] for history in histories])
+    return np.stack([fold.value(key) for fold in folds], -1)
 
 
 def _distinct_models(benchmarks: Sequence[StoredBenchmark]) -> dict[str, list[StoredModel]]:
@@ -122,7 +128,7 @@ def _folds(models: list[StoredModel], benchmark: StoredBenchmark) -> list[Fold]:
     groups = Groups.of(protected.set_axis(benchmark.config["groups"], axis=1))
     labels = reference["label"].to_numpy(dtype=np.int8)
     quantiles = [model.train_quantiles() for model in models]
-    folds = []
+    folds, minority = [], groups.minority()
     for index, sizes in enumerate(benchmark.config["folds"]):
         rows = np.flatnonzero(reference["fold"].to_numpy() == index)
         folds.append(
@@ -130,7 +136,8 @@ def _folds(models: list[StoredModel], benchmark: StoredBenchmark) -> list[Fold]:
                 labels=labels[rows],
                 groups=groups.take(rows),
                 scores=np.stack([model[rows] for model in scores]),
-                predictions=np.stack([model[rows] for model in predictions]),
+                decisions=np.stack([model[rows] for model in predictions]),
+                minority=minority,
                 train_quantiles=np.stack([model[index] for model in quantiles]),
                 train_rows=sizes["train"],
             )

@@ -1,5 +1,7 @@
 """The threshold policies and fair efficiency of Jones et al. (2020)."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -7,51 +9,45 @@ from fairops.analysis.results import Fold, Results
 from fairops.metrics import (
     FAIRNESS,
     FU_SCORES,
-    decision_metrics,
-    fu_score,
+    METRICS,
+    defined_mean,
     is_collapsed,
     mostly_collapsed,
 )
-from fairops.stats.folds import defined_mean
+from fairops.metrics.counts import selection_rates
+from fairops.metrics.definitions import decision_metrics, fu_score
+from fairops.model.policy import DEFAULT_POLICY, Policy
 
 EFFICIENCIES = {key: fu.replace("fu_", "efficiency_") for fu, key in FU_SCORES.items()}
 _THRESHOLDS = 1000
 
 
 def policy_table(results: Results, share: float) -> pd.DataFrame:
-    """Each model's scores cut at 0.5, and where they select `share` of its training rows."""
-    policies = {
-        "threshold 0.5": [np.full(len(results.models), 0.5) for _ in results.folds],
-        f"top {100 * share:g}%": [_share_thresholds(fold, share) for fold in results.folds],
-    }
-    tables = []
-    for policy, thresholds in policies.items():
-        counts = np.stack(
-            [
-                fold.count(fold.scores > cuts[:, None])
-                for fold, cuts in zip(results.folds, thresholds, strict=True)
-            ],
-            axis=1,
-        )
-        values = decision_metrics(counts)
-        columns = {
-            "policy": policy,
-            "model": results.names,
-            "collapsed": [mostly_collapsed(folds) for folds in is_collapsed(counts)],
-            "threshold": np.mean(thresholds, axis=0),
-            "selected": (counts[..., 1].sum((-2, -1)) / counts.sum((-3, -2, -1))).mean(-1),
-        }
-        means = {key: defined_mean(values[key]) for key in ("accuracy", *FAIRNESS, *FU_SCORES)}
-        flags = {"optimistic": results.models["optimistic"].to_numpy()}
-        tables.append(pd.DataFrame(columns | means | flags))
+    """Each model's scores at the default threshold, and where they select `share` in training."""
+    tables = [_under(policy, results) for policy in (DEFAULT_POLICY, Policy(select=share))]
     return pd.concat(tables, ignore_index=True)
 
 
-def _share_thresholds(fold: Fold, share: float) -> np.ndarray:
-    levels = np.linspace(0, 1, fold.train_quantiles.shape[1])
-    cuts = [np.interp(1 - share, levels, model) for model in fold.train_quantiles]
-    # In the scores' own precision, so that a score equal to the cut is never above it.
-    return np.array(cuts, dtype=fold.scores.dtype)
+def _under(policy: Policy, results: Results) -> pd.DataFrame:
+    thresholds, by_fold = [], []
+    for fold in results.folds:
+        fitted = [policy.fit(quantiles) for quantiles in fold.train_quantiles]
+        thresholds.append([one.threshold for one in fitted])
+        decisions = np.stack([*map(Policy.decide, fitted, fold.scores)])
+        by_fold.append(replace(fold, decisions=decisions).counts)
+    counts = np.stack(by_fold, 1)
+    keys = ("accuracy", *FAIRNESS, *FU_SCORES)
+    return pd.DataFrame(
+        {
+            "policy": str(policy),
+            "model": results.names,
+            "collapsed": [mostly_collapsed(folds) for folds in is_collapsed(counts)],
+            "threshold": np.mean(thresholds, axis=0),
+            "selected": selection_rates(counts.sum(-3)).mean(-1),
+            **{key: defined_mean(METRICS[key].function(counts)) for key in keys},
+            "optimistic": results.models["optimistic"].to_numpy(),
+        }
+    )
 
 
 def efficiency_table(results: Results) -> pd.DataFrame:

@@ -47,10 +47,10 @@ def beside_published(results: Results, board: pd.DataFrame) -> Published:
             continue
         rows += matched
         credits |= {row[0]: paper.credit[row[0]] for row in matched}
-        if paper.protocol != results.protocol:
+        if paper.protocol != results.protocol.name:
             notes.append(
                 f"The published figures use the protocol {paper.protocol}; "
-                f"ours use {results.protocol}."
+                f"ours use {results.protocol.name}."
             )
         for note in paper.notes:
             on_dataset = not note.datasets or results.dataset in note.datasets

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from fairops.errors import InputError, unknown
-from fairops.metrics import METRICS
+from fairops.errors import InputError
+from fairops.metrics import metric_named
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _FORM = re.compile(r"\s*(\w+)\s*(>=|<=|>|<)\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*")
@@ -20,19 +20,21 @@ class Requirement:
     bound: float
 
     @classmethod
-    def parse(cls, text: str, metrics: Iterable[str] = METRICS) -> "Requirement":
+    def parse(cls, text: str) -> "Requirement":
         form = _FORM.fullmatch(text.replace("≥", ">=").replace("≤", "<="))
         if not form:
             raise InputError(
                 f"The requirement '{text}' should look like 'dem_disp>=0.9'. In a shell it needs "
                 "the quotation marks."
             )
-        metric, bound, valid = form[1].lower(), float(form[3]), list(metrics)
-        if metric not in valid:
-            raise unknown("metric", form[1], valid)
-        if not 0 <= bound <= 1:
-            raise InputError(f"In '{text}', the bound should lie between 0 and 1, as metrics do.")
-        return cls(metric, form[2], bound)
+        metric, bound = metric_named(form[1].lower()), float(form[3])
+        low, high = metric.bounds
+        if not low <= bound <= high:
+            raise InputError(
+                f"In '{text}', the bound should lie between {low:g} and {high:g}, as {metric.key} "
+                "does."
+            )
+        return cls(metric.key, form[2], bound)
 
     def is_met(self, metrics: Mapping[str, float | None]) -> bool:
         """An undefined or absent metric meets no requirement."""

@@ -7,44 +7,31 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairops.metrics import Groups, confusion
+from fairops.data.protocols import Protocol
+from fairops.metrics import Placements, Predictions
+from fairops.stats.bootstrap import bootstrap
+
+BOOTSTRAP_DRAWS = 1000
 
 
-@dataclass(frozen=True)
-class Fold:
-    """One test set. Scores and predictions are indexed [model, row]."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fold(Predictions):
+    """One test set. Decisions and scores are indexed [model, row]."""
 
-    labels: np.ndarray
-    groups: Groups
     scores: np.ndarray
-    predictions: np.ndarray
     train_quantiles: np.ndarray
     """Of the training rows' scores, indexed [model, level], the levels evenly from 0 to 1."""
     train_rows: int
 
-    def count(self, predictions: np.ndarray) -> np.ndarray:
-        """Row counts indexed [model, group, label, prediction]."""
-        return np.stack([confusion(self.labels, model, self.groups) for model in predictions])
-
     @cached_property
-    def counts(self) -> np.ndarray:
-        return self.count(self.predictions)
-
-    @cached_property
-    def subgroups(self) -> list[tuple[str, np.ndarray]]:
-        """Names and row masks, the same list for every fold; a mask may be empty."""
-        if self.groups.keys.shape[1] == 1:
-            return [(next(iter(key.values())), mask) for key, mask in self.groups.subgroups()]
-        return [
-            (" × ".join(f"{column}={value}" for column, value in key.items()), mask)
-            for key, mask in self.groups.subgroups()
-        ]
+    def placements(self) -> Placements:
+        return Placements.of(self.labels, self.scores)
 
 
 @dataclass(frozen=True)
 class Results:
     dataset: str
-    protocol: str
+    protocol: Protocol
     models: pd.DataFrame
     """Indexed by name: the three flags, baseline, method, family, fairness_weight and run_id."""
     values: dict[str, np.ndarray]
@@ -61,10 +48,15 @@ class Results:
     def names(self) -> list[str]:
         return list(self.models.index)
 
+    @cached_property
+    def resampled(self) -> dict[str, np.ndarray]:
+        """Each metric indexed [model, draw], where all folds share one test set."""
+        return bootstrap(self.folds, self.values, BOOTSTRAP_DRAWS)
+
     @property
-    def cautions(self) -> list[str]:
+    def warnings(self) -> list[str]:
         """About the data. Not every stored benchmark has them."""
-        noted = (config.get("cautions", ()) for config in self.configs.values())
+        noted = (config.get("warnings", ()) for config in self.configs.values())
         return list(dict.fromkeys(sentence for sentences in noted for sentence in sentences))
 
     @property

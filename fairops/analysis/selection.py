@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from fairops.analysis.requirements import Requirement, parse_requirements
 from fairops.errors import InputError, RunError, listing, unknown
-from fairops.metrics import METRICS
-from fairops.reporting.html import number
+from fairops.metrics import METRICS, metric_named
 from fairops.tracking import schema
 from fairops.tracking.reading import StoredBenchmark, StoredModel
 
@@ -37,9 +36,7 @@ class Criteria:
         if model:
             return cls(model, None, requirements, unaware)
         metric = (maximize or ("accuracy" if requirements else "fu_dem_disp")).lower()
-        if metric not in METRICS:
-            raise unknown("metric", maximize, METRICS)
-        return cls(None, metric, requirements, unaware)
+        return cls(None, metric_named(metric).key, requirements, unaware)
 
     def unmet(self, metrics: dict[str, float]) -> list[str]:
         """Each broken requirement, with the value that breaks it."""
@@ -52,10 +49,12 @@ class Criteria:
 
 def _beside(value: float | None, need: Requirement) -> str:
     """With enough digits that 0.8996 does not look as if it met 0.9."""
+    if value is None or math.isnan(value):
+        return "–"
     digits = 3
-    while value is not None and digits < 12 and need.is_met({need.metric: round(value, digits)}):
+    while digits < 12 and need.is_met({need.metric: round(value, digits)}):
         digits += 1
-    return number(value, digits)
+    return f"{value:z.{digits}f}"
 
 
 @dataclass(frozen=True)
@@ -70,8 +69,9 @@ class Selection:
         needs = " and ".join(map(str, self.criteria.requirements))
         if self.best_of is None:
             return "chosen by name" + (f"; it meets {needs}" if needs else "")
-        how = f"the best of {self.best_of} by {self.criteria.metric}"
-        return how + (f" under {needs}" if needs else "")
+        if needs:
+            return f"the best by {self.criteria.metric} that meets {needs}, among {self.best_of}"
+        return f"the best of {self.best_of} by {self.criteria.metric}"
 
 
 def select(benchmark: StoredBenchmark, criteria: Criteria) -> Selection:
@@ -126,7 +126,7 @@ def _candidates(benchmark: StoredBenchmark, metric: str, unaware: bool) -> list[
     models = [model for model in models if math.isfinite(model.metrics.get(metric, math.nan))]
     if not models:
         raise InputError(f"{metric} is undefined for every model here. Maximise another metric.")
-    return sorted(models, key=lambda model: -model.metrics[metric])
+    return sorted(models, key=lambda model: -METRICS[metric].merit(model.metrics[metric]))
 
 
 def _shortfall(model: StoredModel, criteria: Criteria) -> float:

@@ -1,47 +1,129 @@
-"""The tests between models: their names, and which protocols and metrics they fit."""
+"""The significance tests between models, and which protocols and metrics each is valid for."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import NamedTuple, get_args
 
+import numpy as np
+
+from fairops.analysis.results import Results
+from fairops.data.protocols import PROTOCOLS, Design, Protocol
 from fairops.errors import InputError, listing, unknown
+from fairops.metrics import Placements, defined_mean
+from fairops.stats.bootstrap import bootstrap_z
+from fairops.stats.folds import corrected_t, five_by_two_f, five_by_two_t, paired_t
+from fairops.stats.p_values import Significance, denoise
+from fairops.stats.rows import delong, hanley_mcneil, mcnemar
 
 ALPHA = 0.05
-_ANY = ("5x2", "holdout", "fixed")
+
+
+class Evidence(NamedTuple):
+    """Indexed [model, model]."""
+
+    difference: np.ndarray
+    outcome: Significance
+    conflict: np.ndarray | None = None
 
 
 class PairedTest(NamedTuple):
     title: str
-    protocols: tuple[str, ...]
+    run: Callable[[Results, str], Evidence]
+    designs: tuple[Design, ...] = get_args(Design)
     metric: str | None = None
     """The only metric that it tests, if it does not test them all."""
+    beside: str | None = None
+    """A test that verdicts show as a second opinion."""
+
+
+def _differences(results: Results, metric: str) -> np.ndarray:
+    return results.values[metric][:, None] - results.values[metric]
+
+
+def _over_folds(test: Callable[..., Significance], results: Results, metric: str) -> Evidence:
+    differences = _differences(results, metric)
+    return Evidence(defined_mean(differences), test(differences))
+
+
+def _dietterich(results: Results, metric: str) -> Evidence:
+    difference, outcome, _ = _over_folds(five_by_two_t, results, metric)
+    return Evidence(difference, outcome, _opposes(outcome.statistic, difference))
+
+
+def _corrected_t(results: Results, metric: str) -> Evidence:
+    sizes = np.mean([len(fold.labels) / fold.train_rows for fold in results.folds])
+    return _over_folds(partial(corrected_t, test_to_train=float(sizes)), results, metric)
+
+
+def _bootstrap(results: Results, metric: str) -> Evidence:
+    difference, drawn = defined_mean(_differences(results, metric)), results.resampled[metric]
+    return Evidence(difference, bootstrap_z(difference, drawn[:, None] - drawn))
+
+
+def _of_aucs(test: Callable[[Placements], Significance], results: Results, _: str) -> Evidence:
+    by_fold = [fold.placements for fold in results.folds]
+    return _median_over_folds(
+        np.stack([one.differences for one in by_fold], -1), map(test, by_fold)
+    )
+
+
+def _mcnemar(results: Results, metric: str) -> Evidence:
+    outcomes = (mcnemar(fold.decisions == fold.labels) for fold in results.folds)
+    return _median_over_folds(_differences(results, metric), outcomes)
+
+
+def _median_over_folds(differences: np.ndarray, outcomes: Iterable[Significance]) -> Evidence:
+    """Pooling the test sets would count each row several times."""
+    statistics, p_values = (np.stack(part, -1) for part in zip(*outcomes, strict=True))
+    mean = denoise(defined_mean(differences))
+    # An unsteady model can win clearly on some test sets and lose clearly on others.
+    clear_losses = (differences * mean[..., None] < 0) & (p_values < ALPHA)
+    conflict = clear_losses.any(-1) | _opposes(_median(differences), mean)
+    return Evidence(mean, Significance(_median(statistics), _median(p_values)), conflict)
+
+
+def _opposes(evidence: np.ndarray, difference: np.ndarray) -> np.ndarray:
+    return np.sign(denoise(evidence)) * denoise(difference) < 0
+
+
+def _median(values: np.ndarray) -> np.ndarray:
+    return np.ma.median(np.ma.masked_invalid(values), axis=-1).filled(np.nan)
 
 
 TESTS = {
-    "5x2cv-t": PairedTest("Dietterich’s 5x2cv t test", ("5x2",)),
-    "5x2cv-f": PairedTest("Alpaydin’s 5x2cv F test", ("5x2",)),
-    "corrected-t": PairedTest("Nadeau and Bengio’s corrected t test", ("holdout",)),
-    "bootstrap": PairedTest("the paired bootstrap over test rows", ("fixed",)),
-    "paired-t": PairedTest("the plain paired t test", _ANY),
-    "delong": PairedTest("DeLong’s test", _ANY, "auc"),
-    "hanley-mcneil": PairedTest("Hanley and McNeil’s test", _ANY, "auc"),
-    "mcnemar": PairedTest("McNemar’s test", _ANY, "accuracy"),
+    "5x2cv-t": PairedTest("Dietterich’s 5x2cv t test", _dietterich, ("5x2",), beside="5x2cv-f"),
+    "5x2cv-f": PairedTest(
+        "Alpaydin’s 5x2cv F test", partial(_over_folds, five_by_two_f), ("5x2",), beside="5x2cv-t"
+    ),
+    "corrected-t": PairedTest("Nadeau and Bengio’s corrected t test", _corrected_t, ("resampled",)),
+    "bootstrap": PairedTest("the paired bootstrap over test rows", _bootstrap, ("one test set",)),
+    "paired-t": PairedTest("the plain paired t test", partial(_over_folds, paired_t)),
+    "delong": PairedTest("DeLong’s test", partial(_of_aucs, delong), metric="auc"),
+    "hanley-mcneil": PairedTest(
+        "Hanley and McNeil’s test", partial(_of_aucs, hanley_mcneil), metric="auc"
+    ),
+    "mcnemar": PairedTest("McNemar’s test", _mcnemar, metric="accuracy"),
 }
-DEFAULTS = {"5x2": "5x2cv-t", "holdout": "corrected-t", "fixed": "bootstrap"}
 
 
-def check_test(name: str, protocol: str | None = None) -> None:
+def valid_tests(protocol: Protocol) -> dict[str, PairedTest]:
+    return {name: test for name, test in TESTS.items() if protocol.design in test.designs}
+
+
+def check_test(name: str, protocol: Protocol | None = None) -> None:
     if name not in TESTS:
         raise unknown("test", name, TESTS)
-    if protocol and protocol not in TESTS[name].protocols:
-        fitting = [other for other, test in TESTS.items() if protocol in test.protocols]
+    if protocol and name not in valid_tests(protocol):
+        needed = " or ".join(key for key, other in PROTOCOLS.items() if name in valid_tests(other))
         raise InputError(
-            f"The test '{name}' needs the protocol {TESTS[name].protocols[0]}, but this benchmark "
-            f"used {protocol}. Choose from: {listing(fitting)}."
+            f"The test '{name}' needs the protocol {needed}, but this benchmark used "
+            f"{protocol.name}. Choose from: {listing(valid_tests(protocol))}."
         )
 
 
-def title(name: str, protocol: str) -> str:
+def title_of(name: str, protocol: Protocol) -> str:
     """With the warning that must go wherever the test is named."""
     if name != "paired-t":
         return TESTS[name].title
-    caveat = "training seeds only" if protocol == "fixed" else "over-confident"
+    caveat = "training seeds only" if protocol.has_one_test_set else "over-confident"
     return f"{TESTS[name].title} ({caveat})"

@@ -8,7 +8,7 @@ import pandas as pd
 
 from fairops.data.problem import Problem
 from fairops.methods._gan.sampler import coded_rows
-from fairops.metrics import evaluate
+from fairops.metrics import Predictions
 from fairops.stats import synthetic
 from fairops.stats.synthetic import CodedRows
 
@@ -20,7 +20,7 @@ class Comparison:
     generated: dict[str, float]
     real: dict[str, float]
     """The same measures for the real table. Its distances are between two random halves of it,
-    and its copies are rows with a twin."""
+    and its copies are rows with a duplicate."""
     shuffled: dict[str, float]
     """The distances of the real table with each column shuffled on its own."""
     groups: pd.DataFrame
@@ -43,13 +43,13 @@ class Comparison:
             "copied_share": synthetic.copied_share(originals, copies),
             "near_copy_share": synthetic.copied_share(real.columns(), rows.columns()),
         }
-        twins = {
+        duplicates = {
             "copied_share": synthetic.repeated_share(originals),
             "near_copy_share": synthetic.repeated_share(real.columns()),
         }
         return cls(
             _fairness(rows, problem) | synthetic.distances(real, rows) | copied,
-            _fairness(real, problem) | synthetic.distances(*halves) | twins,
+            _fairness(real, problem) | synthetic.distances(*halves) | duplicates,
             synthetic.distances(real, mixed),
             _groups(problem, rows),
             _columns(problem, rows, real_cells, cells),
@@ -66,7 +66,7 @@ def _fairness(rows: CodedRows, problem: Problem) -> dict[str, float]:
     """Of a table, and of a classifier that learns from it and decides on the real rows."""
     weights, bias = synthetic.logistic_regression(rows, np.array(problem.encoder.widths))
     decisions = (problem.encoded.times(weights) + bias > 0).astype(np.int8)
-    scored = evaluate(problem.labels, decisions, problem.groups)
+    scored = Predictions(problem.labels, decisions, problem.groups).measure()
     return {
         "risk_difference": synthetic.risk_difference(rows),
         "balanced_error_rate": synthetic.balanced_error_rate(rows),

@@ -1,4 +1,4 @@
-"""For each fairness definition: the best model, and which others can be told from it."""
+"""For each fairness definition: the best model, and which others differ significantly from it."""
 
 from dataclasses import dataclass
 
@@ -6,14 +6,12 @@ import numpy as np
 import pandas as pd
 
 from fairops.analysis.results import Results
-from fairops.analysis.significance import ALPHA, DEFAULTS, TESTS
-from fairops.metrics import FU_SCORES
-from fairops.stats.basics import holm
-from fairops.stats.folds import defined_mean
+from fairops.analysis.significance import ALPHA, TESTS
+from fairops.metrics import FU_SCORES, METRICS, defined_mean
+from fairops.stats.p_values import holm
 
 JUDGED = (*FU_SCORES, "auc_min")
 BETTER, WORSE, NOT_SIGNIFICANT, NO_VERDICT = "better", "worse", "not significant", "no verdict"
-_BESIDE = {"5x2cv-t": "5x2cv-f", "5x2cv-f": "5x2cv-t"}
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class Verdict:
 
 def judge(results: Results, comparisons: pd.DataFrame, test: str | None = None) -> list[Verdict]:
     """A `test` that fits one metric alone adds a verdict on it; the rest keep the default."""
-    default = DEFAULTS[results.protocol]
+    default = results.protocol.default_test
     if test and (metric := TESTS[test].metric):
         plan = {metric: test} | dict.fromkeys(JUDGED, default)
     else:
@@ -45,16 +43,16 @@ def judge(results: Results, comparisons: pd.DataFrame, test: str | None = None) 
 
 def _verdict(results: Results, comparisons: pd.DataFrame, metric: str, test: str) -> Verdict:
     tests: tuple[str, ...] = (test,)
-    if results.protocol == "fixed":
-        # One test set: a difference must hold over both its rows and the training seeds.
-        tests = (DEFAULTS["fixed"] if test == "paired-t" else test, "paired-t")
-    beside = _BESIDE.get(test)
+    if results.protocol.has_one_test_set:
+        # A difference must hold over both the test rows and the training seeds.
+        tests = (results.protocol.default_test if test == "paired-t" else test, "paired-t")
+    beside = TESTS[test].beside
     means = pd.Series(defined_mean(results.values[metric]), results.models.index)
     candidates = means[~results.models["collapsed"]].dropna()
     if candidates.empty:
         columns = ["difference", "p_value", "p_adjusted", "p_beside", "outcome"]
         return Verdict(metric, tests, beside, None, pd.DataFrame(columns=columns))
-    best = str(candidates.idxmax())
+    best = str(METRICS[metric].merit(candidates).idxmax())
 
     evidence = [_against(comparisons, best, metric, name) for name in tests]
     rivals = evidence[0][["difference"]].assign(
@@ -83,10 +81,10 @@ def _against(comparisons: pd.DataFrame, best: str, metric: str, test: str) -> pd
     """One test of `best` against each other model, with differences in its favour."""
     rows = comparisons[(comparisons["metric"] == metric) & (comparisons["test"] == test)]
     rows = rows[(rows["a"] == best) | (rows["b"] == best)]
-    first = rows["a"] == best
+    first, lead = rows["a"] == best, METRICS[metric].merit(rows["difference"])
     return rows.assign(
         other=rows["b"].where(first, rows["a"]),
-        difference=rows["difference"].where(first, 0 - rows["difference"]),
+        difference=lead.where(first, 0 - lead),
     ).set_index("other")
 
 

@@ -7,6 +7,7 @@ from fairops.cli.audit import audit
 from fairops.cli.benchmark import benchmark
 from fairops.cli.datasets import datasets
 from fairops.cli.methods import methods
+from fairops.cli.options import ListingChoices
 from fairops.cli.output import run_app
 from fairops.cli.pipeline import pipeline
 from fairops.cli.predict import predict
@@ -21,17 +22,10 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command()(benchmark)
-app.command()(search)
-app.command()(analyze)
-app.command()(pipeline)
-app.command()(audit)
-app.command()(promote)
-app.command()(predict)
-app.command()(synthesize)
-app.command()(datasets)
-app.command()(methods)
-app.command()(ui)
+for command in (benchmark, search, analyze, pipeline, audit, promote, predict, synthesize):
+    app.command(cls=ListingChoices if command in (benchmark, analyze) else None)(command)
+for lookup in (datasets, methods, ui):
+    app.command()(lookup)
 
 
 def main() -> None:

@@ -36,10 +36,7 @@ def analyze(
     ] = None,
     test: Annotated[
         str | None,
-        typer.Option(
-            help="The test behind the verdicts: 5x2cv-t, 5x2cv-f, corrected-t, bootstrap, "
-            "paired-t, delong, hanley-mcneil or mcnemar. The default suits the protocol."
-        ),
+        typer.Option(help="The test behind the verdicts: {tests}. The default suits the protocol."),
     ] = None,
     share: Annotated[
         float, typer.Option(help="The share of training rows that the top-share policy selects.")
@@ -73,17 +70,18 @@ def print_analysis(analysis: "Analysis") -> None:
     from rich.padding import Padding
     from rich.text import Text
 
-    from fairops.reporting import conclusions as answers
+    from fairops.reporting import conclusions
+    from fairops.reporting.leaderboard import mark_legend
 
     out = console()
     for findings in analysis.findings:
-        out.print(answers.scope(findings), style="bold")
-        for question, best, sentences in answers.answers(findings):
+        out.print(conclusions.scope(findings), style="bold")
+        for question, best, sentences in conclusions.conclusions(findings):
             out.print(Text.assemble(f"\n{question}: ", (best, "bold green")))
             for sentence in sentences:
                 out.print(Padding(Text(sentence), (0, 0, 0, 2), expand=False))
         out.print()
-        for line in (*answers.mark_legend(findings.board), answers.method(findings)):
+        for line in (*mark_legend(findings.board), conclusions.method(findings)):
             out.print(line, style="dim")
         out.print()
     if len(analysis.ranks):
@@ -97,7 +95,7 @@ def _print_ranks(analysis: "Analysis") -> None:
     from rich.table import Table
     from rich.text import Text
 
-    from fairops.reporting.html import number
+    from fairops.reporting.text import number
 
     ranks = analysis.ranks.pivot_table("mean_rank", "model", "metric", sort=False)
     table = Table(title="Mean rank across datasets (1 is best)", box=None, title_justify="left")

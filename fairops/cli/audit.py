@@ -7,15 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fairops.cli.data_options import (
-    DecimalOption,
-    EdgesOption,
-    MissingGroupsOption,
-    MissingOption,
-    PositiveOption,
-    SheetOption,
-)
+from fairops.cli.options import with_flags
 from fairops.cli.output import JsonFlag, console, print_json
+from fairops.options import AuditOptions, Layout
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -23,6 +17,7 @@ if TYPE_CHECKING:
     from fairops.reporting.audit import Audit
 
 
+@with_flags(Layout, AuditOptions)
 def audit(
     file: Annotated[Path, typer.Argument(help="CSV, TSV, their .gz, Parquet or xlsx.")],
     label: Annotated[str, typer.Option(metavar="COL", help="The column of true outcomes.")],
@@ -36,49 +31,19 @@ def audit(
     score: Annotated[
         str | None, typer.Option(metavar="COL", help="The column of scores; high is positive.")
     ] = None,
-    threshold: Annotated[
-        float | None, typer.Option(help="Select scores above this; by default 0.5.")
-    ] = None,
-    require: Annotated[
-        list[str] | None,
-        typer.Option(metavar="METRIC>=X", help="Exit with status 1 unless it holds; repeatable."),
-    ] = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a page.")] = None,
-    draws: Annotated[int, typer.Option(help="Bootstrap draws.")] = 1000,
-    confidence: Annotated[float, typer.Option(help="The level of the intervals.")] = 0.95,
-    seed: Annotated[int, typer.Option(help="The seed of the draws.")] = 0,
-    positive: PositiveOption = None,
-    edges: EdgesOption = None,
-    missing: MissingOption = None,
-    missing_groups: MissingGroupsOption = None,
-    decimal: DecimalOption = None,
-    sheet: SheetOption = None,
     as_json: JsonFlag = False,
+    **options: Any,
 ) -> None:
     """Measure the fairness of predictions made anywhere."""
     from fairops.commands.audit import audit_file
     from fairops.io.writing import check_destination
-    from fairops.reporting.audit_page import PAGE_SUFFIXES, write_page
+    from fairops.reporting.audit import write_page
+    from fairops.reporting.html import PAGE_SUFFIXES
 
     page = None if html is None else check_destination(html, PAGE_SUFFIXES)
-    result = audit_file(
-        file,
-        label=label,
-        group=group,
-        prediction=prediction,
-        score=score,
-        sheet=sheet,
-        threshold=threshold,
-        positive=positive,
-        edges=edges,
-        missing=missing,
-        missing_groups=missing_groups or "refuse",
-        decimal=decimal,
-        require=require,
-        draws=draws,
-        confidence=confidence,
-        seed=seed,
-    )
+    columns: dict[str, Any] = {"prediction": prediction, "score": score}
+    result = audit_file(file, label=label, group=group, **columns, **options)
     if page:
         write_page(result, page, file.name)
     if as_json:
@@ -92,11 +57,13 @@ def audit(
 
 
 def _show(result: "Audit", page: Path | None) -> None:
+    from fairops.reporting.text import direction_note
+
     out = console()
     rule = "" if result.threshold is None else f"; selected above {result.threshold:g}"
     out.print(f"{result.rows:,} rows; positive class '{result.positive}'{rule}", end="\n\n")
     out.print(_metric_table(result))
-    out.print("1 is best. Chance is what a model with no real gap would score.", end="\n\n")
+    out.print(f"{direction_note()}. Chance is what a model with no real gap would score.\n")
     out.print(_group_table(result), "")
     for finding in result.findings():
         out.print(finding)
@@ -113,7 +80,7 @@ def _table(first: str, *others: str) -> "Table":
 
 
 def _metric_table(result: "Audit") -> "Table":
-    from fairops.reporting.html import number
+    from fairops.reporting.text import number
 
     table = _table("Metric", "Value", f"{100 * result.confidence:g}% interval", "Chance")
     for key in result.shown_metrics:
@@ -125,7 +92,7 @@ def _metric_table(result: "Audit") -> "Table":
 
 
 def _group_table(result: "Audit") -> "Table":
-    from fairops.reporting.html import number
+    from fairops.reporting.text import number
 
     def add(rows: list[tuple[str, dict[str, Any]]]) -> None:
         for name, row in rows:

@@ -1,30 +1,22 @@
 """`fairops benchmark`"""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fairops.cli import data_options as options
-from fairops.cli import training_options as training
+from fairops.cli.options import DataOption, DatasetOption, train, with_flags
 from fairops.cli.output import JsonFlag, console, print_json
+from fairops.options import DataOptions, Execution
 
 if TYPE_CHECKING:
     from fairops.commands.results import BenchmarkResult
 
 
+@with_flags(DataOptions, Execution)
 def benchmark(
     context: typer.Context,
-    dataset: options.DatasetOption = None,
-    data: options.DataOption = None,
-    label: options.LabelOption = None,
-    group: options.GroupOption = None,
-    positive: options.PositiveOption = None,
-    drop: options.DropOption = None,
-    edges: options.EdgesOption = None,
-    missing: options.MissingOption = None,
-    missing_groups: options.MissingGroupsOption = None,
-    decimal: options.DecimalOption = None,
-    sheet: options.SheetOption = None,
+    dataset: DatasetOption = None,
+    data: DataOption = None,
     suite: Annotated[
         str | None,
         typer.Option(
@@ -34,13 +26,10 @@ def benchmark(
     models: Annotated[
         str | None, typer.Option(metavar="A,B", help="Only these models, and Constant.")
     ] = None,
-    protocol: Annotated[str | None, typer.Option(help="5x2, holdout or fixed.")] = None,
-    epochs: training.Epochs = None,
-    seed: training.Seed = 0,
+    protocol: Annotated[str | None, typer.Option(help="One of: {protocols}.")] = None,
     study: Annotated[
         str | None, typer.Option(help="Use the winning settings of this search.")
     ] = None,
-    storage: training.Storage = None,
     beside: Annotated[
         bool, typer.Option("--beside", help="Add the study's winner instead of replacing a model.")
     ] = False,
@@ -49,17 +38,16 @@ def benchmark(
     ] = False,
     metric: Annotated[
         str | None,
-        typer.Option(help="What --tune maximises; by default a model's FU-score or auc."),
+        typer.Option(help="What --tune optimises; by default a model's FU-score or auc."),
     ] = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Train again what has finished.")] = False,
-    jobs: training.Jobs = None,
-    scheduler: training.Scheduler = None,
     as_json: JsonFlag = False,
+    **options: Any,
 ) -> None:
     """Train and score a suite of models. The same command again resumes it."""
     from fairops.commands.benchmark import benchmark as run
 
-    result = training.train(run, context)
+    result = train(run, context)
     if as_json:
         print_json(result.to_json())
     else:
@@ -72,20 +60,22 @@ def show_leaderboard(result: "BenchmarkResult") -> None:
     from rich import box
     from rich.table import Table
 
+    from fairops.data.protocols import protocol_named
     from fairops.reporting import leaderboard
 
     out, models = console(), result.leaderboard
     out.print(f"\n{result.dataset}, suite {result.suite}, protocol {result.protocol}", style="bold")
     # The replication's protocol is judged by subgroup AUCs.
-    extra = [leaderboard.AUC_PANEL] if result.protocol == "fixed" or result.suite == "arl" else []
-    for panel in [*leaderboard.PANELS, *extra]:
+    with_aucs = protocol_named(result.protocol).has_one_test_set or result.suite == "arl"
+    marks = leaderboard.marks(models)
+    for panel in leaderboard.panels(with_aucs):
         cells = leaderboard.cells(models, panel)
         table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
         table.add_column("Model", overflow="fold")
         for heading in ("", *cells.columns):
             table.add_column(heading, no_wrap=True)
-        for (name, row), marks in zip(cells.iterrows(), leaderboard.marks(models), strict=True):
-            table.add_row(str(name), marks, *row, style="dim" if "c" in marks else None)
+        for name, row in cells.iterrows():
+            table.add_row(name, marks[name], *row, style="dim" if "c" in marks[name] else None)
         out.print()
         out.print(table)
     out.print("", *leaderboard.legend(models), "", sep="\n")

@@ -1,61 +1,31 @@
 """`fairops datasets`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from fairops.cli.data_options import (
-    DataOption,
-    DecimalOption,
-    DropOption,
-    EdgesOption,
-    GroupOption,
-    LabelOption,
-    MissingGroupsOption,
-    MissingOption,
-    PositiveOption,
-    SheetOption,
-)
+from fairops.cli.options import DataOption, with_flags
 from fairops.cli.output import JsonFlag, console, print_json
+from fairops.options import DataOptions
 
 
+@with_flags(DataOptions)
 def datasets(
     dataset: Annotated[
         str | None, typer.Argument(metavar="NAME|YAML", help="Show how this one is read.")
     ] = None,
     data: DataOption = None,
-    label: LabelOption = None,
-    group: GroupOption = None,
-    positive: PositiveOption = None,
-    drop: DropOption = None,
-    edges: EdgesOption = None,
-    missing: MissingOption = None,
-    missing_groups: MissingGroupsOption = None,
-    decimal: DecimalOption = None,
-    sheet: SheetOption = None,
     as_json: JsonFlag = False,
+    **options: Any,
 ) -> None:
     """List the bundled datasets, or show how one dataset or table is read."""
-    options = (label, group, positive, drop, edges, missing, missing_groups, decimal, sheet)
-    if not any((dataset, data, *options)):
+    if not any((dataset, data, *options.values())):
         _list(as_json)
         return
     from fairops.data.loading import load_dataset
     from fairops.reporting.datasets import describe, outline
 
-    loaded = load_dataset(
-        dataset,
-        data=data,
-        label=label,
-        group=group,
-        positive=positive,
-        drop=drop,
-        edges=edges,
-        missing=missing,
-        missing_groups=missing_groups,
-        decimal=decimal,
-        sheet=sheet,
-    )
+    loaded = load_dataset(dataset, data=data, **options)
     if as_json:
         print_json(outline(loaded))
     else:

@@ -1,11 +1,13 @@
 """`fairops promote`."""
 
+import math
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from fairops.cli.options import given
 from fairops.cli.output import JsonFlag, console, print_json
 from fairops.errors import InputError, RunError
 
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
 
 
 def promote(
+    context: typer.Context,
     name: Annotated[str, typer.Option(help="The registered model that gets a new version.")],
     run_id: Annotated[
         str | None, typer.Argument(help="A benchmark; by default the latest finished one.")
@@ -52,16 +55,10 @@ def promote(
     from fairops.io.writing import check_destination, replacing
 
     destination = card and check_destination(card, (".md",))
-    promotion = run(
-        run_id,
-        name=name,
-        model=model,
-        maximize=maximize,
-        require=require,
-        unaware=unaware,
-        dataset=dataset,
-        data=data,
-    )
+    options = given(context)
+    options.pop("card", None)
+    options["name"] = name  # An empty one is refused as a name.
+    promotion = run(**options)
     if destination:
         try:
             with replacing(destination) as draft:
@@ -77,14 +74,13 @@ def promote(
 def _show(promotion: "Promotion", card: str) -> None:
     from rich.table import Table
 
-    from fairops.reporting.exports import mean_text
-    from fairops.reporting.html import number
-    from fairops.reporting.leaderboard import PANELS
+    from fairops.reporting.leaderboard import panels
+    from fairops.reporting.text import mean_text, number
 
     out, uri, metrics = console(), shlex.quote(promotion.model_uri), promotion.metrics
     table = Table("", "cross-validated", "refit, on its own rows", box=None)
-    for key in (key for panel in PANELS for key in panel):
-        measured = mean_text(metrics[key], metrics[f"{key}_std"])
+    for key in (key for panel in panels() for key in panel):
+        measured = mean_text(metrics.get(key, math.nan), metrics.get(f"{key}_std", math.nan))
         table.add_row(key, measured, number(promotion.refit_metrics[key]))
     out.print(
         f"Registered {promotion.model} as {promotion.model_uri}", style="bold", soft_wrap=True

@@ -1,13 +1,13 @@
 """`fairops search`"""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fairops.cli import data_options as options
-from fairops.cli import training_options as training
+from fairops.cli.options import DataOption, DatasetOption, train, with_flags
 from fairops.cli.output import JsonFlag, console, print_json
 from fairops.errors import counted
+from fairops.options import DataOptions, Execution
 
 if TYPE_CHECKING:
     from fairops.commands.results import SearchResult
@@ -16,38 +16,26 @@ MethodOption = Annotated[str, typer.Option(help="A name from `fairops methods`."
 GridOption = Annotated[
     str | None, typer.Option(metavar="YAML", help="Settings to try; by default the method's grid.")
 ]
-MetricOption = Annotated[str, typer.Option(help="The metric to maximise, FU-scores included.")]
+MetricOption = Annotated[str, typer.Option(help="The metric to optimise, FU-scores included.")]
 
 
+@with_flags(DataOptions, Execution)
 def search(
     context: typer.Context,
-    dataset: options.DatasetOption = None,
-    data: options.DataOption = None,
-    label: options.LabelOption = None,
-    group: options.GroupOption = None,
-    positive: options.PositiveOption = None,
-    drop: options.DropOption = None,
-    edges: options.EdgesOption = None,
-    missing: options.MissingOption = None,
-    missing_groups: options.MissingGroupsOption = None,
-    decimal: options.DecimalOption = None,
-    sheet: options.SheetOption = None,
+    dataset: DatasetOption = None,
+    data: DataOption = None,
     method: MethodOption = "arl",
     grid: GridOption = None,
     metric: MetricOption = "auc",
     study: Annotated[str | None, typer.Option(help="A name for the study.")] = None,
     trials: Annotated[int | None, typer.Option(help="The most trials that this call adds.")] = None,
-    storage: training.Storage = None,
-    epochs: training.Epochs = None,
-    seed: training.Seed = 0,
-    jobs: training.Jobs = None,
-    scheduler: training.Scheduler = None,
     as_json: JsonFlag = False,
+    **options: Any,
 ) -> None:
     """Search for a method's best settings with Optuna. The same command again resumes it."""
     from fairops.commands.search import search as run
 
-    result = training.train(run, context)
+    result = train(run, context)
     if as_json:
         print_json(result.to_json())
     else:

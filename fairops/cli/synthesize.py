@@ -1,12 +1,12 @@
 """`fairops synthesize`"""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fairops.cli import data_options as options
-from fairops.cli import training_options as training
+from fairops.cli.options import DataOption, DatasetOption, given, with_flags
 from fairops.cli.output import JsonFlag, print_json
+from fairops.options import DataOptions, Training
 
 if TYPE_CHECKING:
     from fairops.commands.synthesize import Synthesis
@@ -21,22 +21,14 @@ _SHOWN = {
 }
 
 
+@with_flags(DataOptions, Training)
 def synthesize(
     context: typer.Context,
     out: Annotated[
         str, typer.Option(metavar="FILE", help="Ends in .csv, .tsv, .csv.gz, .parquet or .xlsx.")
     ],
-    dataset: options.DatasetOption = None,
-    data: options.DataOption = None,
-    label: options.LabelOption = None,
-    group: options.GroupOption = None,
-    positive: options.PositiveOption = None,
-    drop: options.DropOption = None,
-    edges: options.EdgesOption = None,
-    missing: options.MissingOption = None,
-    missing_groups: options.MissingGroupsOption = None,
-    decimal: options.DecimalOption = None,
-    sheet: options.SheetOption = None,
+    dataset: DatasetOption = None,
+    data: DataOption = None,
     method: Annotated[
         str, typer.Option(help="fairgan, fairgan_plus or naive_fairgan.")
     ] = "fairgan",
@@ -48,14 +40,13 @@ def synthesize(
         list[str] | None,
         typer.Option("--set", metavar="NAME=VALUE", help="A setting of the method; repeatable."),
     ] = None,
-    epochs: training.Epochs = None,
-    seed: training.Seed = 0,
     as_json: JsonFlag = False,
+    **options: Any,
 ) -> None:
     """Generate a fair synthetic table, and a report that compares it with the real one."""
     from fairops.commands.synthesize import synthesize as run
 
-    result = run(**{name: value for name, value in context.params.items() if name != "as_json"})
+    result = run(**given(context))
     if as_json:
         print_json(result.to_json())
     else:
@@ -63,7 +54,7 @@ def synthesize(
 
 
 def _show(result: "Synthesis") -> None:
-    from fairops.reporting.html import number
+    from fairops.reporting.text import number
 
     print(f"\n{'':42}{'Generated':>10}{'Real':>8}")
     for key, name in _SHOWN.items():

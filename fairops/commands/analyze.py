@@ -12,6 +12,7 @@ import pandas as pd
 from fairops.analysis.findings import Findings, all_tables
 from fairops.analysis.merging import by_dataset, merge
 from fairops.analysis.significance import check_test
+from fairops.data.protocols import protocol_named
 from fairops.errors import InputError, warn
 from fairops.io.writing import copy_whole
 from fairops.reporting.report import REPORT, summary_markdown, write_report
@@ -74,7 +75,7 @@ def analyze(
         benchmarks, left_out = _read(store, ids, _listed(dataset))
         batches = by_dataset(benchmarks)
         for benchmark in benchmarks if test else ():
-            check_test(str(test), benchmark.protocol)
+            check_test(str(test), protocol_named(benchmark.protocol))
         results = [merge(batch) for batch in batches]
     folder = Path(out or "fairops-report").expanduser().absolute()
     with _writing_to(folder):
@@ -82,8 +83,8 @@ def analyze(
 
     findings = [Findings.of(one, test, share) for one in results]
     for one in findings:
-        for caution in one.cautions():
-            warn(f"{one.results.dataset}: {caution}")
+        for warning in one.warnings():
+            warn(f"{one.results.dataset}: {warning}")
     tables = all_tables(findings, left_out)
     ids = [benchmark.run_id for benchmark in benchmarks]
     # The run gets this report alone, whatever else the user's folder holds.

@@ -1,9 +1,6 @@
 """Train and score a suite, resuming whatever an earlier call finished."""
 
-import time
-from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,84 +10,56 @@ import numpy as np
 from fairops.commands.results import BenchmarkResult, ModelResult
 from fairops.config import shipped
 from fairops.data.dataset import Dataset
-from fairops.data.loading import as_dataset
-from fairops.data.splits import make_splits, training_part
+from fairops.data.loading import Data, as_dataset
+from fairops.data.protocols import DEFAULT_PROTOCOL, make_splits, protocol_named
+from fairops.data.splits import training_part
 from fairops.errors import InputError, warn
-from fairops.methods.base import Method
 from fairops.metrics import undefined_rates
+from fairops.options import DataOptions, Execution, takes
 from fairops.passwords import without_password
 from fairops.reporting import leaderboard
 from fairops.reporting.datasets import describe
 from fairops.running import records
 from fairops.running.plan import Plan
-from fairops.running.progress import note, progress_bar
+from fairops.running.progress import note
 from fairops.running.runner import Runner, open_runner
-from fairops.running.suites import choose, load_suite
+from fairops.running.suites import choose, default_suite, load_suite, with_epochs
+from fairops.running.training import train_models
 from fairops.signals import stopping_cleanly
 from fairops.tracking import schema
 from fairops.tracking.artifacts import Artifact, log_artifacts
-from fairops.tracking.benchmarks import Child, log_child, log_inputs
-from fairops.tracking.connection import cause_of, lock
-from fairops.tracking.parents import Parent, close_parent, open_parent
-from fairops.tracking.store import STORE_FAULTS, Store
-
-_SAVE_ATTEMPTS = 3
-
-
-def check_seed(seed: int) -> None:
-    if not 0 <= seed < 2**32:
-        raise InputError(f"--seed must be from 0 to {2**32 - 1}, not {seed}.")
-
-
-def check_epochs(epochs: int | None) -> None:
-    if epochs is not None and epochs < 1:
-        raise InputError(f"--epochs must be at least 1, not {epochs}.")
-
-
-def with_epochs(methods: Sequence[Method], epochs: int) -> list[Method]:
-    if all(method.with_epochs(1) == method.with_epochs(2) for method in methods):
-        warn("--epochs has no effect: no model here is a network.")
-    return [method.with_epochs(epochs) for method in methods]
-
-
-def default_suite(dataset: Dataset, method: str | None = None) -> str:
-    """The dataset's usual suite, unless only another has the method of a study's winner."""
-    usual = "dissertation" if dataset.is_bundled else "frontier"
-    for suite in [usual, *shipped("suites")] if method else []:
-        if any(entry.method.name == method for entry in load_suite(suite).entries):
-            return suite
-    return usual
+from fairops.tracking.benchmarks import log_inputs
+from fairops.tracking.connection import lock
+from fairops.tracking.parents import close_parent, open_parent
+from fairops.tracking.store import Store
 
 
 @stopping_cleanly()
+@takes(DataOptions, Execution)
 def benchmark(
     dataset: str | Path | Dataset | None = None,
     *,
+    data: Data | None = None,
     suite: str | Path | None = None,
     models: str | Sequence[str] | None = None,
     protocol: str | None = None,
-    epochs: int | None = None,
-    seed: int = 0,
     study: str | None = None,
-    storage: str | None = None,
     beside: bool = False,
     tune: bool = False,
     metric: str | None = None,
     fresh: bool = False,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    **table: Any,
+    **options: Any,
 ) -> BenchmarkResult:
-    """`fairops benchmark`. `table` takes `data`, `label` and the rest of `load_dataset`."""
-    check_seed(seed)
-    check_epochs(epochs)
+    """`fairops benchmark`, with the same options."""
+    training = Execution.of(options)
+    epochs, seed, storage = training.epochs, training.seed, training.storage
     if metric and not tune:
         raise InputError("--metric says what --tune maximises. Add --tune, or leave it out.")
     if storage and not study:
         raise InputError("--storage says where --study is kept. Add --study, or leave it out.")
     if beside and not study:
         raise InputError("--beside adds the winner of --study. Add --study, or leave it out.")
-    loaded = as_dataset(dataset, table)
+    loaded = as_dataset(dataset, data, options)
     winner = None
     if study:
         from fairops.tuning.winners import Winner
@@ -101,8 +70,8 @@ def benchmark(
     named = loaded.is_bundled or suite not in shipped("suites")
     chosen = load_suite(suite, loaded.name if named else None)
     if not protocol:
-        unsupported = chosen.protocol == "fixed" and loaded.test_rows is None
-        protocol = "5x2" if unsupported else chosen.protocol or "5x2"
+        preferred = chosen.protocol or DEFAULT_PROTOCOL
+        protocol = preferred if protocol_named(preferred).fits(loaded) else DEFAULT_PROTOCOL
     splits = make_splits(loaded, protocol, seed)
     tested = np.concatenate([split.test for split in splits])
     leaks = bool(np.isin(tested, training_part(loaded)).any())
@@ -123,13 +92,13 @@ def benchmark(
     plan.check()
 
     names = models if isinstance(models, str) else ",".join(models or []) or None
-    options = {"suite": suite, "models": names, "protocol": protocol, "epochs": epochs}
-    options |= {"seed": seed, "study": study, "storage": storage and without_password(storage)}
-    options |= {"beside": beside, "tune": tune, "metric": metric}
-    command = records.command_line("benchmark", loaded.source | options)
+    typed = {"suite": suite, "models": names, "protocol": protocol, "epochs": epochs}
+    typed |= {"seed": seed, "study": study, "storage": storage and without_password(storage)}
+    typed |= {"beside": beside, "tune": tune, "metric": metric}
+    command = records.command_line("benchmark", loaded.source | typed)
     if winner and any(entry.optimistic and entry.tags for entry in entries):
         warn("Test rows of this benchmark took part in the search, so its result is optimistic.")
-    with open_runner(jobs, scheduler) as runner:
+    with open_runner(training) as runner:
         store = Store.open()
         if not loaded.is_bundled:
             note(describe(loaded))
@@ -156,7 +125,7 @@ def _run(plan: Plan, store: Store, runner: Runner, command: str, fresh: bool) ->
             params = {"dataset": plan.dataset.name, "suite": plan.suite, "protocol": plan.protocol}
             log_inputs(parent, plan.dataset, params | {"seed": plan.seed})
             log_artifacts(store, parent.run_id, files)
-            trained = _train(plan, parent, runner)
+            trained = train_models(plan, parent, runner)
         runs = parent.done | trained
         models = [ModelResult.of(entry.name, runs[plan.key_of(entry)]) for entry in plan.entries]
         result = BenchmarkResult(
@@ -179,41 +148,3 @@ def _run(plan: Plan, store: Store, runner: Runner, command: str, fresh: bool) ->
             log_artifacts(store, parent.run_id, files)
         close_parent(parent, leaderboard.markdown(table), complete=not result.failed)
     return result
-
-
-def _train(plan: Plan, parent: Parent, runner: Runner) -> dict[str, Any]:
-    """Train the unfinished models, storing each as soon as its last fold is in."""
-    tasks, total = plan.tasks(parent.done), len(plan.entries)
-    kept = f" ({len(parent.done)} finished earlier)" if parent.done else ""
-    note(f"Training {total - len(parent.done)} models on {len(plan.splits)} folds{kept}.")
-    outcomes: dict[str, dict[int, Any]] = defaultdict(dict)
-    runs = {}
-    with (
-        progress_bar(
-            sum(task.seconds for task in tasks), f"{len(parent.done)}/{total} models"
-        ) as bar,
-        closing(runner(tasks)) as results,
-    ):
-        for position, by_fold in results:
-            for index, entry in enumerate(tasks[position].entries):
-                key = plan.key_of(entry)
-                if key in parent.done:
-                    continue
-                outcomes[key] |= {fold: members[index] for fold, members in by_fold.items()}
-                if len(outcomes[key]) == len(plan.splits):
-                    folds = [outcome for _, outcome in sorted(outcomes.pop(key).items())]
-                    runs[key] = _save(parent, records.model_record(plan, entry, folds))
-            bar.advance(tasks[position].seconds, f"{len(parent.done | runs)}/{total} models")
-    return runs
-
-
-def _save(parent: Parent, child: Child) -> Any:
-    """A model whose files cannot be written fails alone, and the next call trains it again."""
-    for attempt in range(_SAVE_ATTEMPTS):
-        time.sleep(attempt / 2)
-        try:
-            return log_child(parent, child)
-        except STORE_FAULTS as error:
-            reason = f"Its results could not be stored: {cause_of(error)}"
-            parent.store.get_run(parent.run_id)  # Raises if it is the whole store that is down.
-    return log_child(parent, replace(child, failure=reason))

@@ -4,37 +4,31 @@ from pathlib import Path
 from typing import Any
 
 from fairops.commands.analyze import Analysis, analyze
-from fairops.commands.benchmark import benchmark, default_suite
+from fairops.commands.benchmark import benchmark
 from fairops.commands.results import BenchmarkResult, SearchResult
 from fairops.commands.search import search
-from fairops.data.loading import as_dataset
+from fairops.data.loading import Data, as_dataset
+from fairops.data.protocols import DEFAULT_PROTOCOL
 from fairops.errors import RunError
-from fairops.running.suites import load_suite
+from fairops.options import DataOptions, Execution, takes
+from fairops.running.suites import default_suite, load_suite
 from fairops.tracking import schema
 from fairops.tracking.store import Store
 
 
+@takes(DataOptions, Execution)
 def pipeline(
     dataset: str | Path | None = None,
     *,
+    data: Data | None = None,
     method: str = "arl",
     grid: str | Path | None = None,
     metric: str = "auc",
-    storage: str | None = None,
-    epochs: int | None = None,
-    seed: int = 0,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    **table: Any,
+    **options: Any,
 ) -> tuple[SearchResult, BenchmarkResult, Analysis]:
-    loaded = as_dataset(dataset, table)
-    shared: dict[str, Any] = {
-        "storage": storage,
-        "seed": seed,
-        "jobs": jobs,
-        "scheduler": scheduler,
-    }
-    found = search(loaded, method=method, grid=grid, metric=metric, epochs=epochs, **shared)
+    loaded = as_dataset(dataset, data, options)
+    shared = Execution.of(options).model_dump()
+    found = search(loaded, method=method, grid=grid, metric=metric, **shared)
     if found.best is None:
         raise RunError(f"No trial of the study '{found.study}' can win: each collapsed or failed.")
     suite = default_suite(loaded, method)
@@ -43,10 +37,9 @@ def pipeline(
         loaded,
         suite=suite,
         models=baseline,
-        protocol="5x2",
+        protocol=DEFAULT_PROTOCOL,
         study=found.study,
         beside=True,
-        epochs=epochs,
         **shared,
     )
     analysis = analyze([measured.run_id])

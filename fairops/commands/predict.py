@@ -9,18 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
 
-from fairops.config import Config, parse
-from fairops.data.definition import Decimal
 from fairops.errors import InputError, warn
-from fairops.io.reading import Layout, read_chunks
-from fairops.io.table import cell_at
+from fairops.io.reading import read_chunks
 from fairops.io.writing import check_destination, write_table
 from fairops.model.columns import select
 from fairops.model.encoder import Encoded
+from fairops.options import Layout, takes
 from fairops.signals import stopping_cleanly
-from fairops.values import match_key
+from fairops.values import cell_at, match_key
 
 if TYPE_CHECKING:
     from fairops.model.fitted import FittedModel
@@ -29,28 +26,20 @@ ADDED = ("score", "prediction", "predicted_label")
 _FAR = 1000  # in training deviations
 
 
-class _Options(Config):
-    decimal: Decimal
-    chunk_rows: int = Field(ge=1)
-
-
 @stopping_cleanly()
+@takes(Layout)
 def predict(
-    model_uri: str,
-    file: str | Path,
-    out: str | Path,
-    *,
-    decimal: str | None = None,
-    sheet: str | None = None,
-    chunk_rows: int = 50_000,
+    model_uri: str, file: str | Path, out: str | Path, *, chunk_rows: int = 50_000, **layout: Any
 ) -> dict[str, Any]:
     """Write `file` to `out` with the columns `score`, `prediction` and `predicted_label`.
 
     Returns the path written, the number of rows, and how many were predicted positive.
     """
-    options = parse(_Options, {"decimal": decimal, "chunk_rows": chunk_rows}, "Options")
+    if chunk_rows < 1:
+        raise InputError(f"chunk_rows must be at least 1, not {chunk_rows}.")
+    options = Layout.of(layout)
     destination = check_destination(out)
-    chunks = read_chunks(file, options.chunk_rows, Layout(sheet=sheet, decimal=options.decimal))
+    chunks = read_chunks(file, chunk_rows, options)
     first = next(chunks)  # A bad file is reported before the slow import and the download.
     if destination.exists() and destination.samefile(Path(file).expanduser()):
         raise InputError(f"--out would overwrite the input {file}. Choose another name.")
@@ -67,7 +56,7 @@ def predict(
     renames = _make_room(list(first.cells.columns))
     typed = destination.suffix.lower() in (".parquet", ".xlsx")
     summary: dict[str, Any] = {"out": str(destination), "rows": 0, "selected": 0}
-    strangers: Counter[str] = Counter()
+    unseen_rows: Counter[str] = Counter()
     examples: dict[str, str] = {}
     far: dict[str, str] = {}
     ungrouped: list[int] = []
@@ -75,7 +64,7 @@ def predict(
 
     def scored() -> Iterator[pd.DataFrame]:
         for table in chain([first], chunks):
-            inputs = table.with_numbers(model.columns)
+            inputs = table.numbers.for_model(model.columns)
             encoded = model.encoder.encode(inputs)
             result = model.predict(inputs, encoded)
             if labels is not None:
@@ -83,7 +72,7 @@ def predict(
             for name, cell in _far_cells(model, table.cells, encoded):
                 far.setdefault(name, cell)
             for name, unknown in _unknown_cells(model, inputs, encoded):
-                strangers[name] += len(unknown)
+                unseen_rows[name] += len(unknown)
                 examples.setdefault(name, cell_at(unknown, 0))
             empty = set(inputs.columns[inputs.isna().all()])
             unfilled[:] = [column for column in unfilled if table.find(column.name) in empty]
@@ -96,7 +85,7 @@ def predict(
             yield cells.rename(columns=renames).join(result)
 
     write_table(scored(), destination)
-    for name, count in strangers.items():
+    for name, count in unseen_rows.items():
         warn(
             f"In {count:,} of {summary['rows']:,} rows, '{name}' was scored as a category that the "
             f"model does not know ({examples[name]})."

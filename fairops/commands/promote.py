@@ -4,30 +4,25 @@ import json
 import warnings
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
-import numpy as np
-import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import fairops
 from fairops.analysis.selection import Criteria, select
 from fairops.data.dataset import Dataset
-from fairops.data.loading import load_dataset
+from fairops.data.loading import Data, load_dataset
 from fairops.data.problem import Problem
+from fairops.data.protocols import protocol_named
 from fairops.errors import FairopsWarning, InputError, RunError, warn
-from fairops.methods.base import Failure, Fit, Method, decide, fit_all
+from fairops.methods.base import Failure, Fit, Method, fit_all, predictions_of
 from fairops.methods.registry import make_method
-from fairops.metrics import evaluate
 from fairops.reporting.card import Card
 from fairops.running.progress import note
 from fairops.signals import stopping_cleanly
 from fairops.tracking import reading, registry, schema
 from fairops.tracking.reading import StoredBenchmark
 from fairops.tracking.store import Store
-
-Data: TypeAlias = str | Path | pd.DataFrame | Dataset
 
 
 @dataclass(frozen=True)
@@ -85,7 +80,9 @@ def promote(
     chosen, loaded = selection.model, _reload(benchmark, data)
     method = _method(benchmark, chosen.name)
     note(f"Refitting {chosen.name}, {selection.reason}, on all {len(loaded.labels):,} rows.")
-    fit, refit_metrics = _refit(chosen.name, method, Problem.of(loaded, benchmark.config["seed"]))
+    inner_split = protocol_named(benchmark.protocol).inner_split
+    problem = Problem.of(loaded, benchmark.config["seed"], inner_split)
+    fit, refit_metrics = _refit(chosen.name, method, problem)
     card = Card(name, loaded, benchmark, selection, predictions, method, fit, refit_metrics)
     if unaware and card.protected_inputs:
         raise RunError(
@@ -94,8 +91,8 @@ def promote(
         )
     release = _release(card)
     promotion_id, version = registry.register(store, release)
-    for caution in card.cautions:
-        warn(caution)
+    for warning in card.warnings:
+        warn(warning)
     return Promotion(
         model=chosen.name,
         model_uri=registry.registered_uri(name, version),
@@ -181,14 +178,14 @@ def _refit(name: str, method: Method, problem: Problem) -> tuple[Fit, dict[str, 
     way_out = "Nothing was registered; choose another with --model."
     if isinstance(fit, Failure):
         raise RunError(f"{name} failed on all rows. {fit.reason} {way_out}")
-    scores, decisions = decide(fit.model, problem)
-    if not np.isfinite(scores).all():
+    own = predictions_of(fit.model, problem)
+    if own.has_diverged:
         raise RunError(f"Refitted on all rows, {name} gives scores that are not finite. {way_out}")
-    metrics = evaluate(problem.labels, decisions, problem.groups, scores)
+    metrics = own.measure()
     if metrics.pop("collapsed"):
         raise RunError(
-            f"Refitted on all rows, {name} collapsed: it selects {decisions.mean():.1%} of them, "
-            f"where {problem.labels.mean():.1%} are positive. {way_out}"
+            f"Refitted on all rows, {name} collapsed: it selects {own.decisions.mean():.1%} of "
+            f"them, where {problem.labels.mean():.1%} are positive. {way_out}"
         )
     return fit, metrics
 

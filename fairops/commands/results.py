@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairops.metrics import METRICS
-from fairops.reporting import leaderboard
+from fairops.analysis.leaderboard import FLAGS, leaderboard
 from fairops.tracking import schema
 
 
@@ -64,11 +63,9 @@ class BenchmarkResult(_Result):
     def leaderboard(self) -> pd.DataFrame:
         """The finished models: each metric's mean and deviation, and the flags."""
         finished = [model for model in self.models if not model.failure]
-        keys = [name for key in METRICS for name in (key, f"{key}_std")]
         index = pd.Index([model.name for model in finished], name="model")
-        table = pd.DataFrame([model.metrics for model in finished], index, keys, dtype=float)
-        flags = {f: np.array([getattr(m, f) for m in finished], bool) for f in leaderboard.FLAGS}
-        return table.assign(**flags)
+        flags = pd.DataFrame([vars(model) for model in finished], index, list(FLAGS), dtype=bool)
+        return leaderboard((model.metrics for model in finished), flags)
 
 
 @dataclass(frozen=True)

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from fairops.commands.benchmark import check_epochs, check_seed, with_epochs
 from fairops.commands.results import Best, SearchResult
 from fairops.config import fingerprint
 from fairops.data.dataset import Dataset
-from fairops.data.loading import as_dataset
+from fairops.data.loading import Data, as_dataset
 from fairops.data.problem import Problem
 from fairops.data.splits import training_part
 from fairops.errors import InputError, counted
-from fairops.methods.base import FU_OF, RESULTS_VERSION
+from fairops.methods.base import FU_OF, results_version
 from fairops.methods.registry import method_class
-from fairops.metrics import FU_SCORES
+from fairops.metrics import FU_SCORES, metric_named
+from fairops.options import DataOptions, Execution, takes
 from fairops.passwords import without_password
 from fairops.reporting.datasets import describe
 from fairops.reporting.text import markdown_text
@@ -24,13 +24,14 @@ from fairops.running import records
 from fairops.running.plan import data_marks
 from fairops.running.progress import note
 from fairops.running.runner import open_runner
+from fairops.running.suites import with_epochs
 from fairops.signals import stopping_cleanly
 from fairops.tracking import schema
 from fairops.tracking.benchmarks import log_inputs
 from fairops.tracking.connection import lock
 from fairops.tracking.parents import close_parent, open_parent
 from fairops.tracking.store import Store
-from fairops.tuning.grids import Grid, check_metric, load_grid
+from fairops.tuning.grids import Grid, load_grid
 from fairops.tuning.studies import Study, Trial, best_of, storage_url
 from fairops.tuning.trials import TrialLoop
 from fairops.tuning.validation import FOLDS
@@ -54,45 +55,44 @@ def _grid_for(method: str, grid: str | Path | None, metric: str, epochs: int | N
 
 
 @stopping_cleanly()
+@takes(DataOptions, Execution)
 def search(
     dataset: str | Path | Dataset | None = None,
     *,
+    data: Data | None = None,
     method: str = "arl",
     grid: str | Path | None = None,
     metric: str = "auc",
     study: str | None = None,
     trials: int | None = None,
-    storage: str | None = None,
-    epochs: int | None = None,
-    seed: int = 0,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    **table: Any,
+    **options: Any,
 ) -> SearchResult:
-    """`fairops search`. `table` takes `data`, `label`, `group` and the rest of `load_dataset`."""
-    check_seed(seed)
-    check_epochs(epochs)
-    check_metric(metric)
+    """`fairops search`, with the same options."""
+    execution = Execution.of(options)
+    epochs, seed, storage = execution.epochs, execution.seed, execution.storage
+    metric_named(metric)
     if trials is not None and trials < 1:
         raise InputError(f"--trials must be at least 1, not {trials}.")
     cells = _grid_for(method, grid, metric, epochs)
-    loaded = as_dataset(dataset, table)
+    loaded = as_dataset(dataset, data, options)
     training = Problem.of(loaded).take(training_part(loaded), seed)
     if np.bincount(training.labels, minlength=2).min() < FOLDS:
         raise InputError(f"A search needs at least {FOLDS} training rows of each class.")
-    for cell in cells.corners():
-        cells.method(cell).check(training)
+    corners = [cells.method(cell) for cell in cells.corners()]
+    for corner in corners:
+        corner.check(training)
     subject = {
         "data": loaded.digest,
         "method": method,
         "grid": fingerprint(cells.to_json(), list(cells.axes)),
     }
-    subject |= {"metric": metric, "seed": str(seed), "results version": str(RESULTS_VERSION)}
+    version = results_version(kind for corner in corners for kind in corner.kinds())
+    subject |= {"metric": metric, "seed": str(seed), "results version": str(version)}
     subject |= dict.fromkeys(data_marks(loaded), "clipped")
     name, url = study or f"{loaded.name}-{method}-{fingerprint(subject)[:8]}", storage_url(storage)
     notes = {"dataset": loaded.name, "grid": cells.to_json()}
 
-    with open_runner(jobs, scheduler) as runner:
+    with open_runner(execution) as runner:
         store = Store.open()
         if not loaded.is_bundled:
             note(describe(loaded))
@@ -116,9 +116,9 @@ def search(
                     log_inputs(parent, loaded, params | {"seed": seed, "study": name})
                     opened.note(run_id=parent.run_id)
                     work.run(trials)
-                best, remaining = best_of(work.trials), cells.trials - len(work.trials)
+                best, remaining = best_of(work.trials, metric), cells.trials - len(work.trials)
                 close_parent(parent, _description(best, metric, remaining), not remaining)
-    options = {"study": name, "storage": storage and without_password(url)}
+    typed = {"study": name, "storage": storage and without_password(url)}
     return SearchResult(
         run_id=parent.run_id,
         study=name,
@@ -128,7 +128,7 @@ def search(
         remaining=remaining,
         best=Best(best.params, best.value) if best else None,
         model_uri=store.get_run(parent.run_id).data.tags.get(schema.MODEL_URI),
-        next_command=records.command_line("benchmark", loaded.source | options),
+        next_command=records.command_line("benchmark", loaded.source | typed),
         ui_hint=store.ui_hint(parent.run),
     )
 

@@ -10,20 +10,19 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from fairops.analysis.synthetic import Comparison
-from fairops.commands.benchmark import check_epochs, check_seed
 from fairops.data.dataset import Dataset
-from fairops.data.loading import as_dataset
+from fairops.data.loading import Data, as_dataset
 from fairops.data.problem import Problem
 from fairops.data.unbinning import generated_table, real_table
 from fairops.errors import InputError, RunError, unknown, warn
-from fairops.io.writing import SHEET_ROWS, check_destination, replacing, write_table
+from fairops.io.writing import SHEET_ROWS, check_destination, write_table
 from fairops.methods._gan.generative import Generative
 from fairops.methods._gan.sampler import GeneratorFit
 from fairops.methods.base import Failure, Method, fit_all
 from fairops.methods.registry import METHODS, make_method, method_class
-from fairops.reporting.audit_page import PAGE_SUFFIXES
+from fairops.options import DataOptions, Training, takes
 from fairops.reporting.datasets import describe
-from fairops.reporting.html import render
+from fairops.reporting.html import PAGE_SUFFIXES, write_html
 from fairops.running.progress import note
 from fairops.signals import stopping_cleanly
 from fairops.yaml_files import parse_yaml
@@ -84,30 +83,26 @@ class Synthesis:
 
 
 @stopping_cleanly()
+@takes(DataOptions, Training)
 def synthesize(
     dataset: str | Path | Dataset | None = None,
     *,
+    data: Data | None = None,
     method: str = "fairgan",
     rows: int | None = None,
     out: str | Path | None = None,
     report: str | Path | None = None,
     settings: Mapping[str, Any] | Sequence[str] | None = None,
-    epochs: int | None = None,
-    seed: int = 0,
-    **table: Any,
+    **options: Any,
 ) -> Synthesis:
-    """`fairops synthesize`; with no `out` or `report` it writes nothing.
-
-    `table` takes `data`, `label`, `group` and the rest of `load_dataset`.
-    """
-    check_seed(seed)
-    check_epochs(epochs)
-    generator = _generator(method, settings or {}, epochs)
+    """`fairops synthesize`; with no `out` or `report` it writes nothing."""
+    training = Training.of(options)
+    generator = _generator(method, settings or {}, training.epochs)
     out, report = _destinations(out, report)
-    loaded = as_dataset(dataset, table)
+    loaded = as_dataset(dataset, data, options)
     rows = len(loaded.labels) if rows is None else rows
     _check_output(loaded, rows, out)
-    problem = Problem.of(loaded, seed)
+    problem = Problem.of(loaded, training.seed)
     generator.check(problem)
 
     if not loaded.is_bundled:
@@ -119,14 +114,15 @@ def synthesize(
         if isinstance(fit, Failure):
             raise RunError(fit.reason)
         assert isinstance(fit, GeneratorFit)
-        coded, binned = fit.sampler.sample(rows, seed), fit.sampler.problem
-        cells = generated_table(loaded, binned, coded, seed)
+        coded, binned = fit.sampler.sample(rows, training.seed), fit.sampler.problem
+        cells = generated_table(loaded, binned, coded, training.seed)
         comparison = Comparison.of(binned, coded, real_table(loaded), cells)
-    result = Synthesis(loaded.name, generator, seed, cells, comparison, out, report)
+    result = Synthesis(loaded.name, generator, training.seed, cells, comparison, out, report)
     if out:
         write_table(cells, out)
     if report:
-        _write_report(result, loaded, report)
+        named = {"protected": list(loaded.groups.columns), "positive": loaded.classes[1]}
+        write_html(report, "synthetic.html.j2", result=result, **named)
     for sentence in result.warnings:
         warn(sentence)
     return result
@@ -182,12 +178,3 @@ def _check_output(dataset: Dataset, rows: int, out: Path | None) -> None:
         raise InputError(f"A sheet holds {SHEET_ROWS:,} rows. Write CSV or Parquet.")
     if out and out.exists() and any(file.exists() and out.samefile(file) for file in dataset.files):
         raise InputError(f"{out} is the real table. Choose another --out.")
-
-
-def _write_report(result: Synthesis, dataset: Dataset, path: Path) -> None:
-    protected = [column.name for column in dataset.protected]
-    page = render(
-        "synthetic.html.j2", result=result, protected=protected, positive=dataset.classes[1]
-    )
-    with replacing(path) as draft:
-        draft.write_text(page, encoding="utf-8")

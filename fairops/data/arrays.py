@@ -1,4 +1,4 @@
-"""Labels, decisions, scores and groups, from lists, arrays, Series or DataFrames."""
+"""Labels, decisions and other columns, from lists, arrays, Series or DataFrames."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,10 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.errors import InputError, listing
-from fairops.io.table import cell_at, column_names, row_at
-from fairops.limits import MAX_GROUPS
-from fairops.model.columns import Column, group_frame
-from fairops.values import as_categories, match_key, tidy
+from fairops.values import as_categories, cell_at, match_key, numbered, row_at, tidy
 
 _NEGATIVE = {"0", "-1", "false", "no", "n"}
 _POSITIVE = {"1", "true", "yes", "y"}
@@ -65,8 +62,7 @@ def as_frame(values: Any, name: str) -> pd.DataFrame:
             frame.columns = [name] if len(several) == 1 else several
     if frame.empty:
         raise InputError(f"There are no rows in {name}.")
-    frame = frame.set_axis(column_names(list(frame.columns), name), axis="columns")
-    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
+    return numbered(frame, name)
 
 
 def as_series(values: Any, name: str) -> pd.Series:
@@ -76,31 +72,11 @@ def as_series(values: Any, name: str) -> pd.Series:
     return frame.iloc[:, 0]
 
 
-def as_groups(values: Any, name: str = "group") -> pd.DataFrame:
-    """Protected columns as text categories, indexed 0 … n − 1. A missing group is refused."""
-    frame = as_frame(values, name)
-    for _, cells in frame.items():
-        refuse_empty(cells, as_categories(cells).isna(), "Drop those rows, or give them a group.")
-    groups = group_frame(frame, [Column(column, "category") for column in frame.columns])
-    check_group_count(groups)
-    return groups
-
-
 def refuse_empty(values: pd.Series, empty: np.ndarray, way_out: str) -> None:
     if empty.any():
         count, first = int(empty.sum()), row_at(values, int(empty.argmax()))
         rows = f"1 row: {first}" if count == 1 else f"{count:,} rows, starting at {first}"
         raise InputError(f"Column '{values.name}' has a missing value in {rows}. {way_out}")
-
-
-def check_group_count(groups: pd.DataFrame) -> int:
-    count = len(groups.drop_duplicates())
-    if count > MAX_GROUPS:
-        raise InputError(
-            f"{' × '.join(groups.columns)} makes {count:,} groups; the limit is {MAX_GROUPS}. "
-            "Use fewer protected columns, merge values, or bucket numbers with --edges."
-        )
-    return count
 
 
 def as_labels(values: Any, positive: object = None) -> tuple[np.ndarray, tuple[str, str]]:

@@ -8,10 +8,10 @@ import pandas as pd
 from fairops.data.dataset import Dataset
 from fairops.data.protected import doubtful_groups
 from fairops.errors import counted
-from fairops.io.table import row_at
-from fairops.metrics import Groups, auc
+from fairops.metrics import auc
 from fairops.model.columns import Column
 from fairops.model.encoder import outlier_limits
+from fairops.values import row_at
 
 _ENOUGH_ROWS = 20  # In fewer, any column may be unique or match the label by chance.
 _GIVEAWAY_AUC = 0.99
@@ -21,10 +21,18 @@ _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index)$)|[a-z](Id|ID)$")
 _DATE = r"\d{4}-\d\d-\d\d.*|\d\d?[./-]\d\d?[./-]\d{4}.*"
 
 
-def cautions(dataset: Dataset, rows: pd.Index) -> list[str]:
+def data_warnings(dataset: Dataset, rows: pd.Index) -> list[str]:
     """`rows` says where each row stands in its file."""
     labels = dataset.labels.to_numpy()
-    found = copied_rows(dataset) + doubtful_groups(Groups.of(dataset.groups))
+    found, table = doubtful_groups(dataset.intersections), dataset.table
+    names = [c.name for c in dataset.inputs if not _is_identifier(c, table[c.name].dropna())]
+    if copies := copied_rows(table[list(dict.fromkeys([*names, *dataset.groups]))], labels):
+        found.insert(
+            0,
+            f"{copies} A model is then tested on rows that it has learned, so its scores are too "
+            "high and the models' order may be wrong. Unless they are different people, remove "
+            "them.",
+        )
     for column in dataset.inputs:
         values = dataset.table[column.name]
         if fault := _fault(column, values, labels):
@@ -41,7 +49,7 @@ def outliers(column: Column, values: pd.Series) -> list[str]:
         return []
     far = (numbers < limits[0]) | (numbers > limits[1])
     first, others = int(far.argmax()), numbers[~far]
-    more = f", as are {counted(int(far.sum()) - 1, 'more cell')}" * bool(far.sum() > 1)
+    more = f", like {counted(int(far.sum()) - 1, 'more cell')}" * bool(far.sum() > 1)
     return [
         f"In column '{column.name}', {row_at(values, first)} is {numbers[first]:.15g}, which is "
         f"far outside the others ({np.nanmin(others):g} to {np.nanmax(others):g}){more}. Models "
@@ -49,38 +57,31 @@ def outliers(column: Column, values: pd.Series) -> list[str]:
     ]
 
 
-def copied_rows(dataset: Dataset) -> list[str]:
-    """A copy among the training rows gives a test row's label away.
+def copied_rows(table: pd.DataFrame, labels: np.ndarray) -> str | None:
+    """A sentence, if many rows are copies of others.
 
     In a table of few or coarse columns, different people share all their cells too. Copies are
     more frequent than in shuffled columns, and unlike those people they agree in their label.
     """
-    labels = dataset.labels.to_numpy()
-    if len(labels) < _ENOUGH_ROWS:
-        return []
-    names = [
-        c.name for c in dataset.inputs if not _is_identifier(c, dataset.table[c.name].dropna())
-    ]
     random = np.random.default_rng(0)
     hashes, shuffled = np.zeros((2, len(labels)), np.uint64)
-    for name in dict.fromkeys([*names, *dataset.groups.columns]):
-        cells = pd.util.hash_pandas_object(dataset.table[name], index=False).to_numpy()
+    for _, values in table.items():
+        cells = pd.util.hash_pandas_object(values, index=False).to_numpy()
         hashes = pd.util.hash_array(hashes) ^ cells
+        if len(labels) < _ENOUGH_ROWS or len(pd.unique(hashes)) > (1 - _MANY_COPIES) * len(labels):
+            return None
         shuffled = pd.util.hash_array(shuffled) ^ random.permutation(cells)
     alike = pd.factorize(hashes)[0]
     if len(pd.unique(shuffled)) - len(pd.unique(alike)) < _MANY_COPIES * len(labels):
-        return []
+        return None
     exact = 2 * alike + labels
     size, agreeing = np.bincount(alike)[alike], np.bincount(exact)[exact]
     disagreement = np.mean((size - agreeing)[size > 1] / (size - 1)[size > 1])
     if disagreement >= _RARELY * 2 * labels.var():
-        return []
+        return None
     copies = len(labels) - len(pd.unique(exact))
-    return [
-        f"{copies / len(labels):.1%} of the rows ({copies:,} of {len(labels):,}) are copies of "
-        "another row. A model is then tested on rows that it has learned, so its scores are too "
-        "high and the models' order may be wrong. Unless they are different people, remove them."
-    ]
+    share = f"{copies / len(labels):.1%} of the rows ({copies:,} of {len(labels):,})"
+    return f"{share} are copies of another row."
 
 
 def _fault(column: Column, values: pd.Series, labels: np.ndarray) -> str | None:
@@ -112,8 +113,8 @@ def _separation(column: Column, values: pd.Series, labels: np.ndarray) -> float:
     if column.kind == "number":
         numbers = values.fillna(values.min() - 1).to_numpy()
         if values.nunique() > _ENOUGH_ROWS:
-            return 0.5 + abs(auc(labels, numbers) - 0.5)
+            return float(0.5 + abs(auc(labels, numbers) - 0.5))
     codes = pd.factorize(values, use_na_sentinel=False)[0]
     # Each row is scored by the other rows of its category, or rare ones would predict themselves.
     others, positives = np.bincount(codes)[codes] - 1, np.bincount(codes, labels)[codes] - labels
-    return auc(labels, (positives + labels.mean()) / (others + 1))
+    return float(auc(labels, (positives + labels.mean()) / (others + 1)))

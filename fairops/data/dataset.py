@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.config import fingerprint, shipped
+from fairops.metrics import Groups
 from fairops.model.columns import Column, group_frame
 from fairops.model.encoder import outlier_limits
 
@@ -41,7 +42,7 @@ class Dataset:
     files: tuple[Path, ...] = ()
     label_position: int = 0
     """How many of `table`'s columns come before the label in the file."""
-    cautions: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
     """What could make results on these rows misleading, in sentences."""
 
     @property
@@ -55,6 +56,10 @@ class Dataset:
     @cached_property
     def groups(self) -> pd.DataFrame:
         return group_frame(self.table, self.protected)
+
+    @cached_property
+    def intersections(self) -> Groups:
+        return Groups.of(self.groups)
 
     @cached_property
     def has_outliers(self) -> bool:

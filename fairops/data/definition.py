@@ -1,41 +1,13 @@
 """The dataset YAML: which files hold the table, and what its columns mean."""
 
-from collections.abc import Mapping
-from itertools import pairwise
-from typing import Annotated, Any, Literal, Self
+from typing import Literal, Self
 
-import numpy as np
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from fairops.config import Config
+from fairops.options import DataOptions, Edges, Text, Texts
 
-
-def _text(value: Any) -> Any:
-    """Names and cells are text, also where Python gives them as numbers."""
-    return str(value) if isinstance(value, int | float | np.generic) else value
-
-
-def _several(value: Any) -> Any:
-    return [value] if isinstance(value, str | int | float) else value
-
-
-def _rising(edges: tuple[float, ...]) -> tuple[float, ...]:
-    if any(a >= b for a, b in pairwise(edges)):
-        raise ValueError("bucket edges must rise, as in 25, 60.")
-    return edges
-
-
-def _either_mark(value: Any) -> Any:
-    return {"point": ".", "comma": ","}.get(value, value) if isinstance(value, str) else value
-
-
-Text = Annotated[str, BeforeValidator(_text)]
-Texts = Annotated[tuple[Text, ...], BeforeValidator(_several)]
-Edges = Annotated[tuple[float, ...], BeforeValidator(_several), AfterValidator(_rising)]
-Decimal = Annotated[Literal[".", ","] | None, BeforeValidator(_either_mark)]
 Scale = Literal["standard", "minmax", "none"]
-MissingGroups = Literal["refuse", "drop", "group"]
-EdgesOption = Mapping[str, Any] | list[str] | tuple[str, ...] | str | None
 
 
 class ColumnRule(Config):
@@ -74,25 +46,16 @@ class RandomSplit(Config):
     seed: int = Field(42, ge=0, lt=2**32)
 
 
-class Definition(Config):
+class Definition(DataOptions):
+    label: Text
+    group: Texts = Field(min_length=1)
     description: str = ""
     data: Texts = ()
     test_data: Texts = ()
     test_split: RandomSplit | None = None
     download: Download | None = None
-    header: Texts = ()
-    comment: str | None = Field(None, min_length=1)
-    sheet: Text | None = None
-    decimal: Decimal = None
     rows: int | None = Field(None, ge=1)
-    label: Text
-    positive: Text | None = None
-    group: Texts = Field(min_length=1)
-    missing_groups: MissingGroups = "refuse"
     protected_inputs: bool = False
-    drop: Texts = ()
-    missing: Texts = ()
-    drop_rows_without: Texts = ()
     scale: Scale = "standard"
     min_category_rows: int = Field(10, ge=1)
     columns: dict[Text, ColumnRule] = Field(default_factory=dict)

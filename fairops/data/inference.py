@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from fairops.errors import InputError, warn
-from fairops.io.table import Table, cell_at
+from fairops.io.table import Table
 from fairops.model.columns import Column
+from fairops.values import cell_at
 
 _MOSTLY = 0.8
 _FEW_VALUES = 10
@@ -29,10 +30,10 @@ def numbers_if_any(table: Table, name: str, missing: Collection[str]) -> pd.Seri
     """The column as numbers if its cells are numbers; None if they are categories."""
     values = table.cells[name]
     if _is_numeric(values):
-        return table.numbers(name, missing)
+        return table.numbers.read(name, missing)
     if isinstance(values.dtype, pd.CategoricalDtype) or pd.api.types.is_bool_dtype(values):
         return None
-    numbers, unread = table.try_numbers(name, missing)
+    numbers, unread = table.numbers.attempt(name, missing)
     read = np.isfinite(numbers)
     if not read.any() or _are_codes(values):
         return None
@@ -45,8 +46,8 @@ def numbers_if_any(table: Table, name: str, missing: Collection[str]) -> pd.Seri
             warn(f"{cause}, so it is read as categories.")
         return None
     raise InputError(
-        f"{cause}. Correct the cell or leave it empty, leave the column out with --drop, or give "
-        "it `kind: category` in a dataset YAML."
+        f"{cause}. Correct the cell or leave it empty, name its text with --missing, leave the "
+        "column out with --drop, or give it `kind: category` in a dataset YAML."
     )
 
 

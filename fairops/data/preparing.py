@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from fairops.data.arrays import binary_labels, check_group_count
-from fairops.data.checks import cautions
+from fairops.config import parse
+from fairops.data.arrays import binary_labels
+from fairops.data.checks import data_warnings
 from fairops.data.dataset import Dataset
 from fairops.data.definition import ColumnRule, Definition
 from fairops.data.inference import numbers_if_any
-from fairops.data.protected import refuse_unbucketed, rows_to_keep
+from fairops.data.protected import read_groups
 from fairops.errors import InputError, listing, warn
 from fairops.io.table import Table
 from fairops.limits import MAX_CATEGORIES
@@ -26,6 +27,11 @@ def prepare(
     """`in_test` marks the rows from the definition's test files. A bundled one gets no warnings."""
     label, groups, inputs = _roles(table, definition)
     rules = {table.find(column): rule for column, rule in definition.columns.items()}
+    for column, edges in zip(
+        map(table.find, definition.edges), definition.edges.values(), strict=True
+    ):
+        written = rules.get(column, ColumnRule()).model_dump()
+        rules[column] = parse(ColumnRule, written | {"edges": edges}, f"Column '{column}'")
     for column, stated in rules.items():
         if stated.edges and column == label:
             raise InputError(f"--edges cannot cut the label '{label}'. Give it two values first.")
@@ -34,15 +40,11 @@ def prepare(
     def rule(column: str) -> ColumnRule:
         return rules.get(column, ColumnRule())
 
-    keep = _complete_rows(table, definition, report=not bundled)
+    keep = _wanted_rows(name, table, definition, report=not bundled)
     table, in_test = table.take(keep), in_test[keep]
-    if definition.rows not in (None, len(in_test)):
-        raise InputError(
-            f"{name} should have {definition.rows:,} complete rows, but has {len(in_test):,}. "
-            "Check its files, or correct `rows`."
-        )
-    group_cells = {g: _read(table, g, rule(g), definition, protected=True)[1] for g in groups}
-    keep = rows_to_keep(pd.DataFrame(group_cells), definition.missing_groups, ())
+    protected = [(_number if rule(g).edges else _category)(g, rule(g), definition) for g in groups]
+    declared = [column for column in groups if rule(column).stated_kind == "category"]
+    keep, _ = read_groups(table, protected, definition.missing_groups, declared)
     table, in_test = table.take(keep), in_test[keep]
 
     outcomes = widened(table.cells[label])
@@ -54,7 +56,7 @@ def prepare(
     used = [column for column in table.cells.columns if column in inputs or column in groups]
     read = {c: _read(table, c, rule(c), definition, protected=c in groups) for c in used}
     numbers = [c for c, (column, _) in read.items() if column.kind == "number"]
-    if table.has_decimal_commas(numbers):
+    if table.numbers.has_decimal_commas(numbers):
         read |= {c: (replace(read[c][0], decimal_comma=True), read[c][1]) for c in numbers}
     dataset = Dataset(
         name=name,
@@ -68,15 +70,15 @@ def prepare(
         description=definition.description,
         label_position=[c for c in table.cells.columns if c in read or c == label].index(label),
     )
-    if check_group_count(dataset.groups) < 2:
+    if len(dataset.intersections) < 2:
         raise InputError(
             f"Every row is in one group of {listing(groups)}, so there is nothing to compare. "
             "Choose another protected column, or other edges."
         )
-    found = [] if bundled else cautions(dataset, table.cells.index)
-    for caution in found:
-        warn(caution)
-    return replace(dataset, cautions=tuple(found))
+    found = [] if bundled else data_warnings(dataset, table.cells.index)
+    for warning in found:
+        warn(warning)
+    return replace(dataset, warnings=tuple(found))
 
 
 def _roles(table: Table, definition: Definition) -> tuple[str, list[str], list[str]]:
@@ -107,16 +109,26 @@ def _check_renames(values: pd.Series, rule: ColumnRule) -> None:
         )
 
 
-def _complete_rows(table: Table, definition: Definition, report: bool) -> np.ndarray:
-    keep = np.ones(len(table.cells), dtype=bool)
-    for column in map(table.find, definition.drop_rows_without):
-        keep &= ~as_categories(table.cells[column], definition.missing).isna()
-    columns = listing(definition.drop_rows_without)
-    if not keep.any():
-        raise InputError(f"No row has all of {columns}. Shorten `drop_rows_without`.")
-    if report and not keep.all():
-        warn(f"Dropped {(~keep).sum():,} of {len(keep):,} rows that lack one of: {columns}.")
+def _wanted_rows(name: str, table: Table, definition: Definition, report: bool) -> np.ndarray:
+    keep, complete = np.ones(len(table.cells), dtype=bool), len(table.cells)
+    for option, unwanted, reason in definition.unwanted_rows(table):
+        if unwanted[keep].all():
+            raise InputError(f"No row is left without those that {reason}. Change `{option}`.")
+        if report and unwanted[keep].any():
+            warn(f"Dropped {unwanted[keep].sum():,} of {keep.sum():,} rows that {reason}.")
+        keep &= ~unwanted
+        complete -= unwanted.sum() if option == "drop_rows_without" else 0
+    if definition.rows not in (None, complete):
+        raise InputError(
+            f"{name} should have {definition.rows:,} complete rows, but has {complete:,}. "
+            "Check its files, or correct `rows`."
+        )
     return keep
+
+
+def _number(name: str, rule: ColumnRule, definition: Definition) -> Column:
+    column = Column(name, "number", rule.scale or definition.scale, rule.edges, rule.floor)
+    return replace(column, missing=(*definition.missing, *NOT_A_NUMBER))
 
 
 def _category(name: str, rule: ColumnRule, definition: Definition) -> Column:
@@ -128,17 +140,11 @@ def _read(
     table: Table, name: str, rule: ColumnRule, definition: Definition, protected: bool
 ) -> tuple[Column, pd.Series]:
     """How a column is to be read, and its cells as numbers or as categories."""
-    kind, numbers = rule.stated_kind, None
-    if protected and not rule.edges:
-        if kind != "category":
-            refuse_unbucketed(table, name, definition.missing)
-    elif kind == "number":
-        numbers = table.numbers(name, definition.missing)
-    elif kind is None:
-        numbers = numbers_if_any(table, name, definition.missing)
-    if numbers is not None:
-        column = Column(name, "number", rule.scale or definition.scale, rule.edges, rule.floor)
-        return replace(column, missing=(*definition.missing, *NOT_A_NUMBER)), numbers
+    kind = "category" if protected and not rule.edges else rule.stated_kind
+    if kind == "number":
+        return _number(name, rule, definition), table.numbers.read(name, definition.missing)
+    if kind is None and (numbers := numbers_if_any(table, name, definition.missing)) is not None:
+        return _number(name, rule, definition), numbers
     values = table.cells[name]
     if (count := values.nunique()) > MAX_CATEGORIES:
         raise InputError(

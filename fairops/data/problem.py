@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.data.dataset import Dataset
-from fairops.data.splits import k_fold
+from fairops.data.splits import InnerSplit, k_fold
 from fairops.metrics import Groups
 from fairops.model.columns import Column
 from fairops.model.encoder import Encoded, Encoder
@@ -26,21 +26,20 @@ class Problem:
     """For each categorical input, a width that no subset of the rows exceeds. Folds are padded
     to it so that they share compiled code; it has no effect on what they learn."""
     seed: int
+    inner_split: InnerSplit = k_fold
     memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
     """Work on these rows that several models can share."""
 
     @classmethod
-    def of(cls, dataset: Dataset, seed: int = 0) -> "Problem":
+    def of(cls, dataset: Dataset, seed: int = 0, inner_split: InnerSplit = k_fold) -> "Problem":
         """All the rows of a dataset."""
         least = dataset.min_category_rows
         capacity = {
             coding.column.name: len(coding.levels) + (coding.pooled or least > 1)
             for coding in Encoder.fit(dataset.table, dataset.inputs, least).categories
         }
-        labels, groups = dataset.labels.to_numpy(dtype=np.int8), Groups.of(dataset.groups)
-        return cls(
-            dataset.table, labels, groups, dataset.inputs, dataset.protected, least, capacity, seed
-        )
+        rows = dataset.table, dataset.labels.to_numpy(dtype=np.int8), dataset.intersections
+        return cls(*rows, dataset.inputs, dataset.protected, least, capacity, seed, inner_split)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -67,6 +66,7 @@ class Problem:
     def inner_folds(self, folds: int) -> list[tuple["Problem", np.ndarray]]:
         """For each fold, the problem to fit and the rows that it leaves out."""
         if ("folds", folds) not in self.memo:
-            splits = k_fold(self.labels, self.groups.codes, min(folds, len(self)), self.seed)
+            count = min(folds, len(self))
+            splits = self.inner_split(self.labels, self.groups.codes, count, self.seed)
             self.memo["folds", folds] = [(self.take(s.train, s.seed), s.test) for s in splits]
         return self.memo["folds", folds]

@@ -1,20 +1,19 @@
-"""Protected columns: their buckets, their missing cells and their number of groups."""
+"""The one reader of protected columns, for training, audits and the estimator."""
 
 import re
 import shlex
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from fairops.config import parse
 from fairops.data.arrays import refuse_empty
-from fairops.data.definition import ColumnRule, EdgesOption, MissingGroups
-from fairops.errors import InputError, listing, unknown, warn
+from fairops.errors import InputError, listing, warn
 from fairops.io.table import Table
-from fairops.limits import MAX_UNBUCKETED
+from fairops.limits import MAX_GROUPS, MAX_UNBUCKETED
 from fairops.metrics import Groups
+from fairops.model.columns import Column, group_frame
 from fairops.model.numbers import NOT_A_NUMBER
 from fairops.values import as_categories, match_key
 
@@ -26,66 +25,64 @@ _DECLARE_MISSING = (
 )
 
 
-def parse_edges(edges: EdgesOption) -> dict[str, list[float]]:
-    """From {"age": [25, 60]}, or from texts such as "age=25,60"."""
-    listed: dict[str, Any] = {}
-    if isinstance(edges, Mapping):
-        listed = dict(edges)
-    else:
-        for text in [edges] if isinstance(edges, str) else edges or ():
-            name, _, numbers = text.rpartition("=")
-            if not name.strip():
-                raise InputError(f"--edges '{text}' should look like 'age=25,60'.")
-            if name.strip() in listed:
-                raise InputError(
-                    f"--edges names '{name.strip()}' twice. Give all its edges at once."
-                )
-            listed[name.strip()] = [number.strip() for number in numbers.split(",")]
-    return {
-        name: list(parse(ColumnRule, {"edges": numbers}, f"Column '{name}'").edges)
-        for name, numbers in listed.items()
-    }
+class Advice(NamedTuple):
+    """The ways out of bad protected columns, in the caller's own terms."""
+
+    missing: str
+    numbers: str
 
 
-def rows_to_keep(
-    cells: pd.DataFrame, policy: MissingGroups, missing: Collection[str]
-) -> np.ndarray:
-    """Apply the policy for rows whose group is missing in one of the columns."""
-    if policy not in ("refuse", "drop", "group"):
-        raise unknown("choice for missing groups", policy, ["refuse", "drop", "group"])
-    keep = np.ones(len(cells), dtype=bool)
-    for name, values in cells.items():
-        empty = as_categories(values, missing).isna()
-        if policy == "refuse":
-            refuse_empty(
-                values,
-                empty,
-                "Leave such rows out with --missing-groups drop, or make them a group with "
-                "--missing-groups group.",
-            )
-        elif policy == "drop" and empty.any():
-            warn(f"Dropped {empty.sum():,} of {len(cells):,} rows, in which '{name}' is missing.")
+_WITH_FLAGS = Advice(
+    "Leave such rows out with --missing-groups drop, or make them a group with "
+    "--missing-groups group.",
+    "Cut it into groups, for example with --edges '{name}={edges}'.",
+)
+
+
+def read_groups(
+    table: Table,
+    columns: Sequence[Column],
+    missing_groups: str,
+    declared: Collection[str] = (),
+    advice: Advice = _WITH_FLAGS,
+) -> tuple[np.ndarray, pd.DataFrame]:
+    """Which rows are kept, and their groups. Columns `declared` categories may hold any numbers."""
+    cells, keep = {}, np.ones(len(table.cells), dtype=bool)
+    for column in columns:
+        name, values = column.name, table.cells[column.name]
+        if column.edges:
+            values = table.numbers.read(name, column.missing)
+        elif name not in declared:
+            _refuse_unbucketed(table, column, advice.numbers)
+        cells[name], empty = values, as_categories(values, column.missing).isna()
+        if missing_groups == "refuse":
+            refuse_empty(values, empty, advice.missing)
+        elif missing_groups == "drop" and empty.any():
+            warn(f"Dropped {empty.sum():,} of {len(keep):,} rows, in which '{name}' is missing.")
             keep &= ~empty
     if not keep.any():
-        raise InputError(f"No row has a group in {listing(cells.columns)}.")
-    return keep
-
-
-def refuse_unbucketed(table: Table, name: str, missing: Collection[str]) -> None:
-    """An age or an income is no list of groups."""
-    if table.cells[name].nunique() <= MAX_UNBUCKETED:
-        return
-    numbers, unread = table.try_numbers(name, missing)
-    distinct = np.unique(numbers[np.isfinite(numbers)])
-    declared = isinstance(table.cells[name].dtype, pd.CategoricalDtype)
-    if len(distinct) > MAX_UNBUCKETED and not unread.any() and not declared:
-        edges = ",".join(
-            f"{edge:g}"
-            for edge in np.unique(np.nanquantile(numbers, [1 / 3, 2 / 3], method="lower"))
-        )
+        raise InputError(f"No row has a group in {listing(cells)}.")
+    groups = group_frame(pd.DataFrame(cells)[keep], columns)
+    if (count := len(groups.drop_duplicates())) > MAX_GROUPS:
         raise InputError(
-            f"The protected column '{name}' holds {len(distinct):,} different numbers. Cut it into "
-            f"groups, for example with --edges '{name}={edges}'."
+            f"{' × '.join(groups.columns)} makes {count:,} groups; the limit is {MAX_GROUPS}. "
+            "Use fewer protected columns, merge values, or bucket numbers with --edges."
+        )
+    return keep, groups
+
+
+def _refuse_unbucketed(table: Table, column: Column, way_out: str) -> None:
+    """An age or an income is no list of groups."""
+    values = table.cells[column.name]
+    if isinstance(values.dtype, pd.CategoricalDtype) or values.nunique() <= MAX_UNBUCKETED:
+        return
+    numbers, unread = table.numbers.attempt(column.name, column.missing)
+    distinct = np.unique(numbers[np.isfinite(numbers)])
+    if len(distinct) > MAX_UNBUCKETED and not unread.any():
+        edges = np.unique(np.nanquantile(numbers, [1 / 3, 2 / 3], method="lower"))
+        raise InputError(
+            f"The protected column '{column.name}' holds {len(distinct):,} different numbers. "
+            + way_out.format(name=column.name, edges=",".join(f"{edge:g}" for edge in edges))
         )
 
 
@@ -106,15 +103,16 @@ def doubtful_groups(groups: Groups) -> list[str]:
     for column, values in groups.keys.items():
         first: dict[str, str] = {}
         for value in values.unique():
-            twin = first.setdefault(re.sub(r"[\s_-]+(?=\D)|[.,;]$", "", value.casefold()), value)
-            if twin != value:
+            other = first.setdefault(re.sub(r"[\s_-]+(?=\D)|[.,;]$", "", value.casefold()), value)
+            if other != value:
                 found.append(
-                    f"'{twin}' and '{value}' in '{column}' count as two groups. If they are one, "
+                    f"'{other}' and '{value}' in '{column}' count as two groups. If they are one, "
                     "spell them alike."
                 )
     sizes = zip(groups.names, np.bincount(groups.codes), strict=True)
     if small := [f"'{name}' ({rows})" for name, rows in sizes if rows < SMALL_GROUP]:
         found.append(
-            f"Groups of under {SMALL_GROUP} rows are too small to judge: {listing(small, 8)}."
+            f"Groups of under {SMALL_GROUP} rows are too small to judge: {listing(small, 8)}. They "
+            "still count in the gaps, so check their spelling, or merge them with others."
         )
     return found

@@ -1,18 +1,13 @@
-"""The protocols: which rows train and which test."""
+"""Stratified splits of rows."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from fairops.data.dataset import Dataset
-from fairops.errors import InputError, unknown
-from fairops.metrics import Groups
 
-PROTOCOLS = ("5x2", "holdout", "fixed")
-HOLDOUT_SEEDS = (13, 29, 42, 55, 73)
-FIXED_REPEATS = 10
-TEST_SHARE = 0.3
 # Independent of --seed, so that the training part is the same rows in every search.
 TRAINING_PART_SEED = 2022
 
@@ -23,6 +18,10 @@ class Split:
     test: np.ndarray
     seed: int
     """Seeds the initial weights and the order of the batches."""
+
+
+InnerSplit = Callable[[np.ndarray, np.ndarray, int, int], list[Split]]
+"""From labels, group codes, a number of folds and a seed."""
 
 
 def derive_seed(*parts: int) -> int:
@@ -50,37 +49,11 @@ def k_fold(labels: np.ndarray, groups: np.ndarray, folds: int, seed: int) -> lis
     ]
 
 
-def make_splits(dataset: Dataset, protocol: str, seed: int = 0) -> list[Split]:
-    labels, rows = dataset.labels.to_numpy(), np.arange(len(dataset.labels))
-    if protocol == "5x2":
-        groups = Groups.of(dataset.groups).codes
-        repeats = (k_fold(labels, groups, 2, derive_seed(seed, repeat)) for repeat in range(5))
-        return [split for halves in repeats for split in halves]
-    if protocol == "holdout":
-        # scikit-learn's train_test_split(test_size=0.3), without the seconds its import takes.
-        cut = int(np.ceil(TEST_SHARE * len(rows)))
-        orders = (np.random.RandomState(state).permutation(rows) for state in HOLDOUT_SEEDS)
-        return [
-            Split(np.sort(order[cut:]), np.sort(order[:cut]), derive_seed(seed, fold))
-            for fold, order in enumerate(orders)
-        ]
-    if protocol != "fixed":
-        raise unknown("protocol", protocol, PROTOCOLS)
-    if dataset.test_rows is None:
-        raise InputError(
-            f"The protocol 'fixed' needs a dataset with its own test part, and '{dataset.name}' "
-            "has none. Use --protocol 5x2 or --protocol holdout."
-        )
-    train, test = training_part(dataset), np.sort(dataset.test_rows)
-    return [Split(train, test, derive_seed(seed, fold)) for fold in range(FIXED_REPEATS)]
-
-
 def training_part(dataset: Dataset) -> np.ndarray:
     """The rows that a search may see: the dataset's own training part, or a seeded 70%."""
     if dataset.test_rows is not None:
         return np.setdiff1d(np.arange(len(dataset.labels)), dataset.test_rows)
-    groups = Groups.of(dataset.groups).codes
-    part = deal(dataset.labels.to_numpy(), groups, 10, TRAINING_PART_SEED)
+    part = deal(dataset.labels.to_numpy(), dataset.intersections.codes, 10, TRAINING_PART_SEED)
     return np.flatnonzero(~np.isin(part, (1, 4, 7)))
 
 

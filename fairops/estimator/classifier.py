@@ -19,8 +19,8 @@ from fairops.errors import InputError, RunError, listing, unknown, warn
 from fairops.estimator import inputs
 from fairops.estimator.protected import Protected
 from fairops.estimator.settings import MethodEstimator
-from fairops.methods.base import Failure, Method, decide, fit_all
-from fairops.metrics import confusion, is_collapsed
+from fairops.methods.base import Failure, Method, fit_all, predictions_of
+from fairops.metrics import is_collapsed
 from fairops.model.columns import MISSING
 from fairops.model.fitted import FittedModel
 from fairops.model.predictors import Network
@@ -122,7 +122,7 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
         ((fit,),) = fit_all([method], [problem])
         if isinstance(fit, Failure):
             raise RunError(fit.reason)
-        if is_collapsed(confusion(labels, decide(fit.model, problem)[1], problem.groups)):
+        if is_collapsed(predictions_of(fit.model, problem).counts):
             warn("The model has collapsed: it gives nearly all of its training rows one answer.")
 
         self.classes_, self.positive_ = classes, classes[positive]

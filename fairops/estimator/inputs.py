@@ -5,20 +5,26 @@ Some messages hold a phrase that scikit-learn's own checks look for.
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import type_of_target
 
-from fairops.data.arrays import as_frame, as_labels, check_group_count, check_paired, refuse_empty
+from fairops.data.arrays import as_frame, as_labels, check_paired
+from fairops.data.protected import Advice, read_groups
 from fairops.errors import InputError, listing, unknown
-from fairops.limits import MAX_UNBUCKETED
-from fairops.model.columns import Column, group_frame
+from fairops.io.table import Table
+from fairops.model.columns import Column
+from fairops.options import MissingGroups
 from fairops.values import as_categories
 
-MISSING_GROUPS = ("refuse", "drop", "group")
+_ADVICE = Advice(
+    "Leave such rows out with missing_groups='drop', or make them a group with "
+    "missing_groups='group'.",
+    "Cut it into groups with pandas.cut, or make it a category if the numbers are codes.",
+)
 _NUMBER_CELLS = ("integer", "floating", "mixed-integer-float", "decimal")
 
 
@@ -120,22 +126,10 @@ def positive_place(classes: np.ndarray, positive: object) -> int | None:
 
 def as_group_frame(sensitive_features: Any, missing_groups: str) -> pd.DataFrame:
     """Text categories, indexed 0 … n − 1, with `MISSING` where the policy lets a gap through."""
-    if missing_groups not in MISSING_GROUPS:
-        raise unknown("choice for missing_groups", missing_groups, MISSING_GROUPS)
+    if missing_groups not in get_args(MissingGroups):
+        raise unknown("choice for missing_groups", missing_groups, get_args(MissingGroups))
     frame = as_frame(sensitive_features, "sensitive_features")
-    for name, cells in frame.items():
-        if cells.dtype.kind in "iuf" and (count := cells.nunique()) > MAX_UNBUCKETED:
-            raise InputError(
-                f"The sensitive feature '{name}' holds {count:,} different numbers. Cut it into "
-                "groups with pandas.cut, or make it a category if the numbers are codes."
-            )
-        if missing_groups == "refuse":
-            refuse_empty(
-                cells,
-                as_categories(cells).isna(),
-                "Leave such rows out with missing_groups='drop', or make them a group with "
-                "missing_groups='group'.",
-            )
-    groups = group_frame(frame, [Column(name, "category") for name in frame.columns])
-    check_group_count(groups)
-    return groups
+    columns = [Column(name, "category") for name in frame.columns]
+    texts = [name for name, dtype in frame.dtypes.items() if dtype.kind not in "iuf"]
+    policy = "refuse" if missing_groups == "refuse" else "group"
+    return read_groups(Table(frame), columns, policy, texts, _ADVICE)[1]

@@ -22,11 +22,11 @@ _GLANCE = 64
 class _Problem(Problem):
     """The groups have columns of their own, so the inputs that repeat them are listed."""
 
-    twins: tuple[str, ...] = ()
+    duplicates: tuple[str, ...] = ()
 
     @cached_property
     def unaware(self) -> Problem:
-        inputs = tuple(column for column in self.inputs if column.name not in self.twins)
+        inputs = tuple(column for column in self.inputs if column.name not in self.duplicates)
         return self if inputs == self.inputs else replace(self, inputs=inputs)
 
 
@@ -34,21 +34,27 @@ class _Problem(Problem):
 class Protected:
     names: tuple[str, ...] = ()
     """Of the sensitive features, as `fit` was given them."""
-    twins: tuple[str, ...] = ()
+    duplicates: tuple[str, ...] = ()
     """The columns of X that are named as one of them, or split the rows as it does."""
     sources: tuple[str, ...] = ()
     """For each of them, a column of X with the very same values; empty unless all have one."""
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Older pickles call `duplicates` by another name."""
+        vars(self).update({"duplicates" if k == "twins" else k: v for k, v in state.items()})
+
     @classmethod
     def find(cls, table: pd.DataFrame, groups: pd.DataFrame) -> "Protected":
-        twins, sources = [], []
+        duplicates, sources = [], []
         for name, cells in groups.items():
             alike = [column for column, values in table.items() if _splits_alike(values, cells)]
-            twins += alike + [c for c in table.columns if match_key(c) == match_key(name)]
+            duplicates += alike + [c for c in table.columns if match_key(c) == match_key(name)]
             sources += [column for column in alike if _spelled_alike(table[column], cells)][:1]
         complete = len(sources) == groups.shape[1]
         return cls(
-            tuple(groups.columns), tuple(dict.fromkeys(twins)), tuple(sources) if complete else ()
+            tuple(groups.columns),
+            tuple(dict.fromkeys(duplicates)),
+            tuple(sources) if complete else (),
         )
 
     def problem(
@@ -73,7 +79,7 @@ class Protected:
         )
         problem = _Problem.of(dataset, seed)
         assert isinstance(problem, _Problem)
-        return replace(problem, twins=self.twins)
+        return replace(problem, duplicates=self.duplicates)
 
     def in_table(self, table: Any) -> pd.DataFrame | None:
         """The sensitive features, if X held them in `fit` and still does."""

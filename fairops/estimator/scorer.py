@@ -12,7 +12,7 @@ from fairops.errors import InputError, listing, unknown, warn
 from fairops.estimator import inputs
 from fairops.estimator.classifier import FairClassifier
 from fairops.methods.base import FU_OF
-from fairops.metrics import Groups, evaluate, undefined_rates
+from fairops.metrics import Groups, Predictions, undefined_rates
 from fairops.model.columns import MISSING
 
 
@@ -61,7 +61,8 @@ class FuScorer:
 
         keep = (frame != MISSING).all(axis=1).to_numpy() | (policy != "drop")
         labels, groups = (target == positive)[keep].astype(np.int8), Groups.of(frame[keep])
-        metrics = evaluate(labels, (decisions == positive)[keep].astype(np.int8), groups)
+        decided = (decisions == positive)[keep].astype(np.int8)
+        metrics = Predictions(labels, decided, groups).measure(self.metric)
         for sentence in undefined_rates(labels, groups) if self.metric != FU_OF["dp"] else ():
             warn(sentence)
         return 0.0 if metrics["collapsed"] and not self.allow_collapsed else metrics[self.metric]
@@ -69,9 +70,9 @@ class FuScorer:
     def _positive(self, classifier: Any, target: np.ndarray, decisions: np.ndarray) -> Any:
         known = getattr(classifier, "classes_", None)
         classes = inputs.two_classes(np.append(target, decisions) if known is None else known)
-        if strangers := set(target.tolist()) - set(classes.tolist()):
+        if unseen := set(target.tolist()) - set(classes.tolist()):
             raise InputError(
-                f"y holds {listing(strangers)}, but the model's classes are {listing(classes)}."
+                f"y holds {listing(unseen)}, but the model's classes are {listing(classes)}."
             )
         named = getattr(classifier, "positive_", None) if self.positive is None else self.positive
         place = inputs.positive_place(classes, named)

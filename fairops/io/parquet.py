@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from fairops.errors import InputError
-from fairops.io.table import column_names
 from fairops.limits import MAX_BYTES, check_size
+from fairops.values import column_names
 
 _CHUNK_BYTES = 2**26
 _KEPT_IN_ARROW = (

@@ -1,8 +1,8 @@
 """The one reader of every command: CSV, TSV, their .gz, Parquet and xlsx."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -15,30 +15,15 @@ import pyarrow.compute as pc
 from fairops.errors import InputError, warn
 from fairops.io import delimited
 from fairops.io.rows import Rows
-from fairops.io.table import Table, column_names
+from fairops.io.table import Table
 from fairops.limits import MAX_BYTES, check_size
-from fairops.model.numbers import Mark
+from fairops.options import Layout
+from fairops.values import column_names
 
 Row = list[Any]
 _BLOCK_CELLS = 100_000
 _BLANK = " \t\xa0\x1a\ufeff"
 _OTHER_FORMATS = {".xls", ".xlsb", ".ods", ".numbers", ".json", ".jsonl", ".zip", ".bz2", ".xz"}
-
-
-@dataclass(frozen=True)
-class Layout:
-    """What a file cannot say for itself."""
-
-    header: Sequence[str] = ()
-    """Column names, for a file with no header row."""
-    comment: str | None = None
-    sheet: str | None = None
-    decimal: Mark | None = None
-
-    def warn_of_unused(self, source: str, *options: str) -> None:
-        for option in options:
-            if getattr(self, option):
-                warn(f"The option `{option}` has no effect on {source}.")
 
 
 def read_table(path: str | Path, layout: Layout | None = None) -> Table:

@@ -6,15 +6,14 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from fairops.data.problem import Problem
-from fairops.errors import unknown
-from fairops.methods._selection import candidates as outlook
+from fairops.methods._selection.candidates import best_candidate, expected_value
 from fairops.methods._selection.composite import Composite, HeldOut, Inner, held_out, refit
 from fairops.methods.base import FU_OF, Definition, Failure, Method, Outcome
 from fairops.methods.boosting import Boosting
 from fairops.methods.network import Count
 from fairops.methods.penalty import Penalty
 from fairops.methods.thresholds import Thresholds
-from fairops.metrics import FU_SCORES, METRICS, confusion, evaluate
+from fairops.metrics import FU_SCORES, METRICS, Predictions, metric_named
 
 
 class Auto(Composite):
@@ -33,9 +32,7 @@ class Auto(Composite):
     @field_validator("metric")
     @classmethod
     def _known_metric(cls, metric: str | None) -> str | None:
-        if metric is not None and metric not in METRICS:
-            raise unknown("metric", metric, METRICS)
-        return metric
+        return None if metric is None else metric_named(metric).key
 
     def with_epochs(self, epochs: int) -> Self:
         return self.model_copy(update={"epochs": epochs})
@@ -46,6 +43,9 @@ class Auto(Composite):
 
     def target_metric(self) -> str:
         return self.metric or FU_OF[self.definition]
+
+    def kinds(self) -> set[type[Method]]:
+        return super().kinds() | (set() if self.candidates else {Boosting, Thresholds, Penalty})
 
     def _default_candidates(self, problem: Problem) -> list[Method]:
         plain: list[Method] = [Boosting()]
@@ -88,16 +88,16 @@ class Auto(Composite):
         results, metric = self._validate(problem), self.target_metric()
         if isinstance(results, Failure):
             return results
-        labels, groups = problem.labels, problem.groups
-        counts = np.array(
-            [confusion(labels, decisions, groups) for _, decisions in results.values()]
+        scores, decisions = map(np.stack, zip(*results.values(), strict=True))
+        unseen, aim = (
+            Predictions(problem.labels, decisions, problem.groups, scores),
+            METRICS[metric],
         )
-        if metric in FU_SCORES:
-            values = outlook.expected(counts, metric)
-        else:
-            values = np.array([evaluate(labels, d, groups, s)[metric] for s, d in results.values()])
-        margin = None if metric.startswith("auc") else self.margin
-        best = outlook.choose(values, counts, margin)
+        values = (
+            expected_value(unseen.counts, metric) if metric in FU_SCORES else unseen.value(metric)
+        )
+        margin = None if aim.needs_scores else self.margin
+        best = best_candidate(aim.merit(values), unseen.counts, margin)
         winner = list(results)[best]
         fit = refit(winner, problem)
         if isinstance(fit, Failure):

@@ -1,6 +1,6 @@
 """What every method is: checked settings that know how to fit themselves."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Self
 
@@ -10,10 +10,11 @@ from fairops.config import Config
 from fairops.data.problem import Problem
 from fairops.engine.history import Curve
 from fairops.errors import InputError
+from fairops.metrics import Predictions
 from fairops.model.fitted import FittedModel
 
 RESULTS_VERSION = 1
-"""Part of every run's key. Raise it with any change to what training gives, rounding apart."""
+"""Of what all methods share, such as the encoder. See `Method.results_version`."""
 
 Definition = Literal["dp", "eq_odds", "eq_opp"]
 FU_OF: dict[str, str] = {"dp": "fu_dem_disp", "eq_odds": "fu_eq_odds", "eq_opp": "fu_eq_opp"}
@@ -48,6 +49,9 @@ class Method(Config):
     """Whether training reads the groups."""
     unaware: ClassVar[bool] = False
     """Whether protected columns stay out of its inputs even where the dataset allows them."""
+    results_version: ClassVar[int] = 1
+    """Part of its runs' keys, and of those of the methods that extend or contain it. Raise it with
+    any change to what its training gives, rounding apart."""
     weight_setting: ClassVar[str | None] = None
     """The setting that trades utility for fairness, if there is one."""
 
@@ -61,6 +65,11 @@ class Method(Config):
     def identity(self) -> dict[str, Any]:
         """The settings that differ from the defaults, so that a new setting changes no key."""
         return {"method": self.name, **self.model_dump(mode="json", exclude_defaults=True)}
+
+    def kinds(self) -> set[type["Method"]]:
+        """The methods whose code its training runs."""
+        values = [v for _, given in self for v in (given if isinstance(given, tuple) else [given])]
+        return {type(self)}.union(*(v.kinds() for v in values if isinstance(v, Method)))
 
     def with_epochs(self, epochs: int) -> Self:
         """The same settings, with every network in them trained for this many epochs."""
@@ -98,6 +107,12 @@ class Method(Config):
         return [[member.fit_one(problem) for member in members] for problem in problems]
 
 
+def results_version(kinds: Iterable[type[Method]]) -> int:
+    """It rises with that of any class involved, and is 1 while all of theirs are."""
+    classes = {ancestor for kind in kinds for ancestor in kind.__mro__}
+    return RESULTS_VERSION + sum(vars(one).get("results_version", 1) - 1 for one in classes)
+
+
 MOST_SETTINGS_PER_STACK = 16
 
 
@@ -131,3 +146,10 @@ def decide(model: FittedModel, rows: Problem) -> tuple[np.ndarray, np.ndarray]:
     if model.encoder not in rows.memo:
         rows.memo[model.encoder] = model.encoder.encode(rows.table)
     return model.decide(rows.table, rows.memo[model.encoder])
+
+
+def predictions_of(
+    model: FittedModel, rows: Problem, minority: dict[str, str] | None = None
+) -> Predictions:
+    scores, decisions = decide(model, rows)
+    return Predictions(rows.labels, decisions, rows.groups, scores, minority)

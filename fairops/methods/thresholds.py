@@ -7,13 +7,15 @@ from pydantic import Field
 
 from fairops.data.problem import Problem
 from fairops.errors import InputError
-from fairops.methods._selection import candidates as outlook
+from fairops.methods._selection import score_counts
+from fairops.methods._selection.candidates import best_candidate, expected_value
 from fairops.methods._selection.composite import Composite, Inner, held_out, refit
-from fairops.methods._selection.score_counts import Ladder, ladders, rarer_label_rows, steadied
+from fairops.methods._selection.score_counts import ScoreCounts
 from fairops.methods.base import FU_OF, Definition, Failure, Outcome
 from fairops.methods.boosting import Boosting
 from fairops.methods.network import Weight
-from fairops.metrics import FU_SCORES, Groups, decision_metrics
+from fairops.metrics import FU_SCORES, Groups
+from fairops.metrics.definitions import decision_metrics
 from fairops.model.fitted import GroupThresholds
 
 # Finer at the ends, for rare labels.
@@ -55,7 +57,10 @@ class Thresholds(Composite):
         return 2 * self.base.seconds(problem)
 
     def _candidates(
-        self, everyone: Ladder, by_group: list[Ladder], evidence: np.ndarray
+        self,
+        everyone: score_counts.ScoreCounts,
+        by_group: list[score_counts.ScoreCounts],
+        evidence: np.ndarray,
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Common thresholds, and the groups' own that even out a rate in part or in full.
 
@@ -78,16 +83,18 @@ class Thresholds(Composite):
             # A selection rate is known from a group's scores, whatever their labels.
             evidence = np.bincount(groups.codes, minlength=len(groups)) / 4
         else:
-            evidence = rarer_label_rows(labels, groups)
+            evidence = score_counts.rarer_label_rows(labels, groups)
         # A limit on the gap is a promise about the labels as they are.
-        weights = steadied(scores, labels, groups) if self.max_gap is None else labels
-        by_group = ladders(scores, weights, groups)
-        candidates = self._candidates(Ladder.of(scores, weights), by_group, evidence)
+        weights = (
+            score_counts.shrunk_labels(scores, labels, groups) if self.max_gap is None else labels
+        )
+        by_group = score_counts.counts_by_group(scores, weights, groups)
+        candidates = self._candidates(ScoreCounts.of(scores, weights), by_group, evidence)
         common, cuts = (np.concatenate(part) for part in zip(*candidates, strict=True))
         counts = np.stack([g.counts(own) for g, own in zip(by_group, cuts.T, strict=True)], 1)
         metric = FU_OF[self.definition]
         if self.max_gap is None:
-            best = outlook.choose(outlook.expected(counts, metric), counts, self.margin)
+            best = best_candidate(expected_value(counts, metric), counts, self.margin)
         else:
             values = decision_metrics(counts)
             excess = np.nan_to_num(1 - values[FU_SCORES[metric]]) - self.max_gap

@@ -9,6 +9,7 @@ import pandas as pd
 from ..values import places_among
 from .columns import Column, group_frame
 from .encoder import Encoded, Encoder
+from .policy import DEFAULT_POLICY, Policy
 from .predictors import Predictor
 
 
@@ -44,6 +45,8 @@ class FittedModel:
     rule: GroupThresholds | None = None
     classes: tuple[str, str] | None = None
     """The labels that the decisions 0 and 1 stand for. Not every stored model has them."""
+    policy: Policy = DEFAULT_POLICY
+    """It decides unless there is a `rule`."""
 
     @property
     def columns(self) -> list[Column]:
@@ -58,7 +61,9 @@ class FittedModel:
         if not len(table):
             return np.empty(0), np.empty(0, dtype=np.int8)
         scores = self.predictor.score(self.encoder.encode(table) if encoded is None else encoded)
-        return scores, (scores > (self.rule.of(table) if self.rule else 0.5)).astype(np.int8)
+        if self.rule:
+            return scores, (scores > self.rule.of(table)).astype(np.int8)
+        return scores, self.policy.decide(scores)
 
     def predict(self, table: pd.DataFrame, encoded: Encoded | None = None) -> pd.DataFrame:
         scores, decisions = self.decide(table, encoded)

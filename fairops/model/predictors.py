@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import expit
 
 from .encoder import Encoded
+from .policy import DEFAULT_POLICY
 
 LEAK = 0.2
 ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
@@ -104,7 +105,7 @@ class Vote:
     weights: np.ndarray
 
     def score(self, rows: Encoded) -> np.ndarray:
-        votes = np.column_stack([member.score(rows) > 0.5 for member in self.members])
+        votes = np.column_stack([DEFAULT_POLICY.decide(one.score(rows)) for one in self.members])
         return np.clip(votes @ self.weights, 0, 1)
 
 

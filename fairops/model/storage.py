@@ -14,6 +14,7 @@ from ..errors import InputError
 from .columns import Column
 from .encoder import Encoder
 from .fitted import FittedModel, GroupThresholds
+from .policy import Policy
 from .predictors import PREDICTORS
 
 FORMAT = 1
@@ -38,6 +39,7 @@ def save(model: FittedModel, folder: Path) -> None:
         "predictor": pack(model.predictor),
         "rule": asdict(model.rule) if model.rule else None,
         "classes": model.classes,
+        "policy": asdict(model.policy),
     }
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "model.json").write_text(json.dumps(structure), encoding="utf-8")
@@ -85,4 +87,5 @@ def load(folder: Path) -> FittedModel:
     )
     encoder = Encoder.from_json(structure["encoder"])
     classes = structure.get("classes") and tuple(structure["classes"])
-    return FittedModel(encoder, unpack(structure["predictor"]), rule, classes)
+    policy = Policy(**structure.get("policy", {}))
+    return FittedModel(encoder, unpack(structure["predictor"]), rule, classes, policy)

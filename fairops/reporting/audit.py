@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from fairops.analysis.requirements import Requirement
+from fairops.reporting.html import write_html
 from fairops.stats.intervals import Interval
 
 RATES = {"selection_rate": "Selected", "tpr": "TPR", "fpr": "FPR", "auc": "AUC"}
@@ -136,3 +138,8 @@ class Audit:
     def __repr__(self) -> str:
         values = ", ".join(f"{key}={self.metrics[key]:.3f}" for key in ("accuracy", *GAPS))
         return f"Audit(rows={self.rows}, groups={len(self.groups)}, {values})"
+
+
+def write_page(audit: Audit, path: str | Path, subject: str = "predictions") -> Path:
+    """An audit as one HTML page."""
+    return write_html(path, "audit.html.j2", audit=audit, subject=subject)

@@ -10,20 +10,18 @@ import pandas as pd
 from fairops.analysis.selection import Selection
 from fairops.data.dataset import Dataset
 from fairops.data.protected import doubtful_groups
+from fairops.data.protocols import protocol_named
 from fairops.errors import listing
 from fairops.methods.base import Fit, Method
-from fairops.metrics import FAIRNESS, METRICS, Groups, confusion, group_rates, undefined_rates
-from fairops.reporting.exports import mean_text
-from fairops.reporting.html import number
-from fairops.reporting.text import TITLES
+from fairops.metrics import METRICS, Groups, Predictions, undefined_rates
+from fairops.reporting.audit import RATES
+from fairops.reporting.text import direction_note, mean_text, number
 from fairops.reporting.text import markdown_text as plain
-from fairops.stats.chance import chance_levels
-from fairops.stats.folds import defined_mean
+from fairops.stats.chance import mean_chance_levels
 from fairops.tracking import schema
 from fairops.tracking.reading import StoredBenchmark
 
 _CHANCE_DRAWS = 500  # for each fold
-_RATES = {"selection_rate": "Selected", "tpr": "TPR", "fpr": "FPR", "auc": "AUC"}
 
 
 @dataclass(frozen=True)
@@ -46,9 +44,9 @@ class Card:
         return [column.name for column in self.dataset.protected if column.name in needed]
 
     @property
-    def cautions(self) -> list[str]:
+    def warnings(self) -> list[str]:
         """What sets this model apart from an ordinary one, in plain text."""
-        found = list(self.dataset.cautions)
+        found = list(self.dataset.warnings)
         if self.protected_inputs:
             found.append(
                 f"It reads the protected column {listing(self.protected_inputs)} to predict, "
@@ -74,7 +72,7 @@ class Card:
             f"{plain(chosen.name)} (method `{self.method.name}`), {plain(self.selection.reason)}, "
             f"refitted on all {len(self.dataset.labels):,} rows of {plain(self.dataset.name)}.",
             "## Limits",
-            _bullets([*self.cautions, *self._limits()]),
+            _bullets([*self.warnings, *self._limits()]),
             "## Metrics",
             *self._metrics(),
             "## Groups",
@@ -89,29 +87,23 @@ class Card:
 
     @property
     def _has_one_test_set(self) -> bool:
-        return self.benchmark.protocol == "fixed"
+        return protocol_named(self.benchmark.protocol).has_one_test_set
 
     @property
     def _repeats(self) -> str:
         kind = "training seeds on one test set" if self._has_one_test_set else "test folds"
         return f"the {len(self._folds)} {kind}"
 
-    @cached_property
+    @property
     def _groups(self) -> Groups:
-        return Groups.of(self.dataset.groups)
+        return self.dataset.intersections
 
     @cached_property
-    def _folds(self) -> list[tuple[np.ndarray, np.ndarray, Groups, np.ndarray]]:
-        """The labels, decisions, groups and scores of each test fold."""
-        return [
-            (
-                rows["label"].to_numpy(),
-                rows["prediction"].to_numpy(),
-                self._groups.take(rows["row"].to_numpy()),
-                rows["score"].to_numpy(),
-            )
-            for _, rows in self.predictions.groupby("fold")
-        ]
+    def _folds(self) -> list[Predictions]:
+        columns = ["fold", "row", "label", "prediction", "score"]
+        folds, rows, labels, decisions, scores = (self.predictions[c].to_numpy() for c in columns)
+        tested = Predictions(labels, decisions, self._groups.take(rows), scores)
+        return [tested.take(folds == fold) for fold in np.unique(folds)]
 
     def _limits(self) -> list[str]:
         best_of, labels = self.selection.best_of, self.dataset.labels.to_numpy()
@@ -126,7 +118,7 @@ class Card:
             *([picked] if best_of != 1 else []),
             f"The benchmark's figures are of models trained on {trained:,.0f} rows. No unseen "
             "row has tested the refit itself.",
-            *(s for s in doubtful_groups(self._groups) if s not in self.dataset.cautions),
+            *(s for s in doubtful_groups(self._groups) if s not in self.dataset.warnings),
             *undefined_rates(labels, self._groups),
             f"Fairness was measured for {' × '.join(self._groups.keys.columns)} alone, against "
             "labels that may be biased themselves, and on rows like these. Audit it again on the "
@@ -134,18 +126,14 @@ class Card:
         ]
 
     def _metrics(self) -> list[str]:
-        levels = [
-            chance_levels(confusion(*fold[:3]), draws=_CHANCE_DRAWS, seed=seed)
-            for seed, fold in enumerate(self._folds)
-        ]
-        chance = {key: defined_mean(np.array([fold[key] for fold in levels])) for key in FAIRNESS}
+        chance = mean_chance_levels([fold.counts for fold in self._folds], _CHANCE_DRAWS)
         measured, best_of = self.selection.model.metrics, self.selection.best_of
         mark = f" (best of {best_of})" if best_of and best_of > 1 else ""
         rows = [
             [
-                f"{TITLES[key]} (`{key}`)",
+                f"{METRICS[key].name} (`{key}`)",
                 mean_text(measured.get(key, np.nan), measured.get(f"{key}_std", np.nan)),
-                number(float(chance[key])) if key in chance else "",
+                number(chance[key]) if key in chance else "",
                 number(self.refit_metrics[key]),
             ]
             for key in METRICS
@@ -154,7 +142,7 @@ class Card:
         if self._has_one_test_set:
             heading, limit = "Tested", " The deviation leaves out how other test rows would differ."
         return [
-            f"1 is best. {heading}: the mean ± deviation over {self._repeats} (protocol "
+            f"{direction_note()}. {heading}: the mean ± deviation over {self._repeats} (protocol "
             f"`{self.benchmark.protocol}`).{limit} Chance: what a model with no real gap scores on "
             "groups of these sizes. Refit: on its own training rows, which is a check and no "
             "estimate.",
@@ -162,7 +150,7 @@ class Card:
         ]
 
     def _group_table(self) -> str:
-        rates = pd.concat([group_rates(*fold) for fold in self._folds]).groupby(level=0).mean()
+        rates = pd.concat([fold.group_rates() for fold in self._folds]).groupby(level=0).mean()
         codes = self._groups.codes
         sizes, positives = np.bincount(codes), np.bincount(codes, self.dataset.labels)
         rows = [
@@ -170,17 +158,17 @@ class Card:
                 plain(name),
                 f"{sizes[code]:,}",
                 f"{positives[code]:,.0f}",
-                *(number(rates[key][code]) for key in _RATES),
+                *(number(rates[key][code]) for key in RATES),
             ]
             for code, name in enumerate(self._groups.names)
         ]
         heading = plain(" × ".join(self._groups.keys.columns))
-        return _table([heading, "Rows", "Positives", *_RATES.values()], rows)
+        return _table([heading, "Rows", "Positives", *RATES.values()], rows)
 
     def _data(self) -> list[str]:
         data, model = self.dataset, self.refit.model
         negative, positive = data.classes
-        rule = "the score is above 0.5"
+        rule = f"the score is above {model.policy.threshold:g}"
         if model.rule:
             pairs = zip(model.rule.groups, model.rule.thresholds, strict=True)
             own = listing(f"{' × '.join(group)} {limit:.3f}" for group, limit in pairs)

@@ -6,44 +6,35 @@ from typing import NamedTuple
 import pandas as pd
 
 from fairops.analysis.findings import Findings
-from fairops.analysis.significance import ALPHA, title
+from fairops.analysis.significance import ALPHA, title_of
 from fairops.analysis.verdicts import BETTER, NO_VERDICT, NOT_SIGNIFICANT, WORSE, Verdict
-from fairops.metrics import FU_SCORES
-from fairops.reporting.leaderboard import FLAGS
-from fairops.reporting.text import TITLES, p_text
+from fairops.metrics import FU_SCORES, METRICS
+from fairops.reporting.leaderboard import marked_names
+from fairops.reporting.text import p_text
 
 _PHRASES = {
     BETTER: "It beats {}",
     WORSE: "It scores below {}",
-    NOT_SIGNIFICANT: "It cannot be told from {}",
+    NOT_SIGNIFICANT: "It does not differ significantly from {}",
     NO_VERDICT: "There is no verdict against {}",
 }
 
 
-class Answer(NamedTuple):
+class Conclusion(NamedTuple):
     question: str
     best: str
     sentences: list[str]
 
 
-def answers(findings: Findings) -> list[Answer]:
-    return [_answer(verdict, findings) for verdict in findings.verdicts]
-
-
-def marked(name: str, board: pd.DataFrame) -> str:
-    letters = "".join(letter for flag, (letter, _) in FLAGS.items() if board.at[name, flag])
-    return f"{name}[{letters}]" if letters else name
-
-
-def mark_legend(board: pd.DataFrame) -> list[str]:
-    return [f"[{letter}] {text}" for flag, (letter, text) in FLAGS.items() if board[flag].any()]
+def conclusions(findings: Findings) -> list[Conclusion]:
+    return [_conclusion(verdict, findings) for verdict in findings.verdicts]
 
 
 def scope(findings: Findings) -> str:
     results = findings.results
     return (
         f"{results.dataset}: {len(results.models)} models, {results.config['rows']:,} rows, "
-        f"groups by {' × '.join(results.config['groups'])}, protocol {results.protocol}"
+        f"groups by {' × '.join(results.config['groups'])}, protocol {results.protocol.name}"
     )
 
 
@@ -52,29 +43,29 @@ def method(findings: Findings) -> str:
     verdicts, protocol = findings.verdicts, findings.results.protocol
 
     def tests(verdict: Verdict) -> str:
-        names = " and ".join(title(name, protocol) for name in verdict.tests)
+        names = " and ".join(title_of(name, protocol) for name in verdict.tests)
         return f"the larger p of {names}" if len(verdict.tests) > 1 else names
 
     text = f"Verdicts use {tests(verdicts[-1])}"
     if verdicts[0].tests != verdicts[-1].tests:
         text += f", and for {verdicts[0].metric} {tests(verdicts[0])}"
     text += f". The level is {ALPHA:.0%}, Holm-adjusted for the best model against each other one."
-    text += " “Cannot be told from” does not mean equal."
+    text += " “Not significant” does not mean equal."
     if any(verdict.with_outcome(NO_VERDICT) for verdict in verdicts):
         text += " “No verdict”: the test is undefined, or points against the mean difference."
     return text
 
 
-def _answer(verdict: Verdict, findings: Findings) -> Answer:
+def _conclusion(verdict: Verdict, findings: Findings) -> Conclusion:
     board, fairness = findings.board, FU_SCORES.get(verdict.metric)
-    question = TITLES[fairness or verdict.metric]
+    question = METRICS[fairness or verdict.metric].name
     if verdict.best is None:
         cause = (
             "Every model has collapsed to nearly one answer. Train for longer."
             if board["collapsed"].all()
             else f"{verdict.metric} is undefined: too few groups have both labels."
         )
-        return Answer(question, "no best model", [cause])
+        return Conclusion(question, "no best model", [cause])
     row = board.loc[verdict.best]
     figures = f"{'FU-score' if fairness else verdict.metric} {row[verdict.metric]:.3f}"
     if fairness:
@@ -82,8 +73,8 @@ def _answer(verdict: Verdict, findings: Findings) -> Answer:
             f", from accuracy {row['accuracy']:.3f} and {fairness} {row[fairness]:.3f} "
             f"(chance level {row[f'{fairness}_chance']:.3f})"
         )
-    sentences = [f"{figures}.", *_references(verdict, findings), *_ties(verdict, board)]
-    return Answer(question, marked(verdict.best, board), sentences)
+    sentences = [f"{figures}.", *_references(verdict, findings), *_rivals(verdict, board)]
+    return Conclusion(question, marked_names(board)[verdict.best], sentences)
 
 
 def _references(verdict: Verdict, findings: Findings) -> list[str]:
@@ -100,26 +91,26 @@ def _references(verdict: Verdict, findings: Findings) -> list[str]:
         figures.append(p_text(rival["p_adjusted"]))
         if verdict.beside:
             figures.append(f"{verdict.beside} {p_text(rival['p_beside'])}")
-        who = f"{'the baseline ' * (name in baselines)}{marked(name, models)}"
+        who = f"{'the baseline ' * (name in baselines)}{marked_names(models)[name]}"
         if rival["difference"] < 0 and rival["outcome"] != WORSE:
             who += ", whose mean is higher"
         sentences.append(f"{_PHRASES[rival['outcome']].format(who)} ({', '.join(figures)}).")
     return sentences
 
 
-def _ties(verdict: Verdict, board: pd.DataFrame) -> list[str]:
+def _rivals(verdict: Verdict, board: pd.DataFrame) -> list[str]:
     if len(verdict.with_outcome(BETTER)) == len(verdict.rivals):
         return ["It beats every other model."]
     if len(verdict.with_outcome(NOT_SIGNIFICANT)) == len(verdict.rivals):
-        return ["It cannot be told from any other model."]
+        return ["It does not differ significantly from any other model."]
     headings = {
-        NOT_SIGNIFICANT: "Cannot be told from it",
+        NOT_SIGNIFICANT: "Not significantly different",
         NO_VERDICT: "No verdict",
         WORSE: "Score above it",
     }
     beaten = len(verdict.with_outcome(BETTER))
     return [f"It beats {beaten or 'none'} of the other {len(verdict.rivals)}."] + [
-        f"{heading}: {', '.join(marked(name, board) for name in names)}."
+        f"{heading}: {', '.join(map(marked_names(board).__getitem__, names))}."
         for outcome, heading in headings.items()
         if (names := verdict.with_outcome(outcome))
     ]

@@ -63,7 +63,7 @@ def outline(dataset: Dataset) -> dict[str, Any]:
 
 
 def _group_figures(dataset: Dataset) -> tuple[Groups, np.ndarray, np.ndarray]:
-    groups = Groups.of(dataset.groups)
+    groups = dataset.intersections
     sizes = np.bincount(groups.codes)
     return groups, sizes, np.bincount(groups.codes, dataset.labels) / sizes
 

@@ -7,9 +7,8 @@ import pandas as pd
 from pandas.api.types import is_bool_dtype, is_float_dtype, is_numeric_dtype
 
 from fairops.io.writing import csv_text
-from fairops.reporting.html import number
 from fairops.reporting.latex import longtables
-from fairops.reporting.text import markdown_text
+from fairops.reporting.text import markdown_text, mean_text, number
 
 _CAPTION_COLUMNS = ("dataset", "metric", "test")
 
@@ -80,7 +79,3 @@ def _printed(table: pd.DataFrame) -> dict[str, list[str]]:
             digits = 1 if key in ("rows", "positives") else 4
             columns[key] = [number(value, digits) for value in values]
     return columns
-
-
-def mean_text(mean: float, deviation: float) -> str:
-    return number(mean) if pd.isna(deviation) else f"{number(mean)} ± {number(deviation)}"

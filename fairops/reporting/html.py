@@ -1,23 +1,24 @@
 """Self-contained HTML pages: no script, and nothing fetched."""
 
 import io
-import math
 import re
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from fairops import __version__
+from fairops.io.writing import check_destination, replacing
+from fairops.metrics import METRICS
+from fairops.reporting.text import direction_note, number
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def number(value: float | None, digits: int = 3) -> str:
-    """A figure for people to read; a dash where it is undefined."""
-    return "–" if value is None or math.isnan(value) else f"{value:z.{digits}f}"
+PAGE_SUFFIXES = (".html", ".htm")
 
 
 @cache
@@ -30,13 +31,20 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"number": number, "thousands": "{:,.0f}".format}
-    environment.globals["version"] = __version__
+    environment.globals.update(version=__version__, metrics=METRICS, direction=direction_note)
     return environment
 
 
 def render(template_name: str, **context: Any) -> str:
     """Fill a file of templates/. Pages extend base.html.j2, which lists its blocks and classes."""
     return _environment().get_template(template_name).render(context)
+
+
+def write_html(path: str | Path, template_name: str, **context: Any) -> Path:
+    path = check_destination(path, PAGE_SUFFIXES)
+    with replacing(path) as draft:
+        draft.write_text(render(template_name, **context), encoding="utf-8")
+    return path
 
 
 def embed(figure: "Figure", description: str) -> Markup:

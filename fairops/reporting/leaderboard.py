@@ -1,38 +1,45 @@
 """A benchmark's models side by side, for the terminal and for the run's description."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
-from fairops.metrics import FAIRNESS, FU_SCORES, SUBGROUP_AUCS
-from fairops.reporting.text import markdown_text
+from fairops.analysis.leaderboard import best_value
+from fairops.metrics import FAIRNESS, FU_SCORES, METRICS, SUBGROUP_AUCS
+from fairops.reporting.text import direction_note, markdown_text
 
-HEADINGS = {
-    "accuracy": "Accuracy",
-    "auc": "AUC",
-    "dem_disp": "Dem. parity",
-    "disp_eq_odds": "Eq. odds",
-    "disp_eq_opp": "Eq. opp.",
-    "fu_dem_disp": "FU parity",
-    "fu_eq_odds": "FU odds",
-    "fu_eq_opp": "FU opp.",
-    "auc_macro": "AUC macro",
-    "auc_min": "AUC min",
-    "auc_minority": "AUC minority",
-}
 PANELS = (("accuracy", *FAIRNESS), ("auc", *FU_SCORES))
 AUC_PANEL = ("auc", *SUBGROUP_AUCS)
-FLAGS = {
+_DETAILS = (*AUC_PANEL, "selection_ratio")
+MARKS = {
     "collapsed": ("c", "collapsed: it nearly always gives one answer, so it is never the best"),
     "reads_groups": ("g", "reads a protected column to predict, which some uses forbid"),
     "optimistic": ("o", "optimistic: these test rows helped to choose its settings"),
 }
 
 
-def cells(models: pd.DataFrame, keys: tuple[str, ...]) -> pd.DataFrame:
+def headline_metrics() -> list[str]:
+    """All but those that the report folds away."""
+    return [key for key in METRICS if key not in _DETAILS]
+
+
+def panels(with_aucs: bool = False) -> list[tuple[str, ...]]:
+    """Four metrics fit a terminal. Those that no panel above lists come last."""
+    rest = [key for key in headline_metrics() if not any(key in panel for panel in PANELS)]
+    more = [tuple(rest[start : start + 4]) for start in range(0, len(rest), 4)]
+    return [*PANELS, *([AUC_PANEL] if with_aucs else []), *more]
+
+
+def heading(key: str) -> str:
+    return METRICS[key].heading or METRICS[key].name
+
+
+def cells(models: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
     """`mean ± deviation` for each model and metric, with a star on each metric's best."""
 
     def column(key: str) -> list[str]:
-        best = models.loc[~models["collapsed"], key].max()
+        best = best_value(models, key)
         return [
             "undefined"
             if np.isnan(mean)
@@ -42,26 +49,34 @@ def cells(models: pd.DataFrame, keys: tuple[str, ...]) -> pd.DataFrame:
             for mean, deviation, collapsed in models[[key, f"{key}_std", "collapsed"]].values
         ]
 
-    return pd.DataFrame({HEADINGS[key]: column(key) for key in keys}, index=models.index)
+    return pd.DataFrame({heading(key): column(key) for key in keys}, index=models.index)
 
 
-def marks(models: pd.DataFrame) -> list[str]:
+def marks(models: pd.DataFrame) -> dict[str, str]:
     """Each model's flags, as letters."""
-    return [
-        "".join(letter for flag, (letter, _) in FLAGS.items() if row[flag])
-        for _, row in models.iterrows()
-    ]
+    return {
+        name: "".join(letter for flag, (letter, _) in MARKS.items() if row[flag])
+        for name, row in models.to_dict("index").items()
+    }
+
+
+def marked_names(models: pd.DataFrame) -> dict[str, str]:
+    return {name: f"{name}[{own}]" if own else name for name, own in marks(models).items()}
+
+
+def mark_legend(models: pd.DataFrame, form: str = "[{}] {}") -> list[str]:
+    return [form.format(*mark) for flag, mark in MARKS.items() if models[flag].any()]
 
 
 def legend(models: pd.DataFrame) -> list[str]:
-    flagged = [f"{letter} {text}" for flag, (letter, text) in FLAGS.items() if models[flag].any()]
-    return ["* the highest mean; 1 is best everywhere; ± is the deviation over the folds", *flagged]
+    star = f"* the best mean; {direction_note()}; ± is the deviation over the folds"
+    return [star, *mark_legend(models, "{} {}")]
 
 
 def markdown(models: pd.DataFrame) -> str:
-    table = cells(models, ("accuracy", "auc", *FAIRNESS, *FU_SCORES))
+    table = cells(models, [key for key in METRICS if key in ("auc", *headline_metrics())])
     rows = [["Model", "Flags", *table.columns]]
-    for (name, row), mark in zip(table.iterrows(), marks(models), strict=True):
+    for (name, row), mark in zip(table.iterrows(), marks(models).values(), strict=True):
         starred = [f"**{cell[:-1]}**" if cell.endswith("*") else cell for cell in row]
         # MLflow draws tables with no padding, so each cell ends in a wide space.
         starred = [f"{cell}&emsp;" for cell in starred]

@@ -6,18 +6,20 @@ from typing import Any
 
 import pandas as pd
 
-from fairops.analysis import significance as catalog
 from fairops.analysis.findings import Findings
+from fairops.analysis.leaderboard import best_value
 from fairops.analysis.policies import EFFICIENCIES
 from fairops.analysis.ranks import RANKED
-from fairops.metrics import FAIRNESS, FU_SCORES, METRICS, SUBGROUP_AUCS
-from fairops.reporting import conclusions as answers
-from fairops.reporting.exports import mean_text, write_table
+from fairops.analysis.significance import TESTS, title_of
+from fairops.metrics import FAIRNESS, FU_SCORES, METRICS
+from fairops.reporting import conclusions
+from fairops.reporting.exports import write_table
 from fairops.reporting.html import embed, render
+from fairops.reporting.leaderboard import headline_metrics, mark_legend, marked_names
 from fairops.reporting.p_value_maps import heat_map
 from fairops.reporting.plots.curves import curve_figures
 from fairops.reporting.plots.trade_offs import model_colours, trade_off_figure
-from fairops.reporting.text import TITLES, markdown_text, p_text
+from fairops.reporting.text import markdown_text, mean_text, p_text
 
 REPORT, TABLES = "report.html", "tables"
 _MOST_SUBGROUP_MAPS = 12
@@ -43,10 +45,9 @@ def write_report(
         left_out=tables["left_out"].to_dict("records"),
         table_names=list(tables),
         command=command,
-        titles=TITLES,
+        headline=headline_metrics(),
         fairness=FAIRNESS,
         fu_scores=FU_SCORES,
-        subgroup_aucs=SUBGROUP_AUCS,
         efficiencies=EFFICIENCIES,
         mean_text=mean_text,
         p_text=p_text,
@@ -58,13 +59,13 @@ def summary_markdown(findings: Sequence[Findings]) -> str:
     """The verdicts alone, for the run's description."""
     lines = []
     for one in findings:
-        lines += [f"### {markdown_text(answers.scope(one))}", ""]
-        lines += [f"> {markdown_text(caution)}\n" for caution in one.results.cautions]
-        for question, best, sentences in answers.answers(one):
+        lines += [f"### {markdown_text(conclusions.scope(one))}", ""]
+        lines += [f"> {markdown_text(warning)}\n" for warning in one.results.warnings]
+        for question, best, sentences in conclusions.conclusions(one):
             lines.append(f"- **{question}: {markdown_text(best)}**")
             lines += [f"  - {markdown_text(sentence)}" for sentence in sentences]
-        lines += ["", markdown_text("; ".join(answers.mark_legend(one.board))), ""]
-        lines += [markdown_text(answers.method(one)), ""]
+        lines += ["", markdown_text("; ".join(mark_legend(one.board))), ""]
+        lines += [markdown_text(conclusions.method(one)), ""]
     return "\n".join(lines)
 
 
@@ -72,24 +73,24 @@ def _section(findings: Findings) -> dict[str, Any]:
     board, results = findings.board, findings.results
     standing = board[~board["collapsed"]]
     chance = {key: standing[f"{key}_chance"].median() for key in FAIRNESS}
-    marked = {name: answers.marked(name, board) for name in board.index}
+    marked = marked_names(board)
     metrics = [*(verdict.metric for verdict in findings.verdicts), *METRICS]  # the judged first
     return {
         "findings": findings,
         "dataset": results.dataset,
-        "scope": answers.scope(findings),
-        "answers": answers.answers(findings),
-        "method": answers.method(findings),
-        "legend": answers.mark_legend(board),
+        "scope": conclusions.scope(findings),
+        "conclusions": conclusions.conclusions(findings),
+        "method": conclusions.method(findings),
+        "legend": mark_legend(board),
         "marked": marked,
         "board": board.to_dict("index"),
-        "best": {key: standing[key].max() for key in METRICS},
+        "best": {key: best_value(board, key) for key in METRICS},
         "colours": model_colours(board),
         "trade_offs": [
             embed(trade_off_figure(board, key, chance[key]), f"Accuracy against {key}")
             for key in FAIRNESS
         ],
-        "test_titles": {name: catalog.title(name, results.protocol) for name in catalog.TESTS},
+        "test_titles": {name: title_of(name, results.protocol) for name in TESTS},
         "metric_maps": _heat_maps(findings.comparisons, "metric", metrics, results.names),
         **_subgroups(findings),
         "policies": dict(list(findings.policies.groupby("policy", sort=False))),

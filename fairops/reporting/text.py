@@ -4,20 +4,19 @@ import math
 import re
 from functools import lru_cache
 
-TITLES = {
-    "accuracy": "Accuracy",
-    "auc": "AUC",
-    "dem_disp": "Demographic parity",
-    "disp_eq_odds": "Equalized odds",
-    "disp_eq_opp": "Equal opportunity",
-    "fu_dem_disp": "FU-score, demographic parity",
-    "fu_eq_odds": "FU-score, equalized odds",
-    "fu_eq_opp": "FU-score, equal opportunity",
-    "auc_macro": "Mean subgroup AUC",
-    "auc_min": "Worst subgroup’s AUC",
-    "auc_minority": "Smallest subgroup’s AUC",
-    "selection_ratio": "Selection ratio",
-}
+import pandas as pd
+
+from fairops.errors import listing
+from fairops.metrics import METRICS
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    """A figure for people to read; a dash where it is undefined."""
+    return "–" if value is None or math.isnan(value) else f"{value:z.{digits}f}"
+
+
+def mean_text(mean: float, deviation: float) -> str:
+    return number(mean) if pd.isna(deviation) else f"{number(mean)} ± {number(deviation)}"
 
 
 def p_text(p: float) -> str:
@@ -30,3 +29,8 @@ def p_text(p: float) -> str:
 def markdown_text(text: str) -> str:
     """An underscore inside a word marks nothing up, so `dem_disp` stays readable."""
     return re.sub(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
+
+
+def direction_note() -> str:
+    lower = [key for key, metric in METRICS.items() if not metric.higher_is_better]
+    return "1 is best" + (f", but lower is better for {listing(lower)}" if lower else "")

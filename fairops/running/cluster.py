@@ -9,14 +9,15 @@ from typing import Any
 
 import fairops
 from fairops.errors import InputError, RunError, warn
-from fairops.methods.base import RESULTS_VERSION
+from fairops.methods.base import results_version
+from fairops.methods.registry import METHODS, method_class
 from fairops.passwords import without_password
 
 _CONNECT_SECONDS = 5
 
 
-def _installed_version() -> tuple[str, int]:
-    return fairops.__version__, RESULTS_VERSION
+def _installed_version() -> tuple[object, ...]:
+    return fairops.__version__, *(results_version([method_class(name)]) for name in METHODS)
 
 
 @contextmanager
@@ -35,16 +36,16 @@ def connect(address: str) -> Iterator[Any]:
             "--scheduler out to train on this machine."
         ) from None
     with closing(client):
-        answers = client.run(_installed_version, on_error="return")
-        for worker, answer in answers.items():
-            if isinstance(answer, OSError):  # It has just died, and the others will do its work.
+        versions = client.run(_installed_version, on_error="return")
+        for worker, version in versions.items():
+            if isinstance(version, OSError):  # It has just died, and the others will do its work.
                 continue
-            if not isinstance(answer, Sequence) or tuple(answer) != _installed_version():
+            if not isinstance(version, Sequence) or tuple(version) != _installed_version():
                 raise InputError(
                     f"The Dask worker at {worker} needs the same fairops as this machine, "
                     f"version {fairops.__version__}."
                 )
-        if not answers:
+        if not versions:
             warn(f"The Dask scheduler at {shown} has no workers yet. Waiting for one.")
         yield client
 

@@ -10,9 +10,10 @@ import numpy as np
 from fairops.config import fingerprint
 from fairops.data.dataset import Dataset
 from fairops.data.problem import Problem
+from fairops.data.protocols import protocol_named
 from fairops.data.splits import Split, splits_digest
 from fairops.errors import InputError
-from fairops.methods.base import RESULTS_VERSION, Failure, stacks
+from fairops.methods.base import Failure, results_version, stacks
 from fairops.running.scoring import FoldResult, StackTask
 from fairops.running.suites import Entry
 from fairops.tracking import schema
@@ -54,7 +55,7 @@ class Plan:
 
     @cached_property
     def everything(self) -> Problem:
-        return Problem.of(self.dataset, self.seed)
+        return Problem.of(self.dataset, self.seed, protocol_named(self.protocol).inner_split)
 
     @cached_property
     def splits_digest(self) -> str:
@@ -63,7 +64,7 @@ class Plan:
     def key_of(self, entry: Entry) -> str:
         work = self.dataset.digest, self.splits_digest, self.seed, entry.method.identity()
         return fingerprint(
-            RESULTS_VERSION,
+            results_version(entry.method.kinds()),
             entry.name,
             entry.tags.get(schema.STUDY),
             *work,

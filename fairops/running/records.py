@@ -64,7 +64,7 @@ def benchmark_config(plan: Plan, command: str) -> dict[str, Any]:
         "label": str(plan.dataset.labels.name),
         "classes": list(plan.dataset.classes),
         "groups": [column.name for column in plan.dataset.protected],
-        "cautions": list(plan.dataset.cautions),
+        "warnings": list(plan.dataset.warnings),
         "protocol": plan.protocol,
         "seed": plan.seed,
         "suite": plan.suite,
@@ -93,12 +93,13 @@ def _group_columns(keys: pd.DataFrame, taken: Sequence[str]) -> pd.DataFrame:
 
 def _predictions(plan: Plan, folds: Sequence[FoldResult]) -> pd.DataFrame:
     rows = np.concatenate([split.test for split in plan.splits])
+    sizes = [len(split.test) for split in plan.splits]
     own = {
-        "fold": np.repeat(np.arange(len(folds), dtype=np.int16), [len(f.scores) for f in folds]),
+        "fold": np.repeat(np.arange(len(folds), dtype=np.int16), sizes),
         "row": rows,
         "label": plan.everything.labels[rows],
-        "score": np.concatenate([fold.scores for fold in folds]),
-        "prediction": np.concatenate([fold.decisions for fold in folds]),
+        "score": np.concatenate([fold.tested.scores for fold in folds]),
+        "prediction": np.concatenate([fold.tested.decisions for fold in folds]),
     }
     groups = _group_columns(plan.dataset.groups, list(own)).iloc[rows].reset_index(drop=True)
     return pd.concat([pd.DataFrame(own), groups], axis=1)

@@ -19,7 +19,8 @@ from joblib.externals.loky import get_reusable_executor, process_executor
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from fairops.engine.backend import tune_process
-from fairops.errors import InputError, RunError, warn
+from fairops.errors import RunError, warn
+from fairops.options import Execution
 from fairops.running.cluster import connect, run_on_cluster
 from fairops.running.devices import claim_gpu, gpus
 
@@ -128,9 +129,8 @@ def _run_locally(jobs: int, placement: tuple[Any, ...], tasks: Tasks) -> Results
 
 
 @contextmanager
-def open_runner(jobs: int | None, scheduler: str | None) -> Iterator[Runner]:
-    if jobs is not None and jobs < 1:
-        raise InputError(f"--jobs must be at least 1, not {jobs}.")
+def open_runner(execution: Execution) -> Iterator[Runner]:
+    jobs, scheduler = execution.jobs, execution.scheduler
     if scheduler:
         if jobs is not None:
             warn("--jobs has no effect with --scheduler, whose workers do the training.")

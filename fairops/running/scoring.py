@@ -10,8 +10,8 @@ from threadpoolctl import threadpool_limits
 from fairops.data.problem import Problem
 from fairops.data.splits import Split
 from fairops.engine.history import Curve
-from fairops.methods.base import Failure, Fit, Method, decide, fit_all
-from fairops.metrics import evaluate, group_rates
+from fairops.methods.base import Failure, Fit, Method, decide, fit_all, predictions_of
+from fairops.metrics import Predictions
 from fairops.model.fitted import FittedModel
 
 QUANTILE_LEVELS = np.arange(1001) / 1000
@@ -19,8 +19,7 @@ QUANTILE_LEVELS = np.arange(1001) / 1000
 
 @dataclass(frozen=True)
 class FoldResult:
-    scores: np.ndarray
-    decisions: np.ndarray
+    tested: Predictions
     metrics: dict[str, float]
     group_rates: pd.DataFrame
     train_quantiles: np.ndarray
@@ -32,15 +31,14 @@ class FoldResult:
 def _score(
     fit: Fit, train: Problem, test: Problem, minority: dict[str, str] | None
 ) -> FoldResult | Failure:
-    scores, decisions = decide(fit.model, test)
-    if not np.isfinite(scores).all():
+    tested = predictions_of(fit.model, test, minority)
+    if tested.has_diverged:
         return Failure("Training diverged: some scores are not finite. Try a lower learning rate.")
     ordered = np.sort(decide(fit.model, train)[0])
     return FoldResult(
-        scores,
-        decisions,
-        evaluate(test.labels, decisions, test.groups, scores, minority) | fit.metrics,
-        group_rates(test.labels, decisions, test.groups, scores),
+        tested,
+        tested.measure() | fit.metrics,
+        tested.group_rates(),
         np.interp(QUANTILE_LEVELS * (len(ordered) - 1), np.arange(len(ordered)), ordered),
         fit.curves,
         fit.choice,

@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import Field
 
 from fairops.config import Config, locate, parse, shipped
+from fairops.data.dataset import Dataset
 from fairops.errors import InputError, listing, unknown, warn
 from fairops.methods.base import Method
 from fairops.methods.constant import Constant
@@ -131,3 +132,18 @@ def choose(entries: Sequence[Entry], models: str | Sequence[str] | None) -> list
         if name not in names:
             raise _unknown_model(name, names)
     return [entry for entry in entries if not wanted or entry.name in (*wanted, CONSTANT)]
+
+
+def with_epochs(methods: Sequence[Method], epochs: int) -> list[Method]:
+    if all(method.with_epochs(1) == method.with_epochs(2) for method in methods):
+        warn("--epochs has no effect: no model here is a network.")
+    return [method.with_epochs(epochs) for method in methods]
+
+
+def default_suite(dataset: Dataset, method: str | None = None) -> str:
+    """The dataset's usual suite, unless only another has the method of a study's winner."""
+    usual = "dissertation" if dataset.is_bundled else "frontier"
+    for suite in [usual, *shipped("suites")] if method else []:
+        if any(entry.method.name == method for entry in load_suite(suite).entries):
+            return suite
+    return usual

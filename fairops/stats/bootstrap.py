@@ -1,11 +1,17 @@
 """A paired bootstrap over the rows of one test set, for every metric."""
 
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
 import numpy as np
 
-from fairops.metrics import Groups, decision_metrics, divide
-from fairops.stats.basics import Significance, z_test
-from fairops.stats.folds import defined_mean
-from fairops.stats.roc import Placements
+from fairops.metrics import Placements, Predictions, defined_mean, divide
+from fairops.stats.p_values import Significance, z_test
+
+_MOST_WEIGHTS = 25_000_000  # rows × draws held at once: 100 MB
 
 
 def resample(rows: int, draws: int, seed: int) -> np.ndarray:
@@ -17,42 +23,64 @@ def resample(rows: int, draws: int, seed: int) -> np.ndarray:
     return weights
 
 
-def resampled_metrics(
-    weights: np.ndarray,
-    labels: np.ndarray,
-    predictions: np.ndarray,
-    groups: Groups,
-    scores: np.ndarray,
-) -> dict[str, np.ndarray]:
-    """Each metric indexed [model, draw], from predictions and scores indexed [model, row]."""
-    counts = np.zeros((len(predictions), weights.shape[1], len(groups), 2, 2))
-    for group, label in np.ndindex(len(groups), 2):
-        rows = (groups.codes == group) & (labels == label)
-        drawn = weights[rows]
-        selected = predictions[:, rows].astype(np.float32) @ drawn
-        counts[:, :, group, label] = np.stack([drawn.sum(0) - selected, selected], -1)
-    keys, masks = zip(*(pair for pair in groups.subgroups() if pair[1].any()), strict=True)
-    aucs = np.stack([_aucs(weights[m], labels[m], scores[:, m]) for m in masks], -1)
-    return decision_metrics(counts) | {
-        "auc": _aucs(weights, labels, scores),
-        "auc_macro": defined_mean(aucs),
-        "auc_min": np.fmin.reduce(aucs, -1),
-        "auc_minority": aucs[..., keys.index(groups.minority())],
-    }
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Resampled(Predictions):
+    """Predictions indexed [model, row] under many weightings. Metrics are indexed [model, draw]."""
 
+    scores: np.ndarray
+    weights: np.ndarray
+    """Indexed [row, draw]."""
 
-def _aucs(weights: np.ndarray, labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """To first order an AUC moves with its rows' placements, which spares a sort for each draw."""
-    placements = Placements.of(labels, scores)
-    observed = placements.aucs[:, None]
-    shifts = [
-        divide((part - observed).astype(np.float32) @ drawn, drawn.sum(0))
-        for part, drawn in (
-            (placements.positives, weights[labels == 1]),
-            (placements.negatives, weights[labels == 0]),
+    @classmethod
+    def of(cls, given: Predictions, times_drawn: np.ndarray) -> Self:
+        decisions = np.atleast_2d(given.decisions)
+        return cls(
+            given.labels,
+            decisions,
+            given.groups,
+            scores=decisions if given.scores is None else np.atleast_2d(given.scores),
+            minority=given.minority,
+            weights=times_drawn if given.weights is None else times_drawn * given.weights[:, None],
         )
-    ]
-    return observed + shifts[0] + shifts[1]
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        counts = np.zeros((len(self.decisions), self.weights.shape[1], len(self.groups), 2, 2))
+        for group, label in np.ndindex(len(self.groups), 2):
+            rows = (self.groups.codes == group) & (self.labels == label)
+            drawn = self.weights[rows]
+            selected = self.decisions[:, rows].astype(np.float32) @ drawn
+            counts[:, :, group, label] = np.stack([drawn.sum(0) - selected, selected], -1)
+        return counts
+
+    @cached_property
+    def auc(self) -> np.ndarray:
+        """To first order an AUC moves with its rows' placements, which spares a sort a draw."""
+        placements = Placements.of(self.labels, self.scores)
+        observed = placements.aucs[:, None]
+        shifts = [
+            divide((part - observed).astype(np.float32) @ drawn, drawn.sum(0))
+            for part, drawn in (
+                (placements.positives, self.weights[self.labels == 1]),
+                (placements.negatives, self.weights[self.labels == 0]),
+            )
+        ]
+        return observed + shifts[0] + shifts[1]
+
+
+def bootstrap(
+    repeats: Sequence[Predictions], keys: Collection[str], draws: int, seed: int = 0
+) -> dict[str, np.ndarray]:
+    """Each metric's mean over repeats that share their rows, indexed [model, draw]."""
+    rows = len(repeats[0].labels)
+    batches = math.ceil(rows * draws / _MOST_WEIGHTS)
+    drawn: dict[str, list[np.ndarray]] = {key: [] for key in keys}
+    for batch in range(batches):
+        weights = resample(rows, math.ceil(draws / batches), seed * batches + batch)
+        resampled = [Resampled.of(repeat, weights) for repeat in repeats]
+        for key, means in drawn.items():
+            means.append(defined_mean(np.stack([one.value(key) for one in resampled], -1)))
+    return {key: np.concatenate(means, -1) for key, means in drawn.items()}
 
 
 def bootstrap_z(difference: np.ndarray, resampled: np.ndarray) -> Significance:

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import fdtrc, stdtr
 
-from fairops.metrics import divide
-from fairops.stats.basics import Significance, denoise, ratio
+from fairops.metrics import defined_mean, divide
+from fairops.stats.p_values import Significance, denoise, ratio
 
 
 def five_by_two_t(differences: np.ndarray) -> Significance:
@@ -33,11 +33,6 @@ def corrected_t(differences: np.ndarray, test_to_train: float) -> Significance:
 def paired_t(differences: np.ndarray) -> Significance:
     """Student's test. It takes the folds as independent, so it is over-confident on resamples."""
     return corrected_t(differences, 0.0)
-
-
-def defined_mean(values: np.ndarray) -> np.ndarray:
-    """The mean along the last axis of the values that are defined."""
-    return divide(np.nansum(values, axis=-1), np.isfinite(values).sum(-1))
 
 
 def _deviation_within_repeats(differences: np.ndarray) -> np.ndarray:

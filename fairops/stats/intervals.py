@@ -8,9 +8,13 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
+import pandas as pd
 from scipy.special import betaincinv, ndtr
 
-from fairops.metrics import FU_SCORES, Groups, decision_metrics, divide, fu_score
+from fairops.metrics import FU_SCORES, METRICS, Placements, Predictions, divide
+from fairops.metrics.definitions import decision_metrics, fu_score
+from fairops.stats.bootstrap import bootstrap
+from fairops.stats.rows import delong_covariance
 
 Interval = tuple[float, float]
 UNDEFINED: Interval = (np.nan, np.nan)
@@ -98,7 +102,7 @@ def _gap_bounds(families: list[_Pairs | None], confidence: float, most: float) -
 def decision_intervals(
     counts: np.ndarray, *, draws: int = 1000, confidence: float = 0.95, seed: int = 0
 ) -> dict[str, Interval]:
-    """For each key of `decision_metrics`, from counts indexed [group, label, prediction]."""
+    """For accuracy, the gaps and the FU-scores, from counts indexed [group, label, prediction]."""
     random, values = np.random.default_rng(seed), decision_metrics(counts)
     selection, tpr, fpr = (
         _pairs(part, draws, random) for part in (counts.sum(1), counts[:, 1], counts[:, 0])
@@ -121,39 +125,50 @@ def decision_intervals(
     }
 
 
-def _auc_and_weight(labels: np.ndarray, scores: np.ndarray) -> tuple[float, float]:
-    """The AUC, and the number of rows at which a proportion would have DeLong's variance."""
-    positives, negatives = np.sort(scores[labels == 1]), np.sort(scores[labels == 0])
-    fewer = min(len(positives), len(negatives))
-    if not fewer:
-        return np.nan, 0
-    wins, losses = _share_below(negatives, positives), _share_below(positives, negatives)
-    area = float(wins.mean())
+def _auc_weight(rows: Predictions) -> float:
+    """The number of rows at which a proportion would have DeLong's variance of the AUC."""
+    assert rows.scores is not None
+    placements = Placements.of(rows.labels, rows.scores[None])
+    fewer, area = min(placements.counts), float(placements.aucs[0])
     if fewer < 2 or area in (0, 1):
-        return area, fewer  # Birnbaum and Klose's bound on the variance
-    variance = wins.var(ddof=1) / len(wins) + losses.var(ddof=1) / len(losses)
+        return fewer  # Birnbaum and Klose's bound on the variance
+    variance = delong_covariance(placements).item()
     # A handful of rows can agree by luck; they never count as more than the variance of
     # unrelated scores allows, which is that of three rows each.
-    most = 3 * fewer
-    return area, min(area * (1 - area) / variance, most) if variance else most
-
-
-def _share_below(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:
-    twice = np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")
-    return twice / (2 * len(ordered))
+    return min(area * (1 - area) / variance, 3 * fewer) if variance else 3 * fewer
 
 
 def auc_intervals(
-    labels: np.ndarray, scores: np.ndarray, groups: Groups, confidence: float = 0.95
+    rows: Predictions, confidence: float = 0.95
 ) -> tuple[dict[str, Interval], np.ndarray]:
-    """Intervals for the four AUC metrics, and for the AUC of each of `groups.subgroups()`."""
-    keys, masks = zip(*groups.subgroups(), strict=True)
-    areas, weights = np.array([_auc_and_weight(labels[m], scores[m]) for m in masks]).T
+    """Intervals for the four AUC metrics, and for the AUC of each subgroup."""
+    areas, weights = rows.subgroup_aucs, np.array([*map(_auc_weight, rows.subgroups())])
     each, defined = wilson(areas, weights, confidence), np.isfinite(areas)
-    area, weight = np.array(_auc_and_weight(labels, scores))
-    minority = each[keys.index(groups.minority())]
-    bounds = {"auc": wilson(area, weight, confidence), "auc_minority": minority}
+    bounds = {"auc": wilson(rows.auc, np.array(_auc_weight(rows)), confidence)}
+    bounds["auc_minority"] = each[rows.minority_position]
     if defined.any():
         jointly = wilson(areas, weights, 1 - (1 - confidence) / defined.sum())[defined]
         bounds |= {"auc_macro": jointly.mean(0), "auc_min": jointly.min(0)}
     return {key: (float(low), float(high)) for key, (low, high) in bounds.items()}, each
+
+
+def audit_intervals(
+    rows: Predictions, draws: int, confidence: float, seed: int
+) -> tuple[dict[str, Interval], pd.DataFrame]:
+    """An interval for each metric that the rows have, and the subgroups' rates with theirs."""
+    found = decision_intervals(rows.counts, draws=draws, confidence=confidence, seed=seed)
+    table = pd.DataFrame(rows.subgroup_rates())
+    size, positives = table["rows"].to_numpy(), table["positives"].to_numpy()
+    for rate, base in {"selection_rate": size, "tpr": positives, "fpr": size - positives}.items():
+        table[[f"{rate}_low", f"{rate}_high"]] = wilson(table[rate].to_numpy(), base, confidence)
+    table[["auc_low", "auc_high"]] = np.nan
+    if rows.scores is not None:
+        aucs, table[["auc_low", "auc_high"]] = auc_intervals(rows, confidence)
+        found |= aucs
+    keys = [key for key, m in METRICS.items() if rows.scores is not None or not m.needs_scores]
+    # Percentiles serve any other metric, unless it compares groups.
+    if others := [key for key in keys if key not in found and not METRICS[key].compares_groups]:
+        for key, drawn in bootstrap([rows], others, draws, seed).items():
+            low, high = np.quantile(drawn, [(1 - confidence) / 2, (1 + confidence) / 2])
+            found[key] = float(low), float(high)
+    return {key: found.get(key, UNDEFINED) for key in keys}, table

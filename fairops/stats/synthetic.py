@@ -6,7 +6,8 @@ from itertools import combinations
 import numpy as np
 from scipy import sparse
 
-from fairops.metrics import divide, gap
+from fairops.metrics import divide
+from fairops.metrics.counts import gap
 
 MOST_FITTED_ROWS = 50_000
 MOST_PAIRS = 500
@@ -132,6 +133,6 @@ def copied_share(real: np.ndarray, generated: np.ndarray) -> float:
 
 
 def repeated_share(rows: np.ndarray) -> float:
-    """The share of the rows of codes that have a twin in their own table."""
+    """The share of the rows of codes that have a duplicate in their own table."""
     cells, _ = _cells(rows, rows[:0])
     return float(np.mean(np.bincount(cells)[cells] > 1))

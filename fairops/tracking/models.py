@@ -28,21 +28,14 @@ FOLDER = "model"
 DATA = Path("data", "fairops")
 _RUNTIME_NAME = "fairops_model_"
 _PACKAGE = Path(__file__).parent.parent
-_RUNTIME = (
-    "errors.py",
-    "values.py",
-    "model/*.py",
-    "limits.py",
-    "io/table.py",
-    "tracking/serving.py",
-)
+_RUNTIME = ("errors.py", "limits.py", "values.py", "tracking/serving.py")
 _REQUIREMENTS = ("mlflow", "numpy", "pandas", "pyarrow", "scipy")
 _FORMS = "Give models:/NAME/VERSION, models:/NAME@ALIAS, runs:/RUN_ID/model or a model's folder."
 
 
 @cache
 def _runtime_files() -> dict[Path, bytes]:
-    files = sorted(file for pattern in _RUNTIME for file in _PACKAGE.glob(pattern))
+    files = sorted([*(_PACKAGE / name for name in _RUNTIME), *(_PACKAGE / "model").glob("*.py")])
     return {file.relative_to(_PACKAGE): file.read_bytes() for file in files}
 
 

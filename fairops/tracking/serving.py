@@ -7,7 +7,6 @@ import csv
 import io
 import sys
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -17,10 +16,11 @@ from mlflow.exceptions import MlflowException
 from mlflow.utils.proto_json_utils import dataframe_from_parsed_json
 
 from ..errors import InputError, listing
-from ..io.table import Table
 from ..limits import MAX_LINE
 from ..model.columns import select
+from ..model.number_reader import NumberReader
 from ..model.storage import load
+from ..values import numbered
 
 _WAY_OUT = "Send it as a number, or as text with no thousands mark and not three decimals."
 
@@ -34,8 +34,8 @@ class ServedModel:
             frame = self._as_frame(data)
             inputs = frame
             if len(frame):
-                table = replace(Table.of(frame), way_out=_WAY_OUT)
-                inputs = table.with_numbers(self.model.columns)
+                reader = NumberReader(numbered(frame), way_out=_WAY_OUT)
+                inputs = reader.for_model(self.model.columns)
             return self.model.predict(inputs).set_axis(frame.index)
         except InputError as error:
             # The only kind of error whose message the scoring server passes on to its client.

@@ -250,12 +250,12 @@ class Store:
         run = self.project_run()
         if run is None:
             return self.start_run(kind, name, tags)
-        self._close_unclaimed_twins(run)
+        self._close_unclaimed_duplicates(run)
         self.log(run.info.run_id, tags={schema.KIND: kind, schema.SCHEMA: schema.VERSION, **tags})
         self.client.update_run(run.info.run_id, "RUNNING", name)
         return self.client.get_run(run.info.run_id)
 
-    def _close_unclaimed_twins(self, run: Run) -> None:
+    def _close_unclaimed_duplicates(self, run: Run) -> None:
         """End earlier runs of this project command that were killed before fairops started."""
         if _PROJECT_TAGS[0] not in run.data.tags:
             return

@@ -11,11 +11,11 @@ from typing import Any, Self
 from pydantic import model_validator
 
 from fairops.config import Config, locate, parse
-from fairops.errors import InputError, unknown, warn
+from fairops.errors import InputError, warn
 from fairops.methods.auto import Auto
 from fairops.methods.base import Method
 from fairops.methods.registry import make_method
-from fairops.metrics import METRICS
+from fairops.metrics import metric_named
 from fairops.running.suites import override
 from fairops.yaml_files import read_yaml
 
@@ -110,15 +110,10 @@ def load_grid(base: Mapping[str, Any], grid: str | Path | None = None) -> Grid:
     return Grid(shared.base, axes, (trials or _DEFAULT_TRIALS) if ranges else cells, path.name)
 
 
-def check_metric(metric: str) -> None:
-    if metric not in METRICS:
-        raise unknown("metric", metric, METRICS)
-
-
 def tuned(method: Method, metric: str | None) -> Method:
     """The method with its settings chosen from its grid inside each training fold."""
     if metric:
-        check_metric(metric)
+        metric_named(metric)
     if isinstance(method, Auto):
         if metric not in (None, method.target_metric()):
             warn(f"--metric has no effect on `auto`, which maximises {method.target_metric()}.")

@@ -12,12 +12,7 @@ from typing import Any
 import numpy as np
 import optuna
 import sqlalchemy
-from optuna.distributions import (
-    BaseDistribution,
-    CategoricalDistribution,
-    FloatDistribution,
-    IntDistribution,
-)
+from optuna import distributions
 from optuna.exceptions import OptunaError
 from optuna.trial import FrozenTrial, TrialState
 from sqlalchemy.exc import SQLAlchemyError
@@ -25,18 +20,9 @@ from sqlalchemy.exc import SQLAlchemyError
 from fairops.data.splits import derive_seed
 from fairops.errors import InputError, listing, unknown
 from fairops.methods.base import Failure
-from fairops.metrics import mostly_collapsed, summarize
+from fairops.metrics import metric_named, mostly_collapsed, summarize
 from fairops.passwords import without_password
-from fairops.tracking import schema
-from fairops.tracking.connection import (
-    cause_of,
-    check_reachable,
-    lock,
-    new_sqlite_file,
-    resolved,
-    sqlite_path,
-    sqlite_uri,
-)
+from fairops.tracking import connection, schema
 from fairops.tracking.store import store_failed, tracking_uri
 from fairops.tuning.grids import Grid, Range
 from fairops.tuning.validation import Validated
@@ -61,18 +47,23 @@ class Trial:
     failure: str | None = None
 
 
-def best_of(trials: Mapping[int, Trial]) -> Trial | None:
+def best_of(trials: Mapping[int, Trial], metric: str) -> Trial | None:
     """The winner: never a collapsed trial, and of equals the first cell."""
     able = [trial for _, trial in sorted(trials.items()) if not (trial.failure or trial.collapsed)]
-    return max(able, key=lambda trial: trial.value or 0.0, default=None)
+    return max(able, key=lambda trial: metric_named(metric).merit(trial.value), default=None)
+
+
+def _direction(metric: str) -> optuna.study.StudyDirection:
+    directions = optuna.study.StudyDirection
+    return directions.MAXIMIZE if metric_named(metric).higher_is_better else directions.MINIMIZE
 
 
 def storage_url(storage: str | None) -> str:
     """The checked URL of Optuna's database. Nothing is written yet."""
     if storage is None:
-        store = sqlite_path(tracking_uri())
-        storage = sqlite_uri((store.parent if store else Path.cwd()) / "optuna.db")
-    url = resolved(storage)
+        store = connection.sqlite_path(tracking_uri())
+        storage = connection.sqlite_uri((store.parent if store else Path.cwd()) / "optuna.db")
+    url = connection.resolved(storage)
     try:
         sqlalchemy.make_url(url).get_dialect()
     except (SQLAlchemyError, ValueError):
@@ -80,7 +71,7 @@ def storage_url(storage: str | None) -> str:
             "--storage takes a database URL, such as sqlite:///studies.db or "
             f"postgresql://user@host/optuna, not '{without_password(storage)}'."
         ) from None
-    check_reachable(url, "Optuna's storage", "Correct --storage, or leave it out.")
+    connection.check_reachable(url, "Optuna's storage", "Correct --storage, or leave it out.")
     if url == tracking_uri() or _holds_mlflow(url):
         raise InputError(
             f"{without_password(url)} is MLflow's database, and the two cannot share one. "
@@ -91,7 +82,7 @@ def storage_url(storage: str | None) -> str:
 
 def _holds_mlflow(url: str) -> bool:
     """Both keep their version in a table called `alembic_version`."""
-    path = sqlite_path(url)
+    path = connection.sqlite_path(url)
     if path and not path.exists():
         return False
     engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
@@ -99,18 +90,18 @@ def _holds_mlflow(url: str) -> bool:
 
 
 def _open_storage(url: str) -> optuna.storages.RDBStorage:
-    path = sqlite_path(url)
+    path = connection.sqlite_path(url)
     # Searches that share a file take turns at writing.
     options = {"connect_args": {"timeout": 60}} if path else {"pool_pre_ping": True}
     try:
-        with lock(url, "create"):
+        with connection.lock(url, "create"):
             if path and not path.exists():
-                with new_sqlite_file(path) as draft:
+                with connection.new_sqlite_file(path) as draft:
                     optuna.storages.RDBStorage(draft).engine.dispose()
             return optuna.storages.RDBStorage(url, options)
     except (SQLAlchemyError, OptunaError, ImportError, RuntimeError, OSError) as error:
         raise InputError(
-            f"Cannot use Optuna's storage at {without_password(url)}: {cause_of(error)}"
+            f"Cannot use Optuna's storage at {without_password(url)}: {connection.cause_of(error)}"
         ) from None
 
 
@@ -127,13 +118,13 @@ def _plain(value: Any) -> Any:
     return json.dumps(value) if isinstance(value, list | dict) else value
 
 
-def _distributions(grid: Grid) -> dict[str, BaseDistribution]:
-    def of(axis: list[Any] | Range) -> BaseDistribution:
+def _distributions(grid: Grid) -> dict[str, distributions.BaseDistribution]:
+    def of(axis: list[Any] | Range) -> distributions.BaseDistribution:
         if not isinstance(axis, Range):
-            return CategoricalDistribution([_plain(value) for value in axis])
+            return distributions.CategoricalDistribution([_plain(value) for value in axis])
         if isinstance(axis.low, int):
-            return IntDistribution(axis.low, int(axis.high), log=axis.log)
-        return FloatDistribution(axis.low, axis.high, log=axis.log)
+            return distributions.IntDistribution(axis.low, int(axis.high), log=axis.log)
+        return distributions.FloatDistribution(axis.low, axis.high, log=axis.log)
 
     return {name: of(axis) for name, axis in grid.axes.items()}
 
@@ -151,12 +142,14 @@ def _frozen(trial: Trial, grid: Grid, along: Mapping[int, float] | None = None) 
     )
 
 
-def propose(grid: Grid, trials: Mapping[int, Trial], first: int, seed: int) -> list[dict[str, Any]]:
+def propose(
+    grid: Grid, trials: Mapping[int, Trial], first: int, seed: int, metric: str
+) -> list[dict[str, Any]]:
     """TPE's round that starts at cell `first`. Earlier rounds alone decide it, so it repeats."""
     sampler = optuna.samplers.TPESampler(
         seed=derive_seed(seed, first), n_startup_trials=TPE_ROUND, constant_liar=True
     )
-    scratch = optuna.create_study(direction="maximize", sampler=sampler)
+    scratch = optuna.create_study(direction=_direction(metric), sampler=sampler)
     scratch.add_trials(_frozen(trials[cell], grid) for cell in range(first))
     drawn = [
         scratch.ask(_distributions(grid)).params for _ in range(min(TPE_ROUND, grid.trials - first))
@@ -178,11 +171,12 @@ class Study:
     @_reporting_faults()
     def start(cls, url: str, name: str, subject: dict[str, Any], notes: dict[str, Any]) -> "Study":
         """Create the study, or open it if it is about the same `subject`. Hold its lock."""
+        direction = _direction(subject["metric"])
         found = optuna.create_study(
-            storage=_open_storage(url), study_name=name, direction="maximize", load_if_exists=True
+            storage=_open_storage(url), study_name=name, direction=direction, load_if_exists=True
         )
         is_new = not found.user_attrs and not found.trials
-        if is_new and found.directions == [optuna.study.StudyDirection.MAXIMIZE]:
+        if is_new and found.directions == [direction]:
             own = {"schema": schema.VERSION, "id": uuid.uuid4().hex, "subject": subject, **notes}
             found.set_user_attr(ATTRIBUTE, own)
         study = cls(found, url)
@@ -199,7 +193,7 @@ class Study:
     @classmethod
     @_reporting_faults()
     def load(cls, url: str, name: str) -> "Study":
-        path = sqlite_path(url)
+        path = connection.sqlite_path(url)
         if path and not path.exists():
             raise InputError(
                 f"There is no study '{name}': {path} does not exist. Run `fairops search` first."

@@ -59,7 +59,7 @@ class TrialLoop:
         for first in range(0, self.grid.trials, TPE_ROUND):
             numbers = range(first, min(first + TPE_ROUND, self.grid.trials))
             if not self.trials.keys() >= set(numbers):
-                cells = propose(self.grid, self.trials, first, self.training.seed)
+                cells = propose(self.grid, self.trials, first, self.training.seed, self.metric)
                 yield dict(zip(numbers, cells, strict=True))
 
     def _train(self, cells: Mapping[int, dict[str, Any]], most: int, bar: Bar) -> None:
@@ -99,7 +99,8 @@ class TrialLoop:
     def _log_summary(self) -> None:
         from fairops.reporting.plots.grid_maps import heat_maps_png
 
-        best, store, run_id = best_of(self.trials), self.parent.store, self.parent.run_id
+        best = best_of(self.trials, self.metric)
+        store, run_id = self.parent.store, self.parent.run_id
         trials = [trial for _, trial in sorted(self.trials.items())]
         table = pd.DataFrame([trial.params for trial in trials])
         outcomes = {

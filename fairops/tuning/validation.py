@@ -6,16 +6,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fairops.data.problem import Problem
-from fairops.methods.base import Failure, Fit, Method, Outcome, decide, fit_all
-from fairops.metrics import (
-    SUBGROUP_AUCS,
-    auc,
-    confusion,
-    evaluate,
-    is_collapsed,
-    mostly_collapsed,
-    summarize,
-)
+from fairops.methods.base import Failure, Fit, Method, Outcome, fit_all, predictions_of
+from fairops.metrics import METRICS, mostly_collapsed, summarize
 
 FOLDS = 5
 
@@ -29,26 +21,6 @@ class Validated:
     """The mean of the metric at each length tried, in steps or epochs."""
 
 
-def _objective(
-    metric: str,
-    unseen: Problem,
-    scores: np.ndarray,
-    decisions: np.ndarray,
-    minority: dict[str, str],
-) -> dict[str, float]:
-    """One metric and the collapse flag, without the sorting that the other metrics would cost."""
-    if metric == "auc":
-        collapsed = is_collapsed(confusion(unseen.labels, decisions, unseen.groups))
-        return {metric: auc(unseen.labels, scores), "collapsed": float(collapsed)}
-    return evaluate(
-        unseen.labels,
-        decisions,
-        unseen.groups,
-        scores if metric in SUBGROUP_AUCS else None,
-        minority,
-    )
-
-
 def _best_length(
     method: Method, fits: list[Fit], unseen: list[Problem], metric: str, minority: dict[str, str]
 ) -> Validated | Failure:
@@ -60,23 +32,18 @@ def _best_length(
     models[method] = [fit.model for fit in fits]
     outputs, ranks = {}, {}
     for settings, fold_models in models.items():
-        outputs[settings] = [decide(*pair) for pair in zip(fold_models, unseen, strict=True)]
-        if not all(np.isfinite(scores).all() for scores, _ in outputs[settings]):
+        pairs = zip(fold_models, unseen, strict=True)
+        outputs[settings] = [predictions_of(model, rows, minority) for model, rows in pairs]
+        if any(fold.has_diverged for fold in outputs[settings]):
             return Failure("Training diverged: some scores are not finite.")
-        folds = [
-            _objective(metric, p, s, d, minority)
-            for p, (s, d) in zip(unseen, outputs[settings], strict=True)
-        ]
+        folds = [fold.measure(metric) for fold in outputs[settings]]
         value = summarize(folds)[metric]
         if np.isfinite(value):
             ranks[settings] = not mostly_collapsed([fold["collapsed"] for fold in folds]), value
     if not ranks:
         return Failure(f"{metric} is undefined in every fold.")
-    best = max(ranks, key=ranks.__getitem__)
-    folds = [
-        evaluate(part.labels, decisions, part.groups, scores, minority) | fit.metrics
-        for part, (scores, decisions), fit in zip(unseen, outputs[best], fits, strict=True)
-    ]
+    best = max(ranks, key=lambda one: (ranks[one][0], METRICS[metric].merit(ranks[one][1])))
+    folds = [fold.measure() | fit.metrics for fold, fit in zip(outputs[best], fits, strict=True)]
     lengths = {
         getattr(s, "steps", None) or getattr(s, "epochs", None): v for s, (_, v) in ranks.items()
     }

@@ -23,7 +23,7 @@ class Winner:
     def of(cls, name: str, storage: str | None) -> "Winner":
         study = Study.load(storage_url(storage), name)
         about, trials = study.about, study.trials()
-        best = best_of(trials)
+        best = best_of(trials, about["subject"]["metric"])
         if best is None:
             raise InputError(
                 f"The study '{name}' has no winner: no trial has finished, or each collapsed or "

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.analysis.results import Fold, Results
+from fairops.data.protocols import PROTOCOLS
 from fairops.metrics import METRICS, Groups, evaluate, mostly_collapsed
 
 AWKWARD_NAMES = ["Asian, other", "<25", ">25", "=1+1", "<b>x</b>"]
@@ -32,10 +33,17 @@ def made_up_results(
         quantiles = np.quantile(scores, np.linspace(0, 1, 1001), axis=1).T
         train = rows if protocol == "5x2" else 4 * rows
         folds.append(
-            Fold(labels, grouped, scores, (scores > 0.5).astype(np.int8), quantiles, train)
+            Fold(
+                labels,
+                (scores > 0.5).astype(np.int8),
+                grouped,
+                scores=scores,
+                train_quantiles=quantiles,
+                train_rows=train,
+            )
         )
     scored = [
-        pd.DataFrame(evaluate(f.labels, f.predictions[m], f.groups, f.scores[m]) for f in folds)
+        pd.DataFrame(evaluate(f.labels, f.decisions[m], f.groups, f.scores[m]) for f in folds)
         for m in range(len(names))
     ]
     described = {
@@ -68,7 +76,7 @@ def made_up_results(
     }
     return Results(
         dataset=dataset,
-        protocol=protocol,
+        protocol=PROTOCOLS[protocol],
         models=pd.DataFrame(described | columns, pd.Index(names, name="model")),
         values={key: np.stack([table[key] for table in scored]) for key in METRICS},
         folds=folds,

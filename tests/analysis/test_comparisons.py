@@ -9,9 +9,9 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
 
 from fairops.analysis.comparisons import compare, compare_subgroups
-from fairops.metrics import METRICS
+from fairops.metrics import METRICS, Placements
 from fairops.reporting.p_value_maps import heat_map
-from fairops.stats.roc import Placements, delong
+from fairops.stats.rows import delong
 from tests.analysis.made_up import made_up_results
 
 
@@ -49,7 +49,7 @@ def test_the_correction_uses_the_sizes_of_the_splits():
 def test_tests_on_rows_report_the_median_over_the_test_sets():
     results, p_values = made_up_results(), []
     for fold in results.folds:
-        fair, twin = fold.predictions[1:3] == fold.labels
+        fair, twin = fold.decisions[1:3] == fold.labels
         counts = np.bincount(2 * fair + twin, minlength=4).reshape(2, 2)
         p_values.append(mcnemar(counts, exact=(fair != twin).sum() < 25, correction=False).pvalue)
     found = one(compare(results), "accuracy", "mcnemar")["p_value"]
@@ -67,7 +67,7 @@ def test_clear_wins_and_clear_losses_together_are_a_conflict():
 
 
 def test_the_bootstrap_in_batches_agrees_with_delong(monkeypatch):
-    monkeypatch.setattr("fairops.analysis.comparisons._MOST_WEIGHTS", 250_000)
+    monkeypatch.setattr("fairops.stats.bootstrap._MOST_WEIGHTS", 250_000)
     results = made_up_results(protocol="fixed")
     table = compare(
         replace(

@@ -14,7 +14,7 @@ from fairlearn.metrics import (
 from scipy.stats import hmean, wasserstein_distance
 from sklearn.metrics import roc_auc_score
 
-from fairops.analysis.leaderboard import group_table, leaderboard
+from fairops.analysis.leaderboard import group_table, leaderboard_with_chance
 from fairops.analysis.policies import efficiency_table, policy_table
 from fairops.analysis.published import beside_published
 from fairops.analysis.ranks import rank_table
@@ -29,7 +29,7 @@ def test_group_rates_agree_with_fairlearn():
         MetricFrame(
             metrics=rates,
             y_true=fold.labels,
-            y_pred=fold.predictions[0],
+            y_pred=fold.decisions[0],
             sensitive_features=fold.groups.codes,
         ).by_group
         for fold in results.folds
@@ -45,7 +45,7 @@ def test_group_rates_agree_with_fairlearn():
 
 
 def test_a_model_with_no_gap_scores_its_chance_level():
-    board = leaderboard(made_up_results(groups={"race": list("ABCDE")}))
+    board = leaderboard_with_chance(made_up_results(groups={"race": list("ABCDE")}))
     assert board.at["Fair", "dem_disp"] < 0.95
     assert board.at["Fair", "dem_disp"] == pytest.approx(
         board.at["Fair", "dem_disp_chance"], abs=0.03
@@ -102,7 +102,7 @@ def test_fair_efficiency_integrates_over_thresholds_and_rescaled_weights():
 def published(dataset, *models, source=None):
     results = made_up_results(dict.fromkeys(models, (1, 0)), dataset=dataset, rows=100)
     results.config["source"] = source or results.config["source"]
-    return beside_published(results, leaderboard(results))
+    return beside_published(results, leaderboard_with_chance(results))
 
 
 def test_published_figures_are_matched_by_dataset_and_model():

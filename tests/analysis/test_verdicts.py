@@ -5,7 +5,7 @@ import pytest
 from statsmodels.stats.multitest import multipletests
 
 from fairops.analysis.findings import Findings
-from fairops.reporting.conclusions import answers, method
+from fairops.reporting.conclusions import conclusions, method
 from tests.analysis.made_up import made_up_results
 
 WOBBLE = np.array([1, -1] * 5) * 0.001
@@ -23,7 +23,7 @@ def test_real_differences_are_found_and_twins_are_not_told_apart(protocol):
     (twin,) = {"Fair", "Twin"} - {verdict.best}
     assert verdict.with_outcome("not significant", "no verdict") == [twin]
     assert set(verdict.with_outcome("better")) == {"Plain", "Noisy", "Constant"}
-    text = " ".join(answers(findings)[0].sentences)
+    text = " ".join(conclusions(findings)[0].sentences)
     assert "It beats the baseline Plain (+" in text
     assert "It beats Constant[c] (+" in text
 
@@ -37,7 +37,7 @@ def test_a_verdicts_family_is_the_best_against_each_other_model():
 
 def test_a_collapsed_model_is_never_best_even_when_it_scores_highest():
     results = with_fu_scores(made_up_results(), 0.8 + WOBBLE, 0.7, 0.7, 0.7, 0.9)
-    answer = answers(Findings.of(results))[0]
+    answer = conclusions(Findings.of(results))[0]
     assert answer.best == "Plain"
     assert "It is itself the unmitigated baseline." in answer.sentences
     assert "It scores below Constant[c] (-0.100, p<0.001, 5x2cv-f p<0.001)." in answer.sentences
@@ -47,9 +47,11 @@ def test_a_lead_of_the_constant_predictor_is_named_even_if_not_significant():
     results = with_fu_scores(
         made_up_results(), 0.8 + 50 * WOBBLE, 0.79, 0.79, 0.79, 0.81 + 60 * WOBBLE
     )
-    sentences = answers(Findings.of(results))[0].sentences
-    assert sentences[2].startswith("It cannot be told from Constant[c], whose mean is higher")
-    assert sentences[3:] == ["It cannot be told from any other model."]
+    sentences = conclusions(Findings.of(results))[0].sentences
+    assert sentences[2].startswith(
+        "It does not differ significantly from Constant[c], whose mean is higher"
+    )
+    assert sentences[3:] == ["It does not differ significantly from any other model."]
 
 
 def test_no_verdict_where_the_first_fold_opposes_the_mean():
@@ -83,11 +85,11 @@ def test_the_plain_t_test_is_marked_over_confident():
 
 def test_flags_follow_a_models_name():
     findings = Findings.of(made_up_results({"A": (1, 0)}, optimistic=True, reads_groups=True))
-    assert answers(findings)[0].best == "A[go]"
-    assert findings.cautions() == ["A is the only model besides the constant predictor."]
+    assert conclusions(findings)[0].best == "A[go]"
+    assert findings.warnings() == ["A is the only model besides the constant predictor."]
 
 
 def test_when_every_model_has_collapsed():
-    answer = answers(Findings.of(made_up_results(collapsed=True)))[0]
+    answer = conclusions(Findings.of(made_up_results(collapsed=True)))[0]
     assert answer.best == "no best model"
     assert "collapsed" in answer.sentences[0]

@@ -12,6 +12,8 @@ from fairops.errors import InputError
 from tests.commands.work import assert_one_whole_benchmark, children, runs, write_yaml
 from tests.support import ROOT
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def mlflow_run(start):

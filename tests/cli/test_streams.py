@@ -24,6 +24,7 @@ def run(words, output=subprocess.PIPE, **variables):
 @pytest.mark.parametrize(
     ("words", "status"), [(["methods"], 0), ([*AUDIT, "--require", "dem_disp>=1"], 1)]
 )
+@pytest.mark.slow
 def test_a_closed_pipe_is_quiet_and_changes_no_status(words, status):
     reader, writer = os.pipe()
     os.close(reader)
@@ -33,6 +34,7 @@ def test_a_closed_pipe_is_quiet_and_changes_no_status(words, status):
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
+@pytest.mark.slow
 def test_a_narrow_encoding_stays_readable(encoding):
     shown = [run(words, PYTHONIOENCODING=encoding) for words in (["methods", "zhang"], AUDIT)]
     assert [done.returncode for done in shown] == [0, 0]

@@ -1,5 +1,6 @@
 import io
 import json
+import re
 from pathlib import Path
 
 import mlflow
@@ -11,6 +12,7 @@ from sklearn.metrics import accuracy_score, roc_auc_score
 
 import fairops
 from fairops.metrics import METRICS
+from fairops.tracking import schema
 from tests.commands.work import (
     BENCHMARK,
     MODELS,
@@ -81,11 +83,16 @@ def _recomputed(fold):
 
 
 def test_a_repeat_trains_nothing_and_fresh_trains_again(empty_store, gate, undisturbed):
+    def stored():
+        return re.sub(
+            rf"'{schema.LAST_CALL}': '\d+'", "", repr([r.to_dictionary() for r in runs()])
+        )
+
     first = benchmark()
-    before = repr([run.to_dictionary() for run in runs()])
+    before = stored()
     assert first["trained"] == len(MODELS)
     assert benchmark() == first | {"trained": 0}
-    assert repr([run.to_dictionary() for run in runs()]) == before
+    assert stored() == before  # but for when it was last asked for
 
     again = benchmark(fresh=True)
     assert again["trained"] == len(MODELS)
@@ -190,8 +197,8 @@ GERMAN = ["benchmark", "--dataset", "german"]
         ([*GERMAN, "--suite", "key.yaml"], "Did you mean 'baseline'?"),
         ([*GERMAN, "--protocol", "holdut"], "Did you mean 'holdout'?"),
         ([*GERMAN, "--protocol", "fixed"], "its own test part"),
-        ([*GERMAN, "--epochs", "-1"], "--epochs must be at least 1"),
-        ([*GERMAN, "--jobs", "0"], "--jobs must be at least 1"),
+        ([*GERMAN, "--epochs", "-1"], "--epochs: Input should be greater than or equal to 1"),
+        ([*GERMAN, "--jobs", "0"], "--jobs: Input should be greater than or equal to 1"),
         ([*GERMAN, "--study", "none"], "no study 'none'"),
         ([*GERMAN, "--metric", "auc"], "Add --tune"),
         (["benchmark", *TABLE[:-1], "sx"], "Did you mean 'sex'?"),

@@ -32,8 +32,8 @@ def store(request, tmp_path, monkeypatch):
     optuna.storages.RDBStorage(STORAGE, skip_compatibility_check=True).upgrade()
     # A change of training makes old work unfit to resume. These tests are of the formats.
     then = int(study().user_attrs["fairops"]["subject"]["results version"])
-    for module in ("plan", "search"):
-        monkeypatch.setattr(f"fairops.experiments.{module}.RESULTS_VERSION", then)
+    for module in ("running.plan", "commands.search"):
+        monkeypatch.setattr(f"fairops.{module}.results_version", lambda _: then)
     return Store.open()
 
 

@@ -22,7 +22,7 @@ from tests.commands.work import (
 )
 from tests.support import free_port, tracking_server, wait_until
 
-pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")]
 WORK = {
     "benchmark": (BENCHMARK, benchmark, assert_one_whole_benchmark),
     "search": (SEARCH, search, assert_one_whole_search),

@@ -31,7 +31,7 @@ from tests.commands.work import (
 from tests.fixtures import archive, release
 from tests.support import biased_table, free_port, listening, running, tracking_server, wait_until
 
-pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")]
 
 
 def accuracies(analysis):

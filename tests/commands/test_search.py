@@ -97,6 +97,7 @@ def test_a_second_process_on_a_study_waits(empty_store, gate, start, undisturbed
     assert_one_whole_search(second.json(), undisturbed.search)
 
 
+@pytest.mark.slow
 def test_ranges_resume_to_the_same_trials(empty_store, gate):
     span = {"low": 0.05, "high": 1, "log": True}
     write_yaml("grid.yaml", trials=11, trees=2, leaves=[2, 5], learning_rate=span)
@@ -143,6 +144,7 @@ def test_a_diverging_cell_is_recorded_once(empty_store, gate):
     assert calls[-1]["best"]["params"]["classifier"].endswith("Gated")
 
 
+@pytest.mark.slow
 def test_a_stack_of_networks_chooses_its_length_and_resumes(empty_store, gate):
     write_yaml("grid.yaml", epochs=10, learning_rate=[0.03, 0.3, 3e38])
     whole = search(method="logistic", study="whole")

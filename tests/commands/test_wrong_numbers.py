@@ -59,6 +59,7 @@ def save(table, name):
 
 @pytest.mark.parametrize("positive", [0, 1])
 @pytest.mark.parametrize("classes", SPELLINGS, ids=str)
+@pytest.mark.slow
 def test_predicted_label_audits_to_the_models_own_accuracy(empty_store, classes, positive):
     table = biased_table(120)
     table["hired"] = np.array(classes)[table["hired"]]
@@ -97,6 +98,30 @@ def test_a_column_that_is_coded_the_other_way_is_refused(empty_store):
         audit_file("twice.csv", **ROLES, positive=0, prediction="input_prediction")
     with pytest.raises(InputError, match=r"high for '0'.* Give --positive 0"):
         audit_file("once.csv", **ROLES, score="score")
+
+
+@pytest.mark.parametrize("recoded", [{0: "rejected", 1: "taken"}, {0: 1, 1: 0}], ids=str)
+def test_labels_recoded_since_training_do_not_invert_an_audit(empty_store, recoded):
+    model = benchmark(save(biased_table(200), "t.csv"), positive=0).models[0]
+    fairops.predict(model.model_uri, "t.csv", "scored.csv")
+    scored = pd.read_csv("scored.csv")
+    accuracy = (scored["hired"] == scored["predicted_label"]).mean()
+    file = save(scored.assign(hired=scored["hired"].map(recoded)), "recoded.csv")
+    options = ROLES | {"positive": recoded[0], "draws": 100}
+    with pytest.raises(InputError, match=r"recoded since .* give --prediction prediction"):
+        audit_file(file, **options, prediction="predicted_label")
+    for columns in ({"prediction": "prediction", "score": "score"}, {"score": "score"}):
+        result = audit_file(file, **options, **columns)
+        assert (result.metrics["accuracy"], result.warnings) == (pytest.approx(accuracy), ())
+
+
+def test_copied_rows_are_reported_in_an_audit():
+    table = biased_table(300).assign(p=lambda rows: rows["skill"] > 0)
+    options = ROLES | {"prediction": "p", "draws": 100}
+    (found,) = audit_file(save(pd.concat([table] * 4), "copies.csv"), **options).warnings
+    assert found.startswith("75.0% of the rows (900 of 1,200) are copies")
+    for columns in (table.columns, ["hired", "sex", "p"], ["hired", "sex", "p", "years", "club"]):
+        assert audit_file(save(table[columns], "t.csv"), **options).warnings == ()
 
 
 def test_decisions_that_run_against_the_labels_or_the_scores_are_reported():
@@ -199,6 +224,7 @@ def test_a_table_of_few_coarse_columns_holds_no_copies():
 
 @pytest.mark.parametrize("cell", [1e20, 999999999, -1e300])
 @pytest.mark.parametrize("method", ["boosting", "sklearn"])
+@pytest.mark.slow
 def test_one_huge_cell_is_named_and_erases_no_column(cell, method):
     table, unseen = biased_table(1500), biased_table(1500, seed=1)
     spoiled = table.copy()

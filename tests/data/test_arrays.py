@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairops.data.arrays import as_groups, as_labels, check_paired
+from fairops.data.arrays import as_labels, check_paired
 from fairops.errors import InputError
+from fairops.estimator.inputs import as_group_frame
 
 
 @pytest.mark.parametrize(
@@ -35,8 +36,10 @@ def test_faulty_labels(labels, message):
 @pytest.mark.parametrize("missing", [None, np.nan, pd.NA, "", " "])
 @pytest.mark.parametrize("wrap", [list, np.array, pd.Series])
 def test_a_missing_group_is_refused_with_its_column_and_count(wrap, missing):
-    with pytest.raises(InputError, match="'s' has a missing value in 1 row: row 5"):
-        as_groups(wrap(["a", "a", "b", "b", missing]), "s")
+    with pytest.raises(
+        InputError, match="'sensitive_features' has a missing value in 1 row: row 5"
+    ):
+        as_group_frame(wrap(["a", "a", "b", "b", missing]), "refuse")
 
 
 def test_several_group_columns_in_any_container():
@@ -47,7 +50,7 @@ def test_several_group_columns_in_any_container():
         pd.DataFrame(rows, index=[5, 9]),
         {"a": ["F", "M"], "b": [1, 2]},
     ):
-        groups = as_groups(values)
+        groups = as_group_frame(values, "refuse")
         assert groups.to_numpy().tolist() == [["F", "1"], ["M", "2"]]
         assert list(groups.index) == [0, 1]
 

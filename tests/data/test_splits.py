@@ -3,7 +3,9 @@ import pytest
 from sklearn.model_selection import train_test_split
 
 import fairops
-from fairops.data.splits import make_splits, splits_digest, training_part
+from fairops.analysis.significance import valid_tests
+from fairops.data.protocols import PROTOCOLS, make_splits
+from fairops.data.splits import splits_digest, training_part
 from fairops.errors import InputError
 from fairops.metrics import Groups
 
@@ -43,3 +45,14 @@ def test_a_dataset_with_no_split_has_a_70_percent_training_part_and_no_fixed_pro
     assert len(training_part(data)) == 700
     with pytest.raises(InputError, match="own test part"):
         make_splits(data, "fixed")
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS.values(), ids=PROTOCOLS)
+def test_a_protocols_splits_and_default_test_fit_its_design(protocol):
+    splits = make_splits(fairops.load_dataset("compas"), protocol.name)
+    assert protocol.default_test in valid_tests(protocol)
+    assert not any(set(split.train) & set(split.test) for split in splits)
+    assert (len({split.test.tobytes() for split in splits}) == 1) == protocol.has_one_test_set
+    if protocol.design == "5x2":
+        trains, tests = [s.train.tolist() for s in splits], [s.test.tolist() for s in splits]
+        assert (len(splits), trains[::2]) == (10, tests[1::2])

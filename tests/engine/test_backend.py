@@ -1,7 +1,11 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.support import environment
+
+pytestmark = pytest.mark.slow
 
 _SCRIPT = """
 import sys

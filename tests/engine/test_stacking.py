@@ -12,6 +12,8 @@ from fairops.engine.trainer import initial_weights, train
 from fairops.methods.base import Failure, Fit, fit_all
 from tests.methods.small import dataset, fitted, problem, small
 
+pytestmark = pytest.mark.slow
+
 OTHERS = {
     "logistic": {"decay": True},
     "zhang": {"definition": "eq_odds", "alpha": 3, "alpha_schedule": "inverse"},

@@ -39,6 +39,7 @@ def inputs(classifier):
 
 
 @pytest.mark.parametrize("settings", [{"method": "boosting", "trees": 20}, LINEAR], ids=str)
+@pytest.mark.slow
 def test_scikit_learns_checks_pass_with_no_expected_failure(settings):
     with warnings.catch_warnings(action="ignore"):  # Its random labels collapse many a model.
         results = check_estimator(FairClassifier(**settings), on_fail=None)
@@ -56,6 +57,7 @@ def test_every_setting_of_every_method_is_a_parameter(name):
 
 
 @pytest.mark.parametrize("settings", [ZHANG, THRESHOLDS, {"method": "reweighing"}], ids=str)
+@pytest.mark.slow
 def test_it_is_the_model_that_a_benchmark_would_fit(settings):
     dataset = fairops.load_dataset(data=TABLE, label="hired", group="sex")
     dataset = replace(dataset, min_category_rows=1)
@@ -181,6 +183,7 @@ def test_groups_come_from_x_only_if_it_held_the_same_values():
         fitted(THRESHOLDS, swapped).predict(swapped)
 
 
+@pytest.mark.slow
 def test_an_unaware_method_reads_no_column_that_is_a_sensitive_feature():
     aware = X.assign(is_man=SEX == "M", age=X["years"] + 20)
     groups = {"gender": SEX.to_numpy(), "Age": pd.cut(aware["age"], [0, 35, 99])}
@@ -273,6 +276,7 @@ def test_groups_are_routed_through_a_pipeline_and_a_search():
 
 
 @pytest.mark.parametrize("method", ["laftr", "beutel"])
+@pytest.mark.slow
 def test_transform_gives_what_the_label_head_reads(method):
     classifier = FairClassifier(method, **REPRESENTING)
     rows = X.set_axis(X.index + 100)

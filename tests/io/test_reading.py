@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 
 from fairops.errors import FairopsWarning, InputError
 from fairops.io import reading
-from fairops.io.reading import Layout, read_chunks, read_table
+from fairops.io.reading import read_chunks, read_table
+from fairops.options import Layout
 from fairops.values import as_categories
 
 CLEAN = "city,pay,ok\nZürich,1234.5,yes\nNA,7,no\nNone,,yes\n"
@@ -31,7 +32,7 @@ def save(content, name="t.csv"):
 def assert_is_the_clean_table(table):
     assert len(table.cells.columns) == 3
     assert list(as_categories(table.cells[table.find("city")])) == ["Zürich", "NA", "None"]
-    np.testing.assert_equal(table.numbers(table.find("pay")).to_numpy(), [1234.5, 7, np.nan])
+    np.testing.assert_equal(table.numbers.read(table.find("pay")).to_numpy(), [1234.5, 7, np.nan])
 
 
 FORMS = {
@@ -138,27 +139,27 @@ def test_parquet_keeps_long_ids_exact_and_leaves_out_a_stored_index():
 )
 def test_numbers(delimiter, cells, numbers):
     text = "".join(f"{cell}{delimiter}x\n" for cell in ["n", *cells])
-    assert list(read_table(save(text)).numbers("n")) == pytest.approx(numbers)
+    assert list(read_table(save(text)).numbers.read("n")) == pytest.approx(numbers)
 
 
 def test_an_ambiguous_number_is_settled_by_another_column_or_the_user_or_refused():
-    assert list(read_table(save("n;m\n5;0,5\n1.234;2\n")).numbers("n")) == [5, 1234]
+    assert list(read_table(save("n;m\n5;0,5\n1.234;2\n")).numbers.read("n")) == [5, 1234]
     file = save("n;m\n5;a\n\n1.234;b\n")
     with pytest.raises(InputError, match=r"'n', row 4 is '1.234'.* 1.234 or 1234.*--decimal"):
-        read_table(file).numbers("n")
-    assert list(read_table(file, Layout(decimal=",")).numbers("n")) == [5, 1234]
+        read_table(file).numbers.read("n")
+    assert list(read_table(file, Layout(decimal=",")).numbers.read("n")) == [5, 1234]
     with pytest.raises(InputError, match="--decimal"):
-        read_table(save('n,choices\n1.234,"1,2"\n')).numbers("n")
+        read_table(save('n,choices\n1.234,"1,2"\n')).numbers.read("n")
 
 
 def test_mixed_decimal_marks_are_refused():
     with pytest.raises(InputError, match="row 4 is '2,5'"):
-        read_table(save("n;m\n0.5;a\n1.5;a\n2,5;a\n")).numbers("n")
+        read_table(save("n;m\n0.5;a\n1.5;a\n2,5;a\n")).numbers.read("n")
 
 
 def test_chunks_number_their_rows_and_share_the_decimal_mark():
     chunks = read_chunks(save("n;m\n0,5;a\n2;a\n\n1,234;a\n"), 2)
-    assert [chunk.numbers("n").to_dict() for chunk in chunks] == [{2: 0.5, 3: 2}, {5: 1.234}]
+    assert [chunk.numbers.read("n").to_dict() for chunk in chunks] == [{2: 0.5, 3: 2}, {5: 1.234}]
 
 
 @pytest.mark.parametrize(
@@ -210,4 +211,6 @@ def test_a_formula_is_read_by_its_saved_result_or_refused():
         with zipfile.ZipFile("t.xlsx") as old, zipfile.ZipFile("saved.xlsx", "w") as new:
             for name in old.namelist():
                 new.writestr(name, re.sub(rb'<c r="B3".*?</c>', cell, old.read(name)))
-        np.testing.assert_equal(read_table("saved.xlsx").numbers("b").to_numpy(), [3, expected])
+        np.testing.assert_equal(
+            read_table("saved.xlsx").numbers.read("b").to_numpy(), [3, expected]
+        )

@@ -148,6 +148,7 @@ CASES = [
 @pytest.mark.parametrize(
     ("reference", "changes"), CASES, ids=[f"{f.__name__}{[*c.values()]}" for f, c in CASES]
 )
+@pytest.mark.slow
 def test_training_matches_numpy(reference, changes):
     method, rows = small(reference.__name__, **changes), problem()
     oracle = Oracle(method, rows)
@@ -169,6 +170,7 @@ def test_training_matches_numpy(reference, changes):
         (beutel, lambda o: o.run("heads", relu(o.run("shared", o.features)))),
     ],
 )
+@pytest.mark.slow
 def test_the_exported_model_is_the_trained_network(reference, forward):
     method, rows = small(reference.__name__), problem()
     oracle = Oracle(method, rows)

@@ -38,6 +38,7 @@ def test_every_cell_of_its_default_grid_is_valid_and_distinct(name):
 
 
 @every_method
+@pytest.mark.slow
 def test_a_saved_model_scores_every_row_alike_in_any_batch(name, tmp_path):
     model, table = fitted(small(name), problem()).model, dataset().table
     expected = model.predict(table)
@@ -57,18 +58,20 @@ def _fit_and_score(method, data):
 
 
 @pytest.mark.parametrize("name", [*METHODS, "tuned"])
+@pytest.mark.slow
 def test_changing_test_labels_changes_no_model_threshold_or_choice(name):
     method = tuned(small("boosting"), "fu_dem_disp") if name == "tuned" else small(name)
     labels = dataset().labels
     flipped = replace(dataset(), labels=labels.where(labels.index < 100, 1 - labels))
     before, after = _fit_and_score(method, dataset()), _fit_and_score(method, flipped)
     assert after.metrics["accuracy"] == pytest.approx(1 - before.metrics["accuracy"])
-    np.testing.assert_array_equal(before.scores, after.scores)
+    np.testing.assert_array_equal(before.tested.scores, after.tested.scores)
     assert before.model.rule == after.model.rule
     assert before.choice == after.choice
 
 
 @every_method
+@pytest.mark.slow
 def test_changing_test_features_changes_no_model(name):
     table = dataset().table.copy()
     table.loc[100:, "skill"] = 1e6
@@ -79,6 +82,7 @@ def test_changing_test_features_changes_no_model(name):
 
 
 @pytest.mark.parametrize("name", [name for name in METHODS if method_class(name).unaware])
+@pytest.mark.slow
 def test_an_unaware_method_never_reads_a_protected_input(name):
     rows = problem()
     aware = replace(rows, inputs=rows.inputs + rows.protected, capacity=rows.capacity | {"sex": 3})
@@ -86,6 +90,7 @@ def test_an_unaware_method_never_reads_a_protected_input(name):
 
 
 @pytest.mark.parametrize("name", [name for name in METHODS if not method_class(name).needs_groups])
+@pytest.mark.slow
 def test_shuffling_the_protected_columns_changes_nothing_where_groups_are_not_read(name):
     rows, order = problem(), np.random.default_rng(0).permutation(100)
     table = rows.table.assign(sex=rows.table["sex"].to_numpy()[order])

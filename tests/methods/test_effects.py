@@ -12,7 +12,7 @@ import fairops
 from fairops.data.problem import Problem
 from fairops.engine.trainer import train
 from fairops.errors import FairopsWarning, InputError
-from fairops.methods._selection import candidates as outlook
+from fairops.methods._selection.candidates import best_candidate
 from fairops.methods._selection.composite import held_out
 from fairops.methods.base import Failure, decide, fit_all
 from fairops.methods.boosting import category_ranks
@@ -21,6 +21,8 @@ from fairops.metrics import Groups, evaluate, summarize
 from fairops.model.predictors import ranked
 from tests.methods.small import fitted, small
 from tests.support import biased_table
+
+pytestmark = pytest.mark.slow
 
 BOOSTING = {"method": "boosting", "trees": 30}
 
@@ -236,7 +238,7 @@ def test_thresholds_can_select_as_few_rows_as_a_rare_label_has():
 def test_among_collapsed_candidates_a_ranking_metric_still_decides():
     always_no, nearly = [[[980, 0], [20, 0]]], [[[979, 1], [20, 0]]]
     counts, values = np.array([always_no, nearly]), np.array([0.6, 0.9])
-    assert [outlook.choose(values, counts, margin) for margin in (None, 0.01)] == [1, 0]
+    assert [best_candidate(values, counts, margin) for margin in (None, 0.01)] == [1, 0]
 
 
 def test_a_measure_that_only_some_folds_chosen_methods_report_is_averaged_over_those():

@@ -17,7 +17,7 @@ from tests.methods.generators import NARROW, hiring, hiring_table, uncompiled
 from tests.methods.small import fitted, problem
 from tests.support import biased_table
 
-pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")]
 
 
 def narrow(name, **changes):

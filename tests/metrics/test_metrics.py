@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import accuracy_score, confusion_matrix, roc_auc_score
 
 from fairops import metrics
-from fairops.metrics import Groups
+from fairops.metrics import Groups, Predictions
 
 
 @st.composite
@@ -52,7 +54,7 @@ def test_decision_metrics_and_rates_agree_with_fairlearn(table):
         expected[fu] = 2 / (1 / parts[0] + 1 / parts[1]) if all(parts) else 0
     values = metrics.evaluate(*arrays(table))
     assert {key: values[key] for key in expected} == pytest.approx(expected, nan_ok=True)
-    rates = metrics.group_rates(*arrays(table))
+    rates = Predictions(*arrays(table)).group_rates()
     np.testing.assert_allclose(rates[oracle.by_group.columns], oracle.by_group)
 
 
@@ -102,3 +104,27 @@ def test_half_the_folds_make_a_model_collapsed():
 def test_summary_skips_undefined_folds_and_uses_the_sample_deviation():
     folds = [{"auc": value, "collapsed": 0.0} for value in (0.6, np.nan, 0.8)]
     assert metrics.summarize(folds) == pytest.approx({"auc": 0.7, "auc_std": 0.02**0.5})
+
+
+@settings(max_examples=25)
+@given(tables(), st.randoms())
+def test_whole_weights_give_the_metrics_of_repeated_rows(table, random):
+    weights = np.array([random.randint(1, 4) for _ in table.index])
+    rows = Predictions(*arrays(table), minority={"sex": "F"})
+    repeated = rows.take(np.repeat(table.index, weights))
+    assert replace(rows, weights=weights).measure() == pytest.approx(
+        repeated.measure(), nan_ok=True
+    )
+
+
+@settings(max_examples=25)
+@given(tables())
+def test_models_measured_together_score_as_they_do_alone(table):
+    labels, decisions, groups, scores = arrays(table)
+    models = [(decisions, scores), (decisions[::-1], scores[::-1])]
+    both = Predictions(
+        labels, np.stack([d for d, _ in models]), groups, np.stack([s for _, s in models])
+    )
+    alone = [metrics.evaluate(labels, d, groups, s) for d, s in models]
+    for key in metrics.METRICS:
+        np.testing.assert_allclose(both.value(key), [one[key] for one in alone])

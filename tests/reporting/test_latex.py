@@ -14,10 +14,13 @@ from fairops.reporting.exports import to_latex
 from fairops.tracking.reading import LeftOut
 from tests.analysis.made_up import AWKWARD_NAMES, made_up_results
 
-pytestmark = pytest.mark.skipif(
-    not (shutil.which("pdflatex") and shutil.which("pdftotext")),
-    reason="needs pdflatex, booktabs and pdftotext",
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        not (shutil.which("pdflatex") and shutil.which("pdftotext")),
+        reason="needs pdflatex, booktabs and pdftotext",
+    ),
+]
 MARGIN_POINTS = 20
 
 

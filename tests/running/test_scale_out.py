@@ -10,6 +10,8 @@ import sqlalchemy
 from distributed import Client
 
 import fairops
+from fairops.methods.zhang import Zhang
+from fairops.options import Execution
 from fairops.running import cluster, runner
 from fairops.tracking.connection import resolved
 from tests.commands.work import (
@@ -26,7 +28,7 @@ from tests.commands.work import (
 )
 from tests.support import ROOT, free_port, listening, tracking_server, wait_until
 
-pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")]
 
 
 def test_a_dask_cluster_gives_local_results_and_survives_a_death(
@@ -51,7 +53,7 @@ def test_a_dask_cluster_gives_local_results_and_survives_a_death(
             assert networks[name] == pytest.approx(expected, abs=1e-6)
         assert not any(client.run(lambda: "mlflow" in sys.modules).values())
     with monkeypatch.context() as patch:
-        patch.setattr(cluster, "RESULTS_VERSION", -1)
+        patch.setattr(Zhang, "results_version", 2)
         with pytest.raises(fairops.InputError, match="needs the same fairops"):
             benchmark(scheduler=address)
 
@@ -128,6 +130,6 @@ def test_each_worker_gets_a_gpu_of_its_own(monkeypatch, tmp_path):
         return os.environ["CUDA_VISIBLE_DEVICES"]
 
     monkeypatch.setattr(runner, "gpus", lambda: ["4", "7"])
-    with runner.open_runner(8, None) as run:
+    with runner.open_runner(Execution(jobs=8)) as run:
         devices = [device for _, device in run([device_once_both_work] * 2)]
     assert sorted(devices) == ["4", "7"]

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairops.metrics import FU_SCORES, Groups, decision_metrics, evaluate
-from fairops.stats.bootstrap import bootstrap_z, resample, resampled_metrics
+from fairops.metrics import FU_SCORES, Groups, Placements, Predictions, evaluate
+from fairops.metrics.definitions import decision_metrics
+from fairops.stats.bootstrap import Resampled, bootstrap_z, resample
 from fairops.stats.folds import corrected_t, five_by_two_f, five_by_two_t, paired_t
-from fairops.stats.mcnemar import mcnemar
-from fairops.stats.roc import Placements, delong, hanley_mcneil
+from fairops.stats.rows import delong, hanley_mcneil, mcnemar
 
 TRIALS, ROWS = 2000, 1000
 ABOUT_FIVE_PERCENT = 0.065  # three standard errors of the simulation above 0.05
@@ -83,7 +83,7 @@ def test_on_one_test_set(world):
     ):
         groups, placements = Groups(codes, keys), Placements.of(labels, scores)
         first, second = (evaluate(labels, row > 0, groups) for row in scores)
-        drawn = resampled_metrics(weights, labels, scores > 0, groups, scores)
+        drawn = Resampled.of(Predictions(labels, scores > 0, groups, scores), weights)
         trials.append(
             {
                 "delong": delong(placements).p_value[0, 1],
@@ -91,7 +91,7 @@ def test_on_one_test_set(world):
                 "mcnemar": mcnemar((scores > 0) == labels).p_value[0, 1],
             }
             | {
-                key: bootstrap_z(first[key] - second[key], np.subtract(*drawn[key])).p_value
+                key: bootstrap_z(first[key] - second[key], np.subtract(*drawn.value(key))).p_value
                 for key in FU_SCORES
             }
         )

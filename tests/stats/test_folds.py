@@ -5,8 +5,8 @@ from scipy import stats
 from sklearn.dummy import DummyClassifier
 from statsmodels.stats.multitest import multipletests
 
-from fairops.stats.basics import holm
 from fairops.stats.folds import corrected_t, five_by_two_f, five_by_two_t, paired_t
+from fairops.stats.p_values import holm
 
 
 @pytest.mark.parametrize("digits", [2, 10], ids=["ties", "no ties"])

@@ -6,7 +6,8 @@ import pytest
 from scipy.stats import norm
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
-from fairops.metrics import FAIRNESS, Groups, decision_metrics
+from fairops.metrics import FAIRNESS, Groups, Predictions
+from fairops.metrics.definitions import decision_metrics
 from fairops.stats.intervals import auc_intervals, decision_intervals, wilson
 
 ADULT_RACE = np.array([435, 1303, 4228, 353, 38_903])
@@ -119,7 +120,7 @@ def test_aucs_are_covered():
     truths = {"auc": aucs @ [60, 400] / 460, "auc_macro": aucs.mean()}
     truths |= {"auc_min": aucs[0], "auc_minority": aucs[0]}
     samples = random.normal(labels * shifts[groups.codes], size=(TRIALS, 460))
-    found = [auc_intervals(labels, scores, groups)[0] for scores in samples]
+    found = [auc_intervals(Predictions(labels, labels, groups, scores))[0] for scores in samples]
     covered = {key: coverage(truths[key], np.array([f[key] for f in found])) for key in truths}
     assert min(covered.values()) >= FLOOR
     assert covered["auc"] <= 0.98

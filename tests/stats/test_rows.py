@@ -7,10 +7,9 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 from statsmodels.stats import contingency_tables
 
-from fairops.metrics import METRICS, Groups, evaluate
-from fairops.stats.bootstrap import bootstrap_z, resample, resampled_metrics
-from fairops.stats.mcnemar import mcnemar
-from fairops.stats.roc import Placements, delong, hanley_mcneil, hanley_mcneil_variance
+from fairops.metrics import METRICS, Groups, Placements, Predictions, evaluate
+from fairops.stats.bootstrap import Resampled, bootstrap, bootstrap_z, resample
+from fairops.stats.rows import delong, hanley_mcneil, hanley_mcneil_variance, mcnemar
 
 
 def noisy_scores(rows, digits=10):
@@ -105,19 +104,19 @@ def test_resampled_metrics_are_those_of_the_drawn_rows():
     groups = Groups.of(pd.DataFrame({"a": np.arange(3000) % 3 > 0, "b": np.arange(3000) < 1200}))
     predictions = (scores > 0.5).astype(int)
     weights = resample(3000, draws=4, seed=0)
-    ours = resampled_metrics(weights, labels, predictions, groups, scores)
+    ours = Resampled.of(Predictions(labels, predictions, groups, scores), weights)
     for draw in range(4):
         rows = np.repeat(np.arange(3000), weights[:, draw].astype(int))
         exact = evaluate(labels[rows], predictions[1, rows], groups.take(rows), scores[1, rows])
         for key in METRICS:
             tolerance = 0.004 if key.startswith("auc") else 1e-12
-            assert ours[key][1, draw] == pytest.approx(exact[key], abs=tolerance)
+            assert ours.value(key)[1, draw] == pytest.approx(exact[key], abs=tolerance)
 
 
 def test_the_bootstrap_agrees_with_delong_on_auc():
     labels, scores = noisy_scores(1000)
     groups = Groups.of(pd.DataFrame({"a": np.arange(1000) % 2}))
-    aucs = resampled_metrics(resample(1000, 2000, 0), labels, scores > 0.5, groups, scores)["auc"]
+    aucs = bootstrap([Predictions(labels, scores > 0.5, groups, scores)], ["auc"], 2000)["auc"]
     placements = Placements.of(labels, scores)
     z, _ = bootstrap_z(placements.differences[0, 1], aucs[0] - aucs[1])
     assert z == pytest.approx(delong(placements).statistic[0, 1], rel=0.05)

@@ -11,13 +11,13 @@ _LABEL_PRIOR = 100
 
 
 @dataclass(frozen=True)
-class Ladder:
+class ScoreCounts:
     scores: np.ndarray
     below: np.ndarray
     """[k, label]: the weight of each label among the k lowest scores."""
 
     @classmethod
-    def of(cls, scores: np.ndarray, labels: np.ndarray) -> "Ladder":
+    def of(cls, scores: np.ndarray, labels: np.ndarray) -> "ScoreCounts":
         order = np.argsort(scores, kind="stable")
         weights = np.column_stack([1 - labels[order], labels[order]])
         return cls(scores[order], np.vstack([[0, 0], np.cumsum(weights, 0, dtype=float)]))
@@ -37,17 +37,17 @@ class Ladder:
         return np.interp(levels * weights[-1], (weights[1:] + weights[:-1]) / 2, self.scores)
 
 
-def ladders(scores: np.ndarray, labels: np.ndarray, groups: Groups) -> list[Ladder]:
+def counts_by_group(scores: np.ndarray, labels: np.ndarray, groups: Groups) -> list[ScoreCounts]:
     members = (groups.codes == group for group in range(len(groups)))
-    return [Ladder.of(scores[rows], labels[rows]) for rows in members]
+    return [ScoreCounts.of(scores[rows], labels[rows]) for rows in members]
 
 
 def rarer_label_rows(labels: np.ndarray, groups: Groups) -> np.ndarray:
     return np.bincount(2 * groups.codes + labels, minlength=2 * len(groups)).reshape(-1, 2).min(1)
 
 
-def steadied(scores: np.ndarray, labels: np.ndarray, groups: Groups) -> np.ndarray:
-    """Labels pulled toward the label rate of rows with like scores; the smaller a group, the more.
+def shrunk_labels(scores: np.ndarray, labels: np.ndarray, groups: Groups) -> np.ndarray:
+    """Labels shrunk toward the label rate of rows with like scores; the smaller a group, the more.
 
     A small group's true positive rate then rests on all its rows, not on its few positives.
     """

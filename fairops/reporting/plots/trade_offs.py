@@ -11,9 +11,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from fairops.metrics import FAIRNESS
+from fairops.metrics import FAIRNESS, METRICS
 from fairops.reporting.plots.style import COLOURS, INK, MUTED, label_points, save, shorten, style
-from fairops.reporting.text import TITLES
 
 _LEGEND = (
     "Up and right is better. Bars: one deviation over the folds. Grey line: the Pareto front. "
@@ -70,7 +69,7 @@ def trade_off_png(models: pd.DataFrame) -> bytes:
 
 
 def _draw(axes: Axes, models: pd.DataFrame, fairness: str, chance: float) -> None:
-    axes.set(title=TITLES[fairness], xlabel=f"{fairness} (1 is no gap)", ylabel="accuracy")
+    axes.set(title=METRICS[fairness].name, xlabel=f"{fairness} (1 is no gap)", ylabel="accuracy")
     points = models.reindex(columns=[fairness, "accuracy"]).to_numpy(dtype=float)
     shown = np.isfinite(points).all(1)
     if not shown.any():

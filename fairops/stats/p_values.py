@@ -1,4 +1,4 @@
-"""What the tests share."""
+"""What the tests share: the z test, and Holm's adjustment of p-values."""
 
 from typing import NamedTuple
 

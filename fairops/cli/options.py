@@ -1,0 +1,61 @@
+"""The shared options of `fairops.options` as Typer's."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any, TypeVar, get_args
+
+import typer
+from typer.core import TyperCommand
+
+from fairops.cli.output import training_output
+from fairops.options import DataOptions, F, Options, flags, with_parameters
+
+T = TypeVar("T")
+
+_data = partial(typer.Option, rich_help_panel="Data", show_default=False)
+DatasetOption = Annotated[
+    str | None, _data(metavar="NAME|YAML", help="A name from `fairops datasets`, or a YAML file.")
+]
+DataOption = Annotated[
+    str | None, _data(metavar="FILE", help="Your own table: CSV, TSV, their .gz, Parquet or xlsx.")
+]
+
+
+def with_flags(*kinds: type[Options]) -> Callable[[F], F]:
+    """Give a command's `**options` the flags of these classes."""
+    parameters = []
+    for parameter, info in flags(*kinds):
+        is_data, repeats = parameter.name in DataOptions.model_fields, info.default in ((), {})
+        numbers = {int, float} & {info.annotation, *get_args(info.annotation)}
+        typed: Any = list[str] if repeats else numbers.pop() if numbers else str
+        text = info.description + " Repeatable." * repeats
+        option = (_data if is_data else typer.Option)(**info.json_schema_extra, help=text)
+        default = None if is_data or repeats else info.default
+        parameters.append(
+            parameter.replace(annotation=Annotated[typed | None, option], default=default)
+        )
+    return partial(with_parameters, parameters=parameters)
+
+
+class ListingChoices(TyperCommand):
+    """Fills in {protocols} and {tests} when its help is shown, since finding them takes time."""
+
+    def format_help(self, *arguments: Any) -> None:
+        from fairops.analysis.significance import TESTS
+        from fairops.data.protocols import PROTOCOLS
+
+        lists = {"protocols": ", ".join(PROTOCOLS), "tests": ", ".join(TESTS)}
+        for option in map(vars, self.params):
+            option["help"] = option["help"] and option["help"].format(**lists)
+        super().format_help(*arguments)
+
+
+def given(context: typer.Context) -> dict[str, Any]:
+    """The options that were typed, as the command's Python function takes them."""
+    typed = context.params.items()
+    return {name: v for name, v in typed if name != "as_json" and v not in (None, "", (), [])}
+
+
+def train(function: Callable[..., T], context: typer.Context) -> T:
+    with training_output():
+        return function(**given(context))

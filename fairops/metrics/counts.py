@@ -1,0 +1,65 @@
+"""Confusion counts, indexed [..., group, label, decision], and what follows from them."""
+
+import numpy as np
+
+from fairops.metrics.groups import Groups
+
+
+def divide(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
+    """A quotient that is NaN wherever the denominator is zero."""
+    return numerator / np.where(denominator == 0, np.nan, denominator)
+
+
+def defined_mean(values: np.ndarray) -> np.ndarray:
+    """The mean along the last axis of the values that are defined."""
+    return divide(np.nansum(values, axis=-1), np.isfinite(values).sum(-1))
+
+
+def confusion(
+    labels: np.ndarray, decisions: np.ndarray, groups: Groups, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """From decisions indexed [..., row]."""
+    cells = 4 * groups.codes.astype(np.int64) + 2 * np.asarray(labels) + np.asarray(decisions)
+    leading = cells.shape[:-1]
+    counts = [np.bincount(cells[model], weights, 4 * len(groups)) for model in np.ndindex(leading)]
+    return np.reshape(counts, (*leading, len(groups), 2, 2))
+
+
+def selection_rates(counts: np.ndarray) -> np.ndarray:
+    return divide(counts[..., 1].sum(-1), counts.sum((-2, -1)))
+
+
+def tpr(counts: np.ndarray) -> np.ndarray:
+    return divide(counts[..., 1, 1], counts[..., 1, :].sum(-1))
+
+
+def fpr(counts: np.ndarray) -> np.ndarray:
+    return divide(counts[..., 0, 1], counts[..., 0, :].sum(-1))
+
+
+def extremes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The least and greatest defined rates; NaN unless two groups have one."""
+    enough = np.where(np.isfinite(values).sum(-1) >= 2, 1.0, np.nan)
+    return np.fmin.reduce(values, -1) * enough, np.fmax.reduce(values, -1) * enough
+
+
+def gap(values: np.ndarray) -> np.ndarray:
+    least, greatest = extremes(values)
+    return greatest - least
+
+
+def is_collapsed(counts: np.ndarray) -> np.ndarray:
+    """Whether the rarer decision is under a tenth as frequent as the rarer label."""
+    overall = counts.sum(-3)
+    return 10 * overall.sum(-2).min(-1) < overall.sum(-1).min(-1)
+
+
+def undefined_rates(labels: np.ndarray, groups: Groups) -> list[str]:
+    """A sentence for each group that lacks a label, and so has no TPR or FPR."""
+    by_label = confusion(labels, labels, groups).sum(2)
+    return [
+        f"Group '{name}' has no {kind} rows, so its {rate} and AUC are undefined and left out."
+        for name, counts in zip(groups.names, by_label, strict=True)
+        for label, kind, rate in ((1, "positive", "TPR"), (0, "negative", "FPR"))
+        if counts.any() and not counts[label]
+    ]

@@ -1,0 +1,183 @@
+"""The data and training options, each declared once.
+
+A field made by `flag` is an option of the commands that take its class, a keyword of their Python
+functions and a `-P` parameter of `mlflow run`. Every data option is a key of the dataset YAML.
+"""
+
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial, wraps
+from itertools import pairwise
+from numbers import Number
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar, cast
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
+
+from fairops.config import Config, parse
+from fairops.errors import InputError, listing, unknown, warn
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from fairops.io.table import Table
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def flag(metavar: str, text: str, default: Any = None, **limits: Any) -> Any:
+    """A field that can be typed. One whose default is a tuple or a dict can be repeated."""
+    return Field(default, description=text, json_schema_extra={"metavar": metavar}, **limits)
+
+
+def _text(value: Any) -> Any:
+    """Names and cells are text, also where Python gives them as numbers or dates."""
+    return value if isinstance(value, list | tuple | dict | None) else str(value)
+
+
+def _several(value: Any) -> Any:
+    return [value] if isinstance(value, str | Number) else value
+
+
+def _rising(edges: tuple[float, ...]) -> tuple[float, ...]:
+    if any(a >= b for a, b in pairwise(edges)):
+        raise ValueError("bucket edges must rise, as in 25, 60.")
+    return edges
+
+
+def _by_column(edges: Any) -> Any:
+    """From {"age": [25, 60]}, or from texts such as "age=25,60"."""
+    if isinstance(edges, Mapping):
+        return edges
+    listed = {}
+    for text in _several(edges):
+        name, _, numbers = map(str.strip, str(text).rpartition("="))
+        if not name:
+            raise InputError(f"'{text}' should look like 'age=25,60'.")
+        if name in listed:
+            raise InputError(f"'{name}' is named twice. Give all its edges at once.")
+        listed[name] = [number.strip() for number in numbers.split(",")]
+    return listed
+
+
+def _either_mark(value: Any) -> Any:
+    return {"point": ".", "comma": ","}.get(value, value) if isinstance(value, str) else value
+
+
+Text = Annotated[str, BeforeValidator(_text)]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(_several)]
+Edges = Annotated[tuple[float, ...], BeforeValidator(_several), AfterValidator(_rising)]
+EdgesByColumn = Annotated[dict[Text, Edges], BeforeValidator(_by_column)]
+DecimalMark = Annotated[Literal[".", ","] | None, BeforeValidator(_either_mark)]
+MissingGroups = Literal["refuse", "drop", "group"]
+
+
+class Options(Config):
+    model_config = ConfigDict(defer_build=True)  # `--help` needs no validators.
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Self:
+        """From those of a function's keywords that are its own. None means not given."""
+        own = {k: v for k, v in given.items() if k in cls.model_fields and v is not None}
+        return parse(cls, own)
+
+    def stated(self) -> dict[str, Any]:
+        """The options that were given and say something, in the form in which they are stored."""
+        given = self.model_dump(mode="json", exclude_unset=True)
+        return {name: value for name, value in given.items() if value not in ([], {})}
+
+
+class Layout(Options):
+    """What a file cannot say for itself."""
+
+    decimal: DecimalMark = flag("MARK", "point or comma, where the file leaves it open.")
+    sheet: Text | None = flag("NAME", "The sheet of an xlsx workbook.")
+    header: Texts = ()
+    """Column names, for a file with no header row."""
+    comment: str | None = Field(None, min_length=1)
+
+    def warn_of_unused(self, source: str, *options: str) -> None:
+        for option in options:
+            if getattr(self, option):
+                warn(f"The option `{option}` has no effect on {source}.")
+
+
+class CellOptions(Options):
+    """What the cells mean, in training and in an audit."""
+
+    positive: Text | None = flag("VALUE", "The positive class, unless it is 1, yes or true.")
+    edges: EdgesByColumn = flag("COL=A,B", "Cut a number into buckets, as in 'age=25,60'.", {})
+    missing: Texts = flag("TEXT", "A text or number that means an empty cell.", ())
+    missing_groups: MissingGroups = flag(
+        "HOW", "For rows with no group: refuse (default), drop or group.", "refuse"
+    )
+
+
+class ColumnRoles(Options):
+    label: Text | None = flag("COL", "The column of true outcomes.")
+    group: Texts = flag("COL", "A protected column; several make intersections.", ())
+    drop: Texts = flag("COL", "A column that models may not read.", ())
+
+
+class DataOptions(Layout, CellOptions, ColumnRoles):
+    """How a table becomes a dataset."""
+
+    drop_rows_without: Texts = ()
+
+    def unwanted_rows(self, table: "Table") -> Iterator[tuple[str, "np.ndarray", str]]:
+        """For each option that leaves rows out: its name, a mask of those rows, and why."""
+        if columns := self.drop_rows_without:
+            lacking = table.lacks(columns, self.missing)
+            yield "drop_rows_without", lacking, f"lack one of: {listing(columns)}"
+
+
+class AuditOptions(CellOptions):
+    threshold: float | None = flag("T", "Select scores above this; by default 0.5.")
+    require: Texts = flag("METRIC>=X", "Exit with status 1 unless it holds.", ())
+    draws: int = flag("N", "Bootstrap draws.", 1000, ge=100, le=20_000)
+    confidence: float = flag("LEVEL", "The level of the intervals.", 0.95, ge=0.5, le=0.999)
+    seed: int = flag("N", "The seed of the draws.", 0, ge=0)
+
+
+class Training(Options):
+    epochs: int | None = flag("N", "Train every network for this many epochs.", ge=1)
+    seed: int = flag("N", "Seeds the splits, the weights and the batches.", 0, ge=0, lt=2**32)
+
+
+class Execution(Training):
+    """Training that is spread over workers and can be resumed."""
+
+    jobs: int | None = flag("N", "Worker processes; by default, one a core, or one a GPU.", ge=1)
+    scheduler: str | None = flag("ADDRESS", "Train on this Dask cluster.")
+    storage: str | None = flag("URL", "Optuna's database; by default, optuna.db beside the store.")
+
+
+def flags(*kinds: type[Options]) -> Iterator[tuple[inspect.Parameter, Any]]:
+    """Each flag as a keyword parameter, with its field."""
+    for name, info in (pair for kind in kinds for pair in kind.model_fields.items()):
+        if info.json_schema_extra:
+            yield (
+                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=info.default),
+                info,
+            )
+
+
+def with_parameters(function: F, parameters: Iterable[inspect.Parameter]) -> F:
+    """The function with these in place of its `**options`, which refuses any other keyword."""
+    written = inspect.signature(function)
+    named = [one for one in written.parameters.values() if one.kind != one.VAR_KEYWORD]
+    signature = written.replace(parameters=[*named, *parameters])
+
+    @wraps(function)
+    def checked(*arguments: Any, **keywords: Any) -> Any:
+        for name in keywords.keys() - signature.parameters.keys():
+            raise unknown("argument", name, signature.parameters)
+        return function(*arguments, **keywords)
+
+    vars(checked)["__signature__"] = signature
+    checked.__annotations__ = {name: one.annotation for name, one in signature.parameters.items()}
+    return cast(F, checked)
+
+
+def takes(*kinds: type[Options]) -> Callable[[F], F]:
+    """Spell out a Python function's `**options`."""
+    return partial(with_parameters, parameters=[parameter for parameter, _ in flags(*kinds)])
