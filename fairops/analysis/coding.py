@@ -106,13 +106,14 @@ def check_coding(
 
 
 def other_decisions(
-    table: Table, classes: Sequence[str], score: str, decisions: np.ndarray
+    table: Table, labels: np.ndarray, classes: Sequence[str], score: str, decisions: np.ndarray
 ) -> list[str]:
     """A model with a threshold for each group does not decide by one cut of its scores."""
     spelled = _beside(table, score, "predicted_label")
     own = _decisions(spelled, classes)
-    # Wholly opposite decisions mean recoded labels, which `check_coding` has weighed.
-    if spelled is None or own is None or (own == decisions).all() or (own != decisions).all():
+    if spelled is None or own is None or (own == decisions).all():
+        return []
+    if _is_significantly_backward(labels, own):  # Recoded labels, as in `check_coding`.
         return []
     return [
         f"In {counted(int((own != decisions).sum()), 'row')}, cutting '{score}' at "

@@ -145,7 +145,7 @@ def _audit(inputs: _Inputs, options: _Options) -> Audit:
     given = None if inputs.predictions is None else decisions
     warnings = coding.backward(labels, given, scores, classes[1])
     if file and given is None and options.threshold is None:
-        warnings += coding.other_decisions(file, classes, str(column.name), decisions)
+        warnings += coding.other_decisions(file, labels, classes, str(column.name), decisions)
     if file and (copies := copied_rows(file.cells.drop(columns=inputs.labels.name), labels)):
         warnings.append(f"{copies} The intervals are then too narrow, unless each is a person.")
     warnings += _warnings(labels, groups, collapsed)

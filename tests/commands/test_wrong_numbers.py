@@ -115,6 +115,13 @@ def test_labels_recoded_since_training_do_not_invert_an_audit(empty_store, recod
         assert (result.metrics["accuracy"], result.warnings) == (pytest.approx(accuracy), ())
 
 
+def test_scores_that_cut_wholly_against_a_sound_predicted_label_are_reported():
+    table = biased_table(200).assign(predicted_label=lambda rows: (rows["skill"] > 0) * 1)
+    table["score"] = 0.9 - 0.8 * table["predicted_label"]
+    found = audit_file(save(table, "t.csv"), **ROLES, score="score", draws=100).warnings
+    assert "In 200 rows, cutting 'score' at 0.5 gives another decision" in " ".join(found)
+
+
 def test_copied_rows_are_reported_in_an_audit():
     table = biased_table(300).assign(p=lambda rows: rows["skill"] > 0)
     options = ROLES | {"prediction": "p", "draws": 100}
