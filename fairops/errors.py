@@ -1,6 +1,7 @@
 """What fairops raises and warns with."""
 
 import difflib
+import math
 import warnings
 from collections.abc import Iterable
 
@@ -33,6 +34,11 @@ def listing(values: Iterable[object], most: int = 20) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    """A figure for people to read; a dash where it is undefined."""
+    return "–" if value is None or math.isnan(value) else f"{value:z.{digits}f}"
 
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:

@@ -1,4 +1,4 @@
-"""Leaderboards, comparisons, verdicts and audits: tables in, tables out."""
+"""Leaderboards, comparisons and verdicts: tables in, tables out."""
 
 from functools import partial
 

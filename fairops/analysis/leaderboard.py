@@ -21,10 +21,10 @@ def fold_table(results: Results) -> pd.DataFrame:
     return pd.DataFrame({k: v.ravel() for k, v in results.values.items()}, index).reset_index()
 
 
-def leaderboard(summaries: Iterable[Mapping[str, float]], flags: pd.DataFrame) -> pd.DataFrame:
-    """Indexed by model, as `flags` is: each metric's `<key>` and `<key>_std`, then the flags."""
+def leaderboard(summaries: Iterable[Mapping[str, float]], models: pd.Index) -> pd.DataFrame:
+    """Each metric's `<key>` and `<key>_std`, a row for each model."""
     keys = [name for key in METRICS for name in (key, f"{key}_std")]
-    return pd.DataFrame(list(summaries), flags.index, keys, dtype=float).join(flags)
+    return pd.DataFrame(list(summaries), models, keys, dtype=float)
 
 
 def best_value(board: pd.DataFrame, key: str) -> float:
@@ -38,7 +38,7 @@ def leaderboard_with_chance(results: Results) -> pd.DataFrame:
     by_model = fold_table(results).groupby("model", sort=False)[list(results.values)]
     summaries = (summarize(folds.to_dict("records")) for _, folds in by_model)
     described = results.models[["method", *FLAGS]]
-    means = leaderboard(summaries, described[[]])
+    means = leaderboard(summaries, described.index)
     counts = np.stack([fold.counts for fold in results.folds], 1)
     levels = [mean_chance_levels(folds, _CHANCE_DRAWS // len(folds)) for folds in counts]
     chance = pd.DataFrame(levels, means.index).add_suffix("_chance")

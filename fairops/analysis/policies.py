@@ -15,7 +15,7 @@ from fairops.metrics import (
     mostly_collapsed,
 )
 from fairops.metrics.counts import selection_rates
-from fairops.metrics.definitions import decision_metrics, fu_score
+from fairops.metrics.definitions import fu_score
 from fairops.model.policy import DEFAULT_POLICY, Policy
 
 EFFICIENCIES = {key: fu.replace("fu_", "efficiency_") for fu, key in FU_SCORES.items()}
@@ -96,11 +96,12 @@ def _means_over_thresholds(fold: Fold) -> dict[str, np.ndarray]:
     """Each model's accuracy and fairness, averaged over evenly spaced midpoints of [0, 1]."""
     cells = (2 * fold.groups.codes.astype(np.int64) + fold.labels) * (_THRESHOLDS + 1)
     shape = (len(fold.groups), 2, _THRESHOLDS + 1)
-    by_model = []
+    by_model, keys = [], ("accuracy", *FAIRNESS)
     for scores in fold.scores:
         exceeded = np.ceil(scores.astype(float) * _THRESHOLDS - 0.5).clip(0, _THRESHOLDS)
         histogram = np.bincount(cells + exceeded.astype(np.int64), minlength=np.prod(shape))
         at_or_below = histogram.reshape(shape).cumsum(-1).transpose(2, 0, 1)
         rejected, total = at_or_below[:-1], at_or_below[-1]
-        by_model.append(decision_metrics(np.stack([rejected, total - rejected], -1)))
-    return {key: np.array([m[key].mean() for m in by_model]) for key in ("accuracy", *FAIRNESS)}
+        counts = np.stack([rejected, total - rejected], -1)
+        by_model.append([METRICS[key].function(counts).mean() for key in keys])
+    return dict(zip(keys, np.transpose(by_model), strict=True))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fairops.analysis.requirements import Requirement, parse_requirements
-from fairops.errors import InputError, RunError, listing, unknown
+from fairops.errors import InputError, RunError, listing, number, unknown
 from fairops.metrics import METRICS, metric_named
 from fairops.tracking import schema
 from fairops.tracking.reading import StoredBenchmark, StoredModel
@@ -49,12 +49,10 @@ class Criteria:
 
 def _beside(value: float | None, need: Requirement) -> str:
     """With enough digits that 0.8996 does not look as if it met 0.9."""
-    if value is None or math.isnan(value):
-        return "–"
     digits = 3
-    while digits < 12 and need.is_met({need.metric: round(value, digits)}):
+    while value is not None and digits < 12 and need.is_met({need.metric: round(value, digits)}):
         digits += 1
-    return f"{value:z.{digits}f}"
+    return number(value, digits)
 
 
 @dataclass(frozen=True)

@@ -95,7 +95,7 @@ def _print_ranks(analysis: "Analysis") -> None:
     from rich.table import Table
     from rich.text import Text
 
-    from fairops.reporting.text import number
+    from fairops.errors import number
 
     ranks = analysis.ranks.pivot_table("mean_rank", "model", "metric", sort=False)
     table = Table(title="Mean rank across datasets (1 is best)", box=None, title_justify="left")

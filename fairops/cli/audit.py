@@ -42,8 +42,9 @@ def audit(
     from fairops.reporting.html import PAGE_SUFFIXES
 
     page = None if html is None else check_destination(html, PAGE_SUFFIXES)
-    columns: dict[str, Any] = {"prediction": prediction, "score": score}
-    result = audit_file(file, label=label, group=group, **columns, **options)
+    result = audit_file(
+        file, label=label, group=group, prediction=prediction, score=score, **options
+    )
     if page:
         write_page(result, page, file.name)
     if as_json:
@@ -80,7 +81,7 @@ def _table(first: str, *others: str) -> "Table":
 
 
 def _metric_table(result: "Audit") -> "Table":
-    from fairops.reporting.text import number
+    from fairops.errors import number
 
     table = _table("Metric", "Value", f"{100 * result.confidence:g}% interval", "Chance")
     for key in result.shown_metrics:
@@ -92,7 +93,7 @@ def _metric_table(result: "Audit") -> "Table":
 
 
 def _group_table(result: "Audit") -> "Table":
-    from fairops.reporting.text import number
+    from fairops.errors import number
 
     def add(rows: list[tuple[str, dict[str, Any]]]) -> None:
         for name, row in rows:

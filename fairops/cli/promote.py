@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fairops.cli.options import given
 from fairops.cli.output import JsonFlag, console, print_json
 from fairops.errors import InputError, RunError
 
@@ -16,7 +15,6 @@ if TYPE_CHECKING:
 
 
 def promote(
-    context: typer.Context,
     name: Annotated[str, typer.Option(help="The registered model that gets a new version.")],
     run_id: Annotated[
         str | None, typer.Argument(help="A benchmark; by default the latest finished one.")
@@ -55,10 +53,16 @@ def promote(
     from fairops.io.writing import check_destination, replacing
 
     destination = card and check_destination(card, (".md",))
-    options = given(context)
-    options.pop("card", None)
-    options["name"] = name  # An empty one is refused as a name.
-    promotion = run(**options)
+    promotion = run(
+        run_id,
+        name=name,
+        model=model,
+        maximize=maximize,
+        require=require,
+        unaware=unaware,
+        dataset=dataset,
+        data=data,
+    )
     if destination:
         try:
             with replacing(destination) as draft:
@@ -74,8 +78,9 @@ def promote(
 def _show(promotion: "Promotion", card: str) -> None:
     from rich.table import Table
 
+    from fairops.errors import number
     from fairops.reporting.leaderboard import panels
-    from fairops.reporting.text import mean_text, number
+    from fairops.reporting.text import mean_text
 
     out, uri, metrics = console(), shlex.quote(promotion.model_uri), promotion.metrics
     table = Table("", "cross-validated", "refit, on its own rows", box=None)

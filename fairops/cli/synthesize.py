@@ -54,7 +54,7 @@ def synthesize(
 
 
 def _show(result: "Synthesis") -> None:
-    from fairops.reporting.text import number
+    from fairops.errors import number
 
     print(f"\n{'':42}{'Generated':>10}{'Real':>8}")
     for key, name in _SHOWN.items():

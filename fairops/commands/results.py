@@ -65,7 +65,7 @@ class BenchmarkResult(_Result):
         finished = [model for model in self.models if not model.failure]
         index = pd.Index([model.name for model in finished], name="model")
         flags = pd.DataFrame([vars(model) for model in finished], index, list(FLAGS), dtype=bool)
-        return leaderboard((model.metrics for model in finished), flags)
+        return leaderboard((model.metrics for model in finished), index).join(flags)
 
 
 @dataclass(frozen=True)

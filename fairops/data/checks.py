@@ -63,12 +63,14 @@ def copied_rows(table: pd.DataFrame, labels: np.ndarray) -> str | None:
     In a table of few or coarse columns, different people share all their cells too. Copies are
     more frequent than in shuffled columns, and unlike those people they agree in their label.
     """
+    if len(labels) < _ENOUGH_ROWS:
+        return None
     random = np.random.default_rng(0)
     hashes, shuffled = np.zeros((2, len(labels)), np.uint64)
     for _, values in table.items():
         cells = pd.util.hash_pandas_object(values, index=False).to_numpy()
         hashes = pd.util.hash_array(hashes) ^ cells
-        if len(labels) < _ENOUGH_ROWS or len(pd.unique(hashes)) > (1 - _MANY_COPIES) * len(labels):
+        if len(pd.unique(hashes)) > (1 - _MANY_COPIES) * len(labels):
             return None
         shuffled = pd.util.hash_array(shuffled) ^ random.permutation(cells)
     alike = pd.factorize(hashes)[0]

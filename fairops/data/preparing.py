@@ -27,9 +27,8 @@ def prepare(
     """`in_test` marks the rows from the definition's test files. A bundled one gets no warnings."""
     label, groups, inputs = _roles(table, definition)
     rules = {table.find(column): rule for column, rule in definition.columns.items()}
-    for column, edges in zip(
-        map(table.find, definition.edges), definition.edges.values(), strict=True
-    ):
+    for given, edges in definition.edges.items():
+        column = table.find(given)
         written = rules.get(column, ColumnRule()).model_dump()
         rules[column] = parse(ColumnRule, written | {"edges": edges}, f"Column '{column}'")
     for column, stated in rules.items():

@@ -89,10 +89,8 @@ class Auto(Composite):
         if isinstance(results, Failure):
             return results
         scores, decisions = map(np.stack, zip(*results.values(), strict=True))
-        unseen, aim = (
-            Predictions(problem.labels, decisions, problem.groups, scores),
-            METRICS[metric],
-        )
+        unseen = Predictions(problem.labels, decisions, problem.groups, scores)
+        aim = METRICS[metric]
         values = (
             expected_value(unseen.counts, metric) if metric in FU_SCORES else unseen.value(metric)
         )

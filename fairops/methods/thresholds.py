@@ -7,15 +7,19 @@ from pydantic import Field
 
 from fairops.data.problem import Problem
 from fairops.errors import InputError
-from fairops.methods._selection import score_counts
 from fairops.methods._selection.candidates import best_candidate, expected_value
 from fairops.methods._selection.composite import Composite, Inner, held_out, refit
-from fairops.methods._selection.score_counts import ScoreCounts
+from fairops.methods._selection.score_counts import (
+    ScoreCounts,
+    counts_by_group,
+    rarer_label_rows,
+    shrunk_labels,
+)
 from fairops.methods.base import FU_OF, Definition, Failure, Outcome
 from fairops.methods.boosting import Boosting
 from fairops.methods.network import Weight
-from fairops.metrics import FU_SCORES, Groups
-from fairops.metrics.definitions import decision_metrics
+from fairops.metrics import FU_SCORES, METRICS, Groups
+from fairops.metrics.definitions import accuracy
 from fairops.model.fitted import GroupThresholds
 
 # Finer at the ends, for rare labels.
@@ -58,8 +62,8 @@ class Thresholds(Composite):
 
     def _candidates(
         self,
-        everyone: score_counts.ScoreCounts,
-        by_group: list[score_counts.ScoreCounts],
+        everyone: ScoreCounts,
+        by_group: list[ScoreCounts],
         evidence: np.ndarray,
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Common thresholds, and the groups' own that even out a rate in part or in full.
@@ -83,12 +87,10 @@ class Thresholds(Composite):
             # A selection rate is known from a group's scores, whatever their labels.
             evidence = np.bincount(groups.codes, minlength=len(groups)) / 4
         else:
-            evidence = score_counts.rarer_label_rows(labels, groups)
+            evidence = rarer_label_rows(labels, groups)
         # A limit on the gap is a promise about the labels as they are.
-        weights = (
-            score_counts.shrunk_labels(scores, labels, groups) if self.max_gap is None else labels
-        )
-        by_group = score_counts.counts_by_group(scores, weights, groups)
+        weights = shrunk_labels(scores, labels, groups) if self.max_gap is None else labels
+        by_group = counts_by_group(scores, weights, groups)
         candidates = self._candidates(ScoreCounts.of(scores, weights), by_group, evidence)
         common, cuts = (np.concatenate(part) for part in zip(*candidates, strict=True))
         counts = np.stack([g.counts(own) for g, own in zip(by_group, cuts.T, strict=True)], 1)
@@ -96,10 +98,9 @@ class Thresholds(Composite):
         if self.max_gap is None:
             best = best_candidate(expected_value(counts, metric), counts, self.margin)
         else:
-            values = decision_metrics(counts)
-            excess = np.nan_to_num(1 - values[FU_SCORES[metric]]) - self.max_gap
+            excess = np.nan_to_num(1 - METRICS[FU_SCORES[metric]].function(counts)) - self.max_gap
             # Within the limit the most accurate wins; if none is, the nearest to it.
-            best = int(np.where(excess <= 1e-12, values["accuracy"], -excess).argmax())
+            best = int(np.where(excess <= 1e-12, accuracy(counts), -excess).argmax())
         return float(common[best]), cuts[best]
 
     def cross_fitted(self, scores: np.ndarray, problem: Problem, folds: int) -> np.ndarray:

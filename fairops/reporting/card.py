@@ -11,11 +11,11 @@ from fairops.analysis.selection import Selection
 from fairops.data.dataset import Dataset
 from fairops.data.protected import doubtful_groups
 from fairops.data.protocols import protocol_named
-from fairops.errors import listing
+from fairops.errors import listing, number
 from fairops.methods.base import Fit, Method
 from fairops.metrics import METRICS, Groups, Predictions, undefined_rates
 from fairops.reporting.audit import RATES
-from fairops.reporting.text import direction_note, mean_text, number
+from fairops.reporting.text import direction_note, mean_text
 from fairops.reporting.text import markdown_text as plain
 from fairops.stats.chance import mean_chance_levels
 from fairops.tracking import schema

@@ -6,9 +6,10 @@ from pathlib import Path
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_float_dtype, is_numeric_dtype
 
+from fairops.errors import number
 from fairops.io.writing import csv_text
 from fairops.reporting.latex import longtables
-from fairops.reporting.text import markdown_text, mean_text, number
+from fairops.reporting.text import markdown_text, mean_text
 
 _CAPTION_COLUMNS = ("dataset", "metric", "test")
 

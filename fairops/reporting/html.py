@@ -10,9 +10,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from fairops import __version__
+from fairops.errors import number
 from fairops.io.writing import check_destination, replacing
 from fairops.metrics import METRICS
-from fairops.reporting.text import direction_note, number
+from fairops.reporting.text import direction_note
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

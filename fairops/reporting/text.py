@@ -6,13 +6,8 @@ from functools import lru_cache
 
 import pandas as pd
 
-from fairops.errors import listing
+from fairops.errors import listing, number
 from fairops.metrics import METRICS
-
-
-def number(value: float | None, digits: int = 3) -> str:
-    """A figure for people to read; a dash where it is undefined."""
-    return "–" if value is None or math.isnan(value) else f"{value:z.{digits}f}"
 
 
 def mean_text(mean: float, deviation: float) -> str:

@@ -106,7 +106,7 @@ def _predictions(plan: Plan, folds: Sequence[FoldResult]) -> pd.DataFrame:
 
 
 def _artifacts(plan: Plan, folds: Sequence[FoldResult]) -> dict[str, Artifact]:
-    rates = pd.concat([fold.group_rates for fold in folds]).groupby(level=0).mean()
+    rates = pd.concat([fold.tested.group_rates() for fold in folds]).groupby(level=0).mean()
     groups = _group_columns(plan.everything.groups.keys, list(rates.columns))
     quantiles = {
         "fold": np.repeat(np.arange(len(folds)), len(QUANTILE_LEVELS)),

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from fairops.data.problem import Problem
@@ -21,7 +20,6 @@ QUANTILE_LEVELS = np.arange(1001) / 1000
 class FoldResult:
     tested: Predictions
     metrics: dict[str, float]
-    group_rates: pd.DataFrame
     train_quantiles: np.ndarray
     curves: dict[str, Curve]
     choice: dict[str, Any] | None
@@ -38,7 +36,6 @@ def _score(
     return FoldResult(
         tested,
         tested.measure() | fit.metrics,
-        tested.group_rates(),
         np.interp(QUANTILE_LEVELS * (len(ordered) - 1), np.arange(len(ordered)), ordered),
         fit.curves,
         fit.choice,
