@@ -16,9 +16,8 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 import fairops
 from fairops.data.problem import Problem
 from fairops.data.protocols import make_splits
-from fairops.methods._selection.composite import held_out
-from fairops.methods.base import decide
 from fairops.methods.boosting import Boosting
+from fairops.methods.fitting import decide, held_out
 from fairops.metrics import evaluate, summarize
 
 DEFINITIONS = {
@@ -45,8 +44,8 @@ def default_scores(train: Problem, test: Problem) -> list[np.ndarray]:
 
 
 def out_of_fold_scores(train: Problem, test: Problem) -> list[np.ndarray]:
-    ((seen, _),) = held_out([Boosting()], train, 5)
-    return [seen, decide(Boosting().fit_one(train).model, test)[0]]
+    (seen,) = held_out([Boosting()], train, 5)
+    return [seen.scores, decide(Boosting().fit_one(train).model, test)[0]]
 
 
 def fairlearn_metrics(name: str) -> dict[tuple[str, object], dict[str, float]]:

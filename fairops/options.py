@@ -5,13 +5,16 @@ functions and a `-P` parameter of `mlflow run`. Every data option is a key of th
 """
 
 import inspect
+import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial, wraps
 from itertools import pairwise
 from numbers import Number
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar, cast
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, field_validator
 
 from fairops.config import Config, parse
 from fairops.errors import InputError, listing, unknown, warn
@@ -20,6 +23,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from fairops.io.table import Table
+    from fairops.model.policy import Policy
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -59,6 +63,47 @@ def _by_column(edges: Any) -> Any:
     return listed
 
 
+def _references(given: Any) -> Any:
+    """From {"sex": "male"}, or from texts such as "sex=male"."""
+    if isinstance(given, Mapping):
+        return given
+    listed: dict[str, str] = {}
+    for text in _several(given):
+        name, _, value = map(str.strip, str(text).partition("="))
+        if not (name and value):
+            raise InputError(f"'{text}' should look like 'sex=male'.")
+        if listed.setdefault(name, value) != value:
+            raise InputError(f"'{name}' is named twice. A column has one reference group.")
+    return listed
+
+
+def _rows_or_share(text: str) -> str:
+    form = re.fullmatch(r"([0-9]{1,9})|([0-9]{1,2}(?:\.[0-9]{1,9})?) ?%", text.strip())
+    if not form:
+        raise InputError(
+            f"give a number of rows, such as 30, or a share, such as 2%, not '{text}'."
+        )
+    return str(int(form[1])) if form[1] else f"{float(form[2]):.9f}".rstrip("0").rstrip(".") + "%"
+
+
+def _share(share: float) -> float:
+    if not 0 < share < 1:
+        hint = f" For {share:g}%, give {share / 100:g}." if 2 <= share < 100 else ""
+        raise InputError(f"the share must lie between 0 and 1, not {share:g}.{hint}")
+    return share
+
+
+def _two_costs(given: Any) -> tuple[float, float]:
+    with suppress(TypeError, ValueError):
+        first, second = map(float, given.split(":") if isinstance(given, str) else given)
+        if 0 < first < math.inf and 0 < second < math.inf:
+            return first, second
+    raise InputError(
+        "give the cost of a false positive and of a false negative, both above 0, as in 1:5, "
+        f"not '{given}'."
+    )
+
+
 def _either_mark(value: Any) -> Any:
     return {"point": ".", "comma": ","}.get(value, value) if isinstance(value, str) else value
 
@@ -67,6 +112,9 @@ Text = Annotated[str, BeforeValidator(_text)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(_several)]
 Edges = Annotated[tuple[float, ...], BeforeValidator(_several), AfterValidator(_rising)]
 EdgesByColumn = Annotated[dict[Text, Edges], BeforeValidator(_by_column)]
+References = Annotated[dict[Text, Text], BeforeValidator(_references)]
+GroupSize = Annotated[Text, AfterValidator(_rows_or_share)]
+Costs = Annotated[tuple[float, float], BeforeValidator(_two_costs)]
 DecimalMark = Annotated[Literal[".", ","] | None, BeforeValidator(_either_mark)]
 MissingGroups = Literal["refuse", "drop", "group"]
 
@@ -118,9 +166,58 @@ class ColumnRoles(Options):
     drop: Texts = flag("COL", "A column that models may not read.", ())
 
 
-class DataOptions(Layout, CellOptions, ColumnRoles):
+class RowOptions(Options):
+    """Columns that say how rows count. None is an input."""
+
+    weight: Text | None = flag("COL", "How much each row counts.")
+    id: Text | None = flag("COL", "Who a row is about, where one person may have several.")
+
+
+class GroupOptions(Options):
+    """What is compared between the groups, and how."""
+
+    favorable: Text | None = flag(
+        "VALUE", "The label that is good for a person; by default the positive class."
+    )
+    reference: References = flag(
+        "COL=VALUE", "The group that impact ratios refer to; by default the most selected.", {}
+    )
+    min_group: GroupSize | None = flag(
+        "N|N%", "Smaller groups do not decide an impact ratio; by default 30 rows."
+    )
+    separately: bool | None = flag("", "Take each protected column alone, not intersections.")
+
+
+class PolicyOptions(Options):
+    """How scores become decisions."""
+
+    threshold: float | None = flag("T", "A score above this is positive; by default 0.5.")
+    select: float | None = flag("SHARE", "Give this share the favorable decision, as in 0.7.")
+    cost: Costs | None = flag("FP:FN", "Cut where errors with these costs cost least, as in 1:5.")
+
+    _check_share = field_validator("select")(_share)
+
+    def policy(self, favorable: int = 1, any_scale: bool = False) -> "Policy":
+        """Our own scores lie between 0 and 1; those in an audit may have `any_scale`."""
+        from fairops.model.policy import Policy
+
+        given = {
+            name: v for name in PolicyOptions.model_fields if (v := vars(self)[name]) is not None
+        }
+        if len(given) > 1:
+            flags = " and ".join(f"--{name}" for name in given)
+            raise InputError(f"{flags} are different ways to decide. Give one of them.")
+        if not any_scale and self.threshold is not None and not 0 < self.threshold < 1:
+            raise InputError(
+                f"--threshold must lie between 0 and 1, as the scores do, not {self.threshold:g}."
+            )
+        return Policy(**given, favorable=favorable)
+
+
+class DataOptions(Layout, CellOptions, GroupOptions, RowOptions, ColumnRoles):
     """How a table becomes a dataset."""
 
+    time: Text | None = flag("COL", "Each row's date or period; models are tested on later rows.")
     drop_rows_without: Texts = ()
 
     def unwanted_rows(self, table: "Table") -> Iterator[tuple[str, "np.ndarray", str]]:
@@ -130,8 +227,7 @@ class DataOptions(Layout, CellOptions, ColumnRoles):
             yield "drop_rows_without", lacking, f"lack one of: {listing(columns)}"
 
 
-class AuditOptions(CellOptions):
-    threshold: float | None = flag("T", "Select scores above this; by default 0.5.")
+class AuditOptions(CellOptions, GroupOptions, PolicyOptions):
     require: Texts = flag("METRIC>=X", "Exit with status 1 unless it holds.", ())
     draws: int = flag("N", "Bootstrap draws.", 1000, ge=100, le=20_000)
     confidence: float = flag("LEVEL", "The level of the intervals.", 0.95, ge=0.5, le=0.999)

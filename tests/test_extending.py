@@ -7,7 +7,7 @@ import numpy as np
 import optuna
 import pandas as pd
 import pytest
-from sklearn.metrics import brier_score_loss
+from sklearn.metrics import mean_absolute_error
 
 import fairops
 from fairops.data import protocols
@@ -32,57 +32,72 @@ def benchmark(empty_store):
 
 
 @pytest.fixture
-def add_brier():
+def add_metric():
     yield lambda: exec(METRIC, dict(vars(definitions)))
-    METRICS.pop("brier", None)
+    METRICS.pop("absolute_error", None)
 
 
-def test_a_new_metric_is_measured_shown_and_minimised(benchmark, add_brier, empty_store):
-    add_brier()
+def test_a_new_metric_is_measured_shown_and_minimised(benchmark, add_metric, empty_store):
+    add_metric()
     result = benchmark(protocol="holdout")
     board, stored = result.leaderboard, empty_store.client.download_artifacts
     folds = pd.read_parquet(stored(result.models[1].run_id, "predictions.parquet")).groupby("fold")
-    expected = np.mean([brier_score_loss(fold["label"], fold["score"]) for _, fold in folds])
-    assert board.at["Long", "brier"] == pytest.approx(expected) == board["brier"].min()
-    assert leaderboard.panels()[-1] == ("brier",)
-    assert leaderboard.cells(board, ["brier"]).at["Long", "Brier score"].endswith("*")
-    assert "lower is better for brier" in leaderboard.markdown(board)
+    expected = np.mean([mean_absolute_error(fold["label"], fold["score"]) for _, fold in folds])
+    assert (
+        board.at["Long", "absolute_error"]
+        == pytest.approx(expected)
+        == board["absolute_error"].min()
+    )
+    assert leaderboard.panels()[-1] == ("absolute_error",)
+    assert leaderboard.cells(board, ["absolute_error"]).at["Long", "MAE"].endswith("*")
+    assert "lower is better for absolute_error" in leaderboard.markdown(
+        board, result.policy, ["sex"], ""
+    )
     page = fairops.analyze().report.read_text(encoding="utf-8")
-    assert "brier, lower is better" in page
+    assert "absolute_error, lower is better" in page
     assert re.search(f'class="best">{expected:.3f}', page)
-    promoted = fairops.promote(name="m", maximize="brier", require="brier<=0.5")
-    assert (promoted.model, "Brier score (`brier`)" in promoted.card) == ("Long", True)
+    promoted = fairops.promote(name="m", minimize="absolute_error", require="absolute_error<=0.5")
+    assert (promoted.model, "Mean absolute error (`absolute_error`)" in promoted.card) == (
+        "Long",
+        True,
+    )
 
     found = fairops.search(
-        **TABLE, method="boosting", grid=write_yaml("g.yaml", trees=[8, 40]), metric="brier"
+        **TABLE,
+        method="boosting",
+        grid=write_yaml("g.yaml", trees=[8, 40]),
+        metric="absolute_error",
     )
     study = optuna.load_study(study_name=found.study, storage=found.storage)
     assert found.best.params == study.best_params == {"trees": 40}
 
 
-def test_a_new_metric_is_analysed_on_older_runs(benchmark, add_brier):
+def test_a_new_metric_is_analysed_on_older_runs(benchmark, add_metric):
     benchmark(protocol="holdout")
-    add_brier()
-    analysed = fairops.analyze().leaderboard.set_index("model")["brier"]
-    fresh = benchmark(protocol="holdout", fresh=True).leaderboard["brier"]
+    add_metric()
+    analysed = fairops.analyze().leaderboard.set_index("model")["absolute_error"]
+    fresh = benchmark(protocol="holdout", fresh=True).leaderboard["absolute_error"]
     assert analysed.to_dict() == pytest.approx(fresh.to_dict())
 
 
-def test_a_new_metric_is_audited_with_an_interval(add_brier):
-    add_brier()
+def test_a_new_metric_is_audited_with_an_interval(add_metric):
+    add_metric()
     random = np.random.default_rng(0)
     scores, groups = random.random(2000), random.choice(["a", "b"], 2000)
     labels = random.random(2000) < scores
-    result = fairops.audit(labels, groups=groups, scores=scores, require="brier<=0.1")
-    errors = (scores - labels) ** 2
-    assert (result.metrics["brier"], result.passed) == (pytest.approx(errors.mean()), False)
+    result = fairops.audit(labels, groups=groups, scores=scores, require="absolute_error<=0.1")
+    errors = abs(scores - labels)
+    assert (result.metrics["absolute_error"], result.passed) == (
+        pytest.approx(errors.mean()),
+        False,
+    )
     margin = 1.96 * errors.std() / 2000**0.5
-    assert result.intervals["brier"] == pytest.approx(
+    assert result.intervals["absolute_error"] == pytest.approx(
         errors.mean() + np.array([-margin, margin]), abs=margin / 5
     )
     page = fairops.reporting.audit.write_page(result, "a.html").read_text(encoding="utf-8")
-    assert METRICS["brier"].meaning in page
-    assert "brier" not in fairops.audit(labels, scores > 0.5, groups).shown_metrics
+    assert METRICS["absolute_error"].meaning in page
+    assert "absolute_error" not in fairops.audit(labels, scores > 0.5, groups).shown_metrics
 
 
 def test_a_new_protocol_gets_the_tests_of_its_design(benchmark, monkeypatch):

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 import fairops
 from fairops.data.problem import Problem
 from fairops.data.protocols import make_splits
-from fairops.methods.base import decide, fit_all
+from fairops.methods.fitting import decide, fit_all
 from fairops.metrics import evaluate, summarize
 from fairops.running.suites import load_suite
 

@@ -15,9 +15,9 @@ def compare(results: Results) -> pd.DataFrame:
 
     `conflict` marks a test whose own evidence points against that difference.
     """
-    tests = valid_tests(results.protocol)
+    tests = valid_tests(results.protocol, results.rows_are_independent)
     pairs = [
-        (metric, name) for metric in results.values for name in tests if not tests[name].metric
+        (metric, name) for metric in results.tested_keys for name in tests if not tests[name].metric
     ]
     pairs += [(test.metric, name) for name, test in tests.items() if test.metric]
     return pd.concat([_table(results, *pair) for pair in pairs], ignore_index=True)
@@ -25,7 +25,15 @@ def compare(results: Results) -> pd.DataFrame:
 
 def compare_subgroups(results: Results) -> pd.DataFrame:
     """The tests of AUC within each subgroup."""
-    tests = [name for name, test in valid_tests(results.protocol).items() if test.metric == "auc"]
+    valid = valid_tests(results.protocol, results.rows_are_independent)
+    tests = [name for name, test in valid.items() if test.metric == "auc"]
+    if not tests:
+        return (
+            _table(results, "auc", "paired-t")[:0]
+            .assign(subgroup="")
+            .set_index("subgroup")
+            .reset_index()
+        )
     subgroups = zip(*(fold.subgroups() for fold in results.folds), strict=True)
     tables = [
         _table(replace(results, folds=list(folds)), "auc", test).assign(subgroup=name)

@@ -7,12 +7,19 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from fairops.analysis.comparisons import compare, compare_subgroups
-from fairops.analysis.leaderboard import fold_table, group_table, leaderboard_with_chance
+from fairops.analysis.leaderboard import (
+    fold_table,
+    group_table,
+    impact_table,
+    leaderboard_with_chance,
+    share_warnings,
+)
 from fairops.analysis.policies import efficiency_table, policy_table
 from fairops.analysis.published import Published, beside_published
 from fairops.analysis.ranks import rank_table
 from fairops.analysis.results import Results
 from fairops.analysis.verdicts import Verdict, judge, verdict_table
+from fairops.data.protected import unjudged_groups
 from fairops.tracking.reading import LeftOut
 
 
@@ -24,6 +31,7 @@ class Findings:
     comparisons: pd.DataFrame
     subgroup_comparisons: pd.DataFrame
     groups: pd.DataFrame
+    impact_ratios: pd.DataFrame
     policies: pd.DataFrame
     efficiency: pd.DataFrame
     published: Published
@@ -41,6 +49,7 @@ class Findings:
             comparisons=comparisons,
             subgroup_comparisons=by_subgroup,
             groups=group_table(results),
+            impact_ratios=impact_table(results),
             policies=policy_table(results, share),
             efficiency=efficiency_table(results),
             published=beside_published(results, board),
@@ -55,6 +64,7 @@ class Findings:
             "comparisons": self.comparisons,
             "subgroup_comparisons": self.subgroup_comparisons,
             "groups": self._flagged(self.groups, "model"),
+            "impact_ratios": self._flagged(self.impact_ratios, "model"),
             "policies": self.policies,
             "efficiency": self.efficiency,
             "published": self._flagged(self.published.table, "model"),
@@ -76,6 +86,8 @@ class Findings:
             for label, kind, rate in ((1, "positive", "TPR"), (0, "negative", "FPR"))
             if (lacking := int((counts[label] == 0).sum()))
         ]
+        warnings += share_warnings(self.board, self.results.policy)
+        warnings += unjudged_groups(folds[0].groups)
         trained = self.board.index[self.board["method"] != "constant"]
         if len(trained) == 1:
             warnings.append(f"{trained[0]} is the only model besides the constant predictor.")

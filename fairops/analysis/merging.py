@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from fairops.analysis.leaderboard import leaderboard, ranked, shown_keys
 from fairops.analysis.results import Fold, Results
 from fairops.data.protocols import protocol_named
 from fairops.errors import InputError
-from fairops.metrics import METRICS, Groups
 from fairops.tracking import schema
-from fairops.tracking.reading import StoredBenchmark, StoredModel
+from fairops.tracking.reading import StoredBenchmark, StoredModel, comparison_of, policy_of
 
 
 def by_dataset(benchmarks: Sequence[StoredBenchmark]) -> list[list[StoredBenchmark]]:
@@ -23,7 +23,7 @@ def by_dataset(benchmarks: Sequence[StoredBenchmark]) -> list[list[StoredBenchma
             raise InputError(
                 f"Benchmarks {batch[0].run_id} and {benchmark.run_id} of '{benchmark.dataset}' "
                 f"cannot be paired: {difference}. Analyse them one at a time, or run both on the "
-                "same data with the same --protocol and --seed."
+                "same data with the same --protocol and --seed, and the same policy."
             )
         batch.append(benchmark)
     return list(batches.values())
@@ -40,6 +40,11 @@ def _difference(first: StoredBenchmark, second: StoredBenchmark) -> str | None:
     if first.tags[schema.DATA_DIGEST] != second.tags[schema.DATA_DIGEST]:
         cause = settings("rows", "label", "classes", "groups") or "other cells or preparation"
         return f"their data differ ({cause})"
+    policies = [policy_of(benchmark.config) for benchmark in (first, second)]
+    if str(policies[0]) != str(policies[1]):
+        return f"their policies differ ({policies[0]} against {policies[1]})"
+    if policies[0] != policies[1] or comparison_of(first.config) != comparison_of(second.config):
+        return "they differ in --favorable, --reference, --min-group or --separately"
     digests = {benchmark.tags[schema.SPLITS_DIGEST] for benchmark in (first, second)}
     if first.protocol != second.protocol or len(digests) > 1:
         return f"their splits differ ({settings('protocol', 'seed') or 'other rows in the folds'})"
@@ -56,13 +61,17 @@ def merge(benchmarks: Sequence[StoredBenchmark]) -> Results:
             f"Benchmark {first.run_id} has {found}, so there is nothing to compare. "
             "Benchmark more models, or add the id of a benchmark on the same splits."
         )
+    described = pd.DataFrame(map(_describe, copies.values()), pd.Index(list(models), name="model"))
+    if (policy := policy_of(first.config)).needs_fit:
+        board = leaderboard((model.metrics for model in models.values()), described.index)
+        models = {name: models[name] for name in ranked(board.join(described), policy)}
     folds = _folds(list(models.values()), first)
     histories = [model.folds().reindex(range(len(folds))) for model in models.values()]
     return Results(
         dataset=first.dataset,
         protocol=protocol_named(first.protocol),
-        models=pd.DataFrame(map(_describe, copies.values()), pd.Index(list(models), name="model")),
-        values={key: _values(key, histories, folds) for key in METRICS},
+        models=described.loc[list(models)],
+        values={key: _values(key, histories, folds) for key in shown_keys(first.config["groups"])},
         folds=folds,
         curves={name: model.curves() for name, model in models.items()},
         configs={benchmark.run_id: benchmark.config for benchmark in benchmarks},
@@ -102,6 +111,7 @@ def _describe(same: list[StoredModel]) -> dict[str, object]:
         "method": model.tags[schema.METHOD],
         "collapsed": model.flag(schema.COLLAPSED),
         "optimistic": any(copy.flag(schema.OPTIMISTIC) for copy in same),
+        "off_share": model.flag(schema.OFF_SHARE),
         "reads_groups": model.flag(schema.READS_GROUPS),
         "baseline": any(copy.flag(schema.BASELINE) for copy in same),
         "family": model.tags.get(schema.FAMILY, ""),
@@ -111,7 +121,7 @@ def _describe(same: list[StoredModel]) -> dict[str, object]:
 
 
 def _folds(models: list[StoredModel], benchmark: StoredBenchmark) -> list[Fold]:
-    reference = models[0].predictions()
+    reference = models[0].predictions(groups=False)
     identity = ["fold", "row", "label"]
     scores, predictions = [], []
     for model in models:
@@ -124,22 +134,14 @@ def _folds(models: list[StoredModel], benchmark: StoredBenchmark) -> list[Fold]:
             )
         scores.append(table["score"].to_numpy())
         predictions.append(table["prediction"].to_numpy(dtype=np.int8))
-    protected = reference.iloc[:, len(schema.PREDICTION_COLUMNS) :]
-    groups = Groups.of(protected.set_axis(benchmark.config["groups"], axis=1))
-    labels = reference["label"].to_numpy(dtype=np.int8)
-    quantiles = [model.train_quantiles() for model in models]
-    folds, minority = [], groups.minority()
-    for index, sizes in enumerate(benchmark.config["folds"]):
+    quantiles, folds = [model.train_quantiles() for model in models], []
+    for index, shared in enumerate(models[0].tested()):
         rows = np.flatnonzero(reference["fold"].to_numpy() == index)
-        folds.append(
-            Fold(
-                labels=labels[rows],
-                groups=groups.take(rows),
-                scores=np.stack([model[rows] for model in scores]),
-                decisions=np.stack([model[rows] for model in predictions]),
-                minority=minority,
-                train_quantiles=np.stack([model[index] for model in quantiles]),
-                train_rows=sizes["train"],
-            )
-        )
+        own = {
+            "scores": np.stack([model[rows] for model in scores]),
+            "decisions": np.stack([model[rows] for model in predictions]),
+            "train_quantiles": np.stack([model[index] for model in quantiles]),
+            "train_rows": benchmark.config["folds"][index]["train"],
+        }
+        folds.append(Fold(**(vars(shared) | own)))
     return folds

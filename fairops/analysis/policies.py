@@ -9,12 +9,12 @@ from fairops.analysis.results import Fold, Results
 from fairops.metrics import (
     FAIRNESS,
     FU_SCORES,
-    METRICS,
+    Confusion,
     defined_mean,
     is_collapsed,
     mostly_collapsed,
+    overall_value,
 )
-from fairops.metrics.counts import selection_rates
 from fairops.metrics.definitions import fu_score
 from fairops.model.policy import DEFAULT_POLICY, Policy
 
@@ -24,27 +24,39 @@ _THRESHOLDS = 1000
 
 def policy_table(results: Results, share: float) -> pd.DataFrame:
     """Each model's scores at the default threshold, and where they select `share` in training."""
-    tables = [_under(policy, results) for policy in (DEFAULT_POLICY, Policy(select=share))]
+    favorable, models = results.policy.favorable, len(results.models)
+    level = 1 - share if favorable else share
+    at_half = np.full((len(results.folds), models), DEFAULT_POLICY.threshold)
+    top = [[np.quantile(own, level) for own in fold.train_quantiles] for fold in results.folds]
+    tables = [
+        _under(str(DEFAULT_POLICY), DEFAULT_POLICY, at_half, results),
+        _under(f"top {100 * share:g}%", Policy(select=share), np.array(top), results),
+    ]
     return pd.concat(tables, ignore_index=True)
 
 
-def _under(policy: Policy, results: Results) -> pd.DataFrame:
-    thresholds, by_fold = [], []
-    for fold in results.folds:
-        fitted = [policy.fit(quantiles) for quantiles in fold.train_quantiles]
-        thresholds.append([one.threshold for one in fitted])
-        decisions = np.stack([*map(Policy.decide, fitted, fold.scores)])
-        by_fold.append(replace(fold, decisions=decisions).counts)
-    counts = np.stack(by_fold, 1)
-    keys = ("accuracy", *FAIRNESS, *FU_SCORES)
+def _under(name: str, policy: Policy, thresholds: np.ndarray, results: Results) -> pd.DataFrame:
+    """From thresholds indexed [fold, model]. Costs and the favorable class stay the benchmark's."""
+    folds = [
+        replace(fold, decisions=(fold.scores > cuts[:, None]).astype(np.int8))
+        for fold, cuts in zip(results.folds, thresholds, strict=True)
+    ]
+    collapsed = np.stack([is_collapsed(fold.counts, policy) for fold in folds], 1)
+    keys = (
+        "accuracy",
+        *FAIRNESS,
+        *FU_SCORES,
+        "impact_ratio",
+        *["cost"] * bool(results.policy.cost),
+    )
     return pd.DataFrame(
         {
-            "policy": str(policy),
+            "policy": name,
             "model": results.names,
-            "collapsed": [mostly_collapsed(folds) for folds in is_collapsed(counts)],
-            "threshold": np.mean(thresholds, axis=0),
-            "selected": selection_rates(counts.sum(-3)).mean(-1),
-            **{key: defined_mean(METRICS[key].function(counts)) for key in keys},
+            "collapsed": list(map(mostly_collapsed, collapsed)),
+            "threshold": thresholds.mean(0),
+            "selected": overall_value(folds, "selection_rate"),
+            **{key: overall_value(folds, key) for key in keys},
             "optimistic": results.models["optimistic"].to_numpy(),
         }
     )
@@ -99,9 +111,9 @@ def _means_over_thresholds(fold: Fold) -> dict[str, np.ndarray]:
     by_model, keys = [], ("accuracy", *FAIRNESS)
     for scores in fold.scores:
         exceeded = np.ceil(scores.astype(float) * _THRESHOLDS - 0.5).clip(0, _THRESHOLDS)
-        histogram = np.bincount(cells + exceeded.astype(np.int64), minlength=np.prod(shape))
+        histogram = np.bincount(cells + exceeded.astype(np.int64), fold.weights, np.prod(shape))
         at_or_below = histogram.reshape(shape).cumsum(-1).transpose(2, 0, 1)
         rejected, total = at_or_below[:-1], at_or_below[-1]
-        counts = np.stack([rejected, total - rejected], -1)
-        by_model.append([METRICS[key].function(counts).mean() for key in keys])
+        confusion = Confusion(np.stack([rejected, total - rejected], -1), fold.groups)
+        by_model.append([confusion.value(key).mean() for key in keys])
     return dict(zip(keys, np.transpose(by_model), strict=True))

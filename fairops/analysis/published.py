@@ -35,11 +35,13 @@ class Published:
 
 
 def beside_published(results: Results, board: pd.DataFrame) -> Published:
-    """Models are matched by name. Users' tables and altered datasets match nothing."""
+    """Models are matched by name. Users' tables, altered datasets and other cuts match nothing."""
     rows, notes = [], []
     credits: dict[str, str] = {}
     unlike: set[str] = set()
-    shipped = results.config["source"] == {"dataset": results.dataset}
+    shipped = (
+        results.config["source"] == {"dataset": results.dataset} and results.policy.cuts_at_half
+    )
     for name, data in read_yaml(_FOLDER / "sources.yaml").items() if shipped else ():
         paper = parse(_Paper, data, name)
         matched = _match(name, paper, results.dataset, board)

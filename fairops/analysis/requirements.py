@@ -4,13 +4,16 @@ import math
 import operator
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fairops.errors import InputError
-from fairops.metrics import metric_named
+from fairops.metrics import checked_key, metric_named
+from fairops.model.policy import Policy
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
-_FORM = re.compile(r"\s*(\w+)\s*(>=|<=|>|<)\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*")
+_FORM = re.compile(
+    r"\s*(\w+)(\[.*\])?\s*(>=|<=|>|<)\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*"
+)
 
 
 @dataclass(frozen=True)
@@ -27,14 +30,19 @@ class Requirement:
                 f"The requirement '{text}' should look like 'dem_disp>=0.9'. In a shell it needs "
                 "the quotation marks."
             )
-        metric, bound = metric_named(form[1].lower()), float(form[3])
+        key = form[1].lower() + (form[2] or "")
+        metric, bound = metric_named(key), float(form[4])
         low, high = metric.bounds
         if not low <= bound <= high:
             raise InputError(
                 f"In '{text}', the bound should lie between {low:g} and {high:g}, as {metric.key} "
                 "does."
             )
-        return cls(metric.key, form[2], bound)
+        return cls(key, form[3], bound)
+
+    def checked(self, columns: list[str], policy: Policy) -> "Requirement":
+        """For data with these protected columns."""
+        return replace(self, metric=checked_key(self.metric, columns, policy))
 
     def is_met(self, metrics: Mapping[str, float | None]) -> bool:
         """An undefined or absent metric meets no requirement."""

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fairops.analysis.requirements import Requirement, parse_requirements
 from fairops.errors import InputError, RunError, listing, number, unknown
-from fairops.metrics import METRICS, metric_named
+from fairops.metrics import checked_key, metric_named, utility_of
+from fairops.model.policy import Policy
 from fairops.tracking import schema
-from fairops.tracking.reading import StoredBenchmark, StoredModel
+from fairops.tracking.reading import StoredBenchmark, StoredModel, policy_of
 
 _SHOWN = 5
 
@@ -17,26 +18,42 @@ _SHOWN = 5
 class Criteria:
     model: str | None
     metric: str | None
-    """Exactly one of the two is given."""
+    """At most one of the two is given."""
     requirements: list[Requirement]
     unaware: bool
     """Whether models that read a protected column to predict are ruled out."""
+    lowest: bool = False
+    """Whether the metric is to be minimised."""
 
     @classmethod
     def of(
         cls,
         model: str | None,
         maximize: str | None,
+        minimize: str | None,
         require: str | Sequence[str] | None,
         unaware: bool,
     ) -> "Criteria":
-        if model and maximize:
-            raise InputError("Give either --model or --maximize, not both.")
-        requirements = parse_requirements(require)
-        if model:
-            return cls(model, None, requirements, unaware)
-        metric = (maximize or ("accuracy" if requirements else "fu_dem_disp")).lower()
-        return cls(None, metric_named(metric).key, requirements, unaware)
+        given = {"--model": model, "--maximize": maximize, "--minimize": minimize}
+        if len(flags := [flag for flag, value in given.items() if value]) > 1:
+            raise InputError(f"Give either {flags[0]} or {flags[1]}, not both.")
+        if key := maximize or minimize:
+            name, bracket, column = key.partition("[")
+            key = name.lower() + bracket + column
+            if metric_named(key).higher_is_better is bool(minimize):
+                better, flag = ("higher", "--maximize") if minimize else ("lower", "--minimize")
+                raise InputError(f"For {key}, {better} is better. Choose by it with {flag}.")
+        return cls(model or None, key or None, parse_requirements(require), unaware, bool(minimize))
+
+    def applied_to(self, columns: list[str], policy: Policy) -> "Criteria":
+        """With the metric that suits the policy, if nothing else was asked for."""
+        needs = [need.checked(columns, policy) for need in self.requirements]
+        if self.metric or self.model:
+            metric = self.metric and checked_key(self.metric, columns, policy)
+            return replace(self, requirements=needs, metric=metric)
+        metric = utility_of(policy) if needs or policy.needs_fit else "fu_dem_disp"
+        lowest = not metric_named(metric).higher_is_better
+        return replace(self, requirements=needs, metric=metric, lowest=lowest)
 
     def unmet(self, metrics: dict[str, float]) -> list[str]:
         """Each broken requirement, with the value that breaks it."""
@@ -74,12 +91,13 @@ class Selection:
 
 def select(benchmark: StoredBenchmark, criteria: Criteria) -> Selection:
     """By the means over the folds. A tie goes to the model that the suite lists first."""
+    criteria = criteria.applied_to(benchmark.config["groups"], policy_of(benchmark.config))
     if criteria.metric is None:
         chosen = _named(benchmark, str(criteria.model), criteria.unaware)
         if unmet := criteria.unmet(chosen.metrics):
             raise RunError(f"{chosen.name} does not meet {listing(unmet)}. Nothing was registered.")
         return Selection(chosen, criteria, None)
-    candidates = _candidates(benchmark, criteria.metric, criteria.unaware)
+    candidates = _candidates(benchmark, criteria)
     for model in candidates:
         if not criteria.unmet(model.metrics):
             return Selection(model, criteria, len(candidates))
@@ -108,8 +126,9 @@ def _named(benchmark: StoredBenchmark, name: str, unaware: bool) -> StoredModel:
     return by_name[name]
 
 
-def _candidates(benchmark: StoredBenchmark, metric: str, unaware: bool) -> list[StoredModel]:
+def _candidates(benchmark: StoredBenchmark, criteria: Criteria) -> list[StoredModel]:
     """The best first."""
+    metric, unaware = str(criteria.metric), criteria.unaware
     models = [model for model in benchmark.models if not model.flag(schema.COLLAPSED)]
     if not models:
         raise RunError(
@@ -121,10 +140,14 @@ def _candidates(benchmark: StoredBenchmark, metric: str, unaware: bool) -> list[
         raise RunError(
             "Every model that is not collapsed reads a protected column, so nothing was registered."
         )
+    # One that selects another share could look fairer just by approving more.
+    models = [model for model in models if not model.flag(schema.OFF_SHARE)] or models
     models = [model for model in models if math.isfinite(model.metrics.get(metric, math.nan))]
     if not models:
-        raise InputError(f"{metric} is undefined for every model here. Maximise another metric.")
-    return sorted(models, key=lambda model: -METRICS[metric].merit(model.metrics[metric]))
+        raise InputError(f"{metric} is undefined for every model here. Choose by another metric.")
+    if policy_of(benchmark.config).select:  # Models with the same scores differ in their cuts.
+        models.sort(key=lambda model: -model.metrics["balanced_accuracy"])
+    return sorted(models, key=lambda model: model.metrics[metric], reverse=not criteria.lowest)
 
 
 def _shortfall(model: StoredModel, criteria: Criteria) -> float:

@@ -34,10 +34,12 @@ class PairedTest(NamedTuple):
     """The only metric that it tests, if it does not test them all."""
     beside: str | None = None
     """A test that verdicts show as a second opinion."""
+    needs_independent_rows: bool = False
+    """Whether weights and ids rule it out."""
 
 
 def _differences(results: Results, metric: str) -> np.ndarray:
-    return results.values[metric][:, None] - results.values[metric]
+    return results.paired[metric][:, None] - results.paired[metric]
 
 
 def _over_folds(test: Callable[..., Significance], results: Results, metric: str) -> Evidence:
@@ -90,39 +92,53 @@ def _median(values: np.ndarray) -> np.ndarray:
     return np.ma.median(np.ma.masked_invalid(values), axis=-1).filled(np.nan)
 
 
+_of_rows = partial(PairedTest, needs_independent_rows=True)
 TESTS = {
     "5x2cv-t": PairedTest("Dietterich’s 5x2cv t test", _dietterich, ("5x2",), beside="5x2cv-f"),
     "5x2cv-f": PairedTest(
         "Alpaydin’s 5x2cv F test", partial(_over_folds, five_by_two_f), ("5x2",), beside="5x2cv-t"
     ),
     "corrected-t": PairedTest("Nadeau and Bengio’s corrected t test", _corrected_t, ("resampled",)),
-    "bootstrap": PairedTest("the paired bootstrap over test rows", _bootstrap, ("one test set",)),
+    "bootstrap": PairedTest(
+        "the paired bootstrap over test rows", _bootstrap, ("one test set", "periods")
+    ),
     "paired-t": PairedTest("the plain paired t test", partial(_over_folds, paired_t)),
-    "delong": PairedTest("DeLong’s test", partial(_of_aucs, delong), metric="auc"),
-    "hanley-mcneil": PairedTest(
+    "delong": _of_rows("DeLong’s test", partial(_of_aucs, delong), metric="auc"),
+    "hanley-mcneil": _of_rows(
         "Hanley and McNeil’s test", partial(_of_aucs, hanley_mcneil), metric="auc"
     ),
-    "mcnemar": PairedTest("McNemar’s test", _mcnemar, metric="accuracy"),
+    "mcnemar": _of_rows("McNemar’s test", _mcnemar, metric="accuracy"),
 }
 
 
-def valid_tests(protocol: Protocol) -> dict[str, PairedTest]:
-    return {name: test for name, test in TESTS.items() if protocol.design in test.designs}
+def valid_tests(protocol: Protocol, independent_rows: bool = True) -> dict[str, PairedTest]:
+    return {
+        name: test
+        for name, test in TESTS.items()
+        if protocol.design in test.designs and (independent_rows or not test.needs_independent_rows)
+    }
 
 
-def check_test(name: str, protocol: Protocol | None = None) -> None:
+def check_test(name: str, protocol: Protocol | None = None, independent_rows: bool = True) -> None:
     if name not in TESTS:
         raise unknown("test", name, TESTS)
+    if protocol and TESTS[name].needs_independent_rows and not independent_rows:
+        raise InputError(
+            f"The test '{name}' takes rows as independent and equal, which --id or --weight says "
+            f"they are not. Choose from: {listing(valid_tests(protocol, False))}."
+        )
     if protocol and name not in valid_tests(protocol):
         needed = " or ".join(key for key, other in PROTOCOLS.items() if name in valid_tests(other))
         raise InputError(
             f"The test '{name}' needs the protocol {needed}, but this benchmark used "
-            f"{protocol.name}. Choose from: {listing(valid_tests(protocol))}."
+            f"{protocol.name}. Choose from: {listing(valid_tests(protocol, independent_rows))}."
         )
 
 
 def title_of(name: str, protocol: Protocol) -> str:
     """With the warning that must go wherever the test is named."""
+    if name == "bootstrap" and protocol.design == "periods":
+        return f"{TESTS[name].title} (it speaks of these fitted models in these periods only)"
     if name != "paired-t":
         return TESTS[name].title
     caveat = "training seeds only" if protocol.has_one_test_set else "over-confident"

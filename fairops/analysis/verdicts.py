@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from fairops.analysis.leaderboard import contenders
 from fairops.analysis.results import Results
 from fairops.analysis.significance import ALPHA, TESTS
-from fairops.metrics import FU_SCORES, METRICS, defined_mean
+from fairops.metrics import FU_SCORES, METRICS, defined_mean, utility_of
+from fairops.model.policy import Policy
 from fairops.stats.p_values import holm
 
 JUDGED = (*FU_SCORES, "auc_min")
@@ -31,13 +33,20 @@ class Verdict:
         return list(self.rivals.index[self.rivals["outcome"].isin(outcomes)])
 
 
+def judged(policy: Policy) -> tuple[str, ...]:
+    """FU-scores rest on accuracy, which is the wrong aim where errors differ in cost."""
+    if not policy.needs_fit:
+        return JUDGED
+    return utility_of(policy), "impact_ratio", *(("auc_min",) if policy.cost else JUDGED)
+
+
 def judge(results: Results, comparisons: pd.DataFrame, test: str | None = None) -> list[Verdict]:
     """A `test` that fits one metric alone adds a verdict on it; the rest keep the default."""
-    default = results.protocol.default_test
+    default, metrics = results.protocol.default_test, judged(results.policy)
     if test and (metric := TESTS[test].metric):
-        plan = {metric: test} | dict.fromkeys(JUDGED, default)
+        plan = {metric: test} | dict.fromkeys(metrics, default)
     else:
-        plan = dict.fromkeys(JUDGED, test or default)
+        plan = dict.fromkeys(metrics, test or default)
     return [_verdict(results, comparisons, metric, name) for metric, name in plan.items()]
 
 
@@ -47,8 +56,8 @@ def _verdict(results: Results, comparisons: pd.DataFrame, metric: str, test: str
         # A difference must hold over both the test rows and the training seeds.
         tests = (results.protocol.default_test if test == "paired-t" else test, "paired-t")
     beside = TESTS[test].beside
-    means = pd.Series(defined_mean(results.values[metric]), results.models.index)
-    candidates = means[~results.models["collapsed"]].dropna()
+    means = pd.Series(defined_mean(results.paired[metric]), results.models.index)
+    candidates = means[contenders(results.models)].dropna()
     if candidates.empty:
         columns = ["difference", "p_value", "p_adjusted", "p_beside", "outcome"]
         return Verdict(metric, tests, beside, None, pd.DataFrame(columns=columns))

@@ -14,6 +14,7 @@ _JSON_TABLES = (
     "verdicts",
     "comparisons",
     "subgroup_comparisons",
+    "impact_ratios",
     "ranks",
     "left_out",
 )
@@ -76,6 +77,7 @@ def print_analysis(analysis: "Analysis") -> None:
     out = console()
     for findings in analysis.findings:
         out.print(conclusions.scope(findings), style="bold")
+        out.print(conclusions.decision(findings))
         for question, best, sentences in conclusions.conclusions(findings):
             out.print(Text.assemble(f"\n{question}: ", (best, "bold green")))
             for sentence in sentences:

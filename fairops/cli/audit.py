@@ -9,7 +9,7 @@ import typer
 
 from fairops.cli.options import with_flags
 from fairops.cli.output import JsonFlag, console, print_json
-from fairops.options import AuditOptions, Layout
+from fairops.options import AuditOptions, Layout, RowOptions
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from fairops.reporting.audit import Audit
 
 
-@with_flags(Layout, AuditOptions)
+@with_flags(Layout, RowOptions, AuditOptions)
 def audit(
     file: Annotated[Path, typer.Argument(help="CSV, TSV, their .gz, Parquet or xlsx.")],
     label: Annotated[str, typer.Option(metavar="COL", help="The column of true outcomes.")],
@@ -61,11 +61,12 @@ def _show(result: "Audit", page: Path | None) -> None:
     from fairops.reporting.text import direction_note
 
     out = console()
-    rule = "" if result.threshold is None else f"; selected above {result.threshold:g}"
-    out.print(f"{result.rows:,} rows; positive class '{result.positive}'{rule}", end="\n\n")
+    out.print(f"{result.rows:,} rows. {result.decision}", end="\n\n")
     out.print(_metric_table(result))
-    out.print(f"{direction_note()}. Chance is what a model with no real gap would score.\n")
+    directions = direction_note(result.shown_metrics)
+    out.print(f"{directions}. Chance is what a model with no real gap would score.\n")
     out.print(_group_table(result), "")
+    out.print(_impact_table(result), "")
     for finding in result.findings():
         out.print(finding)
     if page:
@@ -105,4 +106,27 @@ def _group_table(result: "Audit") -> "Table":
     add(result.named_groups())
     table.add_section()
     add(result.named_marginals())
+    return table
+
+
+def _impact_table(result: "Audit") -> "Table":
+    from fairops.errors import number
+
+    level = f"{100 * result.confidence:g}% interval"
+    table = _table("Group", "Selected", "Impact ratio", level, "Shortfall")
+    for attribute in result.impact_records():
+        if len(attribute["columns"]) > 1:
+            continue
+        for row in attribute["groups"]:
+            low, high = row["impact_ratio_low"], row["impact_ratio_high"]
+            interval = "–" if math.isnan(low) else f"{low:.3f} to {high:.3f}"
+            figures = [
+                number(row["impact_ratio"]),
+                interval if row["judged"] else "too few to judge",
+                number(row["shortfall"], 1),
+            ]
+            ((column, value),) = row["group"].items()
+            shown = ["reference"] if row["group"] == attribute["reference"] else figures
+            table.add_row(f"{column}: {value}", number(row["selection_rate"]), *shown)
+        table.add_section()
     return table

@@ -6,13 +6,13 @@ import typer
 
 from fairops.cli.options import DataOption, DatasetOption, train, with_flags
 from fairops.cli.output import JsonFlag, console, print_json
-from fairops.options import DataOptions, Execution
+from fairops.options import DataOptions, Execution, PolicyOptions
 
 if TYPE_CHECKING:
     from fairops.commands.results import BenchmarkResult
 
 
-@with_flags(DataOptions, Execution)
+@with_flags(DataOptions, PolicyOptions, Execution)
 def benchmark(
     context: typer.Context,
     dataset: DatasetOption = None,
@@ -61,14 +61,19 @@ def show_leaderboard(result: "BenchmarkResult") -> None:
     from rich.table import Table
 
     from fairops.data.protocols import protocol_named
+    from fairops.metrics import utility_of
     from fairops.reporting import leaderboard
 
     out, models = console(), result.leaderboard
     out.print(f"\n{result.dataset}, suite {result.suite}, protocol {result.protocol}", style="bold")
+    out.print(result.decision)
+    if result.policy.needs_fit:
+        out.print(f"Ranked by {utility_of(result.policy).replace('_', ' ')}.")
     # The replication's protocol is judged by subgroup AUCs.
     with_aucs = protocol_named(result.protocol).has_one_test_set or result.suite == "arl"
     marks = leaderboard.marks(models)
-    for panel in leaderboard.panels(with_aucs):
+    panels = leaderboard.panels(result.policy, result.groups, with_aucs)
+    for panel in panels:
         cells = leaderboard.cells(models, panel)
         table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
         table.add_column("Model", overflow="fold")
@@ -78,7 +83,9 @@ def show_leaderboard(result: "BenchmarkResult") -> None:
             table.add_row(name, marks[name], *row, style="dim" if "c" in marks[name] else None)
         out.print()
         out.print(table)
-    out.print("", *leaderboard.legend(models), "", sep="\n")
+    out.print(
+        "", *leaderboard.legend(models, [key for panel in panels for key in panel]), "", sep="\n"
+    )
     again = "" if result.trained else " had finished already (--fresh trains it again)"
     out.print(f"Benchmark {result.run_id}{again}.")
 

@@ -8,9 +8,22 @@ import typer
 from typer.core import TyperCommand
 
 from fairops.cli.output import training_output
-from fairops.options import DataOptions, F, Options, flags, with_parameters
+from fairops.options import (
+    DataOptions,
+    F,
+    GroupOptions,
+    Options,
+    PolicyOptions,
+    flags,
+    with_parameters,
+)
 
 T = TypeVar("T")
+_PANELS = (
+    (PolicyOptions, "The decision"),
+    (GroupOptions, "Comparing groups"),
+    (DataOptions, "Data"),
+)
 
 _data = partial(typer.Option, rich_help_panel="Data", show_default=False)
 DatasetOption = Annotated[
@@ -26,10 +39,18 @@ def with_flags(*kinds: type[Options]) -> Callable[[F], F]:
     parameters = []
     for parameter, info in flags(*kinds):
         is_data, repeats = parameter.name in DataOptions.model_fields, info.default in ((), {})
-        numbers = {int, float} & {info.annotation, *get_args(info.annotation)}
-        typed: Any = list[str] if repeats else numbers.pop() if numbers else str
-        text = info.description + " Repeatable." * repeats
-        option = (_data if is_data else typer.Option)(**info.json_schema_extra, help=text)
+        plain = {int, float, bool} & {info.annotation, *get_args(info.annotation)}
+        typed: Any = list[str] if repeats else plain.pop() if plain else str
+        panel = next(
+            (title for kind, title in _PANELS if parameter.name in kind.model_fields), None
+        )
+        option = typer.Option(
+            "--" + parameter.name.replace("_", "-"),
+            metavar=info.json_schema_extra["metavar"],
+            help=info.description + " Repeatable." * repeats,
+            rich_help_panel=panel,
+            show_default=not is_data,
+        )
         default = None if is_data or repeats else info.default
         parameters.append(
             parameter.replace(annotation=Annotated[typed | None, option], default=default)

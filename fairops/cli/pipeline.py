@@ -9,10 +9,10 @@ from fairops.cli.benchmark import report_problems, show_leaderboard
 from fairops.cli.options import DataOption, DatasetOption, train, with_flags
 from fairops.cli.output import JsonFlag, console, print_json
 from fairops.cli.search import GridOption, MethodOption, MetricOption, show_search
-from fairops.options import DataOptions, Execution
+from fairops.options import DataOptions, Execution, PolicyOptions
 
 
-@with_flags(DataOptions, Execution)
+@with_flags(DataOptions, PolicyOptions, Execution)
 def pipeline(
     context: typer.Context,
     dataset: DatasetOption = None,
@@ -23,7 +23,7 @@ def pipeline(
     as_json: JsonFlag = False,
     **options: Any,
 ) -> None:
-    """Search, benchmark the winner beside its baseline under 5x2, and analyze."""
+    """Search, benchmark the winner beside its baseline, and analyze."""
     from fairops.commands.pipeline import pipeline as run
 
     found, measured, analysis = train(run, context)

@@ -27,6 +27,9 @@ def predict(
     if as_json:
         print_json(result)
     else:
+        label = f"predicted_label = {result['favorable']}" if result["favorable"] else "positive"
+        share = f" ({result['selected'] / result['rows']:.1%})" if result["rows"] else ""
         print(
-            f"Scored {result['rows']:,} rows, {result['selected']:,} as positive: {result['out']}"
+            f"Scored {result['rows']:,} rows by the policy {result['policy']}: {result['out']}\n"
+            f"Selected {result['selected']:,}{share}; selected means {label}."
         )

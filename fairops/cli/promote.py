@@ -24,8 +24,12 @@ def promote(
         str | None,
         typer.Option(
             metavar="METRIC",
-            help="The best model by this; by default fu_dem_disp, or accuracy under --require.",
+            help="The best model by this. By default average_precision under --select and cost "
+            "under --cost; else fu_dem_disp, or accuracy with --require.",
         ),
+    ] = None,
+    minimize: Annotated[
+        str | None, typer.Option(metavar="METRIC", help="The same where lower is better.")
     ] = None,
     require: Annotated[
         list[str] | None,
@@ -58,6 +62,7 @@ def promote(
         name=name,
         model=model,
         maximize=maximize,
+        minimize=minimize,
         require=require,
         unaware=unaware,
         dataset=dataset,
@@ -79,18 +84,18 @@ def _show(promotion: "Promotion", card: str) -> None:
     from rich.table import Table
 
     from fairops.errors import number
-    from fairops.reporting.leaderboard import panels
+    from fairops.reporting.leaderboard import headline_metrics
     from fairops.reporting.text import mean_text
 
     out, uri, metrics = console(), shlex.quote(promotion.model_uri), promotion.metrics
     table = Table("", "cross-validated", "refit, on its own rows", box=None)
-    for key in (key for panel in panels() for key in panel):
+    for key in headline_metrics(promotion.policy, promotion.groups):
         measured = mean_text(metrics.get(key, math.nan), metrics.get(f"{key}_std", math.nan))
         table.add_row(key, measured, number(promotion.refit_metrics[key]))
     out.print(
         f"Registered {promotion.model} as {promotion.model_uri}", style="bold", soft_wrap=True
     )
-    out.print("", table, "")
+    out.print(f"It is {promotion.reason}. {promotion.decision}", "", table, "", sep="\n")
     out.print(
         f"Model card: {card}",
         f"Score a file: fairops predict {uri} FILE --out scored.csv",

@@ -7,7 +7,7 @@ import typer
 from fairops.cli.options import DataOption, DatasetOption, train, with_flags
 from fairops.cli.output import JsonFlag, console, print_json
 from fairops.errors import counted
-from fairops.options import DataOptions, Execution
+from fairops.options import DataOptions, Execution, PolicyOptions
 
 if TYPE_CHECKING:
     from fairops.commands.results import SearchResult
@@ -16,10 +16,10 @@ MethodOption = Annotated[str, typer.Option(help="A name from `fairops methods`."
 GridOption = Annotated[
     str | None, typer.Option(metavar="YAML", help="Settings to try; by default the method's grid.")
 ]
-MetricOption = Annotated[str, typer.Option(help="The metric to optimise, FU-scores included.")]
+MetricOption = Annotated[str, typer.Option(help="The metric to optimise, in its own direction.")]
 
 
-@with_flags(DataOptions, Execution)
+@with_flags(DataOptions, PolicyOptions, Execution)
 def search(
     context: typer.Context,
     dataset: DatasetOption = None,
@@ -52,6 +52,7 @@ def show_search(result: "SearchResult") -> None:
         f"Study {result.study}: {counted(result.trained, 'trial')} trained by this call.",
         soft_wrap=True,
     )
+    out.print(result.decision)
     if result.best:
         out.print(
             f"Best {result.metric} in cross-validation: {result.best.value:.4f}", style="bold"

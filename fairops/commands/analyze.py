@@ -12,7 +12,6 @@ import pandas as pd
 from fairops.analysis.findings import Findings, all_tables
 from fairops.analysis.merging import by_dataset, merge
 from fairops.analysis.significance import check_test
-from fairops.data.protocols import protocol_named
 from fairops.errors import InputError, warn
 from fairops.io.writing import copy_whole
 from fairops.reporting.report import REPORT, summary_markdown, write_report
@@ -74,9 +73,9 @@ def analyze(
     with store.writing():
         benchmarks, left_out = _read(store, ids, _listed(dataset))
         batches = by_dataset(benchmarks)
-        for benchmark in benchmarks if test else ():
-            check_test(str(test), protocol_named(benchmark.protocol))
         results = [merge(batch) for batch in batches]
+    for merged in results if test else ():
+        check_test(str(test), merged.protocol, merged.rows_are_independent)
     folder = Path(out or "fairops-report").expanduser().absolute()
     with _writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)

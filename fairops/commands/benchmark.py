@@ -7,20 +7,24 @@ from typing import Any
 
 import numpy as np
 
+from fairops.analysis.leaderboard import share_warnings
 from fairops.commands.results import BenchmarkResult, ModelResult
 from fairops.config import shipped
+from fairops.data.checks import rare_label
 from fairops.data.dataset import Dataset
 from fairops.data.loading import Data, as_dataset
-from fairops.data.protocols import DEFAULT_PROTOCOL, make_splits, protocol_named
+from fairops.data.protected import unjudged_groups
+from fairops.data.protocols import default_protocol, make_splits
 from fairops.data.splits import training_part
 from fairops.errors import InputError, warn
-from fairops.metrics import undefined_rates
-from fairops.options import DataOptions, Execution, takes
+from fairops.metrics import checked_key, undefined_rates
+from fairops.options import DataOptions, Execution, PolicyOptions, takes
 from fairops.passwords import without_password
 from fairops.reporting import leaderboard
 from fairops.reporting.datasets import describe
+from fairops.reporting.leaderboard import stored_decision_text
 from fairops.running import records
-from fairops.running.plan import Plan
+from fairops.running.plan import Plan, decision_digest
 from fairops.running.progress import note
 from fairops.running.runner import Runner, open_runner
 from fairops.running.suites import choose, default_suite, load_suite, with_epochs
@@ -31,11 +35,12 @@ from fairops.tracking.artifacts import Artifact, log_artifacts
 from fairops.tracking.benchmarks import log_inputs
 from fairops.tracking.connection import lock
 from fairops.tracking.parents import close_parent, open_parent
+from fairops.tracking.reading import StoredModel
 from fairops.tracking.store import Store
 
 
 @stopping_cleanly()
-@takes(DataOptions, Execution)
+@takes(DataOptions, PolicyOptions, Execution)
 def benchmark(
     dataset: str | Path | Dataset | None = None,
     *,
@@ -59,9 +64,13 @@ def benchmark(
         raise InputError("--storage says where --study is kept. Add --study, or leave it out.")
     if beside and not study:
         raise InputError("--beside adds the winner of --study. Add --study, or leave it out.")
+    deciding = PolicyOptions.of(options)
+    policy = deciding.policy()
     loaded = as_dataset(dataset, data, options)
+    metric = metric and checked_key(metric, loaded.intersections.columns, policy)
     winner = None
     if study:
+        from fairops.tuning.studies import DECISION
         from fairops.tuning.winners import Winner
 
         winner = Winner.of(study, storage)
@@ -69,9 +78,7 @@ def benchmark(
     # A shipped suite's `german` is the bundled one, not a user's table of that name.
     named = loaded.is_bundled or suite not in shipped("suites")
     chosen = load_suite(suite, loaded.name if named else None)
-    if not protocol:
-        preferred = chosen.protocol or DEFAULT_PROTOCOL
-        protocol = preferred if protocol_named(preferred).fits(loaded) else DEFAULT_PROTOCOL
+    protocol = protocol or default_protocol(loaded, chosen.protocol)
     splits = make_splits(loaded, protocol, seed)
     tested = np.concatenate([split.test for split in splits])
     leaks = bool(np.isin(tested, training_part(loaded)).any())
@@ -88,31 +95,43 @@ def benchmark(
         entries = [replace(e, method=method) for e, method in zip(entries, methods, strict=True)]
     if winner:
         entries = winner.placed_in(entries, loaded, leaks, beside)
-    plan = Plan(loaded, chosen.name, protocol, seed, splits, entries)
+    plan = Plan(loaded, chosen.name, protocol, seed, splits, entries, policy)
+    plan = plan if models or winner else plan.feasible()
     plan.check()
 
     names = models if isinstance(models, str) else ",".join(models or []) or None
     typed = {"suite": suite, "models": names, "protocol": protocol, "epochs": epochs}
     typed |= {"seed": seed, "study": study, "storage": storage and without_password(storage)}
     typed |= {"beside": beside, "tune": tune, "metric": metric}
-    command = records.command_line("benchmark", loaded.source | typed)
+    command = records.command_line("benchmark", loaded.source | deciding.stated() | typed)
     if winner and any(entry.optimistic and entry.tags for entry in entries):
         warn("Test rows of this benchmark took part in the search, so its result is optimistic.")
+    if winner and winner.decision != decision_digest(plan.everything):
+        warn(f"The study '{study}' chose its winner under another {DECISION}.")
+    if not deciding.stated() and (rare := rare_label(plan.everything)):
+        warn(rare)
     with open_runner(training) as runner:
         store = Store.open()
         if not loaded.is_bundled:
             note(describe(loaded))
-        _warn_of_undefined_rates(plan)
+        _warn_of_small_groups(plan)
         waiting = "Another process is running this benchmark. Waiting for it to end."
         with store.writing(), lock(store.uri, plan.key, waiting):
-            return _run(plan, store, runner, command, fresh)
+            result = _run(plan, store, runner, command, fresh)
+    for sentence in share_warnings(result.leaderboard, policy):
+        warn(sentence)
+    return result
 
 
-def _warn_of_undefined_rates(plan: Plan) -> None:
+def _warn_of_small_groups(plan: Plan) -> None:
     labels, groups = plan.everything.labels, plan.everything.groups
     found = (undefined_rates(labels[s.test], groups.take(s.test)) for s in plan.splits)
     for sentence in dict.fromkeys(sentence for fold in found for sentence in fold):
         warn(f"In at least one test fold: {sentence}")
+    for sentence in unjudged_groups(
+        groups.judged_on(np.concatenate([s.test for s in plan.splits]))
+    ):
+        warn(sentence)
 
 
 def _run(plan: Plan, store: Store, runner: Runner, command: str, fresh: bool) -> BenchmarkResult:
@@ -120,14 +139,15 @@ def _run(plan: Plan, store: Store, runner: Runner, command: str, fresh: bool) ->
     own_tags = records.benchmark_tags(plan)
     with open_parent(store, "benchmark", name, own_tags, len(plan.entries), fresh) as parent:
         trained = {}
-        files: dict[str, Artifact] = {schema.CONFIG: records.benchmark_config(plan, command)}
+        config, policy = records.benchmark_config(plan, command), plan.everything.policy
+        files: dict[str, Artifact] = {schema.CONFIG: config}
         if not parent.was_complete:
             params = {"dataset": plan.dataset.name, "suite": plan.suite, "protocol": plan.protocol}
-            log_inputs(parent, plan.dataset, params | {"seed": plan.seed})
+            log_inputs(parent, plan.dataset, params | {"seed": plan.seed, "policy": str(policy)})
             log_artifacts(store, parent.run_id, files)
             trained = train_models(plan, parent, runner)
         runs = parent.done | trained
-        models = [ModelResult.of(entry.name, runs[plan.key_of(entry)]) for entry in plan.entries]
+        stored = (StoredModel(runs[plan.key_of(e)], store, e.name, config) for e in plan.entries)
         result = BenchmarkResult(
             run_id=parent.run_id,
             trained=len(trained),
@@ -135,7 +155,11 @@ def _run(plan: Plan, store: Store, runner: Runner, command: str, fresh: bool) ->
             dataset=plan.dataset.name,
             protocol=plan.protocol,
             suite=plan.suite,
-            models=models,
+            models=list(map(ModelResult.of, stored)),
+            policy=policy,
+            favorable=plan.dataset.classes[policy.favorable],
+            groups=config["groups"],
+            decision=stored_decision_text(config),
         )
         table = result.leaderboard
         if not parent.was_complete and len(table):
@@ -143,8 +167,9 @@ def _run(plan: Plan, store: Store, runner: Runner, command: str, fresh: bool) ->
 
             files |= {
                 schema.LEADERBOARD: table.reset_index(),
-                schema.TRADE_OFF: trade_off_png(table),
+                schema.TRADE_OFF: trade_off_png(table, policy),
             }
             log_artifacts(store, parent.run_id, files)
-        close_parent(parent, leaderboard.markdown(table), complete=not result.failed)
+        description = leaderboard.markdown(table, policy, result.groups, result.decision)
+        close_parent(parent, description, complete=not result.failed)
     return result

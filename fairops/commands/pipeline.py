@@ -8,15 +8,15 @@ from fairops.commands.benchmark import benchmark
 from fairops.commands.results import BenchmarkResult, SearchResult
 from fairops.commands.search import search
 from fairops.data.loading import Data, as_dataset
-from fairops.data.protocols import DEFAULT_PROTOCOL
+from fairops.data.protocols import default_protocol, make_splits
 from fairops.errors import RunError
-from fairops.options import DataOptions, Execution, takes
+from fairops.options import DataOptions, Execution, PolicyOptions, takes
 from fairops.running.suites import default_suite, load_suite
 from fairops.tracking import schema
 from fairops.tracking.store import Store
 
 
-@takes(DataOptions, Execution)
+@takes(DataOptions, PolicyOptions, Execution)
 def pipeline(
     dataset: str | Path | None = None,
     *,
@@ -26,8 +26,10 @@ def pipeline(
     metric: str = "auc",
     **options: Any,
 ) -> tuple[SearchResult, BenchmarkResult, Analysis]:
+    shared = Execution.of(options).model_dump() | PolicyOptions.of(options).stated()
     loaded = as_dataset(dataset, data, options)
-    shared = Execution.of(options).model_dump()
+    protocol = default_protocol(loaded)
+    make_splits(loaded, protocol)  # So that a search is not wasted on rows that it cannot split.
     found = search(loaded, method=method, grid=grid, metric=metric, **shared)
     if found.best is None:
         raise RunError(f"No trial of the study '{found.study}' can win: each collapsed or failed.")
@@ -37,7 +39,7 @@ def pipeline(
         loaded,
         suite=suite,
         models=baseline,
-        protocol=DEFAULT_PROTOCOL,
+        protocol=protocol,
         study=found.study,
         beside=True,
         **shared,

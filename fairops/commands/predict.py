@@ -33,7 +33,8 @@ def predict(
 ) -> dict[str, Any]:
     """Write `file` to `out` with the columns `score`, `prediction` and `predicted_label`.
 
-    Returns the path written, the number of rows, and how many were predicted positive.
+    Returns the path written, the number of rows, the policy, the `favorable` label, and how many
+    rows were `selected`, which is to get that label.
     """
     if chunk_rows < 1:
         raise InputError(f"chunk_rows must be at least 1, not {chunk_rows}.")
@@ -56,6 +57,11 @@ def predict(
     renames = _make_room(list(first.cells.columns))
     typed = destination.suffix.lower() in (".parquet", ".xlsx")
     summary: dict[str, Any] = {"out": str(destination), "rows": 0, "selected": 0}
+    favorable = model.policy.favorable
+    summary |= {
+        "policy": str(model.policy),
+        "favorable": model.classes and model.classes[favorable],
+    }
     unseen_rows: Counter[str] = Counter()
     examples: dict[str, str] = {}
     far: dict[str, str] = {}
@@ -79,7 +85,7 @@ def predict(
             if model.rule:
                 ungrouped.extend(inputs.index[model.rule.unseen(inputs)])
             summary["rows"] += len(result)
-            summary["selected"] += int(result["prediction"].sum())
+            summary["selected"] += int((result["prediction"] == favorable).sum())
             # A text file has no types, so the columns known to be numbers get theirs here.
             cells = inputs if typed and table.delimiter else table.cells
             yield cells.rename(columns=renames).join(result)

@@ -15,9 +15,12 @@ from fairops.data.loading import Data, load_dataset
 from fairops.data.problem import Problem
 from fairops.data.protocols import protocol_named
 from fairops.errors import FairopsWarning, InputError, RunError, warn
-from fairops.methods.base import Failure, Fit, Method, fit_all, predictions_of
+from fairops.methods.base import Failure, Fit, Method
+from fairops.methods.fitting import fit_all, predictions_of
 from fairops.methods.registry import make_method
+from fairops.model.policy import DEFAULT_POLICY, Policy
 from fairops.reporting.card import Card
+from fairops.reporting.leaderboard import stored_decision_text
 from fairops.running.progress import note
 from fairops.signals import stopping_cleanly
 from fairops.tracking import reading, registry, schema
@@ -44,9 +47,16 @@ class Promotion:
     refit_metrics: dict[str, float]
     """On the rows that the registered model was fitted to."""
     card: str = field(repr=False)
+    policy: Policy = DEFAULT_POLICY
+    """With the threshold that the refit gave it."""
+    favorable: str = ""
+    """The label that a selected row gets."""
+    groups: list[str] = field(default_factory=list)
+    decision: str = ""
+    """The policy, and what it means to be selected, in words."""
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return asdict(self) | {"policy": str(self.policy)}
 
     def _repr_markdown_(self) -> str:
         return self.card
@@ -59,6 +69,7 @@ def promote(
     name: str,
     model: str | None = None,
     maximize: str | None = None,
+    minimize: str | None = None,
     require: str | Sequence[str] | None = None,
     unaware: bool = False,
     dataset: str | None = None,
@@ -66,24 +77,28 @@ def promote(
 ) -> Promotion:
     """Register the next version of `name`, from a benchmark: by default the latest of `dataset`.
 
-    The model is the one named `model`, or the best by the metric `maximize` that meets `require`.
+    The model is the one named `model`, or the best by `maximize` or `minimize` that meets
+    `require`.
     `unaware` rules out models that read a protected column. `data` is the benchmark's table, if
     its file has moved or it had none. An unmet requirement or a bad refit raises `RunError`.
     """
     registry.check_name(name)
-    criteria = Criteria.of(model, maximize, require, unaware)
+    criteria = Criteria.of(model, maximize, minimize, require, unaware)
     store = Store.open(create=False)
     with store.writing():
         benchmark = reading.read_benchmark(store, _find(store, run_id, dataset))
         selection = select(benchmark, criteria)
-        predictions = selection.model.predictions(groups=False)
+        tested = selection.model.tested()
     chosen, loaded = selection.model, _reload(benchmark, data)
     method = _method(benchmark, chosen.name)
     note(f"Refitting {chosen.name}, {selection.reason}, on all {len(loaded.labels):,} rows.")
     inner_split = protocol_named(benchmark.protocol).inner_split
-    problem = Problem.of(loaded, benchmark.config["seed"], inner_split)
+    policy = reading.policy_of(benchmark.config)
+    comparison = reading.comparison_of(benchmark.config)
+    loaded = replace(loaded, favorable=policy.favorable, comparison=comparison)
+    problem = Problem.of(loaded, benchmark.config["seed"], inner_split, policy)
     fit, refit_metrics = _refit(chosen.name, method, problem)
-    card = Card(name, loaded, benchmark, selection, predictions, method, fit, refit_metrics)
+    card = Card(name, loaded, benchmark, selection, tested, method, fit, refit_metrics)
     if unaware and card.protected_inputs:
         raise RunError(
             f"Refitted, {chosen.name} reads a protected column, so nothing was registered. "
@@ -107,6 +122,10 @@ def promote(
         metrics=dict(sorted(chosen.metrics.items())),
         refit_metrics=refit_metrics,
         card=release.card,
+        policy=fit.model.policy,
+        favorable=loaded.classes[policy.favorable],
+        groups=benchmark.config["groups"],
+        decision=stored_decision_text(benchmark.config),
     )
 
 
@@ -153,7 +172,7 @@ def _load(config: dict[str, Any], data: Data | None) -> Dataset:
         raise InputError("It came from a DataFrame: call fairops.promote(..., data=the_frame).")
     if not source:
         source = {"label": config["label"], "group": config["groups"]}
-        source["positive"] = config["classes"][1]
+        source |= {"positive": config["classes"][1], **config.get("roles", {})}
     if data is not None:
         source["dataset" if "dataset" in source else "data"] = data
     return load_dataset(**source)
@@ -184,8 +203,9 @@ def _refit(name: str, method: Method, problem: Problem) -> tuple[Fit, dict[str, 
     metrics = own.measure()
     if metrics.pop("collapsed"):
         raise RunError(
-            f"Refitted on all rows, {name} collapsed: it selects {own.decisions.mean():.1%} of "
-            f"them, where {problem.labels.mean():.1%} are positive. {way_out}"
+            f"Refitted on all rows, {name} collapsed: it decides for the positive class in "
+            f"{own.mean(own.decisions):.1%} of them, where {own.mean(own.labels):.1%} are "
+            f"positive. {way_out}"
         )
     return fit, metrics
 
@@ -199,12 +219,17 @@ def _release(card: Card) -> registry.Release:
         schema.MODEL: chosen.name,
         schema.MODEL_RUN: chosen.run_id,
         schema.METHOD: card.method.name,
+        schema.POLICY: str(card.refit.model.policy),
         schema.OPTIMISTIC: chosen.flag(schema.OPTIMISTIC),
         schema.READS_GROUPS: bool(card.protected_inputs),
         **({schema.BEST_OF: card.selection.best_of} if card.selection.best_of else {}),
     }
-    metrics = {schema.CROSS_VALIDATED + key: value for key, value in chosen.metrics.items()}
-    metrics |= {schema.REFIT + key: value for key, value in card.refit_metrics.items()}
+    sources = {schema.CROSS_VALIDATED: chosen.metrics, schema.REFIT: card.refit_metrics}
+    metrics = {
+        prefix + key: value
+        for prefix, measured in sources.items()
+        for key, value in schema.stored_metrics(measured, data.intersections.columns).items()
+    }
     params = {
         f"resolved.{key}": value if isinstance(value, str) else json.dumps(value)
         for key, value in card.method.spec().items()

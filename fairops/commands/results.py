@@ -1,13 +1,14 @@
 """What `benchmark` and `search` return."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from fairops.analysis.leaderboard import FLAGS, leaderboard
+from fairops.analysis.leaderboard import FLAGS, leaderboard, ranked
+from fairops.model.policy import DEFAULT_POLICY, Policy
 from fairops.tracking import schema
+from fairops.tracking.reading import StoredModel
 
 
 @dataclass(frozen=True)
@@ -32,19 +33,22 @@ class ModelResult:
     metrics: dict[str, float]
     failure: str | None
 
+    off_share: bool = False
+    """Whether tied scores keep it from the share that was to be selected."""
+
     @classmethod
-    def of(cls, name: str, run: Any) -> "ModelResult":
-        tags, logged = run.data.tags, run.data.metrics
-        metrics = {key: logged[key] for key in sorted(logged) if "/" not in key}
+    def of(cls, model: StoredModel) -> "ModelResult":
+        failure = model.tags.get(schema.FAILURE)
         return cls(
-            name=name,
-            run_id=run.info.run_id,
-            model_uri=tags.get(schema.MODEL_URI),
-            collapsed=tags.get(schema.COLLAPSED) == "true",
-            optimistic=tags.get(schema.OPTIMISTIC) == "true",
-            reads_groups=tags.get(schema.READS_GROUPS) == "true",
-            metrics={key: np.nan if value is None else value for key, value in metrics.items()},
-            failure=tags.get(schema.FAILURE),
+            name=model.name,
+            run_id=model.run_id,
+            model_uri=model.tags.get(schema.MODEL_URI),
+            collapsed=model.flag(schema.COLLAPSED),
+            optimistic=model.flag(schema.OPTIMISTIC),
+            reads_groups=model.flag(schema.READS_GROUPS),
+            metrics={} if failure else model.metrics,
+            failure=failure,
+            off_share=model.flag(schema.OFF_SHARE),
         )
 
 
@@ -54,6 +58,15 @@ class BenchmarkResult(_Result):
     protocol: str
     suite: str
     models: list[ModelResult]
+    policy: Policy = DEFAULT_POLICY
+    favorable: str = ""
+    """The label that a selected row gets."""
+    groups: list[str] = field(default_factory=list)
+    decision: str = ""
+    """The policy, and what it means to be selected, in words."""
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"policy": str(self.policy)}
 
     @property
     def failed(self) -> list[ModelResult]:
@@ -61,11 +74,15 @@ class BenchmarkResult(_Result):
 
     @property
     def leaderboard(self) -> pd.DataFrame:
-        """The finished models: each metric's mean and deviation, and the flags."""
+        """The finished models: each metric's mean and deviation, and the flags.
+
+        Under `select` or `cost` the most useful comes first.
+        """
         finished = [model for model in self.models if not model.failure]
         index = pd.Index([model.name for model in finished], name="model")
         flags = pd.DataFrame([vars(model) for model in finished], index, list(FLAGS), dtype=bool)
-        return leaderboard((model.metrics for model in finished), index).join(flags)
+        board = leaderboard((model.metrics for model in finished), index, self.groups).join(flags)
+        return board.loc[ranked(board, self.policy)]
 
 
 @dataclass(frozen=True)
@@ -84,3 +101,5 @@ class SearchResult(_Result):
     model_uri: str | None
     """The winner refitted on the training part, once the search is complete."""
     next_command: str
+    decision: str = ""
+    """The policy, and what it means to be selected, in words."""

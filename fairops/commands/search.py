@@ -8,20 +8,22 @@ import numpy as np
 
 from fairops.commands.results import Best, SearchResult
 from fairops.config import fingerprint
+from fairops.data.checks import rare_label
 from fairops.data.dataset import Dataset
 from fairops.data.loading import Data, as_dataset
 from fairops.data.problem import Problem
+from fairops.data.protocols import default_protocol, protocol_named
 from fairops.data.splits import training_part
-from fairops.errors import InputError, counted
+from fairops.errors import InputError, counted, warn
 from fairops.methods.base import FU_OF, results_version
 from fairops.methods.registry import method_class
-from fairops.metrics import FU_SCORES, metric_named
-from fairops.options import DataOptions, Execution, takes
+from fairops.metrics import FU_SCORES, checked_key, objective, split_key
+from fairops.options import DataOptions, Execution, PolicyOptions, takes
 from fairops.passwords import without_password
 from fairops.reporting.datasets import describe
-from fairops.reporting.text import markdown_text
+from fairops.reporting.text import decision_text, markdown_text
 from fairops.running import records
-from fairops.running.plan import data_marks
+from fairops.running.plan import data_marks, decision_digest
 from fairops.running.progress import note
 from fairops.running.runner import open_runner
 from fairops.running.suites import with_epochs
@@ -32,7 +34,7 @@ from fairops.tracking.connection import lock
 from fairops.tracking.parents import close_parent, open_parent
 from fairops.tracking.store import Store
 from fairops.tuning.grids import Grid, load_grid
-from fairops.tuning.studies import Study, Trial, best_of, storage_url
+from fairops.tuning.studies import DECISION, Study, Trial, best_of, storage_url
 from fairops.tuning.trials import TrialLoop
 from fairops.tuning.validation import FOLDS
 
@@ -42,7 +44,10 @@ def _grid_for(method: str, grid: str | Path | None, metric: str, epochs: int | N
     base: dict[str, Any] = {"method": method}
     # A method that can aim at a definition aims at the one that the metric measures.
     for definition, fu_score in FU_OF.items():
-        if "definition" in kind.model_fields and metric in (fu_score, FU_SCORES[fu_score]):
+        if "definition" in kind.model_fields and split_key(metric)[0] in (
+            fu_score,
+            FU_SCORES[fu_score],
+        ):
             base["definition"] = definition
     loaded = load_grid(base, grid)
     if epochs and loaded.axes.keys() & {"epochs", "steps"}:
@@ -55,7 +60,7 @@ def _grid_for(method: str, grid: str | Path | None, metric: str, epochs: int | N
 
 
 @stopping_cleanly()
-@takes(DataOptions, Execution)
+@takes(DataOptions, PolicyOptions, Execution)
 def search(
     dataset: str | Path | Dataset | None = None,
     *,
@@ -70,14 +75,22 @@ def search(
     """`fairops search`, with the same options."""
     execution = Execution.of(options)
     epochs, seed, storage = execution.epochs, execution.seed, execution.storage
-    metric_named(metric)
+    deciding = PolicyOptions.of(options)
+    policy = deciding.policy()
+    objective(metric)
     if trials is not None and trials < 1:
         raise InputError(f"--trials must be at least 1, not {trials}.")
     cells = _grid_for(method, grid, metric, epochs)
     loaded = as_dataset(dataset, data, options)
-    training = Problem.of(loaded).take(training_part(loaded), seed)
+    metric = checked_key(metric, loaded.intersections.columns, policy)
+    inner_split = protocol_named(default_protocol(loaded)).inner_split
+    training = Problem.of(loaded, seed, inner_split, policy).take(training_part(loaded), seed)
     if np.bincount(training.labels, minlength=2).min() < FOLDS:
         raise InputError(f"A search needs at least {FOLDS} training rows of each class.")
+    parts = [part.labels for part, _ in training.inner_folds(FOLDS)]
+    if not parts or not all(map(np.ptp, parts)):
+        units = "ids" if loaded.times is None else "times"
+        raise InputError(f"The training part has too few {units} with each class to validate on.")
     corners = [cells.method(cell) for cell in cells.corners()]
     for corner in corners:
         corner.check(training)
@@ -89,6 +102,9 @@ def search(
     version = results_version(kind for corner in corners for kind in corner.kinds())
     subject |= {"metric": metric, "seed": str(seed), "results version": str(version)}
     subject |= dict.fromkeys(data_marks(loaded), "clipped")
+    subject |= {DECISION: digest} if (digest := decision_digest(training)) else {}
+    if not deciding.stated() and (rare := rare_label(training)):
+        warn(rare)
     name, url = study or f"{loaded.name}-{method}-{fingerprint(subject)[:8]}", storage_url(storage)
     notes = {"dataset": loaded.name, "grid": cells.to_json()}
 
@@ -104,6 +120,7 @@ def search(
                 schema.DATASET: loaded.name,
                 schema.DATA_DIGEST: loaded.digest,
                 schema.METHOD: method,
+                schema.POLICY: str(policy),
                 schema.STUDY: name,
                 schema.STORAGE: without_password(url),
             }
@@ -128,7 +145,14 @@ def search(
         remaining=remaining,
         best=Best(best.params, best.value) if best else None,
         model_uri=store.get_run(parent.run_id).data.tags.get(schema.MODEL_URI),
-        next_command=records.command_line("benchmark", loaded.source | typed),
+        next_command=records.command_line("benchmark", loaded.source | deciding.stated() | typed),
+        decision=decision_text(
+            training.policy,
+            str(loaded.labels.name),
+            loaded.classes,
+            loaded.roles,
+            loaded.comparison,
+        ),
         ui_hint=store.ui_hint(parent.run),
     )
 
@@ -138,4 +162,4 @@ def _description(best: Trial | None, metric: str, remaining: int) -> str:
     if best is None:
         return f"No trial can win: each collapsed or failed.{left}"
     settings = "".join(f"\n- {markdown_text(f'{k}: {v}')}" for k, v in best.params.items())
-    return f"Best cross-validated `{metric}`: {best.value:.4f}\n{settings}{left}"
+    return f"Best cross-validated {markdown_text(metric)}: {best.value:.4f}\n{settings}{left}"

@@ -18,7 +18,8 @@ from fairops.errors import InputError, RunError, unknown, warn
 from fairops.io.writing import SHEET_ROWS, check_destination, write_table
 from fairops.methods._gan.generative import Generative
 from fairops.methods._gan.sampler import GeneratorFit
-from fairops.methods.base import Failure, Method, fit_all
+from fairops.methods.base import Failure, Method
+from fairops.methods.fitting import fit_all
 from fairops.methods.registry import METHODS, make_method, method_class
 from fairops.options import DataOptions, Training, takes
 from fairops.reporting.datasets import describe
@@ -104,6 +105,13 @@ def synthesize(
     _check_output(loaded, rows, out)
     problem = Problem.of(loaded, training.seed)
     generator.check(problem)
+    if loaded.ids is not None or loaded.times is not None:
+        raise InputError(
+            "A generator makes independent rows, with no ids and no times. Leave those columns "
+            "out with --drop instead."
+        )
+    if loaded.comparison.reference or loaded.comparison.stated().get("min_group"):
+        warn("--reference and --min-group have no effect here: no impact ratio is measured.")
 
     if not loaded.is_bundled:
         note(describe(loaded))

@@ -122,6 +122,18 @@ def binary_labels(
     return np.array(chosen, dtype=np.int8)[cells.codes], (classes[False], classes[True])
 
 
+def favorable_class(favorable: object, classes: Sequence[str], label: object) -> int:
+    """1 if the value names the positive class or is not given, and 0 if it names the other."""
+    if favorable is None:
+        return 1
+    for same in (match_key, _side):
+        chosen = [same(favorable) is not None and same(name) == same(favorable) for name in classes]
+        if sum(chosen) == 1:
+            return chosen.index(True)
+    shown = listing(f"'{name}'" for name in classes)
+    raise InputError(f"The favorable class '{favorable}' is not a value of '{label}': {shown}.")
+
+
 def _side(value: object) -> bool | None:
     """Whether a value says yes or no by itself."""
     key = match_key(str(value).replace(",", ".").replace("−", "-")).removeprefix("+")

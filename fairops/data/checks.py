@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.data.dataset import Dataset
+from fairops.data.problem import Problem
 from fairops.data.protected import doubtful_groups
 from fairops.errors import counted
 from fairops.metrics import auc
@@ -15,6 +16,7 @@ from fairops.values import row_at
 
 _ENOUGH_ROWS = 20  # In fewer, any column may be unique or match the label by chance.
 _GIVEAWAY_AUC = 0.99
+_RARE_LABEL = 0.08
 _MANY_COPIES = 0.05
 _RARELY = 0.25  # Of how often random rows disagree. Titanic's look-alikes reach 0.35, COMPAS's 0.8.
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index)$)|[a-z](Id|ID)$")
@@ -26,22 +28,47 @@ def data_warnings(dataset: Dataset, rows: pd.Index) -> list[str]:
     labels = dataset.labels.to_numpy()
     found, table = doubtful_groups(dataset.intersections), dataset.table
     names = [c.name for c in dataset.inputs if not _is_identifier(c, table[c.name].dropna())]
-    if copies := copied_rows(table[list(dict.fromkeys([*names, *dataset.groups]))], labels):
+    described = table[list(dict.fromkeys([*names, *dataset.groups]))]
+    if dataset.ids is None and (copies := copied_rows(described, labels)):
         found.insert(
             0,
             f"{copies} A model is then tested on rows that it has learned, so its scores are too "
             "high and the models' order may be wrong. Unless they are different people, remove "
-            "them.",
+            "them, or name the column that says who is who with --id.",
         )
     for column in dataset.inputs:
         values = dataset.table[column.name]
         if fault := _fault(column, values, labels):
             found.append(
                 f"Column '{column.name}' {fault} Leave it out with --drop '{column.name}'."
+                + _other_use(column, values, fault, dataset)
             )
         else:
             found += outliers(column, values.set_axis(rows))
     return found
+
+
+def _other_use(column: Column, values: pd.Series, fault: str, dataset: Dataset) -> str:
+    if "dates" in fault and dataset.times is None:
+        return f" To test on later rows than are trained on, give --time '{column.name}'."
+    if "identifier" in fault and dataset.ids is None and not values.dropna().is_unique:
+        return f" If its repeats are the same people, give --id '{column.name}' instead."
+    return ""
+
+
+def rare_label(problem: Problem) -> str | None:
+    """A sentence, if a class is so rare that the default policy will hardly ever decide for it."""
+    policy = problem.policy
+    selected = policy.selected(problem.labels, problem.weights)
+    if not policy.cuts_at_half or (rarer := min(selected, 1 - selected)) >= _RARE_LABEL:
+        return None
+    digits = 1 - int(np.floor(np.log10(rarer) + 0.5))
+    return (
+        f"Only {rarer:.1%} of the rows have the rarer label, so a cut at {policy.threshold:g} will "
+        f"select almost {'no one' if selected < 0.5 else 'everyone'}, and most models will be "
+        f"called collapsed. Say how you decide: add --select {selected:.{digits}f} for the share "
+        "that gets the favorable decision, or --cost FP:FN."
+    )
 
 
 def outliers(column: Column, values: pd.Series) -> list[str]:

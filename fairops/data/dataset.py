@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.config import fingerprint, shipped
-from fairops.metrics import Groups
+from fairops.metrics import Comparison, Groups
 from fairops.model.columns import Column, group_frame
 from fairops.model.encoder import outlier_limits
 
@@ -44,6 +44,20 @@ class Dataset:
     """How many of `table`'s columns come before the label in the file."""
     warnings: tuple[str, ...] = ()
     """What could make results on these rows misleading, in sentences."""
+    favorable: int = 1
+    """The position in `classes` of the one that is good for a person."""
+    comparison: Comparison = field(default_factory=Comparison)
+    weights: np.ndarray | None = None
+    ids: np.ndarray | None = None
+    """Codes from 0; the rows of one person share theirs."""
+    times: np.ndarray | None = None
+    """Ranks from 0; the rows of one date or period share theirs."""
+    roles: dict[str, str] = field(default_factory=dict)
+    """The columns behind these three, under `weight`, `id` and `time`."""
+    period: tuple[str, str] | None = None
+    """The earliest and the latest time, as the file spells them."""
+    suite: str | None = None
+    """The suite to benchmark by default, if its definition names one."""
 
     @property
     def features(self) -> pd.DataFrame:
@@ -59,7 +73,7 @@ class Dataset:
 
     @cached_property
     def intersections(self) -> Groups:
-        return Groups.of(self.groups)
+        return Groups.of(self.groups, self.comparison)
 
     @cached_property
     def has_outliers(self) -> bool:
@@ -79,6 +93,9 @@ class Dataset:
                 cells = column.categories(values)
                 content.update("\0".join(cells.categories).encode())
                 content.update(cells.codes.astype("<i4").tobytes())
+        for role, values in (("weight", self.weights), ("id", self.ids), ("time", self.times)):
+            if values is not None:
+                content.update(role.encode() + values.astype("<f8").tobytes())
         columns = [
             [{key: getattr(column, key) for key in _HASHED} for column in part]
             for part in (self.inputs, self.protected)

@@ -12,11 +12,11 @@ import pandas as pd
 from fairops.config import CONF, fingerprint, locate, parse
 from fairops.data.dataset import Dataset
 from fairops.data.definition import Definition
-from fairops.data.preparing import prepare
+from fairops.data.preparing import compared_as, prepare
 from fairops.errors import InputError, listing
 from fairops.io.reading import read_table
 from fairops.io.table import Table
-from fairops.options import DataOptions, takes
+from fairops.options import DataOptions, GroupOptions, takes
 from fairops.values import match_key, numbered
 from fairops.yaml_files import read_yaml
 
@@ -34,7 +34,7 @@ def load_dataset(
     """Load `dataset`, a bundled name or a YAML file, or else `data`, a table file or DataFrame.
 
     With `data`, `label` and `group` are required. With `dataset`, the other arguments replace
-    the YAML's keys of the same name, except that `drop`, `edges` and `missing` add to it.
+    the YAML's keys of the same name, except that `drop`, `edges`, `missing` and `reference` add.
     """
     options = DataOptions.of(given).stated()
     if (dataset is None) == (data is None):
@@ -67,7 +67,14 @@ def as_dataset(
         return load_dataset(**options)
     loaded = options.pop(place)
     own = {"label": loaded.labels.name, "positive": loaded.classes[1]}
-    own |= {"group": [column.name for column in loaded.protected]}
+    own |= {"group": [column.name for column in loaded.protected], **loaded.roles}
+    if compared := {
+        name: options.pop(name) for name in GroupOptions.model_fields if name in options
+    }:
+        before = {"favorable": loaded.classes[loaded.favorable], **vars(loaded.comparison)}
+        compared["reference"] = before["reference"] | compared.get("reference", {})
+        loaded = compared_as(loaded, GroupOptions.of(before | compared))
+        loaded = replace(loaded, source=loaded.source and loaded.source | compared)
     for name, value in options.items():
         if isinstance(value, pd.DataFrame) or value not in (own.get(name), loaded.source.get(name)):
             raise InputError(
@@ -78,11 +85,13 @@ def as_dataset(
 
 
 def _with_options(written: dict[str, Any], options: dict[str, Any], where: str) -> Definition:
-    added = {key: options[key] for key in ("drop", "missing", "edges") if key in options}
+    added = {
+        key: options[key] for key in ("drop", "missing", "edges", "reference") if key in options
+    }
     definition = parse(Definition, written | {k: options[k] for k in options.keys() - added}, where)
-    merged = definition.model_dump(mode="json")
+    merged = definition.model_dump(mode="json", exclude_none=True)
     for key, more in added.items():
-        merged[key] = merged[key] | more if key == "edges" else merged[key] + more
+        merged[key] = merged[key] | more if isinstance(more, dict) else merged[key] + more
     return parse(Definition, merged, where)
 
 

@@ -1,31 +1,34 @@
 """From a table and its definition to a dataset."""
 
-import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fairops.config import parse
-from fairops.data.arrays import binary_labels
+from fairops.data.arrays import binary_labels, favorable_class
 from fairops.data.checks import data_warnings
 from fairops.data.dataset import Dataset
 from fairops.data.definition import ColumnRule, Definition
 from fairops.data.inference import numbers_if_any
-from fairops.data.protected import read_groups
+from fairops.data.protected import read_comparison, read_groups
+from fairops.data.rows import read_ids, read_times, read_weights, rows_with_weight
+from fairops.data.splits import shuffle_split
 from fairops.errors import InputError, listing, warn
 from fairops.io.table import Table
 from fairops.limits import MAX_CATEGORIES
 from fairops.model.columns import Column
 from fairops.model.numbers import NOT_A_NUMBER
-from fairops.values import as_categories, match_key, widened
+from fairops.options import GroupOptions
+from fairops.values import as_categories, match_key, tidy, widened
 
 
 def prepare(
     name: str, table: Table, definition: Definition, in_test: np.ndarray, bundled: bool
 ) -> Dataset:
     """`in_test` marks the rows from the definition's test files. A bundled one gets no warnings."""
-    label, groups, inputs = _roles(table, definition)
+    label, groups, inputs, roles = _roles(table, definition)
     rules = {table.find(column): rule for column, rule in definition.columns.items()}
     for given, edges in definition.edges.items():
         column = table.find(given)
@@ -41,9 +44,13 @@ def prepare(
 
     keep = _wanted_rows(name, table, definition, report=not bundled)
     table, in_test = table.take(keep), in_test[keep]
+    if "weight" in roles:
+        weights = read_weights(table, roles["weight"], definition.missing)
+        keep = rows_with_weight(weights, roles["weight"])
+        table, in_test = table.take(keep), in_test[keep]
     protected = [(_number if rule(g).edges else _category)(g, rule(g), definition) for g in groups]
     declared = [column for column in groups if rule(column).stated_kind == "category"]
-    keep, _ = read_groups(table, protected, definition.missing_groups, declared)
+    keep = read_groups(table, protected, definition.missing_groups, declared)[0]
     table, in_test = table.take(keep), in_test[keep]
 
     outcomes = widened(table.cells[label])
@@ -57,6 +64,7 @@ def prepare(
     numbers = [c for c, (column, _) in read.items() if column.kind == "number"]
     if table.numbers.has_decimal_commas(numbers):
         read |= {c: (replace(read[c][0], decimal_comma=True), read[c][1]) for c in numbers}
+    rows = _row_facts(table, roles, definition.missing)
     dataset = Dataset(
         name=name,
         table=pd.DataFrame({column: cells.array for column, (_, cells) in read.items()}),
@@ -65,37 +73,71 @@ def prepare(
         inputs=tuple(read[column][0] for column in inputs),
         protected=tuple(read[column][0] for column in groups),
         min_category_rows=definition.min_category_rows,
-        test_rows=_test_rows(definition, in_test),
+        test_rows=_test_rows(definition, in_test, rows.get("ids")),
         description=definition.description,
         label_position=[c for c in table.cells.columns if c in read or c == label].index(label),
+        roles=roles,
+        suite=definition.suite,
+        **rows,
     )
     if len(dataset.intersections) < 2:
         raise InputError(
             f"Every row is in one group of {listing(groups)}, so there is nothing to compare. "
             "Choose another protected column, or other edges."
         )
+    dataset = compared_as(dataset, definition)
     found = [] if bundled else data_warnings(dataset, table.cells.index)
     for warning in found:
         warn(warning)
     return replace(dataset, warnings=tuple(found))
 
 
-def _roles(table: Table, definition: Definition) -> tuple[str, list[str], list[str]]:
-    """The label, the protected columns and the inputs, as the table spells them."""
+def compared_as(dataset: Dataset, options: GroupOptions) -> Dataset:
+    favorable = favorable_class(options.favorable, dataset.classes, dataset.labels.name)
+    comparison = read_comparison(options, dataset.intersections)
+    if (favorable, comparison) == (dataset.favorable, dataset.comparison):
+        return dataset
+    return replace(dataset, favorable=favorable, comparison=comparison)
+
+
+def _row_facts(table: Table, roles: dict[str, str], missing: tuple[str, ...]) -> dict[str, Any]:
+    """As fields of a `Dataset`."""
+    facts: dict[str, Any] = {}
+    if "weight" in roles:
+        facts["weights"] = read_weights(table, roles["weight"], missing)
+    if "id" in roles:
+        facts["ids"] = read_ids(table.cells[roles["id"]], missing)
+    if "time" in roles:
+        times = facts["times"] = read_times(table, roles["time"], missing)
+        ends = table.cells[roles["time"]].iloc[[times.argmin(), times.argmax()]]
+        facts["period"] = tuple(map(tidy, ends))
+    return facts
+
+
+def _roles(
+    table: Table, definition: Definition
+) -> tuple[str, list[str], list[str], dict[str, str]]:
+    """The label, the protected columns, the inputs, and any weight, id and time columns."""
     label = table.find(definition.label)
     groups = list(dict.fromkeys(map(table.find, definition.group)))
     dropped = set(map(table.find, definition.drop))
     if label in groups or label in dropped:
         other = "a protected column" if label in groups else "dropped"
         raise InputError(f"Column '{label}' cannot be both the label and {other}.")
-    left_out = {label, *dropped, *(() if definition.protected_inputs else groups)}
+    taken, roles = {label: "the label"} | dict.fromkeys(groups, "a protected column"), {}
+    for role in ("weight", "id", "time"):
+        if given := getattr(definition, role):
+            column = roles[role] = table.find(given)
+            if taken.setdefault(column, f"--{role}") != f"--{role}":
+                raise InputError(f"Column '{column}' cannot be both {taken[column]} and --{role}.")
+    left_out = {label, *dropped, *roles.values(), *(() if definition.protected_inputs else groups)}
     inputs = [column for column in table.cells.columns if column not in left_out]
     if not set(inputs) - set(groups):
         raise InputError(
             "No column is left to learn from, besides the label and the protected columns. "
             "Add columns, or drop fewer."
         )
-    return label, groups, inputs
+    return label, groups, inputs, roles
 
 
 def _check_renames(values: pd.Series, rule: ColumnRule) -> None:
@@ -154,11 +196,11 @@ def _read(
     return _category(name, rule, definition), cells
 
 
-def _test_rows(definition: Definition, in_test: np.ndarray) -> np.ndarray | None:
+def _test_rows(
+    definition: Definition, in_test: np.ndarray, ids: np.ndarray | None
+) -> np.ndarray | None:
     if split := definition.test_split:
-        # The rows that scikit-learn's train_test_split picks, without its slow import.
-        shuffled = np.random.RandomState(split.seed).permutation(len(in_test))
-        return np.sort(shuffled[: math.ceil(split.share * len(in_test))])
+        return shuffle_split(len(in_test), ids, split.share, split.seed)[1]
     if definition.test_data and (in_test.all() or not in_test.any()):
         raise InputError("Dropping incomplete rows left `data` or `test_data` with no rows.")
     return np.flatnonzero(in_test) if definition.test_data else None

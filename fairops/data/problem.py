@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from fairops.data.dataset import Dataset
-from fairops.data.splits import InnerSplit, k_fold
-from fairops.metrics import Groups
+from fairops.data.splits import InnerSplit, Split, shuffled_inner
+from fairops.metrics import Groups, Predictions
 from fairops.model.columns import Column
 from fairops.model.encoder import Encoded, Encoder
+from fairops.model.policy import DEFAULT_POLICY, Policy
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,12 +27,22 @@ class Problem:
     """For each categorical input, a width that no subset of the rows exceeds. Folds are padded
     to it so that they share compiled code; it has no effect on what they learn."""
     seed: int
-    inner_split: InnerSplit = k_fold
+    inner_split: InnerSplit = shuffled_inner
+    policy: Policy = DEFAULT_POLICY
+    weights: np.ndarray | None = None
+    ids: np.ndarray | None = None
+    times: np.ndarray | None = None
     memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
     """Work on these rows that several models can share."""
 
     @classmethod
-    def of(cls, dataset: Dataset, seed: int = 0, inner_split: InnerSplit = k_fold) -> "Problem":
+    def of(
+        cls,
+        dataset: Dataset,
+        seed: int = 0,
+        inner_split: InnerSplit = shuffled_inner,
+        policy: Policy = DEFAULT_POLICY,
+    ) -> "Problem":
         """All the rows of a dataset."""
         least = dataset.min_category_rows
         capacity = {
@@ -39,14 +50,42 @@ class Problem:
             for coding in Encoder.fit(dataset.table, dataset.inputs, least).categories
         }
         rows = dataset.table, dataset.labels.to_numpy(dtype=np.int8), dataset.intersections
-        return cls(*rows, dataset.inputs, dataset.protected, least, capacity, seed, inner_split)
+        return cls(
+            *rows,
+            dataset.inputs,
+            dataset.protected,
+            least,
+            capacity,
+            seed,
+            inner_split,
+            replace(policy, favorable=dataset.favorable),
+            dataset.weights,
+            dataset.ids,
+            dataset.times,
+        )
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, rows: np.ndarray, seed: int) -> "Problem":
         table, labels, groups = self.table.iloc[rows], self.labels[rows], self.groups.take(rows)
-        return replace(self, table=table, labels=labels, groups=groups, seed=seed)
+        given = {name: vars(self)[name] for name in ("weights", "ids", "times")}
+        facts = {name: values[rows] for name, values in given.items() if values is not None}
+        return replace(self, table=table, labels=labels, groups=groups, seed=seed, **facts)
+
+    @cached_property
+    def unit_weights(self) -> np.ndarray:
+        """The weights scaled to a mean of 1, so that their unit changes no training."""
+        if self.weights is None:
+            return np.ones(len(self))
+        # Rounded, or a change of unit would still change the last bits.
+        return (self.weights / self.weights.mean()).astype(np.float32).astype(float)
+
+    def predicted(self, scores: np.ndarray, decisions: np.ndarray) -> Predictions:
+        rows = {"weights": self.weights, "ids": self.ids}
+        return Predictions(
+            self.labels, decisions, self.groups, scores, None, **rows, policy=self.policy
+        )
 
     @cached_property
     def unaware(self) -> "Problem":
@@ -63,10 +102,15 @@ class Problem:
     def encoded(self) -> Encoded:
         return self.encoder.encode(self.table)
 
+    def inner_splits(self, folds: int) -> list[Split]:
+        """Under time the earliest rows are never tested, and there may be few folds or none."""
+        if ("splits", folds) not in self.memo:
+            self.memo["splits", folds] = self.inner_split(self, folds)
+        return self.memo["splits", folds]
+
     def inner_folds(self, folds: int) -> list[tuple["Problem", np.ndarray]]:
         """For each fold, the problem to fit and the rows that it leaves out."""
         if ("folds", folds) not in self.memo:
-            count = min(folds, len(self))
-            splits = self.inner_split(self.labels, self.groups.codes, count, self.seed)
+            splits = self.inner_splits(folds)
             self.memo["folds", folds] = [(self.take(s.train, s.seed), s.test) for s in splits]
         return self.memo["folds", folds]

@@ -9,13 +9,15 @@ import numpy as np
 import pandas as pd
 
 from fairops.data.arrays import refuse_empty
-from fairops.errors import InputError, listing, warn
+from fairops.errors import InputError, listing, unknown, warn
 from fairops.io.table import Table
 from fairops.limits import MAX_GROUPS, MAX_UNBUCKETED
-from fairops.metrics import Groups
+from fairops.metrics import Comparison, Groups
+from fairops.metrics.groups import protected_column
 from fairops.model.columns import Column, group_frame
 from fairops.model.numbers import NOT_A_NUMBER
-from fairops.values import as_categories, match_key
+from fairops.options import GroupOptions
+from fairops.values import as_categories, match_key, places_among
 
 SMALL_GROUP = 30
 _PLACEHOLDERS = {*map(match_key, NOT_A_NUMBER), "n.a.", "nil", "missing", "unknown", "--", "??"}
@@ -45,9 +47,12 @@ def read_groups(
     missing_groups: str,
     declared: Collection[str] = (),
     advice: Advice = _WITH_FLAGS,
-) -> tuple[np.ndarray, pd.DataFrame]:
-    """Which rows are kept, and their groups. Columns `declared` categories may hold any numbers."""
-    cells, keep = {}, np.ones(len(table.cells), dtype=bool)
+) -> tuple[np.ndarray, pd.DataFrame, dict[str, int]]:
+    """Which rows are kept, their groups, and each column's number of empty cells.
+
+    Columns `declared` categories may hold any numbers.
+    """
+    cells, unknown_rows, keep = {}, {}, np.ones(len(table.cells), dtype=bool)
     for column in columns:
         name, values = column.name, table.cells[column.name]
         if column.edges:
@@ -55,6 +60,7 @@ def read_groups(
         elif name not in declared:
             _refuse_unbucketed(table, column, advice.numbers)
         cells[name], empty = values, as_categories(values, column.missing).isna()
+        unknown_rows[name] = int(empty.sum())
         if missing_groups == "refuse":
             refuse_empty(values, empty, advice.missing)
         elif missing_groups == "drop" and empty.any():
@@ -68,7 +74,26 @@ def read_groups(
             f"{' × '.join(groups.columns)} makes {count:,} groups; the limit is {MAX_GROUPS}. "
             "Use fewer protected columns, merge values, or bucket numbers with --edges."
         )
-    return keep, groups
+    return keep, groups, unknown_rows
+
+
+def read_comparison(options: GroupOptions, groups: Groups) -> Comparison:
+    """With each reference spelled as its group is."""
+    comparison = Comparison(min_group=options.min_group or Comparison.min_group)
+    least, reference = comparison.least_rows(len(groups.codes)), {}
+    for name, value in options.reference.items():
+        column = protected_column(name, groups.columns)
+        own = groups.by_column[column]
+        if (place := places_among(own.names, [value])[0]) < 0:
+            raise InputError(f"--reference {column}: {unknown('group', value, own.names)}")
+        if own.sizes[place] < least:
+            raise InputError(
+                f"The reference '{own.names[place]}' in '{column}' has {own.sizes[place]:,} rows, "
+                f"and a group needs {least:,} to be judged. Choose another, or lower --min-group."
+            )
+        reference[column] = own.names[place]
+    separately = bool(options.separately) and len(groups.columns) > 1
+    return Comparison(dict(sorted(reference.items())), comparison.min_group, separately)
 
 
 def _refuse_unbucketed(table: Table, column: Column, way_out: str) -> None:
@@ -109,10 +134,25 @@ def doubtful_groups(groups: Groups) -> list[str]:
                     f"'{other}' and '{value}' in '{column}' count as two groups. If they are one, "
                     "spell them alike."
                 )
-    sizes = zip(groups.names, np.bincount(groups.codes), strict=True)
-    if small := [f"'{name}' ({rows})" for name, rows in sizes if rows < SMALL_GROUP]:
-        found.append(
-            f"Groups of under {SMALL_GROUP} rows are too small to judge: {listing(small, 8)}. They "
-            "still count in the gaps, so check their spelling, or merge them with others."
-        )
+    for compared in groups.compared:
+        sizes = zip(compared.names, np.bincount(compared.codes), strict=True)
+        if small := [f"'{name}' ({rows})" for name, rows in sizes if rows < SMALL_GROUP]:
+            found.append(
+                f"Groups of under {SMALL_GROUP} rows are too small to judge: {listing(small, 8)}. "
+                "They still count in the gaps, so check their spelling, or merge them with others."
+            )
+    return found
+
+
+def unjudged_groups(groups: Groups) -> list[str]:
+    """Sentences about what the impact ratio leaves out."""
+    found, least = [], groups.comparison.least_rows(int(groups.sizes.sum()))
+    for column, own in groups.by_column.items():
+        sizes = zip(own.names, own.sizes, own.judged, strict=True)
+        if small := [f"'{name}' ({rows:,})" for name, rows, judged in sizes if not judged]:
+            left = " With fewer than two groups left, it is undefined." * bool(own.judged.sum() < 2)
+            found.append(
+                f"The impact ratio for '{column}' leaves out groups of under {least:,} rows "
+                f"(--min-group): {listing(small, 8)}.{left}"
+            )
     return found

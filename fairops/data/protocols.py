@@ -7,14 +7,25 @@ from typing import Literal
 import numpy as np
 
 from fairops.data.dataset import Dataset
-from fairops.data.splits import InnerSplit, Split, derive_seed, k_fold, training_part
-from fairops.errors import InputError, unknown
+from fairops.data.splits import (
+    InnerSplit,
+    Split,
+    derive_seed,
+    forward_inner,
+    forward_splits,
+    k_fold,
+    shuffle_split,
+    shuffled_inner,
+    training_part,
+)
+from fairops.errors import InputError, counted, unknown, warn
 
 HOLDOUT_SEEDS = (13, 29, 42, 55, 73)
 FIXED_REPEATS = 10
 TEST_SHARE = 0.3
+TIME_BLOCKS = 6
 
-Design = Literal["5x2", "resampled", "one test set"]
+Design = Literal["5x2", "resampled", "one test set", "periods"]
 """How the test sets relate. Each significance test names the designs that it is valid for."""
 
 
@@ -26,7 +37,8 @@ class Protocol:
     design: Design
     default_test: str
     needs_test_part: bool = False
-    inner_split: InnerSplit = k_fold
+    needs_times: bool = False
+    inner_split: InnerSplit = shuffled_inner
     """For the methods that validate their choices inside a training fold."""
 
     @property
@@ -34,40 +46,56 @@ class Protocol:
         """Then the folds differ in their training seeds alone."""
         return self.design == "one test set"
 
-    def fits(self, dataset: Dataset) -> bool:
-        return not self.needs_test_part or dataset.test_rows is not None
+    def lacks(self, dataset: Dataset) -> str | None:
+        if self.needs_test_part and dataset.test_rows is None:
+            return "its own test part"
+        return "a --time column" if self.needs_times and dataset.times is None else None
 
 
 def _five_by_two(dataset: Dataset, seed: int) -> list[Split]:
     labels, groups = dataset.labels.to_numpy(), dataset.intersections.codes
-    repeats = (k_fold(labels, groups, 2, derive_seed(seed, repeat)) for repeat in range(5))
-    return [split for halves in repeats for split in halves]
+    seeds = (derive_seed(seed, repeat) for repeat in range(5))
+    return [split for own in seeds for split in k_fold(labels, groups, 2, own, dataset.ids)]
 
 
 def _holdout(dataset: Dataset, seed: int) -> list[Split]:
-    # scikit-learn's train_test_split(test_size=0.3), without the seconds its import takes.
-    rows = len(dataset.labels)
-    cut = int(np.ceil(TEST_SHARE * rows))
-    orders = (np.random.RandomState(state).permutation(rows) for state in HOLDOUT_SEEDS)
+    rows, ids = len(dataset.labels), dataset.ids
     return [
-        Split(np.sort(order[cut:]), np.sort(order[:cut]), derive_seed(seed, fold))
-        for fold, order in enumerate(orders)
+        Split(*shuffle_split(rows, ids, TEST_SHARE, state), derive_seed(seed, fold))
+        for fold, state in enumerate(HOLDOUT_SEEDS)
     ]
 
 
 def _fixed(dataset: Dataset, seed: int) -> list[Split]:
     assert dataset.test_rows is not None
     train, test = training_part(dataset), np.sort(dataset.test_rows)
+    if dataset.ids is not None and dataset.times is None:
+        shared = len(np.intersect1d(dataset.ids[train], dataset.ids[test]))
+        if shared:
+            raise InputError(
+                f"The training part and the test part share {counted(shared, 'id')} of "
+                f"'{dataset.roles['id']}'. Keep each id's rows in one, or use --protocol 5x2."
+            )
     return [Split(train, test, derive_seed(seed, fold)) for fold in range(FIXED_REPEATS)]
+
+
+def _in_time(dataset: Dataset, seed: int) -> list[Split]:
+    assert dataset.times is not None
+    if (count := int(dataset.times.max()) + 1) < TIME_BLOCKS:
+        raise InputError(
+            f"The protocol 'time' needs {TIME_BLOCKS} different times, and "
+            f"'{dataset.roles['time']}' has {count}. Give finer dates, or leave --time out."
+        )
+    return forward_splits(dataset.times, np.arange(1, TIME_BLOCKS) / TIME_BLOCKS, seed)
 
 
 _ALL = [
     Protocol("5x2", _five_by_two, "5x2", "5x2cv-t"),
     Protocol("holdout", _holdout, "resampled", "corrected-t"),
     Protocol("fixed", _fixed, "one test set", "bootstrap", needs_test_part=True),
+    Protocol("time", _in_time, "periods", "bootstrap", needs_times=True, inner_split=forward_inner),
 ]
 PROTOCOLS = {protocol.name: protocol for protocol in _ALL}
-DEFAULT_PROTOCOL = "5x2"
 
 
 def protocol_named(name: str) -> Protocol:
@@ -76,11 +104,24 @@ def protocol_named(name: str) -> Protocol:
     return PROTOCOLS[name]
 
 
+def default_protocol(dataset: Dataset, preferred: str | None = None) -> str:
+    """`preferred` is a suite's, which yields to the dataset's times."""
+    if dataset.times is not None:
+        return "time"
+    return preferred if preferred and not protocol_named(preferred).lacks(dataset) else "5x2"
+
+
 def make_splits(dataset: Dataset, protocol: str, seed: int = 0) -> list[Split]:
-    if not protocol_named(protocol).fits(dataset):
-        others = [f"--protocol {name}" for name, other in PROTOCOLS.items() if other.fits(dataset)]
+    if lacking := protocol_named(protocol).lacks(dataset):
+        others = [f"--protocol {name}" for name, one in PROTOCOLS.items() if not one.lacks(dataset)]
         raise InputError(
-            f"The protocol '{protocol}' needs a dataset with its own test part, and "
-            f"'{dataset.name}' has none. Use {' or '.join(others)}."
+            f"The protocol '{protocol}' needs a dataset with {lacking}, and '{dataset.name}' has "
+            f"none. Use {' or '.join(others)}."
         )
-    return PROTOCOLS[protocol].split(dataset, seed)
+    splits, times = PROTOCOLS[protocol].split(dataset, seed), dataset.times
+    if times is not None and any(times[s.train].max() >= times[s.test].min() for s in splits):
+        warn(
+            f"The protocol '{protocol}' trains on rows that are as late as those it tests, which "
+            f"flatters the models. To follow '{dataset.roles['time']}', leave --protocol out."
+        )
+    return splits

@@ -60,6 +60,7 @@ class Step:
 
     @property
     def mask(self) -> Tensor:
+        """Each row's weight, and 0 for padding."""
         return self.facts["mask"]
 
     @cached_property
@@ -68,6 +69,17 @@ class Step:
         return tf.one_hot(
             tf.cast(self.facts["group"][:, :, 0], tf.int32), self.shape.groups, axis=2
         )
+
+    @cached_property
+    def compared(self) -> list[Tensor]:
+        """Like `groups`, for each set of groups to be equalised: all, or each column's own."""
+        return [self.merged(self.groups, values) for values in self.shape.columns] or [self.groups]
+
+    @staticmethod
+    def merged(by_group: Tensor, values: tuple[int, ...]) -> Tensor:
+        """Sums over the groups that share a value in one of `shape.columns`."""
+        members = np.eye(max(values) + 1, dtype=np.float32)[list(values)]
+        return tf.einsum("gv,fsgr->fsvr", members, by_group)
 
     def run(self, net: str, inputs: Tensor, side: Tensor | None = None) -> Tensor:
         """Losses that run the same weights on the same inputs share one pass."""

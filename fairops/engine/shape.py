@@ -13,11 +13,16 @@ class Shape:
     widths: tuple[int, ...]
     """The padded number of categories in each categorical column."""
     groups: int
+    columns: tuple[tuple[int, ...], ...] = ()
+    """Where each protected column counts alone: for each of them, each group's value in it."""
 
     @classmethod
     def of(cls, problem: Problem) -> "Shape":
         widths = tuple(problem.capacity[c.name] for c in problem.inputs if c.is_categorical)
-        return cls(len(problem.inputs) - len(widths), widths, len(problem.groups))
+        groups = problem.groups
+        alone = groups.memberships.values() if groups.are_separate else ()
+        columns = tuple(tuple(members.argmax(1).tolist()) for members in alone)
+        return cls(len(problem.inputs) - len(widths), widths, len(groups), columns)
 
     @property
     def categories(self) -> int:

@@ -1,5 +1,6 @@
 """`FairClassifier`: any registered method, fitted and scored by the code that benchmarks use."""
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -12,18 +13,20 @@ from sklearn.utils import Tags, TransformerTags, check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from fairops.data.checks import outliers
+from fairops.data.checks import outliers, rare_label
 from fairops.data.problem import Problem
-from fairops.data.protected import placeholder_groups
+from fairops.data.protected import placeholder_groups, read_comparison
+from fairops.data.splits import forward_inner
 from fairops.errors import InputError, RunError, listing, unknown, warn
 from fairops.estimator import inputs
 from fairops.estimator.protected import Protected
 from fairops.estimator.settings import MethodEstimator
-from fairops.methods.base import Failure, Method, fit_all, predictions_of
-from fairops.metrics import is_collapsed
+from fairops.methods.base import Failure, Method
+from fairops.methods.fitting import fit_all, predictions_of
 from fairops.model.columns import MISSING
 from fairops.model.fitted import FittedModel
 from fairops.model.predictors import Network
+from fairops.options import GroupOptions, PolicyOptions
 
 _OUTPUTS = ("default", "pandas")
 
@@ -41,6 +44,15 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
         The default, `arl`, needs no groups; most others need `sensitive_features` in `fit`.
     positive : label, optional
         The class that equal opportunity is about. By default yes, true or 1, or `classes_[1]`.
+    favorable : label, optional
+        The class that is good for a person, if it is not the positive one.
+    threshold, select, cost : optional
+        At most one: a cut for the scores (0.5 by default), the share that is to get the favorable
+        decision, or the costs of a false positive and a false negative, as in `(1, 5)`.
+    separately : bool
+        Whether to equalise each sensitive feature alone, instead of their intersections.
+    reference, min_group : optional
+        For a method that chooses by the impact ratio, as in `{"sex": "male"}` and `"2%"`.
     missing_groups : {"refuse", "drop", "group"}
         What to do with training rows whose group is missing.
     min_category_rows : int
@@ -68,6 +80,15 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
     _columns: list[str]
     _protected: Protected
 
+    # For the pickles of releases that lack these parameters.
+    favorable: Any = None
+    threshold: float | None = None
+    select: float | None = None
+    cost: Any = None
+    separately: bool = False
+    reference: Any = None
+    min_group: Any = None
+
     # Requested by default: a fair model that quietly got no groups would be the worse surprise.
     __metadata_request__fit: ClassVar = {"sensitive_features": True}
     __metadata_request__predict: ClassVar = {"sensitive_features": True}
@@ -79,6 +100,13 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
         method: str = "arl",
         *,
         positive: Any = None,
+        favorable: Any = None,
+        threshold: float | None = None,
+        select: float | None = None,
+        cost: Any = None,
+        separately: bool = False,
+        reference: Any = None,
+        min_group: Any = None,
         missing_groups: str = "refuse",
         min_category_rows: int = 1,
         random_state: Any = 0,
@@ -87,6 +115,13 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
         self._settings = settings
         self.method = method
         self.positive = positive
+        self.favorable = favorable
+        self.threshold = threshold
+        self.select = select
+        self.cost = cost
+        self.separately = separately
+        self.reference = reference
+        self.min_group = min_group
         self.missing_groups = missing_groups
         self.min_category_rows = min_category_rows
         self.random_state = random_state
@@ -99,17 +134,34 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
             tags.transformer_tags = TransformerTags()
         return tags
 
-    def fit(self, X: Any, y: Any, *, sensitive_features: Any = None) -> Self:
-        """`sensitive_features` is one column or several, whose intersections are the groups."""
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        sensitive_features: Any = None,
+        id: Any = None,
+        time: Any = None,
+    ) -> Self:
+        """`sensitive_features` is one column or several, whose intersections are the groups.
+
+        Inner validation keeps the rows of one `id` together, or else follows `time`.
+        """
         method, seed = self._make_method(), self._seed()
+        deciding = PolicyOptions.of(vars(self))
+        policy = deciding.policy()
         if not isinstance(self.min_category_rows, Integral) or self.min_category_rows < 1:
             raise InputError(f"min_category_rows must be 1 or more, not {self.min_category_rows}.")
         table, target = inputs.typed(inputs.as_table(X)), inputs.as_target(y)
         inputs.check_rows(_indexed(X, table), _indexed(y, target), sensitive_features)
+        facts = inputs.row_facts(_indexed(X, table), sample_weight, id, time)
         groups = self._groups(method, sensitive_features)
         protected = Protected() if groups is None else Protected.find(table, groups)
-        if groups is not None and self.missing_groups == "drop":
-            table, target, groups = _with_known_groups(table, target, groups)
+        if not (keep := self._kept_rows(groups, facts, len(table))).all():
+            table, target = table[keep].reset_index(drop=True), target[keep]
+            groups = None if groups is None else groups[keep].reset_index(drop=True)
+            facts = {name: values[keep] for name, values in facts.items()}
         classes = inputs.two_classes(target)
         if groups is not None and method.needs_groups and len(groups.drop_duplicates()) < 2:
             raise InputError("Every row is in one group, so there is nothing to compare.")
@@ -117,13 +169,23 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
         labels = (target == classes[positive]).astype(np.int8)
 
         problem = protected.problem(table, labels, groups, int(self.min_category_rows), seed)
+        favorable = self._favorable(classes, positive)
+        comparison = read_comparison(
+            GroupOptions.of(vars(self) | {"favorable": None}), problem.groups
+        )
+        problem = replace(
+            problem,
+            groups=replace(problem.groups, comparison=comparison),
+            policy=replace(policy, favorable=favorable),
+            inner_split=forward_inner if "times" in facts else problem.inner_split,
+            **facts,
+        )
         method.check(problem)
         _warn_of_doubtful_cells(problem, groups)
         ((fit,),) = fit_all([method], [problem])
         if isinstance(fit, Failure):
             raise RunError(fit.reason)
-        if is_collapsed(predictions_of(fit.model, problem).counts):
-            warn("The model has collapsed: it gives nearly all of its training rows one answer.")
+        _warn_of_decisions(fit.model, problem)
 
         self.classes_, self.positive_ = classes, classes[positive]
         self.method_, self.model_ = method, fit.model
@@ -176,8 +238,8 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
         return pd.DataFrame(values, index, self.get_feature_names_out())
 
     @available_if(_learns_a_representation)
-    def fit_transform(self, X: Any, y: Any, *, sensitive_features: Any = None) -> Any:
-        return self.fit(X, y, sensitive_features=sensitive_features).transform(X)
+    def fit_transform(self, X: Any, y: Any, **fit_params: Any) -> Any:
+        return self.fit(X, y, **fit_params).transform(X)
 
     @available_if(_learns_a_representation)
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -218,6 +280,25 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
                 "sklearn.set_config(enable_metadata_routing=True)."
             )
         return None
+
+    def _kept_rows(
+        self, groups: pd.DataFrame | None, facts: dict[str, Any], rows: int
+    ) -> np.ndarray:
+        keep = np.ones(rows, dtype=bool)
+        if groups is not None and self.missing_groups == "drop":
+            keep = (groups != MISSING).all(axis=1).to_numpy()
+            if not keep.any():
+                raise InputError(f"No row has a group in {listing(groups.columns)}.")
+            if not keep.all():
+                warn(f"Dropped {(~keep).sum():,} of {rows:,} rows, whose group is missing.")
+        return keep & (facts["weights"] > 0) if "weights" in facts else keep
+
+    def _favorable(self, classes: np.ndarray, positive: int) -> int:
+        if self.favorable is None:
+            return 1
+        if self.favorable not in classes.tolist():
+            raise unknown("favorable class", self.favorable, map(str, classes))
+        return int(classes.tolist().index(self.favorable) == positive)
 
     def _positive_place(self, method: Method, classes: np.ndarray) -> int:
         place = inputs.positive_place(classes, self.positive)
@@ -263,12 +344,16 @@ def _indexed(given: Any, converted: Any) -> Any:
     return given if isinstance(given, pd.Series | pd.DataFrame) else range(len(converted))
 
 
-def _with_known_groups(
-    table: pd.DataFrame, target: np.ndarray, groups: pd.DataFrame
-) -> tuple[pd.DataFrame, np.ndarray, pd.DataFrame]:
-    keep = (groups != MISSING).all(axis=1).to_numpy()
-    if not keep.any():
-        raise InputError(f"No row has a group in {listing(groups.columns)}.")
-    if not keep.all():
-        warn(f"Dropped {(~keep).sum():,} of {len(keep):,} rows, whose group is missing.")
-    return table[keep].reset_index(drop=True), target[keep], groups[keep].reset_index(drop=True)
+def _warn_of_decisions(model: FittedModel, problem: Problem) -> None:
+    policy = model.policy
+    if predictions_of(model, problem).confusion.collapsed:
+        way_out = " With a label this rare, give select= or cost=." * bool(rare_label(problem))
+        warn(
+            "The model has collapsed: it gives nearly all of its training rows one answer."
+            + way_out
+        )
+    if policy.is_off_share:
+        warn(
+            f"The model selects {policy.reached:.1%} of its training rows, not "
+            f"{policy.select:.1%}: no cut can split its tied scores."
+        )

@@ -12,8 +12,9 @@ import pandas as pd
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import type_of_target
 
-from fairops.data.arrays import as_frame, as_labels, check_paired
+from fairops.data.arrays import as_frame, as_labels, as_series, check_paired
 from fairops.data.protected import Advice, read_groups
+from fairops.data.rows import read_ids, read_times, read_weights
 from fairops.errors import InputError, listing, unknown
 from fairops.io.table import Table
 from fairops.model.columns import Column
@@ -34,6 +35,25 @@ def check_rows(X: Any, y: Any, sensitive_features: Any) -> None:
     groups = sensitive_features if several else {None: sensitive_features}
     named = {f"sensitive_features{f'[{k!r}]' * several}": cells for k, cells in groups.items()}
     check_paired(X=X, y=y, **named)
+
+
+def row_facts(X: Any, sample_weight: Any, id: Any = None, time: Any = None) -> dict[str, Any]:
+    """Those that are given, as fields of a `Problem`."""
+    given = {"sample_weight": sample_weight, "id": id, "time": time}
+    # Not every object that scikit-learn takes for an array has a length.
+    given = {
+        k: v if hasattr(v, "__len__") else np.asarray(v) for k, v in given.items() if v is not None
+    }
+    check_paired(X=X, **given)
+    tables = {name: Table(as_series(v, name).to_frame(name)) for name, v in given.items()}
+    facts = {}
+    if "sample_weight" in tables:
+        facts["weights"] = read_weights(tables["sample_weight"], "sample_weight")
+    if "id" in tables:
+        facts["ids"] = read_ids(tables["id"].cells["id"])
+    if "time" in tables:
+        facts["times"] = read_times(tables["time"], "time")
+    return facts
 
 
 def as_table(X: Any, find_numbers: bool = True) -> pd.DataFrame:

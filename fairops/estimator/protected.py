@@ -79,7 +79,9 @@ class Protected:
         )
         problem = _Problem.of(dataset, seed)
         assert isinstance(problem, _Problem)
-        return replace(problem, duplicates=self.duplicates)
+        # Under the user's names, by which `reference` and a metric's [COL] find them.
+        named = replace(problem.groups, keys=problem.groups.keys.set_axis(groups.columns, axis=1))
+        return replace(problem, groups=named, duplicates=self.duplicates)
 
     def in_table(self, table: Any) -> pd.DataFrame | None:
         """The sensitive features, if X held them in `fit` and still does."""

@@ -1,7 +1,7 @@
 """FU-scores as scikit-learn scorers."""
 
 import inspect
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from fairops.errors import InputError, listing, unknown, warn
 from fairops.estimator import inputs
 from fairops.estimator.classifier import FairClassifier
 from fairops.methods.base import FU_OF
-from fairops.metrics import Groups, Predictions, undefined_rates
+from fairops.metrics import Comparison, Groups, Predictions, undefined_rates
 from fairops.model.columns import MISSING
 
 
@@ -38,9 +38,18 @@ class FuScorer:
     def get_metadata_routing(self) -> MetadataRequest:
         request = MetadataRequest(owner="fu_scorer")
         request.score.add_request(param="sensitive_features", alias=True)
+        request.score.add_request(param="sample_weight", alias=True)
         return request
 
-    def __call__(self, estimator: Any, X: Any, y: Any, *, sensitive_features: Any = None) -> float:
+    def __call__(
+        self,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        *,
+        sensitive_features: Any = None,
+        sample_weight: Any = None,
+    ) -> float:
         estimator = getattr(estimator, "best_estimator_", estimator)
         last = _last_step(estimator)
         if sensitive_features is None and isinstance(last, FairClassifier):
@@ -60,9 +69,19 @@ class FuScorer:
         positive = self._positive(last, target, decisions)
 
         keep = (frame != MISSING).all(axis=1).to_numpy() | (policy != "drop")
-        labels, groups = (target == positive)[keep].astype(np.int8), Groups.of(frame[keep])
+        weights = inputs.row_facts(X, sample_weight).get("weights")
+        comparison = Comparison(separately=bool(getattr(last, "separately", False)))
+        labels, groups = (
+            (target == positive)[keep].astype(np.int8),
+            Groups.of(frame[keep], comparison),
+        )
         decided = (decisions == positive)[keep].astype(np.int8)
-        metrics = Predictions(labels, decided, groups).measure(self.metric)
+        rows = Predictions(
+            labels, decided, groups, weights=None if weights is None else weights[keep]
+        )
+        if isinstance(last, FairClassifier):  # Whether it has collapsed depends on its policy.
+            rows = replace(rows, policy=last.model_.policy)
+        metrics = rows.measure(self.metric)
         for sentence in undefined_rates(labels, groups) if self.metric != FU_OF["dp"] else ():
             warn(sentence)
         return 0.0 if metrics["collapsed"] and not self.allow_collapsed else metrics[self.metric]

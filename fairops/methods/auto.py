@@ -6,14 +6,15 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from fairops.data.problem import Problem
-from fairops.methods._selection.candidates import best_candidate, expected_value
-from fairops.methods._selection.composite import Composite, HeldOut, Inner, held_out, refit
+from fairops.methods._selection.candidates import best_candidate, expected_fu_score
+from fairops.methods._selection.composite import Composite, Inner, refit
 from fairops.methods.base import FU_OF, Definition, Failure, Method, Outcome
 from fairops.methods.boosting import Boosting
+from fairops.methods.fitting import held_out
 from fairops.methods.network import Count
 from fairops.methods.penalty import Penalty
 from fairops.methods.thresholds import Thresholds
-from fairops.metrics import FU_SCORES, METRICS, Predictions, metric_named
+from fairops.metrics import FU_SCORES, Predictions, checked_key, objective
 
 
 class Auto(Composite):
@@ -22,7 +23,7 @@ class Auto(Composite):
     name = "auto"
 
     definition: Definition = "dp"
-    metric: str | None = Field(None, description="What to maximise; by default the FU-score.")
+    metric: str | None = Field(None, description="What to optimise; by default the FU-score.")
     candidates: tuple[Inner, ...] = Field((), description="What to pick from, if not the default.")
     group_thresholds: bool = Field(
         True, description="Whether default candidates may have per-group thresholds."
@@ -32,7 +33,9 @@ class Auto(Composite):
     @field_validator("metric")
     @classmethod
     def _known_metric(cls, metric: str | None) -> str | None:
-        return None if metric is None else metric_named(metric).key
+        if metric is not None:
+            objective(metric)
+        return metric
 
     def with_epochs(self, epochs: int) -> Self:
         return self.model_copy(update={"epochs": epochs})
@@ -58,28 +61,28 @@ class Auto(Composite):
         ]
         return [*cut, *plain, *networks]
 
-    def pool(self, problem: Problem) -> list[Method]:
+    def parts(self, problem: Problem) -> list[Method]:
         pool = list(self.candidates) or self._default_candidates(problem)
         return [method.with_epochs(self.epochs) for method in pool] if self.epochs else pool
 
     def check(self, problem: Problem) -> None:
-        for method in self.pool(problem):
-            method.check(problem)
+        super().check(problem)
+        checked_key(self.target_metric(), problem.groups.columns, problem.policy)
 
     def seconds(self, problem: Problem) -> float:
-        return self.folds * sum(method.seconds(problem) for method in self.pool(problem)) / 3
+        return self.folds * sum(method.seconds(problem) for method in self.parts(problem)) / 3
 
-    def _validate(self, problem: Problem) -> dict[Method, HeldOut] | Failure:
+    def _validate(self, problem: Problem) -> dict[Method, Predictions] | Failure:
         """Out-of-fold results of the candidates that train; the first failure if none does."""
-        pool = self.pool(problem)
+        pool = self.parts(problem)
         scorers = [method.base if isinstance(method, Thresholds) else method for method in pool]
-        results: dict[Method, HeldOut] = {}
+        results: dict[Method, Predictions] = {}
         failures = []
         for method, unseen in zip(pool, held_out(scorers, problem, self.folds), strict=True):
             if isinstance(unseen, Failure):
                 failures.append(unseen)
             elif isinstance(method, Thresholds):
-                results[method] = unseen[0], method.cross_fitted(unseen[0], problem, self.folds)
+                results[method] = method.cross_fitted(unseen, problem, self.folds)
             else:
                 results[method] = unseen
         return results or failures[0]
@@ -88,14 +91,17 @@ class Auto(Composite):
         results, metric = self._validate(problem), self.target_metric()
         if isinstance(results, Failure):
             return results
-        scores, decisions = map(np.stack, zip(*results.values(), strict=True))
-        unseen = Predictions(problem.labels, decisions, problem.groups, scores)
-        aim = METRICS[metric]
-        values = (
-            expected_value(unseen.counts, metric) if metric in FU_SCORES else unseen.value(metric)
+        found = list(results.values())
+        scores = np.stack([np.asarray(one.scores) for one in found])
+        unseen = replace(
+            found[0], scores=scores, decisions=np.stack([one.decisions for one in found])
         )
+        if unseen.weights is not None:
+            unseen = replace(unseen, weights=unseen.weights / unseen.weights.mean())
+        aim, key = objective(metric), checked_key(metric, problem.groups.columns, problem.policy)
+        values = expected_fu_score(unseen.confusion, key) if key in FU_SCORES else unseen.value(key)
         margin = None if aim.needs_scores else self.margin
-        best = best_candidate(aim.merit(values), unseen.counts, margin)
+        best = best_candidate(aim.merit(values), unseen.confusion, margin)
         winner = list(results)[best]
         fit = refit(winner, problem)
         if isinstance(fit, Failure):

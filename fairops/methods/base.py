@@ -2,15 +2,13 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
+from importlib import import_module
 from typing import Any, ClassVar, Literal, Self
-
-import numpy as np
 
 from fairops.config import Config
 from fairops.data.problem import Problem
 from fairops.engine.history import Curve
 from fairops.errors import InputError
-from fairops.metrics import Predictions
 from fairops.model.fitted import FittedModel
 
 RESULTS_VERSION = 1
@@ -49,6 +47,14 @@ class Method(Config):
     """Whether training reads the groups."""
     unaware: ClassVar[bool] = False
     """Whether protected columns stay out of its inputs even where the dataset allows them."""
+    takes_weights: ClassVar[bool] = False
+    """Whether training honours `problem.unit_weights`."""
+    compares_separately: ClassVar[bool] = False
+    """Whether it can equalise each of `problem.groups.compared`, and not just intersections."""
+    overfits: ClassVar[bool] = False
+    """Whether its training rows score unlike new ones, so that a cut needs out-of-fold scores."""
+    sets_policy: ClassVar[bool] = False
+    """Whether its models come with their own cuts. Otherwise `fit_all` places them."""
     results_version: ClassVar[int] = 1
     """Part of its runs' keys, and of those of the methods that extend or contain it. Raise it with
     any change to what its training gives, rounding apart."""
@@ -83,8 +89,18 @@ class Method(Config):
         """Equal for settings that `fit_stack` can take together."""
         return self
 
+    def obstacle(self, problem: Problem) -> str | None:
+        """Why it cannot honour the options in force, if it cannot. None is ever ignored."""
+        if problem.weights is not None and not self.takes_weights:
+            return f"the method '{self.name}' takes no row weights"
+        if problem.groups.are_separate and self.needs_groups and not self.compares_separately:
+            return f"the method '{self.name}' equalises intersections, not each column separately"
+        return None
+
     def check(self, problem: Problem) -> None:
         """Raise `InputError` if these settings cannot work on this data."""
+        if obstacle := self.obstacle(problem):
+            raise InputError(f"Cannot train: {obstacle}. Choose another method.")
         if not (problem.unaware if self.unaware else problem).inputs:
             raise InputError(f"The method '{self.name}' has no input column to learn from.")
 
@@ -113,43 +129,8 @@ def results_version(kinds: Iterable[type[Method]]) -> int:
     return RESULTS_VERSION + sum(vars(one).get("results_version", 1) - 1 for one in classes)
 
 
-MOST_SETTINGS_PER_STACK = 16
-
-
-def stacks(members: Sequence[Method]) -> list[list[int]]:
-    """Which members train together, as positions. It depends on nothing but the list."""
-    alike: dict[Hashable, list[int]] = {}
-    for position, member in enumerate(members):
-        alike.setdefault(member.stack_key(), []).append(position)
-    return [
-        positions[start : start + MOST_SETTINGS_PER_STACK]
-        for positions in alike.values()
-        for start in range(0, len(positions), MOST_SETTINGS_PER_STACK)
-    ]
-
-
-def fit_all(
-    members: Sequence[Method], problems: Sequence[Problem], shorter: bool = False
-) -> list[list[Outcome]]:
-    """Fit any mix of methods on each problem; the result is indexed [problem][member]."""
-    outcomes: list[dict[int, Outcome]] = [{} for _ in problems]
-    for positions in stacks(members):
-        stack = [members[position] for position in positions]
-        seen = [problem.unaware if stack[0].unaware else problem for problem in problems]
-        for found, fits in zip(outcomes, stack[0].fit_stack(stack, seen, shorter), strict=True):
-            found.update(zip(positions, fits, strict=True))
-    return [[found[position] for position in range(len(members))] for found in outcomes]
-
-
-def decide(model: FittedModel, rows: Problem) -> tuple[np.ndarray, np.ndarray]:
-    """A model's scores and decisions on some rows, which are encoded once for each encoder."""
-    if model.encoder not in rows.memo:
-        rows.memo[model.encoder] = model.encoder.encode(rows.table)
-    return model.decide(rows.table, rows.memo[model.encoder])
-
-
-def predictions_of(
-    model: FittedModel, rows: Problem, minority: dict[str, str] | None = None
-) -> Predictions:
-    scores, decisions = decide(model, rows)
-    return Predictions(rows.labels, decisions, rows.groups, scores, minority)
+def __getattr__(name: str) -> Any:
+    """Releases have these here."""
+    if name not in ("decide", "fit_all", "stacks"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module("fairops.methods.fitting"), name)

@@ -20,6 +20,7 @@ class Beutel(NetworkMethod):
     """A shared layer that a group head's reversed gradient makes fair (Beutel et al., 2017)."""
 
     name = "beutel"
+    compares_separately = True
     weight_setting = "reversal"
     varying = ("learning_rate", "reversal")
 
@@ -46,7 +47,7 @@ class Beutel(NetworkMethod):
         seen = known & (drawn < self.adversary_share)
         if self.definition == "eq_opp":
             seen &= problem.labels == 1
-        return super().facts(problem) | {"seen": seen}
+        return super().facts(problem) | {"seen": seen * problem.unit_weights}
 
     def phases(self) -> list[Phase]:
         heads = Player(("heads",), lambda step: sum(self.head_losses(step)), self.rate)
@@ -67,5 +68,5 @@ class Beutel(NetworkMethod):
         if self.definition == "eq_odds":
             negative, positive = tf.split(group, 2, 2)
             group = step.y * positive + (1 - step.y) * negative
-        group_loss = losses.mean(losses.group_loss(group, step.groups), step.facts["seen"])
+        group_loss = losses.mean(tf.add_n(losses.guess_loss(step, group)), step.facts["seen"])
         return losses.mean_label_loss(step, label), step.report("group", group_loss)

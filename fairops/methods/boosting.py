@@ -17,10 +17,11 @@ def category_ranks(problem: Problem) -> list[np.ndarray]:
 
     One column of ranks trains several times faster than its indicators.
     """
-    encoded, overall, ranks = problem.encoded, problem.labels.mean(), []
+    encoded, weights, ranks = problem.encoded, problem.unit_weights, []
+    overall = np.average(problem.labels, weights=weights)
     for codes, width in zip(encoded.codes.T, encoded.widths, strict=True):
-        positives = np.bincount(codes, problem.labels, width + 1) + _PRIOR_ROWS * overall
-        rates = positives / (np.bincount(codes, minlength=width + 1) + _PRIOR_ROWS)
+        positives = np.bincount(codes, weights * problem.labels, width + 1) + _PRIOR_ROWS * overall
+        rates = positives / (np.bincount(codes, weights, width + 1) + _PRIOR_ROWS)
         ranks.append(np.argsort(np.argsort(rates, kind="stable")).astype(float))
     return ranks
 
@@ -48,6 +49,7 @@ class Boosting(Method):
 
     name = "boosting"
     needs_groups = False
+    takes_weights = overfits = True
 
     trees: Count = 100
     learning_rate: Rate = 0.1
@@ -74,7 +76,7 @@ class Boosting(Method):
         )
 
     def row_weights(self, problem: Problem) -> np.ndarray | None:
-        return None
+        return None if problem.weights is None else problem.unit_weights
 
     def fit_one(self, problem: Problem) -> Fit:
         ranks, weights = category_ranks(problem), self.row_weights(problem)

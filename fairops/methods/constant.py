@@ -1,3 +1,5 @@
+import numpy as np
+
 from fairops.data.problem import Problem
 from fairops.methods.base import Fit, Method
 from fairops.model import predictors
@@ -6,10 +8,11 @@ from fairops.model.fitted import FittedModel
 
 
 class Constant(Method):
-    """Always the majority class of the training rows: the score that any real model must beat."""
+    """Always the answer that suits the policy best: the score that any real model must beat."""
 
     name = "constant"
     needs_groups = False
+    takes_weights = True
 
     def seconds(self, problem: Problem) -> float:
         return len(problem) * 1e-6
@@ -19,4 +22,5 @@ class Constant(Method):
         return folds
 
     def fit_one(self, problem: Problem) -> Fit:
-        return Fit(FittedModel(Encoder((), ()), predictors.Constant(float(problem.labels.mean()))))
+        base_rate = float(np.average(problem.labels, weights=problem.weights))
+        return Fit(FittedModel(Encoder((), ()), predictors.Constant(base_rate)))

@@ -14,6 +14,7 @@ class FairGan(GroupHiding):
     """A classifier trained on generated rows that hide the group (Xu et al., 2018)."""
 
     name = "fairgan"
+    trains_at_cut = True
     varying = (*GroupHiding.varying, "label_weight")
     critics = (*GroupHiding.critics, "label_critic")
 

@@ -20,6 +20,7 @@ class FairGanPlus(GroupHiding):
     """A generator of fair rows and a fair classifier, trained together (Xu et al., 2019)."""
 
     name = "fairgan_plus"
+    trains_at_cut = True
     label_net = "classifier"
     varying = (*GroupHiding.varying, "definition", "auxiliary_weight")
 

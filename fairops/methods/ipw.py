@@ -5,6 +5,7 @@ from fairops.data.problem import Problem
 from fairops.engine.backend import Tensor
 from fairops.engine.game import Step
 from fairops.methods import losses
+from fairops.methods._selection.raking import raked
 from fairops.methods.mlp import Mlp
 
 
@@ -12,13 +13,18 @@ class Ipw(Mlp):
     """Inverse probability weighting: a row weighs 1 / P(its group)."""
 
     name = "ipw"
-    needs_groups = True
+    needs_groups = compares_separately = True
 
     by_label: bool = Field(False, description="Weigh by 1 / P(group, label) instead.")
 
     def facts(self, problem: Problem) -> dict[str, np.ndarray]:
-        cells = 2 * problem.groups.codes + problem.labels * self.by_label
-        return super().facts(problem) | {"weight": len(problem) / np.bincount(cells)[cells]}
+        def inverse_share(groups: np.ndarray, weights: np.ndarray) -> np.ndarray:
+            cells = 2 * groups + problem.labels * self.by_label
+            return weights.sum() / np.bincount(cells, weights)[cells]
+
+        return super().facts(problem) | {
+            "weight": raked(problem, inverse_share) / problem.unit_weights
+        }
 
     def loss(self, step: Step) -> Tensor:
         weighted = step.facts["weight"] * self.row_losses(step)

@@ -1,4 +1,5 @@
 from collections.abc import Mapping
+from functools import partial
 from typing import Literal
 
 from pydantic import Field
@@ -18,6 +19,7 @@ class Laftr(NetworkMethod):
     """A representation that hides the group from an adversary (Madras et al., 2018)."""
 
     name = "laftr"
+    compares_separately = True
     weight_setting = "gamma"
     varying = ("learning_rate", "adversary_rate", "definition", "alpha", "gamma")
 
@@ -69,17 +71,20 @@ class Laftr(NetworkMethod):
         return loss - step.values["gamma"] * self.group_loss(step, z)
 
     def group_loss(self, step: Step, z: Tensor) -> Tensor:
-        groups = step.groups
         logits = step.run("adversary", z, step.y * step.values["eq_odds"])
         if self.adversary_loss == "absolute":
-            per_row = 1 - unit_sum(tf.nn.softmax(logits, 2) * groups)
+            per_row = [1 - chance for chance in losses.guess_chances(step, logits)]
         else:
-            per_row = losses.group_loss(logits, groups)
+            per_row = losses.guess_loss(step, logits)
 
-        def balanced(rows: Tensor) -> Tensor:
+        def balanced(groups: Tensor, rows: Tensor) -> Tensor:
             """Row weights under which each group present among `rows` counts alike."""
             sizes = losses.total(groups * rows)
             present = unit_sum(tf.sign(sizes))
-            return materialize(rows * unit_sum(groups / tf.maximum(sizes * present, 1)))
+            return materialize(rows * unit_sum(groups / tf.where(sizes > 0, sizes * present, 1)))
 
-        return step.report("group", losses.total(per_row * losses.by_definition(step, balanced)))
+        totals = [
+            losses.total(own * losses.by_definition(step, partial(balanced, groups)))
+            for own, groups in zip(per_row, step.compared, strict=True)
+        ]
+        return step.report("group", tf.add_n(totals))

@@ -9,6 +9,7 @@ from fairops.engine.sums import row_sum, unit_max, unit_sum
 from fairops.methods.base import Definition
 
 total = row_sum
+_BISECTIONS = 8
 
 
 def opposed(values: Tensor, weight: Tensor = 1.0) -> Tensor:
@@ -51,6 +52,36 @@ def group_loss(logits: Tensor, groups: Tensor) -> Tensor:
     return loss(logits)
 
 
+def guess_loss(step: Step, logits: Tensor) -> list[Tensor]:
+    """An adversary's loss on each row, for each of `step.compared`, from one logit a group."""
+    if not step.shape.columns:
+        return [group_loss(logits, step.groups)]
+    return [-tf.math.log(chance + 1e-12) for chance in guess_chances(step, logits)]
+
+
+def guess_chances(step: Step, logits: Tensor) -> list[Tensor]:
+    """The chance that it gives to each row's own group, for each of `step.compared`."""
+    chances = tf.nn.softmax(logits, 2)
+    merged = [step.merged(chances, values) for values in step.shape.columns] or [chances]
+    return [unit_sum(part * own) for part, own in zip(merged, step.compared, strict=True)]
+
+
+def margins(step: Step, logits: Tensor) -> Tensor:
+    """Logits less the policy's cut, so that a decision is positive above 0."""
+    if "cut" in step.facts:
+        return logits - step.facts["cut"]
+    if "positive_share" not in step.facts:
+        return logits
+    # The batch's weighted quantile, by bisection, which XLA runs faster than a sort.
+    fixed, share = tf.stop_gradient(logits), step.facts["positive_share"][..., :1]
+    low, high = tf.reduce_min(fixed, 3, keepdims=True), tf.reduce_max(fixed, 3, keepdims=True)
+    for _ in range(_BISECTIONS):
+        cut = (low + high) / 2
+        too_many = mean(tf.cast(fixed > cut, tf.float32), step.mask) > share
+        low, high = tf.where(too_many, cut, low), tf.where(too_many, high, cut)
+    return logits - materialize((low + high) / 2)
+
+
 def mean_label_loss(step: Step, logits: Tensor) -> Tensor:
     return step.report("label", mean(label_loss(logits, step.y), step.mask))
 
@@ -61,7 +92,7 @@ def definition_values(definition: Definition) -> dict[str, float]:
 
 
 def adversary_rows(step: Step) -> Tensor:
-    """1 for the rows that the definition is about: positives for equal opportunity, else all."""
+    """The weights of the rows that the definition is about: for equal opportunity, positives."""
     return step.mask * (1 - step.values["eq_opp"] * (1 - step.y))
 
 

@@ -49,6 +49,9 @@ class NetworkMethod(Method):
 
     varying: ClassVar[tuple[str, ...]] = ("learning_rate",)
     """Settings that may differ within a stack. Losses read them from `step.values` alone."""
+    trains_at_cut: ClassVar[bool] = False
+    """Whether a loss calls `losses.margins`."""
+    takes_weights = True
 
     optimizer: Literal["adam", "adagrad"] = "adam"
     learning_rate: Rate = 0.001
@@ -83,7 +86,11 @@ class NetworkMethod(Method):
 
     def facts(self, problem: Problem) -> dict[str, np.ndarray]:
         """The per-row values that losses may read."""
-        facts = {"label": problem.labels, "mask": np.ones(len(problem))}
+        facts, policy = {"label": problem.labels, "mask": problem.unit_weights}, problem.policy
+        if self.trains_at_cut and policy.select:
+            facts["positive_share"] = np.full(len(problem), policy.positive_share)
+        elif self.trains_at_cut and not policy.cuts_at_half:
+            facts["cut"] = np.full(len(problem), np.log(np.divide(*policy.error_costs)))
         return facts | ({"group": problem.groups.codes} if self.needs_groups else {})
 
     def betas(self) -> tuple[float, float]:

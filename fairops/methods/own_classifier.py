@@ -23,6 +23,7 @@ class OwnClassifier(Method):
 
     name = "sklearn"
     needs_groups = False
+    takes_weights = overfits = True
 
     classifier: str = Field(
         "sklearn.linear_model.LogisticRegression", description="The import path of its class."
@@ -66,12 +67,21 @@ class OwnClassifier(Method):
             built._validate_params()
         return self
 
+    def obstacle(self, problem: Problem) -> str | None:
+        from sklearn.utils.validation import has_fit_parameter
+
+        kind = pkgutil.resolve_name(self.classifier)
+        if problem.weights is not None and not has_fit_parameter(kind, "sample_weight"):
+            return f"{self.classifier} takes no row weights"
+        return super().obstacle(problem)
+
     def fit_one(self, problem: Problem) -> Outcome:
         built = pkgutil.resolve_name(self.classifier)(**self.params)
         if built.get_params().get("random_state", 0) is None:
             built.set_params(random_state=problem.seed)
+        weights = {} if problem.weights is None else {"sample_weight": problem.unit_weights}
         try:
-            payload = pickle.dumps(built.fit(problem.encoded.dense(), problem.labels))
+            payload = pickle.dumps(built.fit(problem.encoded.dense(), problem.labels, **weights))
             predictor = Pickled(np.frombuffer(payload, np.uint8), self._requirements())
             predictor.score(problem.encoder.encode(problem.table.head(2)))
         except Exception as error:  # It is the user's code, and the other models should finish.

@@ -1,3 +1,5 @@
+from functools import partial
+
 from pydantic import Field
 
 from fairops.engine.backend import Tensor, tf
@@ -17,6 +19,7 @@ class Penalty(NetworkMethod):
 
     name = "penalty"
     unaware = True
+    trains_at_cut = compares_separately = True
     weight_setting = "strength"
     varying = ("learning_rate", "definition", "strength", "temperature")
 
@@ -45,14 +48,15 @@ class Penalty(NetworkMethod):
 
     def loss(self, step: Step) -> Tensor:
         logits = step.run("predictor", step.x)
-        decisions = tf.sigmoid(logits / step.values["temperature"])
+        decisions = tf.sigmoid(losses.margins(step, logits) / step.values["temperature"])
 
-        def gap(rows: Tensor) -> Tensor:
+        def gap(groups: Tensor, rows: Tensor) -> Tensor:
             """Twice the deviation of the groups' rates, by size: the gap, for two equal groups."""
-            members = step.groups * rows
+            members = groups * rows
             shares = losses.total(members) / tf.maximum(losses.total(rows), 1)
             offsets = losses.mean(decisions, members) - losses.mean(decisions, rows)
             return 2 * tf.sqrt(tf.reduce_sum(shares * offsets**2, 2, keepdims=True) + _SOFTNESS)
 
-        gaps = step.report("gap", losses.by_definition(step, gap) / (1 + step.values["eq_odds"]))
+        summed = tf.add_n([losses.by_definition(step, partial(gap, own)) for own in step.compared])
+        gaps = step.report("gap", summed / (1 + step.values["eq_odds"]))
         return losses.mean_label_loss(step, logits) + step.values["strength"] * gaps

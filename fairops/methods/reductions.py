@@ -18,10 +18,12 @@ _MOMENTS = {
 
 
 class Reductions(Boosting):
-    """Fairlearn's ExponentiatedGradient (Agarwal et al., 2018) over boosting, cut at 0.5."""
+    """Fairlearn's ExponentiatedGradient (Agarwal et al., 2018) over boosting, by a vote."""
 
     name = "reductions"
     needs_groups = True
+    takes_weights = False  # Fairlearn's constraints count rows.
+    overfits = False  # A vote has too few values for more folds to place its cut better.
 
     trees: Count = 20
     learning_rate: Rate = 0.4
@@ -36,9 +38,22 @@ class Reductions(Boosting):
         from fairlearn import reductions
 
         moment = getattr(reductions, _MOMENTS[self.definition])(difference_bound=self.bound)
+        objective = None
+        if not problem.policy.cuts_at_half:
+            cut = self._operating_point(problem)
+            costs = {"fp": cut / max(cut, 1 - cut), "fn": (1 - cut) / max(cut, 1 - cut)}
+            objective = reductions.ErrorRate(costs=costs)
         return reductions.ExponentiatedGradient(
-            self.classifier(problem), moment, max_iter=self.rounds
+            self.classifier(problem), moment, objective=objective, max_iter=self.rounds
         )
+
+    def _operating_point(self, problem: Problem) -> float:
+        """The probability at which the policy cuts. Members learn to decide there."""
+        policy = problem.policy
+        if not policy.select:
+            return policy.error_costs[0] / sum(policy.error_costs)
+        scores = super().fit_one(problem).model.predictor.score(problem.encoded)
+        return float(np.clip(policy.fit(scores, problem.labels).threshold, 0.001, 0.999))
 
     def fit_one(self, problem: Problem) -> Fit:
         ranks = category_ranks(problem)

@@ -1,6 +1,7 @@
 import numpy as np
 
 from fairops.data.problem import Problem
+from fairops.methods._selection.raking import raked
 from fairops.methods.boosting import Boosting
 
 
@@ -8,7 +9,7 @@ class Reweighing(Boosting):
     """Boosting on rows weighted to make label and group independent (Kamiran and Calders, 2012)."""
 
     name = "reweighing"
-    needs_groups = True
+    needs_groups = compares_separately = True
 
     def target_metric(self) -> str:
         return "fu_dem_disp"
@@ -16,8 +17,10 @@ class Reweighing(Boosting):
     def row_weights(self, problem: Problem) -> np.ndarray:
         """P(group) P(label) / P(group, label)"""
 
-        def share(codes: np.ndarray) -> np.ndarray:
-            return np.bincount(codes)[codes] / len(codes)
+        def factor(groups: np.ndarray, weights: np.ndarray) -> np.ndarray:
+            def share(codes: np.ndarray) -> np.ndarray:
+                return np.bincount(codes, weights)[codes] / weights.sum()
 
-        groups, labels = problem.groups.codes, problem.labels
-        return share(groups) * share(labels) / share(2 * groups + labels)
+            return share(groups) * share(problem.labels) / share(2 * groups + problem.labels)
+
+        return raked(problem, factor)

@@ -7,24 +7,23 @@ from pydantic import Field
 
 from fairops.data.problem import Problem
 from fairops.errors import InputError
-from fairops.methods._selection.candidates import best_candidate, expected_value
-from fairops.methods._selection.composite import Composite, Inner, held_out, refit
+from fairops.methods._selection import group_cuts
+from fairops.methods._selection.candidates import best_candidate, expected_fu_score, utility
+from fairops.methods._selection.composite import Composite, Inner, refit
 from fairops.methods._selection.score_counts import (
     ScoreCounts,
+    counts_at,
     counts_by_group,
     rarer_label_rows,
     shrunk_labels,
 )
-from fairops.methods.base import FU_OF, Definition, Failure, Outcome
+from fairops.methods.base import FU_OF, Definition, Failure, Method, Outcome
 from fairops.methods.boosting import Boosting
+from fairops.methods.fitting import cross_fitting, decide, held_out
 from fairops.methods.network import Weight
-from fairops.metrics import FU_SCORES, METRICS, Groups
-from fairops.metrics.definitions import accuracy
+from fairops.metrics import FU_SCORES, Confusion, Groups, Predictions
 from fairops.model.fitted import GroupThresholds
 
-# Finer at the ends, for rare labels.
-_LEVELS = np.array([1, 2, 5, *range(10, 1000, 10), 995, 998, 999]) / 1000
-_REACHES = (0.0, 0.5, 0.75, 0.9, 1.0)
 # The labels of the rows whose selection rate a candidate evens out.
 _EVENED: dict[str, list[tuple[int, ...]]] = {
     "dp": [(0, 1)],
@@ -52,67 +51,76 @@ class Thresholds(Composite):
     def with_epochs(self, epochs: int) -> Self:
         return self.model_copy(update={"base": self.base.with_epochs(epochs)})
 
+    def parts(self, problem: Problem) -> list[Method]:
+        return [self.base]
+
     def check(self, problem: Problem) -> None:
-        self.base.check(problem)
+        super().check(problem)
         if not problem.protected:
             raise InputError("The method 'thresholds' needs the protected columns.")
 
     def seconds(self, problem: Problem) -> float:
         return 2 * self.base.seconds(problem)
 
-    def _candidates(
-        self,
-        everyone: ScoreCounts,
-        by_group: list[ScoreCounts],
-        evidence: np.ndarray,
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Common thresholds, and the groups' own that even out a rate in part or in full.
-
-        Two numbers, the rate and the reach, set all the thresholds, so there is little to overfit.
-        """
-        trust = evidence**4.0 / np.maximum(evidence**4.0 + self.shrinkage**4, 1e-12)
-        for evened in _EVENED[self.definition]:
-            common = everyone.quantiles(_LEVELS, evened, otherwise=_LEVELS)
-            own = np.column_stack(
-                [g.quantiles(_LEVELS, evened, otherwise=common) for g in by_group]
-            )
-            for reach in _REACHES:
-                yield common, common[:, None] + reach * trust * (own - common[:, None])
-
-    def choose(
-        self, scores: np.ndarray, labels: np.ndarray, groups: Groups
-    ) -> tuple[float, np.ndarray]:
-        """The common threshold, and each group's."""
+    def _trust(self, labels: np.ndarray, groups: Groups) -> np.ndarray:
+        """How far each group may move toward a threshold of its own."""
         if self.definition == "dp":
             # A selection rate is known from a group's scores, whatever their labels.
             evidence = np.bincount(groups.codes, minlength=len(groups)) / 4
         else:
             evidence = rarer_label_rows(labels, groups)
-        # A limit on the gap is a promise about the labels as they are.
-        weights = shrunk_labels(scores, labels, groups) if self.max_gap is None else labels
-        by_group = counts_by_group(scores, weights, groups)
-        candidates = self._candidates(ScoreCounts.of(scores, weights), by_group, evidence)
-        common, cuts = (np.concatenate(part) for part in zip(*candidates, strict=True))
-        counts = np.stack([g.counts(own) for g, own in zip(by_group, cuts.T, strict=True)], 1)
-        metric = FU_OF[self.definition]
-        if self.max_gap is None:
-            best = best_candidate(expected_value(counts, metric), counts, self.margin)
-        else:
-            excess = np.nan_to_num(1 - METRICS[FU_SCORES[metric]].function(counts)) - self.max_gap
-            # Within the limit the most accurate wins; if none is, the nearest to it.
-            best = int(np.where(excess <= 1e-12, accuracy(counts), -excess).argmax())
-        return float(common[best]), cuts[best]
+        return evidence**4.0 / np.maximum(evidence**4.0 + self.shrinkage**4, 1e-12)
 
-    def cross_fitted(self, scores: np.ndarray, problem: Problem, folds: int) -> np.ndarray:
-        """Each row's decision under thresholds chosen on the other folds' scores."""
-        decisions = np.empty(len(problem), np.int8)
-        for _, rows in problem.inner_folds(folds):
-            others = np.delete(np.arange(len(problem)), rows)
-            _, cuts = self.choose(
-                scores[others], problem.labels[others], problem.groups.take(others)
-            )
-            decisions[rows] = scores[rows] > cuts[problem.groups.codes[rows]]
-        return decisions
+    def _paths(
+        self, everyone: ScoreCounts, by_group: list[ScoreCounts], rows: Predictions
+    ) -> Iterator[np.ndarray]:
+        trusts = [self._trust(rows.labels, groups) for groups in rows.groups.compared]
+        for evened in _EVENED[self.definition]:
+            if rows.groups.are_separate:
+                yield from group_cuts.paths_by_column(
+                    everyone, by_group, evened, trusts, rows.groups
+                )
+            else:
+                yield from group_cuts.paths_by_group(everyone, by_group, evened, trusts[0])
+
+    def choose(self, rows: Predictions) -> tuple[float, np.ndarray]:
+        """The common threshold, and each group's."""
+        scores, labels, groups, policy = (
+            np.asarray(rows.scores),
+            rows.labels,
+            rows.groups,
+            rows.policy,
+        )
+        weights = rows.row_weights / rows.row_weights.mean()
+        # A limit on the gap is a promise about the labels as they are.
+        if self.max_gap is None:
+            labels = shrunk_labels(scores, labels, weights, groups)
+        by_group = counts_by_group(scores, labels, weights, groups)
+        paths = list(self._paths(ScoreCounts.of(scores, labels, weights), by_group, rows))
+        share, margin = policy.positive_share, self.margin
+        if not (policy.needs_fit or policy.cuts_at_half):
+            # A stated threshold fixes how many are selected; the groups' own only change who.
+            share, margin = float(rows.mean(policy.decide(scores))), -np.inf
+        if share is not None:
+            paths = [group_cuts.at_share(path, by_group, share) for path in paths]
+        cuts, metric = np.concatenate(paths), FU_OF[self.definition]
+        candidates = Confusion(counts_at(by_group, cuts[:, 1:]), groups, policy)
+        if self.max_gap is None:
+            best = best_candidate(expected_fu_score(candidates, metric), candidates, margin)
+        else:
+            excess = np.nan_to_num(1 - candidates.value(FU_SCORES[metric])) - self.max_gap
+            # Within the limit the most accurate wins; if none is, the nearest to it.
+            best = int(np.where(excess <= 1e-12, utility(candidates), -excess).argmax())
+        return float(cuts[best, 0]), cuts[best, 1:]
+
+    def cross_fitted(self, unseen: Predictions, problem: Problem, folds: int) -> Predictions:
+        """With each fold decided by thresholds chosen on the scores that it may learn from."""
+        scores, decisions = np.asarray(unseen.scores), unseen.decisions.copy()
+        for known, tested in cross_fitting(problem, folds):
+            if known.any():
+                cuts = self.choose(unseen.take(known))[1]
+                decisions[tested] = scores[tested] > cuts[unseen.groups.codes[tested]]
+        return replace(unseen, decisions=decisions)
 
     def fit_one(self, problem: Problem) -> Outcome:
         (unseen,), fit = held_out([self.base], problem, self.folds), refit(self.base, problem)
@@ -120,10 +128,14 @@ class Thresholds(Composite):
             return unseen
         if isinstance(fit, Failure):
             return fit
-        common, cuts = self.choose(unseen[0], problem.labels, problem.groups)
+        common, cuts = self.choose(unseen)
         keys = tuple(problem.groups.keys.itertuples(index=False, name=None))
         rule = GroupThresholds(problem.protected, keys, tuple(cuts.tolist()), common)
         chosen = [
             {"group": list(k), "threshold": t} for k, t in zip(keys, rule.thresholds, strict=True)
         ]
-        return replace(fit, model=replace(fit.model, rule=rule), choice={"thresholds": chosen})
+        model = replace(fit.model, rule=rule)
+        if (policy := model.policy).is_off_share:  # Ties; the groups' cuts may part them.
+            reached = policy.selected(decide(model, problem)[1], problem.weights)
+            model = replace(model, policy=replace(policy, reached=reached))
+        return replace(fit, model=model, choice={"thresholds": chosen})

@@ -18,6 +18,7 @@ class Zhang(NetworkMethod):
     """Adversarial debiasing (Zhang et al., 2018): an adversary reads the group off the score."""
 
     name = "zhang"
+    trains_at_cut = compares_separately = True
     weight_setting = "alpha"
     varying = ("learning_rate", "adversary_rate", "definition", "alpha", "alpha_schedule")
 
@@ -51,11 +52,11 @@ class Zhang(NetworkMethod):
 
     def group_loss(self, step: Step) -> Tensor:
         sharpness = 1 + tf.abs(per_member(step.weights["sharpness"]["kernel0"]))
-        score = tf.sigmoid(sharpness * step.run("predictor", step.x))
+        score = tf.sigmoid(sharpness * losses.margins(step, step.run("predictor", step.x)))
         split = score * step.values["eq_odds"]
         logits = step.run("adversary", tf.concat([score, split * step.y, split * (1 - step.y)], 2))
         rows = losses.adversary_rows(step)
-        return step.report("group", losses.mean(losses.group_loss(logits, step.groups), rows))
+        return step.report("group", losses.mean(tf.add_n(losses.guess_loss(step, logits)), rows))
 
     def project(self, step: Step, own: Weights, gradient_of: Callable[[Loss], Weights]) -> Weights:
         """∇L_P − proj(∇L_P onto ∇L_A) − α∇L_A, with all of a member's weights as one vector."""

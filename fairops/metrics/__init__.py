@@ -1,8 +1,20 @@
 """Utility and fairness metrics, and the `Predictions` that they measure. Undefined is NaN."""
 
 from fairops.metrics.counts import confusion, defined_mean, divide, is_collapsed, undefined_rates
-from fairops.metrics.definitions import FAIRNESS, FU_SCORES, METRICS, SUBGROUP_AUCS, metric_named
-from fairops.metrics.folds import by_key, mostly_collapsed, summarize
-from fairops.metrics.groups import Groups
+from fairops.metrics.decisions import Confusion
+from fairops.metrics.definitions import (
+    FAIRNESS,
+    FU_SCORES,
+    METRICS,
+    SUBGROUP_AUCS,
+    checked_key,
+    metric_keys,
+    metric_named,
+    objective,
+    split_key,
+    utility_of,
+)
+from fairops.metrics.folds import by_key, mostly_collapsed, overall_value, pooled, summarize
+from fairops.metrics.groups import Comparison, Groups
 from fairops.metrics.predictions import Predictions, evaluate
 from fairops.metrics.roc import Placements, auc

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fairops.metrics.groups import Groups
+from fairops.model.policy import DEFAULT_POLICY, Policy
 
 
 def divide(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
@@ -25,8 +26,12 @@ def confusion(
     return np.reshape(counts, (*leading, len(groups), 2, 2))
 
 
-def selection_rates(counts: np.ndarray) -> np.ndarray:
-    return divide(counts[..., 1].sum(-1), counts.sum((-2, -1)))
+def selection_rates(counts: np.ndarray, favorable: int = 1) -> np.ndarray:
+    return divide(counts[..., favorable].sum(-1), counts.sum((-2, -1)))
+
+
+def ppv(counts: np.ndarray) -> np.ndarray:
+    return divide(counts[..., 1, 1], counts[..., 1].sum(-1))
 
 
 def tpr(counts: np.ndarray) -> np.ndarray:
@@ -48,10 +53,19 @@ def gap(values: np.ndarray) -> np.ndarray:
     return greatest - least
 
 
-def is_collapsed(counts: np.ndarray) -> np.ndarray:
-    """Whether the rarer decision is under a tenth as frequent as the rarer label."""
+def is_collapsed(counts: np.ndarray, policy: Policy = DEFAULT_POLICY) -> np.ndarray:
+    """Whether the rarer decision is under a tenth as frequent as the policy leads one to expect.
+
+    That is the share asked for, or else the rarer label's, also with each weighted by its cost.
+    """
     overall = counts.sum(-3)
-    return 10 * overall.sum(-2).min(-1) < overall.sum(-1).min(-1)
+    labels, rows = overall.sum(-1), overall.sum((-2, -1))
+    if policy.select:
+        expected = min(policy.select, 1 - policy.select) * rows
+    else:
+        at_stake = labels * policy.error_costs
+        expected = np.minimum(labels.min(-1), at_stake.min(-1) * divide(rows, at_stake.sum(-1)))
+    return 10 * overall.sum(-2).min(-1) < expected
 
 
 def undefined_rates(labels: np.ndarray, groups: Groups) -> list[str]:

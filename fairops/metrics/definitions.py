@@ -1,16 +1,29 @@
 """Every metric. Leaderboards, reports, audits, `--require` and searches all read `METRICS`."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from fairops.errors import unknown
-from fairops.metrics.counts import defined_mean, divide, extremes, fpr, gap, selection_rates, tpr
+from fairops.errors import InputError, listing, unknown
+from fairops.metrics.counts import (
+    defined_mean,
+    divide,
+    extremes,
+    fpr,
+    gap,
+    ppv,
+    selection_rates,
+    tpr,
+)
+from fairops.metrics.groups import protected_column
+from fairops.model.policy import Policy
 
 if TYPE_CHECKING:
+    from fairops.metrics.decisions import Confusion
     from fairops.metrics.predictions import Predictions
 
 Function = Callable[[Any], np.ndarray]
@@ -22,10 +35,15 @@ class Metric:
     name: str
     meaning: str
     function: Function
-    """Of confusion counts, or with `needs_scores` of `Predictions`. It keeps any leading axes."""
+    """Of a `Confusion`, or with `needs_scores` of `Predictions`. It keeps any leading axes."""
     needs_scores: bool = False
     compares_groups: bool = False
-    higher_is_better: bool = True
+    by_column: bool = False
+    """Whether it always takes each protected column alone, the worst one counting."""
+    pooled: bool = False
+    """Whether folds add up their counts before it is taken, instead of averaging its values."""
+    higher_is_better: bool | None = True
+    """None if neither direction is better."""
     bounds: tuple[float, float] = (0, 1)
     criterion: Literal["independence", "separation"] | None = None
     """Whether decisions should ignore the group overall, or within each label. A metric of
@@ -35,7 +53,7 @@ class Metric:
 
     def merit(self, values: Any) -> Any:
         """Signed so that higher is better."""
-        return values if self.higher_is_better else -values
+        return -values if self.higher_is_better is False else values
 
 
 METRICS: dict[str, Metric] = {}
@@ -56,8 +74,9 @@ group_metric = partial(metric, compares_groups=True)
 
 
 @metric("Accuracy")
-def accuracy(counts: np.ndarray) -> np.ndarray:
+def accuracy(confusion: "Confusion") -> np.ndarray:
     """Share of decisions that match the label."""
+    counts = confusion.counts
     return divide((counts[..., 0, 0] + counts[..., 1, 1]).sum(-1), counts.sum((-3, -2, -1)))
 
 
@@ -68,21 +87,21 @@ def auc(predictions: "Predictions") -> np.ndarray:
 
 
 @group_metric("Demographic parity", heading="Dem. parity", criterion="independence")
-def dem_disp(counts: np.ndarray) -> np.ndarray:
+def dem_disp(confusion: "Confusion") -> np.ndarray:
     """1 − the largest gap in selection rate."""
-    return 1 - gap(selection_rates(counts))
+    return 1 - gap(confusion.selection_rates)
 
 
 @group_metric("Equalized odds", heading="Eq. odds", criterion="separation")
-def disp_eq_odds(counts: np.ndarray) -> np.ndarray:
+def disp_eq_odds(confusion: "Confusion") -> np.ndarray:
     """1 − the mean of the largest gaps in TPR and in FPR."""
-    return 1 - (gap(tpr(counts)) + gap(fpr(counts))) / 2
+    return 1 - (gap(tpr(confusion.counts)) + gap(fpr(confusion.counts))) / 2
 
 
 @group_metric("Equal opportunity", heading="Eq. opp.", criterion="separation")
-def disp_eq_opp(counts: np.ndarray) -> np.ndarray:
+def disp_eq_opp(confusion: "Confusion") -> np.ndarray:
     """1 − the largest gap in TPR."""
-    return 1 - gap(tpr(counts))
+    return 1 - gap(tpr(confusion.counts))
 
 
 def fu_score(utility: np.ndarray, fairness: np.ndarray) -> np.ndarray:
@@ -92,21 +111,21 @@ def fu_score(utility: np.ndarray, fairness: np.ndarray) -> np.ndarray:
 
 
 @group_metric("FU-score, demographic parity", heading="FU parity")
-def fu_dem_disp(counts: np.ndarray) -> np.ndarray:
+def fu_dem_disp(confusion: "Confusion") -> np.ndarray:
     """Harmonic mean of accuracy and dem_disp."""
-    return fu_score(accuracy(counts), dem_disp(counts))
+    return fu_score(accuracy(confusion), dem_disp(confusion))
 
 
 @group_metric("FU-score, equalized odds", heading="FU odds")
-def fu_eq_odds(counts: np.ndarray) -> np.ndarray:
+def fu_eq_odds(confusion: "Confusion") -> np.ndarray:
     """Harmonic mean of accuracy and disp_eq_odds."""
-    return fu_score(accuracy(counts), disp_eq_odds(counts))
+    return fu_score(accuracy(confusion), disp_eq_odds(confusion))
 
 
 @group_metric("FU-score, equal opportunity", heading="FU opp.")
-def fu_eq_opp(counts: np.ndarray) -> np.ndarray:
+def fu_eq_opp(confusion: "Confusion") -> np.ndarray:
     """Harmonic mean of accuracy and disp_eq_opp."""
-    return fu_score(accuracy(counts), disp_eq_opp(counts))
+    return fu_score(accuracy(confusion), disp_eq_opp(confusion))
 
 
 @group_metric("Mean subgroup AUC", heading="AUC macro", needs_scores=True)
@@ -127,10 +146,92 @@ def auc_minority(predictions: "Predictions") -> np.ndarray:
     return predictions.subgroup_aucs[..., predictions.minority_position]
 
 
-@group_metric("Selection ratio")
-def selection_ratio(counts: np.ndarray) -> np.ndarray:
-    """Lowest over highest selection rate (the four-fifths ratio)."""
-    return divide(*extremes(selection_rates(counts)))
+@group_metric("Selection ratio", criterion="independence")
+def selection_ratio(confusion: "Confusion") -> np.ndarray:
+    """Lowest over highest selection rate, however small the groups."""
+    return divide(*extremes(confusion.selection_rates))
+
+
+@metric("Selection rate", heading="Selected", higher_is_better=None)
+def selection_rate(confusion: "Confusion") -> np.ndarray:
+    """Share of the rows that get the favorable decision."""
+    return selection_rates(confusion.overall, confusion.policy.favorable)
+
+
+@group_metric("Impact ratio", by_column=True, pooled=True, criterion="independence")
+def impact_ratio(confusion: "Confusion") -> np.ndarray:
+    """Lowest selection rate of a judged group over its reference group's."""
+    return extremes(confusion.of_judged(confusion.impact_ratios))[0]
+
+
+@metric("Cost", higher_is_better=False, bounds=(0, np.inf))
+def cost(confusion: "Confusion") -> np.ndarray:
+    """Mean cost of the wrong decisions, for each row."""
+    false_positive, false_negative = confusion.policy.cost or (np.nan, np.nan)
+    overall = confusion.overall
+    total = false_positive * overall[..., 0, 1] + false_negative * overall[..., 1, 0]
+    return divide(total, overall.sum((-2, -1)))
+
+
+@metric("Balanced accuracy", heading="Bal. acc.")
+def balanced_accuracy(confusion: "Confusion") -> np.ndarray:
+    """Mean of the accuracies on positives and on negatives."""
+    return (tpr(confusion.overall) + 1 - fpr(confusion.overall)) / 2
+
+
+@metric("Precision")
+def precision(confusion: "Confusion") -> np.ndarray:
+    """Share of the positive decisions that are right."""
+    return ppv(confusion.overall)
+
+
+@metric("Recall")
+def recall(confusion: "Confusion") -> np.ndarray:
+    """Share of the positives that are found."""
+    return tpr(confusion.overall)
+
+
+@metric("Average precision", heading="Avg. prec.", needs_scores=True)
+def average_precision(predictions: "Predictions") -> np.ndarray:
+    """Precision at each positive's score, averaged over the positives."""
+    return predictions.average_precision
+
+
+@metric("Brier score", needs_scores=True, higher_is_better=False)
+def brier(predictions: "Predictions") -> np.ndarray:
+    """Mean squared error of the scores as probabilities."""
+    return predictions.mean(predictions.errors**2)
+
+
+@group_metric("Predictive parity", heading="Pred. parity")
+def predictive_parity(confusion: "Confusion") -> np.ndarray:
+    """1 − the largest gap in precision."""
+    return 1 - gap(ppv(confusion.counts))
+
+
+@group_metric("Calibration gap", needs_scores=True, higher_is_better=False, bounds=(0, 2))
+def calibration_gap(predictions: "Predictions") -> np.ndarray:
+    """Largest gap in how far a group's mean score exceeds its share of positives."""
+    return gap(predictions.group_means(predictions.errors))
+
+
+@group_metric(
+    "Standardized mean difference",
+    heading="SMD",
+    needs_scores=True,
+    by_column=True,
+    higher_is_better=False,
+    bounds=(0, np.inf),
+)
+def smd(predictions: "Predictions") -> np.ndarray:
+    """Most by which a judged group's mean score is worse than its reference's, in deviations."""
+    confusion, scores = predictions.confusion, np.asarray(predictions.scores)
+    # From one of the scores, so that equal scores have a deviation of exactly 0.
+    merits = (scores - scores[..., :1]) * (1 if predictions.policy.favorable else -1)
+    variance = predictions.mean(merits**2) - predictions.mean(merits) ** 2
+    means = predictions.group_means(merits)
+    behind = extremes(confusion.of_judged(confusion.of_reference(means) - means))[1]
+    return divide(behind, np.sqrt(np.maximum(variance, 0)))
 
 
 # The papers' families of metrics.
@@ -139,12 +240,46 @@ FU_SCORES = {"fu_dem_disp": "dem_disp", "fu_eq_odds": "disp_eq_odds", "fu_eq_opp
 SUBGROUP_AUCS = ("auc_macro", "auc_min", "auc_minority")
 
 
+def utility_of(policy: Policy) -> str:
+    """The metric that says how useful a model is under a policy.
+
+    At a given share, accuracy would mostly tell which model happened to select a few more.
+    """
+    return "cost" if policy.cost else "average_precision" if policy.select else "accuracy"
+
+
+def split_key(key: str) -> tuple[str, str | None]:
+    """`impact_ratio[sex]` is a metric and a protected column."""
+    form = re.fullmatch(r"(\w+)\[(.*)\]", key, re.DOTALL)
+    return (form[1], form[2]) if form else (key, None)
+
+
+def metric_keys(columns: Iterable[str]) -> list[str]:
+    """Every metric, and then each group metric for each of these protected columns."""
+    grouped = [key for key, metric in METRICS.items() if metric.compares_groups]
+    return [*METRICS, *(f"{key}[{column}]" for column in columns for key in grouped)]
+
+
 def metric_named(key: str) -> Metric:
-    if key not in METRICS:
-        raise unknown("metric", key, METRICS)
-    return METRICS[key]
+    base, column = split_key(key)
+    if base not in METRICS:
+        raise unknown("metric", base, METRICS)
+    if column is not None and not METRICS[base].compares_groups:
+        grouped = listing(name for name, metric in METRICS.items() if metric.compares_groups)
+        raise InputError(f"{base} compares no groups, so it takes no [COL]. These do: {grouped}.")
+    return METRICS[base]
 
 
-def decision_metrics(counts: np.ndarray) -> dict[str, np.ndarray]:
-    """Every metric that needs no scores."""
-    return {key: m.function(counts) for key, m in METRICS.items() if not m.needs_scores}
+def checked_key(key: str, columns: list[str], policy: Policy) -> str:
+    """The key with its column as the table spells it, if it can be measured on this data."""
+    base, column = metric_named(key).key, split_key(key)[1]
+    if base == "cost" and not policy.cost:
+        raise InputError("The metric `cost` needs the costs of the two errors, as in --cost 1:5.")
+    return base if column is None else f"{base}[{protected_column(column, columns)}]"
+
+
+def objective(key: str) -> Metric:
+    """A metric that a search can aim at."""
+    if (metric := metric_named(key)).higher_is_better is None:
+        raise InputError(f"{key} is neither better high nor low. To fix it, use --select.")
+    return metric

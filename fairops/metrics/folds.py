@@ -1,8 +1,14 @@
 """Metrics over several folds."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
+
+from fairops.metrics.counts import defined_mean
+from fairops.metrics.decisions import Confusion
+from fairops.metrics.definitions import metric_named
+from fairops.metrics.predictions import Predictions
 
 
 def mostly_collapsed(folds_collapsed: Sequence[float] | np.ndarray) -> bool:
@@ -25,3 +31,15 @@ def summarize(folds: Sequence[Mapping[str, float]]) -> dict[str, float]:
             summary[key] = float(values.mean()) if len(values) else np.nan
             summary[f"{key}_std"] = float(values.std(ddof=1)) if len(values) > 1 else np.nan
     return summary
+
+
+def pooled(folds: Sequence[Predictions]) -> Confusion:
+    """The folds' counts added up."""
+    return replace(folds[0].confusion, counts=np.sum([fold.counts for fold in folds], 0))
+
+
+def overall_value(folds: Sequence[Predictions], key: str) -> np.ndarray:
+    """A metric's mean over the folds that have it, or for a pooled one its value on them all."""
+    if metric_named(key).pooled:
+        return pooled(folds).value(key)
+    return defined_mean(np.stack([fold.value(key) for fold in folds], -1))

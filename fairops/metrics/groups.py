@@ -1,10 +1,37 @@
-"""Which group each row is in."""
+"""Which group each row is in, and how the groups are compared."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from fairops.errors import unknown
+from fairops.values import match_key
+
+
+@dataclass(frozen=True)
+class Comparison:
+    reference: Mapping[str, str] = field(default_factory=dict)
+    """For a protected column, the group that the others are compared with."""
+    min_group: str = "30"
+    """The rows that a group needs to be judged: a number, or a share such as 2%."""
+    separately: bool = False
+    """Whether gaps go by each protected column alone, instead of by their intersections."""
+
+    def least_rows(self, total: int) -> int:
+        if self.min_group.endswith("%"):
+            return max(math.ceil(Fraction(self.min_group[:-1]) * total / 100), 1)
+        return max(int(self.min_group), 1)
+
+    def stated(self) -> dict[str, Any]:
+        """What differs from the defaults."""
+        usual = vars(Comparison())
+        return {name: value for name, value in vars(self).items() if value != usual[name]}
 
 
 @dataclass(frozen=True)
@@ -14,21 +41,80 @@ class Groups:
     codes: np.ndarray
     keys: pd.DataFrame
     """One row a group and one column a protected column; `codes` are positions in it."""
+    comparison: Comparison = field(default_factory=Comparison)
+    shared_sizes: np.ndarray | None = None
+    """Folds share the sizes of all their rows, so that each judges the same groups."""
 
     @classmethod
-    def of(cls, frame: pd.DataFrame) -> "Groups":
+    def of(cls, frame: pd.DataFrame, comparison: Comparison | None = None) -> "Groups":
         """From protected columns with no missing cell."""
         columns = [pd.Series(frame[name].array, name=name) for name in frame.columns]
         grouped = columns[0].groupby(columns, observed=True, sort=True)
         keys = grouped.size().index.to_frame(index=False).astype(str)
-        return cls(grouped.ngroup().to_numpy(dtype=np.int32), keys)
+        return cls(grouped.ngroup().to_numpy(dtype=np.int32), keys, comparison or Comparison())
 
     def __len__(self) -> int:
         return len(self.keys)
 
     def take(self, rows: np.ndarray) -> "Groups":
         """The same groups, some perhaps empty, for a subset of the rows."""
-        return Groups(self.codes[rows], self.keys)
+        return replace(self, codes=self.codes[rows])
+
+    def judged_on(self, rows: np.ndarray) -> "Groups":
+        """With the sizes that the groups have among these rows, each row counted once."""
+        sizes = np.bincount(self.codes[np.unique(rows)], minlength=len(self))
+        return replace(self, shared_sizes=sizes)
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return list(self.keys.columns)
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        own = self.shared_sizes is None
+        return np.bincount(self.codes, minlength=len(self)) if own else np.array(self.shared_sizes)
+
+    @cached_property
+    def judged(self) -> np.ndarray:
+        """Which groups are large enough to count in an impact ratio."""
+        return self.sizes >= self.comparison.least_rows(int(self.sizes.sum()))
+
+    @cached_property
+    def reference(self) -> int | None:
+        """The reference group, if one is given for every protected column."""
+        wanted = tuple(map(self.comparison.reference.get, self.columns))
+        keys = list(self.keys.itertuples(index=False, name=None))
+        return keys.index(wanted) if wanted in keys else None
+
+    @cached_property
+    def memberships(self) -> dict[str, np.ndarray]:
+        """For each protected column, which of its values each group has: [group, value]."""
+        places = {name: pd.factorize(self.keys[name])[0] for name in self.columns}
+        return {name: np.eye(p.max() + 1, dtype=np.int64)[p] for name, p in places.items()}
+
+    @cached_property
+    def by_column(self) -> dict[str, "Groups"]:
+        """The groups that each protected column makes alone."""
+        if len(self.columns) == 1:
+            return {self.columns[0]: self}
+        return {
+            name: Groups(
+                members.argmax(1).astype(np.int32)[self.codes],
+                self.keys[[name]].iloc[members.argmax(0)].reset_index(drop=True),
+                self.comparison,
+                None if self.shared_sizes is None else self.shared_sizes @ members,
+            )
+            for name, members in self.memberships.items()
+        }
+
+    @property
+    def are_separate(self) -> bool:
+        return self.comparison.separately and len(self.columns) > 1
+
+    @property
+    def compared(self) -> list["Groups"]:
+        """Among what a method has to equalise."""
+        return list(self.by_column.values()) if self.are_separate else [self]
 
     @cached_property
     def names(self) -> list[str]:
@@ -53,6 +139,15 @@ class Groups:
 
     def minority(self) -> dict[str, str]:
         """The smallest subgroup that has rows."""
-        sizes = np.bincount(self.codes, minlength=len(self))
-        filled = [(size, key) for key, mask in self.subgroups if (size := sizes[mask].sum())]
+        filled = [(size, key) for key, mask in self.subgroups if (size := self.sizes[mask].sum())]
         return min(filled, key=lambda pair: pair[0])[1]
+
+
+def protected_column(name: str, columns: list[str]) -> str:
+    """As the table spells it."""
+    if name in columns:
+        return name
+    for column in columns:
+        if match_key(column) == match_key(name):
+            return column
+    raise unknown("protected column", name, columns)

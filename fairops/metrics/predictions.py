@@ -1,6 +1,6 @@
 """What is measured: a test fold, an audited file, a trial's validation rows or a refit's own."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -8,10 +8,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from fairops.metrics.counts import confusion, divide, fpr, is_collapsed, selection_rates, tpr
-from fairops.metrics.definitions import METRICS
+from fairops.metrics import roc
+from fairops.metrics.counts import confusion, divide, fpr, selection_rates, tpr
+from fairops.metrics.decisions import Confusion, value_of
+from fairops.metrics.definitions import METRICS, metric_keys, split_key
 from fairops.metrics.groups import Groups
-from fairops.metrics.roc import auc
+from fairops.model.policy import DEFAULT_POLICY, Policy
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +27,26 @@ class Predictions:
     minority: dict[str, str] | None = None
     """Folds share one, or the mean of `auc_minority` could mix different groups."""
     weights: np.ndarray | None = None
+    ids: np.ndarray | None = None
+    """Codes from 0. Rows with one id are not independent: one person, or one row tested twice."""
+    policy: Policy = DEFAULT_POLICY
+
+    @staticmethod
+    def joined(folds: Sequence["Predictions"]) -> "Predictions":
+        """The decisions of several folds end to end."""
+
+        def join(name: str) -> np.ndarray:
+            return np.concatenate([getattr(fold, name) for fold in folds], -1)
+
+        first, codes = folds[0], np.concatenate([fold.groups.codes for fold in folds])
+        return Predictions(
+            join("labels"),
+            join("decisions"),
+            replace(first.groups, codes=codes),
+            weights=None if first.weights is None else join("weights"),
+            ids=None if first.ids is None else join("ids"),
+            policy=first.policy,
+        )
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(
@@ -34,7 +56,25 @@ class Predictions:
             groups=self.groups.take(rows),
             scores=None if self.scores is None else self.scores[..., rows],
             weights=None if self.weights is None else self.weights[rows],
+            ids=None if self.ids is None else self.ids[rows],
         )
+
+    @cached_property
+    def by_column(self) -> dict[str, Self]:
+        """The same rows, grouped by each protected column alone."""
+        return {
+            name: self if groups is self.groups else replace(self, groups=groups, minority=None)
+            for name, groups in self.groups.by_column.items()
+        }
+
+    @cached_property
+    def are_independent(self) -> bool:
+        """Whether the rows count alike, and no two share an id."""
+        return self.weights is None and (self.ids is None or np.bincount(self.ids).max() == 1)
+
+    @property
+    def row_weights(self) -> np.ndarray:
+        return np.ones(len(self.labels)) if self.weights is None else self.weights
 
     def subgroups(self) -> Iterator[Self]:
         return (
@@ -49,16 +89,36 @@ class Predictions:
     def counts(self) -> np.ndarray:
         return confusion(self.labels, self.decisions, self.groups, self.weights)
 
+    @cached_property
+    def confusion(self) -> Confusion:
+        return Confusion(self.counts, self.groups, self.policy)
+
     def mean(self, values: np.ndarray) -> np.ndarray:
         """Of a value for each row."""
-        weights = np.ones(len(self.labels)) if self.weights is None else self.weights
-        return divide(values @ weights, weights.sum(0))
+        return divide(values @ self.row_weights, self.row_weights.sum(0))
+
+    def group_means(self, values: np.ndarray) -> np.ndarray:
+        """Of a value for each row; indexed [..., group]."""
+        codes, count, weights = self.groups.codes, len(self.groups), self.row_weights
+        sums = np.apply_along_axis(lambda row: np.bincount(codes, row * weights, count), -1, values)
+        return divide(sums, np.bincount(codes, weights, count))
+
+    @cached_property
+    def errors(self) -> np.ndarray:
+        """Each score less its label; NaN if the scores are not probabilities."""
+        scores = np.asarray(self.scores)
+        inside = ((scores >= 0) & (scores <= 1)).all(-1, keepdims=True)
+        return np.where(inside, scores - self.labels, np.nan)
 
     @cached_property
     def auc(self) -> np.ndarray:
         if self.scores is None:
             return np.full(self.decisions.shape[:-1], np.nan)
-        return auc(self.labels, self.scores, self.weights)
+        return roc.auc(self.labels, self.scores, self.weights)
+
+    @cached_property
+    def average_precision(self) -> np.ndarray:
+        return roc.average_precision(self.labels, np.asarray(self.scores), self.weights)
 
     @cached_property
     def subgroup_aucs(self) -> np.ndarray:
@@ -71,26 +131,31 @@ class Predictions:
 
     def value(self, key: str) -> np.ndarray:
         """One metric. It is NaN where it is undefined, or needs scores that are not there."""
-        metric = METRICS[key]
-        if not metric.needs_scores:
-            return metric.function(self.counts)
+        base, column = split_key(key)
+        if not METRICS[base].needs_scores:
+            return self.confusion.value(key)
         if self.scores is None:
             return np.full(self.decisions.shape[:-1], np.nan)
-        return metric.function(self)
+        return value_of(METRICS[base], column, self)
 
     def measure(self, *keys: str) -> dict[str, float]:
         """One model's metrics, by default all, and `collapsed` as 0 or 1."""
-        values = {key: float(self.value(key)) for key in keys or METRICS}
-        return values | {"collapsed": float(is_collapsed(self.counts))}
+        values = {key: float(self.value(key)) for key in keys or metric_keys(self.groups.columns)}
+        return values | {"collapsed": float(self.confusion.collapsed)}
 
     def subgroup_rates(self) -> dict[str, np.ndarray]:
-        """Each indexed [..., subgroup]."""
-        parts = [self.counts[..., mask, :, :].sum(-3) for _, mask in self.groups.subgroups]
-        counts = np.stack(parts, -3)
+        """Each indexed [..., subgroup]. `rows` and `positives` are counts, whatever the weights."""
+
+        def merged(counts: np.ndarray) -> np.ndarray:
+            parts = [counts[..., mask, :, :].sum(-3) for _, mask in self.groups.subgroups]
+            return np.stack(parts, -3)
+
+        counts = merged(self.counts)
+        plain = counts if self.weights is None else merged(replace(self, weights=None).counts)
         return {
-            "rows": counts.sum((-2, -1)),
-            "positives": counts[..., 1, :].sum(-1),
-            "selection_rate": selection_rates(counts),
+            "rows": plain.sum((-2, -1)),
+            "positives": plain[..., 1, :].sum(-1),
+            "selection_rate": selection_rates(counts, self.policy.favorable),
             "tpr": tpr(counts),
             "fpr": fpr(counts),
             "auc": self.subgroup_aucs,

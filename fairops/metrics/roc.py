@@ -1,4 +1,4 @@
-"""The area under the ROC curve, by sorting, as Sun and Xu (2014) propose."""
+"""Areas under the ROC and precision–recall curves, by sorting, as in Sun and Xu (2014)."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -30,6 +30,51 @@ def auc(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = Non
         else:
             wins[model] = _beaten(own, others, weights[~positive]) @ weights[positive]
     return divide(wins, np.bincount(positive, weights, 2).prod())
+
+
+def average_precision(
+    labels: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """From scores indexed [..., row]. Tied rows are decided together."""
+    positive, total = np.asarray(labels, dtype=bool), np.empty(scores.shape[:-1])
+    for model in np.ndindex(total.shape):
+        if weights is None:  # Sorting without keeping the order is several times as quick.
+            own, everyone = np.sort(scores[model][positive]), np.sort(scores[model])
+            found, flagged = (len(part) - np.searchsorted(part, own) for part in (own, everyone))
+            total[model] = (found / flagged).sum()
+        else:
+            _, hits, flagged = _precision_curve(positive, scores[model], weights)
+            total[model] = hits @ (hits.cumsum() / flagged)
+    return divide(total, np.bincount(positive, weights, 2)[1])
+
+
+def _precision_curve(
+    labels: np.ndarray, scores: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's place among the distinct scores, highest first; the weight of the positives at
+    each place; and that of all rows down to it."""
+    places = np.unique(-scores, return_inverse=True)[1]
+    return places, np.bincount(places, weights * labels), np.bincount(places, weights).cumsum()
+
+
+def precision_influence(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The slope of one model's average precision in each row's weight."""
+    places, hits, flagged = _precision_curve(labels, scores, weights)
+    precisions, positives = hits.cumsum() / flagged, np.array(hits.sum())
+    # A row also enters the precision of every positive that scores no higher.
+    gain, loss = ((part / flagged)[::-1].cumsum()[::-1] for part in (hits, hits * precisions))
+    own = precisions - divide(hits @ precisions, positives)
+    return divide(labels * (own + gain)[places] - loss[places], positives)
+
+
+def auc_influence(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The slope of one model's AUC in each row's weight."""
+    positive, slopes = np.asarray(labels, dtype=bool), np.empty(len(labels))
+    area, totals = auc(labels, scores, weights), np.bincount(positive, weights, 2)
+    for own, sign, total in ((positive, 1, totals[1]), (~positive, -1, totals[0])):
+        beaten = _beaten(sign * scores[own], sign * scores[~own], weights[~own])
+        slopes[own] = divide(beaten, totals.prod()) - divide(area, total)
+    return slopes
 
 
 @dataclass(frozen=True)

@@ -1,28 +1,95 @@
-"""How scores become decisions."""
+"""How scores become decisions, and which decision is the good one for a person."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+
+_HALF = 0.5
 
 
 @dataclass(frozen=True)
 class Policy:
-    threshold: float = 0.5
+    threshold: float = _HALF
+    """A score above it is positive. Under `select` or `cost`, `fit` sets it."""
     select: float | None = None
-    """The share of the rows to select. `fit` then sets the threshold."""
+    """The share of the rows that are to get the favorable decision."""
+    cost: tuple[float, float] | None = None
+    """Of a false positive and of a false negative."""
+    favorable: int = 1
+    """1 if the positive class is the good one for a person, and 0 if the other is."""
+    reached: float | None = None
+    """The share that the fitted threshold selects. Tied scores can keep it from `select`."""
 
-    def fit(self, quantiles: np.ndarray) -> "Policy":
-        """From evenly spaced quantiles of the training rows' scores, such as all of them sorted."""
-        if self.select is None:
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Policy":
+        cost: Any = data.get("cost") and tuple(data["cost"])
+        return cls(**{**data, "cost": cost})
+
+    @property
+    def needs_fit(self) -> bool:
+        return bool(self.select or self.cost)
+
+    @property
+    def cuts_at_half(self) -> bool:
+        """As the papers do."""
+        return self.threshold == _HALF and not self.needs_fit
+
+    @property
+    def positive_share(self) -> float | None:
+        return self.select and (self.select if self.favorable else 1 - self.select)
+
+    @property
+    def error_costs(self) -> tuple[float, float]:
+        """As given, or those for which a probability is best cut at the threshold."""
+        if self.cost or self.select or not 0 < self.threshold < 1:
+            return self.cost or (1.0, 1.0)
+        return 2 * self.threshold, 2 * (1 - self.threshold)
+
+    def misses(self, share: float | None) -> bool:
+        """Whether a selected share is too far from the one asked for to compare with it."""
+        if self.select is None or share is None:
+            return False
+        return abs(share - self.select) > min(0.02, self.select / 4, (1 - self.select) / 4) + 1e-9
+
+    @property
+    def is_off_share(self) -> bool:
+        return self.misses(self.reached)
+
+    def fit(
+        self, scores: np.ndarray, labels: np.ndarray, weights: np.ndarray | None = None
+    ) -> "Policy":
+        """With the threshold whose share is nearest `select`, or else whose cost is least."""
+        if not self.needs_fit:
             return self
-        cut = np.interp(1 - self.select, np.linspace(0, 1, len(quantiles)), quantiles)
-        return replace(self, threshold=float(cut))
+        values, places = np.unique(scores, return_inverse=True)
+        by_value = np.bincount(2 * places + labels, weights, 2 * len(values)).reshape(-1, 2)
+        # Cut k decides against the positive class for the k lowest values.
+        below = np.vstack([[0, 0], by_value.cumsum(0)]) / by_value.sum()
+        shares = 1 - below.sum(1) if self.favorable else below.sum(1)
+        costs = np.column_stack([below[-1, 0] - below[:, 0], below[:, 1]]) @ self.error_costs
+        distances = abs(shares - self.select).round(12) if self.select else np.zeros(len(shares))
+        best = np.where(distances == distances.min(), costs, np.inf).argmin()
+        low, high = np.concatenate([[values[0] - 2], values, [values[-1] + 2]])[best : best + 2]
+        middle = (low + high) / 2  # Between neighbouring floats it may round up.
+        threshold = middle if middle < high else low
+        return replace(self, threshold=float(threshold), reached=float(shares[best]))
 
     def decide(self, scores: np.ndarray) -> np.ndarray:
         return (scores > self.threshold).astype(np.int8)
 
+    def selected(self, decisions: np.ndarray, weights: np.ndarray | None = None) -> float:
+        """The share of these decisions that are favorable."""
+        return float(np.average(decisions == self.favorable, weights=weights))
+
+    def meaning(self, label: str, classes: Sequence[str]) -> str:
+        return f"selected means {label} = {classes[self.favorable]}"
+
     def __str__(self) -> str:
-        return f"top {100 * self.select:g}%" if self.select else f"threshold {self.threshold:g}"
+        if self.cost:
+            return "cost {:g}:{:g}".format(*self.cost)
+        return f"select {100 * self.select:g}%" if self.select else f"threshold {self.threshold:g}"
 
 
 DEFAULT_POLICY = Policy()

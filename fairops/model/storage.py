@@ -14,10 +14,10 @@ from ..errors import InputError
 from .columns import Column
 from .encoder import Encoder
 from .fitted import FittedModel, GroupThresholds
-from .policy import Policy
+from .policy import DEFAULT_POLICY, Policy
 from .predictors import PREDICTORS
 
-FORMAT = 1
+FORMAT = 2
 
 
 def save(model: FittedModel, folder: Path) -> None:
@@ -34,7 +34,8 @@ def save(model: FittedModel, folder: Path) -> None:
         return [pack(item) for item in value] if isinstance(value, list) else value
 
     structure = {
-        "format": FORMAT,
+        # A reader of format 1 knows no policy, and would cut any model at 0.5.
+        "format": 1 if model.policy == DEFAULT_POLICY else FORMAT,
         "encoder": model.encoder.to_json(),
         "predictor": pack(model.predictor),
         "rule": asdict(model.rule) if model.rule else None,
@@ -87,5 +88,5 @@ def load(folder: Path) -> FittedModel:
     )
     encoder = Encoder.from_json(structure["encoder"])
     classes = structure.get("classes") and tuple(structure["classes"])
-    policy = Policy(**structure.get("policy", {}))
+    policy = Policy.from_json(structure.get("policy", {}))
     return FittedModel(encoder, unpack(structure["predictor"]), rule, classes, policy)

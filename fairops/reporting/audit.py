@@ -1,15 +1,18 @@
 """What an audit found, and the words for it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from fairops.analysis.requirements import Requirement
+from fairops.errors import listing
+from fairops.metrics import METRICS
+from fairops.model.policy import Policy
 from fairops.reporting.html import write_html
-from fairops.stats.intervals import Interval
+from fairops.stats.rates import Interval
 
 RATES = {"selection_rate": "Selected", "tpr": "TPR", "fpr": "FPR", "auc": "AUC"}
 FOUR_FIFTHS = Requirement("selection_ratio", ">=", 0.8)
@@ -40,6 +43,30 @@ class Audit:
     """The same for each protected column alone, if there are several; indexed (column, value)."""
     requirements: tuple[Requirement, ...]
     warnings: tuple[str, ...]
+    label: str
+    favorable: str
+    """The label that a selected row gets."""
+    policy: Policy
+    notes: tuple[str, ...]
+    """How groups are compared and rows count, where that is not the default."""
+    attributes: tuple[pd.DataFrame, ...]
+    """The groups' impact ratios, for each protected column and then for their intersections."""
+    unknown: dict[str, int]
+    """For each protected column, the rows that have no group."""
+
+    @property
+    def decision(self) -> str:
+        """The policy, and what it means to be selected, in words."""
+        text = f"With the positive class '{self.positive}', "
+        text += f"selected means {self.label} = {self.favorable}."
+        if self.threshold is not None:
+            chosen = f" (from the policy {self.policy})" * self.policy.needs_fit
+            text += f" A score above {self.threshold:g} is positive{chosen}."
+        elif self.policy.cost:
+            text += " A false positive costs {:g}, and a false negative {:g}.".format(
+                *self.policy.cost
+            )
+        return " ".join([text, *self.notes])
 
     @property
     def unmet(self) -> list[Requirement]:
@@ -57,8 +84,12 @@ class Audit:
 
     @property
     def shown_metrics(self) -> list[str]:
-        """Without scores, the AUCs are left out."""
-        return [key for key in self.metrics if key in self.intervals]
+        """Without scores, those that need them are left out; and without costs, `cost`."""
+        alone = [f"impact_ratio[{name}]" for name in self.groups.index.names]
+        keys = [*METRICS, *(alone if len(alone) > 1 else ())]
+        return [
+            key for key in keys if key in self.intervals and (key != "cost" or self.policy.cost)
+        ]
 
     @property
     def shown_rates(self) -> dict[str, str]:
@@ -82,18 +113,46 @@ class Audit:
                 found.append("These rows do not settle whether false positive rates differ too.")
             else:
                 found.append(f"These rows do not settle whether the groups' {rates} differ.")
-        if self.four_fifths is None:
-            return [*found, "The four-fifths ratio is undefined."]
-        selected = {name: row["selection_rate"] for name, row in self.named_groups()}
-        lowest, *_, highest = sorted(selected, key=selected.__getitem__)
-        low, high = self.intervals["selection_ratio"]
-        doubt = ", though its interval spans 0.8" if low < FOUR_FIFTHS.bound < high else ""
-        return [
-            *found,
-            f"The four-fifths rule is {'met' if self.four_fifths else 'not met'}{doubt}: "
-            f"'{lowest}' is selected at {self.metrics['selection_ratio']:.3f} times the rate "
-            f"of '{highest}'.",
-        ]
+        alone = [table for table in self.attributes if table.index.nlevels == 1]
+        return [*found, *map(self._four_fifths_finding, alone)]
+
+    def _four_fifths_finding(self, groups: pd.DataFrame) -> str:
+        key = f"impact_ratio[{groups.index.name}]"
+        scope = f" for '{groups.index.name}'" * (len(self.attributes) > 1)
+        judged = groups[groups["judged"]]
+        if math.isnan(self.metrics[key]):
+            cause = "fewer than two groups are large enough to judge (--min-group)"
+            cause = cause if len(judged) < 2 else "no one in the reference group is selected"
+            return f"The four-fifths ratio is undefined{scope}: {cause}."
+        ratios = judged.loc[~judged["is_reference"], "impact_ratio"]
+        (low, high), bound = self.intervals[key], FOUR_FIFTHS.bound
+        met = replace(FOUR_FIFTHS, metric=key).is_met(self.metrics)
+        doubt = f", though its interval spans {bound}" if low < bound < high else ""
+        small = listing(f"'{name}'" for name in groups.index[~groups["judged"]])
+        return (
+            f"The four-fifths rule is {'met' if met else 'not met'}{scope}{doubt}: "
+            f"'{ratios.idxmin()}' is selected at {ratios.min():.3f} times the rate of "
+            f"'{groups['is_reference'].idxmax()}'."
+        ) + f" Too small to judge: {small}." * bool(small)
+
+    def impact_records(self) -> list[dict[str, Any]]:
+        """`attributes` as JSON has them."""
+        records = []
+        for table in self.attributes:
+            keys, judged = table.index.to_frame(index=False), table["judged"].to_numpy()
+            reference = keys[table["is_reference"].to_numpy()].to_dict("records")
+            rows = table.drop(columns="is_reference").to_dict("records")
+            groups = zip(keys.to_dict("records"), rows, strict=True)
+            lowest = float(table["impact_ratio"][judged].min()) if judged.sum() > 1 else math.nan
+            records.append(
+                {
+                    "columns": list(keys.columns),
+                    "reference": reference[0] if reference else None,
+                    "impact_ratio": lowest,
+                    "groups": [{"group": key, **row} for key, row in groups],
+                }
+            )
+        return records
 
     def verdicts(self) -> list[str]:
         """A line for each requirement."""
@@ -117,6 +176,8 @@ class Audit:
         return {
             "rows": self.rows,
             "positive": self.positive,
+            "favorable": self.favorable,
+            "policy": None if self.threshold is None else str(self.policy),
             "threshold": self.threshold,
             "collapsed": self.collapsed,
             "metrics": self.metrics,
@@ -127,6 +188,9 @@ class Audit:
             "four_fifths": self.four_fifths,
             "groups": self._group_records(),
             "marginals": [{"group": {column: value}, **row} for (column, value), row in marginals],
+            "attributes": self.impact_records(),
+            "unknown": self.unknown,
+            "findings": self.findings(),
             "requirements": [
                 {"requirement": str(need), "met": need.is_met(self.metrics)}
                 for need in self.requirements

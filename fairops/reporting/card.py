@@ -2,25 +2,27 @@
 
 import json
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from fairops.analysis.requirements import Requirement
 from fairops.analysis.selection import Selection
 from fairops.data.dataset import Dataset
-from fairops.data.protected import doubtful_groups
+from fairops.data.protected import doubtful_groups, unjudged_groups
 from fairops.data.protocols import protocol_named
 from fairops.errors import listing, number
 from fairops.methods.base import Fit, Method
-from fairops.metrics import METRICS, Groups, Predictions, undefined_rates
+from fairops.metrics import METRICS, Groups, Predictions, metric_named, pooled, undefined_rates
 from fairops.reporting.audit import RATES
+from fairops.reporting.leaderboard import headline_metrics, stored_decision_text
 from fairops.reporting.text import direction_note, mean_text
 from fairops.reporting.text import markdown_text as plain
-from fairops.stats.chance import mean_chance_levels
+from fairops.stats.chance import mean_chance_levels, pooled_keys
 from fairops.tracking import schema
 from fairops.tracking.reading import StoredBenchmark
 
+_UNDER_FOUR_FIFTHS = Requirement("impact_ratio", "<", 0.8)
 _CHANCE_DRAWS = 500  # for each fold
 
 
@@ -30,7 +32,7 @@ class Card:
     dataset: Dataset
     benchmark: StoredBenchmark
     selection: Selection
-    predictions: pd.DataFrame
+    folds: list[Predictions]
     """The chosen model's, on the benchmark's test rows."""
     method: Method
     refit: Fit
@@ -57,6 +59,22 @@ class Card:
                 "Its figures are optimistic: the benchmark's test rows helped to choose its "
                 "settings."
             )
+        chosen, policy = self.selection.model, self.refit.model.policy
+        if policy.is_off_share:
+            found.append(
+                f"It selects {policy.reached:.1%} of its training rows, not {policy.select:.1%}: "
+                "no cut can split its tied scores."
+            )
+        elif policy.misses(chosen.metrics["selection_rate"]):
+            found.append(
+                f"It selected {chosen.metrics['selection_rate']:.1%} of the benchmark's test rows, "
+                f"not {policy.select:.1%}. Expect the share to differ in use too."
+            )
+        if policy.needs_fit and _UNDER_FOUR_FIFTHS.is_met(chosen.metrics):
+            found.append(
+                f"Its impact ratio in the benchmark is {chosen.metrics['impact_ratio']:.3f}, under "
+                "four fifths. To rule such models out, add --require 'impact_ratio>=0.8'."
+            )
         if unmet := self.selection.criteria.unmet(self.refit_metrics):
             found.append(
                 "It met the requirements in the benchmark, but on its own training rows the "
@@ -71,10 +89,14 @@ class Card:
             f"# {plain(self.name)}",
             f"{plain(chosen.name)} (method `{self.method.name}`), {plain(self.selection.reason)}, "
             f"refitted on all {len(self.dataset.labels):,} rows of {plain(self.dataset.name)}.",
+            plain(self._decision()),
             "## Limits",
             _bullets([*self.warnings, *self._limits()]),
             "## Metrics",
             *self._metrics(),
+            "## Impact ratios",
+            "Each group's selection rate over its reference group's, on all the test rows.",
+            self._impact_table(),
             "## Groups",
             f"Rows and positives are of the whole table; rates are means over {self._repeats}.",
             self._group_table(),
@@ -92,18 +114,29 @@ class Card:
     @property
     def _repeats(self) -> str:
         kind = "training seeds on one test set" if self._has_one_test_set else "test folds"
-        return f"the {len(self._folds)} {kind}"
+        return f"the {len(self.folds)} {kind}"
 
     @property
     def _groups(self) -> Groups:
         return self.dataset.intersections
 
-    @cached_property
-    def _folds(self) -> list[Predictions]:
-        columns = ["fold", "row", "label", "prediction", "score"]
-        folds, rows, labels, decisions, scores = (self.predictions[c].to_numpy() for c in columns)
-        tested = Predictions(labels, decisions, self._groups.take(rows), scores)
-        return [tested.take(folds == fold) for fold in np.unique(folds)]
+    def _decision(self) -> str:
+        return stored_decision_text(self.benchmark.config).replace("Each model", "It", 1)
+
+    def _impact_table(self) -> str:
+        rows = []
+        for column, own in pooled(self.folds).by_column.items():
+            for code, name in enumerate(own.groups.names):
+                ratio = own.impact_ratios[code]
+                note = "reference" if code == own.reference[0] and ratio >= 0 else ""
+                figures = (
+                    f"{own.groups.sizes[code]:,}",
+                    number(own.selection_rates[code]),
+                    number(ratio),
+                )
+                judged = note if own.groups.judged[code] else "too few to judge"
+                rows.append([plain(f"{column}: {name}"), *figures, judged])
+        return _table(["Group", "Rows", "Selected", "Impact ratio", ""], rows)
 
     def _limits(self) -> list[str]:
         best_of, labels = self.selection.best_of, self.dataset.labels.to_numpy()
@@ -119,6 +152,7 @@ class Card:
             f"The benchmark's figures are of models trained on {trained:,.0f} rows. No unseen "
             "row has tested the refit itself.",
             *(s for s in doubtful_groups(self._groups) if s not in self.dataset.warnings),
+            *unjudged_groups(self.folds[0].groups),
             *undefined_rates(labels, self._groups),
             f"Fairness was measured for {' × '.join(self._groups.keys.columns)} alone, against "
             "labels that may be biased themselves, and on rows like these. Audit it again on the "
@@ -126,31 +160,35 @@ class Card:
         ]
 
     def _metrics(self) -> list[str]:
-        chance = mean_chance_levels([fold.counts for fold in self._folds], _CHANCE_DRAWS)
         measured, best_of = self.selection.model.metrics, self.selection.best_of
+        chance = mean_chance_levels(self.folds, _CHANCE_DRAWS)
+        chance |= {key: measured[f"{key}_chance"] for key in pooled_keys(self._groups.columns)}
+        policy = self.refit.model.policy
+        keys = dict.fromkeys([*headline_metrics(policy, self._groups.columns), *METRICS])
+        shown = [key for key in keys if key != "cost" or policy.cost]
         mark = f" (best of {best_of})" if best_of and best_of > 1 else ""
         rows = [
             [
-                f"{METRICS[key].name} (`{key}`)",
+                f"{metric_named(key).name} ({f'`{key}`' if key in METRICS else plain(key)})",
                 mean_text(measured.get(key, np.nan), measured.get(f"{key}_std", np.nan)),
                 number(chance[key]) if key in chance else "",
                 number(self.refit_metrics[key]),
             ]
-            for key in METRICS
+            for key in shown
         ]
         heading, limit = "Cross-validated", ""
         if self._has_one_test_set:
             heading, limit = "Tested", " The deviation leaves out how other test rows would differ."
         return [
-            f"{direction_note()}. {heading}: the mean ± deviation over {self._repeats} (protocol "
-            f"`{self.benchmark.protocol}`).{limit} Chance: what a model with no real gap scores on "
-            "groups of these sizes. Refit: on its own training rows, which is a check and no "
-            "estimate.",
+            f"{direction_note(shown)}. {heading}: the mean ± deviation over {self._repeats} "
+            f"(protocol `{self.benchmark.protocol}`).{limit} Chance: what a model with no real gap "
+            "scores on groups of these sizes. Refit: on its own training rows, which is a check "
+            "and no estimate.",
             _table(["Metric", f"{heading}{mark}", "Chance", "Refit"], rows),
         ]
 
     def _group_table(self) -> str:
-        rates = pd.concat([fold.group_rates() for fold in self._folds]).groupby(level=0).mean()
+        rates = pd.concat([fold.group_rates() for fold in self.folds]).groupby(level=0).mean()
         codes = self._groups.codes
         sizes, positives = np.bincount(codes), np.bincount(codes, self.dataset.labels)
         rows = [

@@ -8,13 +8,14 @@ import pandas as pd
 from fairops.analysis.findings import Findings
 from fairops.analysis.significance import ALPHA, title_of
 from fairops.analysis.verdicts import BETTER, NO_VERDICT, NOT_SIGNIFICANT, WORSE, Verdict
-from fairops.metrics import FU_SCORES, METRICS
-from fairops.reporting.leaderboard import marked_names
+from fairops.errors import number
+from fairops.metrics import FU_SCORES, METRICS, utility_of
+from fairops.reporting.leaderboard import marked_names, stored_decision_text
 from fairops.reporting.text import p_text
 
 _PHRASES = {
     BETTER: "It beats {}",
-    WORSE: "It scores below {}",
+    WORSE: "It scores worse than {}",
     NOT_SIGNIFICANT: "It does not differ significantly from {}",
     NO_VERDICT: "There is no verdict against {}",
 }
@@ -36,6 +37,10 @@ def scope(findings: Findings) -> str:
         f"{results.dataset}: {len(results.models)} models, {results.config['rows']:,} rows, "
         f"groups by {' × '.join(results.config['groups'])}, protocol {results.protocol.name}"
     )
+
+
+def decision(findings: Findings) -> str:
+    return stored_decision_text(findings.results.config)
 
 
 def method(findings: Findings) -> str:
@@ -73,7 +78,18 @@ def _conclusion(verdict: Verdict, findings: Findings) -> Conclusion:
             f", from accuracy {row['accuracy']:.3f} and {fairness} {row[fairness]:.3f} "
             f"(chance level {row[f'{fairness}_chance']:.3f})"
         )
-    sentences = [f"{figures}.", *_references(verdict, findings), *_rivals(verdict, board)]
+    elif verdict.metric == "impact_ratio":
+        utility = utility_of(findings.results.policy)
+        figures += (
+            f" (chance level {row['impact_ratio_chance']:.3f}), at {utility} {row[utility]:.3f}"
+        )
+    elif not METRICS[verdict.metric].compares_groups:
+        figures += f", at impact_ratio {number(row['impact_ratio'])}"
+    sentences = [
+        f"{figures}. It selects {row['selection_rate']:.1%}.",
+        *_references(verdict, findings),
+        *_rivals(verdict, board),
+    ]
     return Conclusion(question, marked_names(board)[verdict.best], sentences)
 
 
@@ -93,7 +109,7 @@ def _references(verdict: Verdict, findings: Findings) -> list[str]:
             figures.append(f"{verdict.beside} {p_text(rival['p_beside'])}")
         who = f"{'the baseline ' * (name in baselines)}{marked_names(models)[name]}"
         if rival["difference"] < 0 and rival["outcome"] != WORSE:
-            who += ", whose mean is higher"
+            who += ", whose mean is better"
         sentences.append(f"{_PHRASES[rival['outcome']].format(who)} ({', '.join(figures)}).")
     return sentences
 
@@ -106,7 +122,7 @@ def _rivals(verdict: Verdict, board: pd.DataFrame) -> list[str]:
     headings = {
         NOT_SIGNIFICANT: "Not significantly different",
         NO_VERDICT: "No verdict",
-        WORSE: "Score above it",
+        WORSE: "Score better",
     }
     beaten = len(verdict.with_outcome(BETTER))
     return [f"It beats {beaten or 'none'} of the other {len(verdict.rivals)}."] + [

@@ -8,6 +8,8 @@ import numpy as np
 from fairops.data.dataset import Dataset
 from fairops.metrics import Groups
 from fairops.model.columns import Column
+from fairops.model.policy import Policy
+from fairops.reporting.text import comparison_text
 
 _WIDTH = 80
 _MOST_LISTED = 40
@@ -15,12 +17,13 @@ _MOST_LISTED = 40
 
 def describe(dataset: Dataset) -> str:
     """Column types, the positive class, group sizes and label rates, within 80 columns."""
-    negative, positive = dataset.classes
+    (negative, positive), label = dataset.classes, str(dataset.labels.name)
     own_test = "" if dataset.test_rows is None else f", {len(dataset.test_rows):,} kept for tests"
     lines = [
         f"{dataset.name}: {len(dataset.labels):,} rows{own_test}",
         f"Label: {dataset.labels.name}; positive class '{positive}' "
         f"({dataset.labels.mean():.1%} of rows), negative '{negative}'",
+        f"Favorable: {Policy(favorable=dataset.favorable).meaning(label, dataset.classes)}",
     ]
     kinds = {
         "Numbers": [c for c in dataset.inputs if not c.is_categorical],
@@ -34,11 +37,27 @@ def describe(dataset: Dataset) -> str:
             lines.append(f"{kind}: {shown}" + (f" and {rest:,} more" if rest > 0 else ""))
     seen = "an input" if set(dataset.protected) & set(dataset.inputs) else "not an input"
     lines.append(f"Protected: {' × '.join(c.name for c in dataset.protected)} ({seen})")
+    lines += [*comparison_text(dataset.comparison), *_row_lines(dataset)]
     wrapped = [
         textwrap.fill(line, _WIDTH, subsequent_indent="  ", break_on_hyphens=False)
         for line in lines
     ]
     return "\n".join([*wrapped, *_group_lines(dataset)]).replace("\xa0", " ")
+
+
+def _row_lines(dataset: Dataset) -> list[str]:
+    lines, roles = [], dataset.roles
+    if (weights := dataset.weights) is not None:
+        lines.append(
+            f"Weight: {roles['weight']}, from {weights.min():g} to {weights.max():g}; the shares "
+            "shown here are unweighted"
+        )
+    if dataset.ids is not None:
+        lines.append(f"Id: {roles['id']}, {dataset.ids.max() + 1:,} different")
+    if dataset.times is not None and dataset.period:
+        first, last = dataset.period
+        lines.append(f"Time: {roles['time']}, {dataset.times.max() + 1:,} from {first} to {last}")
+    return lines
 
 
 def outline(dataset: Dataset) -> dict[str, Any]:
@@ -51,6 +70,8 @@ def outline(dataset: Dataset) -> dict[str, Any]:
         "label": dataset.labels.name,
         "positive": dataset.classes[1],
         "negative": dataset.classes[0],
+        "favorable": dataset.classes[dataset.favorable],
+        "roles": dataset.roles,
         "inputs": [
             {"name": c.name, "kind": c.kind, "edges": list(c.edges)} for c in dataset.inputs
         ],

@@ -12,7 +12,7 @@ from markupsafe import Markup
 from fairops import __version__
 from fairops.errors import number
 from fairops.io.writing import check_destination, replacing
-from fairops.metrics import METRICS
+from fairops.metrics import METRICS, metric_named
 from fairops.reporting.text import direction_note
 
 if TYPE_CHECKING:
@@ -32,7 +32,9 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"number": number, "thousands": "{:,.0f}".format}
-    environment.globals.update(version=__version__, metrics=METRICS, direction=direction_note)
+    environment.globals.update(
+        version=__version__, metrics=METRICS, metric_named=metric_named, direction=direction_note
+    )
     return environment
 
 

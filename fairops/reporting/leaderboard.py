@@ -1,55 +1,91 @@
 """A benchmark's models side by side, for the terminal and for the run's description."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fairops.analysis.leaderboard import best_value
-from fairops.metrics import FAIRNESS, FU_SCORES, METRICS, SUBGROUP_AUCS
-from fairops.reporting.text import direction_note, markdown_text
+from fairops.analysis.leaderboard import best_value, contenders
+from fairops.errors import number, shortened
+from fairops.metrics import FAIRNESS, FU_SCORES, METRICS, SUBGROUP_AUCS, metric_named, split_key
+from fairops.model.policy import DEFAULT_POLICY, Policy
+from fairops.reporting.text import decision_text, direction_note, markdown_text
+from fairops.tracking.reading import comparison_of, policy_of
 
-PANELS = (("accuracy", *FAIRNESS), ("auc", *FU_SCORES))
 AUC_PANEL = ("auc", *SUBGROUP_AUCS)
-_DETAILS = (*AUC_PANEL, "selection_ratio")
+# Shown only where the policy calls for them. A metric that is not listed here is always shown.
+_SOMETIMES = {"accuracy", "selection_rate", "impact_ratio", "selection_ratio", "cost", "brier"}
+_SOMETIMES |= {"balanced_accuracy", "precision", "recall", "average_precision", "smd"}
+_SOMETIMES |= {"predictive_parity", "calibration_gap", *AUC_PANEL, *FAIRNESS, *FU_SCORES}
 MARKS = {
     "collapsed": ("c", "collapsed: it nearly always gives one answer, so it is never the best"),
     "reads_groups": ("g", "reads a protected column to predict, which some uses forbid"),
     "optimistic": ("o", "optimistic: these test rows helped to choose its settings"),
+    "off_share": ("s", "selects another share, since its scores tie, so it does not compete"),
 }
 
 
-def headline_metrics() -> list[str]:
-    """All but those that the report folds away."""
-    return [key for key in METRICS if key not in _DETAILS]
+def stored_decision_text(config: dict[str, Any]) -> str:
+    """From a benchmark's configuration."""
+    described = config["label"], config["classes"], config.get("roles", {})
+    return decision_text(policy_of(config), *described, comparison_of(config))
 
 
-def panels(with_aucs: bool = False) -> list[tuple[str, ...]]:
-    """Four metrics fit a terminal. Those that no panel above lists come last."""
-    rest = [key for key in headline_metrics() if not any(key in panel for panel in PANELS)]
-    more = [tuple(rest[start : start + 4]) for start in range(0, len(rest), 4)]
-    return [*PANELS, *([AUC_PANEL] if with_aucs else []), *more]
+def _in_fours(keys: Sequence[str], first: tuple[str, ...] = ()) -> list[tuple[str, ...]]:
+    room = 4 - len(first)
+    return [(*first, *keys[start : start + room]) for start in range(0, len(keys), room)]
+
+
+def panels(
+    policy: Policy = DEFAULT_POLICY, columns: Sequence[str] = (), with_aucs: bool = False
+) -> list[tuple[str, ...]]:
+    """What matters under the policy, in tables that fit a terminal."""
+    alone = [f"impact_ratio[{column}]" for column in columns] if len(columns) > 1 else []
+    impact = _in_fours(["impact_ratio", *alone], ("selection_rate",))
+    if policy.cuts_at_half:
+        shown = [("accuracy", *FAIRNESS), ("auc", *FU_SCORES), *impact]
+    else:
+        utility = "cost" if policy.cost else "average_precision"
+        useful = [("selection_rate", utility, "precision", "recall")]
+        shown = [*useful, *impact, ("selection_rate", *FAIRNESS), ("accuracy", "auc")]
+    others = _in_fours([key for key in METRICS if key not in _SOMETIMES])
+    return [*shown, *([AUC_PANEL] if with_aucs else []), *others]
+
+
+def headline_metrics(policy: Policy = DEFAULT_POLICY, columns: Sequence[str] = ()) -> list[str]:
+    return list(dict.fromkeys(key for panel in panels(policy, columns) for key in panel))
 
 
 def heading(key: str) -> str:
-    return METRICS[key].heading or METRICS[key].name
+    metric, column = metric_named(key), split_key(key)[1]
+    return f"by {shortened(column, 11)}" if column else metric.heading or metric.name
 
 
 def cells(models: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
-    """`mean ± deviation` for each model and metric, with a star on each metric's best."""
+    """`mean ± deviation` for each model and metric, with a star on each metric's best.
 
-    def column(key: str) -> list[str]:
-        best = best_value(models, key)
-        return [
-            "undefined"
-            if np.isnan(mean)
-            else f"{mean:.3f}"
-            + ("" if np.isnan(deviation) else f"±{deviation:.3f}")
-            + ("*" if mean == best and not collapsed else "")
-            for mean, deviation, collapsed in models[[key, f"{key}_std", "collapsed"]].values
+    A pooled metric has its chance level instead of a deviation.
+    """
+
+    def figure(key: str, row: dict[str, Any]) -> str:
+        if key == "selection_rate":
+            return f"{row[key]:.1%}"
+        if metric_named(key).pooled:
+            return f"{row[key]:.3f} ({number(row.get(f'{key}_chance'), 2)})"
+        return f"{row[key]:.3f}" + (
+            "" if np.isnan(row[f"{key}_std"]) else f"±{row[f'{key}_std']:.3f}"
+        )
+
+    def column(key: str) -> pd.Series:
+        best = (models[key] == best_value(models, key)) & contenders(models)
+        texts = [
+            "undefined" if np.isnan(row[key]) else figure(key, row) + "*" * is_best
+            for row, is_best in zip(models.to_dict("records"), best, strict=True)
         ]
+        return pd.Series(texts, models.index, name=heading(key), dtype=object)
 
-    return pd.DataFrame({heading(key): column(key) for key in keys}, index=models.index)
+    return pd.concat(map(column, keys), axis=1)
 
 
 def marks(models: pd.DataFrame) -> dict[str, str]:
@@ -68,19 +104,26 @@ def mark_legend(models: pd.DataFrame, form: str = "[{}] {}") -> list[str]:
     return [form.format(*mark) for flag, mark in MARKS.items() if models[flag].any()]
 
 
-def legend(models: pd.DataFrame) -> list[str]:
-    star = f"* the best mean; {direction_note()}; ± is the deviation over the folds"
-    return [star, *mark_legend(models, "{} {}")]
+def legend(models: pd.DataFrame, keys: Sequence[str]) -> list[str]:
+    return [
+        f"* the best mean; {direction_note(keys)}; ± is the deviation over the folds",
+        "Impact ratio: the lowest selection rate of a group over its reference group's, over all "
+        "folds; in brackets, what a model with no real gap would score",
+        *mark_legend(models, "{} {}"),
+    ]
 
 
-def markdown(models: pd.DataFrame) -> str:
-    table = cells(models, [key for key in METRICS if key in ("auc", *headline_metrics())])
-    rows = [["Model", "Flags", *table.columns]]
+def markdown(models: pd.DataFrame, policy: Policy, columns: Sequence[str], decision: str) -> str:
+    keys = headline_metrics(policy, columns)
+    table = cells(models, keys)
+    rows = [["Model", "Flags", *map(markdown_text, table.columns)]]
     for (name, row), mark in zip(table.iterrows(), marks(models).values(), strict=True):
         starred = [f"**{cell[:-1]}**" if cell.endswith("*") else cell for cell in row]
         # MLflow draws tables with no padding, so each cell ends in a wide space.
         starred = [f"{cell}&emsp;" for cell in starred]
         rows.append([markdown_text(str(name)), mark, *starred])
     rows.insert(1, ["---"] * len(rows[0]))
-    notes = [note.replace("* the", "Bold: the") + "." for note in legend(models)]
-    return "\n\n".join(["\n".join(f"|{'|'.join(row)}|" for row in rows), *notes])
+    notes = [note.replace("* the", "Bold: the") + "." for note in legend(models, keys)]
+    return "\n\n".join(
+        [markdown_text(decision), "\n".join(f"|{'|'.join(row)}|" for row in rows), *notes]
+    )

@@ -7,18 +7,18 @@ from typing import Any
 import pandas as pd
 
 from fairops.analysis.findings import Findings
-from fairops.analysis.leaderboard import best_value
+from fairops.analysis.leaderboard import best_value, contenders
 from fairops.analysis.policies import EFFICIENCIES
 from fairops.analysis.ranks import RANKED
 from fairops.analysis.significance import TESTS, title_of
-from fairops.metrics import FAIRNESS, FU_SCORES, METRICS
+from fairops.metrics import FAIRNESS, FU_SCORES, METRICS, utility_of
 from fairops.reporting import conclusions
 from fairops.reporting.exports import write_table
 from fairops.reporting.html import embed, render
 from fairops.reporting.leaderboard import headline_metrics, mark_legend, marked_names
 from fairops.reporting.p_value_maps import heat_map
 from fairops.reporting.plots.curves import curve_figures
-from fairops.reporting.plots.trade_offs import model_colours, trade_off_figure
+from fairops.reporting.plots.trade_offs import fairness_axes, model_colours, trade_off_figure
 from fairops.reporting.text import markdown_text, mean_text, p_text
 
 REPORT, TABLES = "report.html", "tables"
@@ -45,7 +45,6 @@ def write_report(
         left_out=tables["left_out"].to_dict("records"),
         table_names=list(tables),
         command=command,
-        headline=headline_metrics(),
         fairness=FAIRNESS,
         fu_scores=FU_SCORES,
         efficiencies=EFFICIENCIES,
@@ -60,6 +59,7 @@ def summary_markdown(findings: Sequence[Findings]) -> str:
     lines = []
     for one in findings:
         lines += [f"### {markdown_text(conclusions.scope(one))}", ""]
+        lines += [markdown_text(conclusions.decision(one)), ""]
         lines += [f"> {markdown_text(warning)}\n" for warning in one.results.warnings]
         for question, best, sentences in conclusions.conclusions(one):
             lines.append(f"- **{question}: {markdown_text(best)}**")
@@ -71,24 +71,35 @@ def summary_markdown(findings: Sequence[Findings]) -> str:
 
 def _section(findings: Findings) -> dict[str, Any]:
     board, results = findings.board, findings.results
-    standing = board[~board["collapsed"]]
-    chance = {key: standing[f"{key}_chance"].median() for key in FAIRNESS}
-    marked = marked_names(board)
-    metrics = [*(verdict.metric for verdict in findings.verdicts), *METRICS]  # the judged first
+    standing, axes = board[~board["collapsed"]], fairness_axes(results.policy)
+    chance = {key: standing[f"{key}_chance"].median() for key in axes}
+    headline = headline_metrics(results.policy, results.config["groups"])
+    details = [key for key in results.tested_keys if key not in headline]
+    marked, utility = marked_names(board), utility_of(results.policy)
+    metrics = [*(verdict.metric for verdict in findings.verdicts), *results.tested_keys]
     return {
         "findings": findings,
         "dataset": results.dataset,
         "scope": conclusions.scope(findings),
+        "decision": conclusions.decision(findings),
+        "headline": headline,
+        "details": details,
+        "contenders": contenders(board).to_dict(),
+        "utility": METRICS[utility],
+        "impact": _impact(findings),
         "conclusions": conclusions.conclusions(findings),
         "method": conclusions.method(findings),
         "legend": mark_legend(board),
         "marked": marked,
         "board": board.to_dict("index"),
-        "best": {key: best_value(board, key) for key in METRICS},
+        "best": {key: best_value(board, key) for key in (*headline, *details)},
         "colours": model_colours(board),
         "trade_offs": [
-            embed(trade_off_figure(board, key, chance[key]), f"Accuracy against {key}")
-            for key in FAIRNESS
+            embed(
+                trade_off_figure(board, key, chance[key], utility),
+                f"{METRICS[utility].name} against {key}",
+            )
+            for key in axes
         ],
         "test_titles": {name: title_of(name, results.protocol) for name in TESTS},
         "metric_maps": _heat_maps(findings.comparisons, "metric", metrics, results.names),
@@ -124,6 +135,16 @@ def _subgroups(findings: Findings) -> dict[str, Any]:
             title: wide[key].loc[names, sizes.index] for key, title in _GROUP_RATES.items()
         },
         "subgroup_maps": _heat_maps(findings.subgroup_comparisons, "subgroup", mapped, names),
+    }
+
+
+def _impact(findings: Findings) -> dict[str, dict[str, list[dict[str, Any]]]]:
+    """By protected column, then by model: a cell for each group."""
+    return {
+        column: {
+            model: cells.to_dict("records") for model, cells in rows.groupby("model", sort=False)
+        }
+        for column, rows in findings.impact_ratios.groupby("column", sort=False)
     }
 
 

@@ -2,12 +2,14 @@
 
 import math
 import re
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 import pandas as pd
 
 from fairops.errors import listing, number
-from fairops.metrics import METRICS
+from fairops.metrics import METRICS, Comparison, metric_named
+from fairops.model.policy import Policy
 
 
 def mean_text(mean: float, deviation: float) -> str:
@@ -26,6 +28,45 @@ def markdown_text(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
 
 
-def direction_note() -> str:
-    lower = [key for key, metric in METRICS.items() if not metric.higher_is_better]
+def direction_note(keys: Iterable[str] = METRICS) -> str:
+    lower = [key for key in keys if metric_named(key).higher_is_better is False]
     return "1 is best" + (f", but lower is better for {listing(lower)}" if lower else "")
+
+
+def policy_text(policy: Policy, label: str, classes: Sequence[str]) -> str:
+    negative, positive = (f"{label} = {name}" for name in classes)
+    if policy.cost:
+        return (
+            f"Each model cuts its scores where errors cost least: {policy.cost[0]:g} for wrongly "
+            f"deciding {positive}, and {policy.cost[1]:g} for wrongly deciding {negative}"
+        )
+    if policy.select:
+        return f"Each model selects the {100 * policy.select:g}% with the most favorable scores"
+    return f"A score above {policy.threshold:g} decides {positive}"
+
+
+def rows_text(roles: Mapping[str, str]) -> list[str]:
+    phrases = {
+        "weight": "Rows are weighted by {}.",
+        "id": "Rows with the same {} are taken as one person's.",
+        "time": "Time is given by {}.",
+    }
+    return [phrases[role].format(column) for role, column in roles.items()]
+
+
+def decision_text(
+    policy: Policy,
+    label: str,
+    classes: Sequence[str],
+    roles: Mapping[str, str],
+    comparison: Comparison,
+) -> str:
+    """What a reader must know to understand a selection rate or a gap."""
+    decided = f"{policy_text(policy, label, classes)}; {policy.meaning(label, classes)}."
+    return " ".join([decided, *comparison_text(comparison), *rows_text(roles)])
+
+
+def comparison_text(comparison: Comparison) -> list[str]:
+    given = listing(f"{column} = {group}" for column, group in comparison.reference.items())
+    separately = ["Gaps go by each protected column alone, and the worst counts."]
+    return [f"Reference: {given}."] * bool(given) + separately * comparison.separately

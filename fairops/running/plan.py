@@ -2,7 +2,7 @@
 
 import traceback
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,8 +12,10 @@ from fairops.data.dataset import Dataset
 from fairops.data.problem import Problem
 from fairops.data.protocols import protocol_named
 from fairops.data.splits import Split, splits_digest
-from fairops.errors import InputError
-from fairops.methods.base import Failure, results_version, stacks
+from fairops.errors import InputError, listing, warn
+from fairops.methods.base import Failure, results_version
+from fairops.methods.fitting import CUT_FOLDS, stacks
+from fairops.model.policy import DEFAULT_POLICY, Policy
 from fairops.running.scoring import FoldResult, StackTask
 from fairops.running.suites import Entry
 from fairops.tracking import schema
@@ -22,6 +24,14 @@ from fairops.tracking import schema
 def data_marks(dataset: Dataset) -> list[str]:
     """For keys. Results from before outliers were clipped are wrong, and must not be resumed."""
     return ["outliers"] * dataset.has_outliers
+
+
+def decision_digest(problem: Problem) -> str | None:
+    """For keys: how decisions are made and groups compared, unless both are the default."""
+    usual = vars(DEFAULT_POLICY)
+    policy = {name: value for name, value in vars(problem.policy).items() if value != usual[name]}
+    stated = policy | problem.groups.comparison.stated()
+    return fingerprint(stated) if stated else None
 
 
 @dataclass(frozen=True)
@@ -52,10 +62,12 @@ class Plan:
     seed: int
     splits: list[Split]
     entries: list[Entry]
+    policy: Policy = DEFAULT_POLICY
 
     @cached_property
     def everything(self) -> Problem:
-        return Problem.of(self.dataset, self.seed, protocol_named(self.protocol).inner_split)
+        inner_split = protocol_named(self.protocol).inner_split
+        return Problem.of(self.dataset, self.seed, inner_split, self.policy)
 
     @cached_property
     def splits_digest(self) -> str:
@@ -69,6 +81,7 @@ class Plan:
             entry.tags.get(schema.STUDY),
             *work,
             *data_marks(self.dataset),
+            *filter(None, [decision_digest(self.everything)]),
         )
 
     @property
@@ -76,16 +89,43 @@ class Plan:
         # The flags too, or a repeat would show those of the earlier run.
         return fingerprint([[self.key_of(e), e.baseline, e.optimistic] for e in self.entries])
 
-    def check(self) -> None:
+    def _check_classes(self) -> None:
         for split in self.splits:
             if len(set(self.everything.labels[split.train])) < 2 or not len(split.test):
+                units = "rows" if self.dataset.ids is None else "rows or ids"
                 raise InputError(
-                    f"'{self.dataset.name}' has too few rows of one class for the protocol "
+                    f"'{self.dataset.name}' has too few {units} of one class for the protocol "
                     f"'{self.protocol}': a fold would train on a single class."
                 )
+
+    def feasible(self) -> "Plan":
+        """Without the models that cannot honour an option, as long as another is left to train."""
+        self._check_classes()
+        sample = self.everything.take(self.splits[0].train, 0)
+        obstacles = [entry.method.obstacle(sample) for entry in self.entries]
+        kept = [entry for entry, why in zip(self.entries, obstacles, strict=True) if not why]
+        if len(kept) in (1, len(self.entries)):
+            return self
+        for obstacle in dict.fromkeys(filter(None, obstacles)):
+            names = (
+                e.name for e, why in zip(self.entries, obstacles, strict=True) if why == obstacle
+            )
+            warn(f"Leaving out {listing(names)}: {obstacle}.")
+        return replace(self, entries=kept)
+
+    def check(self) -> None:
+        self._check_classes()
         sample = self.everything.take(self.splits[0].train, 0)
         for entry in self.entries:
+            if obstacle := entry.method.obstacle(sample):
+                raise InputError(f"Cannot train {entry.name}: {obstacle}. Choose other --models.")
             entry.method.check(sample)
+        cut_in_sample = [entry.name for entry in self.entries if entry.method.overfits]
+        if cut_in_sample and self.policy.needs_fit and not sample.inner_splits(CUT_FOLDS):
+            warn(
+                "The first training rows hold too few times to validate on later ones, so there "
+                f"the cut of {listing(cut_in_sample)} comes from the rows that it was fitted to."
+            )
 
     def tasks(self, done: Collection[str]) -> list[PlannedTask]:
         """The tasks that unfinished models need, longest stack first.
@@ -95,6 +135,7 @@ class Plan:
         sample, folds = self.everything.take(self.splits[0].train, 0), len(self.splits)
         tested = np.concatenate([split.test for split in self.splits])
         minority, planned = self.everything.groups.take(tested).minority(), []
+        sizes = self.everything.groups.judged_on(tested).sizes
         for positions in stacks([entry.method for entry in self.entries]):
             entries = [self.entries[position] for position in positions]
             if all(self.key_of(entry) in done for entry in entries):
@@ -104,7 +145,7 @@ class Plan:
             per_fold = sum(member.seconds(sample) for member in members)
             for start in range(0, folds, size):
                 splits = dict(list(enumerate(self.splits))[start : start + size])
-                task = StackTask(self.everything, members, splits, minority)
+                task = StackTask(self.everything, members, splits, minority, sizes)
                 planned.append(
                     (per_fold * folds, PlannedTask(task, entries, per_fold * len(splits)))
                 )

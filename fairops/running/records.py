@@ -3,7 +3,7 @@
 import platform
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from importlib import metadata
 from typing import Any
 
@@ -17,6 +17,7 @@ from fairops.model.fitted import FittedModel
 from fairops.running.plan import Plan
 from fairops.running.scoring import QUANTILE_LEVELS, FoldResult
 from fairops.running.suites import Entry
+from fairops.stats.chance import pooled_summary
 from fairops.tracking import models, schema
 from fairops.tracking.artifacts import Artifact
 from fairops.tracking.benchmarks import Child
@@ -29,12 +30,18 @@ def versions() -> dict[str, str]:
     return own | {package: metadata.version(package) for package in _PACKAGES.split()}
 
 
+def _joined(given: Any, separator: str) -> Any:
+    return separator.join(map(str, given)) if isinstance(given, list | tuple) else given
+
+
 def command_line(command: str, options: Mapping[str, Any]) -> str:
     words = ["fairops", command]
     for name, given in options.items():
         flag = "--" + name.replace("_", "-")
         if isinstance(given, Mapping):
-            given = [f"{key}={','.join(map(str, items))}" for key, items in given.items()]
+            given = [f"{key}={_joined(items, ',')}" for key, items in given.items()]
+        elif name == "cost":
+            given = _joined(given, ":")
         for value in given if isinstance(given, list | tuple) else [given]:
             if value is True:
                 words.append(flag)
@@ -51,6 +58,7 @@ def benchmark_tags(plan: Plan) -> dict[str, Any]:
         schema.SPLITS_DIGEST: plan.splits_digest,
         schema.PROTOCOL: plan.protocol,
         schema.SUITE: plan.suite,
+        schema.POLICY: str(plan.policy),
         schema.OPTIMISTIC: any(entry.optimistic for entry in plan.entries),
         **{key: value for entry in plan.entries for key, value in entry.tags.items()},
     }
@@ -65,6 +73,9 @@ def benchmark_config(plan: Plan, command: str) -> dict[str, Any]:
         "classes": list(plan.dataset.classes),
         "groups": [column.name for column in plan.dataset.protected],
         "warnings": list(plan.dataset.warnings),
+        "roles": plan.dataset.roles,
+        "policy": asdict(plan.everything.policy),
+        "comparison": asdict(plan.dataset.comparison),
         "protocol": plan.protocol,
         "seed": plan.seed,
         "suite": plan.suite,
@@ -119,6 +130,10 @@ def _artifacts(plan: Plan, folds: Sequence[FoldResult]) -> dict[str, Artifact]:
         schema.TRAIN_QUANTILES: pd.DataFrame(quantiles),
         models.FOLDER: replace(folds[0].model, classes=plan.dataset.classes),
     }
+    tested = np.concatenate([split.test for split in plan.splits])
+    facts = {"weight": plan.dataset.weights, "id": plan.dataset.ids}
+    if given := {name: values[tested] for name, values in facts.items() if values is not None}:
+        artifacts[schema.ROWS] = pd.DataFrame(given)
     if any(fold.choice for fold in folds):
         artifacts[schema.CHOICES] = [{"fold": i, **(f.choice or {})} for i, f in enumerate(folds)]
     return artifacts
@@ -154,7 +169,18 @@ def model_record(plan: Plan, entry: Entry, outcomes: Sequence[FoldResult | Failu
     folds = [outcome for outcome in outcomes if isinstance(outcome, FoldResult)]
     protected = [column.name for column in plan.dataset.protected]
     tags[schema.READS_GROUPS] = any(reads_groups(fold.model, protected) for fold in folds)
-    metrics, curves = [fold.metrics for fold in folds], _mean_curves(folds)
+    if plan.policy.select:
+        missed = [fold.model.policy.is_off_share for fold in folds]
+        tags[schema.OFF_SHARE] = method.name != "constant" and bool(np.mean(missed) >= 0.5)
     return Child(
-        "model", entry.name, key, method.spec(), tags, metrics, curves, _artifacts(plan, folds)
+        "model",
+        entry.name,
+        key,
+        method.spec(),
+        tags,
+        [fold.metrics for fold in folds],
+        _mean_curves(folds),
+        _artifacts(plan, folds),
+        pooled=pooled_summary([fold.tested for fold in folds]),
+        columns=protected,
     )

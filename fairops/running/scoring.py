@@ -1,6 +1,6 @@
 """A worker's task in a benchmark: fit one stack on some folds, and score their test rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,8 @@ from threadpoolctl import threadpool_limits
 from fairops.data.problem import Problem
 from fairops.data.splits import Split
 from fairops.engine.history import Curve
-from fairops.methods.base import Failure, Fit, Method, decide, fit_all, predictions_of
+from fairops.methods.base import Failure, Fit, Method
+from fairops.methods.fitting import decide, fit_all, predictions_of
 from fairops.metrics import Predictions
 from fairops.model.fitted import FittedModel
 
@@ -26,17 +27,22 @@ class FoldResult:
     model: FittedModel
 
 
+def _quantiles(scores: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    if weights is not None:
+        return np.quantile(scores, QUANTILE_LEVELS, method="inverted_cdf", weights=weights)
+    return np.interp(QUANTILE_LEVELS * (len(scores) - 1), np.arange(len(scores)), np.sort(scores))
+
+
 def _score(
     fit: Fit, train: Problem, test: Problem, minority: dict[str, str] | None
 ) -> FoldResult | Failure:
     tested = predictions_of(fit.model, test, minority)
     if tested.has_diverged:
         return Failure("Training diverged: some scores are not finite. Try a lower learning rate.")
-    ordered = np.sort(decide(fit.model, train)[0])
     return FoldResult(
         tested,
         tested.measure() | fit.metrics,
-        np.interp(QUANTILE_LEVELS * (len(ordered) - 1), np.arange(len(ordered)), ordered),
+        _quantiles(decide(fit.model, train)[0], train.weights),
         fit.curves,
         fit.choice,
         fit.model,
@@ -50,6 +56,8 @@ class StackTask:
     splits: dict[int, Split]
     """By fold index."""
     minority: dict[str, str] | None = None
+    tested_sizes: np.ndarray | None = None
+    """Of the groups, over the test rows of all the benchmark's folds."""
 
     def __call__(self) -> dict[int, list[FoldResult | Failure]]:
         trains = [self.everything.take(split.train, split.seed) for split in self.splits.values()]
@@ -61,6 +69,11 @@ class StackTask:
                 self.splits.items(), trains, fits, strict=True
             ):
                 test = self.everything.take(split.test, split.seed)
+                groups = replace(test.groups, shared_sizes=self.tested_sizes)
+                # Folds test a row again, which its id has to show when they are pooled.
+                test = replace(
+                    test, groups=groups, ids=split.test if test.ids is None else test.ids
+                )
                 results[fold] = [
                     _score(fit, train, test, self.minority) if isinstance(fit, Fit) else fit
                     for fit in outcomes

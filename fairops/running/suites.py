@@ -142,7 +142,7 @@ def with_epochs(methods: Sequence[Method], epochs: int) -> list[Method]:
 
 def default_suite(dataset: Dataset, method: str | None = None) -> str:
     """The dataset's usual suite, unless only another has the method of a study's winner."""
-    usual = "dissertation" if dataset.is_bundled else "frontier"
+    usual = dataset.suite or ("dissertation" if dataset.is_bundled else "frontier")
     for suite in [usual, *shipped("suites")] if method else []:
         if any(entry.method.name == method for entry in load_suite(suite).entries):
             return suite

@@ -35,6 +35,12 @@ def paired_t(differences: np.ndarray) -> Significance:
     return corrected_t(differences, 0.0)
 
 
+def pseudo_values(whole: np.ndarray, without_each: np.ndarray) -> np.ndarray:
+    """Tukey's jackknife: each fold's part in a pooled value, such that their mean is that value."""
+    folds = without_each.shape[-1]
+    return whole[..., None] - (folds - 1) * (without_each - without_each.mean(-1, keepdims=True))
+
+
 def _deviation_within_repeats(differences: np.ndarray) -> np.ndarray:
     """Fold 2 × repeat + half. NaN unless all ten folds are defined."""
     halves = differences.reshape(*differences.shape[:-1], 5, 2)

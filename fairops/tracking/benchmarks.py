@@ -9,7 +9,7 @@ from mlflow.entities import Dataset as DatasetEntity
 from mlflow.entities import DatasetInput, InputTag, Run
 
 from fairops.data.dataset import Dataset
-from fairops.metrics import by_key, mostly_collapsed, summarize
+from fairops.metrics import by_key, mostly_collapsed, split_key, summarize
 from fairops.tracking import models, schema
 from fairops.tracking.artifacts import Artifact, log_artifacts
 from fairops.tracking.parents import Parent
@@ -29,6 +29,10 @@ class Child:
     curves: Mapping[str, Sequence[tuple[int, float]]] = field(default_factory=dict)
     artifacts: Mapping[str, Artifact] = field(default_factory=dict)
     failure: str | None = None
+    pooled: Mapping[str, float] = field(default_factory=dict)
+    """Figures of all the folds together, which replace their means."""
+    columns: Sequence[str] = ()
+    """The protected ones."""
 
 
 def log_child(parent: Parent, child: Child) -> Run:
@@ -43,7 +47,9 @@ def log_child(parent: Parent, child: Child) -> Run:
         store.finish(run_id, "FAILED")
         return store.get_run(run_id)
     series = {
-        schema.FOLD + key: list(enumerate(values)) for key, values in by_key(child.folds).items()
+        schema.FOLD + key: list(enumerate(values))
+        for key, values in by_key(child.folds).items()
+        if split_key(key)[1] is None
     }
     curves = {schema.CURVE + name: curve for name, curve in child.curves.items()}
     tags: dict[str, Any] = {
@@ -51,7 +57,8 @@ def log_child(parent: Parent, child: Child) -> Run:
     }
     if models.FOLDER in child.artifacts:
         tags[schema.MODEL_URI] = models.model_uri(run_id)
-    store.log(run_id, params, summarize(child.folds), tags, {**series, **curves})
+    metrics = schema.stored_metrics({**summarize(child.folds), **child.pooled}, child.columns)
+    store.log(run_id, params, metrics, tags, {**series, **curves})
     if child.artifacts:
         log_artifacts(store, run_id, child.artifacts)
     store.finish(run_id)

@@ -60,7 +60,9 @@ def save_model(model: FittedModel, path: Path, notes: Mapping[str, Any] | None =
     requirements += getattr(model.predictor, "requirements", [])
     python = ".".join(map(str, sys.version_info[:3]))
     outputs = Schema([ColSpec("double", "score"), ColSpec("long", "prediction")])
-    classes = {"classes": list(model.classes)} if model.classes else {}
+    decision: dict[str, Any] = {"policy": str(model.policy)}
+    if classes := model.classes:
+        decision |= {"classes": list(classes), "favorable": classes[model.policy.favorable]}
     columns = {column.name: column.kind for column in model.columns}
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():
         # An input example would put a row of the user's data into every model.
@@ -76,7 +78,7 @@ def save_model(model: FittedModel, path: Path, notes: Mapping[str, Any] | None =
             code_paths=[str(runtime)],
             conda_env={"dependencies": [f"python={python}", "pip", {"pip": requirements}]},
             signature=ModelSignature(outputs=outputs),
-            metadata={"columns": columns, **classes, **(notes or {})},
+            metadata={"columns": columns, **decision, **(notes or {})},
         )
 
 

@@ -2,6 +2,7 @@
 
 import shlex
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -10,9 +11,12 @@ import pandas as pd
 from mlflow.entities import Run
 
 from fairops.errors import InputError, unknown
+from fairops.metrics import Comparison, Groups, Predictions, metric_keys, summarize
+from fairops.model.policy import Policy
 from fairops.passwords import without_password
+from fairops.stats.chance import pooled_summary
 from fairops.tracking import schema
-from fairops.tracking.artifacts import read_artifact
+from fairops.tracking.artifacts import is_elsewhere, read_artifact
 from fairops.tracking.store import Store, as_param
 
 
@@ -22,6 +26,15 @@ class LeftOut(NamedTuple):
     name: str
     run_id: str
     reason: str
+
+
+def policy_of(config: dict[str, Any]) -> Policy:
+    """From a benchmark's configuration. An older one has none, and cut at 0.5."""
+    return Policy.from_json(config.get("policy", {}))
+
+
+def comparison_of(config: dict[str, Any]) -> Comparison:
+    return Comparison(**config.get("comparison", {}))
 
 
 @dataclass(frozen=True)
@@ -43,14 +56,43 @@ class StoredModel(_Stored):
 
     store: Store = field(repr=False)
     name: str
+    config: dict[str, Any] = field(repr=False)
+    """Its benchmark's."""
 
     def flag(self, tag: str) -> bool:
         return self.tags.get(tag) == "true"
 
-    @property
+    @cached_property
     def metrics(self) -> dict[str, float]:
-        """Each metric's mean over the folds, and its deviation as `<key>_std`."""
-        return {key: value for key, value in self.run.data.metrics.items() if "/" not in key}
+        """Each metric over the folds, with `<key>_std`. Any that is newer than the run is measured
+        on its stored predictions."""
+        columns, later = self.config["groups"], {}
+        logged = schema.named_metrics(self.run.data.metrics, columns)
+        missing = [key for key in metric_keys(columns) if key not in logged]
+        if missing and not is_elsewhere(self.store, self.run):
+            folds = self.tested()
+            later = summarize([fold.measure(*missing) for fold in folds]) | pooled_summary(folds)
+        return {k: np.nan if v is None else v for k, v in sorted((later | logged).items())}
+
+    def tested(self) -> list[Predictions]:
+        """What it decided in each fold."""
+        table, config = self.predictions(), self.config
+        has_rows = config.get("roles", {}).keys() & {"weight", "id"}
+        facts = read_artifact(self.store, self.run, schema.ROWS) if has_rows else pd.DataFrame()
+        protected = table.iloc[:, len(schema.PREDICTION_COLUMNS) :]
+        groups = Groups.of(protected.set_axis(config["groups"], axis=1), comparison_of(config))
+        rows = Predictions(
+            table["label"].to_numpy(dtype=np.int8),
+            table["prediction"].to_numpy(dtype=np.int8),
+            groups.judged_on(np.unique(table["row"], return_index=True)[1]),
+            table["score"].to_numpy(),
+            groups.minority(),
+            facts["weight"].to_numpy() if "weight" in facts else None,
+            facts.get("id", table["row"]).to_numpy(),
+            policy_of(config),
+        )
+        folds = table["fold"].to_numpy()
+        return [rows.take(np.flatnonzero(folds == fold)) for fold in range(len(config["folds"]))]
 
     def folds(self) -> pd.DataFrame:
         """One row a fold and one column a metric."""
@@ -154,7 +196,7 @@ def read_benchmark(store: Store, run: Run) -> StoredBenchmark:
         if name not in by_name:
             omitted.append(LeftOut(name, "", "its run is missing or deleted"))
         elif is_finished(by_name[name]):
-            models.append(StoredModel(by_name[name], store, name))
+            models.append(StoredModel(by_name[name], store, name, config))
         else:
             omitted.append(left_out(by_name[name])._replace(name=name))
     return StoredBenchmark(run, config, models, omitted)

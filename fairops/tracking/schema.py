@@ -1,5 +1,8 @@
 """The names under which runs are stored. They are public: add to them, never rename."""
 
+import re
+from collections.abc import Mapping, Sequence
+
 VERSION = 1
 
 # Tags of every run.
@@ -16,6 +19,7 @@ DATA_DIGEST = "fairops.data_digest"
 SPLITS_DIGEST = "fairops.splits_digest"
 PROTOCOL = "fairops.protocol"
 SUITE = "fairops.suite"
+POLICY = "fairops.policy"  # such as "select 70%"; older runs lack it, and cut at 0.5
 FRESH = "fairops.fresh"
 COMPLETE = "fairops.complete"  # "false" while the same command would still train something
 REPEATS = "fairops.repeats"  # on the parent that `mlflow run` made for a repeat: the original
@@ -27,6 +31,7 @@ PIPELINE = "fairops.pipeline"  # shared by the search, benchmark and analysis of
 MODEL = "fairops.model"  # its name in the suite, which renaming the run leaves as it is
 METHOD = "fairops.method"
 COLLAPSED = "fairops.collapsed"
+OFF_SHARE = "fairops.off_share"  # tied scores keep it from the share that --select asks for
 BASELINE = "fairops.baseline"  # the suite's unmitigated model
 READS_GROUPS = "fairops.reads_groups"  # it needs a protected column to predict
 OPTIMISTIC = "fairops.optimistic"  # test rows helped to choose its settings; on the parent too
@@ -48,6 +53,7 @@ BEST_OF = "fairops.best_of"  # how many models the metrics chose among; absent i
 
 # Metric keys: `<key>`, `<key>_std`, and these prefixes.
 FOLD = "fold/"  # step = fold index; `fold/collapsed` is 0 or 1
+COLUMN = "column/"  # `dem_disp[sex]` is `column/0/dem_disp`: MLflow refuses most names in a key
 CURVE = "train/"  # a loss, averaged over the folds; step = training step
 
 # Of a promotion: `cv/<key>` as the benchmark measured it, and `refit/<key>` on the training rows.
@@ -63,6 +69,7 @@ TRADE_OFF = "trade_off.png"
 # Artifacts of a model.
 PREDICTIONS = "predictions.parquet"
 PREDICTION_COLUMNS = ("fold", "row", "label", "score", "prediction")  # the groups follow, in order
+ROWS = "rows.parquet"  # `weight`, `id` or both, for each row of the predictions, if there are any
 GROUP_RATES = "groups.json"
 TRAIN_QUANTILES = "train_quantiles.parquet"  # fold, level (0 to 1 in steps of 0.001), score
 CHOICES = "choices.json"  # what each fold's inner validation chose
@@ -71,3 +78,22 @@ CHOICES = "choices.json"  # what each fold's inner validation chose
 TRIALS = "trials.json"
 HEAT_MAPS = "heat_maps.png"
 BEST = "best.json"
+
+
+def stored_metrics(metrics: Mapping[str, float], columns: Sequence[str]) -> dict[str, float]:
+    """With each protected column in a key replaced by its position."""
+
+    def stored(key: str) -> str:
+        form = re.fullmatch(r"(\w+)\[(.*)\](\w*)", key, re.DOTALL)
+        return f"{COLUMN}{columns.index(form[2])}/{form[1]}{form[3]}" if form else key
+
+    return {stored(key): value for key, value in metrics.items()}
+
+
+def named_metrics(stored: Mapping[str, float], columns: Sequence[str]) -> dict[str, float]:
+    """The way back, without the folds and the curves."""
+    metrics = {key: value for key, value in stored.items() if "/" not in key}
+    for key, value in stored.items():
+        if form := re.fullmatch(rf"{COLUMN}(\d+)/(\w+?)(_std|_chance|)", key):
+            metrics[f"{form[2]}[{columns[int(form[1])]}]{form[3]}"] = value
+    return metrics

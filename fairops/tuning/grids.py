@@ -15,7 +15,7 @@ from fairops.errors import InputError, warn
 from fairops.methods.auto import Auto
 from fairops.methods.base import Method
 from fairops.methods.registry import make_method
-from fairops.metrics import metric_named
+from fairops.metrics import objective
 from fairops.running.suites import override
 from fairops.yaml_files import read_yaml
 
@@ -113,7 +113,7 @@ def load_grid(base: Mapping[str, Any], grid: str | Path | None = None) -> Grid:
 def tuned(method: Method, metric: str | None) -> Method:
     """The method with its settings chosen from its grid inside each training fold."""
     if metric:
-        metric_named(metric)
+        objective(metric)
     if isinstance(method, Auto):
         if metric not in (None, method.target_metric()):
             warn(f"--metric has no effect on `auto`, which maximises {method.target_metric()}.")

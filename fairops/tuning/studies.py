@@ -28,6 +28,8 @@ from fairops.tuning.grids import Grid, Range
 from fairops.tuning.validation import Validated
 
 ATTRIBUTE = "fairops"
+DECISION = "policy or comparison of groups"
+"""A key of a study's subject, unless both are the default."""
 TPE_ROUND = 8
 """TPE proposes this many trials at a time, so that they can share a stack."""
 
@@ -45,6 +47,7 @@ class Trial:
     collapsed: bool = False
     folds: tuple[dict[str, float | None], ...] = ()
     failure: str | None = None
+    pooled: dict[str, float | None] = field(default_factory=dict)
 
 
 def best_of(trials: Mapping[int, Trial], metric: str) -> Trial | None:
@@ -111,6 +114,10 @@ def _reporting_faults() -> Iterator[None]:
         yield
     except (OptunaError, SQLAlchemyError) as error:
         raise store_failed(error) from error
+
+
+def _with_nulls(metrics: dict[str, float]) -> dict[str, float | None]:
+    return {key: None if np.isnan(value) else value for key, value in metrics.items()}
 
 
 def _plain(value: Any) -> Any:
@@ -180,9 +187,8 @@ class Study:
             own = {"schema": schema.VERSION, "id": uuid.uuid4().hex, "subject": subject, **notes}
             found.set_user_attr(ATTRIBUTE, own)
         study = cls(found, url)
-        differing = [
-            key for key, value in subject.items() if study.about["subject"].get(key) != value
-        ]
+        stored = study.about["subject"]
+        differing = [key for key in subject | stored if stored.get(key) != subject.get(key)]
         if differing:
             raise InputError(
                 f"The study '{name}' differs from this search in its {listing(differing)}. "
@@ -239,9 +245,10 @@ class Study:
                 cell,
                 params | length,
                 spec,
-                summarize(result.folds)[self.about["subject"]["metric"]],
+                (summarize(result.folds) | result.pooled)[self.about["subject"]["metric"]],
                 mostly_collapsed([fold["collapsed"] for fold in result.folds]),
-                tuple({k: None if np.isnan(v) else v for k, v in f.items()} for f in result.folds),
+                tuple(map(_with_nulls, result.folds)),
+                pooled=_with_nulls(result.pooled),
             )
         self.study.add_trial(_frozen(trial, grid, getattr(result, "along", None)))
         return trial

@@ -10,7 +10,8 @@ import pandas as pd
 
 from fairops.data.problem import Problem
 from fairops.errors import warn
-from fairops.methods.base import Fit, stacks
+from fairops.methods.base import Fit
+from fairops.methods.fitting import stacks
 from fairops.methods.registry import make_method
 from fairops.running import records
 from fairops.running.progress import Bar, note, progress_bar
@@ -89,12 +90,14 @@ class TrialLoop:
     def _log(self, trial: Trial) -> None:
         if trial.failure:
             warn(f"Trial {trial.cell} ({trial.params}) failed. {trial.failure}")
-        folds = [{k: np.nan if v is None else v for k, v in fold.items()} for fold in trial.folds]
+        pooled, *folds = (
+            {key: np.nan if value is None else value for key, value in metrics.items()}
+            for metrics in (trial.pooled, *trial.folds)
+        )
         tags = {schema.METHOD: trial.spec["method"], schema.STUDY: self.study.study.study_name}
         name, key = f"trial {trial.cell}", str(trial.cell)
-        log_child(
-            self.parent, Child("trial", name, key, trial.spec, tags, folds, failure=trial.failure)
-        )
+        child = Child("trial", name, key, trial.spec, tags, folds, failure=trial.failure)
+        log_child(self.parent, replace(child, pooled=pooled, columns=self.training.groups.columns))
 
     def _log_summary(self) -> None:
         from fairops.reporting.plots.grid_maps import heat_maps_png
@@ -127,6 +130,7 @@ class TrialLoop:
                 warn(f"The winner could not be refitted on the training part. {fit.reason}")
             # Params cannot change, so they wait until the winner is final.
             params = {f"best.{key}": value for key, value in best.params.items()}
-            store.log(run_id, params, {f"best_{self.metric}": best.value or 0.0})
+            value = {f"best_{self.metric}": best.value or 0.0}
+            store.log(run_id, params, schema.stored_metrics(value, self.training.groups.columns))
         log_artifacts(store, run_id, artifacts)
         store.log(run_id, tags=tags)

@@ -1,13 +1,15 @@
 """A worker's tasks in a search: cross-validate one stack of cells, or refit the winner."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fairops.data.problem import Problem
-from fairops.methods.base import Failure, Fit, Method, Outcome, fit_all, predictions_of
-from fairops.metrics import METRICS, mostly_collapsed, summarize
+from fairops.methods.base import Failure, Fit, Method, Outcome
+from fairops.methods.fitting import fit_all, predictions_of, validated_rows
+from fairops.metrics import metric_named, mostly_collapsed, overall_value
+from fairops.stats.chance import pooled_summary
 
 FOLDS = 5
 
@@ -19,6 +21,7 @@ class Validated:
     folds: list[dict[str, float]]
     along: dict[int, float]
     """The mean of the metric at each length tried, in steps or epochs."""
+    pooled: dict[str, float]
 
 
 def _best_length(
@@ -36,18 +39,19 @@ def _best_length(
         outputs[settings] = [predictions_of(model, rows, minority) for model, rows in pairs]
         if any(fold.has_diverged for fold in outputs[settings]):
             return Failure("Training diverged: some scores are not finite.")
-        folds = [fold.measure(metric) for fold in outputs[settings]]
-        value = summarize(folds)[metric]
+        value = float(overall_value(outputs[settings], metric))
         if np.isfinite(value):
-            ranks[settings] = not mostly_collapsed([fold["collapsed"] for fold in folds]), value
+            collapsed = [float(fold.confusion.collapsed) for fold in outputs[settings]]
+            ranks[settings] = not mostly_collapsed(collapsed), value
     if not ranks:
         return Failure(f"{metric} is undefined in every fold.")
-    best = max(ranks, key=lambda one: (ranks[one][0], METRICS[metric].merit(ranks[one][1])))
+    best = max(ranks, key=lambda one: (ranks[one][0], metric_named(metric).merit(ranks[one][1])))
     folds = [fold.measure() | fit.metrics for fold, fit in zip(outputs[best], fits, strict=True)]
     lengths = {
         getattr(s, "steps", None) or getattr(s, "epochs", None): v for s, (_, v) in ranks.items()
     }
-    return Validated(best, folds, {length: value for length, value in lengths.items() if length})
+    along = {length: value for length, value in lengths.items() if length}
+    return Validated(best, folds, along, pooled_summary(outputs[best]))
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,10 @@ class ValidationTask:
         # A copy, so that what the folds cache goes when the task ends.
         training = self.training.take(np.arange(len(self.training)), self.training.seed)
         inner = training.inner_folds(FOLDS)
-        unseen = [training.take(rows, training.seed) for _, rows in inner]
+        judged = replace(
+            training, groups=training.groups.judged_on(validated_rows(training, FOLDS))
+        )
+        unseen = [judged.take(rows, training.seed) for _, rows in inner]
         minority = training.groups.minority()
         results: list[Validated | Failure] = []
         with threadpool_limits(1):

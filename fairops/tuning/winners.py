@@ -10,7 +10,7 @@ from fairops.methods.registry import make_method
 from fairops.passwords import without_password
 from fairops.running.suites import CONSTANT, Entry
 from fairops.tracking import schema
-from fairops.tuning.studies import Study, best_of, storage_url
+from fairops.tuning.studies import DECISION, Study, best_of, storage_url
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,8 @@ class Winner:
     method: Method
     tags: dict[str, str]
     data_digest: str
+    decision: str | None
+    """How its search made decisions and compared groups, if not by default."""
 
     @classmethod
     def of(cls, name: str, storage: str | None) -> "Winner":
@@ -37,7 +39,9 @@ class Winner:
             schema.STORAGE: without_password(study.url),
             schema.STUDY_RUN: about.get("run_id", ""),
         }
-        return cls(make_method(best.spec), tags, about["subject"]["data"])
+        return cls(
+            make_method(best.spec), tags, about["subject"]["data"], about["subject"].get(DECISION)
+        )
 
     def is_alike(self, entry: Entry) -> bool:
         mine, theirs = self.method.spec(), entry.method.spec()

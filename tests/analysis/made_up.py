@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from fairops.analysis.leaderboard import shown_keys
 from fairops.analysis.results import Fold, Results
 from fairops.data.protocols import PROTOCOLS
-from fairops.metrics import METRICS, Groups, evaluate, mostly_collapsed
+from fairops.metrics import Groups, evaluate, mostly_collapsed
 
 AWKWARD_NAMES = ["Asian, other", "<25", ">25", "=1+1", "<b>x</b>"]
 # Each model's noise, and how far its scores favour the first group.
@@ -51,6 +52,7 @@ def made_up_results(
         "collapsed": [mostly_collapsed(table["collapsed"]) for table in scored],
         "optimistic": False,
         "reads_groups": False,
+        "off_share": False,
         "baseline": [name == names[0] for name in names],
         "family": "",
         "fairness_weight": np.nan,
@@ -78,7 +80,9 @@ def made_up_results(
         dataset=dataset,
         protocol=PROTOCOLS[protocol],
         models=pd.DataFrame(described | columns, pd.Index(names, name="model")),
-        values={key: np.stack([table[key] for table in scored]) for key in METRICS},
+        values={
+            key: np.stack([table[key] for table in scored]) for key in shown_keys(list(groups))
+        },
         folds=folds,
         curves=curves | {"Constant": pd.DataFrame()},
         configs={"b" * 32: config},

@@ -26,7 +26,9 @@ def one(table, metric, test, a="Fair", b="Twin"):
 def test_every_pair_appears_once_under_every_test_that_fits(protocol, tests):
     results = made_up_results(protocol=protocol)
     table = compare(results)
-    kinds = [(metric, test) for metric in METRICS for test in (*tests, "paired-t")]
+    kinds = [
+        (metric, test) for metric in METRICS.keys() - {"cost"} for test in (*tests, "paired-t")
+    ]
     kinds += [("auc", "delong"), ("auc", "hanley-mcneil"), ("accuracy", "mcnemar")]
     expected = [(*pair, *kind) for pair in combinations(results.names, 2) for kind in kinds]
     found = table[["a", "b", "metric", "test"]].itertuples(index=False, name=None)
@@ -101,7 +103,8 @@ def test_a_heat_map_has_adjusted_values_above_raw_ones():
     results = made_up_results({"A": (1, 0), "B": (1, 0)}, protocol="holdout")
     lead = np.array([0.02, 0.03, 0.04, 0.05, 0.06])
     values = {"accuracy": np.stack([0.8 + lead, np.full(5, 0.8), np.full(5, 0.8)])}
-    table = compare(replace(results, values=values)).query("test == 'corrected-t'")
+    table = compare(replace(results, values=results.values | values))
+    table = table.query("test == 'corrected-t' and metric == 'accuracy'")
     cells = heat_map(table, results.names)
     assert cells[0][1] == (".059", "", pytest.approx(0.04))
     assert cells[1][0] == (".020", "down1", pytest.approx(-0.04))

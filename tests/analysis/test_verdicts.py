@@ -40,7 +40,9 @@ def test_a_collapsed_model_is_never_best_even_when_it_scores_highest():
     answer = conclusions(Findings.of(results))[0]
     assert answer.best == "Plain"
     assert "It is itself the unmitigated baseline." in answer.sentences
-    assert "It scores below Constant[c] (-0.100, p<0.001, 5x2cv-f p<0.001)." in answer.sentences
+    assert (
+        "It scores worse than Constant[c] (-0.100, p<0.001, 5x2cv-f p<0.001)." in answer.sentences
+    )
 
 
 def test_a_lead_of_the_constant_predictor_is_named_even_if_not_significant():
@@ -49,7 +51,7 @@ def test_a_lead_of_the_constant_predictor_is_named_even_if_not_significant():
     )
     sentences = conclusions(Findings.of(results))[0].sentences
     assert sentences[2].startswith(
-        "It does not differ significantly from Constant[c], whose mean is higher"
+        "It does not differ significantly from Constant[c], whose mean is better"
     )
     assert sentences[3:] == ["It does not differ significantly from any other model."]
 

@@ -10,6 +10,7 @@ import numpy as np
 import optuna
 import pandas as pd
 import pytest
+from sklearn.metrics import average_precision_score
 
 import fairops
 from fairops.errors import InputError
@@ -101,3 +102,18 @@ def test_newer_runs_studies_and_models_are_refused(store):
     ):
         with pytest.raises(InputError, match="Upgrade fairops"):
             call()
+
+
+def test_an_old_benchmark_shows_newer_metrics_from_its_predictions(store):
+    run = stored_models()["Trees"]
+    logged = pd.read_parquet(io.BytesIO(store.artifact(run, schema.PREDICTIONS)))
+    rates = logged.groupby("sex", observed=True)["prediction"].mean()
+    areas = [average_precision_score(f["label"], f["score"]) for _, f in logged.groupby("fold")]
+    expected = {"impact_ratio[sex]": rates.min() / rates.max(), "average_precision": np.mean(areas)}
+    assert "average_precision" not in run.data.metrics
+    for shown in (
+        fairops.benchmark(**FINISHED).leaderboard.loc["Trees"],
+        fairops.analyze().leaderboard.set_index("model").loc["Trees"],
+        fairops.promote(name="m", model="Trees", require="impact_ratio[sex]>0").metrics,
+    ):
+        assert {key: shown[key] for key in expected} == pytest.approx(expected)

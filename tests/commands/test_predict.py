@@ -73,7 +73,13 @@ def test_a_messy_file_in_another_column_order_gives_the_same_scores(out):
         "in.csv", sep=";", index=False, encoding="utf-16"
     )
     result = CliRunner().invoke(app, ["predict", URI, "in.csv", "--out", out, "--json"])
-    assert json.loads(result.stdout) == {"out": str(Path(out).absolute()), "rows": 5, "selected": 4}
+    assert json.loads(result.stdout) == {
+        "out": str(Path(out).absolute()),
+        "rows": 5,
+        "selected": 4,
+        "policy": "threshold 0.5",
+        "favorable": "yes",
+    }
     back = pd.read_parquet(out) if out.endswith("parquet") else pd.read_excel(out)
     np.testing.assert_allclose(back["score"], SCORES)
     assert (list(back["TICKET"][:2]), back["FARE"][4]) == (["007", "=1+1"], 1000.5)

@@ -190,7 +190,7 @@ def with_score(value):
 @pytest.mark.parametrize(
     ("fit_one", "message"),
     [
-        (with_score(0.1), "Linear collapsed: it selects 0.0%"),
+        (with_score(0.1), "Linear collapsed: it decides for the positive class in 0.0%"),
         (with_score(np.nan), "not finite"),
         (lambda *_: Failure("It diverged."), "failed on all rows. It diverged."),
     ],

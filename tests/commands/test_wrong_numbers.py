@@ -191,7 +191,10 @@ def test_a_table_gives_the_same_audit_in_every_format(rows, classes, data):
         (table["p"] > cut).sum()
     )
     # Only the spelling of the class may differ: 1.0 in one format is 1 in another.
-    printed = [json.dumps(one.to_dict() | {"positive": 0, "warnings": 0}) for one in audits]
+    printed = [
+        json.dumps(one.to_dict() | dict.fromkeys(["positive", "favorable", "warnings"]))
+        for one in audits
+    ]
     assert len(set(printed)) == 1
 
 

@@ -4,6 +4,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from sklearn.model_selection import train_test_split
 
 from fairops import load_dataset
@@ -28,6 +29,7 @@ def load(name):
         ("adult_race", 45_222, 11_208, 5, True, None),
         ("adult", 48_842, 11_687, 4, False, 16_281),
         ("compas", 7214, 3471, 4, False, 2165),
+        ("credit", 30_000, 6636, 4, False, None),
     ],
 )
 def test_published_counts(name, rows, positives, groups, protected_inputs, test_rows):
@@ -73,3 +75,28 @@ def test_titanic_keeps_raw_ages_and_buckets_them_as_pandas_does():
     expected = pd.cut(np.floor(file["age"]), [-1, 2, 12, 18, 25, 35, 45, 55, 65, 75, 80])
     codes = age.categories(dataset.table["age"]).codes
     assert list(codes) == list(expected.cat.codes.replace(-1, 10))
+
+
+def test_credit_favours_no_default_and_protects_the_young():
+    credit = load("credit")
+    assert (credit.classes[credit.favorable], (credit.groups["AGE"] == "<=24").sum()) == ("0", 2685)
+    assert [c.name for c in credit.inputs if c.is_categorical] == ["EDUCATION", "MARRIAGE"]
+    assert "ID" not in credit.features
+
+
+def test_acs_income_reads_codes_as_categories_and_leaves_the_index_out(tmp_path):
+    """On made-up rows in the form of the download."""
+    written = yaml.safe_load((CONF / "datasets" / "acs_income.yaml").read_text())
+    codes, numbers = ["POBP", "OCCP", "RELP", "COW", "MAR"], ["SCHL", "WKHP", "AGEP"]
+    rows = pd.DataFrame(np.random.default_rng(0).integers(1, 5, (240, 8)), columns=codes + numbers)
+    rows = rows.astype(float).assign(SEX=[1.0, 2.0] * 120, RAC1P=[0, 1, 5] * 80)
+    rows.assign(PINCP=[0] * 140 + [1] * 100).rename_axis("index").sample(
+        frac=1, random_state=0
+    ).to_parquet(written["data"])
+    del written["download"], written["rows"]
+    (tmp_path / "acs.yaml").write_text(yaml.safe_dump(written))
+    acs = load_dataset("acs.yaml")
+    assert {c.name: c.is_categorical for c in acs.inputs} == {
+        c: c in codes for c in codes + numbers
+    }
+    assert acs.groups.value_counts()["female", "Black"] == 40

@@ -49,7 +49,8 @@ def test_a_dataset_with_no_split_has_a_70_percent_training_part_and_no_fixed_pro
 
 @pytest.mark.parametrize("protocol", PROTOCOLS.values(), ids=PROTOCOLS)
 def test_a_protocols_splits_and_default_test_fit_its_design(protocol):
-    splits = make_splits(fairops.load_dataset("compas"), protocol.name)
+    compas = fairops.load_dataset("compas", time="priors_count" if protocol.needs_times else None)
+    splits = make_splits(compas, protocol.name)
     assert protocol.default_test in valid_tests(protocol)
     assert not any(set(split.train) & set(split.test) for split in splits)
     assert (len({split.test.tobytes() for split in splits}) == 1) == protocol.has_one_test_set

@@ -9,7 +9,8 @@ from fairops.engine.batch import Schedule
 from fairops.engine.loop import compiled_loop
 from fairops.engine.shape import Shape
 from fairops.engine.trainer import initial_weights, train
-from fairops.methods.base import Failure, Fit, fit_all
+from fairops.methods.base import Failure, Fit
+from fairops.methods.fitting import fit_all
 from tests.methods.small import dataset, fitted, problem, small
 
 pytestmark = pytest.mark.slow

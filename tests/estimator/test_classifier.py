@@ -17,7 +17,7 @@ import fairops
 from fairops import FairClassifier
 from fairops.data.problem import Problem
 from fairops.errors import FairopsWarning, InputError, RunError
-from fairops.methods.base import fit_all
+from fairops.methods.fitting import fit_all
 from fairops.methods.registry import METHODS, make_method, method_class
 from tests.support import biased_table
 
@@ -28,6 +28,8 @@ LINEAR = {"method": "sklearn"}
 THRESHOLDS = {"method": "thresholds", "base": "sklearn", "folds": 2}
 ZHANG = {"method": "zhang", "learning_rate": 0.02, "epochs": 10}
 REPRESENTING = {"representation": 5, "epochs": 5, "learning_rate": 0.01}
+# Weights are scaled to a mean of 1, so they are no repeated rows to a penalty or a batch.
+UNLIKE = {"check_sample_weight_equivalence_on_dense_data": "their unit changes nothing"}
 
 
 def fitted(settings, X=X, y=Y, groups=SEX, **more):
@@ -40,9 +42,11 @@ def inputs(classifier):
 
 @pytest.mark.parametrize("settings", [{"method": "boosting", "trees": 20}, LINEAR], ids=str)
 @pytest.mark.slow
-def test_scikit_learns_checks_pass_with_no_expected_failure(settings):
+def test_scikit_learns_checks_pass_but_for_weights_as_repeated_rows(settings):
     with warnings.catch_warnings(action="ignore"):  # Its random labels collapse many a model.
-        results = check_estimator(FairClassifier(**settings), on_fail=None)
+        results = check_estimator(
+            FairClassifier(**settings), expected_failed_checks=UNLIKE, on_fail=None
+        )
     assert len(results) > 50
     assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
 
@@ -310,3 +314,29 @@ def test_a_row_of_a_text_array_scores_alike_in_any_batch():
     X, y = np.column_stack([codes, np.arange(60).astype(str)]), codes == "1.50"
     model = FairClassifier(**LINEAR).fit(X, y)
     np.testing.assert_allclose(model.predict_proba(X[:2]), model.predict_proba(X)[:2])
+
+
+@pytest.mark.parametrize("favorable", ["no", "yes"])
+def test_it_selects_the_share_asked_for_by_weight(favorable):
+    names, weights = Y.map({1: "yes", 0: "no"}), np.where(SEX == "F", 3, 1)
+    model = FairClassifier("sklearn", select=0.3, favorable=favorable).fit(X, names, weights)
+    selected = clone(model).fit(X, names, sample_weight=weights).predict(X) == favorable
+    assert np.average(selected, weights=weights) == pytest.approx(0.3, abs=0.03)
+    assert (model.predict(X) == favorable).tolist() == selected.tolist()
+
+
+@pytest.mark.parametrize(
+    ("settings", "rows", "message"),
+    [
+        ({"select": 0.3, "threshold": 0.2}, {}, "different ways to decide"),
+        ({"favorable": 2}, {}, "Unknown favorable class"),
+        ({"reference": {"sex": "W"}}, {}, "Unknown group 'W'"),
+        ({"method": "reductions"}, {"sample_weight": np.ones(len(Y))}, "takes no row weights"),
+        ({}, {"sample_weight": -np.ones(len(Y))}, "cannot be negative"),
+        ({}, {"id": [1, 2]}, "differ in their number of rows"),
+        ({"method": "thresholds"}, {"time": np.ones(len(Y))}, "too few times"),
+    ],
+)
+def test_bad_decisions_and_rows_are_refused(settings, rows, message):
+    with pytest.raises(InputError, match=message):
+        FairClassifier(**{"method": "sklearn"} | settings).fit(X, Y, sensitive_features=SEX, **rows)

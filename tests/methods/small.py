@@ -6,7 +6,8 @@ import numpy as np
 
 import fairops
 from fairops.data.problem import Problem
-from fairops.methods.base import Fit, fit_all
+from fairops.methods.base import Fit
+from fairops.methods.fitting import fit_all
 from fairops.methods.registry import make_method
 from tests.support import biased_table
 

@@ -13,11 +13,11 @@ from fairops.data.problem import Problem
 from fairops.engine.trainer import train
 from fairops.errors import FairopsWarning, InputError
 from fairops.methods._selection.candidates import best_candidate
-from fairops.methods._selection.composite import held_out
-from fairops.methods.base import Failure, decide, fit_all
+from fairops.methods.base import Failure
 from fairops.methods.boosting import category_ranks
+from fairops.methods.fitting import decide, fit_all, held_out
 from fairops.methods.registry import make_method
-from fairops.metrics import Groups, evaluate, summarize
+from fairops.metrics import Confusion, Groups, Predictions, evaluate, summarize
 from fairops.model.predictors import ranked
 from tests.methods.small import fitted, small
 from tests.support import biased_table
@@ -126,7 +126,7 @@ def test_reweighing_makes_label_and_group_independent():
 
 def test_a_limit_on_the_gap_holds_on_out_of_fold_scores_and_a_looser_one_buys_accuracy():
     seen, _ = biased()
-    ((scores, _),) = held_out([make_method(BOOSTING)], seen, 5)
+    scores = held_out([make_method(BOOSTING)], seen, 5)[0].scores
     accuracies = []
     for limit in (0.02, 0.2):
         rule = fitted(
@@ -144,9 +144,11 @@ def test_ten_positives_do_not_set_a_threshold():
     labels = np.append(rng.random(4000) < scores[:4000], np.arange(40) >= 30).astype(int)
     groups = Groups.of(pd.DataFrame({"g": ["large"] * 4000 + ["tiny"] * 40}))
     method = make_method({"method": "thresholds", "definition": "eq_opp", "max_gap": 0.0})
-    common, (_, tiny) = method.choose(scores, labels, groups)
+    common, (_, tiny) = method.choose(Predictions(labels, labels, groups, scores))
     assert abs(tiny - common) < abs(tiny - 0.3) or abs(tiny - common) < 0.05
-    _, (_, unshrunk) = method.model_copy(update={"shrinkage": 0}).choose(scores, labels, groups)
+    _, (_, unshrunk) = method.model_copy(update={"shrinkage": 0}).choose(
+        Predictions(labels, labels, groups, scores)
+    )
     assert unshrunk < 0.3
 
 
@@ -231,13 +233,15 @@ def test_thresholds_can_select_as_few_rows_as_a_rare_label_has():
     scores = np.random.default_rng(0).random(20_000)
     labels = (scores > 0.998).astype(int)
     groups = Groups.of(pd.DataFrame({"g": ["a", "b"] * 10_000}))
-    _, cuts = make_method({"method": "thresholds"}).choose(scores, labels, groups)
+    _, cuts = make_method({"method": "thresholds"}).choose(
+        Predictions(labels, labels, groups, scores)
+    )
     assert np.mean((scores > cuts[groups.codes]) == labels) > 0.998
 
 
 def test_among_collapsed_candidates_a_ranking_metric_still_decides():
     always_no, nearly = [[[980, 0], [20, 0]]], [[[979, 1], [20, 0]]]
-    counts, values = np.array([always_no, nearly]), np.array([0.6, 0.9])
+    counts, values = Confusion.of(np.array([always_no, nearly])), np.array([0.6, 0.9])
     assert [best_candidate(values, counts, margin) for margin in (None, 0.01)] == [1, 0]
 
 

@@ -9,7 +9,8 @@ from fairops.data.problem import Problem
 from fairops.engine.backend import tf
 from fairops.methods._gan.generative import Generative
 from fairops.methods._gan.sampler import deal
-from fairops.methods.base import Failure, decide, fit_all
+from fairops.methods.base import Failure
+from fairops.methods.fitting import decide, fit_all
 from fairops.methods.registry import make_method
 from fairops.metrics import evaluate
 from fairops.stats.synthetic import positive_rates

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from sklearn.metrics import accuracy_score, confusion_matrix, roc_auc_score
 
 from fairops import metrics
-from fairops.metrics import Groups, Predictions
+from fairops.metrics import Comparison, Groups, Predictions
+from fairops.model.policy import Policy
 
 
 @st.composite
@@ -110,7 +111,10 @@ def test_summary_skips_undefined_folds_and_uses_the_sample_deviation():
 @given(tables(), st.randoms())
 def test_whole_weights_give_the_metrics_of_repeated_rows(table, random):
     weights = np.array([random.randint(1, 4) for _ in table.index])
-    rows = Predictions(*arrays(table), minority={"sex": "F"})
+    rows = Predictions(*arrays(table), policy=Policy(cost=(1, 3)))
+    # Which groups are small goes by their rows, whatever those weigh.
+    groups = replace(rows.groups, comparison=Comparison(min_group="1")).judged_on(table.index)
+    rows = replace(rows, groups=groups)
     repeated = rows.take(np.repeat(table.index, weights))
     assert replace(rows, weights=weights).measure() == pytest.approx(
         repeated.measure(), nan_ok=True

@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairops.metrics import FU_SCORES, Groups, Placements, Predictions, evaluate
-from fairops.metrics.definitions import decision_metrics
+from fairops.metrics import FU_SCORES, Confusion, Groups, Placements, Predictions, evaluate
 from fairops.stats.bootstrap import Resampled, bootstrap_z, resample
 from fairops.stats.folds import corrected_t, five_by_two_f, five_by_two_t, paired_t
 from fairops.stats.rows import delong, hanley_mcneil, mcnemar
@@ -41,7 +40,7 @@ def fold_differences(world, splits):
         cells = 4 * groups[:, test] + 2 * labels[:, test] + (fit_and_score(world, train, test) > 0)
         cells += 8 * np.arange(2 * TRIALS).reshape(2, TRIALS, 1)
         counts = np.bincount(cells.ravel(), minlength=16 * TRIALS).reshape(2, TRIALS, 2, 2, 2)
-        values = decision_metrics(counts)
+        values = {key: Confusion.of(counts).value(key) for key in ("accuracy", *FU_SCORES)}
         folds.append([values[key][0] - values[key][1] for key in ("accuracy", *FU_SCORES)])
     return np.moveaxis(folds, 0, -1)
 

@@ -109,8 +109,10 @@ def test_resampled_metrics_are_those_of_the_drawn_rows():
         rows = np.repeat(np.arange(3000), weights[:, draw].astype(int))
         exact = evaluate(labels[rows], predictions[1, rows], groups.take(rows), scores[1, rows])
         for key in METRICS:
-            tolerance = 0.004 if key.startswith("auc") else 1e-12
-            assert ours.value(key)[1, draw] == pytest.approx(exact[key], abs=tolerance)
+            # Areas are taken to first order, and means of scores in single precision.
+            tolerance = 1e-5 if METRICS[key].needs_scores else 1e-12
+            tolerance = 0.004 if key.startswith(("auc", "average")) else tolerance
+            assert ours.value(key)[1, draw] == pytest.approx(exact[key], abs=tolerance, nan_ok=True)
 
 
 def test_the_bootstrap_agrees_with_delong_on_auc():

@@ -60,7 +60,7 @@ def decision_loss(step: Step, logits: Tensor, seen: Tensor, weights: Tensor) -> 
 
     The sigmoid is sharpened because equal mean scores do not make equal selection rates.
     """
-    decision = tf.sigmoid(step.values["sharpness"] * logits)
+    decision = tf.sigmoid(step.values["sharpness"] * losses.margins(step, logits))
     decision = opposed(decision, step.values["decision_weight"])
     guesses = step.run("decision_critic", seen)
     return step.report("decision", group_guess_loss(step, guesses, decision, weights))

@@ -30,6 +30,7 @@ class Generative(NetworkMethod):
     """A subclass adds its own critics, and what they ask of the generator."""
 
     unaware = True
+    takes_weights = False
     varying: ClassVar[tuple[str, ...]] = (
         "learning_rate",
         "critic_rate",

@@ -17,10 +17,10 @@ class ScoreCounts:
     """[k, label]: the weight of each label among the k lowest scores."""
 
     @classmethod
-    def of(cls, scores: np.ndarray, labels: np.ndarray) -> "ScoreCounts":
+    def of(cls, scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> "ScoreCounts":
         order = np.argsort(scores, kind="stable")
-        weights = np.column_stack([1 - labels[order], labels[order]])
-        return cls(scores[order], np.vstack([[0, 0], np.cumsum(weights, 0, dtype=float)]))
+        by_label = np.column_stack([1 - labels[order], labels[order]]) * weights[order, None]
+        return cls(scores[order], np.vstack([[0, 0], np.cumsum(by_label, 0, dtype=float)]))
 
     def counts(self, thresholds: np.ndarray) -> np.ndarray:
         """[threshold, label, prediction]"""
@@ -37,25 +37,33 @@ class ScoreCounts:
         return np.interp(levels * weights[-1], (weights[1:] + weights[:-1]) / 2, self.scores)
 
 
-def counts_by_group(scores: np.ndarray, labels: np.ndarray, groups: Groups) -> list[ScoreCounts]:
+def counts_by_group(
+    scores: np.ndarray, labels: np.ndarray, weights: np.ndarray, groups: Groups
+) -> list[ScoreCounts]:
     members = (groups.codes == group for group in range(len(groups)))
-    return [ScoreCounts.of(scores[rows], labels[rows]) for rows in members]
+    return [ScoreCounts.of(scores[rows], labels[rows], weights[rows]) for rows in members]
+
+
+def counts_at(by_group: list[ScoreCounts], cuts: np.ndarray) -> np.ndarray:
+    """[candidate, group, label, prediction], from thresholds indexed [candidate, group]."""
+    return np.stack([group.counts(own) for group, own in zip(by_group, cuts.T, strict=True)], 1)
 
 
 def rarer_label_rows(labels: np.ndarray, groups: Groups) -> np.ndarray:
     return np.bincount(2 * groups.codes + labels, minlength=2 * len(groups)).reshape(-1, 2).min(1)
 
 
-def shrunk_labels(scores: np.ndarray, labels: np.ndarray, groups: Groups) -> np.ndarray:
+def shrunk_labels(
+    scores: np.ndarray, labels: np.ndarray, weights: np.ndarray, groups: Groups
+) -> np.ndarray:
     """Labels shrunk toward the label rate of rows with like scores; the smaller a group, the more.
 
     A small group's true positive rate then rests on all its rows, not on its few positives.
     """
     edges = np.quantile(scores, np.linspace(0, 1, len(scores) // _CALIBRATION_ROWS + 2)[1:-1])
     _, bins = np.unique(np.searchsorted(edges, scores), return_inverse=True)
-    sizes = np.bincount(bins)
-    typical = np.interp(
-        scores, np.bincount(bins, scores) / sizes, np.bincount(bins, labels) / sizes
-    )
+    sizes = np.bincount(bins, weights)
+    centres, rates = (np.bincount(bins, weights * values) / sizes for values in (scores, labels))
+    typical = np.interp(scores, centres, rates)
     evidence = rarer_label_rows(labels, groups)[groups.codes]
     return typical + evidence / (evidence + _LABEL_PRIOR) * (labels - typical)

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fairops.metrics import METRICS
+from fairops.metrics import metric_named
 
 _MOST_TICKS = 8
 _MOST_PANELS = 6
@@ -31,7 +31,7 @@ def _draw(axes: Axes, table: pd.DataFrame, low: float, high: float, metric: str)
     axes.imshow(table.to_numpy(dtype=float), vmin=low, vmax=high, cmap="viridis", aspect="auto")
     for (row, column), value in np.ndenumerate(table.to_numpy(dtype=float)):
         dark = np.isnan(value) or value > (low + high) / 2
-        text = "–" if np.isnan(value) else f"{METRICS[metric].merit(value):.4f}"
+        text = "–" if np.isnan(value) else f"{metric_named(metric).merit(value):.4f}"
         style = {"color": "black" if dark else "white", "weight": "bold" if value == high else None}
         axes.text(column, row, text, style, ha="center", va="center", size=9)
     axes.set_xticks(range(table.shape[1]), [str(t)[:24] for t in table.columns], parse_math=False)
@@ -49,7 +49,7 @@ def heat_maps_png(cells: pd.DataFrame, values: np.ndarray, metric: str) -> bytes
     rows = -(-len(pairs) // columns)
     figure = Figure(figsize=(max(4.6 * columns, 7), 3.8 * rows), layout="constrained")
     # The colours span the better half, where the choice is made.
-    values = METRICS[metric].merit(values)
+    values = metric_named(metric).merit(values)
     high = np.nanmax(values)
     low = min(np.nanmedian(values), high - 1e-4)
     for place, pair in enumerate(pairs, 1):

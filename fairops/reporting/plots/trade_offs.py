@@ -1,4 +1,4 @@
-"""Accuracy against fairness. Models are numbered by their row, since names would overlap."""
+"""Utility against fairness. Models are numbered by their row, since names would overlap."""
 
 import io
 import math
@@ -11,12 +11,13 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from fairops.metrics import FAIRNESS, METRICS
+from fairops.metrics import FAIRNESS, METRICS, utility_of
+from fairops.model.policy import DEFAULT_POLICY, Policy
 from fairops.reporting.plots.style import COLOURS, INK, MUTED, label_points, save, shorten, style
 
 _LEGEND = (
     "Up and right is better. Bars: one deviation over the folds. Grey line: the Pareto front. "
-    "Crosses: collapsed models. Triangles: collapsed and off the scale, with their accuracy."
+    "Crosses: collapsed models. Triangles: collapsed and off the scale, with their value."
 )
 
 
@@ -35,15 +36,22 @@ def model_colours(models: pd.DataFrame) -> list[str]:
     ]
 
 
-def trade_off_figure(models: pd.DataFrame, fairness: str, chance: float = math.nan) -> Figure:
+def fairness_axes(policy: Policy) -> tuple[str, ...]:
+    """Where a policy sets the share or the costs, selection rates are compared by their ratio."""
+    return ("impact_ratio", *FAIRNESS[1:]) if policy.needs_fit else FAIRNESS
+
+
+def trade_off_figure(
+    models: pd.DataFrame, fairness: str, chance: float = math.nan, utility: str = "accuracy"
+) -> Figure:
     """One fairness definition, sized for a phone or a third of a page."""
     with style():
         figure = Figure(figsize=(4.4, 4.6))
-        _draw(figure.add_axes((0.155, 0.105, 0.825, 0.825)), models, fairness, chance)
+        _draw(figure.add_axes((0.155, 0.105, 0.825, 0.825)), models, fairness, chance, utility)
     return figure
 
 
-def trade_off_png(models: pd.DataFrame) -> bytes:
+def trade_off_png(models: pd.DataFrame, policy: Policy = DEFAULT_POLICY) -> bytes:
     """All three definitions above a key to the numbers.
 
     `models` is indexed by name, with each metric's key, `<key>_std` and `collapsed` as columns.
@@ -54,9 +62,9 @@ def trade_off_png(models: pd.DataFrame) -> bytes:
     height = below + 4.3
     with style():
         figure = Figure(figsize=(14, height), dpi=110)
-        for position, fairness in enumerate(FAIRNESS):
+        for position, fairness in enumerate(fairness_axes(policy)):
             box = (0.052 + position / 3, below / height, 0.272, 3.9 / height)
-            _draw(figure.add_axes(box), models, fairness, math.nan)
+            _draw(figure.add_axes(box), models, fairness, math.nan, utility_of(policy))
         for row, (name, colour) in enumerate(zip(models.index, model_colours(models), strict=True)):
             x = 0.065 + 0.19 * (row // key_rows)
             y = (below - 0.85 - 0.22 * (row % key_rows)) / height
@@ -68,15 +76,19 @@ def trade_off_png(models: pd.DataFrame) -> bytes:
     return buffer.getvalue()
 
 
-def _draw(axes: Axes, models: pd.DataFrame, fairness: str, chance: float) -> None:
-    axes.set(title=METRICS[fairness].name, xlabel=f"{fairness} (1 is no gap)", ylabel="accuracy")
-    points = models.reindex(columns=[fairness, "accuracy"]).to_numpy(dtype=float)
+def _draw(axes: Axes, models: pd.DataFrame, fairness: str, chance: float, utility: str) -> None:
+    axes.set(title=METRICS[fairness].name, xlabel=f"{fairness} (1 is no gap)", ylabel=utility)
+    points = models.reindex(columns=[fairness, utility]).to_numpy(dtype=float, copy=True)
+    if not METRICS[utility].higher_is_better:  # Drawn negated, so that up stays better.
+        points[:, 1] *= -1
+        axes.set_ylabel(f"{utility} (lower is higher up)")
+        axes.yaxis.set_major_formatter(lambda value, _: f"{-value:zg}")
     shown = np.isfinite(points).all(1)
     if not shown.any():
         axes.set(xticks=[], yticks=[])
         axes.text(0.5, 0.5, "Undefined for these groups", ha="center", color=MUTED)
         return
-    deviations = models.reindex(columns=[f"{fairness}_std", "accuracy_std"]).to_numpy(dtype=float)
+    deviations = models.reindex(columns=[f"{fairness}_std", f"{utility}_std"]).to_numpy(dtype=float)
     points, deviations = points[shown], np.nan_to_num(deviations[shown])
     collapsed = models["collapsed"].to_numpy(dtype=bool)[shown]
     colours = np.array(model_colours(models))[shown]
@@ -85,7 +97,7 @@ def _draw(axes: Axes, models: pd.DataFrame, fairness: str, chance: float) -> Non
     off_scale = _set_limits(axes, points, deviations, collapsed, chance)
     bottom, top = axes.get_ylim()
     for row in np.flatnonzero(off_scale):
-        labels[row] += f": {points[row, 1]:.3f}"
+        labels[row] += f": {abs(points[row, 1]):.3f}"
     points[off_scale, 1], deviations[off_scale] = bottom + 0.02 * (top - bottom), 0
 
     bars = [
@@ -123,5 +135,6 @@ def _set_limits(
     for axis in (axes.xaxis, axes.yaxis):
         ticks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(*axis.get_view_interval())
         first, last = axis.get_view_interval()
-        axis.set_ticks([tick for tick in ticks if max(first, 0) <= tick <= min(last, 1 + 1e-9)])
+        least = first if axis is axes.yaxis and points[:, 1].min() < 0 else max(first, 0)
+        axis.set_ticks([tick for tick in ticks if least <= tick <= min(last, 1 + 1e-9)])
     return off_scale

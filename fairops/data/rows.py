@@ -1,0 +1,85 @@
+"""The columns that say how rows count: their weights, their ids and their times."""
+
+import warnings
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+from pandas.tseries.api import guess_datetime_format
+
+from fairops.data.arrays import refuse_empty
+from fairops.errors import InputError, warn
+from fairops.io.table import Table
+from fairops.model.numbers import NOT_A_NUMBER
+from fairops.values import as_categories, cell_at, widened
+
+_SHORT_YEARS = ("%m/%d/%y", "%d/%m/%y", "%d.%m.%y")  # Spreadsheets write them; pandas guesses none.
+_DATE_FORMS = "Write dates as 2024-03-31, or number the periods."
+
+
+def read_weights(table: Table, name: str, missing: Collection[str] = ()) -> np.ndarray:
+    cells = table.cells[name]
+    weights = widened(table.numbers.read(name, missing)).to_numpy(dtype=float)
+    refuse_empty(cells, np.isnan(weights), "Give every row a weight, or remove those rows.")
+    if (weights < 0).any():
+        raise InputError(
+            f"Weights cannot be negative, but in '{name}' {cell_at(cells, int(weights.argmin()))}."
+        )
+    if not weights.any():
+        raise InputError(f"Every weight in '{name}' is zero, so no row counts.")
+    return weights
+
+
+def rows_with_weight(weights: np.ndarray, name: str) -> np.ndarray:
+    """A row of weight 0 is as if it were not there, in the sizes of groups too."""
+    if not (keep := weights > 0).all():
+        warn(f"Dropped {(~keep).sum():,} of {len(keep):,} rows, in which '{name}' is 0.")
+    return keep
+
+
+def read_ids(cells: pd.Series, missing: Collection[str] = ()) -> np.ndarray:
+    """Codes from 0, in the order of first appearance."""
+    ids = as_categories(cells, (*missing, *NOT_A_NUMBER))
+    refuse_empty(cells, ids.isna(), "Give every row an id, or remove those rows.")
+    codes = pd.factorize(ids.codes)[0]
+    if not codes.any():
+        raise InputError(f"Every row has the same id in '{cells.name}'. Choose another column.")
+    return codes
+
+
+def read_times(table: Table, name: str, missing: Collection[str] = ()) -> np.ndarray:
+    """Each row's rank among the distinct times, from dates or from numbers such as years."""
+    cells = table.cells[name]
+    texts = as_categories(cells, (*missing, *NOT_A_NUMBER))
+    refuse_empty(cells, texts.isna(), "Give every row a time, or remove those rows.")
+    if cells.dtype.kind != "M":
+        numbers, unread = table.numbers.attempt(name, missing)
+        if not unread.any():
+            return _ranks(numbers)
+    return _date_ranks(cells, texts)
+
+
+def _ranks(times: np.ndarray | pd.Index) -> np.ndarray:
+    return pd.factorize(times, sort=True)[0]
+
+
+def _date_ranks(cells: pd.Series, texts: pd.Categorical) -> np.ndarray:
+    """03/04/2024 is in March or April. Other cells, or an order that both give, must settle it."""
+    distinct, first = texts.categories, str(texts[0])
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        guesses = {guess_datetime_format(first, dayfirst=order) for order in (False, True)}
+        formats = ["ISO8601", *_SHORT_YEARS, *(f for f in guesses if f and f[:2] != "%Y")]
+        readings = [pd.to_datetime(distinct, format=f, errors="coerce", utc=True) for f in formats]
+    complete = [_ranks(dates) for dates in readings if dates.notna().all()]
+    if not complete:
+        unread = min((dates.isna()[texts.codes] for dates in readings), key=np.sum)
+        raise InputError(
+            f"Cannot read '{cells.name}' as times: {cell_at(cells, int(unread.argmax()))}. "
+            + _DATE_FORMS
+        )
+    if any((ranks != complete[0]).any() for ranks in complete):
+        raise InputError(
+            f"The dates in '{cells.name}' may have the day or the month first "
+            f"({cell_at(cells, 0)}), which orders the rows differently. {_DATE_FORMS}"
+        )
+    return complete[0][texts.codes]

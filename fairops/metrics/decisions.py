@@ -1,0 +1,91 @@
+"""Confusion counts with their groups and policy: all that a metric of decisions needs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from fairops.metrics.counts import divide, is_collapsed, selection_rates
+from fairops.metrics.definitions import METRICS, Metric, split_key
+from fairops.metrics.groups import Groups
+from fairops.model.policy import DEFAULT_POLICY, Policy
+
+
+def value_of(metric: Metric, column: str | None, measured: Any) -> np.ndarray:
+    """For one protected column, for the worst of them, or for their intersections."""
+    groups = measured.groups
+    if column is not None:
+        return metric.function(measured.by_column[column])
+    if metric.by_column or (metric.compares_groups and groups.are_separate):
+        values = [metric.merit(metric.function(part)) for part in measured.by_column.values()]
+        return metric.merit(np.fmin.reduce(values))
+    return metric.function(measured)
+
+
+@dataclass(frozen=True, eq=False)
+class Confusion:
+    counts: np.ndarray
+    """Indexed [..., group, label, decision]. With row weights, these are sums of weights."""
+    groups: Groups
+    policy: Policy = DEFAULT_POLICY
+
+    @classmethod
+    def of(cls, counts: np.ndarray) -> Self:
+        """From counts alone, as of one protected column whose groups are numbered."""
+        sizes = counts.sum((-2, -1)).reshape(-1, counts.shape[-3])[0]
+        keys = pd.DataFrame({"group": np.arange(len(sizes)).astype(str)})
+        return cls(counts, Groups(np.empty(0, np.int32), keys, shared_sizes=sizes))
+
+    @cached_property
+    def overall(self) -> np.ndarray:
+        """Indexed [..., label, decision]."""
+        return self.counts.sum(-3)
+
+    @cached_property
+    def by_column(self) -> dict[str, "Confusion"]:
+        if len(self.groups.columns) == 1:
+            return {self.groups.columns[0]: self}
+        last = np.moveaxis(self.counts, -3, -1)
+        return {
+            name: Confusion(np.moveaxis(last @ members, -1, -3), groups, self.policy)
+            for (name, groups), members in zip(
+                self.groups.by_column.items(), self.groups.memberships.values(), strict=True
+            )
+        }
+
+    @cached_property
+    def selection_rates(self) -> np.ndarray:
+        """Each group's share of favorable decisions."""
+        return selection_rates(self.counts, self.policy.favorable)
+
+    @cached_property
+    def reference(self) -> np.ndarray:
+        """The given group, or else the most selected one that is judged; indexed [..., 1]."""
+        rates = np.where(self.groups.judged, np.nan_to_num(self.selection_rates, nan=-1), -2)
+        most = rates.argmax(-1)[..., None]
+        return most if self.groups.reference is None else np.full_like(most, self.groups.reference)
+
+    def of_reference(self, values: np.ndarray) -> np.ndarray:
+        """From values indexed [..., group]."""
+        return np.take_along_axis(values, self.reference, -1)
+
+    def of_judged(self, values: np.ndarray) -> np.ndarray:
+        """NaN for the other groups."""
+        return np.where(self.groups.judged, values, np.nan)
+
+    @property
+    def impact_ratios(self) -> np.ndarray:
+        """Each group's selection rate over the reference's."""
+        usable = self.groups.judged.any() or self.groups.reference is not None
+        ratios = divide(self.selection_rates, self.of_reference(self.selection_rates))
+        return ratios if usable else ratios * np.nan
+
+    @property
+    def collapsed(self) -> np.ndarray:
+        return is_collapsed(self.counts, self.policy)
+
+    def value(self, key: str) -> np.ndarray:
+        base, column = split_key(key)
+        return value_of(METRICS[base], column, self)

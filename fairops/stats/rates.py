@@ -1,0 +1,108 @@
+"""Confidence intervals for rates, and for the gaps and ratios between groups' rates.
+
+A range of noisy rates is biased upward, so its percentile bootstrap never covers a true gap of
+zero. A gap's interval is derived instead from intervals that hold for all pairs of groups at once.
+"""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+from scipy.special import betaincinv, ndtr
+
+from fairops.metrics import divide
+
+Interval = tuple[float, float]
+UNDEFINED: Interval = (np.nan, np.nan)
+
+
+def wilson(rate: np.ndarray, rows: np.ndarray, confidence: float) -> np.ndarray:
+    """Wilson's interval for each proportion, indexed [..., (low, high)]; NaN with no rows."""
+    pull = divide(np.array(NormalDist().inv_cdf((1 + confidence) / 2) ** 2), np.asarray(rows))
+    centre = (rate + pull / 2) / (1 + pull)
+    half = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
+    return np.stack([np.clip(centre - half, 0, rate), np.clip(centre + half, rate, 1)], -1)
+
+
+def pair_limits(counts: np.ndarray, tail: float, log: bool) -> np.ndarray:
+    """For each ordered pair of groups, the most by which one's rate can exceed the other's.
+
+    It adds in squares the errors of their Clopper–Pearson limits, which hold for a single row too.
+    """
+    others, selected = counts.T
+    rate = selected / (selected + others)
+    low = np.where(selected > 0, betaincinv(selected, others + 1, tail), 0)
+    high = np.where(others > 0, betaincinv(selected + 1, others, 1 - tail), 1)
+    one, other = np.nonzero(~np.eye(len(rate), dtype=bool))
+    a, b, up, down = rate[one], rate[other], (high - rate)[one], (rate - low)[other]
+    if not log:
+        return a - b + np.hypot(up, down)
+    # The ratio r at which r × b − a equals its error, hypot(up, r × down).
+    square = b**2 - down**2
+    root = np.sqrt(np.maximum((a * b) ** 2 - square * (a**2 - up**2), 0))
+    return np.where(square > 0, np.log(divide(a * b + root, square)), np.inf)
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """The differences of one rate between all pairs of groups, and their bootstrap."""
+
+    counts: np.ndarray
+    log: bool
+    worst: np.ndarray
+    """In each draw, the largest error over the pairs, in standard errors."""
+
+    def gap(self, reach: float, confidence: float) -> np.ndarray:
+        """Bounds on the largest difference, if every pair is within `reach` standard errors."""
+        limits = self.limits(reach, confidence)
+        return np.array([max(-limits.min(), 0.0), limits.max()])
+
+    def limits(self, reach: float, confidence: float) -> np.ndarray:
+        """[one, other]: the most by which one group's rate can exceed another's."""
+        # The few outcomes of tiny groups can make the bootstrap's reach too short for so many.
+        tail = min(ndtr(-reach), (1 - confidence) / (2 * (len(self.counts) - 1)))
+        limits = np.zeros((len(self.counts),) * 2)
+        limits[~np.eye(len(limits), dtype=bool)] = pair_limits(self.counts, tail, self.log)
+        return limits
+
+
+def pairs_of(
+    counts: np.ndarray, draws: int, random: np.random.Generator, log: bool = False
+) -> Pairs | None:
+    """From counts indexed [group, prediction]; with `log`, of the rates' logarithms."""
+    counts = counts[counts.any(1)]
+    if len(counts) < 2:
+        return None
+    rows = counts.sum(1)
+
+    def estimate(selected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        # One more row of each kind (Agresti and Caffo), or a rate of 0 or 1 would look certain.
+        rate = (selected + 1) / (rows + 2)
+        variance = rate * (1 - rate) / (rows + 2)
+        return (np.log(rate), variance / rate**2) if log else (rate, variance)
+
+    value, _ = estimate(counts[:, 1])
+    # Resampling a group's rows is one binomial draw, however many rows it has.
+    whole = np.maximum(rows.round(), 1).astype(np.int64)  # Effective rows come in fractions.
+    drawn = random.binomial(whole, (counts[:, 1] + 1) / (rows + 2), (draws, len(rows)))
+    drawn = drawn * (rows / whole)
+    drawn_value, drawn_variance = estimate(drawn)
+    error, worst = drawn_value - value, np.zeros(draws)
+    for group in range(1, len(rows)):
+        spread = np.sqrt(drawn_variance[:, :group] + drawn_variance[:, [group]])
+        worst = np.maximum(worst, (abs(error[:, :group] - error[:, [group]]) / spread).max(1))
+    return Pairs(counts, log, worst)
+
+
+def gap_bounds(families: list[Pairs | None], confidence: float, most: float) -> np.ndarray:
+    """Bounds on the mean gap of several rates, from one reach that holds for all of them."""
+    defined = [pairs for pairs in families if pairs is not None]
+    if len(defined) < len(families):
+        return np.array(UNDEFINED)
+    reach = np.quantile(np.max([p.worst for p in defined], 0), confidence, method="higher")
+    return np.mean([np.minimum(pairs.gap(reach, confidence), most) for pairs in defined], 0)
+
+
+def around(value: float | np.ndarray, bounds: np.ndarray) -> Interval:
+    """Rounding can move a bound past the value itself. An undefined value makes both NaN."""
+    return float(np.minimum(bounds[0], value)), float(np.maximum(bounds[1], value))
