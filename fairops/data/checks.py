@@ -129,7 +129,8 @@ def _fault(column: Column, values: pd.Series, labels: np.ndarray) -> str | None:
 
 def _is_identifier(column: Column, values: pd.Series) -> bool:
     distinct = values.nunique()
-    if distinct < max(_ENOUGH_ROWS, 0.9 * len(values)):
+    share = 0.3 if column.kind == "category" else 0.9  # People come back, but amounts repeat too.
+    if distinct < max(_ENOUGH_ROWS, share * len(values)):
         return distinct >= _ENOUGH_ROWS and bool(_ID_NAME.search(column.name))
     if column.kind == "category":
         return True

@@ -179,6 +179,7 @@ def test_codes_and_open_ended_counts_are_categories(loans):
     [
         ("n", lambda t: t.index + 1000, "'n' looks like an identifier"),
         ("n", lambda t: [f"u{row}" for row in t.index], "'n' looks like an identifier"),
+        ("n", lambda t: [f"u{row // 2}" for row in t.index], "same people, give --id 'n'"),
         ("n", lambda t: t["repaid"].map({"yes": "closed", "no": "sued"}), "gives the label away"),
         ("n", lambda t: t["income"].where(t["repaid"] == "no"), "gives the label away"),
         ("n", lambda t: pd.date_range("2024-01-01", periods=200), "holds dates"),
@@ -196,7 +197,8 @@ def test_limits_on_categories_and_groups(monkeypatch):
     rows = np.arange(30_000)
     frame = pd.DataFrame({"sex": rows % 2, "repaid": rows % 7 < 3, "shop": rows % 10_000})
     frame["shop"] = "s" + frame["shop"].astype(str)
-    assert load_dataset(data=frame, **ROLES).table["shop"].nunique() == 10_000
+    with pytest.warns(FairopsWarning, match="'shop' looks like an identifier"):
+        assert load_dataset(data=frame, **ROLES).table["shop"].nunique() == 10_000
     with pytest.raises(InputError, match="201 groups; the limit is 200"):
         load_dataset(data=frame[:201], label="repaid", group="shop")
     monkeypatch.setattr(preparing, "MAX_CATEGORIES", 100)
