@@ -181,9 +181,9 @@ class Card:
             heading, limit = "Tested", " The deviation leaves out how other test rows would differ."
         return [
             f"{direction_note(shown)}. {heading}: the mean ± deviation over {self._repeats} "
-            f"(protocol `{self.benchmark.protocol}`).{limit} Chance: what a model with no real gap "
-            "scores on groups of these sizes. Refit: on its own training rows, which is a check "
-            "and no estimate.",
+            f"(protocol `{self.benchmark.protocol}`); an impact ratio pools their counts.{limit} "
+            "Chance: what a model with no real gap scores on groups of these sizes. Refit: on its "
+            "own training rows, which is a check and no estimate.",
             _table(["Metric", f"{heading}{mark}", "Chance", "Refit"], rows),
         ]
 

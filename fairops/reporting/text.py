@@ -63,6 +63,8 @@ def decision_text(
 ) -> str:
     """What a reader must know to understand a selection rate or a gap."""
     decided = f"{policy_text(policy, label, classes)}; {policy.meaning(label, classes)}."
+    if not policy.favorable:
+        decided += f" Precision, recall and TPR are about {label} = {classes[1]}."
     return " ".join([decided, *comparison_text(comparison), *rows_text(roles)])
 
 

@@ -37,8 +37,16 @@ def everything(separately):
     )
 
 
-def on_new_rows(spec, policy, separately=False):
-    rows = replace(everything(separately), policy=policy)
+@cache
+def misjudged():
+    """Women's skill is understated, and nothing gives the sex away: every definition has a gap."""
+    table = biased_table(20_000).drop(columns="club")
+    table["skill"] -= 2 * (table["sex"] == "F")
+    return Problem.of(fairops.load_dataset(data=table, label="hired", group="sex"))
+
+
+def on_new_rows(spec, policy, separately=False, rows=None):
+    rows = replace(rows or everything(separately), policy=policy)
     seen, unseen = (rows.take(half, 0) for half in np.split(np.arange(len(rows)), 2))
     return predictions_of(fitted(make_method(spec), seen).model, unseen).measure()
 
@@ -47,10 +55,12 @@ def on_new_rows(spec, policy, separately=False):
 def test_group_thresholds_change_who_is_selected_and_not_how_many(definition):
     key = {"dp": "dem_disp"}.get(definition, f"disp_{definition}")
     for policy in (Policy(select=0.7, favorable=0), Policy(0.7)):
-        plain, fair = (on_new_rows(s, policy) for s in (TREES, CUTS | {"definition": definition}))
+        specs = TREES, CUTS | {"definition": definition}
+        plain, fair = (on_new_rows(spec, policy, rows=misjudged()) for spec in specs)
         assert fair["selection_rate"] == pytest.approx(
             policy.select or plain["selection_rate"], abs=0.025
         )
+        assert plain[key] < 0.92
         assert 1 - fair[key] < (1 - plain[key]) / 2
 
 
@@ -86,7 +96,8 @@ def test_tied_scores_get_the_nearest_share_and_say_so():
 def test_separate_thresholds_even_out_each_column():
     plain, fair = (on_new_rows(spec, Policy(select=0.4), separately=True) for spec in (TREES, CUTS))
     assert max(plain["impact_ratio[sex]"], plain["impact_ratio[age]"]) < 0.85
-    assert fair["impact_ratio"] > 0.92
+    # Cuts placed on 3,000 rows and tried on 3,000 others leave each ratio an error of about 0.06.
+    assert fair["impact_ratio"] > 1 - 2 * 0.06
     assert fair["selection_rate"] == pytest.approx(0.4, abs=0.02)
 
 
