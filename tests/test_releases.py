@@ -12,31 +12,35 @@ import pandas as pd
 import pytest
 
 import fairops
-from tests.fixtures import archive, release
+from fairops.model.storage import FORMAT
+from tests.fixtures import archive, model_format, release
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
 
 
-@pytest.fixture(params=sorted(release.INPUTS.parent.glob("release-*")), ids=lambda path: path.name)
-def kept(request):
-    return request.param
+def each(name, *patterns):
+    folder = release.INPUTS.parent
+    paths = sorted(path for pattern in patterns for path in folder.glob(pattern))
+    return pytest.mark.parametrize(name, paths, ids=[str(p.relative_to(folder)) for p in paths])
 
 
+@each("kept", "release-*")
 @pytest.mark.parametrize("dataset", release.DATASETS)
 def test_digests_run_keys_and_study_names_stay(kept, dataset):
     expected = json.loads((kept / "keys.json").read_text())[dataset]
     assert release.keys(dataset, expected["suites"], expected["studies"]) == expected
 
 
-@pytest.mark.parametrize("name", release.ESTIMATORS)
-def test_a_pickled_estimator_predicts_the_same(kept, name):
-    estimator, expected = pickle.loads(lzma.decompress((kept / f"{name}.pickle.xz").read_bytes()))
+@each("kept", "*/*.pickle.xz")
+def test_a_pickled_estimator_predicts_the_same(kept):
+    estimator, expected = pickle.loads(lzma.decompress(kept.read_bytes()))
     for given in map(release.outputs, [estimator, pickle.loads(pickle.dumps(estimator))]):
         np.testing.assert_allclose(given["scores"], expected["scores"], rtol=1e-12)
         assert given["decisions"] == expected["decisions"]
-    assert estimator.method_.name == release.ESTIMATORS[name]["method"]
+    assert estimator.method_.name == release.ESTIMATORS[kept.name.split(".")[0]]["method"]
 
 
+@each("kept", "release-*", "model-format-*")
 def test_a_promoted_version_predicts_the_same_and_gets_a_successor(kept, tmp_path):
     archive.unpack(kept, tmp_path, release.INPUTS)
     mlflow.db.upgrade.callback(f"sqlite:///{tmp_path}/mlflow.db")
@@ -47,3 +51,12 @@ def test_a_promoted_version_predicts_the_same_and_gets_a_successor(kept, tmp_pat
         for given in (pd.read_csv("scored.csv"), mlflow.pyfunc.load_model(uri).predict(rows)):
             np.testing.assert_allclose(given["score"], expected["score"], rtol=1e-9)
             assert given["prediction"].tolist() == expected["prediction"].tolist()
+
+
+def test_a_benchmark_under_a_policy_keeps_its_key_and_its_comparison(tmp_path):
+    archive.unpack(release.INPUTS.with_name(f"model-format-{FORMAT}"), tmp_path, release.INPUTS)
+    mlflow.db.upgrade.callback(f"sqlite:///{tmp_path}/mlflow.db")
+    repeat = fairops.benchmark(**model_format.BENCHMARK, reference="sex=M")
+    assert (repeat.trained, str(repeat.policy)) == (0, "select 30%")
+    groups = fairops.analyze().impact_ratios.set_index(["model", "group"]).loc["Trees"]
+    assert groups["reference"].to_dict() == {"F": False, "M": True}
