@@ -1,7 +1,7 @@
 """Write loans.csv and applicants.csv for own-data.md. Every row is made up.
 
-They are untidy on purpose, as a European spreadsheet would save them. Past decisions favoured
-men, and `occupation` partly gives the sex away.
+They are untidy on purpose, as a European spreadsheet would save them. Women earn less and the young
+have worked fewer years, so a model that reads neither sex nor age still approves them less often.
 """
 
 import argparse
@@ -11,18 +11,23 @@ import numpy as np
 import pandas as pd
 
 
-def invent(rows: int, seed: int) -> pd.DataFrame:
+def invent(rows: int, seed: int, first_day: str, days: int) -> pd.DataFrame:
     random = np.random.default_rng(seed)
-    is_man = random.random(rows) < 0.6
-    income = random.lognormal(10.4 + 0.15 * is_man, 0.35)
-    debt, years = random.beta(2, 5, rows), random.integers(0, 30, rows)
+    customer = random.integers(rows, size=rows)  # Some come back for another loan.
+    is_man = (random.random(rows) < 0.6)[customer]
+    age = (19 + 50 * random.beta(1.3, 2, rows)).astype(int)[customer]
+    income = random.lognormal(10.25 + 0.3 * is_man, 0.35)
+    debt, years = random.beta(2, 5, rows), (random.random(rows) * (age - 18)).astype(int)
     collateral = random.choice(["None", "Car", "House"], rows)
-    typical = random.random(rows) < 0.8
-    merit = 2 * np.log(income / 36_000) - 5 * (debt - 0.3) + 0.04 * (years - 15)
-    merit += 0.8 * (collateral == "House") - 0.8 * (collateral == "None") + 0.9 * (is_man - 0.6)
+    typical = (random.random(rows) < 0.8)[customer]
+    risk = -2 * np.log(income / 36_000) + 6 * (debt - 0.3) - 0.04 * (years - 10)
+    risk += 0.8 * (collateral == "None") - 0.8 * (collateral == "House")
+    risk += random.normal(0, 0.5, rows)[customer] + random.normal(0, 1, rows)
+    applied = pd.Timestamp(first_day) + pd.to_timedelta(random.integers(days, size=rows), "D")
     return pd.DataFrame(
         {
-            "Application": [f"A-{seed}{row:05}" for row in range(rows)],
+            "Customer": [f"C-{seed}{number:05}" for number in customer],
+            "Applied": applied.strftime("%d.%m.%Y"),
             " Income ": [_euros(x) if random.random() > 0.04 else "n/a" for x in income],
             "Debt ratio": [f"{ratio:.2f}".replace(".", ",") for ratio in debt],
             "Years employed": [str(n) if random.random() > 0.03 else "" for n in years],
@@ -30,7 +35,8 @@ def invent(rows: int, seed: int) -> pd.DataFrame:
             "Occupation": np.where(typical == is_man, "Trades", "Care"),
             "Branch": random.choice(["Köln", "Münster", "Gießen", "köln "], rows),
             "Sex": np.where(is_man, random.choice(["male", "Male ", "male"], rows), "female"),
-            "Approved": np.where(merit + random.normal(0, 0.7, rows) > 0, "Yes", "no"),
+            "Age": age,
+            "Defaulted": np.where(risk > 1.4, "Yes", "no"),
         }
     )
 
@@ -46,6 +52,8 @@ def save(table: pd.DataFrame, path: str, title: str) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=2000)
-    save(invent(parser.parse_args().rows, 1), "loans.csv", "Loan decisions (made up)")
-    save(invent(40, 2).drop(columns="Approved"), "applicants.csv", "New applications (made up)")
+    parser.add_argument("--rows", type=int, default=6000)
+    past = invent(parser.parse_args().rows, 1, "2021-01-01", 3 * 365)
+    save(past, "loans.csv", "Past loans (made up)")
+    new = invent(1000, 2, "2025-01-01", 90).drop(columns="Defaulted")
+    save(new, "applicants.csv", "New applications (made up)")

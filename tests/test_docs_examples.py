@@ -66,7 +66,7 @@ def prepared(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         patch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{folder / 'mlflow.db'}")
-        patch.setattr(sys, "argv", ["make_loans.py", "--rows", "400"])
+        patch.setattr(sys, "argv", ["make_loans.py", "--rows", "1200"])
         runpy.run_path(str(DOCS / "make_loans.py"), run_name="__main__")
         # audit.md is about a model made elsewhere, so no page writes its table.
         audited = {"repaid": [0, 1] * 40, "score": [0.2, 0.8] * 40, "sex": [*"FFMM"] * 20}
@@ -82,8 +82,8 @@ def prepared(tmp_path_factory):
         run_ids = [benchmark(suite, dataset="german") for suite in ("trees.yaml", "stumps.yaml")]
         benchmark(dataset="titanic")
         benchmark(dataset="adult_sex", protocol="holdout")
-        loans = {"data": "loans.csv", "label": "approved", "group": "sex"}
-        benchmark("frontier", models="Thresholds4DP", protocol="holdout", **loans)
+        loans = {"data": "loans.csv", "label": "defaulted", "favorable": "no", "group": "sex"}
+        benchmark("frontier", models="Thresholds4DP", time="applied", select=0.7, **loans)
         fairops.promote(name="loans")
     return folder, run_ids
 
@@ -178,7 +178,10 @@ def test_from_a_messy_csv_to_a_served_model(monkeypatch):
     assert "reads the protected column" not in Path("card.md").read_text(encoding="utf-8")
 
     scored = pd.read_csv("scored.csv", keep_default_na=False)
-    assert (len(scored), set(scored["prediction"])) == (40, {0, 1})
+    approved = scored["predicted_label"] == "no"
+    assert (len(scored), approved.mean()) == (1000, pytest.approx(0.7, abs=0.03))
+    by_sex = approved.groupby(scored["Sex"].str.strip().str.lower()).mean()
+    assert by_sex["female"] / by_sex["male"] > 0.87
     assert "None" in set(scored["Collateral"])  # pandas would read this category as a gap
     rows, url = scored.drop(columns=["score", "prediction"]), f"http://127.0.0.1:{port}/invocations"
     with running(["bash", "-ec", serve], Path()) as server:
