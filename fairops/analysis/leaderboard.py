@@ -79,14 +79,26 @@ def best_value(board: pd.DataFrame, key: str) -> float:
 
 
 def share_warnings(board: pd.DataFrame, policy: Policy) -> list[str]:
-    """Sentences about the models that do not select the share that was asked for."""
+    """Sentences about the models that select another share than the rest, or at random."""
     standing = board[~board["collapsed"]]
+    rates = standing["selection_rate"]
+    if policy.cost and rates.max() - rates.min() > min(rates.max(), 1 - rates.min()) / 3:
+        return [
+            f"These models select different shares, from {rates.min():.1%} ({rates.idxmin()}) to "
+            f"{rates.max():.1%} ({rates.idxmax()}), which itself moves their gaps. To compare "
+            "their fairness at one share, use --select."
+        ]
     drifted = ~standing["off_share"] & standing["selection_rate"].map(policy.misses).astype(bool)
     causes = {
         "No cut can split their tied scores.": standing["off_share"],
         "Their cuts come from training rows, and the test rows scored differently.": drifted,
     }
-    return [
+    # One that never finds a positive has equal TPRs, and loses little accuracy if they are rare.
+    blind = standing.index[standing["balanced_accuracy"] <= 0.5 + standing["balanced_accuracy_std"]]
+    useless = (
+        f"These models select no better than a lottery, however fair they look: {listing(blind)}."
+    )
+    return [useless] * bool(policy.select and len(blind)) + [
         f"{policy.select:.1%} were to be selected, but these models keep less well to that: "
         f"{listing(f'{name} {rate:.1%}' for name, rate in rates.items())} on average. {cause}"
         for cause, rows in causes.items()

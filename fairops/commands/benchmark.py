@@ -10,7 +10,7 @@ import numpy as np
 from fairops.analysis.leaderboard import share_warnings
 from fairops.commands.results import BenchmarkResult, ModelResult
 from fairops.config import shipped
-from fairops.data.checks import rare_label
+from fairops.data.checks import policy_doubts
 from fairops.data.dataset import Dataset
 from fairops.data.loading import Data, as_dataset
 from fairops.data.protected import unjudged_groups
@@ -108,8 +108,8 @@ def benchmark(
         warn("Test rows of this benchmark took part in the search, so its result is optimistic.")
     if winner and winner.decision != decision_digest(plan.everything):
         warn(f"The study '{study}' chose its winner under another {DECISION}.")
-    if not deciding.stated() and (rare := rare_label(plan.everything)):
-        warn(rare)
+    for doubt in policy_doubts(plan.everything, loaded, bool(deciding.stated())):
+        warn(doubt)
     with open_runner(training) as runner:
         store = Store.open()
         if not loaded.is_bundled:

@@ -8,7 +8,7 @@ import numpy as np
 
 from fairops.commands.results import Best, SearchResult
 from fairops.config import fingerprint
-from fairops.data.checks import rare_label
+from fairops.data.checks import policy_doubts
 from fairops.data.dataset import Dataset
 from fairops.data.loading import Data, as_dataset
 from fairops.data.problem import Problem
@@ -103,8 +103,8 @@ def search(
     subject |= {"metric": metric, "seed": str(seed), "results version": str(version)}
     subject |= dict.fromkeys(data_marks(loaded), "clipped")
     subject |= {DECISION: digest} if (digest := decision_digest(training)) else {}
-    if not deciding.stated() and (rare := rare_label(training)):
-        warn(rare)
+    for doubt in policy_doubts(training, loaded, bool(deciding.stated())):
+        warn(doubt)
     name, url = study or f"{loaded.name}-{method}-{fingerprint(subject)[:8]}", storage_url(storage)
     notes = {"dataset": loaded.name, "grid": cells.to_json()}
 

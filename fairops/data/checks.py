@@ -1,6 +1,7 @@
 """What in a user's table would make a benchmark misleading."""
 
 import re
+import shlex
 
 import numpy as np
 import pandas as pd
@@ -53,22 +54,50 @@ def _other_use(column: Column, values: pd.Series, fault: str, dataset: Dataset) 
         return f" To test on later rows than are trained on, give --time '{column.name}'."
     if "identifier" in fault and dataset.ids is None and not values.dropna().is_unique:
         return f" If its repeats are the same people, give --id '{column.name}' instead."
+    if "away" in fault and column.kind == "number" and dataset.weights is None and values.min() > 0:
+        return f" If it holds sampling weights, give --weight '{column.name}' instead."
     return ""
 
 
-def rare_label(problem: Problem) -> str | None:
-    """A sentence, if a class is so rare that the default policy will hardly ever decide for it."""
+def has_rare_label(problem: Problem) -> bool:
+    favored = problem.policy.selected(problem.labels, problem.weights)
+    return min(favored, 1 - favored) < _RARE_LABEL
+
+
+def policy_doubts(problem: Problem, dataset: Dataset, stated: bool) -> list[str]:
+    """Where a label is rare, what the policy will do that its user is unlikely to mean."""
+    if not has_rare_label(problem):
+        return []
     policy = problem.policy
-    selected = policy.selected(problem.labels, problem.weights)
-    if not policy.cuts_at_half or (rarer := min(selected, 1 - selected)) >= _RARE_LABEL:
-        return None
+    favored = policy.selected(problem.labels, problem.weights)
+    good, other = dataset.classes[policy.favorable], dataset.classes[1 - policy.favorable]
+    rarer, label = min(favored, 1 - favored), dataset.labels.name
     digits = 1 - int(np.floor(np.log10(rarer) + 0.5))
-    return (
-        f"Only {rarer:.1%} of the rows have the rarer label, so a cut at {policy.threshold:g} will "
-        f"select almost {'no one' if selected < 0.5 else 'everyone'}, and most models will be "
-        f"called collapsed. Say how you decide: add --select {selected:.{digits}f} for the share "
-        "that gets the favorable decision, or --cost FP:FN."
-    )
+    assumed = favored < 0.5 and policy.favorable and "favorable" not in dataset.source
+
+    def if_it_is_bad(share: float | None, form: str) -> str:
+        select = f" --select {1 - share:{form}}" if share else ""
+        return (
+            f"That takes {label} = {good} to be good for a person. If it is bad, as fraud is, give "
+            f"--favorable {shlex.quote(other)}{select} instead, or the groups will be misjudged."
+        )
+
+    if not stated:
+        return [
+            f"Only {rarer:.1%} of the rows have the rarer label, so a cut at {policy.threshold:g} "
+            f"will select almost {'no one' if favored < 0.5 else 'everyone'}, and most models will "
+            f"be called collapsed. Say how you decide: add --select {favored:.{digits}f} for the "
+            "share that gets the favorable decision, or --cost FP:FN."
+            + f" {if_it_is_bad(favored, f'.{digits}f')}"
+            * bool(assumed)
+        ]
+    if policy.select and favored > 0.5 > policy.select:
+        return [
+            f"--select {policy.select:g} decides {label} = {good} for {policy.select:.1%} of the "
+            f"rows, though {favored:.1%} have that label. To decide {label} = {other} for that "
+            f"share, give --select {1 - policy.select:g}."
+        ]
+    return [f"No --favorable is given. {if_it_is_bad(policy.select, 'g')}"] * bool(assumed)
 
 
 def outliers(column: Column, values: pd.Series) -> list[str]:

@@ -12,8 +12,9 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags, TransformerTags, check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import threadpool_limits
 
-from fairops.data.checks import outliers, rare_label
+from fairops.data.checks import has_rare_label, outliers
 from fairops.data.problem import Problem
 from fairops.data.protected import placeholder_groups, read_comparison
 from fairops.data.splits import forward_inner
@@ -29,6 +30,7 @@ from fairops.model.predictors import Network
 from fairops.options import GroupOptions, PolicyOptions
 
 _OUTPUTS = ("default", "pandas")
+_THREADED_ROWS = 100_000
 
 
 def _learns_a_representation(estimator: "FairClassifier") -> bool:
@@ -182,7 +184,9 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
         )
         method.check(problem)
         _warn_of_doubtful_cells(problem, groups)
-        ((fit,),) = fit_all([method], [problem])
+        # On a busy machine, threads that wait for each other make a small fit many times slower.
+        with threadpool_limits(1 if len(problem) < _THREADED_ROWS else None):
+            ((fit,),) = fit_all([method], [problem])
         if isinstance(fit, Failure):
             raise RunError(fit.reason)
         _warn_of_decisions(fit.model, problem)
@@ -347,7 +351,8 @@ def _indexed(given: Any, converted: Any) -> Any:
 def _warn_of_decisions(model: FittedModel, problem: Problem) -> None:
     policy = model.policy
     if predictions_of(model, problem).confusion.collapsed:
-        way_out = " With a label this rare, give select= or cost=." * bool(rare_label(problem))
+        needs_policy = policy.cuts_at_half and has_rare_label(problem)
+        way_out = " With a label this rare, give select= or cost=." * needs_policy
         warn(
             "The model has collapsed: it gives nearly all of its training rows one answer."
             + way_out

@@ -23,6 +23,17 @@ GAPS = {
 }
 
 
+def _adverse_gap(selection_rates: pd.Series) -> str:
+    """Where nearly all are selected, the four-fifths rule passes almost any gap."""
+    adverse = 1 - selection_rates
+    if not adverse.max() >= max(2 * adverse.min(), 0.01):
+        return ""
+    return (
+        f" But {adverse.max():.1%} of '{adverse.idxmax()}' get the other decision, against "
+        f"{adverse.min():.1%} of '{adverse.idxmin()}'."
+    )
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Audit:
     rows: int
@@ -129,10 +140,11 @@ class Audit:
         met = replace(FOUR_FIFTHS, metric=key).is_met(self.metrics)
         doubt = f", though its interval spans {bound}" if low < bound < high else ""
         small = listing(f"'{name}'" for name in groups.index[~groups["judged"]])
+        hidden = _adverse_gap(judged["selection_rate"]) if met else ""
         return (
             f"The four-fifths rule is {'met' if met else 'not met'}{scope}{doubt}: "
             f"'{ratios.idxmin()}' is selected at {ratios.min():.3f} times the rate of "
-            f"'{groups['is_reference'].idxmax()}'."
+            f"'{groups['is_reference'].idxmax()}'.{hidden}"
         ) + f" Too small to judge: {small}." * bool(small)
 
     def impact_records(self) -> list[dict[str, Any]]:

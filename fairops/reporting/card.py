@@ -15,6 +15,7 @@ from fairops.errors import listing, number
 from fairops.methods.base import Fit, Method
 from fairops.metrics import METRICS, Groups, Predictions, metric_named, pooled, undefined_rates
 from fairops.reporting.audit import RATES
+from fairops.reporting.datasets import positive_share
 from fairops.reporting.leaderboard import headline_metrics, stored_decision_text
 from fairops.reporting.text import direction_note, mean_text
 from fairops.reporting.text import markdown_text as plain
@@ -149,8 +150,8 @@ class Card:
         )
         return [
             *([picked] if best_of != 1 else []),
-            f"The benchmark's figures are of models trained on {trained:,.0f} rows. No unseen "
-            "row has tested the refit itself.",
+            f"The benchmark's figures are of models trained on {trained:,.0f} rows on average. No "
+            "unseen row has tested the refit itself.",
             *(s for s in doubtful_groups(self._groups) if s not in self.dataset.warnings),
             *unjudged_groups(self.folds[0].groups),
             *undefined_rates(labels, self._groups),
@@ -218,7 +219,7 @@ class Card:
         return [
             f"Data: {data.name}" + (f" ({data.description})." if data.description else "."),
             f"Label: {data.labels.name}. Prediction 1 means '{positive}' "
-            f"({data.labels.mean():.1%} of the rows), and 0 means '{negative}'.",
+            f"({positive_share(data)}), and 0 means '{negative}'.",
             f"It predicts 1 where {rule}.",
             *(f"Inputs, each a {kind}: {listing(c, 100)}." for kind, c in by_kind.items() if c),
             "An empty number counts as the training median. A new category is scored as unknown.",

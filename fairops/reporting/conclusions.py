@@ -103,7 +103,8 @@ def _references(verdict: Verdict, findings: Findings) -> list[str]:
             sentences.append("It is itself the unmitigated baseline.")
             continue
         rival = verdict.rivals.loc[name]
-        figures = [] if math.isnan(rival["difference"]) else [f"{rival['difference']:+z.3f}"]
+        change = METRICS[verdict.metric].merit(rival["difference"])  # a lower cost has a minus
+        figures = [] if math.isnan(change) else [f"{change:+z.3f}"]
         figures.append(p_text(rival["p_adjusted"]))
         if verdict.beside:
             figures.append(f"{verdict.beside} {p_text(rival['p_beside'])}")

@@ -15,6 +15,13 @@ _WIDTH = 80
 _MOST_LISTED = 40
 
 
+def positive_share(dataset: Dataset) -> str:
+    share = f"{dataset.labels.mean():.1%} of rows"
+    if dataset.weights is None:
+        return share
+    return f"{share}, {dataset.labels @ dataset.weights / dataset.weights.sum():.1%} by weight"
+
+
 def describe(dataset: Dataset) -> str:
     """Column types, the positive class, group sizes and label rates, within 80 columns."""
     (negative, positive), label = dataset.classes, str(dataset.labels.name)
@@ -22,7 +29,7 @@ def describe(dataset: Dataset) -> str:
     lines = [
         f"{dataset.name}: {len(dataset.labels):,} rows{own_test}",
         f"Label: {dataset.labels.name}; positive class '{positive}' "
-        f"({dataset.labels.mean():.1%} of rows), negative '{negative}'",
+        f"({positive_share(dataset)}), negative '{negative}'",
         f"Favorable: {Policy(favorable=dataset.favorable).meaning(label, dataset.classes)}",
     ]
     kinds = {

@@ -65,6 +65,11 @@ def decision_text(
     decided = f"{policy_text(policy, label, classes)}; {policy.meaning(label, classes)}."
     if not policy.favorable:
         decided += f" Precision, recall and TPR are about {label} = {classes[1]}."
+    if (policy.select or 0) >= 0.9:
+        decided += (
+            " At so high a share, an impact ratio stays near 1 even if one group gets the other "
+            "decision several times as often: compare the groups' own rates."
+        )
     return " ".join([decided, *comparison_text(comparison), *rows_text(roles)])
 
 

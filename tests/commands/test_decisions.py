@@ -51,7 +51,7 @@ def test_a_lender_approves_seventy_percent_from_the_benchmark_to_serving(empty_s
     assert list(board.index) == ["Cuts", "Linear", "Stump", "Constant"]
     assert board["selection_rate"][:2].tolist() == pytest.approx([0.7, 0.7], abs=0.02)
     assert board["off_share"].tolist() == [False, False, True, False]
-    assert "selected means default = 0. Reference: AGE = >24." in result.decision
+    assert "are about default = 1. Reference: AGE = >24." in result.decision
     by_column = board[["impact_ratio[sex (M/F) ≥]", "impact_ratio[AGE]"]]
     assert board["impact_ratio"].tolist() == by_column.min(axis=1).tolist()
 
@@ -115,6 +115,32 @@ def test_a_rare_label_needs_a_policy_and_with_one_can_be_promoted(empty_store):
     loaded = fairops.load_dataset(data=thinned, **CREDIT)
     assert fairops.promote(name="m", data=loaded).refit_metrics["selection_rate"] == pytest.approx(
         0.98, abs=0.005
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "add --select 0.05.* as fraud is, give --favorable 0 --select 0.95"),
+        ({"select": 0.03}, "takes hired = 1 to be good.* --favorable 0 --select 0.97 instead"),
+        (
+            {"select": 0.03, "favorable": 0},
+            "To decide hired = 1 for that share, give --select 0.97",
+        ),
+    ],
+)
+def test_a_rare_label_that_may_be_read_backward_is_pointed_out(options, message):
+    biased_table(200).assign(hired=[1, *[0] * 19] * 10).to_csv("t.csv", index=False)
+    with pytest.warns(FairopsWarning, match=message):
+        benchmark("Stump", **HIRING, **options)
+
+
+def test_an_audit_shows_the_gap_that_a_high_share_hides():
+    flagged = np.arange(200) % 100 < np.repeat([8, 1], 100)
+    audit = fairops.audit(flagged, flagged, np.repeat(["young", "old"], 100), favorable=False)
+    assert audit.findings()[-1].endswith(
+        "0.929 times the rate of 'old'. But 8.0% of 'young' get the other decision, against 1.0% "
+        "of 'old'."
     )
 
 

@@ -9,8 +9,10 @@ import pytest
 import fairops
 from fairops.data.problem import Problem
 from fairops.errors import InputError
+from fairops.methods._selection.candidates import best_candidate
 from fairops.methods.fitting import fit_all, predictions_of
 from fairops.methods.registry import METHODS, make_method
+from fairops.metrics import Confusion
 from fairops.model.policy import Policy
 from tests.methods.small import fitted, problem, small
 from tests.support import biased_table
@@ -146,3 +148,12 @@ def test_weights_are_honoured_or_refused_and_their_unit_changes_nothing(name):
     assert abs(after - before).max() > 1e-4
     assert after.mean() > before.mean() or name == "ipw"  # which evens out the labels itself
     np.testing.assert_array_equal(scaled, after)
+
+
+def test_a_lottery_is_fair_and_is_not_chosen():
+    """Two groups of 1,000 with 20 positives each, of whom it finds none and the model 9 and 3."""
+    lottery = [[[960, 20], [20, 0]], [[960, 20], [20, 0]]]
+    model = [[[969, 11], [11, 9]], [[963, 17], [17, 3]]]
+    both = replace(Confusion.of(np.array([lottery, model])), policy=Policy(select=0.02))
+    scores = both.value("fu_eq_opp")
+    assert (scores.argmax(), best_candidate(scores, both, 0.01)) == (0, 1)

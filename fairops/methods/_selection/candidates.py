@@ -44,11 +44,19 @@ def beats_constant(candidates: Confusion, margin: float) -> np.ndarray:
     return won - lost - error >= margin * at_stake.sum()
 
 
+def beats_lottery(candidates: Confusion) -> np.ndarray:
+    """Whether it finds more positives than the same share drawn at random, by two errors."""
+    overall = candidates.overall
+    share, positives = overall[..., 1].sum(1) / overall[0].sum(), overall[0, 1].sum()
+    return overall[:, 1, 1] > positives * share + 2 * np.sqrt(positives * share * (1 - share))
+
+
 def best_candidate(values: np.ndarray, candidates: Confusion, margin: float | None) -> int:
     """The best of the candidates that beat a constant; failing that, of those not collapsed.
 
     `margin` is None for a ranking metric, which owes nothing to accuracy. Under a policy that
-    selects a share no constant competes, and what counts instead is to reach that share.
+    selects a share no constant competes, and what counts instead is to reach that share, and
+    to beat a lottery.
     """
     usable, correct, policy = ~candidates.collapsed, utility(candidates), candidates.policy
     # With no defined gap, as with a single group, there is only accuracy to go by.
@@ -56,6 +64,8 @@ def best_candidate(values: np.ndarray, candidates: Confusion, margin: float | No
     preferred = usable
     if policy.select:
         preferred = usable & ~np.array([*map(policy.misses, candidates.value("selection_rate"))])
+        skilled = preferred & beats_lottery(candidates)
+        preferred = skilled if skilled.any() else preferred
     elif margin is not None:
         preferred = usable & beats_constant(candidates, margin)
     for allowed in (preferred, usable):
