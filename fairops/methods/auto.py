@@ -61,7 +61,7 @@ class Auto(Composite):
         ]
         return [*cut, *plain, *networks]
 
-    def parts(self, problem: Problem) -> list[Method]:
+    def pool(self, problem: Problem) -> list[Method]:
         pool = list(self.candidates) or self._default_candidates(problem)
         return [method.with_epochs(self.epochs) for method in pool] if self.epochs else pool
 
@@ -70,11 +70,11 @@ class Auto(Composite):
         checked_key(self.target_metric(), problem.groups.columns, problem.policy)
 
     def seconds(self, problem: Problem) -> float:
-        return self.folds * sum(method.seconds(problem) for method in self.parts(problem)) / 3
+        return self.folds * sum(method.seconds(problem) for method in self.pool(problem)) / 3
 
     def _validate(self, problem: Problem) -> dict[Method, Predictions] | Failure:
         """Out-of-fold results of the candidates that train; the first failure if none does."""
-        pool = self.parts(problem)
+        pool = self.pool(problem)
         scorers = [method.base if isinstance(method, Thresholds) else method for method in pool]
         results: dict[Method, Predictions] = {}
         failures = []

@@ -51,7 +51,7 @@ class Thresholds(Composite):
     def with_epochs(self, epochs: int) -> Self:
         return self.model_copy(update={"base": self.base.with_epochs(epochs)})
 
-    def parts(self, problem: Problem) -> list[Method]:
+    def pool(self, problem: Problem) -> list[Method]:
         return [self.base]
 
     def check(self, problem: Problem) -> None:

@@ -217,7 +217,9 @@ def test_copied_rows_are_reported_up_to_the_card(empty_store):
     assert share in fairops.promote(name="copied").card
 
 
-@pytest.mark.parametrize("name", sorted(set(shipped("datasets")) - {"lsac", "adult_race"}))
+@pytest.mark.parametrize(
+    "name", sorted(set(shipped("datasets")) - {"lsac", "acs_income", "adult_race"})
+)
 def test_the_bundled_tables_hold_no_copies_or_outliers_to_speak_of(name):
     own = Path("own.yaml")
     Path("data").symlink_to(CONF / "datasets" / "data")

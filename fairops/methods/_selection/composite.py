@@ -30,7 +30,7 @@ class Composite(Method):
         0.01, description="The accuracy above a constant's that a choice must show, if any can."
     )
 
-    def parts(self, problem: Problem) -> list[Method]:
+    def pool(self, problem: Problem) -> list[Method]:
         raise NotImplementedError
 
     def obstacle(self, problem: Problem) -> str | None:
@@ -39,10 +39,10 @@ class Composite(Method):
                 f"the method '{self.name}' validates on later rows, and the first training rows "
                 "hold too few times for that"
             )
-        return next(filter(None, (part.obstacle(problem) for part in self.parts(problem))), None)
+        return next(filter(None, (part.obstacle(problem) for part in self.pool(problem))), None)
 
     def check(self, problem: Problem) -> None:
-        for part in self.parts(problem):
+        for part in self.pool(problem):
             part.check(problem)
         super().check(problem)
 
