@@ -72,7 +72,8 @@ class StoredModel(_Stored):
         if missing and not is_elsewhere(self.store, self.run):
             folds = self.tested()
             later = summarize([fold.measure(*missing) for fold in folds]) | pooled_summary(folds)
-        return {k: np.nan if v is None else v for k, v in sorted((later | logged).items())}
+        # Always the same NaN, so that equal results compare equal.
+        return {k: np.nan if pd.isna(v) else v for k, v in sorted((later | logged).items())}
 
     def tested(self) -> list[Predictions]:
         """What it decided in each fold."""

@@ -102,7 +102,8 @@ def test_the_command_reads_a_whole_benchmark_without_tensorflow(german_store, da
     )
     assert "tensorflow" not in {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     printed = json.loads(done.stdout, parse_constant=pytest.fail)
-    assert len(printed["comparisons"]) == 19 * 18 // 2 * (3 * len(METRICS) + 3)
+    tested = len(METRICS) - 1  # There is no cost.
+    assert len(printed["comparisons"]) == 19 * 18 // 2 * (3 * tested + 3)
     assert {"a", "b", "metric", "test", "statistic", "p_value", "p_adjusted"} <= set(
         printed["comparisons"][0]
     )
@@ -134,7 +135,7 @@ def test_the_terminal_shows_the_answer_first_with_flags_and_what_is_left_out(cop
     running = copies.benchmark((), status="RUNNING")
     with pytest.warns(FairopsWarning, match="UnfairLR is the only model"):
         output = CliRunner().invoke(app, ["analyze"], catch_exceptions=False).stdout
-    assert output.splitlines()[2] == "Demographic parity: UnfairLR[go]"
+    assert output.split("\n\n")[1].splitlines()[0] == "Demographic parity: UnfairLR[go]"
     assert "[o] optimistic: these test rows helped" in output
     assert "Zhang4DP (FAILED: [bold]its loss is NaN)" in output
     assert running in output

@@ -56,7 +56,7 @@ def laftr(o, m):
 
 
 def beutel(o, m):
-    seen = m.facts(o.problem)["seen"]
+    seen = m.facts(o.problem)["seen"] > 0
 
     def both(weight):
         out = o.run("heads", relu(o.run("shared", o.x)))
