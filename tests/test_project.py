@@ -76,7 +76,7 @@ def test_links_between_pages_lead_somewhere(page):
 def test_the_method_in_the_guide_trains_and_narrows_the_gap():
     page = (ROOT / "docs" / "adding-a-method.md").read_text(encoding="utf-8")
     defined = {}
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], defined)
+    exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[-1], defined)
     rows, gaps = problem(slice(None)), []
     for strength in (0, 10):
         method = defined["Covariance"](strength=strength, learning_rate=0.05, epochs=30)

@@ -3,6 +3,7 @@
 import json
 import lzma
 import pickle
+import re
 from pathlib import Path
 
 import mlflow
@@ -12,7 +13,7 @@ import pandas as pd
 import pytest
 
 import fairops
-from fairops.model.storage import FORMAT
+from fairops.model import storage
 from tests.fixtures import archive, model_format, release
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
@@ -28,7 +29,15 @@ def each(name, *patterns):
 @pytest.mark.parametrize("dataset", release.DATASETS)
 def test_digests_run_keys_and_study_names_stay(kept, dataset):
     expected = json.loads((kept / "keys.json").read_text())[dataset]
-    assert release.keys(dataset, expected["suites"], expected["studies"]) == expected
+    found = release.keys(dataset, expected["suites"], expected["studies"])
+    assert release.flat(found) == release.flat(expected) | release.repinned()[dataset]
+
+
+def test_only_the_keys_of_methods_that_train_anew_are_pinned_again():
+    anew = "FairBoosting|Reweighing|Reductions|Auto"
+    allowed = rf"suites/frontier/(key|models/({anew}).*)|studies/(reweighing|reductions|auto)"
+    pinned = [place for keys in release.repinned().values() for place in keys]
+    assert [place for place in pinned if not re.fullmatch(allowed, place)] == []
 
 
 @each("kept", "*/*.pickle.xz")
@@ -54,9 +63,18 @@ def test_a_promoted_version_predicts_the_same_and_gets_a_successor(kept, tmp_pat
 
 
 def test_a_benchmark_under_a_policy_keeps_its_key_and_its_comparison(tmp_path):
-    archive.unpack(release.INPUTS.with_name(f"model-format-{FORMAT}"), tmp_path, release.INPUTS)
+    archive.unpack(
+        release.INPUTS.with_name(f"model-format-{storage.FORMAT}"), tmp_path, release.INPUTS
+    )
     mlflow.db.upgrade.callback(f"sqlite:///{tmp_path}/mlflow.db")
     repeat = fairops.benchmark(**model_format.BENCHMARK, reference="sex=M")
     assert (repeat.trained, str(repeat.policy)) == (0, "select 30%")
     groups = fairops.analyze().impact_ratios.set_index(["model", "group"]).loc["Trees"]
     assert groups["reference"].to_dict() == {"F": False, "M": True}
+
+
+@each("kept", "model-format-*/*/model.json")
+def test_a_saved_predictor_scores_the_same(kept):
+    given = storage.load(kept.parent).predict(pd.read_csv(release.INPUTS / "hiring.csv"))
+    pd.testing.assert_frame_equal(given, pd.read_csv(kept.with_name("scored.csv")), rtol=1e-9)
+    assert json.loads(kept.read_text())["format"] == int(kept.parent.parent.name.split("-")[-1])

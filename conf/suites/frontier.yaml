@@ -4,6 +4,10 @@ models:
   Boosting: {method: boosting}
   UnfairLR: {method: logistic, learning_rate: 0.01, batch_size: 256, steps: 2000}
   Reweighing: {method: reweighing}
+  FairBoosting4DP: {method: fair_boosting, definition: dp}
+  FairBoosting4EqOdds: {method: fair_boosting, definition: eq_odds}
+  FairBoosting4EqOpp: {method: fair_boosting, definition: eq_opp}
+  FairBoosting4Ratio: {method: fair_boosting, definition: impact_ratio}
   Reductions4DP: {method: reductions, definition: dp}
   Reductions4EqOdds: {method: reductions, definition: eq_odds}
   Reductions4EqOpp: {method: reductions, definition: eq_opp}
@@ -19,9 +23,16 @@ models:
   AutoDP: {method: auto, definition: dp}
   AutoEqOdds: {method: auto, definition: eq_odds}
   AutoEqOpp: {method: auto, definition: eq_opp}
+under_policy: [FairBoosting4Ratio]
+
+datasets:
+  credit:
+    FairBoosting4Ratio: {goal: 0.95}  # Unmitigated boosting is near 0.9 already.
 
 tuned_on:
-  german: &tuned [Thresholds*, Penalty*, Zhang*, Auto*]
+  credit: [FairBoosting*, Reductions*, Auto*]
+  acs_income: [FairBoosting*, Reductions*, Auto*]
+  german: &tuned [FairBoosting*, Reductions*, Thresholds*, Penalty*, Zhang*, Auto*]
   titanic: *tuned
   adult_sex: *tuned
   adult_race: *tuned

@@ -8,16 +8,45 @@ import typer
 from fairops.cli.output import JsonFlag, console, print_json
 
 
+def _summary(documented: Any) -> str:
+    return (documented.__doc__ or "").strip().partition("\n")[0]
+
+
+def _describe_classifier(name: str) -> dict[str, Any]:
+    from fairops.methods.registry import make_method
+
+    method: Any = make_method({"method": name})
+    classifier = method.built()
+    settings = json.loads(json.dumps(classifier.get_params(deep=False), default=repr))
+    return {"name": name, "summary": _summary(classifier), "settings": settings, "help": {}}
+
+
+def _offered() -> list[dict[str, Any]]:
+    """One broken package should not hide the other methods."""
+    from fairops.errors import InputError, warn
+    from fairops.methods.registry import offered
+
+    described = []
+    for name in offered():
+        try:
+            described.append(_describe(name))
+        except InputError as error:
+            warn(f"The method '{name}' of another package cannot be shown: {error}")
+    return described
+
+
 def _describe(name: str) -> dict[str, Any]:
     from pydantic_core import to_jsonable_python
 
-    from fairops.methods.registry import method_class
+    from fairops.methods.registry import is_classifier_itself, method_class
 
     kind = method_class(name)
     fields = kind.model_fields
+    if is_classifier_itself(name):
+        return _describe_classifier(name)
     return {
         "name": name,
-        "summary": (kind.__doc__ or "").splitlines()[0],
+        "summary": _summary(kind),
         "settings": {key: to_jsonable_python(field.get_default()) for key, field in fields.items()},
         "help": {key: field.description for key, field in fields.items() if field.description},
     }
@@ -35,6 +64,7 @@ def methods(
     from fairops.yaml_files import read_yaml
 
     described = [_describe(method) for method in ([name] if name else METHODS)]
+    described += [] if name else _offered()
     suites = {
         suite: list(read_yaml(locate("suite", suite))["models"]) for suite in shipped("suites")
     }

@@ -74,7 +74,7 @@ def benchmark(
         from fairops.tuning.winners import Winner
 
         winner = Winner.of(study, storage)
-    suite = suite or default_suite(loaded, winner.method.name if winner else None)
+    suite = suite or default_suite(loaded, winner.method.listed_name if winner else None)
     # A shipped suite's `german` is the bundled one, not a user's table of that name.
     named = loaded.is_bundled or suite not in shipped("suites")
     chosen = load_suite(suite, loaded.name if named else None)
@@ -84,7 +84,7 @@ def benchmark(
     leaks = bool(np.isin(tested, training_part(loaded)).any())
     entries = [
         replace(e, optimistic=e.optimistic or (e.tuned and leaks))
-        for e in choose(chosen.entries, models)
+        for e in choose(chosen.entries, models, policy.needs_fit)
     ]
     if tune:
         from fairops.tuning.grids import tuned

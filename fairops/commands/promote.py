@@ -15,7 +15,7 @@ from fairops.data.loading import Data, load_dataset
 from fairops.data.problem import Problem
 from fairops.data.protocols import protocol_named
 from fairops.errors import FairopsWarning, InputError, RunError, warn
-from fairops.methods.base import Failure, Fit, Method
+from fairops.methods.base import Failure, Fit, Method, results_version
 from fairops.methods.fitting import fit_all, predictions_of
 from fairops.methods.registry import make_method
 from fairops.model.policy import DEFAULT_POLICY, Policy
@@ -179,16 +179,22 @@ def _load(config: dict[str, Any], data: Data | None) -> Dataset:
 
 
 def _method(benchmark: StoredBenchmark, name: str) -> Method:
+    entry = next((one for one in benchmark.config["models"] if one["name"] == name), None)
+    if not entry:
+        raise InputError(f"Benchmark {benchmark.run_id} did not train a model '{name}'.")
+    method = make_method({"method": entry["method"], **entry["settings"]}, name)
     trained_by = benchmark.config["versions"]["fairops"]
-    if trained_by != fairops.__version__:
+    if entry.get("training", [1]) != [results_version(method.kinds()), *method.code_marks()]:
+        warn(
+            f"The way {name} trains has changed since the benchmark, whose figures may not hold "
+            "for the refit. Run the benchmark again to be sure."
+        )
+    elif trained_by != fairops.__version__:
         warn(
             f"fairops {trained_by} ran the benchmark and {fairops.__version__} makes the refit, "
             "which may train differently."
         )
-    for entry in benchmark.config["models"]:
-        if entry["name"] == name:
-            return make_method({"method": entry["method"], **entry["settings"]}, name)
-    raise InputError(f"Benchmark {benchmark.run_id} did not train a model '{name}'.")
+    return method
 
 
 def _refit(name: str, method: Method, problem: Problem) -> tuple[Fit, dict[str, float]]:
@@ -218,7 +224,7 @@ def _release(card: Card) -> registry.Release:
         schema.BENCHMARK: card.benchmark.run_id,
         schema.MODEL: chosen.name,
         schema.MODEL_RUN: chosen.run_id,
-        schema.METHOD: card.method.name,
+        schema.METHOD: card.method.listed_name,
         schema.POLICY: str(card.refit.model.policy),
         schema.OPTIMISTIC: chosen.flag(schema.OPTIMISTIC),
         schema.READS_GROUPS: bool(card.protected_inputs),

@@ -49,6 +49,8 @@ def _grid_for(method: str, grid: str | Path | None, metric: str, epochs: int | N
             FU_SCORES[fu_score],
         ):
             base["definition"] = definition
+    if "goal" in kind.model_fields and split_key(metric)[0] == "impact_ratio":
+        base["definition"] = "impact_ratio"
     loaded = load_grid(base, grid)
     if epochs and loaded.axes.keys() & {"epochs", "steps"}:
         raise InputError(f"{loaded.where} varies the length itself. Leave --epochs out.")
@@ -101,6 +103,7 @@ def search(
     }
     version = results_version(kind for corner in corners for kind in corner.kinds())
     subject |= {"metric": metric, "seed": str(seed), "results version": str(version)}
+    subject |= {"classifier": marks[0]} if (marks := corners[0].code_marks()) else {}
     subject |= dict.fromkeys(data_marks(loaded), "clipped")
     subject |= {DECISION: digest} if (digest := decision_digest(training)) else {}
     for doubt in policy_doubts(training, loaded, bool(deciding.stated())):

@@ -73,6 +73,12 @@ class Problem:
         facts = {name: values[rows] for name, values in given.items() if values is not None}
         return replace(self, table=table, labels=labels, groups=groups, seed=seed, **facts)
 
+    def with_targets(self, labels: np.ndarray, weights: np.ndarray) -> "Problem":
+        """The same rows, which need no encoding again."""
+        changed = replace(self, labels=labels, weights=weights)
+        vars(changed).update(encoder=self.encoder, encoded=self.encoded)
+        return changed
+
     @cached_property
     def unit_weights(self) -> np.ndarray:
         """The weights scaled to a mean of 1, so that their unit changes no training."""

@@ -42,8 +42,9 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
 
     Parameters
     ----------
-    method : str
+    method : str or classifier
         The default, `arl`, needs no groups; most others need `sensitive_features` in `fit`.
+        Your own classifier is a method too, and can be the `base` of another.
     positive : label, optional
         The class that equal opportunity is about. By default yes, true or 1, or `classes_[1]`.
     favorable : label, optional
@@ -99,7 +100,7 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
 
     def __init__(
         self,
-        method: str = "arl",
+        method: Any = "arl",
         *,
         positive: Any = None,
         favorable: Any = None,
@@ -165,7 +166,7 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
             groups = None if groups is None else groups[keep].reset_index(drop=True)
             facts = {name: values[keep] for name, values in facts.items()}
         classes = inputs.two_classes(target)
-        if groups is not None and method.needs_groups and len(groups.drop_duplicates()) < 2:
+        if groups is not None and method.learns_from_groups() and len(groups.drop_duplicates()) < 2:
             raise InputError("Every row is in one group, so there is nothing to compare.")
         positive = self._positive_place(method, classes)
         labels = (target == classes[positive]).astype(np.int8)
@@ -204,19 +205,21 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
     def predict(self, X: Any, *, sensitive_features: Any = None) -> np.ndarray:
         """The model's own decisions. Only per-group thresholds read `sensitive_features`."""
         table = self._table(X, sensitive_features)
-        if self.model_.rule:
+        if self.model_.protected:
             table = self._protected.with_groups(table, sensitive_features, self.missing_groups)
-            if unseen := self.model_.rule.unseen(table).sum():
-                warn(
-                    f"{unseen:,} of {len(table):,} rows are of no group that fit saw, and were "
-                    "decided by the common threshold."
-                )
+        if self.model_.rule and (unseen := self.model_.rule.unseen(table).sum()):
+            warn(
+                f"{unseen:,} of {len(table):,} rows are of no group that fit saw, and were "
+                "decided by the common threshold."
+            )
         decisions = self.model_.decide(table)[1]
         return self.classes_[decisions if self.positive_ == self.classes_[1] else 1 - decisions]
 
     def predict_proba(self, X: Any, *, sensitive_features: Any = None) -> np.ndarray:
         """One column for each of `classes_`. These are the scores before any threshold."""
         table = self._table(X, sensitive_features)
+        if getattr(self.model_.predictor, "protected", None):
+            table = self._protected.with_groups(table, sensitive_features, self.missing_groups)
         scores = self.model_.predictor.score(self.model_.encoder.encode(table))
         return np.column_stack(
             [scores if c == self.positive_ else 1 - scores for c in self.classes_]
@@ -277,9 +280,9 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
     def _groups(self, method: Method, sensitive_features: Any) -> pd.DataFrame | None:
         if sensitive_features is not None:
             return inputs.as_group_frame(sensitive_features, self.missing_groups)
-        if method.needs_groups:
+        if method.learns_from_groups():
             raise InputError(
-                f"The method '{method.name}' learns from the groups: call "
+                f"{method.title[0].upper()}{method.title[1:]} learns from the groups: call "
                 "fit(X, y, sensitive_features=...). In a Pipeline, first call "
                 "sklearn.set_config(enable_metadata_routing=True)."
             )

@@ -99,7 +99,7 @@ class Protected:
         given = self.in_table(table) if sensitive_features is None else sensitive_features
         if given is None:
             raise InputError(
-                "This model has a threshold for each group, so it needs the groups to decide: "
+                "This model has a rule for each group, so it needs the groups to decide: "
                 "call predict(X, sensitive_features=...)."
             )
         groups = as_group_frame(given, missing_groups)

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 
 from fairops.errors import InputError, unknown
 from fairops.methods.base import Method
-from fairops.methods.registry import METHODS, check_nesting, make_method, method_class
+from fairops.methods.registry import check_nesting, is_classifier_itself, make_method, method_class
 
 
 class MethodEstimator(BaseEstimator):
@@ -17,7 +17,7 @@ class MethodEstimator(BaseEstimator):
     Defaults stay out of them, so that a grid can change the method too.
     """
 
-    method: str
+    method: Any
     _settings: dict[str, Any]
 
     def __getattr__(self, name: str) -> Any:
@@ -34,7 +34,14 @@ class MethodEstimator(BaseEstimator):
             self._settings = self._settings | {name: value}
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return super().get_params(deep=False) | self._settings
+        params = super().get_params(deep=False) | self._settings
+        inner = {
+            f"{name}__{key}": value
+            for name, given in params.items()
+            if deep and isinstance(given, BaseEstimator)
+            for key, value in given.get_params().items()
+        }
+        return params | inner
 
     def set_params(self, **params: Any) -> Self:
         """`base__alpha` reaches into a setting that is a dict or another method."""
@@ -46,7 +53,7 @@ class MethodEstimator(BaseEstimator):
         for key in sorted(params, key=lambda key: key.count("__")):
             name, *path = key.split("__")
             if name in own:
-                setattr(self, key, params[key])
+                setattr(self, name, _changed(getattr(self, name), path, params[key]))
             else:
                 start = self._current(name) if path else None
                 self._settings = self._settings | {name: _changed(start, path, params[key])}
@@ -54,15 +61,18 @@ class MethodEstimator(BaseEstimator):
 
     @staticmethod
     def _setting_names(method: object) -> list[str] | None:
-        """None for an unknown method, which scikit-learn wants reported by `fit`."""
-        known = isinstance(method, str) and method in METHODS
-        return list(method_class(method).model_fields) if known else None
+        """None where `fit` has to tell: for a classifier, and for an unknown method."""
+        try:
+            kind = method_class(method)
+        except InputError:
+            return None
+        return None if is_classifier_itself(method) else list(kind.model_fields)
 
     def _current(self, name: str) -> Any:
         """A setting as given or by default, with an inner method spelled as a dict."""
-        field = method_class(self.method).model_fields[name]
-        value = self._settings.get(name, field.get_default(call_default_factory=True))
-        if isinstance(value, str) and value in METHODS:
+        field = method_class(self.method).model_fields.get(name)
+        value = self._settings.get(name, field and field.get_default(call_default_factory=True))
+        if isinstance(value, str) and name == "base":
             return {"method": value}
         return value.identity() if isinstance(value, Method) else value
 
@@ -74,6 +84,8 @@ class MethodEstimator(BaseEstimator):
 def _changed(setting: Any, path: list[str], value: Any) -> Any:
     if not path:
         return value
+    if isinstance(setting, BaseEstimator):
+        return clone(setting).set_params(**{"__".join(path): value})
     if not isinstance(setting, Mapping | None):
         raise InputError(f"Cannot set '{path[0]}' inside {setting!r}, which is not a dict.")
     inner = dict(setting or {})

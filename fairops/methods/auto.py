@@ -3,18 +3,26 @@ from dataclasses import replace
 from typing import Self
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from fairops.data.problem import Problem
 from fairops.methods._selection.candidates import best_candidate, expected_fu_score
 from fairops.methods._selection.composite import Composite, Inner, refit
 from fairops.methods.base import FU_OF, Definition, Failure, Method, Outcome
 from fairops.methods.boosting import Boosting
+from fairops.methods.fair_boosting import FairBoosting
 from fairops.methods.fitting import held_out
 from fairops.methods.network import Count
-from fairops.methods.penalty import Penalty
+from fairops.methods.reductions import Reductions
+from fairops.methods.reweighing import Reweighing
 from fairops.methods.thresholds import Thresholds
 from fairops.metrics import FU_SCORES, Predictions, checked_key, objective
+
+
+class _DefaultCandidates(Method):
+    """Their version, apart from Auto's, so that `--tune` keeps its keys when they change."""
+
+    results_version = 2
 
 
 class Auto(Composite):
@@ -25,6 +33,7 @@ class Auto(Composite):
     definition: Definition = "dp"
     metric: str | None = Field(None, description="What to optimise; by default the FU-score.")
     candidates: tuple[Inner, ...] = Field((), description="What to pick from, if not the default.")
+    base: Inner = Field(Boosting(), description="The learner of the default candidates.")
     group_thresholds: bool = Field(
         True, description="Whether default candidates may have per-group thresholds."
     )
@@ -37,6 +46,12 @@ class Auto(Composite):
             objective(metric)
         return metric
 
+    @model_validator(mode="after")
+    def _base_has_a_use(self) -> Self:
+        if self.candidates and self.base != Boosting():
+            raise ValueError("`base` is for the default candidates. Give it or `candidates`.")
+        return self
+
     def with_epochs(self, epochs: int) -> Self:
         return self.model_copy(update={"epochs": epochs})
 
@@ -48,18 +63,28 @@ class Auto(Composite):
         return self.metric or FU_OF[self.definition]
 
     def kinds(self) -> set[type[Method]]:
-        return super().kinds() | (set() if self.candidates else {Boosting, Thresholds, Penalty})
+        if self.candidates:
+            return {Auto}.union(*(method.kinds() for method in self.candidates))
+        return super().kinds() | {
+            _DefaultCandidates,
+            Thresholds,
+            FairBoosting,
+            Reweighing,
+            Reductions,
+        }
 
     def _default_candidates(self, problem: Problem) -> list[Method]:
-        plain: list[Method] = [Boosting()]
         shared = {"definition": self.definition, "folds": self.folds, "margin": self.margin}
-        cut = [Thresholds(base=base, **shared) for base in plain if self.group_thresholds]
-        # Stopping early is what keeps a network from learning a small table by heart.
-        steps = 300 if len(problem) < 3000 else 1000
-        networks = [
-            Penalty(definition=self.definition, strength=s, steps=steps) for s in (0.3, 0.6)
+        cut = [Thresholds(base=self.base, **shared)] * self.group_thresholds
+        if self.base == Boosting():
+            return [*cut, self.base, FairBoosting(definition=self.definition)]
+        if not self.base.honours_weights() or self.base.sets_policy:
+            return [*cut, self.base]
+        weighted = [
+            Reweighing(base=self.base),
+            Reductions(base=self.base, definition=self.definition),
         ]
-        return [*cut, *plain, *networks]
+        return [*cut, self.base, *(one for one in weighted if not one.obstacle(problem))]
 
     def pool(self, problem: Problem) -> list[Method]:
         pool = list(self.candidates) or self._default_candidates(problem)
@@ -107,5 +132,5 @@ class Auto(Composite):
         if isinstance(fit, Failure):
             return fit
         value = float(values[best]) if np.isfinite(values[best]) else None
-        choice = {"method": winner.name, "settings": winner.settings(), "metric": metric}
+        choice = {"method": winner.listed_name, "settings": winner.settings(), "metric": metric}
         return replace(fit, choice=choice | {"inner_value": value} | (fit.choice or {}))

@@ -1,5 +1,6 @@
 """What every method is: checked settings that know how to fit themselves."""
 
+import re
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -16,6 +17,12 @@ RESULTS_VERSION = 1
 
 Definition = Literal["dp", "eq_odds", "eq_opp"]
 FU_OF: dict[str, str] = {"dp": "fu_dem_disp", "eq_odds": "fu_eq_odds", "eq_opp": "fu_eq_opp"}
+EVENED: dict[str, list[tuple[int, ...]]] = {
+    "dp": [(0, 1)],
+    "eq_opp": [(1,)],
+    "eq_odds": [(1,), (0,)],
+}
+"""For each definition, the labels of the rows among which the groups' rates should be equal."""
 
 
 @dataclass(frozen=True)
@@ -60,22 +67,57 @@ class Method(Config):
     any change to what its training gives, rounding apart."""
     weight_setting: ClassVar[str | None] = None
     """The setting that trades utility for fairness, if there is one."""
+    grid: ClassVar[dict[str, Any] | None] = None
+    """What searches try by default, for a method that has no file in conf/grids/."""
+
+    @property
+    def listed_name(self) -> str:
+        """Its name, or for another package's method its entry point or import path."""
+        from fairops.methods.registry import name_of
+
+        return name_of(type(self))
+
+    @property
+    def short_name(self) -> str:
+        return re.split("[.:]", self.listed_name)[-1]
+
+    @property
+    def title(self) -> str:
+        """For messages."""
+        return f"the method '{self.listed_name}'"
+
+    def honours_weights(self) -> bool:
+        return self.takes_weights
+
+    def learns_from_groups(self) -> bool:
+        return self.needs_groups
 
     def settings(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
 
+    def setting(self, name: str) -> Any:
+        return self.settings().get(name)
+
     def spec(self) -> dict[str, Any]:
         """As a suite file writes it."""
-        return {"method": self.name, **self.settings()}
+        return {"method": self.listed_name, **self.settings()}
 
     def identity(self) -> dict[str, Any]:
         """The settings that differ from the defaults, so that a new setting changes no key."""
-        return {"method": self.name, **self.model_dump(mode="json", exclude_defaults=True)}
+        return {"method": self.listed_name, **self.model_dump(mode="json", exclude_defaults=True)}
+
+    def inner(self) -> list["Method"]:
+        """The methods among its settings."""
+        values = [v for _, given in self for v in (given if isinstance(given, tuple) else [given])]
+        return [value for value in values if isinstance(value, Method)]
+
+    def code_marks(self) -> list[str]:
+        """For keys: digests of what a user's code sets up, which the settings do not show."""
+        return [mark for method in self.inner() for mark in method.code_marks()]
 
     def kinds(self) -> set[type["Method"]]:
         """The methods whose code its training runs."""
-        values = [v for _, given in self for v in (given if isinstance(given, tuple) else [given])]
-        return {type(self)}.union(*(v.kinds() for v in values if isinstance(v, Method)))
+        return {type(self)}.union(*(method.kinds() for method in self.inner()))
 
     def with_epochs(self, epochs: int) -> Self:
         """The same settings, with every network in them trained for this many epochs."""
@@ -91,10 +133,14 @@ class Method(Config):
 
     def obstacle(self, problem: Problem) -> str | None:
         """Why it cannot honour the options in force, if it cannot. None is ever ignored."""
-        if problem.weights is not None and not self.takes_weights:
-            return f"the method '{self.name}' takes no row weights"
-        if problem.groups.are_separate and self.needs_groups and not self.compares_separately:
-            return f"the method '{self.name}' equalises intersections, not each column separately"
+        if problem.weights is not None and not self.honours_weights():
+            return f"{self.title} takes no row weights"
+        if (
+            problem.groups.are_separate
+            and self.learns_from_groups()
+            and not self.compares_separately
+        ):
+            return f"{self.title} equalises intersections, not each column separately"
         return None
 
     def check(self, problem: Problem) -> None:
@@ -102,7 +148,7 @@ class Method(Config):
         if obstacle := self.obstacle(problem):
             raise InputError(f"Cannot train: {obstacle}. Choose another method.")
         if not (problem.unaware if self.unaware else problem).inputs:
-            raise InputError(f"The method '{self.name}' has no input column to learn from.")
+            raise InputError(f"The method '{self.listed_name}' has no input column to learn from.")
 
     def seconds(self, problem: Problem) -> float:
         """A rough cost of one fit, which orders the work and weighs the progress bar."""

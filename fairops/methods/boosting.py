@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from fairops.data.problem import Problem
-from fairops.methods.base import Fit, Method
+from fairops.methods.base import Fit, Method, Outcome
 from fairops.methods.network import Count, Rate, Weight
 from fairops.model.fitted import FittedModel
 from fairops.model.predictors import Trees, ranked
@@ -66,6 +66,7 @@ class Boosting(Method):
         from sklearn.ensemble import HistGradientBoostingClassifier
 
         return HistGradientBoostingClassifier(
+            loss=self.loss(problem),
             max_iter=self.trees,
             learning_rate=self.learning_rate,
             max_leaf_nodes=self.leaves or int(np.clip(len(problem) // 200, 4, 31)),
@@ -75,12 +76,12 @@ class Boosting(Method):
             random_state=problem.seed,
         )
 
-    def row_weights(self, problem: Problem) -> np.ndarray | None:
-        return None if problem.weights is None else problem.unit_weights
+    def loss(self, problem: Problem) -> Any:
+        from fairops.methods._trees.loss import Loss
 
-    def fit_one(self, problem: Problem) -> Fit:
-        ranks, weights = category_ranks(problem), self.row_weights(problem)
-        fitted = self.classifier(problem).fit(
-            ranked(problem.encoded, ranks), problem.labels, weights
-        )
+        return "log_loss" if problem.weights is None else Loss(problem.unit_weights)
+
+    def fit_one(self, problem: Problem) -> Outcome:
+        ranks = category_ranks(problem)
+        fitted = self.classifier(problem).fit(ranked(problem.encoded, ranks), problem.labels)
         return Fit(FittedModel(problem.encoder, export_trees(fitted, ranks)))

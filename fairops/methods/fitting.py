@@ -10,6 +10,7 @@ from fairops.methods.base import Failure, Fit, Method, Outcome
 from fairops.metrics import Predictions
 from fairops.model.fitted import FittedModel
 from fairops.model.policy import Policy
+from fairops.model.predictors import PREDICTORS
 
 CUT_FOLDS = 5
 MOST_SETTINGS_PER_STACK = 16
@@ -27,9 +28,10 @@ def stacks(members: Sequence[Method]) -> list[list[int]]:
     ]
 
 
-def _fit_scores(
+def fit_scores(
     members: Sequence[Method], problems: Sequence[Problem], shorter: bool = False
 ) -> list[list[Outcome]]:
+    """As `fit_all`, but with no cuts placed."""
     outcomes: list[dict[int, Outcome]] = [{} for _ in problems]
     for positions in stacks(members):
         stack = [members[position] for position in positions]
@@ -58,11 +60,16 @@ def fit_all(
     """Fit any mix of methods on each problem; the result is indexed [problem][member]."""
     return [
         [_with_policy(member, fit, problem) for member, fit in zip(members, fits, strict=True)]
-        for problem, fits in zip(problems, _fit_scores(members, problems, shorter), strict=True)
+        for problem, fits in zip(problems, fit_scores(members, problems, shorter), strict=True)
     ]
 
 
 def _with_policy(method: Method, fit: Outcome, problem: Problem) -> Outcome:
+    if isinstance(fit, Fit) and type(fit.model.predictor) not in PREDICTORS.values():
+        return Failure(
+            f"{method.title} gave a predictor that cannot be saved. Use one of "
+            f"fairops.model.predictors, or write a scikit-learn classifier."
+        )
     if isinstance(fit, Failure) or method.sets_policy:
         return fit
     model = _cut_on_own_rows(fit.model, problem)
@@ -118,7 +125,7 @@ def held_out(
     inner = problem.inner_folds(folds)
     if not inner or any(len(np.unique(part.labels)) < 2 for part, _ in inner):
         return [Failure("A class has too few rows for inner validation.")] * len(methods)
-    fits = _fit_scores(missing, [part for part, _ in inner])
+    fits = fit_scores(missing, [part for part, _ in inner])
     left_out = [problem.take(rows, problem.seed) for _, rows in inner] if missing else []
     for method, outcomes in zip(missing, zip(*fits, strict=True), strict=True):
         failures = [fit for fit in outcomes if isinstance(fit, Failure)]

@@ -1,94 +1,140 @@
 import json
-import pickle
-import pkgutil
-from functools import cache
-from importlib import metadata
-from typing import Any, Self
+import re
+from dataclasses import replace
+from typing import Annotated, Any, Literal, Self
 
-import numpy as np
-from pydantic import Field, field_validator, model_validator
+import joblib
+from pydantic import Field, PlainSerializer, field_validator, model_validator
 
 from fairops.data.problem import Problem
-from fairops.errors import unknown
+from fairops.methods._own import abilities
+from fairops.methods._own.building import build, imported
+from fairops.methods._own.storing import pickled
 from fairops.methods.base import Failure, Fit, Method, Outcome
 from fairops.model.fitted import FittedModel
-from fairops.model.predictors import Pickled
+from fairops.model.pickled import Pickled, features, sensitive_features
 
-# It reads every installed package's metadata, which takes longer than most fits.
-_distributions = cache(metadata.packages_distributions)
+
+def _as_json(value: Any) -> Any:
+    """Objects, which only Python can give, are shown as they print."""
+    return json.loads(json.dumps(value, default=repr))
 
 
 class OwnClassifier(Method):
-    """Your own scikit-learn classifier, on the scaled numbers and one-hot categories."""
+    """Your own scikit-learn classifier or pipeline."""
 
     name = "sklearn"
     needs_groups = False
     takes_weights = overfits = True
 
-    classifier: str = Field(
-        "sklearn.linear_model.LogisticRegression", description="The import path of its class."
+    classifier: Annotated[Any, PlainSerializer(_as_json)] = Field(
+        "sklearn.linear_model.LogisticRegression",
+        description="The import path of its class, or of an instance.",
     )
-    params: dict[str, Any] = Field({}, description="Arguments of that class.")
+    params: Annotated[dict[str, Any], PlainSerializer(_as_json)] = Field(
+        {}, description="Its parameters."
+    )
+    inputs: Literal["one-hot", "raw"] | None = Field(
+        None,
+        description="Scaled one-hot rows, or the raw named columns; by default raw only for a "
+        "pipeline with a ColumnTransformer.",
+    )
 
     @field_validator("params")
     @classmethod
-    def _whole_number_keys(cls, params: dict[str, Any]) -> dict[str, Any]:
-        """JSON turns the classes in `class_weight: {0: 1, 1: 5}` into text; turn them back."""
+    def _text_keys(cls, params: dict[str, Any]) -> dict[str, Any]:
+        """As JSON has them, so that stored settings equal the given ones."""
         return {
-            name: {int(k) if k in ("0", "1") else k: v for k, v in value.items()}
+            name: {str(k) if k in (0, 1) else k: v for k, v in value.items()}
             if isinstance(value, dict)
             else value
             for name, value in params.items()
         }
 
     def __hash__(self) -> int:
-        return hash((self.classifier, json.dumps(self.params, sort_keys=True, default=str)))
+        return hash(json.dumps(self.settings(), sort_keys=True))
 
     @model_validator(mode="after")
     def _can_be_built(self) -> Self:
-        from sklearn.base import BaseEstimator, is_classifier
+        from sklearn.base import is_classifier
 
-        try:
-            kind: Any = pkgutil.resolve_name(self.classifier)
-        except (ImportError, AttributeError, ValueError) as error:
-            raise ValueError(f"cannot import '{self.classifier}': {error}.") from None
-        if BaseEstimator not in getattr(kind, "__mro__", ()):
-            raise ValueError(f"'{self.classifier}' is not a scikit-learn classifier.")
-        try:
-            built = kind(**self.params)
-        except TypeError as error:
-            for key in self.params.keys() - set(kind._get_param_names()):
-                raise unknown("parameter", key, kind._get_param_names()) from None
-            raise ValueError(f"{error}.") from None
-        scores = hasattr(built, "predict_proba") or hasattr(built, "decision_function")
-        if not (is_classifier(built) and scores):
-            raise ValueError(f"'{self.classifier}' is not a classifier that gives scores.")
+        built = self.built()
+        decides = is_classifier(built) or abilities.route(built, abilities.GROUPS)
+        if not (decides and abilities.scoring_method(built)):
+            raise ValueError(f"'{self.title}' is not a classifier that gives scores.")
         if hasattr(built, "_parameter_constraints"):
             built._validate_params()
         return self
 
-    def obstacle(self, problem: Problem) -> str | None:
-        from sklearn.utils.validation import has_fit_parameter
+    def built(self) -> Any:
+        return build(self.classifier, self.params)
 
-        kind = pkgutil.resolve_name(self.classifier)
-        if problem.weights is not None and not has_fit_parameter(kind, "sample_weight"):
-            return f"{self.classifier} takes no row weights"
-        return super().obstacle(problem)
+    @property
+    def title(self) -> str:
+        given = self.classifier
+        return given if isinstance(given, str) else getattr(given, "__name__", type(given).__name__)
+
+    @property
+    def short_name(self) -> str:
+        is_default = self.classifier == type(self).model_fields["classifier"].default
+        return self.name if is_default else re.split("[.:]", self.title)[-1]
+
+    def setting(self, name: str) -> Any:
+        settings = self.settings()
+        return settings["params"].get(name, settings.get(name))
+
+    def code_marks(self) -> list[str]:
+        found = imported(self.classifier) if isinstance(self.classifier, str) else self.classifier
+        if isinstance(found, type):
+            return []
+        return [joblib.hash(self.built())]
+
+    def honours_weights(self) -> bool:
+        return bool(abilities.route(self.built(), "sample_weight"))
+
+    def learns_from_groups(self) -> bool:
+        return bool(abilities.route(self.built(), abilities.GROUPS))
 
     def fit_one(self, problem: Problem) -> Outcome:
-        built = pkgutil.resolve_name(self.classifier)(**self.params)
-        if built.get_params().get("random_state", 0) is None:
-            built.set_params(random_state=problem.seed)
-        weights = {} if problem.weights is None else {"sample_weight": problem.unit_weights}
+        built = self.built()
+        is_raw = self.inputs == "raw" or (not self.inputs and abilities.picks_columns(built))
+        columns = [column.name for column in problem.inputs] if is_raw else None
         try:
-            payload = pickle.dumps(built.fit(problem.encoded.dense(), problem.labels, **weights))
-            predictor = Pickled(np.frombuffer(payload, np.uint8), self._requirements())
+            predictor = _predictor(_fitted(built, problem, columns), problem, columns)
             predictor.score(problem.encoder.encode(problem.table.head(2)))
         except Exception as error:  # It is the user's code, and the other models should finish.
-            return Failure(f"{self.classifier} raised {type(error).__name__}: {error}")
+            given = f"the columns {', '.join(columns)}" if columns else "one-hot rows"
+            return Failure(
+                f"{self.title} raised {type(error).__name__}: {str(error).rstrip('.')}. It was "
+                f"given {given}; see its setting `inputs`."
+            )
         return Fit(FittedModel(problem.encoder, predictor))
 
-    def _requirements(self) -> list[str]:
-        module = self.classifier.partition(".")[0]
-        others = [] if module == "sklearn" else _distributions().get(module, [])
-        return [f"{name}=={metadata.version(name)}" for name in ["scikit-learn", *others]]
+
+def _fitted(classifier: Any, problem: Problem, columns: list[str] | None) -> Any:
+    from sklearn import config_context
+
+    unseeded = [
+        key
+        for key, value in classifier.get_params().items()
+        if key.rpartition("__")[2] == "random_state" and value is None
+    ]
+    classifier.set_params(**dict.fromkeys(unseeded, problem.seed))
+    facts: dict[str, Any] = {}
+    if problem.weights is not None:
+        facts[str(abilities.route(classifier, "sample_weight"))] = problem.unit_weights
+    if key := abilities.route(classifier, abilities.GROUPS):
+        facts[key] = sensitive_features(problem.groups.keys, problem.groups.codes)
+    with config_context(enable_metadata_routing=False):  # or pipelines would refuse those keys
+        classifier.fit(features(problem.encoded, columns), problem.labels, **facts)
+    return classifier
+
+
+def _predictor(classifier: Any, problem: Problem, columns: list[str] | None) -> Pickled:
+    predictor = Pickled(*pickled(classifier), columns)
+    scoring, keys = str(abilities.scoring_method(classifier)), problem.groups.keys
+    if abilities.takes(getattr(classifier, scoring), abilities.GROUPS):
+        groups = [list(keys.columns), *keys.to_numpy().tolist()]
+        return replace(predictor, scoring=scoring, protected=list(problem.protected), groups=groups)
+    is_plain = scoring in ("predict_proba", "decision_function")
+    return predictor if is_plain else replace(predictor, scoring=scoring)

@@ -2,14 +2,15 @@ import numpy as np
 
 from fairops.data.problem import Problem
 from fairops.methods._selection.raking import raked
-from fairops.methods.boosting import Boosting
+from fairops.methods._trees.learner import OverLearner
+from fairops.methods.base import Outcome
 
 
-class Reweighing(Boosting):
-    """Boosting on rows weighted to make label and group independent (Kamiran and Calders, 2012)."""
+class Reweighing(OverLearner):
+    """Rows weighted to make label and group independent (Kamiran and Calders, 2012)."""
 
     name = "reweighing"
-    needs_groups = compares_separately = True
+    compares_separately = True
 
     def target_metric(self) -> str:
         return "fu_dem_disp"
@@ -24,3 +25,6 @@ class Reweighing(Boosting):
             return share(groups) * share(problem.labels) / share(2 * groups + problem.labels)
 
         return raked(problem, factor)
+
+    def fit_one(self, problem: Problem) -> Outcome:
+        return self.fit_learner(problem.with_targets(problem.labels, self.row_weights(problem)))

@@ -17,19 +17,12 @@ from fairops.methods._selection.score_counts import (
     rarer_label_rows,
     shrunk_labels,
 )
-from fairops.methods.base import FU_OF, Definition, Failure, Method, Outcome
+from fairops.methods.base import EVENED, FU_OF, Definition, Failure, Method, Outcome
 from fairops.methods.boosting import Boosting
 from fairops.methods.fitting import cross_fitting, decide, held_out
 from fairops.methods.network import Weight
 from fairops.metrics import FU_SCORES, Confusion, Groups, Predictions
 from fairops.model.fitted import GroupThresholds
-
-# The labels of the rows whose selection rate a candidate evens out.
-_EVENED: dict[str, list[tuple[int, ...]]] = {
-    "dp": [(0, 1)],
-    "eq_opp": [(1,)],
-    "eq_odds": [(1,), (0,)],
-}
 
 
 class Thresholds(Composite):
@@ -75,7 +68,7 @@ class Thresholds(Composite):
         self, everyone: ScoreCounts, by_group: list[ScoreCounts], rows: Predictions
     ) -> Iterator[np.ndarray]:
         trusts = [self._trust(rows.labels, groups) for groups in rows.groups.compared]
-        for evened in _EVENED[self.definition]:
+        for evened in EVENED[self.definition]:
             if rows.groups.are_separate:
                 yield from group_cuts.paths_by_column(
                     everyone, by_group, evened, trusts, rows.groups

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, listing
-from ..values import as_categories, as_numbers, match_key, tidy
+from ..values import as_categories, as_numbers, match_key, places_among, tidy
 
 MISSING = "(missing)"
 
@@ -106,3 +106,17 @@ def group_frame(table: pd.DataFrame, protected: Sequence[Column]) -> pd.DataFram
     """Each row's group in each protected column, as ordered text categories."""
     cells = zip(protected, select(table, protected), strict=True)
     return pd.DataFrame({column.name: column.categories(values) for column, values in cells})
+
+
+def group_places(
+    table: pd.DataFrame, protected: Sequence[Column], groups: Sequence[Sequence[str]]
+) -> np.ndarray:
+    """Each row's position among the groups of training, or −1."""
+    codes, given = pd.MultiIndex.from_frame(group_frame(table, protected)).factorize()
+    spelled = []
+    for place in range(len(protected)):
+        names = sorted({group[place] for group in groups})
+        found = places_among(names, [group[place] for group in given])
+        spelled.append([None if index < 0 else names[index] for index in found])
+    known: dict[Any, int] = {tuple(group): place for place, group in enumerate(groups)}
+    return np.array([known.get(group, -1) for group in zip(*spelled, strict=True)])[codes]

@@ -26,6 +26,8 @@ class Encoded:
     codes: np.ndarray
     """One column for each categorical input; −1 is a category that training never saw."""
     widths: tuple[int, ...]
+    source: "tuple[Encoder, pd.DataFrame] | None" = None
+    """For a user's classifier that reads named columns or the groups."""
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -106,12 +108,16 @@ class NumberCoding:
         fill, precision = float(np.median(kept)), _precision(numbers[numbers == kept])
         return cls(column, fill, float(center), float(spread), limits, precision)
 
-    def encode(self, values: pd.Series) -> np.ndarray:
+    def read(self, values: pd.Series) -> np.ndarray:
         numbers = self.column.numbers(widened(values) if self.precision == "double" else values)
         if self.limits:
             numbers = numbers.clip(*self.limits)
         if self.precision == "single":
             numbers = numbers.astype(np.float32).astype(float)
+        return numbers
+
+    def encode(self, values: pd.Series) -> np.ndarray:
+        numbers = self.read(values)
         return (np.where(np.isnan(numbers), self.fill, numbers) - self.center) / self.spread
 
     @classmethod
@@ -139,6 +145,13 @@ class CategoryCoding:
     @property
     def width(self) -> int:
         return len(self.levels) + self.pooled
+
+    @property
+    def names(self) -> list[str]:
+        rest = "(other)"
+        while rest in self.levels:
+            rest = f"({rest})"
+        return [*self.levels, *[rest] * self.pooled]
 
     def encode(self, values: pd.Series) -> np.ndarray:
         if len(values) <= _FEW_ROWS and not (self.column.rename or self.column.edges):
@@ -182,7 +195,18 @@ class Encoder:
             numbers[:, index] = number.encode(next(cells))
         for index, category in enumerate(self.categories):
             codes[:, index] = category.encode(next(cells))
-        return Encoded(numbers, codes, self.widths)
+        return Encoded(numbers, codes, self.widths, (self, table))
+
+    def named(self, table: pd.DataFrame, codes: np.ndarray) -> pd.DataFrame:
+        """The numbers unscaled and with their gaps, and the categories as those of training."""
+        cells = select(table, [coding.column for coding in self.numbers])
+        columns: dict[str, Any] = {
+            coding.column.name: coding.read(own)
+            for coding, own in zip(self.numbers, cells, strict=True)
+        }
+        for category, own in zip(self.categories, codes.T, strict=True):
+            columns[category.column.name] = pd.Categorical.from_codes(own, category.names)
+        return pd.DataFrame(columns)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -1,13 +1,11 @@
 """The one path from raw rows to decisions, for benchmarks, the estimator and serving."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from ..values import places_among
-from .columns import Column, group_frame
+from .columns import Column, group_places
 from .encoder import Encoded, Encoder
 from .policy import DEFAULT_POLICY, Policy
 from .predictors import Predictor
@@ -23,19 +21,12 @@ class GroupThresholds:
 
     def of(self, table: pd.DataFrame) -> np.ndarray:
         """Each row's threshold."""
-        codes, groups = pd.MultiIndex.from_frame(group_frame(table, self.protected)).factorize()
-        spelled = []
-        for place in range(len(self.protected)):
-            names = sorted({group[place] for group in self.groups})
-            found = places_among(names, [group[place] for group in groups])
-            spelled.append([None if index < 0 else names[index] for index in found])
-        known = dict(zip(self.groups, self.thresholds, strict=True))
-        found_groups: Any = zip(*spelled, strict=True)
-        return np.array([known.get(group, self.common) for group in found_groups])[codes]
+        places = group_places(table, self.protected, self.groups)
+        return np.array([*self.thresholds, self.common])[places]
 
     def unseen(self, table: pd.DataFrame) -> np.ndarray:
         """Which rows are of a group that training never saw."""
-        return np.isnan(replace(self, common=np.nan).of(table))
+        return group_places(table, self.protected, self.groups) < 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,9 +40,15 @@ class FittedModel:
     """It decides unless there is a `rule`."""
 
     @property
+    def protected(self) -> tuple[Column, ...]:
+        """The protected columns that it needs beside its inputs."""
+        own = getattr(self.predictor, "protected", None) or ()
+        return self.rule.protected if self.rule else tuple(own)
+
+    @property
     def columns(self) -> list[Column]:
         """The raw columns that a prediction needs."""
-        needed = [*self.encoder.columns, *(self.rule.protected if self.rule else ())]
+        needed = [*self.encoder.columns, *self.protected]
         return list({column.name: column for column in needed}.values())
 
     def decide(

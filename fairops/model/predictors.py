@@ -1,15 +1,14 @@
 """What turns encoded rows into scores. Fields are arrays, numbers, text or other predictors."""
 
-import pickle
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from scipy.special import expit
 
 from .encoder import Encoded
+from .pickled import Pickled
 from .policy import DEFAULT_POLICY
 
 LEAK = 0.2
@@ -110,25 +109,19 @@ class Vote:
 
 
 @dataclass(frozen=True, eq=False)
-class Pickled:
-    """A user's own scikit-learn classifier, which has no other general format."""
+class Mixture(Vote):
+    """The weighted mean of its members' scores."""
 
-    payload: np.ndarray
-    requirements: list[str]
+    format = 2
 
-    @cached_property
-    def _classifier(self) -> Any:
-        return pickle.loads(self.payload.tobytes())
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Without the cached classifier, which the payload holds already."""
-        return Pickled, (self.payload, self.requirements)
+    @property
+    def requirements(self) -> list[str]:
+        return sorted({need for one in self.members for need in getattr(one, "requirements", ())})
 
     def score(self, rows: Encoded) -> np.ndarray:
-        classifier = self._classifier
-        if hasattr(classifier, "predict_proba"):
-            return np.asarray(classifier.predict_proba(rows.dense())[:, 1], dtype=float)
-        return expit(classifier.decision_function(rows.dense()))
+        return np.clip(
+            np.column_stack([one.score(rows) for one in self.members]) @ self.weights, 0, 1
+        )
 
 
-PREDICTORS = {kind.__name__: kind for kind in (Constant, Network, Trees, Vote, Pickled)}
+PREDICTORS = {kind.__name__: kind for kind in (Constant, Network, Trees, Vote, Mixture, Pickled)}

@@ -28,14 +28,19 @@ def save(model: FittedModel, folder: Path) -> None:
             name = f"a{len(arrays)}"
             arrays[name] = value
             return {"array": name}
+        if isinstance(value, Column):
+            return {"column": asdict(value)}
         if is_dataclass(value):
-            packed = {field.name: pack(getattr(value, field.name)) for field in fields(value)}
+            given = {field.name: getattr(value, field.name) for field in fields(value)}
+            packed = {name: pack(own) for name, own in given.items() if own is not None}
             return {"kind": type(value).__name__, "fields": packed}
         return [pack(item) for item in value] if isinstance(value, list) else value
 
     structure = {
         # A reader of format 1 knows no policy, and would cut any model at 0.5.
-        "format": 1 if model.policy == DEFAULT_POLICY else FORMAT,
+        "format": getattr(model.predictor, "format", 1)
+        if model.policy == DEFAULT_POLICY
+        else FORMAT,
         "encoder": model.encoder.to_json(),
         "predictor": pack(model.predictor),
         "rule": asdict(model.rule) if model.rule else None,
@@ -75,6 +80,8 @@ def load(folder: Path) -> FittedModel:
     def unpack(value: Any) -> Any:
         if isinstance(value, dict) and "array" in value:
             return arrays[value["array"]]
+        if isinstance(value, dict) and "column" in value:
+            return Column.from_json(value["column"])
         if isinstance(value, dict):
             unpacked = {name: unpack(field) for name, field in value["fields"].items()}
             return PREDICTORS[value["kind"]](**unpacked)

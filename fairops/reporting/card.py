@@ -88,8 +88,9 @@ class Card:
         chosen = self.selection.model
         blocks = [
             f"# {plain(self.name)}",
-            f"{plain(chosen.name)} (method `{self.method.name}`), {plain(self.selection.reason)}, "
-            f"refitted on all {len(self.dataset.labels):,} rows of {plain(self.dataset.name)}.",
+            f"{plain(chosen.name)} (method `{self.method.listed_name}`), "
+            f"{plain(self.selection.reason)}, refitted on all {len(self.dataset.labels):,} rows "
+            f"of {plain(self.dataset.name)}.",
             plain(self._decision()),
             "## Limits",
             _bullets([*self.warnings, *self._limits()]),

@@ -81,6 +81,7 @@ class Plan:
             entry.tags.get(schema.STUDY),
             *work,
             *data_marks(self.dataset),
+            *entry.method.code_marks(),
             *filter(None, [decision_digest(self.everything)]),
         )
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 import fairops
 from fairops.config import fingerprint
-from fairops.methods.base import Failure
+from fairops.methods.base import Failure, results_version
 from fairops.model.fitted import FittedModel
 from fairops.running.plan import Plan
 from fairops.running.scoring import QUANTILE_LEVELS, FoldResult
@@ -81,7 +81,12 @@ def benchmark_config(plan: Plan, command: str) -> dict[str, Any]:
         "suite": plan.suite,
         "folds": [{"train": len(split.train), "test": len(split.test)} for split in plan.splits],
         "models": [
-            {"name": e.name, "method": e.method.name, "settings": e.method.settings()}
+            {
+                "name": e.name,
+                "method": e.method.listed_name,
+                "settings": e.method.settings(),
+                "training": [results_version(e.method.kinds()), *e.method.code_marks()],
+            }
             for e in plan.entries
         ],
         "versions": versions(),
@@ -153,7 +158,7 @@ def model_record(plan: Plan, entry: Entry, outcomes: Sequence[FoldResult | Failu
     method, key = entry.method, plan.key_of(entry)
     tags: dict[str, Any] = {
         schema.MODEL: entry.name,
-        schema.METHOD: method.name,
+        schema.METHOD: method.listed_name,
         schema.BASELINE: entry.baseline,
         schema.OPTIMISTIC: entry.optimistic,
         **entry.tags,
@@ -171,7 +176,7 @@ def model_record(plan: Plan, entry: Entry, outcomes: Sequence[FoldResult | Failu
     tags[schema.READS_GROUPS] = any(reads_groups(fold.model, protected) for fold in folds)
     if plan.policy.select:
         missed = [fold.model.policy.is_off_share for fold in folds]
-        tags[schema.OFF_SHARE] = method.name != "constant" and bool(np.mean(missed) >= 0.5)
+        tags[schema.OFF_SHARE] = method.listed_name != "constant" and bool(np.mean(missed) >= 0.5)
     return Child(
         "model",
         entry.name,

@@ -25,6 +25,8 @@ class SuiteFile(Config):
     protocol: str | None = None
     baseline: str | None = None
     models: dict[str, dict[str, Any]]
+    under_policy: list[str] = Field(default_factory=list)
+    """Models that run only under `--select` or `--cost`, or when they are named."""
     datasets: dict[str, dict[str, dict[str, Any]]] = Field(default_factory=dict)
     """Settings for one dataset, by model name or pattern. Later entries win."""
     tuned_on: dict[str, list[str]] = Field(default_factory=dict)
@@ -42,6 +44,7 @@ class Entry:
     """Whether its settings were chosen on the training part of the dataset at hand."""
     optimistic: bool = False
     tags: dict[str, str] = field(default_factory=dict)
+    under_policy: bool = False
 
 
 @dataclass(frozen=True)
@@ -97,6 +100,7 @@ def load_suite(suite: str | Path, dataset: str | None = None) -> Suite:
         }
         for listed in (file.tuned_on, file.optimistic_on)
     )
+    waiting = {name for pattern in file.under_policy for name in _matching(pattern, names, path)}
     entries = [
         Entry(
             name,
@@ -104,6 +108,7 @@ def load_suite(suite: str | Path, dataset: str | None = None) -> Suite:
             name == file.baseline,
             name in tuned,
             name in optimistic,
+            under_policy=name in waiting,
         )
         for name, spec in specs.items()
     ]
@@ -122,7 +127,9 @@ def _unknown_model(name: str, names: Sequence[str]) -> InputError:
     return unknown("model", name, names)
 
 
-def choose(entries: Sequence[Entry], models: str | Sequence[str] | None) -> list[Entry]:
+def choose(
+    entries: Sequence[Entry], models: str | Sequence[str] | None, has_policy: bool = False
+) -> list[Entry]:
     """The named models and `Constant`, in the suite's order."""
     wanted = [
         name.strip() for name in (models.split(",") if isinstance(models, str) else models or [])
@@ -131,7 +138,9 @@ def choose(entries: Sequence[Entry], models: str | Sequence[str] | None) -> list
     for name in wanted:
         if name not in names:
             raise _unknown_model(name, names)
-    return [entry for entry in entries if not wanted or entry.name in (*wanted, CONSTANT)]
+    if wanted:
+        return [entry for entry in entries if entry.name in (*wanted, CONSTANT)]
+    return [entry for entry in entries if has_policy or not entry.under_policy]
 
 
 def with_epochs(methods: Sequence[Method], epochs: int) -> list[Method]:
@@ -144,6 +153,6 @@ def default_suite(dataset: Dataset, method: str | None = None) -> str:
     """The dataset's usual suite, unless only another has the method of a study's winner."""
     usual = dataset.suite or ("dissertation" if dataset.is_bundled else "frontier")
     for suite in [usual, *shipped("suites")] if method else []:
-        if any(entry.method.name == method for entry in load_suite(suite).entries):
+        if any(entry.method.listed_name == method for entry in load_suite(suite).entries):
             return suite
     return usual

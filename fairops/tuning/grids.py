@@ -14,7 +14,8 @@ from fairops.config import Config, locate, parse
 from fairops.errors import InputError, warn
 from fairops.methods.auto import Auto
 from fairops.methods.base import Method
-from fairops.methods.registry import make_method
+from fairops.methods.registry import METHODS, make_method, method_class
+from fairops.methods.reweighing import Reweighing
 from fairops.metrics import objective
 from fairops.running.suites import override
 from fairops.yaml_files import read_yaml
@@ -65,29 +66,39 @@ def _axis(grid: Grid, name: str, given: Any) -> list[Any] | Range:
     """An axis in the method's own types, so that 1, 1.0 and '1e0' make the same grid."""
     if isinstance(given, Mapping):
         span = parse(Range, given, f"{grid.where}, {name}")
-        low, high = (grid.method({name: end}).settings()[name] for end in (span.low, span.high))
+        low, high = (grid.method({name: end}).setting(name) for end in (span.low, span.high))
         return Range(low=low, high=high, log=span.log)
-    takes_list = isinstance(grid.method({}).settings().get(name), list | tuple)
+    takes_list = isinstance(grid.method({}).setting(name), list | tuple)
     if takes_list and any(isinstance(value, int) for value in given):
         raise InputError(
             f"{grid.where}, {name}: a grid lists the values to try, and each value of `{name}` "
             f"is itself a list. For this one alone, write [{given}]."
         )
-    values = [grid.method({name: value}).settings()[name] for value in given]
+    values = [grid.method({name: value}).setting(name) for value in given]
     if not values or len({json.dumps(value) for value in values}) < len(values):
         raise InputError(f"{grid.where}, {name}: list at least one value, and each only once.")
     return values
 
 
+def _written(method: str, grid: str | Path | None) -> tuple[str, dict[str, Any]]:
+    if grid or method in METHODS:
+        path = locate("grid", grid or method)
+        return path.name, read_yaml(path)
+    if (own := method_class(method).grid) is None:
+        raise InputError(
+            f"'{method}' has no grid of its own. List its settings in --grid FILE.yaml."
+        )
+    return f"The grid of '{method}'", dict(own)
+
+
 def load_grid(base: Mapping[str, Any], grid: str | Path | None = None) -> Grid:
     """A grid over the method in `base`: a list is tried in full, `{low, high}` is a range."""
-    path = locate("grid", grid or base["method"])
-    written = read_yaml(path)
+    where, written = _written(base["method"], grid)
     trials = written.pop("trials", None)
     if written.pop("method", base["method"]) != base["method"]:
-        raise InputError(f"{path.name} is a grid for another method than '{base['method']}'.")
+        raise InputError(f"{where} is a grid for another method than '{base['method']}'.")
     if written.get("epochs") is not None and written.get("steps") is not None:
-        raise InputError(f"{path.name}: give the length as either `epochs` or `steps`.")
+        raise InputError(f"{where}: give the length as either `epochs` or `steps`.")
     varied = {
         name: given
         for name, given in written.items()
@@ -95,19 +106,15 @@ def load_grid(base: Mapping[str, Any], grid: str | Path | None = None) -> Grid:
         or (isinstance(given, Mapping) and given.keys() & {"low", "high"})
     }
     fixed = {name: given for name, given in written.items() if name not in varied}
-    shared = Grid(override(dict(base), fixed), {}, 1, path.name)
+    shared = Grid(override(dict(base), fixed), {}, 1, where)
     axes = {name: _axis(shared, name, given) for name, given in varied.items()}
     ranges = any(isinstance(axis, Range) for axis in axes.values())
     cells = math.prod(2 if isinstance(axis, Range) else len(axis) for axis in axes.values())
     if trials is not None and not (ranges and type(trials) is int and 0 < trials <= MOST_CELLS):
-        raise InputError(
-            f"{path.name}: `trials` goes with ranges, and is from 1 to {MOST_CELLS:,}."
-        )
+        raise InputError(f"{where}: `trials` goes with ranges, and is from 1 to {MOST_CELLS:,}.")
     if cells > MOST_CELLS:
-        raise InputError(
-            f"{path.name} has {cells:,} cells; the limit is {MOST_CELLS:,}. Use ranges."
-        )
-    return Grid(shared.base, axes, (trials or _DEFAULT_TRIALS) if ranges else cells, path.name)
+        raise InputError(f"{where} has {cells:,} cells; the limit is {MOST_CELLS:,}. Use ranges.")
+    return Grid(shared.base, axes, (trials or _DEFAULT_TRIALS) if ranges else cells, where)
 
 
 def tuned(method: Method, metric: str | None) -> Method:
@@ -117,6 +124,10 @@ def tuned(method: Method, metric: str | None) -> Method:
     if isinstance(method, Auto):
         if metric not in (None, method.target_metric()):
             warn(f"--metric has no effect on `auto`, which maximises {method.target_metric()}.")
+        return method
+    if method.listed_name not in METHODS and method.grid is None:
+        return method
+    if isinstance(method, Reweighing) and method.base:  # Its grid is of the trees.
         return method
     grid = load_grid(method.spec())
     candidates = tuple(dict.fromkeys([method, *map(grid.method, grid.corners())]))

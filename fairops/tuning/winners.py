@@ -45,7 +45,9 @@ class Winner:
 
     def is_alike(self, entry: Entry) -> bool:
         mine, theirs = self.method.spec(), entry.method.spec()
-        return all(mine.get(key) == theirs.get(key) for key in ("method", "definition"))
+        return all(
+            mine.get(key) == theirs.get(key) for key in ("method", "definition", "classifier")
+        )
 
     def placed_in(
         self, entries: Sequence[Entry], dataset: Dataset, leaks: bool, beside: bool
@@ -61,7 +63,9 @@ class Winner:
                 "these test rows, so the result is tagged optimistic."
             )
             leaks = True
-        won = Entry(f"{self.method.name}-tuned", self.method, optimistic=leaks, tags=self.tags)
+        won = Entry(
+            f"{self.method.short_name}-tuned", self.method, optimistic=leaks, tags=self.tags
+        )
         alike = [entry for entry in entries if self.is_alike(entry)]
         if beside or len(alike) != 1:
             return sorted([*entries, won], key=lambda entry: entry.name == CONSTANT)

@@ -24,6 +24,7 @@ SMALL = {
     "ipw": _LEARNER | {"by_label": True},
     "penalty": _NETWORK,
     "boosting": {"trees": 10},
+    "fair_boosting": {"trees": 10},
     "reweighing": {"trees": 10},
     "reductions": {"trees": 5, "rounds": 6},
     "thresholds": {"base": {"method": "boosting", "trees": 10}},

@@ -6,7 +6,10 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+from fairlearn.reductions import EqualizedOdds, ExponentiatedGradient
 from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 
 import fairops
 from fairops.data.problem import Problem
@@ -106,12 +109,19 @@ def test_exported_trees_score_as_scikit_learn_does():
     np.testing.assert_allclose(decide(fitted(method, seen).model, unseen)[0], expected, atol=1e-12)
 
 
-def test_the_reduction_s_score_is_fairlearn_s_probability():
-    (seen, _), method = biased(), make_method({"method": "reductions", "definition": "eq_odds"})
-    rows = ranked(seen.encoded, category_ranks(seen))
-    original = method.reduction(seen).fit(rows, seen.labels, sensitive_features=seen.groups.codes)
+def test_a_reduction_averages_fairlearns_members_and_ranks_better_than_their_vote():
+    seen, rows = biased()[0], biased()[0].encoded.dense()
+    moment = EqualizedOdds(difference_bound=0.01)
+    original = ExponentiatedGradient(LogisticRegression(), moment, max_iter=6)
+    original.fit(rows, seen.labels.astype(int), sensitive_features=seen.groups.codes)
+    members = [one.predict_proba(rows)[:, 1] for one in original.predictors_]
+    method = make_method({"method": "reductions", "definition": "eq_odds", "base": "sklearn"})
     scores = decide(fitted(method, seen).model, seen)[0]
-    np.testing.assert_allclose(scores, original._pmf_predict(rows)[:, 1], atol=1e-9)
+    np.testing.assert_allclose(
+        scores, original.weights_.sort_index() @ np.array(members), atol=2e-3
+    )
+    vote = original._pmf_predict(rows)[:, 1]
+    assert roc_auc_score(seen.labels, scores) > roc_auc_score(seen.labels, vote) + 0.03
 
 
 def test_reweighing_makes_label_and_group_independent():
@@ -177,7 +187,10 @@ def test_auto_picks_by_its_metric_and_never_a_constant():
 
 def test_auto_can_be_kept_from_reading_the_group():
     method = make_method({"method": "auto", "group_thresholds": False})
-    assert {candidate.name for candidate in method.pool(biased()[0])} == {"boosting", "penalty"}
+    assert {candidate.name for candidate in method.pool(biased()[0])} == {
+        "boosting",
+        "fair_boosting",
+    }
 
 
 def test_the_user_s_classifier_scores_as_it_does_on_its_own():

@@ -11,8 +11,12 @@ from tests.fixtures import release
 @pytest.mark.parametrize(
     ("kind", "orphaned", "studies"),
     [
-        (Boosting, ("Boosting", "Reweighing", "Reductions", "Thresholds", "Auto"), {"boosting"}),
-        (Penalty, ("Penalty", "Auto"), set()),
+        (
+            Boosting,
+            ("Boosting", "FairB", "Reweighing", "Reductions", "Thresholds", "Auto"),
+            {"boosting"},
+        ),
+        (Penalty, ("Penalty",), set()),
         (Mlp, (), {"arl"}),
     ],
 )

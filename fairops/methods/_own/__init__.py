@@ -1,0 +1,1 @@
+"""Building, fitting and storing the classifiers that users bring."""

@@ -1,0 +1,101 @@
+"""Lagrange multipliers for constraints on the groups' rates, moved by ascent before each tree.
+
+Rows are summed into cells, indexed [group, label]. A push above 0 lowers a cell's margins.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit
+
+from fairops.data.problem import Problem
+from fairops.metrics import Groups, divide
+
+_HALF_TRUST_ROWS = 30
+_MOST_HASTE = 4
+_STEPS_PER_LOGIT = 256
+_WIDEST_MARGIN = 16
+
+
+def _by_cell(problem: Problem, values: np.ndarray | None = None) -> np.ndarray:
+    cells = 2 * problem.groups.codes + problem.labels
+    return np.bincount(cells, values, 2 * len(problem.groups)).reshape(-1, 2)
+
+
+class EqualRates:
+    """Among the rows with these labels, each group's rate of positive decisions is everyone's."""
+
+    def __init__(self, problem: Problem, members: np.ndarray, labels: tuple[int, ...]) -> None:
+        self.members, self.among = members, np.isin([0, 1], labels)
+        self.totals = self._sum(_by_cell(problem, problem.unit_weights))
+        rows = self._sum(_by_cell(problem))
+        # A small group's gap is cheap to close, but its few rows hardly steer a tree.
+        haste = np.fmin(np.sqrt(divide(self.totals.max(), self.totals)), _MOST_HASTE)
+        self.pace = haste * rows / (rows + _HALF_TRUST_ROWS)
+        self.multipliers = np.zeros(len(rows))
+
+    def _sum(self, cells: np.ndarray) -> np.ndarray:
+        return cells @ self.among @ self.members
+
+    def push(self, positive: np.ndarray, step: float) -> np.ndarray:
+        hits, total = self._sum(positive), self.totals.sum()
+        excess = np.nan_to_num(divide(hits, self.totals)) - hits.sum() / total
+        self.multipliers += step * self.pace * excess
+        centred = self.multipliers - self.multipliers @ self.totals / total
+        return np.outer(self.members @ centred, self.among)
+
+
+class LeastRatio:
+    """In one protected column, each judged group is selected at `goal` times the rate of its
+    reference, or with none given, of every other."""
+
+    def __init__(self, problem: Problem, members: np.ndarray, groups: Groups, goal: float) -> None:
+        self.members, self.goal, self.favorable = members, goal, problem.policy.favorable
+        self.totals = _by_cell(problem, problem.unit_weights).sum(1) @ members
+        self.shares, judged = self.totals / self.totals.sum(), groups.judged & (self.totals > 0)
+        places = np.arange(len(groups))
+        leaders = judged if groups.reference is None else judged & (places == groups.reference)
+        self.pace = np.outer(judged, leaders) * np.minimum.outer(self.shares, self.shares)
+        self.multipliers = np.zeros_like(self.pace)
+
+    def push(self, positive: np.ndarray, step: float) -> np.ndarray:
+        rates = np.nan_to_num(divide(positive.sum(1) @ self.members, self.totals))
+        rates = rates if self.favorable else 1 - rates
+        if overall := rates @ self.shares:
+            short = (self.goal * rates - rates[:, None]) / overall
+            self.multipliers = np.maximum(self.multipliers + step * self.pace * short, 0)
+        pulls = self.goal * self.multipliers.sum(0) - self.multipliers.sum(1)
+        centred = np.nan_to_num(divide(pulls, self.shares)) - pulls.sum()
+        return (self.members @ centred)[:, None] * (1 if self.favorable else -1)
+
+
+@dataclass
+class Ascent:
+    """An `Extra`: the constraints measure hard decisions, and push on smoothed ones."""
+
+    problem: Problem
+    constraints: list[EqualRates] | list[LeastRatio]
+    step: float
+    temperature: float
+
+    def cut(self, margins: np.ndarray) -> float:
+        policy, labels = self.problem.policy, self.problem.labels
+        if not policy.needs_fit:
+            return float(logit(policy.threshold))
+        # On a histogram, which spares a sort of the rows for each tree.
+        steps = (margins.clip(-_WIDEST_MARGIN, _WIDEST_MARGIN) + _WIDEST_MARGIN) * _STEPS_PER_LOGIT
+        weights = np.bincount(2 * steps.round().astype(int) + labels, self.problem.unit_weights)
+        filled = np.flatnonzero(weights)
+        scores = filled // 2 / _STEPS_PER_LOGIT - _WIDEST_MARGIN
+        return policy.fit(scores, filled % 2, weights[filled]).threshold
+
+    def __call__(self, margins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        problem, beyond = self.problem, margins - self.cut(margins)
+        positive = _by_cell(problem, problem.unit_weights * (beyond > 0))
+        pushes = np.zeros_like(positive)
+        for constraint in self.constraints:
+            pushes += constraint.push(positive, self.step)
+        smoothed = expit(beyond / self.temperature)
+        slope = smoothed * (1 - smoothed) / self.temperature
+        gradient = pushes.ravel()[2 * problem.groups.codes + problem.labels] * slope
+        return gradient, abs(gradient)

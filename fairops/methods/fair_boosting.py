@@ -1,0 +1,62 @@
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from fairops.data.problem import Problem
+from fairops.methods._trees.multipliers import Ascent, EqualRates, LeastRatio
+from fairops.methods.base import EVENED
+from fairops.methods.boosting import Boosting
+from fairops.methods.network import Count, Rate
+
+
+class FairBoosting(Boosting):
+    """Boosted trees that even out the groups in training, and never read them to predict."""
+
+    name = "fair_boosting"
+    needs_groups = unaware = compares_separately = True
+
+    trees: Count = 150
+    learning_rate: Rate | None = Field(  # type: ignore[assignment]
+        None, description="By default 0.1, or 0.05 under 5,000 rows."
+    )
+    leaves: Annotated[int, Field(ge=2)] | None = Field(
+        None, description="The most in a tree; by default one for each 200 rows, from 6 to 20."
+    )
+    leaf_rows: Count = Field(5, description="The fewest training rows in a leaf.")
+    definition: Literal["dp", "eq_odds", "eq_opp", "impact_ratio"] = "dp"
+    goal: Annotated[float, Field(gt=0, le=1)] = Field(
+        0.9, description="For `impact_ratio`: what each protected column's should reach."
+    )
+    ascent: Rate = Field(0.7, description="How fast the multipliers follow a gap.")
+    temperature: Rate = Field(0.4, description="How far from the cut, in logits, rows are pushed.")
+
+    def classifier(self, problem: Problem) -> Any:
+        return (
+            super()
+            .classifier(problem)
+            .set_params(
+                learning_rate=self.learning_rate or (0.05 if len(problem) < 5000 else 0.1),
+                max_leaf_nodes=self.leaves or int(np.clip(len(problem) // 200, 6, 20)),
+            )
+        )
+
+    def _constraints(self, problem: Problem) -> list[EqualRates] | list[LeastRatio]:
+        groups = problem.groups
+        if self.definition == "impact_ratio":
+            return [
+                LeastRatio(problem, groups.memberships[column], own, self.goal)
+                for column, own in groups.by_column.items()
+            ]
+        compared = groups.memberships.values() if groups.are_separate else [np.eye(len(groups))]
+        return [
+            EqualRates(problem, members, labels)
+            for members in compared
+            for labels in EVENED[self.definition]
+        ]
+
+    def loss(self, problem: Problem) -> Any:
+        from fairops.methods._trees.loss import Loss
+
+        ascent = Ascent(problem, self._constraints(problem), self.ascent, self.temperature)
+        return Loss(problem.unit_weights, ascent)

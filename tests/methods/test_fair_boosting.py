@@ -1,0 +1,102 @@
+"""One ensemble that is fair at the policy's cut, and reads no protected column."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from sklearn.ensemble import HistGradientBoostingClassifier
+
+import fairops
+from fairops.data.problem import Problem
+from fairops.methods._trees.multipliers import Ascent, EqualRates, LeastRatio
+from fairops.methods.boosting import category_ranks
+from fairops.methods.fitting import predictions_of
+from fairops.methods.registry import make_method
+from fairops.metrics import Comparison
+from fairops.model.policy import Policy
+from fairops.model.predictors import ranked
+from tests.methods.small import fitted, problem
+from tests.methods.test_policies import TREES, everything, on_new_rows
+from tests.support import biased_table
+
+pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
+FAIR = {"method": "fair_boosting", "trees": 60, "learning_rate": 0.15, "leaves": 6}
+
+
+def rich_men():
+    """Men are hired far more often, and `club` gives them away: every definition has a gap."""
+    table = biased_table(12_000)
+    table["hired"] |= (table["sex"] == "M") & (table.index % 3 == 0)
+    return Problem.of(fairops.load_dataset(data=table, label="hired", group="sex"))
+
+
+@pytest.mark.parametrize(
+    ("definition", "key"),
+    [("dp", "dem_disp"), ("eq_odds", "disp_eq_odds"), ("eq_opp", "disp_eq_opp")],
+)
+@pytest.mark.parametrize("policy", [Policy(), Policy(0.7), Policy(cost=(3, 1))], ids=str)
+def test_it_closes_its_gap_on_new_rows_at_the_cut_in_use(definition, key, policy):
+    rows = rich_men()
+    specs = TREES, FAIR | {"definition": definition}
+    plain, fair = (on_new_rows(spec, policy, rows=rows) for spec in specs)
+    assert 1 - fair[key] < max((1 - plain[key]) / 2, 0.04), (plain[key], fair[key])
+    assert fair["auc"] > 0.75
+
+
+@pytest.mark.parametrize("policy", [Policy(select=0.4), Policy(select=0.5, favorable=0)], ids=str)
+def test_it_reaches_its_goal_in_each_column_and_goes_no_further(policy):
+    plain = on_new_rows(TREES, policy, separately=True)
+    fair = on_new_rows(FAIR | {"definition": "impact_ratio", "goal": 0.85}, policy, separately=True)
+    assert plain["impact_ratio"] < 0.7
+    assert fair["impact_ratio"] == pytest.approx(0.85, abs=0.07)
+    assert fair["selection_rate"] == pytest.approx(policy.select, abs=0.025)
+
+
+def test_a_reference_that_is_selected_least_asks_for_nothing():
+    rows = everything(False)
+    groups = replace(rows.groups, comparison=Comparison({"sex": "F"}))
+    ratio = LeastRatio(rows, np.eye(2), groups, 0.9)
+    positive = np.bincount(2 * rows.groups.codes + rows.labels, rows.labels).reshape(-1, 2)
+    assert not ratio.push(positive, 1).any()
+    assert LeastRatio(rows, np.eye(2), rows.groups, 0.9).push(positive, 1).any()
+
+
+def test_its_gradient_is_that_of_the_lagrangian():
+    rows = replace(problem(), weights=np.random.default_rng(0).uniform(1, 3, 100))
+    margins, weights = np.random.default_rng(1).normal(size=100), rows.unit_weights
+    rates = EqualRates(rows, np.eye(3), (1,))
+    gradient = weights * Ascent(rows, [rates], 1, 0.5)(margins)[0]
+
+    def lagrangian(z):
+        """Each group's multiplier, times how many more positives it has than at the common rate."""
+        frame = pd.DataFrame({"w": weights, "hits": weights * expit(z / 0.5)})[rows.labels == 1]
+        sums = frame.groupby(rows.groups.codes[rows.labels == 1]).sum()
+        return rates.multipliers @ (sums["hits"] - sums["w"] * sums["hits"].sum() / sums["w"].sum())
+
+    steps = 1e-6 * np.eye(100)
+    expected = [(lagrangian(margins + step) - lagrangian(margins - step)) / 2e-6 for step in steps]
+    assert abs(gradient).max() > 0.01
+    np.testing.assert_allclose(gradient, expected, atol=1e-7)
+
+
+def test_weights_in_the_loss_give_scikit_learns_weighted_trees():
+    rows = replace(problem(), weights=np.random.default_rng(0).uniform(1, 9, 100))
+    method, columns = make_method(TREES), ranked(rows.encoded, category_ranks(rows))
+    settings = method.classifier(rows).get_params() | {"loss": "log_loss"}
+    theirs = HistGradientBoostingClassifier(**settings).fit(columns, rows.labels, rows.unit_weights)
+    ours = predictions_of(fitted(method, rows).model, rows).scores
+    np.testing.assert_allclose(ours, theirs.predict_proba(columns)[:, 1], rtol=1e-6)
+
+
+@pytest.mark.parametrize("definition", ["dp", "eq_odds", "eq_opp", "impact_ratio"])
+def test_changing_or_removing_the_protected_columns_changes_no_prediction(definition):
+    german = fairops.load_dataset("german")  # whose inputs include the sex
+    model = fitted(make_method(FAIR | {"definition": definition}), Problem.of(german)).model
+    table, sex = german.table, german.protected[0].name
+    assert sex in [column.name for column in german.inputs]
+    for changed in (table.drop(columns=sex), table.assign(**{sex: table[sex][::-1].to_numpy()})):
+        pd.testing.assert_frame_equal(
+            model.predict(changed), model.predict(table), check_exact=True
+        )
