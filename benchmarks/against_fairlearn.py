@@ -1,4 +1,4 @@
-"""The Auto models and Fairlearn's ThresholdOptimizer on boosting, on the same holdout splits.
+"""Auto, FairBoosting and Fairlearn's ThresholdOptimizer on boosting, on the same holdout splits.
 
     python benchmarks/against_fairlearn.py
 
@@ -21,10 +21,11 @@ from fairops.methods.fitting import decide, held_out
 from fairops.metrics import evaluate, summarize
 
 DEFINITIONS = {
-    "AutoDP": ("fu_dem_disp", "demographic_parity"),
-    "AutoEqOdds": ("fu_eq_odds", "equalized_odds"),
-    "AutoEqOpp": ("fu_eq_opp", "true_positive_rate_parity"),
+    "DP": ("fu_dem_disp", "demographic_parity"),
+    "EqOdds": ("fu_eq_odds", "equalized_odds"),
+    "EqOpp": ("fu_eq_opp", "true_positive_rate_parity"),
 }
+FAMILIES = ("FairBoosting4", "Auto")
 DRAWS = 10
 
 
@@ -67,13 +68,16 @@ def fairlearn_metrics(name: str) -> dict[tuple[str, object], dict[str, float]]:
 
 
 if __name__ == "__main__":
-    print("| Dataset | Model | Ours | Fairlearn, defaults | Fairlearn, out of fold | Constant |")
-    print("|---" * 6 + "|")
+    print("| Dataset | For | FairBoosting | Auto | Fairlearn | Fairlearn, out of fold | Constant |")
+    print("|---" * 7 + "|")
     for name in ("adult_sex", "adult_race", "titanic", "german"):
-        ours = fairops.benchmark(name, suite="frontier", protocol="holdout").leaderboard
+        models = [family + model for family in FAMILIES for model in DEFINITIONS]
+        ours = fairops.benchmark(
+            name, suite="frontier", protocol="holdout", models=models
+        ).leaderboard
         theirs = fairlearn_metrics(name)
         for model, (metric, _) in DEFINITIONS.items():
             rivals = theirs[model, default_scores], theirs[model, out_of_fold_scores]
-            rows = ours.loc[model], *rivals, ours.loc["Constant"]
+            rows = *(ours.loc[family + model] for family in FAMILIES), *rivals, ours.loc["Constant"]
             figures = [f"{row[metric]:.4f} ({row['accuracy']:.3f})" for row in rows]
             print("|", " | ".join([name, model, *figures]), "|", flush=True)
