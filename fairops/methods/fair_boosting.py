@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from fairops.data.problem import Problem
+from fairops.errors import warn
 from fairops.methods._trees.multipliers import Ascent, EqualRates, LeastRatio
 from fairops.methods.base import EVENED
 from fairops.methods.boosting import Boosting
@@ -18,10 +19,10 @@ class FairBoosting(Boosting):
 
     trees: Count = 150
     learning_rate: Rate | None = Field(  # type: ignore[assignment]
-        None, description="By default 0.1, or 0.05 under 5,000 rows."
+        None, description="By default 0.1, and down to 0.05 on a small table."
     )
     leaves: Annotated[int, Field(ge=2)] | None = Field(
-        None, description="The most in a tree; by default one for each 200 rows, from 6 to 20."
+        None, description="The most in a tree; by default 20, and down to 6 on a small table."
     )
     leaf_rows: Count = Field(5, description="The fewest training rows in a leaf.")
     definition: Literal["dp", "eq_odds", "eq_opp", "impact_ratio"] = "dp"
@@ -31,15 +32,27 @@ class FairBoosting(Boosting):
     ascent: Rate = Field(0.7, description="How fast the multipliers follow a gap.")
     temperature: Rate = Field(0.4, description="How far from the cut, in logits, rows are pushed.")
 
-    def classifier(self, problem: Problem) -> Any:
-        return (
-            super()
-            .classifier(problem)
-            .set_params(
-                learning_rate=self.learning_rate or (0.05 if len(problem) < 5000 else 0.1),
-                max_leaf_nodes=self.leaves or int(np.clip(len(problem) // 200, 6, 20)),
+    def check(self, problem: Problem) -> None:
+        super().check(problem)
+        if self.definition != "impact_ratio" and self.goal != FairBoosting().goal:
+            warn(
+                f"`goal` has no effect under the definition '{self.definition}'. To aim at an "
+                "impact ratio, add `definition: impact_ratio`."
             )
-        )
+
+    def _size(self, rows: int) -> tuple[float, int]:
+        """The default rate and leaves. Large trees meet a ratio by learning its rows by heart."""
+        if self.definition == "impact_ratio":
+            return float(np.clip(rows / 200_000, 0.05, 0.1)), int(np.clip(rows // 1000, 6, 20))
+        return 0.05 if rows < 5000 else 0.1, int(np.clip(rows // 200, 6, 20))
+
+    def classifier(self, problem: Problem) -> Any:
+        rate, leaves = self._size(len(problem))
+        size = {
+            "learning_rate": self.learning_rate or rate,
+            "max_leaf_nodes": self.leaves or leaves,
+        }
+        return super().classifier(problem).set_params(**size)
 
     def _constraints(self, problem: Problem) -> list[EqualRates] | list[LeastRatio]:
         groups = problem.groups
