@@ -20,7 +20,7 @@ from fairops.data.protected import placeholder_groups, read_comparison
 from fairops.data.splits import forward_inner
 from fairops.errors import InputError, RunError, listing, unknown, warn
 from fairops.estimator import inputs
-from fairops.estimator.protected import Protected
+from fairops.estimator.protected import Protected, bucketed_inputs
 from fairops.estimator.settings import MethodEstimator
 from fairops.methods.base import Failure, Method
 from fairops.methods.fitting import fit_all, predictions_of
@@ -185,6 +185,9 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
         )
         method.check(problem)
         _warn_of_doubtful_cells(problem, groups)
+        if method.unaware and groups is not None:
+            for sentence in bucketed_inputs(problem, groups):
+                warn(sentence)
         # On a busy machine, threads that wait for each other make a small fit many times slower.
         with threadpool_limits(1 if len(problem) < _THREADED_ROWS else None):
             ((fit,),) = fit_all([method], [problem])

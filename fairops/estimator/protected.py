@@ -114,6 +114,23 @@ class Protected:
         return pd.concat([table, _own_columns(groups)], axis=1)
 
 
+def bucketed_inputs(problem: Problem, groups: pd.DataFrame) -> list[str]:
+    """A warning for each number among the inputs whose ranges are the groups of one feature."""
+    numbers = [column.name for column in problem.unaware.inputs if column.kind == "number"]
+    found = []
+    for name, cells in groups.items():
+        by_group = problem.table[numbers].groupby(cells.to_numpy())
+        lows, highs = by_group.min(), by_group.max()
+        for column in numbers:
+            low, high = (np.sort(ends[column].dropna().to_numpy()) for ends in (lows, highs))
+            if len(low) > 1 and (high[:-1] < low[1:]).all():
+                found.append(
+                    f"The input '{column}' gives away the sensitive feature '{name}', whose groups "
+                    "are ranges of it. Drop it from X for a model that does not read the group."
+                )
+    return found
+
+
 def _own_columns(groups: pd.DataFrame) -> pd.DataFrame:
     """X may hold `age` in years while the sensitive feature `age` is in buckets."""
     names = [f"(sensitive feature {place + 1})" for place in range(groups.shape[1])]

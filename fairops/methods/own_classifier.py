@@ -1,3 +1,4 @@
+import difflib
 import json
 import re
 from dataclasses import replace
@@ -7,6 +8,7 @@ import joblib
 from pydantic import Field, PlainSerializer, field_validator, model_validator
 
 from fairops.data.problem import Problem
+from fairops.errors import warn
 from fairops.methods._own import abilities
 from fairops.methods._own.building import build, imported
 from fairops.methods._own.storing import pickled
@@ -95,6 +97,18 @@ class OwnClassifier(Method):
     def learns_from_groups(self) -> bool:
         return bool(abilities.route(self.built(), abilities.GROUPS))
 
+    def check(self, problem: Problem) -> None:
+        super().check(problem)
+        if re.match("__main__[.:]", self.title):
+            warn(
+                f"'{self.title}' is defined in this script or notebook, so other programs cannot "
+                "promote or load its models. Move it to a module."
+            )
+        known = abilities.named_parameters(self.built()) | {"inputs"}
+        for name in sorted(self.params.keys() - known):
+            for near in difflib.get_close_matches(name, known, n=1, cutoff=0.85):
+                warn(f"{self.title} has no parameter '{name}'. Did you mean '{near}'?")
+
     def fit_one(self, problem: Problem) -> Outcome:
         built = self.built()
         is_raw = self.inputs == "raw" or (not self.inputs and abilities.picks_columns(built))
@@ -106,7 +120,7 @@ class OwnClassifier(Method):
             given = f"the columns {', '.join(columns)}" if columns else "one-hot rows"
             return Failure(
                 f"{self.title} raised {type(error).__name__}: {str(error).rstrip('.')}. It was "
-                f"given {given}; see its setting `inputs`."
+                f"given {given} (the setting `inputs`), and no validation set."
             )
         return Fit(FittedModel(problem.encoder, predictor))
 

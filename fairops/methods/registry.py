@@ -52,7 +52,8 @@ def _found(name: Any) -> Any:
     if isinstance(name, str) and (name in offered() or "." in name or ":" in name):
         return imported(offered().get(name, name))
     if not hasattr(name, "fit") and not _is_method(name):
-        raise unknown("method", name, [*METHODS, *offered()])
+        error = unknown("method", name, [*METHODS, *offered()])
+        raise InputError(f"{error} Or give a classifier's import path, as in `package.Class`.")
     return name
 
 

@@ -43,6 +43,11 @@ class Pickled:
     def format(self) -> int:
         return 2 if self.columns or self.scoring else 1
 
+    @property
+    def is_random(self) -> bool:
+        """Whether it gives only the chance of each decision, as some of Fairlearn's do."""
+        return self.scoring == "_pmf_predict"
+
     @cached_property
     def _classifier(self) -> Any:
         try:
@@ -82,7 +87,7 @@ class Pickled:
             return expit(values)
         if scoring == "predict":
             return values
-        return values[:, 1] if scoring == "predict_proba" else 1.0 * (_draws(rows) < values[:, 1])
+        return 1.0 * (_draws(rows) < values[:, 1]) if self.is_random else values[:, 1]
 
 
 def _draws(rows: Encoded) -> np.ndarray:

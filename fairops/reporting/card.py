@@ -14,6 +14,8 @@ from fairops.data.protocols import protocol_named
 from fairops.errors import listing, number
 from fairops.methods.base import Fit, Method
 from fairops.metrics import METRICS, Groups, Predictions, metric_named, pooled, undefined_rates
+from fairops.model.pickled import Pickled
+from fairops.model.predictors import Predictor
 from fairops.reporting.audit import RATES
 from fairops.reporting.datasets import positive_share
 from fairops.reporting.leaderboard import headline_metrics, stored_decision_text
@@ -223,7 +225,7 @@ class Card:
             f"({positive_share(data)}), and 0 means '{negative}'.",
             f"It predicts 1 where {rule}.",
             *(f"Inputs, each a {kind}: {listing(c, 100)}." for kind, c in by_kind.items() if c),
-            "An empty number counts as the training median. A new category is scored as unknown.",
+            *_handling(model.predictor),
         ]
 
     def _origin(self) -> list[str]:
@@ -236,6 +238,20 @@ class Card:
             f"Settings: {_json(self.method.settings())}",
             *chose,
         ]
+
+
+def _handling(predictor: Predictor) -> list[str]:
+    parts = getattr(predictor, "members", [predictor])
+    own = [part for part in parts if isinstance(part, Pickled)]
+    is_raw = any(part.columns for part in own)
+    empty = "reaches the classifier as NaN" if is_raw else "counts as the training median"
+    found = [f"An empty number {empty}. A new category is scored as unknown."]
+    if any(part.is_random for part in own):
+        found.append(
+            "It decides some rows by lot. The lot is drawn from a row's inputs, so equal rows get "
+            "the same decision, and nearly equal ones may not."
+        )
+    return found
 
 
 def _json(value: object) -> str:

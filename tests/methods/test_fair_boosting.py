@@ -9,7 +9,9 @@ from scipy.special import expit
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 import fairops
+from fairops import FairClassifier
 from fairops.data.problem import Problem
+from fairops.errors import FairopsWarning
 from fairops.methods._trees.multipliers import Ascent, EqualRates, LeastRatio
 from fairops.methods.boosting import category_ranks
 from fairops.methods.fitting import predictions_of
@@ -100,3 +102,13 @@ def test_changing_or_removing_the_protected_columns_changes_no_prediction(defini
         pd.testing.assert_frame_equal(
             model.predict(changed), model.predict(table), check_exact=True
         )
+
+
+def test_a_number_whose_ranges_are_the_groups_is_warned_of():
+    table = biased_table(400)
+    band = (table["years"] > table["years"].median()).rename("band")
+    model, inputs = FairClassifier("fair_boosting", trees=20), table[["skill", "years", "city"]]
+    with pytest.warns(FairopsWarning) as caught:
+        model.fit(inputs, table["hired"], sensitive_features=band)
+    (found,) = [str(one.message) for one in caught if "gives away" in str(one.message)]
+    assert "'years' gives away the sensitive feature 'band'" in found

@@ -85,7 +85,7 @@ def test_a_learners_parameters_are_set_as_in_scikit_learn():
 @pytest.mark.parametrize(
     ("settings", "error", "message"),
     [
-        ({"base": KNeighborsClassifier()}, InputError, "KNeighborsClassifier cannot be a learner"),
+        ({"base": KNeighborsClassifier()}, InputError, "KNeighborsClassifier.*`sample_weight`"),
         ({"base": "thresholds"}, InputError, "'thresholds' cannot be a learner"),
         ({"base": BY_NAME, "trees": 3}, InputError, "`trees` is a setting of the trees"),
         ({"base": "nowhere.Model"}, InputError, "cannot import 'nowhere.Model'.*PYTHONPATH"),
@@ -102,6 +102,30 @@ def test_a_learner_that_cannot_serve_is_named(settings, error, message):
     for method in ("reweighing", "reductions"):
         with pytest.raises(error, match=message):
             fit(method, **settings)
+
+
+class Lenient(LogisticRegression):
+    """Like XGBoost and LightGBM, it takes parameters that it does not name."""
+
+    def __init__(self, **others):
+        super().__init__()
+
+
+@pytest.mark.parametrize(
+    ("method", "settings", "message"),
+    [
+        (Lenient, {"max_itr": 3}, "no parameter 'max_itr'. Did you mean 'max_iter'"),
+        ("thresholds", {"base": {"method": Lenient, "input": "raw"}}, "Did you mean 'inputs'"),
+        ("__main__:Mine", {}, "'__main__:Mine' is defined in this script"),
+        ("fair_boosting", {"goal": 0.8, "trees": 5}, "`goal` has no effect"),
+    ],
+)
+def test_a_setting_that_will_not_do_what_it_seems_to_is_warned_of(
+    method, settings, message, monkeypatch
+):
+    monkeypatch.setattr("__main__.Mine", LogisticRegression, raising=False)
+    with pytest.warns(FairopsWarning, match=message):
+        fit(method, **settings)
 
 
 def test_a_random_classifier_of_fairlearns_keeps_its_rates_and_repeats_its_decisions():
@@ -132,14 +156,16 @@ def test_fairlearns_estimators_are_benchmarked_and_served_as_they_are(empty_stor
         "Cut": {"method": "fairlearn.postprocessing:ThresholdOptimizer", "estimator": linear},
         "Grid": {"method": "fairlearn.reductions:GridSearch", "estimator": linear, **parity},
     }
-    models["Grid"]["grid_size"] = 5
+    models["Grid"] |= {"grid_size": 5, "grid_limit": 0.6}
     result = fairops.benchmark(
         suite=write_yaml("s.yaml", models=models), protocol="holdout", **HIRING
     )
     board = result.leaderboard
     assert board["reads_groups"].tolist() == [False, True, False, False]
     assert (board["dem_disp"][1:] > board.at["Plain", "dem_disp"] + 0.05).all()
-    served = mlflow.pyfunc.load_model(fairops.promote(name="m", model="Cut").model_uri)
+    promoted = fairops.promote(name="m", model="Cut")
+    assert "by lot" in promoted.card
+    served = mlflow.pyfunc.load_model(promoted.model_uri)
     rates = served.predict(TABLE[NEW])["prediction"].groupby(SEX[NEW]).mean()
     assert np.ptp(rates) < 0.1
     needs = Path(mlflow.pyfunc.get_model_dependencies("models:/m/1")).read_text()
@@ -180,7 +206,9 @@ def test_xgboost_and_lightgbm_are_mitigated_on_their_own_categories(path, params
     assert (board["dem_disp"][1:] > board.at["Own", "dem_disp"] + 0.05).all()
     assert (board["auc"][:-1] > 0.8).all()
 
-    uri = fairops.promote(name="m", model="Reduced").model_uri
+    promoted = fairops.promote(name="m", model="Reduced")
+    assert "reaches the classifier as NaN" in promoted.card
+    uri = promoted.model_uri
     assert path.partition(":")[0] in Path(mlflow.pyfunc.get_model_dependencies(uri)).read_text()
     fairops.predict(fairops.promote(name="m", model="Own").model_uri, "new.csv", "scored.csv")
     inputs = TABLE.drop(columns=["sex", "hired"]).astype({"club": "category", "city": "category"})

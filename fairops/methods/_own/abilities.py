@@ -38,3 +38,9 @@ def picks_columns(classifier: Any) -> bool:
     from sklearn.compose import ColumnTransformer
 
     return any(isinstance(part, ColumnTransformer) for part in classifier.get_params().values())
+
+
+def named_parameters(classifier: Any) -> set[str]:
+    """XGBoost and LightGBM take any others too, and pass a misspelt one over."""
+    makers = [vars(kind).get("__init__") for kind in type(classifier).__mro__]
+    return {name for maker in filter(None, makers) for name in inspect.signature(maker).parameters}

@@ -20,10 +20,12 @@ class OverLearner(Boosting):
     @field_validator("base")
     @classmethod
     def _gives_plain_scores(cls, base: Method | None) -> Method | None:
-        if base and (base.sets_policy or not base.honours_weights()):
+        if base and base.sets_policy:
+            raise ValueError(f"{base.title} cannot be a learner here: it sets its own cuts.")
+        if base and not base.honours_weights():
             raise ValueError(
-                f"{base.title} cannot be a learner here: it has to take row weights "
-                "and leave the cut open."
+                f"{base.title} cannot be a learner here: it takes no `sample_weight`. It can be "
+                "the `base` of `thresholds`."
             )
         return base
 
