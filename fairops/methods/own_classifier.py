@@ -44,10 +44,10 @@ class OwnClassifier(Method):
 
     @field_validator("params")
     @classmethod
-    def _text_keys(cls, params: dict[str, Any]) -> dict[str, Any]:
-        """As JSON has them, so that stored settings equal the given ones."""
+    def _whole_number_keys(cls, params: dict[str, Any]) -> dict[str, Any]:
+        """As in `class_weight: {0: 1, 1: 5}`, so that stored settings equal the given ones."""
         return {
-            name: {str(k) if k in (0, 1) else k: v for k, v in value.items()}
+            name: {int(k) if k in ("0", "1") else k: v for k, v in value.items()}
             if isinstance(value, dict)
             else value
             for name, value in params.items()

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import sqlalchemy.orm
 
-from fairops.methods import own_classifier
+from fairops.methods._own import storing
 from fairops.model.encoder import Encoder
 from fairops.model.fitted import FittedModel
 from fairops.model.predictors import Constant
@@ -28,7 +28,7 @@ for module in (
 ):
     import_module(module)
 sqlalchemy.orm.configure_mappers()
-own_classifier._distributions()
+storing._distributions()
 heat_maps_png(pd.DataFrame({"a": [1]}), np.ones(1), "auc")
 with tempfile.TemporaryDirectory() as folder:
     save_model(FittedModel(Encoder((), ()), Constant(0.5)), Path(folder) / "model")

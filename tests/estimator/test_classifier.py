@@ -192,7 +192,8 @@ def test_an_unaware_method_reads_no_column_that_is_a_sensitive_feature():
     aware = X.assign(is_man=SEX == "M", age=X["years"] + 20)
     groups = {"gender": SEX.to_numpy(), "Age": pd.cut(aware["age"], [0, 35, 99])}
     penalty = {"method": "penalty", "steps": 300}
-    assert inputs(fitted(penalty, aware, groups=groups)) == set(X)
+    with pytest.warns(FairopsWarning, match="'years' gives away the sensitive feature 'Age'"):
+        assert inputs(fitted(penalty, aware, groups=groups)) == set(X)
     assert inputs(fitted(LINEAR, aware, groups=groups)) == set(aware)
 
 
