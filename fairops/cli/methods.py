@@ -13,11 +13,12 @@ def _summary(documented: Any) -> str:
 
 
 def _describe_classifier(name: str) -> dict[str, Any]:
+    from fairops.methods.own_classifier import as_json
     from fairops.methods.registry import make_method
 
     method: Any = make_method({"method": name})
     classifier = method.built()
-    settings = json.loads(json.dumps(classifier.get_params(deep=False), default=repr))
+    settings = as_json(classifier.get_params(deep=False))
     return {"name": name, "summary": _summary(classifier), "settings": settings, "help": {}}
 
 
@@ -40,10 +41,10 @@ def _describe(name: str) -> dict[str, Any]:
 
     from fairops.methods.registry import is_classifier_itself, method_class
 
-    kind = method_class(name)
-    fields = kind.model_fields
     if is_classifier_itself(name):
         return _describe_classifier(name)
+    kind = method_class(name)
+    fields = kind.model_fields
     return {
         "name": name,
         "summary": _summary(kind),

@@ -15,7 +15,7 @@ from fairops.data.loading import Data, load_dataset
 from fairops.data.problem import Problem
 from fairops.data.protocols import protocol_named
 from fairops.errors import FairopsWarning, InputError, RunError, warn
-from fairops.methods.base import Failure, Fit, Method, results_version
+from fairops.methods.base import Failure, Fit, Method
 from fairops.methods.fitting import fit_all, predictions_of
 from fairops.methods.registry import make_method
 from fairops.model.policy import DEFAULT_POLICY, Policy
@@ -184,7 +184,7 @@ def _method(benchmark: StoredBenchmark, name: str) -> Method:
         raise InputError(f"Benchmark {benchmark.run_id} did not train a model '{name}'.")
     method = make_method({"method": entry["method"], **entry["settings"]}, name)
     trained_by = benchmark.config["versions"]["fairops"]
-    if entry.get("training", [1]) != [results_version(method.kinds()), *method.code_marks()]:
+    if entry.get("training", [1]) != method.training_marks():
         warn(
             f"The way {name} trains has changed since the benchmark, whose figures may not hold "
             "for the refit. Run the benchmark again to be sure."

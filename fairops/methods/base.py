@@ -115,6 +115,10 @@ class Method(Config):
         """For keys: digests of what a user's code sets up, which the settings do not show."""
         return [mark for method in self.inner() for mark in method.code_marks()]
 
+    def training_marks(self) -> list[int | str]:
+        """A benchmark stores these, so that `promote` can tell if it would train otherwise."""
+        return [results_version(self.kinds()), *self.code_marks()]
+
     def kinds(self) -> set[type["Method"]]:
         """The methods whose code its training runs."""
         return {type(self)}.union(*(method.kinds() for method in self.inner()))

@@ -10,14 +10,14 @@ from pydantic import Field, PlainSerializer, field_validator, model_validator
 from fairops.data.problem import Problem
 from fairops.errors import warn
 from fairops.methods._own import abilities
-from fairops.methods._own.building import build, imported
+from fairops.methods._own.building import build, imported, with_class_keys
 from fairops.methods._own.storing import pickled
 from fairops.methods.base import Failure, Fit, Method, Outcome
 from fairops.model.fitted import FittedModel
 from fairops.model.pickled import Pickled, features, sensitive_features
 
 
-def _as_json(value: Any) -> Any:
+def as_json(value: Any) -> Any:
     """Objects, which only Python can give, are shown as they print."""
     return json.loads(json.dumps(value, default=repr))
 
@@ -29,11 +29,11 @@ class OwnClassifier(Method):
     needs_groups = False
     takes_weights = overfits = True
 
-    classifier: Annotated[Any, PlainSerializer(_as_json)] = Field(
+    classifier: Annotated[Any, PlainSerializer(as_json)] = Field(
         "sklearn.linear_model.LogisticRegression",
         description="The import path of its class, or of an instance.",
     )
-    params: Annotated[dict[str, Any], PlainSerializer(_as_json)] = Field(
+    params: Annotated[dict[str, Any], PlainSerializer(as_json)] = Field(
         {}, description="Its parameters."
     )
     inputs: Literal["one-hot", "raw"] | None = Field(
@@ -45,11 +45,9 @@ class OwnClassifier(Method):
     @field_validator("params")
     @classmethod
     def _whole_number_keys(cls, params: dict[str, Any]) -> dict[str, Any]:
-        """As in `class_weight: {0: 1, 1: 5}`, so that stored settings equal the given ones."""
+        """So that stored settings equal the given ones."""
         return {
-            name: {int(k) if k in ("0", "1") else k: v for k, v in value.items()}
-            if isinstance(value, dict)
-            else value
+            name: with_class_keys(value) if isinstance(value, dict) else value
             for name, value in params.items()
         }
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 import fairops
 from fairops.config import fingerprint
-from fairops.methods.base import Failure, results_version
+from fairops.methods.base import Failure
 from fairops.model.fitted import FittedModel
 from fairops.running.plan import Plan
 from fairops.running.scoring import QUANTILE_LEVELS, FoldResult
@@ -85,7 +85,7 @@ def benchmark_config(plan: Plan, command: str) -> dict[str, Any]:
                 "name": e.name,
                 "method": e.method.listed_name,
                 "settings": e.method.settings(),
-                "training": [results_version(e.method.kinds()), *e.method.code_marks()],
+                "training": e.method.training_marks(),
             }
             for e in plan.entries
         ],

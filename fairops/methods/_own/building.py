@@ -16,6 +16,11 @@ def imported(path: str) -> Any:
         raise InputError(f"cannot import '{path}': {str(error).rstrip('.')}.{way_out}") from None
 
 
+def with_class_keys(given: Mapping[Any, Any]) -> dict[Any, Any]:
+    """JSON turns the classes in `class_weight: {0: 1, 1: 5}` into text; turn them back."""
+    return {int(key) if key in ("0", "1") else key: own for key, own in given.items()}
+
+
 def _argument(value: Any) -> Any:
     """`{class: PATH, …}` stands for an object, such as a step of a pipeline."""
     if isinstance(value, list):
@@ -25,8 +30,7 @@ def _argument(value: Any) -> Any:
     given = dict(value)
     if "class" in given:
         return _called(_part(str(given.pop("class"))), given)
-    # JSON turns the classes in `class_weight: {0: 1, 1: 5}` into text; turn them back.
-    return {int(key) if key in ("0", "1") else key: _argument(own) for key, own in given.items()}
+    return with_class_keys({key: _argument(own) for key, own in given.items()})
 
 
 def _part(path: str) -> type:
