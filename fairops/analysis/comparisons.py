@@ -6,21 +6,21 @@ import numpy as np
 import pandas as pd
 
 from fairops.analysis.results import Results
-from fairops.analysis.significance import TESTS, valid_tests
+from fairops.analysis.significance import TESTS, estimate, valid_tests
 from fairops.stats.p_values import denoise, holm
 
 
 def compare(results: Results) -> pd.DataFrame:
     """One row for each pair, metric and test. `difference` is a's mean less b's.
 
-    `conflict` marks a test whose own evidence points against that difference.
+    `ci_low` and `ci_high` bound it; `conflict` marks a test whose own evidence points against it.
     """
     tests = valid_tests(results.protocol, results.rows_are_independent)
     pairs = [
         (metric, name) for metric in results.tested_keys for name in tests if not tests[name].metric
     ]
     pairs += [(test.metric, name) for name, test in tests.items() if test.metric]
-    return pd.concat([_table(results, *pair) for pair in pairs], ignore_index=True)
+    return pd.concat([_with_intervals(results, *pair) for pair in pairs], ignore_index=True)
 
 
 def compare_subgroups(results: Results) -> pd.DataFrame:
@@ -41,6 +41,12 @@ def compare_subgroups(results: Results) -> pd.DataFrame:
         for test in tests
     ]
     return pd.concat(tables, ignore_index=True).set_index("subgroup").reset_index()
+
+
+def _with_intervals(results: Results, metric: str, test: str) -> pd.DataFrame:
+    table = _table(results, metric, test)
+    margin = estimate(results, metric, test).margin()[np.triu_indices(len(results.models), 1)]
+    return table.assign(ci_low=table["difference"] - margin, ci_high=table["difference"] + margin)
 
 
 def _table(results: Results, metric: str, test: str) -> pd.DataFrame:

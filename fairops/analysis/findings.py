@@ -16,9 +16,10 @@ from fairops.analysis.leaderboard import (
 )
 from fairops.analysis.policies import efficiency_table, policy_table
 from fairops.analysis.published import Published, beside_published
-from fairops.analysis.ranks import rank_table
+from fairops.analysis.ranks import friedman_table, rank_table
+from fairops.analysis.recommendation import Recommendation, recommend
 from fairops.analysis.results import Results
-from fairops.analysis.verdicts import Verdict, judge, verdict_table
+from fairops.analysis.verdicts import Verdict, judge, judged, verdict_table
 from fairops.data.protected import unjudged_groups
 from fairops.tracking.reading import LeftOut
 
@@ -27,7 +28,9 @@ from fairops.tracking.reading import LeftOut
 class Findings:
     results: Results
     board: pd.DataFrame
+    recommendation: Recommendation
     verdicts: list[Verdict]
+    tolerance: float | None
     comparisons: pd.DataFrame
     subgroup_comparisons: pd.DataFrame
     groups: pd.DataFrame
@@ -37,7 +40,13 @@ class Findings:
     published: Published
 
     @classmethod
-    def of(cls, results: Results, test: str | None = None, share: float = 0.2) -> "Findings":
+    def of(
+        cls,
+        results: Results,
+        test: str | None = None,
+        share: float = 0.2,
+        tolerance: float | None = None,
+    ) -> "Findings":
         board = leaderboard_with_chance(results)
         # On a busy machine, BLAS threads wait for each other far longer than these products take.
         with threadpool_limits(1, "blas"):
@@ -45,7 +54,9 @@ class Findings:
         return cls(
             results=results,
             board=board,
-            verdicts=judge(results, comparisons, test),
+            recommendation=recommend(results),
+            verdicts=judge(results, test, tolerance),
+            tolerance=tolerance,
             comparisons=comparisons,
             subgroup_comparisons=by_subgroup,
             groups=group_table(results),
@@ -59,6 +70,7 @@ class Findings:
         verdicts = verdict_table(self.verdicts)
         return {
             "leaderboard": self.board.reset_index(),
+            "recommendation": self._flagged(self.recommendation.table(), "model", "baseline"),
             "folds": fold_table(self.results),
             "verdicts": self._flagged(verdicts, "best", "other"),
             "comparisons": self.comparisons,
@@ -101,8 +113,11 @@ def all_tables(findings: list[Findings], left_out: list[LeftOut]) -> dict[str, p
         for name, table in one.tables().items():
             by_name.setdefault(name, {})[one.results.dataset] = table
     tables = {name: _stack(parts) for name, parts in by_name.items()}
+    metrics = [key for one in findings for key in judged(one.results.policy)]
+    ranks = rank_table({one.results.dataset: one.board for one in findings}, metrics)
     return tables | {
-        "ranks": rank_table({one.results.dataset: one.board for one in findings}),
+        "ranks": ranks,
+        "friedman": friedman_table(ranks),
         "left_out": pd.DataFrame(left_out, columns=LeftOut._fields),
     }
 

@@ -1,20 +1,24 @@
 """The results of models that were scored on the same rows: what every analysis starts from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from operator import attrgetter, methodcaller
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fairops.data.protocols import Protocol
-from fairops.metrics import METRICS, Placements, Predictions, pooled
+from fairops.metrics import METRICS, Confusion, Placements, Predictions, defined_mean, pooled
 from fairops.model.policy import Policy
-from fairops.stats.bootstrap import bootstrap
+from fairops.stats.bootstrap import bootstrap, resample, reweigh
 from fairops.stats.chance import pooled_keys
 from fairops.stats.folds import pseudo_values
 
-BOOTSTRAP_DRAWS = 1000
+BOOTSTRAP_DRAWS, CV_DRAWS = 1000, 500
+GAP = "selection_gap"
+"""Tested like a metric, since a difference can be told in people where a ratio cannot."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -72,6 +76,12 @@ class Results:
         return [key for key in dict.fromkeys(keys) if key != "cost" or self.policy.cost]
 
     @cached_property
+    def _of_pooled(self) -> dict[str, Callable[[Confusion], np.ndarray]]:
+        """What is measured on the sum of the folds' counts."""
+        keys = pooled_keys(self.folds[0].groups.columns)
+        return {key: methodcaller("value", key) for key in keys} | {GAP: attrgetter(GAP)}
+
+    @cached_property
     def paired(self) -> dict[str, np.ndarray]:
         """What tests pair, indexed [model, fold]. Its mean is the metric's overall value.
 
@@ -80,14 +90,37 @@ class Results:
         whole = pooled(self.folds)
         others = np.stack([whole.counts - fold.counts for fold in self.folds], 1)
         return self.values | {
-            key: pseudo_values(whole.value(key), replace(whole, counts=others).value(key))
-            for key in pooled_keys(whole.groups.columns)
+            key: pseudo_values(measure(whole), measure(replace(whole, counts=others)))
+            for key, measure in self._of_pooled.items()
         }
+
+    def mean(self, key: str) -> pd.Series:
+        """Each model's value over all the folds."""
+        return pd.Series(defined_mean(self.paired[key]), self.models.index)
+
+    def by_repeat(self, key: str) -> np.ndarray:
+        """Under 5x2, a metric over each repetition's two folds, indexed [model, repetition]."""
+        if key not in self._of_pooled:
+            return defined_mean(self.values[key].reshape(len(self.models), -1, 2))
+        halves = zip(self.folds[::2], self.folds[1::2], strict=True)
+        return np.stack([self._of_pooled[key](pooled(pair)) for pair in halves], -1)
 
     @cached_property
     def resampled(self) -> dict[str, np.ndarray]:
         """Each metric indexed [model, draw], with the fitted models taken as given."""
-        return bootstrap(self.folds, self.tested_keys, BOOTSTRAP_DRAWS)
+        crossed = self.protocol.design == "5x2"
+        draws, weigh = (CV_DRAWS, reweigh) if crossed else (BOOTSTRAP_DRAWS, resample)
+        return bootstrap(self.folds, self.tested_keys, draws, 0, weigh, self._of_pooled)
+
+    @cached_property
+    def entries(self) -> dict[str, tuple[str, dict[str, Any]]]:
+        """By model: the run id of a benchmark that has it, and its name and settings there."""
+        return {
+            name: (run_id, entry)
+            for run_id, config in reversed(self.configs.items())
+            for entry in config["models"]
+            for name in (entry["name"], f"{entry['name']}@{run_id[:8]}")
+        }
 
     @property
     def warnings(self) -> list[str]:

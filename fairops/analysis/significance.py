@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
@@ -10,8 +10,10 @@ from fairops.analysis.results import Results
 from fairops.data.protocols import PROTOCOLS, Design, Protocol
 from fairops.errors import InputError, listing, unknown
 from fairops.metrics import Placements, defined_mean
-from fairops.stats.bootstrap import bootstrap_z
-from fairops.stats.folds import corrected_t, five_by_two_f, five_by_two_t, paired_t
+from fairops.stats.bootstrap import bootstrap_estimate
+from fairops.stats.cv_bootstrap import cv_bootstrap
+from fairops.stats.estimates import Estimate
+from fairops.stats.folds import five_by_two_f, five_by_two_t, mean_over_folds
 from fairops.stats.p_values import Significance, denoise
 from fairops.stats.rows import delong, hanley_mcneil, mcnemar
 
@@ -36,10 +38,16 @@ class PairedTest(NamedTuple):
     """A test that verdicts show as a second opinion."""
     needs_independent_rows: bool = False
     """Whether weights and ids rule it out."""
+    estimate: Callable[[Results, str], Estimate] | None = None
+    """The differences with their standard errors, if the test has them for the mean."""
+
+
+def _pairwise(values: np.ndarray) -> np.ndarray:
+    return values[:, None] - values
 
 
 def _differences(results: Results, metric: str) -> np.ndarray:
-    return results.paired[metric][:, None] - results.paired[metric]
+    return _pairwise(results.paired[metric])
 
 
 def _over_folds(test: Callable[..., Significance], results: Results, metric: str) -> Evidence:
@@ -52,14 +60,32 @@ def _dietterich(results: Results, metric: str) -> Evidence:
     return Evidence(difference, outcome, _opposes(outcome.statistic, difference))
 
 
-def _corrected_t(results: Results, metric: str) -> Evidence:
+def _paired_t(results: Results, metric: str) -> Estimate:
+    return mean_over_folds(_differences(results, metric))
+
+
+def _corrected_t(results: Results, metric: str) -> Estimate:
     sizes = np.mean([len(fold.labels) / fold.train_rows for fold in results.folds])
-    return _over_folds(partial(corrected_t, test_to_train=float(sizes)), results, metric)
+    return mean_over_folds(_differences(results, metric), float(sizes))
 
 
-def _bootstrap(results: Results, metric: str) -> Evidence:
-    difference, drawn = defined_mean(_differences(results, metric)), results.resampled[metric]
-    return Evidence(difference, bootstrap_z(difference, drawn[:, None] - drawn))
+def _bootstrap(results: Results, metric: str) -> Estimate:
+    difference = defined_mean(_differences(results, metric))
+    return bootstrap_estimate(difference, _pairwise(results.resampled[metric]))
+
+
+def _cv_bootstrap(results: Results, metric: str) -> Estimate:
+    drawn, by_repeat = results.resampled[metric], results.by_repeat(metric)
+    difference = defined_mean(_differences(results, metric))
+    return cv_bootstrap(difference, _pairwise(drawn), _pairwise(by_repeat))
+
+
+def _t_test(title: str, estimate: Callable[[Results, str], Estimate], **traits: Any) -> PairedTest:
+    def run(results: Results, metric: str) -> Evidence:
+        found = estimate(results, metric)
+        return Evidence(found.difference, found.test())
+
+    return PairedTest(title, run, estimate=estimate, **traits)
 
 
 def _of_aucs(test: Callable[[Placements], Significance], results: Results, _: str) -> Evidence:
@@ -94,21 +120,33 @@ def _median(values: np.ndarray) -> np.ndarray:
 
 _of_rows = partial(PairedTest, needs_independent_rows=True)
 TESTS = {
+    "cv-bootstrap-t": _t_test(
+        "the cross-validated bootstrap t test", _cv_bootstrap, designs=("5x2",), beside="5x2cv-f"
+    ),
     "5x2cv-t": PairedTest("Dietterich’s 5x2cv t test", _dietterich, ("5x2",), beside="5x2cv-f"),
     "5x2cv-f": PairedTest(
         "Alpaydin’s 5x2cv F test", partial(_over_folds, five_by_two_f), ("5x2",), beside="5x2cv-t"
     ),
-    "corrected-t": PairedTest("Nadeau and Bengio’s corrected t test", _corrected_t, ("resampled",)),
-    "bootstrap": PairedTest(
-        "the paired bootstrap over test rows", _bootstrap, ("one test set", "periods")
+    "corrected-t": _t_test(
+        "Nadeau and Bengio’s corrected t test", _corrected_t, designs=("resampled",)
     ),
-    "paired-t": PairedTest("the plain paired t test", partial(_over_folds, paired_t)),
+    "bootstrap": _t_test(
+        "the paired bootstrap over test rows", _bootstrap, designs=("one test set", "periods")
+    ),
+    "paired-t": _t_test("the plain paired t test", _paired_t),
     "delong": _of_rows("DeLong’s test", partial(_of_aucs, delong), metric="auc"),
     "hanley-mcneil": _of_rows(
         "Hanley and McNeil’s test", partial(_of_aucs, hanley_mcneil), metric="auc"
     ),
     "mcnemar": _of_rows("McNemar’s test", _mcnemar, metric="accuracy"),
 }
+
+
+def estimate(results: Results, metric: str, test: str) -> Estimate:
+    """A test that gives no interval of its own borrows that of the protocol's default test."""
+    function = TESTS[test].estimate or TESTS[results.protocol.default_test].estimate
+    assert function
+    return function(results, metric)
 
 
 def valid_tests(protocol: Protocol, independent_rows: bool = True) -> dict[str, PairedTest]:

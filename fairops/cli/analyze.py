@@ -11,11 +11,13 @@ if TYPE_CHECKING:
 
 _JSON_TABLES = (
     "leaderboard",
+    "recommendation",
     "verdicts",
     "comparisons",
     "subgroup_comparisons",
     "impact_ratios",
     "ranks",
+    "friedman",
     "left_out",
 )
 
@@ -39,11 +41,20 @@ def analyze(
         str | None,
         typer.Option(help="The test behind the verdicts: {tests}. The default suits the protocol."),
     ] = None,
+    tolerance: Annotated[
+        float | None,
+        typer.Option(
+            metavar="D",
+            help="Ask whether a model is no worse: a loss under D, in the metric's own units, is "
+            "comparable. 0.01 of accuracy is 10 wrong decisions per 1,000.",
+        ),
+    ] = None,
     share: Annotated[
         float, typer.Option(help="The share of training rows that the top-share policy selects.")
     ] = 0.2,
     out: Annotated[
-        str, typer.Option(metavar="DIR", help="The folder for the report and its tables.")
+        str,
+        typer.Option(metavar="DIR", help="The folder for the report, its tables and its figures."),
     ] = "fairops-report",
     as_json: JsonFlag = False,
 ) -> None:
@@ -51,7 +62,9 @@ def analyze(
     from fairops.commands.analyze import analyze as run_analysis
 
     run_ids = list(filter(None, run_ids or []))  # MLproject passes "" for none
-    analysis = run_analysis(run_ids, dataset=dataset, test=test, share=share, out=out)
+    analysis = run_analysis(
+        run_ids, dataset=dataset, test=test, share=share, out=out, tolerance=tolerance
+    )
     if as_json:
         print_json(_as_json(analysis))
     else:
@@ -63,28 +76,34 @@ def _as_json(analysis: "Analysis") -> dict[str, Any]:
         "run_id": analysis.run_id,
         "benchmarks": analysis.benchmark_ids,
         "report": str(analysis.report),
+        "figures": list(map(str, analysis.figures)),
         **{name: analysis.tables[name].to_dict("records") for name in _JSON_TABLES},
     }
 
 
 def print_analysis(analysis: "Analysis") -> None:
-    from rich.padding import Padding
     from rich.text import Text
 
     from fairops.reporting import conclusions
-    from fairops.reporting.leaderboard import mark_legend
+    from fairops.reporting.descriptions import flag_legend
+    from fairops.reporting.summary import Summary
 
     out = console()
     for findings in analysis.findings:
-        out.print(conclusions.scope(findings), style="bold")
-        out.print(conclusions.decision(findings))
-        for question, best, sentences in conclusions.conclusions(findings):
-            out.print(Text.assemble(f"\n{question}: ", (best, "bold green")))
-            for sentence in sentences:
-                out.print(Padding(Text(sentence), (0, 0, 0, 2), expand=False))
-        out.print()
-        for line in (*mark_legend(findings.board), conclusions.method(findings)):
+        summary = Summary(findings)
+        out.print(findings.results.dataset, style="bold")
+        out.print(summary.question, "", sep="\n")
+        out.print(summary.choice.lead, style="bold green")
+        out.print(summary.choice.text, summary.scale, "", sep="\n")
+        for lead, text in summary.lines:
+            out.print(Text.assemble((lead, "bold"), " ", text))
+        out.print("\nThe best model by each definition", style="bold")
+        out.print(*conclusions.overview(findings), sep="\n")
+        best = findings.board[findings.board.index.isin([v.best for v in findings.verdicts])]
+        for line in (*flag_legend(best), conclusions.method(findings)):
             out.print(line, style="dim")
+        if summary.command:
+            out.print(f"\nTo use it: {summary.command}", soft_wrap=True)
         out.print()
     if len(analysis.ranks):
         _print_ranks(analysis)
@@ -98,12 +117,19 @@ def _print_ranks(analysis: "Analysis") -> None:
     from rich.text import Text
 
     from fairops.errors import number
+    from fairops.reporting.text import p_text
 
     ranks = analysis.ranks.pivot_table("mean_rank", "model", "metric", sort=False)
     table = Table(title="Mean rank across datasets (1 is best)", box=None, title_justify="left")
     table.add_column("model", overflow="fold")
     for metric in ranks.columns:
-        table.add_column(metric, justify="right")
+        table.add_column(metric, justify="right", overflow="fold")
     for model, *values in ranks.sort_values(ranks.columns[0]).itertuples(name=None):
         table.add_row(Text(model), *(number(value, 1) for value in values))
-    console().print(table, "")
+    console().print(table)
+    for test in analysis.friedman.to_dict("records"):
+        console().print(
+            f"{test['metric']}: Friedman {p_text(test['p_value'])}, "
+            f"critical difference {test['critical_difference']:.1f}"
+        )
+    console().print()

@@ -63,6 +63,7 @@ def show_leaderboard(result: "BenchmarkResult") -> None:
     from fairops.data.protocols import protocol_named
     from fairops.metrics import utility_of
     from fairops.reporting import leaderboard
+    from fairops.reporting.descriptions import flags_of
 
     out, models = console(), result.leaderboard
     out.print(f"\n{result.dataset}, suite {result.suite}, protocol {result.protocol}", style="bold")
@@ -71,7 +72,7 @@ def show_leaderboard(result: "BenchmarkResult") -> None:
         out.print(f"Ranked by {utility_of(result.policy).replace('_', ' ')}.")
     # The replication's protocol is judged by subgroup AUCs.
     with_aucs = protocol_named(result.protocol).has_one_test_set or result.suite == "arl"
-    marks = leaderboard.marks(models)
+    marks = flags_of(models, letters=True)
     panels = leaderboard.panels(result.policy, result.groups, with_aucs)
     for panel in panels:
         cells = leaderboard.cells(models, panel)
@@ -83,9 +84,8 @@ def show_leaderboard(result: "BenchmarkResult") -> None:
             table.add_row(name, marks[name], *row, style="dim" if "c" in marks[name] else None)
         out.print()
         out.print(table)
-    out.print(
-        "", *leaderboard.legend(models, [key for panel in panels for key in panel]), "", sep="\n"
-    )
+    keys = [key for panel in panels for key in panel]
+    out.print("", *leaderboard.legend(models, keys, letters=True), "", sep="\n")
     again = "" if result.trained else " had finished already (--fresh trains it again)"
     out.print(f"Benchmark {result.run_id}{again}.")
 

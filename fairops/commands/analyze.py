@@ -1,5 +1,6 @@
 """`analyze`: which differences between models are real, from the MLflow store alone."""
 
+import math
 import shlex
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -36,6 +37,8 @@ class Analysis:
     """By name, as written beside the report. Each is also an attribute: `.leaderboard`."""
     findings: list[Findings] = field(repr=False)
     """One for each dataset."""
+    figures: list[Path] = field(default_factory=list, repr=False)
+    """Each plot of the report, as PDF and as PNG."""
 
     def __getattr__(self, name: str) -> pd.DataFrame:
         if name not in vars(self).get("tables", ()):
@@ -57,17 +60,24 @@ def analyze(
     test: str | None = None,
     share: float = DEFAULT_SHARE,
     out: str | Path | None = None,
+    tolerance: float | None = None,
 ) -> Analysis:
     """Compare the models of finished benchmarks, write a report to `out` and log it.
 
     Without `run_ids`, read the latest benchmark, or the latest of each `dataset`. Benchmarks on
     the same splits are merged; different datasets are ranked. `test` decides the verdicts, and
-    `share` is the part of the training rows that the top-share policy selects.
+    `share` is the part of the training rows that the top-share policy selects. A model that
+    loses less than `tolerance`, in a metric's own units, is comparable.
     """
     if test:
         check_test(test)
     if not 0 < share < 1:
         raise InputError(f"--share must lie between 0 and 1, not {share:g}. For 20%, give 0.2.")
+    if tolerance is not None and not 0 < tolerance < math.inf:
+        raise InputError(
+            f"--tolerance must be above 0, not {tolerance:g}. It is in the metric's own units: "
+            "for one point of accuracy, give 0.01."
+        )
     store = Store.open(create=False)
     ids = [part for given in _listed(run_ids) for part in given.replace(",", " ").split()]
     with store.writing():
@@ -80,7 +90,7 @@ def analyze(
     with _writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
 
-    findings = [Findings.of(one, test, share) for one in results]
+    findings = [Findings.of(one, test, share, tolerance) for one in results]
     for one in findings:
         for warning in one.warnings():
             warn(f"{one.results.dataset}: {warning}")
@@ -88,10 +98,11 @@ def analyze(
     ids = [benchmark.run_id for benchmark in benchmarks]
     # The run gets this report alone, whatever else the user's folder holds.
     with _writing_to(folder), tempfile.TemporaryDirectory() as staging:
-        write_report(Path(staging), findings, tables, _command(ids, test, share))
+        files = write_report(Path(staging), findings, tables, _command(ids, test, share, tolerance))
         copy_whole(Path(staging), folder)
         run = log_analysis(store, benchmarks, Path(staging), summary_markdown(findings))
-    return Analysis(run.info.run_id, ids, folder / REPORT, store.ui_hint(run), tables, findings)
+    report, figures = folder / REPORT, [folder / file for file in files]
+    return Analysis(run.info.run_id, ids, report, store.ui_hint(run), tables, findings, figures)
 
 
 def _listed(given: str | Sequence[str] | None) -> list[str]:
@@ -140,7 +151,8 @@ def _writing_to(folder: Path) -> Iterator[None]:
         ) from None
 
 
-def _command(run_ids: list[str], test: str | None, share: float) -> str:
+def _command(run_ids: list[str], test: str | None, share: float, tolerance: float | None) -> str:
     options = ["--test", test] if test else []
     options += ["--share", str(share)] if share != DEFAULT_SHARE else []
+    options += ["--tolerance", str(tolerance)] if tolerance else []
     return shlex.join(["fairops", "analyze", *run_ids, *options])

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from fairops.analysis.leaderboard import share_warnings
 from fairops.commands.results import BenchmarkResult, ModelResult
@@ -165,9 +166,10 @@ def _run(plan: Plan, store: Store, runner: Runner, command: str, fresh: bool) ->
         if not parent.was_complete and len(table):
             from fairops.reporting.plots.trade_offs import trade_off_png
 
+            methods = {entry.name: entry.method.listed_name for entry in plan.entries}
             files |= {
                 schema.LEADERBOARD: table.reset_index(),
-                schema.TRADE_OFF: trade_off_png(table, policy),
+                schema.TRADE_OFF: trade_off_png(table.assign(method=pd.Series(methods)), policy),
             }
             log_artifacts(store, parent.run_id, files)
         description = leaderboard.markdown(table, policy, result.groups, result.decision)

@@ -90,7 +90,7 @@ def _in_time(dataset: Dataset, seed: int) -> list[Split]:
 
 
 _ALL = [
-    Protocol("5x2", _five_by_two, "5x2", "5x2cv-t"),
+    Protocol("5x2", _five_by_two, "5x2", "cv-bootstrap-t"),
     Protocol("holdout", _holdout, "resampled", "corrected-t"),
     Protocol("fixed", _fixed, "one test set", "bootstrap", needs_test_part=True),
     Protocol("time", _in_time, "periods", "bootstrap", needs_times=True, inner_split=forward_inner),

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from fairops.metrics.counts import divide, is_collapsed, selection_rates
+from fairops.metrics.counts import divide, extremes, is_collapsed, selection_rates
 from fairops.metrics.definitions import METRICS, Metric, split_key
 from fairops.metrics.groups import Groups
 from fairops.model.policy import DEFAULT_POLICY, Policy
@@ -81,6 +81,16 @@ class Confusion:
         usable = self.groups.judged.any() or self.groups.reference is not None
         ratios = divide(self.selection_rates, self.of_reference(self.selection_rates))
         return ratios if usable else ratios * np.nan
+
+    @property
+    def selection_gap(self) -> np.ndarray:
+        """The impact ratio as a difference: the most by which a judged group's selection rate is
+        below its reference's, in any one protected column."""
+        behind = [
+            extremes(own.of_judged(own.of_reference(own.selection_rates) - own.selection_rates))[1]
+            for own in self.by_column.values()
+        ]
+        return np.fmax.reduce(behind)
 
     @property
     def collapsed(self) -> np.ndarray:

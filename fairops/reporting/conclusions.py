@@ -1,16 +1,25 @@
-"""Verdicts in plain words, the same in the terminal, the report and MLflow."""
+"""The verdict on each definition of fairness, in words."""
 
 import math
 from typing import NamedTuple
 
-import pandas as pd
-
 from fairops.analysis.findings import Findings
-from fairops.analysis.significance import ALPHA, title_of
-from fairops.analysis.verdicts import BETTER, NO_VERDICT, NOT_SIGNIFICANT, WORSE, Verdict
-from fairops.errors import number
+from fairops.analysis.significance import ALPHA, TESTS, title_of
+from fairops.analysis.verdicts import (
+    AHEAD,
+    BEHIND,
+    BETTER,
+    COMPARABLE,
+    NO_VERDICT,
+    NOT_SIGNIFICANT,
+    UNDECIDED,
+    WORSE,
+    Verdict,
+)
+from fairops.errors import listing, number
 from fairops.metrics import FU_SCORES, METRICS, utility_of
-from fairops.reporting.leaderboard import marked_names, stored_decision_text
+from fairops.reporting.descriptions import flags_of
+from fairops.reporting.leaderboard import stored_decision_text
 from fairops.reporting.text import p_text
 
 _PHRASES = {
@@ -19,16 +28,43 @@ _PHRASES = {
     NOT_SIGNIFICANT: "It does not differ significantly from {}",
     NO_VERDICT: "There is no verdict against {}",
 }
+_ASKS = {
+    "fu_dem_disp": "Is it accurate, and does it select all groups equally often?",
+    "fu_eq_odds": "Is it accurate, and is each kind of error equally common in all groups?",
+    "fu_eq_opp": "Is it accurate, and does it find the true cases equally often in all groups?",
+    "auc_min": "How well do its scores rank the people of the group that it serves worst?",
+    "auc": "How well do its scores rank people?",
+    "accuracy": "How often is it right?",
+    "average_precision": "Do the true cases get its highest scores?",
+    "impact_ratio": "How close does the least selected group come to the reference group?",
+    "cost": "How much do its errors cost?",
+}
+FINDINGS = (BEHIND, COMPARABLE, UNDECIDED, AHEAD)
 
 
 class Conclusion(NamedTuple):
     question: str
+    asks: str
+    """The question for someone from outside the field."""
     best: str
     sentences: list[str]
 
 
 def conclusions(findings: Findings) -> list[Conclusion]:
     return [_conclusion(verdict, findings) for verdict in findings.verdicts]
+
+
+def overview(findings: Findings) -> list[str]:
+    """A line for each verdict, with how many rivals each finding has."""
+    flags, lines = flags_of(findings.board), []
+    for verdict, answer in zip(findings.verdicts, conclusions(findings), strict=True):
+        line = f"{answer.question}: {answer.best}"
+        if verdict.best:
+            counts = {kind: len(verdict.with_finding(kind)) for kind in FINDINGS}
+            rivals = ", ".join(f"{count} {kind}" for kind, count in counts.items() if count)
+            line += f" ({flags[verdict.best]})" * bool(flags[verdict.best]) + f". Rivals: {rivals}"
+        lines.append(f"{line}.")
+    return lines
 
 
 def scope(findings: Findings) -> str:
@@ -55,7 +91,12 @@ def method(findings: Findings) -> str:
     if verdicts[0].tests != verdicts[-1].tests:
         text += f", and for {verdicts[0].metric} {tests(verdicts[0])}"
     text += f". The level is {ALPHA:.0%}, Holm-adjusted for the best model against each other one."
-    text += " “Not significant” does not mean equal."
+    if any(not TESTS[verdict.tests[0]].estimate for verdict in verdicts):
+        text += f" Intervals come from {title_of(protocol.default_test, protocol)}."
+    if findings.tolerance:
+        text += f" “Comparable”: the 95% bound on its loss is under {findings.tolerance:g}."
+    text += " “Undecided” and “not significant” do not mean equal"
+    text += "." if findings.tolerance else "; --tolerance asks whether a model is no worse."
     if any(verdict.with_outcome(NO_VERDICT) for verdict in verdicts):
         text += " “No verdict”: the test is undefined, or points against the mean difference."
     return text
@@ -63,34 +104,33 @@ def method(findings: Findings) -> str:
 
 def _conclusion(verdict: Verdict, findings: Findings) -> Conclusion:
     board, fairness = findings.board, FU_SCORES.get(verdict.metric)
-    question = METRICS[fairness or verdict.metric].name
+    question = METRICS[fairness or verdict.metric].name, _ASKS.get(verdict.metric, "")
     if verdict.best is None:
         cause = (
             "Every model has collapsed to nearly one answer. Train for longer."
             if board["collapsed"].all()
             else f"{verdict.metric} is undefined: too few groups have both labels."
         )
-        return Conclusion(question, "no best model", [cause])
+        return Conclusion(*question, "no best model", [cause])
     row = board.loc[verdict.best]
-    figures = f"{'FU-score' if fairness else verdict.metric} {row[verdict.metric]:.3f}"
+    name = "FU-score" if fairness else METRICS[verdict.metric].name
+    figures = f"{name} {row[verdict.metric]:.3f}"
     if fairness:
         figures += (
-            f", from accuracy {row['accuracy']:.3f} and {fairness} {row[fairness]:.3f} "
+            f", from accuracy {row['accuracy']:.3f} and fairness {row[fairness]:.3f} "
             f"(chance level {row[f'{fairness}_chance']:.3f})"
         )
     elif verdict.metric == "impact_ratio":
         utility = utility_of(findings.results.policy)
-        figures += (
-            f" (chance level {row['impact_ratio_chance']:.3f}), at {utility} {row[utility]:.3f}"
-        )
+        figures += f" (chance level {row['impact_ratio_chance']:.3f}), at {METRICS[utility].name.lower()} {row[utility]:.3f}"
     elif not METRICS[verdict.metric].compares_groups:
-        figures += f", at impact_ratio {number(row['impact_ratio'])}"
+        figures += f", at impact ratio {number(row['impact_ratio'])}"
     sentences = [
         f"{figures}. It selects {row['selection_rate']:.1%}.",
         *_references(verdict, findings),
-        *_rivals(verdict, board),
+        *_rivals(verdict),
     ]
-    return Conclusion(question, marked_names(board)[verdict.best], sentences)
+    return Conclusion(*question, verdict.best, sentences)
 
 
 def _references(verdict: Verdict, findings: Findings) -> list[str]:
@@ -103,31 +143,27 @@ def _references(verdict: Verdict, findings: Findings) -> list[str]:
             sentences.append("It is itself the unmitigated baseline.")
             continue
         rival = verdict.rivals.loc[name]
-        change = METRICS[verdict.metric].merit(rival["difference"])  # a lower cost has a minus
+        # A lower cost has a minus.
+        change, *ends = METRICS[verdict.metric].merit(rival[["difference", "ci_low", "ci_high"]])
         figures = [] if math.isnan(change) else [f"{change:+z.3f}"]
+        if not math.isnan(ends[0]):
+            figures.append("from {:+z.3f} to {:+z.3f}".format(*sorted(ends)))
         figures.append(p_text(rival["p_adjusted"]))
         if verdict.beside:
             figures.append(f"{verdict.beside} {p_text(rival['p_beside'])}")
-        who = f"{'the baseline ' * (name in baselines)}{marked_names(models)[name]}"
+        who = f"{'the baseline ' * (name in baselines)}{name}"
         if rival["difference"] < 0 and rival["outcome"] != WORSE:
             who += ", whose mean is better"
         sentences.append(f"{_PHRASES[rival['outcome']].format(who)} ({', '.join(figures)}).")
     return sentences
 
 
-def _rivals(verdict: Verdict, board: pd.DataFrame) -> list[str]:
-    if len(verdict.with_outcome(BETTER)) == len(verdict.rivals):
-        return ["It beats every other model."]
-    if len(verdict.with_outcome(NOT_SIGNIFICANT)) == len(verdict.rivals):
-        return ["It does not differ significantly from any other model."]
-    headings = {
-        NOT_SIGNIFICANT: "Not significantly different",
-        NO_VERDICT: "No verdict",
-        WORSE: "Score better",
-    }
-    beaten = len(verdict.with_outcome(BETTER))
-    return [f"It beats {beaten or 'none'} of the other {len(verdict.rivals)}."] + [
-        f"{heading}: {', '.join(map(marked_names(board).__getitem__, names))}."
-        for outcome, heading in headings.items()
-        if (names := verdict.with_outcome(outcome))
+def _rivals(verdict: Verdict) -> list[str]:
+    """The closest few of each finding."""
+    if len(verdict.with_finding(BEHIND)) == len(verdict.rivals):
+        return ["Every other model is significantly worse."]
+    return [
+        f"{finding.capitalize()}: {listing(names, 3)}."
+        for finding in FINDINGS
+        if (names := verdict.with_finding(finding))
     ]

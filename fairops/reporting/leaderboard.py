@@ -10,6 +10,7 @@ from fairops.analysis.leaderboard import best_value, contenders
 from fairops.errors import number, shortened
 from fairops.metrics import FAIRNESS, FU_SCORES, METRICS, SUBGROUP_AUCS, metric_named, split_key
 from fairops.model.policy import DEFAULT_POLICY, Policy
+from fairops.reporting.descriptions import flag_legend, flags_of
 from fairops.reporting.text import decision_text, direction_note, markdown_text
 from fairops.tracking.reading import comparison_of, policy_of
 
@@ -18,12 +19,6 @@ AUC_PANEL = ("auc", *SUBGROUP_AUCS)
 _SOMETIMES = {"accuracy", "selection_rate", "impact_ratio", "selection_ratio", "cost", "brier"}
 _SOMETIMES |= {"balanced_accuracy", "precision", "recall", "average_precision", "smd"}
 _SOMETIMES |= {"predictive_parity", "calibration_gap", *AUC_PANEL, *FAIRNESS, *FU_SCORES}
-MARKS = {
-    "collapsed": ("c", "collapsed: it nearly always gives one answer, so it is never the best"),
-    "reads_groups": ("g", "reads a protected column to predict, which some uses forbid"),
-    "optimistic": ("o", "optimistic: these test rows helped to choose its settings"),
-    "off_share": ("s", "selects another share, since its scores tie, so it does not compete"),
-}
 
 
 def stored_decision_text(config: dict[str, Any]) -> str:
@@ -88,28 +83,12 @@ def cells(models: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
     return pd.concat(map(column, keys), axis=1)
 
 
-def marks(models: pd.DataFrame) -> dict[str, str]:
-    """Each model's flags, as letters."""
-    return {
-        name: "".join(letter for flag, (letter, _) in MARKS.items() if row[flag])
-        for name, row in models.to_dict("index").items()
-    }
-
-
-def marked_names(models: pd.DataFrame) -> dict[str, str]:
-    return {name: f"{name}[{own}]" if own else name for name, own in marks(models).items()}
-
-
-def mark_legend(models: pd.DataFrame, form: str = "[{}] {}") -> list[str]:
-    return [form.format(*mark) for flag, mark in MARKS.items() if models[flag].any()]
-
-
-def legend(models: pd.DataFrame, keys: Sequence[str]) -> list[str]:
+def legend(models: pd.DataFrame, keys: Sequence[str], letters: bool = False) -> list[str]:
     return [
         f"* the best mean; {direction_note(keys)}; ± is the deviation over the folds",
         "Impact ratio: the lowest selection rate of a group over its reference group's, over all "
         "folds; in brackets, what a model with no real gap would score",
-        *mark_legend(models, "{} {}"),
+        *flag_legend(models, letters),
     ]
 
 
@@ -117,7 +96,7 @@ def markdown(models: pd.DataFrame, policy: Policy, columns: Sequence[str], decis
     keys = headline_metrics(policy, columns)
     table = cells(models, keys)
     rows = [["Model", "Flags", *map(markdown_text, table.columns)]]
-    for (name, row), mark in zip(table.iterrows(), marks(models).values(), strict=True):
+    for (name, row), mark in zip(table.iterrows(), flags_of(models).values(), strict=True):
         starred = [f"**{cell[:-1]}**" if cell.endswith("*") else cell for cell in row]
         # MLflow draws tables with no padding, so each cell ends in a wide space.
         starred = [f"{cell}&emsp;" for cell in starred]

@@ -1,4 +1,4 @@
-"""The report: one HTML file, and its tables beside it."""
+"""The report: one HTML file, and its tables and figures beside it."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,16 +9,18 @@ import pandas as pd
 from fairops.analysis.findings import Findings
 from fairops.analysis.leaderboard import best_value, contenders
 from fairops.analysis.policies import EFFICIENCIES
-from fairops.analysis.ranks import RANKED
-from fairops.analysis.significance import TESTS, title_of
+from fairops.analysis.ranks import FEWEST_DATASETS, tested_ranks
+from fairops.analysis.significance import ALPHA, TESTS, title_of
 from fairops.metrics import FAIRNESS, FU_SCORES, METRICS, utility_of
-from fairops.reporting import conclusions
+from fairops.reporting import conclusions, figures
+from fairops.reporting.descriptions import flag_legend, flags_of
 from fairops.reporting.exports import write_table
-from fairops.reporting.html import embed, render
-from fairops.reporting.leaderboard import headline_metrics, mark_legend, marked_names
+from fairops.reporting.figures import Gallery
+from fairops.reporting.html import render
+from fairops.reporting.leaderboard import headline_metrics
 from fairops.reporting.p_value_maps import heat_map
-from fairops.reporting.plots.curves import curve_figures
-from fairops.reporting.plots.trade_offs import fairness_axes, model_colours, trade_off_figure
+from fairops.reporting.plots.critical_difference import critical_difference_figure
+from fairops.reporting.summary import Summary, change_text, per_thousand
 from fairops.reporting.text import markdown_text, mean_text, p_text
 
 REPORT, TABLES = "report.html", "tables"
@@ -34,14 +36,18 @@ _GROUP_RATES = {
 
 def write_report(
     folder: Path, findings: Sequence[Findings], tables: Mapping[str, pd.DataFrame], command: str
-) -> None:
+) -> list[Path]:
+    """Returns the figures' files, relative to the folder."""
     (folder / TABLES).mkdir()
+    gallery = Gallery(folder)
     for name, table in tables.items():
         write_table(table, folder / TABLES, name)
     page = render(
         "report.html.j2",
-        sections=[_section(one) for one in findings],
+        sections=[_section(one, gallery) for one in findings],
         ranks=_ranks(tables["ranks"]),
+        friedman=_friedman(tables["friedman"], tables["ranks"], gallery),
+        fewest_datasets=FEWEST_DATASETS,
         left_out=tables["left_out"].to_dict("records"),
         table_names=list(tables),
         command=command,
@@ -50,62 +56,62 @@ def write_report(
         efficiencies=EFFICIENCIES,
         mean_text=mean_text,
         p_text=p_text,
+        per_thousand=per_thousand,
+        change_text=change_text,
     )
     (folder / REPORT).write_text(page, encoding="utf-8")
+    return gallery.files
 
 
 def summary_markdown(findings: Sequence[Findings]) -> str:
-    """The verdicts alone, for the run's description."""
-    lines = []
+    """The first screen and the verdicts' counts, for the run's description and for notebooks."""
+    parts = []
     for one in findings:
-        lines += [f"### {markdown_text(conclusions.scope(one))}", ""]
-        lines += [markdown_text(conclusions.decision(one)), ""]
-        lines += [f"> {markdown_text(warning)}\n" for warning in one.results.warnings]
-        for question, best, sentences in conclusions.conclusions(one):
-            lines.append(f"- **{question}: {markdown_text(best)}**")
-            lines += [f"  - {markdown_text(sentence)}" for sentence in sentences]
-        lines += ["", markdown_text("; ".join(mark_legend(one.board))), ""]
-        lines += [markdown_text(conclusions.method(one)), ""]
-    return "\n".join(lines)
+        summary = Summary(one)
+        parts += [f"### {markdown_text(one.results.dataset)}", markdown_text(summary.question)]
+        parts += ["**{}.** {}".format(*map(markdown_text, summary.choice))]
+        parts += [markdown_text(summary.scale)]
+        lines = ("- **{}** {}".format(*map(markdown_text, line)) for line in summary.lines)
+        parts += ["\n".join(lines), "The best model by each definition:"]
+        parts += ["\n".join(f"- {markdown_text(line)}" for line in conclusions.overview(one))]
+        notes = [*(f"{line}." for line in flag_legend(one.board)), conclusions.method(one)]
+        parts += [markdown_text(" ".join(notes))]
+        parts += [f"> {markdown_text(warning)}" for warning in one.results.warnings]
+    return "\n\n".join(parts)
 
 
-def _section(findings: Findings) -> dict[str, Any]:
-    board, results = findings.board, findings.results
-    standing, axes = board[~board["collapsed"]], fairness_axes(results.policy)
-    chance = {key: standing[f"{key}_chance"].median() for key in axes}
+def _section(findings: Findings, gallery: Gallery) -> dict[str, Any]:
+    board, results, summary = findings.board, findings.results, Summary(findings)
     headline = headline_metrics(results.policy, results.config["groups"])
     details = [key for key in results.tested_keys if key not in headline]
-    marked, utility = marked_names(board), utility_of(results.policy)
     metrics = [*(verdict.metric for verdict in findings.verdicts), *results.tested_keys]
     return {
         "findings": findings,
         "dataset": results.dataset,
+        "summary": summary,
+        "advice": findings.recommendation,
+        "promote": summary.command,
+        "against_baseline": figures.against_baseline(findings, gallery, summary.people),
+        "forests": [figures.behind_best(findings, one, gallery) for one in findings.verdicts],
         "scope": conclusions.scope(findings),
         "decision": conclusions.decision(findings),
         "headline": headline,
         "details": details,
         "contenders": contenders(board).to_dict(),
-        "utility": METRICS[utility],
+        "utility": METRICS[utility_of(results.policy)],
         "impact": _impact(findings),
         "conclusions": conclusions.conclusions(findings),
         "method": conclusions.method(findings),
-        "legend": mark_legend(board),
-        "marked": marked,
+        "legend": flag_legend(board),
+        "flags": flags_of(board),
         "board": board.to_dict("index"),
         "best": {key: best_value(board, key) for key in (*headline, *details)},
-        "colours": model_colours(board),
-        "trade_offs": [
-            embed(
-                trade_off_figure(board, key, chance[key], utility),
-                f"{METRICS[utility].name} against {key}",
-            )
-            for key in axes
-        ],
+        "trade_offs": figures.trade_offs(findings, gallery),
         "test_titles": {name: title_of(name, results.protocol) for name in TESTS},
         "metric_maps": _heat_maps(findings.comparisons, "metric", metrics, results.names),
         **_subgroups(findings),
         "policies": dict(list(findings.policies.groupby("policy", sort=False))),
-        "curves": [embed(figure, description) for description, figure in curve_figures(results)],
+        "curves": figures.curves(findings, gallery),
         "published": {
             source: _published_rows(rows)
             for source, rows in findings.published.table.groupby("source", sort=False)
@@ -159,7 +165,7 @@ def _published_rows(rows: pd.DataFrame) -> dict[str, dict[str, Any]]:
 def _ranks(ranks: pd.DataFrame) -> dict[str, list[dict[str, Any]]]:
     """By metric: one entry a model, best first."""
     overview = {}
-    for metric in RANKED:
+    for metric in ranks["metric"].unique():
         rows = ranks[ranks["metric"] == metric].sort_values("mean_rank", kind="stable")
         if len(rows):
             overview[metric] = [
@@ -171,3 +177,15 @@ def _ranks(ranks: pd.DataFrame) -> dict[str, list[dict[str, Any]]]:
                 for model, cells in rows.groupby("model", sort=False)
             ]
     return overview
+
+
+def _friedman(tests: pd.DataFrame, ranks: pd.DataFrame, gallery: Gallery) -> dict[str, Any]:
+    """By metric: the test and its diagram."""
+    shown = {}
+    for test in tests.to_dict("records"):
+        metric = METRICS[test["metric"]]
+        means, found = tested_ranks(ranks, metric.key).mean(), test["p_value"] < ALPHA
+        figure = critical_difference_figure(means, test["critical_difference"], found, metric.name)
+        plot = gallery.add(figure, f"ranks {metric.key}", f"Mean ranks by {metric.name}")
+        shown[metric.key] = test | {"plot": plot, "significant": found}
+    return shown

@@ -1,15 +1,16 @@
 """A paired bootstrap over test rows, or over their ids, for every metric."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import methodcaller
 from typing import Self
 
 import numpy as np
 
-from fairops.metrics import Predictions, defined_mean, divide, metric_named, roc
-from fairops.stats.p_values import Significance, z_test
+from fairops.metrics import Confusion, Predictions, defined_mean, divide, metric_named, roc
+from fairops.stats.estimates import Estimate, sample_variance
 
 _MOST_WEIGHTS = 25_000_000  # rows × draws held at once: 100 MB
 
@@ -21,6 +22,11 @@ def resample(rows: int, draws: int, seed: int) -> np.ndarray:
     for draw in range(draws):
         weights[:, draw] = np.bincount(random.integers(rows, size=rows), minlength=rows)
     return weights
+
+
+def reweigh(rows: int, draws: int, seed: int) -> np.ndarray:
+    """Rubin's (1981) exponential weights, indexed [row, draw]. They leave no small group empty."""
+    return np.random.default_rng(seed).standard_exponential((rows, draws), dtype=np.float32)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -90,38 +96,44 @@ class Resampled(Predictions):
 
 
 def bootstrap(
-    folds: Sequence[Predictions], keys: Collection[str], draws: int, seed: int = 0
+    folds: Sequence[Predictions],
+    keys: Collection[str],
+    draws: int,
+    seed: int = 0,
+    weigh: Callable[[int, int, int], np.ndarray] = resample,
+    of_pooled: Mapping[str, Callable[[Confusion], np.ndarray]] | None = None,
 ) -> dict[str, np.ndarray]:
-    """Each metric over all the folds, indexed [model, draw].
+    """Each metric over all the folds, and each function of their pooled counts: [model, draw].
 
     An id is drawn with all its rows, in every fold. Folds without ids share their rows.
     """
     ids = [np.arange(len(fold.labels)) if fold.ids is None else fold.ids for fold in folds]
     distinct = np.unique(np.concatenate(ids))
     batches = math.ceil(max(len(distinct), *map(len, ids)) * draws / _MOST_WEIGHTS)
-    drawn: dict[str, list[np.ndarray]] = {key: [] for key in keys}
+    averaged = [key for key in keys if not metric_named(key).pooled]
+    of_total: dict[str, Callable[[Confusion], np.ndarray]]
+    of_total = {key: methodcaller("value", key) for key in keys if key not in averaged}
+    of_total |= of_pooled or {}
+    drawn = []
     for batch in range(batches):
-        weights = resample(len(distinct), math.ceil(draws / batches), seed * batches + batch)
-        by_fold, confusions = [], []
+        weights = weigh(len(distinct), math.ceil(draws / batches), seed * batches + batch)
+        by_fold, counts = [], np.zeros(())
         for fold, own in zip(folds, ids, strict=True):
             shared = np.array_equal(own, distinct)
             one = Resampled.of(fold, weights if shared else weights[distinct.searchsorted(own)])
-            by_fold.append({key: one.value(key) for key in keys if not metric_named(key).pooled})
-            confusions.append(one.confusion)
-        total = replace(confusions[0], counts=np.sum([one.counts for one in confusions], 0))
-        for key, values in drawn.items():
-            if key in by_fold[0]:
-                values.append(defined_mean(np.stack([fold[key] for fold in by_fold], -1)))
-            else:
-                values.append(total.value(key))
-    return {key: np.concatenate(values, -1) for key, values in drawn.items()}
+            by_fold.append({key: one.value(key) for key in averaged})
+            counts = counts + one.counts
+        total = replace(folds[0].confusion, counts=counts)
+        drawn.append(
+            {key: defined_mean(np.stack([fold[key] for fold in by_fold], -1)) for key in averaged}
+            | {key: measure(total) for key, measure in of_total.items()}
+        )
+    return {key: np.concatenate([batch[key] for batch in drawn], -1) for key in drawn[0]}
 
 
-def bootstrap_z(difference: np.ndarray, resampled: np.ndarray) -> Significance:
-    """A difference against its bootstrap standard error; `resampled` is indexed [..., draw].
+def bootstrap_estimate(difference: np.ndarray, resampled: np.ndarray) -> Estimate:
+    """A difference with its bootstrap standard error; `resampled` is indexed [..., draw].
 
     Counting draws would stop p at 1 / draws, too coarse to adjust for hundreds of pairs.
     """
-    draws = np.isfinite(resampled).sum(-1)
-    squares = np.nansum((resampled - defined_mean(resampled)[..., None]) ** 2, axis=-1)
-    return z_test(difference, divide(squares, np.maximum(draws - 1, 0)))
+    return Estimate.over_rows(difference, sample_variance(resampled))

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.special import fdtrc, stdtr
 
-from fairops.metrics import defined_mean, divide
+from fairops.metrics import defined_mean
+from fairops.stats.estimates import Estimate, sample_variance
 from fairops.stats.p_values import Significance, denoise, ratio
 
 
@@ -20,19 +21,14 @@ def five_by_two_f(differences: np.ndarray) -> Significance:
     return Significance(f, fdtrc(10, 5, f))
 
 
-def corrected_t(differences: np.ndarray, test_to_train: float) -> Significance:
-    """Nadeau and Bengio (2003). `test_to_train` is n_test / n_train; undefined folds drop out."""
+def mean_over_folds(differences: np.ndarray, test_to_train: float = 0.0) -> Estimate:
+    """Student's, or given n_test / n_train, Nadeau and Bengio's (2003). Undefined folds drop out.
+
+    Student's takes the folds as independent, so it is over-confident on resamples.
+    """
     folds = np.isfinite(differences).sum(-1)
-    mean = defined_mean(differences)
-    squares = np.nansum((differences - mean[..., None]) ** 2, axis=-1)
-    variance = divide(squares, np.maximum(folds - 1, 0))
-    t = ratio(mean, np.sqrt(variance * (1 / np.maximum(folds, 1) + test_to_train)))
-    return Significance(t, 2 * stdtr(folds - 1, -np.abs(t)))
-
-
-def paired_t(differences: np.ndarray) -> Significance:
-    """Student's test. It takes the folds as independent, so it is over-confident on resamples."""
-    return corrected_t(differences, 0.0)
+    variance = sample_variance(differences) * (1 / np.maximum(folds, 1) + test_to_train)
+    return Estimate(defined_mean(differences), np.sqrt(variance), folds - 1)
 
 
 def pseudo_values(whole: np.ndarray, without_each: np.ndarray) -> np.ndarray:

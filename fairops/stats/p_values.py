@@ -1,9 +1,8 @@
-"""What the tests share: the z test, and Holm's adjustment of p-values."""
+"""What the tests share: their outcome, and Holm's adjustment of p-values."""
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
 
 
 class Significance(NamedTuple):
@@ -21,13 +20,6 @@ def ratio(effect: np.ndarray, spread: np.ndarray) -> np.ndarray:
     effect, spread = denoise(effect), denoise(spread)
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.where((effect == 0) & (spread == 0), 0.0, effect / spread)
-
-
-def z_test(difference: np.ndarray, variance: np.ndarray) -> Significance:
-    """Undefined where a difference shows no variance, as among a handful of separable rows."""
-    z = ratio(difference, np.sqrt(np.maximum(variance, 0)))
-    z = np.where(np.isinf(z), np.nan, z)
-    return Significance(z, 2 * ndtr(-np.abs(z)))
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:

@@ -4,7 +4,8 @@ import numpy as np
 from scipy.special import bdtr, chdtrc
 
 from fairops.metrics import Placements
-from fairops.stats.p_values import Significance, ratio, z_test
+from fairops.stats.estimates import z_test
+from fairops.stats.p_values import Significance, ratio
 
 EXACT_BELOW = 25
 

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from fairops.metrics import FU_SCORES, Confusion, Groups, Placements, Predictions, evaluate
-from fairops.stats.bootstrap import Resampled, bootstrap_z, resample
-from fairops.stats.folds import corrected_t, five_by_two_f, five_by_two_t, paired_t
+from fairops.stats.bootstrap import Resampled, bootstrap_estimate, resample
+from fairops.stats.folds import five_by_two_f, five_by_two_t, mean_over_folds
 from fairops.stats.rows import delong, hanley_mcneil, mcnemar
 
 TRIALS, ROWS = 2000, 1000
@@ -49,6 +49,10 @@ def shuffles():
     return [np.random.default_rng(seed).permutation(ROWS) for seed in range(5)]
 
 
+def paired_t(differences, test_to_train=0):
+    return mean_over_folds(differences, test_to_train).test()
+
+
 def alarms(result):
     return np.mean(result.p_value < 0.05, axis=-1)
 
@@ -65,7 +69,7 @@ def test_under_5x2(world):
 
 def test_under_holdout(world):
     differences = fold_differences(world, [np.split(rows, [700]) for rows in shuffles()])
-    corrected, plain = alarms(corrected_t(differences, 3 / 7)), alarms(paired_t(differences))
+    corrected, plain = alarms(paired_t(differences, 3 / 7)), alarms(paired_t(differences))
     print({"corrected_t": corrected, "paired_t": plain})
     assert corrected.max() < ABOUT_FIVE_PERCENT
     assert plain.min() > 0.1
@@ -90,7 +94,9 @@ def test_on_one_test_set(world):
                 "mcnemar": mcnemar((scores > 0) == labels).p_value[0, 1],
             }
             | {
-                key: bootstrap_z(first[key] - second[key], np.subtract(*drawn.value(key))).p_value
+                key: bootstrap_estimate(first[key] - second[key], np.subtract(*drawn.value(key)))
+                .test()
+                .p_value
                 for key in FU_SCORES
             }
         )

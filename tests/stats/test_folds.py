@@ -5,7 +5,7 @@ from scipy import stats
 from sklearn.dummy import DummyClassifier
 from statsmodels.stats.multitest import multipletests
 
-from fairops.stats.folds import corrected_t, five_by_two_f, five_by_two_t, paired_t
+from fairops.stats.folds import five_by_two_f, five_by_two_t, mean_over_folds
 from fairops.stats.p_values import holm
 
 
@@ -28,20 +28,32 @@ def test_five_by_two_tests_agree_with_mlxtend(ours, theirs, digits):
         assert (statistic, p_value) == pytest.approx(expected)
 
 
+def paired_t(differences, test_to_train=0):
+    return mean_over_folds(differences, test_to_train).test()
+
+
 def test_paired_t_agrees_with_scipy_and_drops_undefined_folds():
     a, b = np.random.default_rng(1).normal(0.8, 0.02, (2, 20, 10)).round(2)
     a[0, 3] = a[1, :4] = np.nan
     expected = stats.ttest_rel(a, b, axis=1, nan_policy="omit")
     np.testing.assert_allclose(paired_t(a - b), [expected.statistic, expected.pvalue], atol=1e-10)
+    found = mean_over_folds(a - b)
+    np.testing.assert_allclose(
+        found.difference + found.margin(), expected.confidence_interval().high
+    )
+    one_sided = stats.ttest_rel(a, b, axis=1, nan_policy="omit", alternative="less")
+    np.testing.assert_allclose(
+        found.difference + found.margin(1), one_sided.confidence_interval().high
+    )
 
 
 def test_the_correction_turns_a_clear_difference_into_a_marginal_one():
     differences = np.array([0.01, 0.02, 0.03, 0.04, 0.05])
-    assert corrected_t(differences, 1 / 4) == pytest.approx((2.828, 0.047), abs=5e-4)
+    assert paired_t(differences, 1 / 4) == pytest.approx((2.828, 0.047), abs=5e-4)
     assert paired_t(differences) == pytest.approx((4.243, 0.013), abs=5e-4)
 
 
-TESTS = [five_by_two_t, five_by_two_f, paired_t, lambda values: corrected_t(values, 0.4)]
+TESTS = [five_by_two_t, five_by_two_f, paired_t, lambda values: paired_t(values, 0.4)]
 
 
 @pytest.mark.filterwarnings("error")

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 from statsmodels.stats import contingency_tables
 
 from fairops.metrics import METRICS, Groups, Placements, Predictions, evaluate
-from fairops.stats.bootstrap import Resampled, bootstrap, bootstrap_z, resample
+from fairops.stats.bootstrap import Resampled, bootstrap, bootstrap_estimate, resample
 from fairops.stats.rows import delong, hanley_mcneil, hanley_mcneil_variance, mcnemar
 
 
@@ -120,5 +120,5 @@ def test_the_bootstrap_agrees_with_delong_on_auc():
     groups = Groups.of(pd.DataFrame({"a": np.arange(1000) % 2}))
     aucs = bootstrap([Predictions(labels, scores > 0.5, groups, scores)], ["auc"], 2000)["auc"]
     placements = Placements.of(labels, scores)
-    z, _ = bootstrap_z(placements.differences[0, 1], aucs[0] - aucs[1])
+    z, _ = bootstrap_estimate(placements.differences[0, 1], aucs[0] - aucs[1]).test()
     assert z == pytest.approx(delong(placements).statistic[0, 1], rel=0.05)

@@ -8,14 +8,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from fairops.analysis.results import Results
-from fairops.reporting.plots.style import COLOURS, shorten, style
+from fairops.reporting.plots.style import COLOURS, DPI, WIDTH, shorten, style
 
 _MOST_LINES = 6
 _DASHES = ("-", "--", "-.", ":")
 
 
-def curve_figures(results: Results) -> Iterator[tuple[str, Figure]]:
-    """Each figure with its description."""
+def curve_figures(results: Results) -> Iterator[tuple[str, str, Figure]]:
+    """Each figure after its name and its description."""
     trained = results.models[[not results.curves[name].empty for name in results.names]]
     for method, members in trained.groupby("method", sort=False):
         for names in _batches(members):
@@ -23,6 +23,7 @@ def curve_figures(results: Results) -> Iterator[tuple[str, Figure]]:
             for loss in dict.fromkeys(key for table in curves.values() for key in table):
                 lines = {n: table[loss].dropna() for n, table in curves.items() if loss in table}
                 yield (
+                    f"{names[0]} {loss}",
                     f"The {loss} loss of {', '.join(lines)}",
                     _figure(f"{method}: {loss} loss", lines),
                 )
@@ -44,7 +45,7 @@ def _figure(title: str, lines: dict[str, pd.Series]) -> Figure:
     below = 0.55 + 0.2 * math.ceil(len(lines) / 2)
     height = below + 2.1
     with style():
-        figure = Figure(figsize=(4.4, height))
+        figure = Figure(figsize=(WIDTH, height), dpi=DPI)
         axes = figure.add_axes((0.155, below / height, 0.8, 1.8 / height))
         handles = [
             axes.plot(line.index, line, color=COLOURS[index], ls=_DASHES[index % 4], lw=1.4)[0]

@@ -1,7 +1,7 @@
 """What all plots share: their style, their colours and labels that do not overlap."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from typing import Any, BinaryIO
 
@@ -19,12 +19,16 @@ COLOURS = (
     *("#6a3d9a", "#8c564b", "#7a8b00"),
 )
 FONT_SIZE = 9.5
+WIDTH, DPI = 4.4, 300
+"""In inches: legible on a phone, and as one column of a paper."""
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # names with dollar signs are not formulas
     "text.usetex": False,
     "svg.fonttype": "none",
     "svg.hashsalt": "fairops",
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
     "font.size": FONT_SIZE,
+    "figure.titlesize": FONT_SIZE + 1,
     "axes.titlesize": FONT_SIZE + 1,
     "axes.titlelocation": "left",
     "axes.titley": 1.0,
@@ -42,13 +46,13 @@ def style() -> AbstractContextManager[None]:
 
 
 def save(figure: Figure, file: BinaryIO, kind: str) -> None:
-    """Write a figure as `png` or `svg`, with all its labels as plain text."""
-    metadata = dict.fromkeys(("Creator", "Date", "Format", "Type")) if kind == "svg" else None
+    """Write a figure as `png`, `pdf` or `svg`, with all its labels as plain text and no date."""
+    omitted = {"svg": ("Creator", "Date", "Format", "Type"), "pdf": ("CreationDate",)}
     with style(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", message="Glyph .* missing from")
         for text in figure.findobj(Text):
             text.set_parse_math(False)
-        figure.savefig(file, format=kind, metadata=metadata)
+        figure.savefig(file, format=kind, metadata=dict.fromkeys(omitted.get(kind, ())))
 
 
 def shorten(name: str, most: int) -> str:
@@ -58,29 +62,29 @@ def shorten(name: str, most: int) -> str:
     return f"{name[: most // 2]}…{name[-(most - most // 2 - 1) :]}"
 
 
-def label_points(
-    axes: Axes, points: np.ndarray, labels: Sequence[str], colours: Sequence[str]
-) -> None:
-    """Put each label at the nearest free spot, with a line to its point. Set the limits first."""
+def label_points(axes: Axes, points: np.ndarray, labels: Mapping[int, str]) -> None:
+    """Put each label at the nearest free spot, with a line to its row's point. Set the limits
+    first."""
     scale = 72 / axes.figure.dpi
     anchors = axes.transData.transform(points) * scale
     low, high = axes.bbox.get_points() * scale
     angles = np.linspace(0, 2 * np.pi, 24, endpoint=False) + np.pi / 4
     ring = np.column_stack([np.cos(angles), np.sin(angles)])
-    offsets = np.concatenate([radius * ring for radius in range(14, 170, 4)])
+    offsets = np.concatenate([radius * ring for radius in range(7, 170, 4)])
     taken = np.array([[*anchor, 5, 5] for anchor in anchors])  # centres and half sizes, in points
     to_data = axes.transData.inverted().transform
     leaders = []
-    for anchor, label, colour in zip(anchors, labels, colours, strict=True):
-        half = np.array([0.34 * FONT_SIZE * len(label) + 2, 0.65 * FONT_SIZE])
-        spots = anchor + offsets
+    for row, label in labels.items():
+        anchor, half = anchors[row], np.array([0.32 * len(label) + 0.2, 0.65]) * FONT_SIZE
+        spots = anchor + offsets + half * offsets / abs(offsets).max(1, keepdims=True)
         clashes = (abs(spots[:, None] - taken[:, :2]) < taken[:, 2:] + half).all(2).sum(1)
         outside = ((spots - half < low) | (spots + half > high)).any(1)
         spot = spots[np.argmin(clashes + len(taken) * outside)]
         taken = np.vstack([taken, [*spot, *half]])
         x, y = to_data(spot / scale)
-        axes.text(x, y, label, color=colour, ha="center", va="center_baseline", weight="bold")
+        axes.text(x, y, label, color=INK, ha="center", va="center_baseline")
         edge = spot + (anchor - spot) / max((abs(anchor - spot) / half).max(), 1)
+        taken = np.vstack([taken, [[*on, 1, 1] for on in np.linspace(anchor, edge, 12)]])
         leaders.append(to_data(np.array([anchor, edge]) / scale))
     lines = LineCollection(leaders, colors=INK, linewidths=0.45, zorder=2.5)
     axes.add_collection(lines, autolim=False)

@@ -1,24 +1,36 @@
-"""Utility against fairness. Models are numbered by their row, since names would overlap."""
+"""Utility against fairness. The models that matter are named; shapes tell the others' methods."""
 
 import io
 import math
-import re
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from fairops.metrics import FAIRNESS, METRICS, utility_of
 from fairops.model.policy import DEFAULT_POLICY, Policy
-from fairops.reporting.plots.style import COLOURS, INK, MUTED, label_points, save, shorten, style
+from fairops.reporting.plots.style import (
+    COLOURS,
+    DPI,
+    MUTED,
+    WIDTH,
+    label_points,
+    save,
+    shorten,
+    style,
+)
 
 _LEGEND = (
-    "Up and right is better. Bars: one deviation over the folds. Grey line: the Pareto front. "
-    "Crosses: collapsed models. Triangles: collapsed and off the scale, with their value."
+    "Up and right is better. Grey line: the Pareto front. Bars: one deviation over the folds. "
+    "A collapsed model far below the scale is drawn at its edge, with its value."
 )
+_SHAPES, _COLLAPSED = "os^DvP<>*hp", "collapsed"
+_MOST_NAMES = 7
 
 
 def pareto_front(points: np.ndarray) -> np.ndarray:
@@ -27,13 +39,34 @@ def pareto_front(points: np.ndarray) -> np.ndarray:
     return np.logical_not(((others >= points).all(2) & (others > points).any(2)).any(0))
 
 
-def model_colours(models: pd.DataFrame) -> list[str]:
-    """One colour for the models whose names differ only in a last `-suffix`; grey if collapsed."""
-    stems = pd.Index([re.sub(r"-[^-]*$", "", str(name)) for name in models.index])
-    return [
-        MUTED if collapsed else COLOURS[code % len(COLOURS)]
-        for code, collapsed in zip(pd.factorize(stems)[0], models["collapsed"], strict=True)
-    ]
+def _kinds(models: pd.DataFrame) -> pd.Series:
+    return models["method"].mask(models["collapsed"], _COLLAPSED)
+
+
+def _marks(models: pd.DataFrame) -> dict[str, tuple[str, str]]:
+    """A shape and a colour for each method."""
+    methods = models.loc[~models["collapsed"], "method"].unique()
+    marks = {
+        method: (_SHAPES[place % len(_SHAPES)], COLOURS[place % len(COLOURS)])
+        for place, method in enumerate(methods)
+    }
+    return marks | ({_COLLAPSED: ("X", MUTED)} if models["collapsed"].any() else {})
+
+
+def _key(figure: Figure, models: pd.DataFrame, columns: int, height: float = 0) -> None:
+    marks = _marks(models)
+    handles = [Line2D([], [], marker=shape, color=hue, ls="") for shape, hue in marks.values()]
+    figure.legend(
+        handles,
+        [shorten(kind, 14) for kind in marks],
+        loc="lower center",
+        bbox_to_anchor=(0.5, height),
+        ncols=columns,
+        borderaxespad=0,
+        labelspacing=0.3,
+        handletextpad=0.1,
+        columnspacing=0.6,
+    )
 
 
 def fairness_axes(policy: Policy) -> tuple[str, ...]:
@@ -42,46 +75,54 @@ def fairness_axes(policy: Policy) -> tuple[str, ...]:
 
 
 def trade_off_figure(
-    models: pd.DataFrame, fairness: str, chance: float = math.nan, utility: str = "accuracy"
+    models: pd.DataFrame,
+    fairness: str,
+    chance: float = math.nan,
+    utility: str = "accuracy",
+    named: Sequence[str] = (),
 ) -> Figure:
-    """One fairness definition, sized for a phone or a third of a page."""
+    """One fairness definition. The models `named` get a label, and then the Pareto front."""
+    below = 0.62 + 0.2 * math.ceil(len(_marks(models)) / 3)
+    height = below + 3.9
     with style():
-        figure = Figure(figsize=(4.4, 4.6))
-        _draw(figure.add_axes((0.155, 0.105, 0.825, 0.825)), models, fairness, chance, utility)
+        figure = Figure(figsize=(WIDTH, height), dpi=DPI)
+        axes = figure.add_axes((0.165, below / height, 0.815, 3.6 / height))
+        _draw(axes, models, fairness, chance, utility, named)
+        _key(figure, models, 3)
     return figure
 
 
 def trade_off_png(models: pd.DataFrame, policy: Policy = DEFAULT_POLICY) -> bytes:
-    """All three definitions above a key to the numbers.
+    """All three definitions in one picture.
 
-    `models` is indexed by name, with each metric's key, `<key>_std` and `collapsed` as columns.
+    `models` is indexed by name, with `method`, `collapsed` and each metric's key and `<key>_std`.
     """
-    key_columns = 5
-    key_rows = math.ceil(len(models) / key_columns)
-    below = 1.1 + 0.22 * key_rows
-    height = below + 4.3
     with style():
-        figure = Figure(figsize=(14, height), dpi=110)
+        figure = Figure(figsize=(14, 5.6), dpi=110)
         for position, fairness in enumerate(fairness_axes(policy)):
-            box = (0.052 + position / 3, below / height, 0.272, 3.9 / height)
-            _draw(figure.add_axes(box), models, fairness, math.nan, utility_of(policy))
-        for row, (name, colour) in enumerate(zip(models.index, model_colours(models), strict=True)):
-            x = 0.065 + 0.19 * (row // key_rows)
-            y = (below - 0.85 - 0.22 * (row % key_rows)) / height
-            figure.text(x, y, str(row + 1), color=colour, weight="bold", ha="right")
-            figure.text(x + 0.005, y, shorten(str(name), 30), color=INK)
-        figure.text(0.052, 0.12 / height, _LEGEND, color=MUTED)
+            axes = figure.add_axes((0.052 + position / 3, 0.23, 0.272, 0.7))
+            _draw(axes, models, fairness, math.nan, utility_of(policy))
+        _key(figure, models, 10, 0.06)
+        figure.text(0.5, 0.02, _LEGEND, color=MUTED, ha="center")
     buffer = io.BytesIO()
     save(figure, buffer, "png")
     return buffer.getvalue()
 
 
-def _draw(axes: Axes, models: pd.DataFrame, fairness: str, chance: float, utility: str) -> None:
-    axes.set(title=METRICS[fairness].name, xlabel=f"{fairness} (1 is no gap)", ylabel=utility)
+def _draw(
+    axes: Axes,
+    models: pd.DataFrame,
+    fairness: str,
+    chance: float,
+    utility: str,
+    named: Sequence[str] = (),
+) -> None:
+    useful = METRICS[utility].name.lower()
+    axes.set(title=METRICS[fairness].name, xlabel="fairness (1 is no gap)", ylabel=useful)
     points = models.reindex(columns=[fairness, utility]).to_numpy(dtype=float, copy=True)
     if not METRICS[utility].higher_is_better:  # Drawn negated, so that up stays better.
         points[:, 1] *= -1
-        axes.set_ylabel(f"{utility} (lower is higher up)")
+        axes.set_ylabel(f"{useful} (lower is higher up)")
         axes.yaxis.set_major_formatter(lambda value, _: f"{-value:zg}")
     shown = np.isfinite(points).all(1)
     if not shown.any():
@@ -90,32 +131,45 @@ def _draw(axes: Axes, models: pd.DataFrame, fairness: str, chance: float, utilit
         return
     deviations = models.reindex(columns=[f"{fairness}_std", f"{utility}_std"]).to_numpy(dtype=float)
     points, deviations = points[shown], np.nan_to_num(deviations[shown])
-    collapsed = models["collapsed"].to_numpy(dtype=bool)[shown]
-    colours = np.array(model_colours(models))[shown]
-    labels = [str(row + 1) for row in np.flatnonzero(shown)]
+    marks, models = _marks(models), models[shown]
+    collapsed, kinds = models["collapsed"].to_numpy(dtype=bool), _kinds(models).to_numpy()
+    front = np.flatnonzero(~collapsed)[pareto_front(points[~collapsed])]
+    front = front[np.argsort(points[front, 0])]
 
     off_scale = _set_limits(axes, points, deviations, collapsed, chance)
+    rows = _worth_naming(models.index, named, front, collapsed)
+    labels = {
+        row: shorten(models.index[row], 20) + f": {abs(points[row, 1]):.3f}" * int(off_scale[row])
+        for row in rows
+    }
     bottom, top = axes.get_ylim()
-    for row in np.flatnonzero(off_scale):
-        labels[row] += f": {abs(points[row, 1]):.3f}"
     points[off_scale, 1], deviations[off_scale] = bottom + 0.02 * (top - bottom), 0
 
-    bars = [
+    ends = [
         np.stack([points - deviations * way, points + deviations * way], 1) for way in np.eye(2)
     ]
-    axes.add_collection(
-        LineCollection(list(np.concatenate(bars)), colors=[*colours] * 2, linewidths=1, alpha=0.22),
-        autolim=False,
+    bars = LineCollection(
+        [bar for own in ends for bar in own[rows]], colors=MUTED, lw=0.8, alpha=0.3
     )
-    front = points[~collapsed][pareto_front(points[~collapsed])]
-    axes.plot(*front[np.argsort(front[:, 0])].T, color="#b6bdc9", linewidth=2, zorder=1)
-    for marker, rows in (("o", ~collapsed), ("X", collapsed & ~off_scale), ("v", off_scale)):
-        size = 30 if marker == "o" else 55
-        x, y = points[rows].T
-        axes.scatter(x, y, s=size, c=colours[rows], marker=marker, ec="white", lw=0.5, zorder=3)
+    axes.add_collection(bars, autolim=False)
+    axes.plot(*points[front].T, color="#b6bdc9", linewidth=2, zorder=1)
+    for kind, (shape, colour) in marks.items():
+        x, y = points[kinds == kind].T
+        axes.scatter(x, y, s=46, c=colour, marker=shape, ec="white", lw=0.5, zorder=3)
     if math.isfinite(chance):
         axes.axvline(chance, color=MUTED, linestyle="--", linewidth=1, zorder=1)
-    label_points(axes, points, labels, list(colours))
+    label_points(axes, points, labels)
+
+
+def _worth_naming(
+    names: pd.Index, named: Sequence[str], front: np.ndarray, collapsed: np.ndarray
+) -> list[int]:
+    """Rows. The front's two ends come before its middle."""
+    asked = [row for row in names.get_indexer(pd.Index(named)) if row >= 0]
+    rows = [*asked, *front[-1:], *front[:1], *np.flatnonzero(collapsed)[-1:], *front]
+    if len(names) <= _MOST_NAMES:
+        rows += range(len(names))
+    return list(dict.fromkeys(map(int, rows)))[:_MOST_NAMES]
 
 
 def _set_limits(

@@ -1,0 +1,276 @@
+"""The report's first screen, which the terminal, MLflow and notebooks repeat."""
+
+import math
+import shlex
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from fairops.analysis.findings import Findings
+from fairops.analysis.recommendation import FOUR_FIFTHS, loss_of
+from fairops.analysis.results import GAP
+from fairops.analysis.significance import ALPHA
+from fairops.errors import counted, listing, number
+from fairops.reporting.descriptions import describe
+
+
+class Line(NamedTuple):
+    lead: str
+    text: str
+
+
+def per_thousand(share: float) -> str:
+    """With a decimal where a whole number would say too little."""
+    value = 1000 * share
+    return number(value, 1) if 0 < abs(value) < 9.95 or math.isnan(value) else f"{value:z,.0f}"
+
+
+def change_text(change: Any, more: str = "more", fewer: str = "fewer") -> str:
+    """From a row of a contrast: `12 more (8 to 16)`, per thousand."""
+
+    def worded(value: float) -> str:
+        return f"{per_thousand(abs(value))} {more if value > 0 else fewer}"
+
+    low, high = change["ci_low"], change["ci_high"]
+    if math.isnan(low):
+        span = "range unknown"
+    elif low < 0 < high:
+        span = f"from {worded(low)} to {worded(high)}"
+    else:
+        span = " to ".join(map(per_thousand, sorted((abs(low), abs(high)))))
+    return f"{worded(change['difference'])} ({span})"
+
+
+class Summary:
+    """What was decided about whom, which model to use, what it changes, and how sure that is."""
+
+    def __init__(self, findings: Findings) -> None:
+        self.findings, self.results = findings, findings.results
+        self.advice, self.loss = findings.recommendation, loss_of(findings.results.policy)
+        self.descriptions = describe(self.results)
+        config = self.results.config
+        self.people = "cases" if "id" in config.get("roles", {}) else "people"
+        self.protected = listing(config["groups"]).replace(
+            ", ", " and ", len(config["groups"]) == 2
+        )
+
+    @property
+    def question(self) -> str:
+        config, policy = self.results.config, self.results.policy
+        tried = counted(int((self.results.models["method"] != "constant").sum()), "model")
+        favorable = f"{config['label']} = {config['classes'][policy.favorable]}"
+        rule = "the ones"
+        if policy.select:
+            rule = f"the {100 * policy.select:g}%"
+        text = (
+            f"We tested {tried} on {config['rows']:,} {self.people}. A model “selects” {rule} for "
+            f"whom it predicts the good outcome, {favorable}."
+        )
+        if policy.cost:
+            wrongly_selected, refused = policy.cost[:: 1 if policy.favorable else -1]
+            text += f" A wrong selection costs {wrongly_selected:g}, a wrong refusal {refused:g}."
+        return f"{text} Fairness is judged between groups by {self.protected}."
+
+    @property
+    def choice(self) -> Line:
+        best = self.advice.best
+        if best is None:
+            advice = "Train for longer, or say how many to select with --select."
+            return Line("No model can be recommended", f"Each gives nearly one answer. {advice}")
+        text = f"{self.descriptions[best][0].upper()}{self.descriptions[best][1:]}."
+        if self.results.models.at[best, "reads_groups"]:
+            text += f" It reads {self._read} to decide, which some uses forbid."
+        else:
+            text += f" It decides without reading {self._read}."
+        return Line(f"Recommended: {best}", text)
+
+    @property
+    def _read(self) -> str:
+        return (
+            self.protected.replace(" and ", " or ")
+            if len(self.results.config["groups"]) < 3
+            else "a protected column"
+        )
+
+    @property
+    def scale(self) -> str:
+        """What the figures of `lines` count."""
+        best, baseline = self.advice.best, self.advice.baseline
+        unit = f"Figures are per 1,000 {self.people}"
+        if best is None:
+            return ""
+        if baseline is None:
+            return (
+                f"There is no baseline, a model with no fairness measure, to compare with. {unit}."
+            )
+        if best == baseline:
+            return f"It is the baseline that the others set out to improve, and none did. {unit}."
+        return (
+            f"It is compared with the baseline, {baseline}: {self.descriptions[baseline]}. "
+            f"{unit}; the true change very likely (95%) lies in the range in brackets."
+        )
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        if (best := self.advice.best) is None:
+            return []
+        lines = [self._gap(best), self._errors(best), self._no_worse(best), self._sureness(best)]
+        return [line for line in (*lines, self._blind(best)) if line]
+
+    @property
+    def command(self) -> str:
+        """That registers the recommended model."""
+        if (best := self.advice.best) is None:
+            return ""
+        run_id, entry = self.results.entries[best]
+        words = [run_id, f"--model={entry['name']}", f"--name={self.results.dataset}"]
+        return shlex.join(["fairops", "promote", *words])
+
+    def _change(self, model: str, key: str) -> Any:
+        """None where there is nothing to compare."""
+        if self.advice.baseline in (None, model):
+            return None
+        change = self.advice.changes[key].loc[model]
+        return None if math.isnan(change["difference"]) else change
+
+    def _value(self, model: str | None, key: str) -> str:
+        return per_thousand(self.advice.values[key][str(model)])
+
+    def _gap(self, best: str) -> Line:
+        if math.isnan(self.advice.values[GAP][best]):
+            return Line("Fairness:", "unknown, as the groups are too small to judge.")
+        if (change := self._change(best, GAP)) is None:
+            line = Line("Fairness:", f"it selects {self._extremes(best)}.")
+        else:
+            moved = change_text(change, "wider", "narrower") if change["difference"] else "the same"
+            text = (
+                f"the widest gap between groups is {moved}. "
+                f"The baseline selects {self._extremes(str(self.advice.baseline))}."
+            )
+            line = Line(_balance(change), text)
+        if (ratio := self.advice.values["impact_ratio"][best]) < FOUR_FIFTHS:
+            still = (
+                f" One group is still selected only {math.floor(100 * ratio)}% as often as another."
+            )
+            return line._replace(text=line.text + still)
+        return line
+
+    def _extremes(self, model: str) -> str:
+        """The two groups that make the model's gap."""
+        table = self.findings.impact_ratios
+        table = table[table["model"] == model]
+        pairs = [
+            (
+                own[own["reference"]].iloc[0],
+                own[own["judged"]].nsmallest(1, "selection_rate").iloc[0],
+            )
+            for _, own in table.groupby("column", sort=False)
+            if own["reference"].any() and own["judged"].any()
+        ]
+        if not pairs or not self.advice.values[GAP][model]:
+            return "no group less often than its reference group"
+        top, low = max(
+            pairs, key=lambda pair: pair[0]["selection_rate"] - pair[1]["selection_rate"]
+        )
+        return (
+            f"{per_thousand(top['selection_rate'])} with {top['column']} “{top['group']}” but "
+            f"{per_thousand(low['selection_rate'])} with “{low['group']}”, a gap of "
+            f"{self._value(model, GAP)}"
+        )
+
+    def _loss_text(self, model: str) -> str:
+        costs = self.loss == "cost"
+        if (change := self._change(model, self.loss)) is None or not change["difference"]:
+            amount = self._value(model, self.loss)
+            return f"its errors cost {amount}" if costs else f"it makes {amount} wrong decisions"
+        if costs:
+            return f"its errors cost {change_text(change, 'more', 'less')}"
+        return f"it makes {change_text(change, 'more', 'fewer')} wrong decisions"
+
+    def _errors(self, best: str) -> Line:
+        text, selected = self._loss_text(best), self._value(best, "selection_rate")
+        if (change := self._change(best, self.loss)) is None:
+            return Line("Errors:", f"{text}. It selects {selected} in all.")
+        before, chosen = (
+            self._value(self.advice.baseline, k) for k in (self.loss, "selection_rate")
+        )
+        text += f" than the baseline’s {before}" if change["difference"] else ", as the baseline"
+        return Line(
+            _balance(change), f"{text}. It selects {selected} in all, the baseline {chosen}."
+        )
+
+    def _no_worse(self, best: str) -> Line | None:
+        tolerance, change = self.findings.tolerance, self._change(best, self.loss)
+        if tolerance is None or change is None:
+            return None
+        added = "in added cost" if self.loss == "cost" else "added wrong decisions"
+        limit = f"your tolerance of {1000 * tolerance:,g} {added}"
+        if change["bound"] < tolerance:
+            return Line("Is it no worse?", f"Yes: it very likely stays under {limit}.")
+        if change["ci_low"] > tolerance:
+            return Line("Is it no worse?", f"No: it exceeds {limit}.")
+        return Line("Is it no worse?", f"Undecided: it may or may not stay under {limit}.")
+
+    def _sureness(self, best: str) -> Line:
+        advice, rivals = self.advice, len(self.advice.beaten) + len(self.advice.close)
+        sentences = self._against_baseline(best)
+        if advice.close and not advice.beaten:
+            sentences.append("It is not clearly ahead of any rival.")
+        elif advice.close:
+            among = ", the baseline among them" * (advice.baseline in advice.close)
+            sentences.append(
+                f"It clearly leads {len(advice.beaten)} of {rivals} rivals; "
+                f"{len(advice.close)} may be as good{among}."
+            )
+        elif rivals:
+            sentences.append("It clearly leads every rival.")
+        if advice.beats_constant is False:
+            sentences.append("It is not clearly more useful than giving everyone the same answer.")
+        if self.results.models.at[best, "optimistic"]:
+            sentences.append(f"Its settings were chosen on these {self.people}, which flatters it.")
+        if self.results.protocol.design == "periods":
+            sentences.append("This holds for the periods tested; later ones may differ.")
+        return Line(
+            "Is the lead real?", " ".join(sentences) or "There is no other model to tell by."
+        )
+
+    def _against_baseline(self, best: str) -> list[str]:
+        names = {GAP: "the narrower gap", self.loss: "the drop in errors"}
+        changes = {name: self._change(best, key) for key, name in names.items()}
+        if all(change is None for change in changes.values()):
+            return []
+        gains = {name: c for name, c in changes.items() if c is not None and c["difference"] < 0}
+        if real := [name for name, change in gains.items() if change["p_adjusted"] < ALPHA]:
+            return [f"Over the baseline, yes: chance does not explain {' or '.join(real)}."]
+        if not gains:
+            return ["No: it has neither a narrower gap nor fewer errors than the baseline."]
+        tried = any(change["ci_high"] < 0 for change in gains.values())
+        return [
+            f"Not proven: {' and '.join(gains)} could be chance"
+            f"{', with so many models tried' * tried}. More data would tell."
+        ]
+
+    def _blind(self, best: str) -> Line | None:
+        blind, lead = self.advice.blind, f"Best without reading {self._read}:"
+        if not self.results.models.at[best, "reads_groups"]:
+            return None
+        if blind is None:
+            return Line(lead, "none of these models. The suite “frontier” has some.")
+        if blind == self.advice.baseline:
+            return Line(lead, f"the baseline, {blind}.")
+        change = self._change(blind, GAP)
+        gap = self._value(blind, GAP)
+        if change is not None and change["difference"]:
+            gap = change_text(change, "wider", "narrower")
+        return Line(
+            lead,
+            f"{blind}, {self.descriptions[blind]}. Its gap is {gap}, {self._loss_text(blind)}, "
+            f"and it selects {self._value(blind, 'selection_rate')}.",
+        )
+
+
+def _balance(change: Any) -> str:
+    """For a figure that is better low."""
+    if not change["difference"]:
+        return "No change:"
+    side = "cost:" if change["difference"] > 0 else "gain:"
+    return side.capitalize() if change["p_adjusted"] < ALPHA else f"Possible {side}"
