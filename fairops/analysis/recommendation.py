@@ -35,6 +35,11 @@ class Recommendation:
     beats_constant: bool | None
     """Whether it is significantly more useful than one answer for all, if that was measured."""
 
+    @property
+    def compared(self) -> list[str]:
+        """The baseline and the models that are recommended."""
+        return list(dict.fromkeys(filter(None, (self.baseline, self.best, self.blind))))
+
     def table(self) -> pd.DataFrame:
         """One row for each of the two models and each figure."""
         roles = {"recommended": self.best, "group-blind": self.blind}

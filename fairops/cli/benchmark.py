@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fairops.cli.options import DataOption, DatasetOption, train, with_flags
+from fairops.cli.options import DataOption, DatasetsOption, train, with_flags
 from fairops.cli.output import JsonFlag, console, print_json
 from fairops.options import DataOptions, Execution, PolicyOptions
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 @with_flags(DataOptions, PolicyOptions, Execution)
 def benchmark(
     context: typer.Context,
-    dataset: DatasetOption = None,
+    dataset: DatasetsOption = None,
     data: DataOption = None,
     suite: Annotated[
         str | None,
@@ -46,14 +46,21 @@ def benchmark(
 ) -> None:
     """Train and score a suite of models. The same command again resumes it."""
     from fairops.commands.benchmark import benchmark as run
+    from fairops.commands.results import BenchmarkResults
 
-    result = train(run, context)
+    if len(dataset or ()) == 1:
+        context.params["dataset"] = context.params["dataset"][0]
+    outcome: BenchmarkResult | BenchmarkResults = train(run, context)
+    results = outcome.benchmarks if isinstance(outcome, BenchmarkResults) else [outcome]
     if as_json:
-        print_json(result.to_json())
+        print_json(outcome.to_json())
     else:
-        show_leaderboard(result)
-        console().print(result.ui_hint, soft_wrap=True)
-    report_problems(result)
+        for result in results:
+            show_leaderboard(result)
+        if isinstance(outcome, BenchmarkResults):
+            console().print(f"\nTo compare them: {outcome.next_command}", soft_wrap=True)
+        console().print(results[-1].ui_hint, soft_wrap=True)
+    report_problems(*results)
 
 
 def show_leaderboard(result: "BenchmarkResult") -> None:
@@ -90,8 +97,12 @@ def show_leaderboard(result: "BenchmarkResult") -> None:
     out.print(f"Benchmark {result.run_id}{again}.")
 
 
-def report_problems(result: "BenchmarkResult") -> None:
-    for model in result.failed:
-        console(stderr=True).print(f"{model.name} failed. {model.failure}", soft_wrap=True)
-    if result.failed:
+def report_problems(*results: "BenchmarkResult") -> None:
+    for result in results:
+        place = f" on {result.dataset}" * (len(results) > 1)
+        for model in result.failed:
+            console(stderr=True).print(
+                f"{model.name} failed{place}. {model.failure}", soft_wrap=True
+            )
+    if any(result.failed for result in results):
         raise typer.Exit(1)

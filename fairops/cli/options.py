@@ -29,6 +29,13 @@ _data = partial(typer.Option, rich_help_panel="Data", show_default=False)
 DatasetOption = Annotated[
     str | None, _data(metavar="NAME|YAML", help="A name from `fairops datasets`, or a YAML file.")
 ]
+DatasetsOption = Annotated[
+    list[str] | None,
+    _data(
+        metavar="NAME|YAML",
+        help="A name from `fairops datasets`, or a YAML file. Repeat it for one benchmark each.",
+    ),
+]
 DataOption = Annotated[
     str | None, _data(metavar="FILE", help="Your own table: CSV, TSV, their .gz, Parquet or xlsx.")
 ]

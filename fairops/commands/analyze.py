@@ -13,9 +13,10 @@ import pandas as pd
 from fairops.analysis.findings import Findings, all_tables
 from fairops.analysis.merging import by_dataset, merge
 from fairops.analysis.significance import check_test
-from fairops.errors import InputError, warn
+from fairops.errors import InputError, listing, warn
 from fairops.io.writing import copy_whole
-from fairops.reporting.report import REPORT, summary_markdown, write_report
+from fairops.reporting.digest import summary_html, summary_markdown
+from fairops.reporting.report import REPORT, write_report
 from fairops.running.progress import note
 from fairops.signals import stopping_cleanly
 from fairops.tracking import reading
@@ -47,6 +48,13 @@ class Analysis:
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self.tables]
+
+    def __repr__(self) -> str:
+        chosen = (f"{one.recommendation.best} for {one.results.dataset}" for one in self.findings)
+        return f"<Analysis {self.run_id}: {listing(chosen, 3)}>"
+
+    def _repr_html_(self) -> str:
+        return "".join(summary_html(one) for one in self.findings)
 
     def _repr_markdown_(self) -> str:
         return summary_markdown(self.findings)

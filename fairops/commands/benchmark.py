@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 import pandas as pd
 
 from fairops.analysis.leaderboard import share_warnings
-from fairops.commands.results import BenchmarkResult, ModelResult
+from fairops.commands.results import BenchmarkResult, BenchmarkResults, ModelResult
 from fairops.config import shipped
 from fairops.data.checks import policy_doubts
 from fairops.data.dataset import Dataset
@@ -39,11 +39,23 @@ from fairops.tracking.parents import close_parent, open_parent
 from fairops.tracking.reading import StoredModel
 from fairops.tracking.store import Store
 
+Source = str | Path | Dataset
 
+
+class _Job(NamedTuple):
+    plan: Plan
+    command: str
+    warnings: list[str]
+
+
+@overload
+def benchmark(dataset: Source | None = None, **options: Any) -> BenchmarkResult: ...
+@overload
+def benchmark(dataset: list[Source] | tuple[Source, ...], **options: Any) -> BenchmarkResults: ...
 @stopping_cleanly()
 @takes(DataOptions, PolicyOptions, Execution)
 def benchmark(
-    dataset: str | Path | Dataset | None = None,
+    dataset: Source | Sequence[Source] | None = None,
     *,
     data: Data | None = None,
     suite: str | Path | None = None,
@@ -55,17 +67,44 @@ def benchmark(
     metric: str | None = None,
     fresh: bool = False,
     **options: Any,
-) -> BenchmarkResult:
-    """`fairops benchmark`, with the same options."""
+) -> BenchmarkResult | BenchmarkResults:
+    """`fairops benchmark`, with the same options. A list of datasets gets one benchmark each."""
     training = Execution.of(options)
-    epochs, seed, storage = training.epochs, training.seed, training.storage
     if metric and not tune:
         raise InputError("--metric says what --tune maximises. Add --tune, or leave it out.")
-    if storage and not study:
+    if training.storage and not study:
         raise InputError("--storage says where --study is kept. Add --study, or leave it out.")
     if beside and not study:
         raise InputError("--beside adds the winner of --study. Add --study, or leave it out.")
-    deciding = PolicyOptions.of(options)
+    several = isinstance(dataset, list | tuple)
+    given: Any = dataset if several else [dataset]
+    # Every plan is checked before any is trained.
+    shared = suite, models, protocol, study, beside, tune, metric
+    jobs = [_job(source, data, options, *shared) for source in given or [None]]
+    jobs = list({job.plan.key: job for job in jobs}.values())
+    results = []
+    with open_runner(training) as runner:
+        for place, job in enumerate(jobs, 1):
+            if several:
+                note(f"Dataset {place} of {len(jobs)}: {job.plan.dataset.name}")
+            results.append(_do(job, runner, fresh))
+    return BenchmarkResults(results) if several else results[0]
+
+
+def _job(
+    dataset: Source | None,
+    data: Data | None,
+    options: dict[str, Any],
+    suite: str | Path | None,
+    models: str | Sequence[str] | None,
+    protocol: str | None,
+    study: str | None,
+    beside: bool,
+    tune: bool,
+    metric: str | None,
+) -> _Job:
+    training, deciding = Execution.of(options), PolicyOptions.of(options)
+    epochs, seed, storage = training.epochs, training.seed, training.storage
     policy = deciding.policy()
     loaded = as_dataset(dataset, data, options)
     metric = metric and checked_key(metric, loaded.intersections.columns, policy)
@@ -105,21 +144,29 @@ def benchmark(
     typed |= {"seed": seed, "study": study, "storage": storage and without_password(storage)}
     typed |= {"beside": beside, "tune": tune, "metric": metric}
     command = records.command_line("benchmark", loaded.source | deciding.stated() | typed)
+    warnings = []
     if winner and any(entry.optimistic and entry.tags for entry in entries):
-        warn("Test rows of this benchmark took part in the search, so its result is optimistic.")
+        warnings.append(
+            "Test rows of this benchmark took part in the search, so its result is optimistic."
+        )
     if winner and winner.decision != decision_digest(plan.everything):
-        warn(f"The study '{study}' chose its winner under another {DECISION}.")
-    for doubt in policy_doubts(plan.everything, loaded, bool(deciding.stated())):
-        warn(doubt)
-    with open_runner(training) as runner:
-        store = Store.open()
-        if not loaded.is_bundled:
-            note(describe(loaded))
-        _warn_of_small_groups(plan)
-        waiting = "Another process is running this benchmark. Waiting for it to end."
-        with store.writing(), lock(store.uri, plan.key, waiting):
-            result = _run(plan, store, runner, command, fresh)
-    for sentence in share_warnings(result.leaderboard, policy):
+        warnings.append(f"The study '{study}' chose its winner under another {DECISION}.")
+    warnings += policy_doubts(plan.everything, loaded, bool(deciding.stated()))
+    return _Job(plan, command, warnings)
+
+
+def _do(job: _Job, runner: Runner, fresh: bool) -> BenchmarkResult:
+    plan = job.plan
+    for sentence in job.warnings:
+        warn(sentence)
+    store = Store.open()
+    if not plan.dataset.is_bundled:
+        note(describe(plan.dataset))
+    _warn_of_small_groups(plan)
+    waiting = "Another process is running this benchmark. Waiting for it to end."
+    with store.writing(), lock(store.uri, plan.key, waiting):
+        result = _run(plan, store, runner, job.command, fresh)
+    for sentence in share_warnings(result.leaderboard, plan.policy):
         warn(sentence)
     return result
 

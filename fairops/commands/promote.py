@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import fairops
@@ -20,7 +21,9 @@ from fairops.methods.fitting import fit_all, predictions_of
 from fairops.methods.registry import make_method
 from fairops.model.policy import DEFAULT_POLICY, Policy
 from fairops.reporting.card import Card
-from fairops.reporting.leaderboard import stored_decision_text
+from fairops.reporting.descriptions import FLAGS
+from fairops.reporting.leaderboard import brief_metrics, stored_decision_text
+from fairops.reporting.notebook import short_table
 from fairops.running.progress import note
 from fairops.signals import stopping_cleanly
 from fairops.tracking import reading, registry, schema
@@ -60,6 +63,20 @@ class Promotion:
 
     def _repr_markdown_(self) -> str:
         return self.card
+
+    def __repr__(self) -> str:
+        return f"<Promotion: {self.model} as {self.model_uri}>"
+
+    def _repr_html_(self) -> str:
+        figures = {
+            "cross-validated": self.metrics,
+            "refit, on its training rows": self.refit_metrics,
+        }
+        table = pd.DataFrame(figures).reindex(brief_metrics(self.policy))
+        flags = [flag for key, flag in FLAGS.items() if getattr(self, key, False)]
+        notes = [self.reason, self.decision, *(f"{flag.word}: {flag.meaning}." for flag in flags)]
+        heading = f"{self.model} is registered as {self.model_uri}"
+        return short_table(heading, table, [*notes, ".card has the model card."])
 
 
 @stopping_cleanly()

@@ -1,12 +1,17 @@
 """What `benchmark` and `search` return."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import pandas as pd
 
 from fairops.analysis.leaderboard import FLAGS, leaderboard, ranked
+from fairops.errors import counted, listing, number
 from fairops.model.policy import DEFAULT_POLICY, Policy
+from fairops.reporting.descriptions import flag_legend, flags_of
+from fairops.reporting.leaderboard import brief_metrics
+from fairops.reporting.notebook import short_table
 from fairops.tracking import schema
 from fairops.tracking.reading import StoredModel
 
@@ -30,7 +35,7 @@ class ModelResult:
     collapsed: bool
     optimistic: bool
     reads_groups: bool
-    metrics: dict[str, float]
+    metrics: dict[str, float] = field(repr=False)
     failure: str | None
 
     off_share: bool = False
@@ -84,6 +89,57 @@ class BenchmarkResult(_Result):
         board = leaderboard((model.metrics for model in finished), index, self.groups).join(flags)
         return board.loc[ranked(board, self.policy)]
 
+    def __repr__(self) -> str:
+        failed = f", {len(self.failed)} failed" * bool(self.failed)
+        return (
+            f"<BenchmarkResult {self.run_id}: {counted(len(self.models), 'model')} "
+            f"on {self.dataset}{failed}>"
+        )
+
+    def _repr_html_(self) -> str:
+        board = self.leaderboard
+        table = board[brief_metrics(self.policy)].assign(flags=pd.Series(flags_of(board)))
+        notes = [self.decision, "; ".join(flag_legend(board))]
+        notes += [f"{model.name} failed. {model.failure}" for model in self.failed]
+        notes += ["Means over the folds. .leaderboard has every metric; analyze() tests them."]
+        heading = f"{self.dataset}, suite {self.suite}, protocol {self.protocol}"
+        return short_table(heading, table, notes)
+
+
+@dataclass(frozen=True)
+class BenchmarkResults:
+    """One benchmark for each of several datasets."""
+
+    benchmarks: list[BenchmarkResult]
+
+    @property
+    def run_ids(self) -> list[str]:
+        return [result.run_id for result in self]
+
+    @property
+    def trained(self) -> int:
+        return sum(result.trained for result in self)
+
+    @property
+    def next_command(self) -> str:
+        return " ".join(["fairops analyze", *self.run_ids])
+
+    def to_json(self) -> dict[str, Any]:
+        each = [result.to_json() for result in self]
+        return {"benchmarks": each, "trained": self.trained, "next_command": self.next_command}
+
+    def __iter__(self) -> Iterator[BenchmarkResult]:
+        return iter(self.benchmarks)
+
+    def __repr__(self) -> str:
+        return f"<BenchmarkResults: {listing((result.dataset for result in self), 5)}>"
+
+    def _repr_html_(self) -> str:
+        rows = [(r.dataset, len(r.models), r.trained, len(r.failed), r.run_id) for r in self]
+        table = pd.DataFrame(rows, columns=["dataset", "models", "trained", "failed", "run_id"])
+        note = "analyze(results.run_ids) compares them."
+        return short_table(counted(len(rows), "benchmark"), table.set_index("dataset"), [note])
+
 
 @dataclass(frozen=True)
 class Best:
@@ -103,3 +159,18 @@ class SearchResult(_Result):
     next_command: str
     decision: str = ""
     """The policy, and what it means to be selected, in words."""
+
+    def __repr__(self) -> str:
+        return f"<SearchResult {self.study}: {self._outcome}>"
+
+    def _repr_html_(self) -> str:
+        params = self.best.params if self.best else {}
+        table = pd.DataFrame({"best value": list(map(str, params.values()))}, list(params))
+        notes = [self.decision, "The score is from validation rows, and flatters the winner."]
+        notes += [f"Next: {self.next_command}"]
+        return short_table(f"Search {self.study}: {self._outcome}", table, notes)
+
+    @property
+    def _outcome(self) -> str:
+        found = f"best {self.metric} {number(self.best.value)}" if self.best else "no winner"
+        return found + f", {counted(self.remaining, 'trial')} to go" * bool(self.remaining)

@@ -67,14 +67,20 @@ def precision_influence(labels: np.ndarray, scores: np.ndarray, weights: np.ndar
     return divide(labels * (own + gain)[places] - loss[places], positives)
 
 
+def placements(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each row, the share of the other label's weight that one model ranks it right against."""
+    values, places = np.unique(scores, return_inverse=True)
+    cells = 2 * places + labels
+    at = np.bincount(cells, weights, 2 * len(values)).reshape(-1, 2)
+    below = divide(at.cumsum(0) - at / 2, at.sum(0))
+    return np.column_stack([1 - below[:, 1], below[:, 0]]).ravel()[cells]
+
+
 def auc_influence(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The slope of one model's AUC in each row's weight."""
-    positive, slopes = np.asarray(labels, dtype=bool), np.empty(len(labels))
-    area, totals = auc(labels, scores, weights), np.bincount(positive, weights, 2)
-    for own, sign, total in ((positive, 1, totals[1]), (~positive, -1, totals[0])):
-        beaten = _beaten(sign * scores[own], sign * scores[~own], weights[~own])
-        slopes[own] = divide(beaten, totals.prod()) - divide(area, total)
-    return slopes
+    labels = np.asarray(labels, dtype=np.int8)
+    own, totals = placements(labels, scores, weights), np.bincount(labels, weights, 2)
+    return divide(own - divide(own @ (weights * labels), totals[1]), totals[labels])
 
 
 @dataclass(frozen=True)

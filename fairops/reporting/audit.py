@@ -12,6 +12,7 @@ from fairops.errors import listing
 from fairops.metrics import METRICS
 from fairops.model.policy import Policy
 from fairops.reporting.html import write_html
+from fairops.reporting.notebook import short_table
 from fairops.stats.rates import Interval
 
 RATES = {"selection_rate": "Selected", "tpr": "TPR", "fpr": "FPR", "auc": "AUC"}
@@ -214,6 +215,13 @@ class Audit:
     def __repr__(self) -> str:
         values = ", ".join(f"{key}={self.metrics[key]:.3f}" for key in ("accuracy", *GAPS))
         return f"Audit(rows={self.rows}, groups={len(self.groups)}, {values})"
+
+    def _repr_html_(self) -> str:
+        alone = {table.index.name: table for table in self.attributes if table.index.nlevels == 1}
+        shown = ["rows", "selection_rate", "impact_ratio", "impact_ratio_low", "impact_ratio_high"]
+        table = pd.concat(alone, names=["column", "group"])[[*shown, "judged"]]
+        notes = [self.decision, *self.findings(), *self.verdicts(), *self.warnings]
+        return short_table(f"Audit of {self.rows:,} rows", table, notes)
 
 
 def write_page(audit: Audit, path: str | Path, subject: str = "predictions") -> Path:

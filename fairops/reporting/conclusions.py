@@ -122,7 +122,8 @@ def _conclusion(verdict: Verdict, findings: Findings) -> Conclusion:
         )
     elif verdict.metric == "impact_ratio":
         utility = utility_of(findings.results.policy)
-        figures += f" (chance level {row['impact_ratio_chance']:.3f}), at {METRICS[utility].name.lower()} {row[utility]:.3f}"
+        figures += f" (chance level {row['impact_ratio_chance']:.3f})"
+        figures += f", at {METRICS[utility].name.lower()} {row[utility]:.3f}"
     elif not METRICS[verdict.metric].compares_groups:
         figures += f", at impact ratio {number(row['impact_ratio'])}"
     sentences = [

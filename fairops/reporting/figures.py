@@ -84,10 +84,9 @@ def behind_best(findings: Findings, verdict: Verdict, gallery: Gallery) -> Marku
 def trade_offs(findings: Findings, gallery: Gallery) -> list[Markup]:
     board, results, advice = findings.board, findings.results, findings.recommendation
     utility, plots = utility_of(results.policy), []
-    named = [name for name in (advice.best, advice.baseline, advice.blind) if name]
     for key in fairness_axes(results.policy):
         chance = board.loc[~board["collapsed"], f"{key}_chance"].median()
-        figure = trade_off_figure(board, key, chance, utility, named)
+        figure = trade_off_figure(board, key, chance, utility, advice.compared)
         description = f"{METRICS[utility].name} against {METRICS[key].name.lower()}"
         plots.append(gallery.add(figure, f"{results.dataset} trade-off {key}", description))
     return plots

@@ -8,7 +8,15 @@ import pandas as pd
 
 from fairops.analysis.leaderboard import best_value, contenders
 from fairops.errors import number, shortened
-from fairops.metrics import FAIRNESS, FU_SCORES, METRICS, SUBGROUP_AUCS, metric_named, split_key
+from fairops.metrics import (
+    FAIRNESS,
+    FU_SCORES,
+    METRICS,
+    SUBGROUP_AUCS,
+    metric_named,
+    split_key,
+    utility_of,
+)
 from fairops.model.policy import DEFAULT_POLICY, Policy
 from fairops.reporting.descriptions import flag_legend, flags_of
 from fairops.reporting.text import decision_text, direction_note, markdown_text
@@ -50,6 +58,12 @@ def panels(
 
 def headline_metrics(policy: Policy = DEFAULT_POLICY, columns: Sequence[str] = ()) -> list[str]:
     return list(dict.fromkeys(key for panel in panels(policy, columns) for key in panel))
+
+
+def brief_metrics(policy: Policy) -> list[str]:
+    """For one narrow table: how useful, how many are selected, and how fair."""
+    rest = FAIRNESS if policy.cuts_at_half else ("precision", "recall")
+    return [utility_of(policy), "selection_rate", "impact_ratio", *rest]
 
 
 def heading(key: str) -> str:

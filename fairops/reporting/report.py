@@ -21,7 +21,7 @@ from fairops.reporting.leaderboard import headline_metrics
 from fairops.reporting.p_value_maps import heat_map
 from fairops.reporting.plots.critical_difference import critical_difference_figure
 from fairops.reporting.summary import Summary, change_text, per_thousand
-from fairops.reporting.text import markdown_text, mean_text, p_text
+from fairops.reporting.text import mean_text, p_text
 
 REPORT, TABLES = "report.html", "tables"
 _MOST_SUBGROUP_MAPS = 12
@@ -61,23 +61,6 @@ def write_report(
     )
     (folder / REPORT).write_text(page, encoding="utf-8")
     return gallery.files
-
-
-def summary_markdown(findings: Sequence[Findings]) -> str:
-    """The first screen and the verdicts' counts, for the run's description and for notebooks."""
-    parts = []
-    for one in findings:
-        summary = Summary(one)
-        parts += [f"### {markdown_text(one.results.dataset)}", markdown_text(summary.question)]
-        parts += ["**{}.** {}".format(*map(markdown_text, summary.choice))]
-        parts += [markdown_text(summary.scale)]
-        lines = ("- **{}** {}".format(*map(markdown_text, line)) for line in summary.lines)
-        parts += ["\n".join(lines), "The best model by each definition:"]
-        parts += ["\n".join(f"- {markdown_text(line)}" for line in conclusions.overview(one))]
-        notes = [*(f"{line}." for line in flag_legend(one.board)), conclusions.method(one)]
-        parts += [markdown_text(" ".join(notes))]
-        parts += [f"> {markdown_text(warning)}" for warning in one.results.warnings]
-    return "\n\n".join(parts)
 
 
 def _section(findings: Findings, gallery: Gallery) -> dict[str, Any]:

@@ -24,7 +24,7 @@ def per_thousand(share: float) -> str:
     return number(value, 1) if 0 < abs(value) < 9.95 or math.isnan(value) else f"{value:z,.0f}"
 
 
-def change_text(change: Any, more: str = "more", fewer: str = "fewer") -> str:
+def change_text(change: Any, more: str = "more", fewer: str = "fewer", noun: str = "") -> str:
     """From a row of a contrast: `12 more (8 to 16)`, per thousand."""
 
     def worded(value: float) -> str:
@@ -37,7 +37,7 @@ def change_text(change: Any, more: str = "more", fewer: str = "fewer") -> str:
         span = f"from {worded(low)} to {worded(high)}"
     else:
         span = " to ".join(map(per_thousand, sorted((abs(low), abs(high)))))
-    return f"{worded(change['difference'])} ({span})"
+    return f"{worded(change['difference'])}{noun} ({span})"
 
 
 class Summary:
@@ -184,7 +184,7 @@ class Summary:
             return f"its errors cost {amount}" if costs else f"it makes {amount} wrong decisions"
         if costs:
             return f"its errors cost {change_text(change, 'more', 'less')}"
-        return f"it makes {change_text(change, 'more', 'fewer')} wrong decisions"
+        return f"it makes {change_text(change, noun=' wrong decisions')}"
 
     def _errors(self, best: str) -> Line:
         text, selected = self._loss_text(best), self._value(best, "selection_rate")
@@ -193,7 +193,9 @@ class Summary:
         before, chosen = (
             self._value(self.advice.baseline, k) for k in (self.loss, "selection_rate")
         )
-        text += f" than the baseline’s {before}" if change["difference"] else ", as the baseline"
+        text += (
+            f" than the baseline’s {before}" if change["difference"] else ", as the baseline does"
+        )
         return Line(
             _balance(change), f"{text}. It selects {selected} in all, the baseline {chosen}."
         )
@@ -261,9 +263,10 @@ class Summary:
         gap = self._value(blind, GAP)
         if change is not None and change["difference"]:
             gap = change_text(change, "wider", "narrower")
+        as_good = " It may be as good." * (blind in self.advice.close)
         return Line(
             lead,
-            f"{blind}, {self.descriptions[blind]}. Its gap is {gap}, {self._loss_text(blind)}, "
+            f"{blind}, {self.descriptions[blind]}.{as_good} Its gap is {gap}, {self._loss_text(blind)}, "
             f"and it selects {self._value(blind, 'selection_rate')}.",
         )
 

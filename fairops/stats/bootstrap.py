@@ -87,11 +87,12 @@ class Resampled(Predictions):
     def auc(self) -> np.ndarray:
         """To first order it moves with its rows' placements, each label's by their own total."""
         labels, weights = self.labels, self.own_weights
-        moved = roc.auc(labels, self.scores, weights)[:, None] + np.zeros(self.weights.shape[1])
-        slopes = np.stack([roc.auc_influence(labels, scores, weights) for scores in self.scores])
+        placed = np.stack([roc.placements(labels, scores, weights) for scores in self.scores])
+        area = divide(placed @ (weights * labels), weights @ labels)[:, None]
+        moved = area + np.zeros(self.weights.shape[1])
         for side in (labels == 1, labels == 0):
-            placements, drawn = slopes[:, side] * weights[side].sum(), self.weights[side]
-            moved += divide(placements.astype(np.float32) @ drawn, drawn.sum(0))
+            drawn = self.weights[side]
+            moved += divide((placed[:, side] - area).astype(np.float32) @ drawn, drawn.sum(0))
         return moved
 
 

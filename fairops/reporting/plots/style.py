@@ -21,6 +21,7 @@ COLOURS = (
 FONT_SIZE = 9.5
 WIDTH, DPI = 4.4, 300
 """In inches: legible on a phone, and as one column of a paper."""
+_BACKING = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 0.5}
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # names with dollar signs are not formulas
     "text.usetex": False,
@@ -71,18 +72,21 @@ def label_points(axes: Axes, points: np.ndarray, labels: Mapping[int, str]) -> N
     angles = np.linspace(0, 2 * np.pi, 24, endpoint=False) + np.pi / 4
     ring = np.column_stack([np.cos(angles), np.sin(angles)])
     offsets = np.concatenate([radius * ring for radius in range(7, 170, 4)])
+    toward, boxes = offsets / abs(offsets).max(1, keepdims=True), np.empty((0, 4))
     taken = np.array([[*anchor, 5, 5] for anchor in anchors])  # centres and half sizes, in points
     to_data = axes.transData.inverted().transform
     leaders = []
     for row, label in labels.items():
         anchor, half = anchors[row], np.array([0.32 * len(label) + 0.2, 0.65]) * FONT_SIZE
-        spots = anchor + offsets + half * offsets / abs(offsets).max(1, keepdims=True)
+        spots = anchor + offsets + half * toward
         clashes = (abs(spots[:, None] - taken[:, :2]) < taken[:, 2:] + half).all(2).sum(1)
+        ways = np.linspace(anchor, spots - half * toward, 10)[..., None, :]
+        crossed = (abs(ways - boxes[:, :2]) < boxes[:, 2:]).all(-1).any(0).sum(1)
         outside = ((spots - half < low) | (spots + half > high)).any(1)
-        spot = spots[np.argmin(clashes + len(taken) * outside)]
-        taken = np.vstack([taken, [*spot, *half]])
+        spot = spots[np.argmin(2 * clashes + crossed + 2 * len(taken) * outside)]
+        taken, boxes = (np.vstack([known, [*spot, *half]]) for known in (taken, boxes))
         x, y = to_data(spot / scale)
-        axes.text(x, y, label, color=INK, ha="center", va="center_baseline")
+        axes.text(x, y, label, color=INK, ha="center", va="center_baseline", bbox=_BACKING)
         edge = spot + (anchor - spot) / max((abs(anchor - spot) / half).max(), 1)
         taken = np.vstack([taken, [[*on, 1, 1] for on in np.linspace(anchor, edge, 12)]])
         leaders.append(to_data(np.array([anchor, edge]) / scale))
