@@ -28,7 +28,7 @@ if __name__ == "__main__":
         f"Keras      {before * 1e6:.0f} and {after * 1e6:.0f} µs a step: {step * STEPS:.0f} s CPU"
     )
     print(f"benchmark  {full}: {step * STEPS / full.cpu:.1f}× Keras")
-    print(f"analyze    {analysis}: {analysis.wall / full.wall:.2f} of the benchmark", flush=True)
+    print(f"analyze    {analysis}: {analysis.cpu / full.cpu:.2f} of the benchmark", flush=True)
     # Drift moves a single pair's ratio by a fifth, so the two sides take turns.
     ratios = []
     for _ in range(PAIRS):

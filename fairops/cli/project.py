@@ -50,7 +50,7 @@ def _words(option: Any, flag: str, value: str, caller: Path) -> Iterator[str]:
         if _SWITCH[value.lower()]:
             yield flag
         return
-    is_file = flag in _FILE_OPTIONS and any(map(os.path.isfile, (value, caller / value)))
+    is_file = flag in _FILE_OPTIONS and (os.path.isfile(value) or os.path.isfile(caller / value))
     for item in _items(flag, value) if option.multiple and not is_file else [value]:
         in_project = flag in _FILE_OPTIONS and os.path.isfile(item)
         if in_project and not os.path.isfile(caller / item):

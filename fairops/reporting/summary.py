@@ -266,8 +266,8 @@ class Summary:
         as_good = " It may be as good." * (blind in self.advice.close)
         return Line(
             lead,
-            f"{blind}, {self.descriptions[blind]}.{as_good} Its gap is {gap}, {self._loss_text(blind)}, "
-            f"and it selects {self._value(blind, 'selection_rate')}.",
+            f"{blind}, {self.descriptions[blind]}.{as_good} Its gap is {gap}, "
+            f"{self._loss_text(blind)}, and it selects {self._value(blind, 'selection_rate')}.",
         )
 
 

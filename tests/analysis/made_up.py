@@ -1,12 +1,15 @@
 """Results made in memory, with no training and no store."""
 
+from dataclasses import asdict
+
 import numpy as np
 import pandas as pd
 
 from fairops.analysis.leaderboard import shown_keys
 from fairops.analysis.results import Fold, Results
 from fairops.data.protocols import PROTOCOLS
-from fairops.metrics import Groups, evaluate, mostly_collapsed
+from fairops.metrics import Groups, mostly_collapsed
+from fairops.model.policy import DEFAULT_POLICY
 
 AWKWARD_NAMES = ["Asian, other", "<25", ">25", "=1+1", "<b>x</b>"]
 # Each model's noise, and how far its scores favour the first group.
@@ -14,18 +17,26 @@ MODELS = {"Plain": (0.6, 1.5), "Fair": (0.6, 0), "Twin": (0.6, 0), "Noisy": (3, 
 
 
 def made_up_results(
-    models=MODELS, protocol="5x2", rows=600, groups=None, dataset="made-up", **columns
+    models=MODELS,
+    protocol="5x2",
+    rows=600,
+    groups=None,
+    dataset="made-up",
+    policy=DEFAULT_POLICY,
+    **columns,
 ):
     """`Constant` is added last and the first model is the baseline; `columns` replace flags."""
     random = np.random.default_rng(0)
     groups = groups or {"sex": ["F", "M"]}
     names = [*models, "Constant"]
-    folds = []
+    folds, halves = [], np.random.default_rng(1)
     for index in range(5 if protocol == "holdout" else 10):
         if index == 0 or protocol != "fixed":
             labels = (random.random(rows) < 0.4).astype(np.int8)
             frame = pd.DataFrame({key: random.choice(v, rows) for key, v in groups.items()})
             grouped = Groups.of(frame)
+        if index % 2 == 0:
+            order = halves.permutation(2 * rows).reshape(2, rows)
         logits = [
             2 * labels - 1 + random.normal(0, noise, rows) + bias * (grouped.codes == 0)
             for noise, bias in models.values()
@@ -36,17 +47,16 @@ def made_up_results(
         folds.append(
             Fold(
                 labels,
-                (scores > 0.5).astype(np.int8),
+                np.stack([policy.fit(own, labels).decide(own) for own in scores]),
                 grouped,
                 scores=scores,
+                ids=order[index % 2] if protocol == "5x2" else None,
+                policy=policy,
                 train_quantiles=quantiles,
                 train_rows=train,
             )
         )
-    scored = [
-        pd.DataFrame(evaluate(f.labels, f.decisions[m], f.groups, f.scores[m]) for f in folds)
-        for m in range(len(names))
-    ]
+    scored = [pd.DataFrame(f.of_model(m).measure() for f in folds) for m in range(len(names))]
     described = {
         "method": ["mlp"] * len(models) + ["constant"],
         "collapsed": [mostly_collapsed(table["collapsed"]) for table in scored],
@@ -71,6 +81,7 @@ def made_up_results(
         "groups": list(groups),
         "suite": "made-up",
         "seed": 0,
+        "policy": asdict(policy),
         "folds": [{"train": fold.train_rows, "test": rows} for fold in folds],
         "models": [{"name": name, "method": "mlp", "settings": {}} for name in names],
         "versions": {"numpy": np.__version__},

@@ -4,13 +4,14 @@ from itertools import combinations
 import numpy as np
 import pytest
 from scipy import stats
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import accuracy_score, roc_auc_score
 from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
 
 from fairops.analysis.comparisons import compare, compare_subgroups
 from fairops.metrics import METRICS, Placements
 from fairops.reporting.p_value_maps import heat_map
+from fairops.stats.bootstrap import reweigh
 from fairops.stats.rows import delong
 from tests.analysis.made_up import made_up_results
 
@@ -21,7 +22,11 @@ def one(table, metric, test, a="Fair", b="Twin"):
 
 @pytest.mark.parametrize(
     ("protocol", "tests"),
-    [("5x2", ["5x2cv-t", "5x2cv-f"]), ("holdout", ["corrected-t"]), ("fixed", ["bootstrap"])],
+    [
+        ("5x2", ["cv-bootstrap-t", "5x2cv-t", "5x2cv-f"]),
+        ("holdout", ["corrected-t"]),
+        ("fixed", ["bootstrap"]),
+    ],
 )
 def test_every_pair_appears_once_under_every_test_that_fits(protocol, tests):
     results = made_up_results(protocol=protocol)
@@ -46,6 +51,57 @@ def test_the_correction_uses_the_sizes_of_the_splits():
     corrected = one(table, "dem_disp", "corrected-t")
     assert corrected["statistic"] == pytest.approx(plain.statistic / np.sqrt(1 + 5 / 4))
     assert corrected["difference"] == pytest.approx(fair.mean() - twin.mean())
+
+
+def slow_cv_bootstrap(results, measure, pools):
+    """The test as it is defined, one draw at a time. `measure(folds, weights)` is one model's."""
+
+    def difference(folds, weights):
+        parts = [folds] if pools else [[fold] for fold in folds]
+        return np.mean([measure(part, 0, weights) - measure(part, 1, weights) for part in parts])
+
+    folds, ones = results.folds, np.ones(results.config["rows"])
+    drawn = [difference(folds, w) for w in reweigh(len(ones), 60, 0).T.astype(float)]
+    repeats = np.var([difference(folds[i : i + 2], ones) for i in range(0, 10, 2)], ddof=1)
+    variance = np.var(drawn, ddof=1) + repeats
+    t = stats.t(4 * variance**2 / repeats**2, difference(folds, ones), np.sqrt(variance))
+    return t.mean(), *t.interval(0.95), 2 * min(t.cdf(0), t.sf(0))
+
+
+def by_accuracy(folds, model, weights):
+    (fold,) = folds
+    return accuracy_score(fold.labels, fold.decisions[model], sample_weight=weights[fold.ids])
+
+
+def by_auc(folds, model, weights):
+    (fold,) = folds
+    return roc_auc_score(fold.labels, fold.scores[model], sample_weight=weights[fold.ids])
+
+
+def by_impact_ratio(folds, model, weights):
+    rows = [(f.decisions[model], f.groups.codes, weights[f.ids]) for f in folds]
+    selected, codes, own = np.concatenate(rows, 1)
+    rates = [np.average(selected[codes == code], weights=own[codes == code]) for code in (0, 1)]
+    return min(rates) / max(rates)
+
+
+@pytest.mark.parametrize(
+    ("key", "measure", "precision"),
+    [
+        ("accuracy", by_accuracy, 1e-4),
+        ("auc", by_auc, 0.03),
+        ("impact_ratio", by_impact_ratio, 1e-4),
+    ],
+)
+def test_the_cv_bootstrap_agrees_with_its_definition(monkeypatch, key, measure, precision):
+    monkeypatch.setattr("fairops.analysis.results.CV_DRAWS", 60)
+    results = made_up_results({"A": (1, 0.5), "B": (1.1, 0.3)}, rows=300)
+    expected = slow_cv_bootstrap(results, measure, key == "impact_ratio")
+    found = one(compare(results), key, "cv-bootstrap-t", "A", "B")
+    assert found["difference"] == pytest.approx(expected[0])
+    margins = found["ci_high"] - found["difference"], found["difference"] - found["ci_low"]
+    assert margins == pytest.approx([expected[2] - expected[0]] * 2, rel=precision)
+    assert found["p_value"] == pytest.approx(expected[3], rel=30 * precision)
 
 
 def test_tests_on_rows_report_the_median_over_the_test_sets():

@@ -2,10 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from fairops.analysis.findings import Findings
-from fairops.reporting.conclusions import conclusions, method
+from fairops.reporting.conclusions import conclusions, method, overview
 from tests.analysis.made_up import made_up_results
 
 WOBBLE = np.array([1, -1] * 5) * 0.001
@@ -25,7 +26,7 @@ def test_real_differences_are_found_and_twins_are_not_told_apart(protocol):
     assert set(verdict.with_outcome("better")) == {"Plain", "Noisy", "Constant"}
     text = " ".join(conclusions(findings)[0].sentences)
     assert "It beats the baseline Plain (+" in text
-    assert "It beats Constant[c] (+" in text
+    assert "It beats Constant (+" in text
 
 
 def test_a_verdicts_family_is_the_best_against_each_other_model():
@@ -40,9 +41,8 @@ def test_a_collapsed_model_is_never_best_even_when_it_scores_highest():
     answer = conclusions(Findings.of(results))[0]
     assert answer.best == "Plain"
     assert "It is itself the unmitigated baseline." in answer.sentences
-    assert (
-        "It scores worse than Constant[c] (-0.100, p<0.001, 5x2cv-f p<0.001)." in answer.sentences
-    )
+    assert answer.sentences[2].startswith("It scores worse than Constant (-0.100, from -0.1")
+    assert answer.sentences[-1] == "Significantly better: Constant."
 
 
 def test_a_lead_of_the_constant_predictor_is_named_even_if_not_significant():
@@ -51,17 +51,17 @@ def test_a_lead_of_the_constant_predictor_is_named_even_if_not_significant():
     )
     sentences = conclusions(Findings.of(results))[0].sentences
     assert sentences[2].startswith(
-        "It does not differ significantly from Constant[c], whose mean is better"
+        "It does not differ significantly from Constant, whose mean is better"
     )
-    assert sentences[3:] == ["It does not differ significantly from any other model."]
+    assert sentences[3:] == ["Undecided: Constant, Fair, Twin and 1 more."]
 
 
 def test_no_verdict_where_the_first_fold_opposes_the_mean():
     contrary = 0.8 + WOBBLE + np.array([-0.05] * 2 + [0.05] * 8)
     results = with_fu_scores(made_up_results(), 0.8, contrary, 0.5, 0.5, 0.5)
-    rival = Findings.of(results).verdicts[0].rivals.loc["Plain"]
+    rival = Findings.of(results, "5x2cv-t").verdicts[0].rivals.loc["Plain"]
     assert rival["p_adjusted"] < 0.001
-    assert rival["outcome"] == "no verdict"
+    assert (rival["outcome"], rival["finding"]) == ("no verdict", "undecided")
 
 
 def test_under_fixed_steady_seeds_alone_prove_nothing():
@@ -73,11 +73,31 @@ def test_under_fixed_steady_seeds_alone_prove_nothing():
     assert findings.verdicts[0].with_outcome("not significant") == ["Twin"]
 
 
+@pytest.mark.parametrize(
+    ("tolerance", "findings"),
+    [
+        (None, ["undecided", "significantly worse", "significantly worse"]),
+        (0.005, ["undecided", "significantly worse", "significantly worse"]),
+        (0.05, ["comparable", "comparable", "significantly worse"]),
+    ],
+)
+def test_comparable_is_another_finding_than_undecided(tolerance, findings):
+    results = made_up_results(protocol="holdout")
+    noise = np.array([-2, -1, 0, 1, 2]) * 0.004
+    scores = 0.9 - np.array([0 * noise, 0.001 + noise, 0.03 + noise, 0.2 + noise, 0.3 + noise])
+    results = replace(results, values=results.values | {"fu_dem_disp": scores})
+    rivals = Findings.of(results, tolerance=tolerance).verdicts[0].rivals
+    assert list(rivals["finding"][:3]) == findings
+    error = noise.std(ddof=1) * np.sqrt(1 / 5 + 1 / 4)
+    assert rivals.at["Twin", "bound"] == pytest.approx(stats.t(4, 0.03, error).ppf(0.95))
+    assert rivals.at["Twin", "ci_low"] == pytest.approx(stats.t(4, 0.03, error).ppf(0.025))
+
+
 def test_a_test_of_one_metric_adds_a_verdict_on_it():
     verdicts = Findings.of(made_up_results(), test="delong").verdicts
     assert [(verdict.metric, verdict.tests) for verdict in verdicts[:2]] == [
         ("auc", ("delong",)),
-        ("fu_dem_disp", ("5x2cv-t",)),
+        ("fu_dem_disp", ("cv-bootstrap-t",)),
     ]
 
 
@@ -87,7 +107,7 @@ def test_the_plain_t_test_is_marked_over_confident():
 
 def test_flags_follow_a_models_name():
     findings = Findings.of(made_up_results({"A": (1, 0)}, optimistic=True, reads_groups=True))
-    assert conclusions(findings)[0].best == "A[go]"
+    assert overview(findings)[0].startswith("Demographic parity: A (reads groups, optimistic).")
     assert findings.warnings() == ["A is the only model besides the constant predictor."]
 
 

@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 import pytest
 
+import fairops
 from fairops.cli import app
 from fairops.cli.project import translate
 from fairops.errors import InputError
@@ -117,3 +118,21 @@ def test_a_relative_path_is_the_callers_before_it_is_the_projects(tmp_path):
     assert translate(app, words, caller)[1] == f"--suite={tmp_path / 's.yaml'}"
     (caller / "s.yaml").touch()
     assert translate(app, words, caller)[1] == "--suite=s.yaml"
+
+
+def test_a_file_with_a_comma_in_its_name_is_one_dataset():
+    words = ["benchmark", "--dataset", write_yaml("a,b.yaml", data="t.csv")]
+    assert translate(app, words, Path.cwd()) == ["benchmark", "--dataset=a,b.yaml"]
+
+
+def test_several_datasets_resume_together(empty_store, gate, mlflow_run):
+    files = [
+        write_yaml(f"{g}.yaml", data="hiring.csv", label="hired", group=g) for g in ("sex", "club")
+    ]
+    parameters = {"suite": "suite.yaml", "protocol": "holdout", "jobs": "1", "json": "true"}
+    first = fairops.benchmark(files[0], suite="suite.yaml", protocol="holdout", jobs=1)
+    result = mlflow_run("benchmark", dataset=",".join(files), **parameters).json()
+    assert [one["trained"] for one in result["benchmarks"]] == [0, 4]
+    assert result["benchmarks"][0]["run_id"] == first.run_id
+    assert [len(children(one["run_id"])) for one in result["benchmarks"]] == [4, 4]
+    assert not runs(status="RUNNING")

@@ -103,10 +103,14 @@ def test_the_command_reads_a_whole_benchmark_without_tensorflow(german_store, da
     assert "tensorflow" not in {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     printed = json.loads(done.stdout, parse_constant=pytest.fail)
     tested = len(METRICS) - 1  # There is no cost.
-    assert len(printed["comparisons"]) == 19 * 18 // 2 * (3 * tested + 3)
+    assert len(printed["comparisons"]) == 19 * 18 // 2 * (4 * tested + 3)
     assert {"a", "b", "metric", "test", "statistic", "p_value", "p_adjusted"} <= set(
         printed["comparisons"][0]
     )
+    pairs = pd.DataFrame(printed["comparisons"]).query("test == 'cv-bootstrap-t'").dropna()
+    assert pairs["difference"].between(pairs["ci_low"], pairs["ci_high"]).all()
+    assert (pairs["ci_low"] * pairs["ci_high"] > 0).equals(pairs["p_value"] < 0.05)
+    assert set(map(Path, printed["figures"])) == set(Path("a b/figures").absolute().iterdir())
 
     store = Store.open(create=False)
     run = store.get_run(printed["run_id"])
@@ -135,8 +139,9 @@ def test_the_terminal_shows_the_answer_first_with_flags_and_what_is_left_out(cop
     running = copies.benchmark((), status="RUNNING")
     with pytest.warns(FairopsWarning, match="UnfairLR is the only model"):
         output = CliRunner().invoke(app, ["analyze"], catch_exceptions=False).stdout
-    assert output.split("\n\n")[1].splitlines()[0] == "Demographic parity: UnfairLR[go]"
-    assert "[o] optimistic: these test rows helped" in output
+    assert output.split("\n\n")[1].splitlines()[0] == "Recommended: UnfairLR"
+    assert "Demographic parity: UnfairLR (reads groups, optimistic)" in output
+    assert "optimistic: these test rows helped" in output
     assert "Zhang4DP (FAILED: [bold]its loss is NaN)" in output
     assert running in output
 
@@ -193,6 +198,8 @@ def test_bad_input_gets_one_clear_message(german_store, copies):
         ({"test": "delonge"}, "Did you mean 'delong'"),
         ({"run_ids": german, "test": "corrected-t"}, "needs the protocol holdout"),
         ({"share": 20}, "between 0 and 1"),
+        ({"tolerance": 0}, "--tolerance must be above 0"),
+        ({"tolerance": float("nan")}, "--tolerance must be above 0"),
         ({"run_ids": german, "out": "taken"}, "Cannot write the report"),
     ]:
         with pytest.raises(InputError, match=message):

@@ -181,7 +181,7 @@ def test_labels_that_are_random_for_each_person_cannot_be_learned_by_id(empty_st
     assert board["auc"].tolist() == pytest.approx([0.5, 0.5], abs=0.05)
 
     analysis = fairops.analyze()
-    assert set(analysis.comparisons["test"]) == {"5x2cv-t", "5x2cv-f", "paired-t"}
+    assert set(analysis.comparisons["test"]) == {"cv-bootstrap-t", "5x2cv-t", "5x2cv-f", "paired-t"}
     # These are measured again, from the stored weights.
     assert analysis.leaderboard["impact_ratio"][0] == pytest.approx(board["impact_ratio"].iloc[0])
     with pytest.raises(InputError, match="'delong' takes rows as independent"):

@@ -1,6 +1,7 @@
 """The report as a reader meets it: in Chromium, with nothing but the file."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -42,7 +43,8 @@ def report(tmp_path_factory):
     small = made_up_results(
         {"UnfairLR": (1, 1), "Zhang4DP": (1, 0)}, "holdout", dataset="<u>mine</u>"
     )
-    findings = [Findings.of(crowded), Findings.of(small)]
+    third = replace(small, dataset="../../<u>mine</u>")
+    findings = [Findings.of(crowded, tolerance=0.02), Findings.of(small), Findings.of(third)]
     tables = all_tables(findings, [LeftOut("<s>Broken</s>", "f" * 32, "FAILED: it diverged")])
     folder = tmp_path_factory.mktemp("report")
     write_report(folder, findings, tables, "fairops analyze")
@@ -86,9 +88,24 @@ def test_the_page_fits_and_every_plot_is_legible(page, width):
             assert frame["left"] - 2 <= label["left"] < label["right"] <= frame["right"] + 2, label
             assert frame["top"] - 2 <= label["top"] < label["bottom"] <= frame["bottom"] + 2, label
             assert not [other for other in labels[:index] if overlap(label, other)], label
-    for plot in plots[:3]:
-        numbers = {label["text"].split(":")[0] for label in plot["labels"]}
-        assert numbers >= {str(number) for number in range(1, 20)}
+
+
+def test_every_plot_is_also_a_pdf_and_a_png(page, report):
+    for suffix, start in (("pdf", b"%PDF"), ("png", b"\x89PNG")):
+        files = list((report.parent / "figures").glob(f"*.{suffix}"))
+        assert len(files) == page.locator("svg.plot").count()
+        assert {file.read_bytes()[:4] for file in files} == {start}
+
+
+def test_the_answer_fits_a_phones_first_screen(page, tmp_path):
+    results = made_up_results(reads_groups=np.arange(5) % 3 > 0, optimistic=True)
+    findings = [Findings.of(results, tolerance=0.01)]
+    write_report(tmp_path, findings, all_tables(findings, []), "fairops analyze")
+    phone = page.context.browser.new_page(viewport={"width": 375, "height": 667})
+    phone.goto((tmp_path / "report.html").as_uri())
+    box = phone.locator(".summary").bounding_box()
+    assert box["y"] + box["height"] < 667
+    assert "Is the lead real?" in phone.inner_text(".summary")
 
 
 def test_nothing_is_fetched(page, report):
@@ -105,9 +122,9 @@ def test_names_stay_text(page):
 
 def test_flags_reach_the_leaderboard(page):
     names = page.locator("table.leaderboard").first.locator("tbody th").all_inner_texts()
-    assert names[:2] == ["UnfairLR[g]", "LAFTR4DP-0.2[go] optimistic"]
-    assert names[-1] == "Constant[c] collapsed"
-    assert "[g] reads a protected column" in page.locator(".legend").first.inner_text()
+    assert names[:2] == ["UnfairLR\nreads groups", "LAFTR4DP-0.2\nreads groups, optimistic"]
+    assert names[-1] == "Constant\ncollapsed"
+    assert "reads groups: it reads a protected" in page.locator(".legend").first.inner_text()
 
 
 def test_heat_maps_ranks_and_published_figures_are_complete(page):

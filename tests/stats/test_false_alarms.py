@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.false_alarms import WORLDS, simulate
 from fairops.metrics import FU_SCORES, Confusion, Groups, Placements, Predictions, evaluate
 from fairops.stats.bootstrap import Resampled, bootstrap_estimate, resample
 from fairops.stats.folds import five_by_two_f, five_by_two_t, mean_over_folds
@@ -104,3 +105,18 @@ def test_on_one_test_set(world):
     print(rates.to_dict())
     assert rates.max() < 0.07  # half as many trials
     assert rates["delong"] > 0.03
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["linear, 200, biased", "1-NN, 600", "trees, 600, biased, ids"])
+def test_the_cv_bootstrap_holds_its_level(name):
+    """benchmarks/false_alarms.py has the full figures; 150 trials can only show a gross excess."""
+    rates = simulate(WORLDS[name], 150)
+    assert rates["cv-bootstrap-t"].max() < 0.09
+    assert rates["covered"].min() > 0.91
+
+
+@pytest.mark.slow
+def test_the_cv_bootstrap_finds_leads_that_dietterichs_test_misses():
+    found = simulate(WORLDS["linear, 1,000, lead 0.12"], 150).loc["accuracy"]
+    assert found["cv-bootstrap-t"] > 1.7 * found["5x2cv-t"] > 0.2
