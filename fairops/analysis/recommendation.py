@@ -14,7 +14,15 @@ from fairops.model.policy import Policy
 
 FOUR_FIFTHS, NEARLY, USEFUL = 0.8, 0.95, 0.5
 ERRORS = "error_rate"
-_CHANGED = (GAP, ERRORS, "cost", "recall", "selection_rate", "impact_ratio")
+_CHANGED = (
+    GAP,
+    ERRORS,
+    "wrongly_selected",
+    "wrongly_refused",
+    "cost",
+    "selection_rate",
+    "impact_ratio",
+)
 _FIGURES = ["value", "baseline_value", "difference", "ci_low", "ci_high", "bound", "p_adjusted"]
 
 

@@ -18,7 +18,8 @@ from fairops.stats.folds import pseudo_values
 
 BOOTSTRAP_DRAWS, CV_DRAWS = 1000, 500
 GAP = "selection_gap"
-"""Tested like a metric, since a difference can be told in people where a ratio cannot."""
+IN_PEOPLE = (GAP, "wrongly_selected", "wrongly_refused")
+"""Tested like metrics, since they can be told in people where a ratio cannot."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -79,7 +80,9 @@ class Results:
     def _of_pooled(self) -> dict[str, Callable[[Confusion], np.ndarray]]:
         """What is measured on the sum of the folds' counts."""
         keys = pooled_keys(self.folds[0].groups.columns)
-        return {key: methodcaller("value", key) for key in keys} | {GAP: attrgetter(GAP)}
+        return {key: methodcaller("value", key) for key in keys} | {
+            key: attrgetter(key) for key in IN_PEOPLE
+        }
 
     @cached_property
     def paired(self) -> dict[str, np.ndarray]:

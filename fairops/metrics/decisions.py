@@ -93,6 +93,16 @@ class Confusion:
         return np.fmax.reduce(behind)
 
     @property
+    def wrongly_selected(self) -> np.ndarray:
+        """As a share of all the rows."""
+        favorable = self.policy.favorable
+        return divide(self.overall[..., 1 - favorable, favorable], self.overall.sum((-2, -1)))
+
+    @property
+    def wrongly_refused(self) -> np.ndarray:
+        return 1 - self.value("accuracy") - self.wrongly_selected
+
+    @property
     def collapsed(self) -> np.ndarray:
         return is_collapsed(self.counts, self.policy)
 

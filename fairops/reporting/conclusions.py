@@ -70,7 +70,8 @@ def overview(findings: Findings) -> list[str]:
 def scope(findings: Findings) -> str:
     results = findings.results
     return (
-        f"{results.dataset}: {len(results.models)} models, {results.config['rows']:,} rows, "
+        f"{results.dataset}: {len(results.models)} models, counting any constant one, "
+        f"{results.config['rows']:,} rows, "
         f"groups by {' × '.join(results.config['groups'])}, protocol {results.protocol.name}"
     )
 

@@ -14,13 +14,13 @@ _AIMS = {
 }
 METHODS = {
     "constant": "the same answer for everyone",
-    "logistic": "a simple scoring formula with no fairness measure",
-    "mlp": "a neural network with no fairness measure",
-    "boosting": "decision trees with no fairness measure",
+    "logistic": "a simple scoring formula with no fairness fix",
+    "mlp": "a neural network with no fairness fix",
+    "boosting": "decision trees with no fairness fix",
     "sklearn": "your own classifier",
-    "zhang": "a scoring formula trained against a critic to {aim}",
-    "laftr": "a neural network that hides the group from itself, to {aim}",
-    "beutel": "a neural network that unlearns the group, to {aim}",
+    "zhang": "a scoring formula trained to {aim}",
+    "laftr": "a two-stage neural network trained to {aim}",
+    "beutel": "a wide neural network trained to {aim}",
     "penalty": "a neural network trained to {aim}",
     "fair_boosting": "decision trees trained to {aim}",
     "reductions": "a blend of models trained to {aim}",
@@ -48,7 +48,7 @@ FLAGS = {
         "collapsed", "c", "it nearly always gives one answer, so it is never the best"
     ),
     "reads_groups": Flag(
-        "reads groups", "g", "it reads a protected column to predict, which some uses forbid"
+        "reads groups", "g", "it reads a protected column to predict, which may not be allowed"
     ),
     "optimistic": Flag("optimistic", "o", "these test rows helped to choose its settings"),
     "off_share": Flag(

@@ -20,7 +20,7 @@ from fairops.reporting.html import render
 from fairops.reporting.leaderboard import headline_metrics
 from fairops.reporting.p_value_maps import heat_map
 from fairops.reporting.plots.critical_difference import critical_difference_figure
-from fairops.reporting.summary import Summary, change_text, per_thousand
+from fairops.reporting.summary import Summary, margin_text, per_thousand
 from fairops.reporting.text import mean_text, p_text
 
 REPORT, TABLES = "report.html", "tables"
@@ -57,7 +57,7 @@ def write_report(
         mean_text=mean_text,
         p_text=p_text,
         per_thousand=per_thousand,
-        change_text=change_text,
+        margin_text=margin_text,
     )
     (folder / REPORT).write_text(page, encoding="utf-8")
     return gallery.files

@@ -24,20 +24,11 @@ def per_thousand(share: float) -> str:
     return number(value, 1) if 0 < abs(value) < 9.95 or math.isnan(value) else f"{value:z,.0f}"
 
 
-def change_text(change: Any, more: str = "more", fewer: str = "fewer", noun: str = "") -> str:
-    """From a row of a contrast: `12 more (8 to 16)`, per thousand."""
-
-    def worded(value: float) -> str:
-        return f"{per_thousand(abs(value))} {more if value > 0 else fewer}"
-
-    low, high = change["ci_low"], change["ci_high"]
-    if math.isnan(low):
-        span = "range unknown"
-    elif low < 0 < high:
-        span = f"from {worded(low)} to {worded(high)}"
-    else:
-        span = " to ".join(map(per_thousand, sorted((abs(low), abs(high)))))
-    return f"{worded(change['difference'])}{noun} ({span})"
+def margin_text(change: Any) -> str:
+    """From a row of a contrast: `12 ± 4.0`, per thousand and without its sign."""
+    margin = change["ci_high"] - change["difference"]
+    spread = "" if math.isnan(margin) else f" ± {per_thousand(margin)}"
+    return per_thousand(abs(change["difference"])) + spread
 
 
 class Summary:
@@ -57,7 +48,7 @@ class Summary:
     def question(self) -> str:
         config, policy = self.results.config, self.results.policy
         tried = counted(int((self.results.models["method"] != "constant").sum()), "model")
-        favorable = f"{config['label']} = {config['classes'][policy.favorable]}"
+        favorable = f"{config['label']} “{config['classes'][policy.favorable]}”"
         rule = "the ones"
         if policy.select:
             rule = f"the {100 * policy.select:g}%"
@@ -78,10 +69,12 @@ class Summary:
             return Line("No model can be recommended", f"Each gives nearly one answer. {advice}")
         text = f"{self.descriptions[best][0].upper()}{self.descriptions[best][1:]}."
         if self.results.models.at[best, "reads_groups"]:
-            text += f" It reads {self._read} to decide, which some uses forbid."
+            text += f" It reads {self._read} to decide: check that this is allowed."
         else:
             text += f" It decides without reading {self._read}."
-        return Line(f"Recommended: {best}", text)
+        gains = self._gains(best)
+        unproven = gains is not None and not any(map(_is_real, gains.values()))
+        return Line(f"Recommended{', but not proven' * unproven}: {best}", text)
 
     @property
     def _read(self) -> str:
@@ -99,14 +92,12 @@ class Summary:
         if best is None:
             return ""
         if baseline is None:
-            return (
-                f"There is no baseline, a model with no fairness measure, to compare with. {unit}."
-            )
+            return f"There is no baseline, a model with no fairness fix, to compare with. {unit}."
         if best == baseline:
             return f"It is the baseline that the others set out to improve, and none did. {unit}."
         return (
-            f"It is compared with the baseline, {baseline}: {self.descriptions[baseline]}. "
-            f"{unit}; the true change very likely (95%) lies in the range in brackets."
+            f"Changes are from the baseline, {baseline}: {self.descriptions[baseline]}. "
+            f"{unit}; ± is the margin of error (95%)."
         )
 
     @cached_property
@@ -139,11 +130,13 @@ class Summary:
         if math.isnan(self.advice.values[GAP][best]):
             return Line("Fairness:", "unknown, as the groups are too small to judge.")
         if (change := self._change(best, GAP)) is None:
-            line = Line("Fairness:", f"it selects {self._extremes(best)}.")
+            line = Line(
+                "Fairness:",
+                f"it selects {self._extremes(best)}, a gap of {self._value(best, GAP)}.",
+            )
         else:
-            moved = change_text(change, "wider", "narrower") if change["difference"] else "the same"
             text = (
-                f"the widest gap between groups is {moved}. "
+                f"the widest gap between groups {self._moves(best, GAP)}. "
                 f"The baseline selects {self._extremes(str(self.advice.baseline))}."
             )
             line = Line(_balance(change), text)
@@ -173,44 +166,43 @@ class Summary:
         )
         return (
             f"{per_thousand(top['selection_rate'])} with {top['column']} “{top['group']}” but "
-            f"{per_thousand(low['selection_rate'])} with “{low['group']}”, a gap of "
-            f"{self._value(model, GAP)}"
+            f"{per_thousand(low['selection_rate'])} with “{low['group']}”"
         )
 
-    def _loss_text(self, model: str) -> str:
-        costs = self.loss == "cost"
-        if (change := self._change(model, self.loss)) is None or not change["difference"]:
-            amount = self._value(model, self.loss)
-            return f"its errors cost {amount}" if costs else f"it makes {amount} wrong decisions"
-        if costs:
-            return f"its errors cost {change_text(change, 'more', 'less')}"
-        return f"it makes {change_text(change, noun=' wrong decisions')}"
+    def _moves(self, model: str, key: str, briefly: bool = False) -> str:
+        """`falls from 214 to 38 per 1,000 (by 176 ± 50)`"""
+        change, value = self._change(model, key), self._value(model, key)
+        if change is None or not change["difference"]:
+            return f"is {value} per 1,000" + ", as the baseline’s" * (change is not None)
+        verb = "rises" if change["difference"] > 0 else "falls"
+        if briefly:
+            return f"{verb} by {margin_text(change)}"
+        before = self._value(self.advice.baseline, key)
+        return f"{verb} from {before} to {value} per 1,000 (by {margin_text(change)})"
+
+    @property
+    def _losses(self) -> str:
+        return "the cost of errors" if self.loss == "cost" else "the number of wrong decisions"
 
     def _errors(self, best: str) -> Line:
-        text, selected = self._loss_text(best), self._value(best, "selection_rate")
+        text = f"{self._losses} {self._moves(best, self.loss)}. "
+        text += f"It selects {self._value(best, 'selection_rate')} in all"
         if (change := self._change(best, self.loss)) is None:
-            return Line("Errors:", f"{text}. It selects {selected} in all.")
-        before, chosen = (
-            self._value(self.advice.baseline, k) for k in (self.loss, "selection_rate")
-        )
-        text += (
-            f" than the baseline’s {before}" if change["difference"] else ", as the baseline does"
-        )
-        return Line(
-            _balance(change), f"{text}. It selects {selected} in all, the baseline {chosen}."
-        )
+            return Line("Errors:", f"{text}.")
+        chosen = self._value(self.advice.baseline, "selection_rate")
+        return Line(_balance(change), f"{text}, the baseline {chosen}.")
 
     def _no_worse(self, best: str) -> Line | None:
         tolerance, change = self.findings.tolerance, self._change(best, self.loss)
         if tolerance is None or change is None:
             return None
-        added = "in added cost" if self.loss == "cost" else "added wrong decisions"
-        limit = f"your tolerance of {1000 * tolerance:,g} {added}"
+        added = "in added cost" if self.loss == "cost" else "more errors"
+        limit = f"your limit of {1000 * tolerance:,g} {added}"
         if change["bound"] < tolerance:
-            return Line("Is it no worse?", f"Yes: it very likely stays under {limit}.")
+            return Line("Is the cost acceptable?", f"Yes: it is under {limit}.")
         if change["ci_low"] > tolerance:
-            return Line("Is it no worse?", f"No: it exceeds {limit}.")
-        return Line("Is it no worse?", f"Undecided: it may or may not stay under {limit}.")
+            return Line("Is the cost acceptable?", f"No: it exceeds {limit}.")
+        return Line("Is the cost acceptable?", f"Undecided: it may exceed {limit}.")
 
     def _sureness(self, best: str) -> Line:
         advice, rivals = self.advice, len(self.advice.beaten) + len(self.advice.close)
@@ -218,57 +210,67 @@ class Summary:
         if advice.close and not advice.beaten:
             sentences.append("It is not clearly ahead of any rival.")
         elif advice.close:
-            among = ", the baseline among them" * (advice.baseline in advice.close)
+            among = ", the baseline among them," * (advice.baseline in advice.close)
             sentences.append(
                 f"It clearly leads {len(advice.beaten)} of {rivals} rivals; "
-                f"{len(advice.close)} may be as good{among}."
+                f"the rest{among} are not ruled out."
             )
         elif rivals:
             sentences.append("It clearly leads every rival.")
         if advice.beats_constant is False:
             sentences.append("It is not clearly more useful than giving everyone the same answer.")
-        if self.results.models.at[best, "optimistic"]:
-            sentences.append(f"Its settings were chosen on these {self.people}, which flatters it.")
+        row = self.findings.board.loc[best]
+        if row["optimistic"]:
+            sentences.append(
+                f"It was tuned on these {self.people}: expect a little worse on others."
+            )
+        elif row["impact_ratio"] > row["impact_ratio_chance"]:
+            sentences.append("So small a gap is partly luck.")
         if self.results.protocol.design == "periods":
             sentences.append("This holds for the periods tested; later ones may differ.")
         return Line(
             "Is the lead real?", " ".join(sentences) or "There is no other model to tell by."
         )
 
-    def _against_baseline(self, best: str) -> list[str]:
+    def _gains(self, best: str) -> dict[str, Any] | None:
+        """The changes for the better, by name; None where there is nothing to compare."""
         names = {GAP: "the narrower gap", self.loss: "the drop in errors"}
         changes = {name: self._change(best, key) for key, name in names.items()}
         if all(change is None for change in changes.values()):
+            return None
+        return {name: c for name, c in changes.items() if c is not None and c["difference"] < 0}
+
+    def _against_baseline(self, best: str) -> list[str]:
+        if (gains := self._gains(best)) is None:
             return []
-        gains = {name: c for name, c in changes.items() if c is not None and c["difference"] < 0}
-        if real := [name for name, change in gains.items() if change["p_adjusted"] < ALPHA]:
+        if real := [name for name, change in gains.items() if _is_real(change)]:
             return [f"Over the baseline, yes: chance does not explain {' or '.join(real)}."]
         if not gains:
             return ["No: it has neither a narrower gap nor fewer errors than the baseline."]
         tried = any(change["ci_high"] < 0 for change in gains.values())
-        return [
-            f"Not proven: {' and '.join(gains)} could be chance"
-            f"{', with so many models tried' * tried}. More data would tell."
-        ]
+        cause = "the best of so many models can be lucky" if tried else "it could be chance"
+        return [f"Not proven: {cause}. More data would tell."]
 
     def _blind(self, best: str) -> Line | None:
         blind, lead = self.advice.blind, f"Best without reading {self._read}:"
         if not self.results.models.at[best, "reads_groups"]:
             return None
         if blind is None:
-            return Line(lead, "none of these models. The suite “frontier” has some.")
+            return Line(lead, "none was tested. Ask for a run with --suite frontier.")
         if blind == self.advice.baseline:
             return Line(lead, f"the baseline, {blind}.")
-        change = self._change(blind, GAP)
-        gap = self._value(blind, GAP)
-        if change is not None and change["difference"]:
-            gap = change_text(change, "wider", "narrower")
-        as_good = " It may be as good." * (blind in self.advice.close)
+        tuned = f", tuned on these {self.people}" * int(self.results.models.at[blind, "optimistic"])
+        errors = "cost" if self.loss == "cost" else "error count"
         return Line(
             lead,
-            f"{blind}, {self.descriptions[blind]}.{as_good} Its gap is {gap}, "
-            f"{self._loss_text(blind)}, and it selects {self._value(blind, 'selection_rate')}.",
+            f"{blind}, {self.descriptions[blind]}{tuned}. The gap {self._moves(blind, GAP, True)}, "
+            f"the {errors} {self._moves(blind, self.loss, True)}, and it selects "
+            f"{self._value(blind, 'selection_rate')}.",
         )
+
+
+def _is_real(change: Any) -> bool:
+    return bool(change["p_adjusted"] < ALPHA)
 
 
 def _balance(change: Any) -> str:
@@ -276,4 +278,4 @@ def _balance(change: Any) -> str:
     if not change["difference"]:
         return "No change:"
     side = "cost:" if change["difference"] > 0 else "gain:"
-    return side.capitalize() if change["p_adjusted"] < ALPHA else f"Possible {side}"
+    return side.capitalize() if _is_real(change) else f"Possible {side}"

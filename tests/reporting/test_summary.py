@@ -9,7 +9,7 @@ from fairops.analysis.findings import Findings
 from fairops.methods.registry import METHODS
 from fairops.model.policy import Policy
 from fairops.reporting import descriptions
-from fairops.reporting.summary import Summary, change_text
+from fairops.reporting.summary import Summary
 from tests.analysis.made_up import made_up_results
 
 THREE = {"Plain": (0.8, 1.5), "Fair": (1.3, 0), "Half": (1.3, 0.6)}
@@ -28,18 +28,21 @@ def test_the_figures_are_those_of_the_stored_decisions():
     gaps, wrong = abs(women - men), 1000 * (decisions != labels).mean(1)
     selected, lines = 1000 * decisions.mean(1), dict(summary.lines)
     assert summary.choice.lead == "Recommended: Fair"
-    assert f"is {gaps[0] - gaps[1]:.0f} narrower (" in lines["Gain:"]
+    assert f"falls from {gaps[0]:.0f} to " in lines["Gain:"]
     assert f"{women[0]:.0f} with sex “F” but {men[0]:.0f} with “M”" in lines["Gain:"]
-    assert f"makes {wrong[1] - wrong[0]:.0f} more wrong decisions (" in lines["Cost:"]
+    assert f"(by {gaps[0] - gaps[1]:.0f} ± " in lines["Gain:"]
+    assert f"rises from {wrong[0]:.0f} to {wrong[1]:.0f} per 1,000" in lines["Cost:"]
     assert f"selects {selected[1]:.0f} in all, the baseline {selected[0]:.0f}" in lines["Cost:"]
     assert lines["Is the lead real?"].startswith("Over the baseline, yes")
     table = summary.advice.table().set_index(["role", "metric"])
     assert 1000 * table.at[("recommended", "error_rate"), "value"] == pytest.approx(wrong[1])
+    refused = np.mean((decisions[1] == 0) & (labels == 1))
+    assert table.at[("recommended", "wrongly_refused"), "value"] == pytest.approx(refused)
 
 
 def test_a_lead_among_equals_is_not_called_real():
     summary = summary_of(dict.fromkeys("ABCDEF", (1, 0)), rows=200)
-    assert summary.advice.best != "A"
+    assert summary.choice.lead == f"Recommended, but not proven: {summary.advice.best}"
     assert all(line.lead.startswith("Possible") for line in summary.lines[:2])
     assert summary.lines[2].text.startswith("Not proven")
     assert "not clearly ahead of any rival" in summary.lines[2].text
@@ -52,7 +55,7 @@ def test_no_worse_has_three_answers(tolerance, answer):
     findings = summary_of({"Plain": (0.4, 0.8), "Fair": (1.1, 0)}).findings
     tolerance = tolerance or findings.recommendation.changes["error_rate"].at["Fair", "difference"]
     lines = dict(Summary(replace(findings, tolerance=tolerance)).lines)
-    assert lines["Is it no worse?"].startswith(f"{answer}:")
+    assert lines["Is the cost acceptable?"].startswith(f"{answer}:")
 
 
 @pytest.mark.parametrize(
@@ -75,12 +78,12 @@ def test_under_a_policy_neither_a_lottery_nor_an_unfair_model_is_recommended(pol
         {"Plain": (0.5, 1.6), "Lottery": (40, 0), "Fair": (1.3, 0.1)}, policy=policy
     )
     assert (summary.advice.best, summary.advice.beats_constant) == ("Fair", True)
-    assert ("its errors cost" in summary.lines[1].text) == bool(policy.cost)
+    assert ("the cost of errors" in summary.lines[1].text) == bool(policy.cost)
 
 
 def test_costs_are_told_by_what_they_mean_for_the_person():
     question = summary_of(policy=Policy(cost=(1, 5), favorable=0)).question
-    assert "outcome = no. A wrong selection costs 5, a wrong refusal 1." in question
+    assert "outcome “no”. A wrong selection costs 5, a wrong refusal 1." in question
 
 
 def test_a_model_that_is_no_better_than_one_answer_or_still_unfair_is_called_so():
@@ -95,18 +98,6 @@ def test_without_a_baseline_or_a_model_that_stands():
     nothing = summary_of(collapsed=True)
     assert (nothing.choice.lead, nothing.lines) == ("No model can be recommended", [])
     assert nothing.advice.table().empty
-
-
-@pytest.mark.parametrize(
-    ("figures", "text"),
-    [
-        ((-0.012, -0.02, -0.004), "12 fewer (4.0 to 20)"),
-        ((0.0031, -0.011, 0.017), "3.1 more (from 11 fewer to 17 more)"),
-        ((0.02, np.nan, np.nan), "20 more (range unknown)"),
-    ],
-)
-def test_a_change_is_told_per_thousand(figures, text):
-    assert change_text(dict(zip(("difference", "ci_low", "ci_high"), figures, strict=True))) == text
 
 
 def test_every_method_has_its_few_words():

@@ -156,6 +156,9 @@ def _draw(
     for kind, (shape, colour) in marks.items():
         x, y = points[kinds == kind].T
         axes.scatter(x, y, s=46, c=colour, marker=shape, ec="white", lw=0.5, zorder=3)
+    for row in rows[::-1]:  # Again, so that no other hides them.
+        shape, colour = marks[kinds[row]]
+        axes.plot(*points[row], marker=shape, color=colour, mec="white", mew=0.5, ms=7, zorder=4)
     if math.isfinite(chance):
         axes.axvline(chance, color=MUTED, linestyle="--", linewidth=1, zorder=1)
     label_points(axes, points, labels)
