@@ -15,6 +15,7 @@ _HOMES = {
     "analyze": "fairops.commands.analyze",
     "audit": "fairops.commands.audit",
     "benchmark": "fairops.commands.benchmark",
+    "explain": "fairops.commands.explain",
     "fu_scorer": "fairops.estimator",
     "load_dataset": "fairops.data.loading",
     "predict": "fairops.commands.predict",

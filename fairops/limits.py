@@ -13,6 +13,8 @@ MAX_CATEGORIES = 100_000
 """In one input column."""
 MAX_GROUPS = 200
 """Intersections of the protected columns."""
+MAX_PARTS = 400
+"""Periods or sites of an audit."""
 MAX_UNBUCKETED = 20
 """Distinct numbers in a protected column that has no bucket edges."""
 

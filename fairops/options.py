@@ -150,9 +150,8 @@ class Layout(Options):
 
 
 class CellOptions(Options):
-    """What the cells mean, in training and in an audit."""
+    """What the cells mean, wherever a file has groups."""
 
-    positive: Text | None = flag("VALUE", "The positive class, unless it is 1, yes or true.")
     edges: EdgesByColumn = flag("COL=A,B", "Cut a number into buckets, as in 'age=25,60'.", {})
     missing: Texts = flag("TEXT", "A text or number that means an empty cell.", ())
     missing_groups: MissingGroups = flag(
@@ -173,17 +172,28 @@ class RowOptions(Options):
     id: Text | None = flag("COL", "Who a row is about, where one person may have several.")
 
 
-class GroupOptions(Options):
-    """What is compared between the groups, and how."""
+class ReferenceOptions(Options):
+    """Which groups count, and which one they are set against."""
 
-    favorable: Text | None = flag(
-        "VALUE", "The label that is good for a person; by default the positive class."
-    )
     reference: References = flag(
         "COL=VALUE", "The group that impact ratios refer to; by default the most selected.", {}
     )
     min_group: GroupSize | None = flag(
         "N|N%", "Smaller groups do not decide an impact ratio; by default 30 rows."
+    )
+
+
+class ClassOptions(Options):
+    """What the label's two values mean."""
+
+    positive: Text | None = flag("VALUE", "The positive class, unless it is 1, yes or true.")
+
+
+class GroupOptions(ReferenceOptions):
+    """What is compared between the groups, and how."""
+
+    favorable: Text | None = flag(
+        "VALUE", "The label that is good for a person; by default the positive class."
     )
     separately: bool | None = flag("", "Take each protected column alone, not intersections.")
 
@@ -214,7 +224,7 @@ class PolicyOptions(Options):
         return Policy(**given, favorable=favorable)
 
 
-class DataOptions(Layout, CellOptions, GroupOptions, RowOptions, ColumnRoles):
+class DataOptions(Layout, ClassOptions, CellOptions, GroupOptions, RowOptions, ColumnRoles):
     """How a table becomes a dataset."""
 
     time: Text | None = flag("COL", "Each row's date or period; models are tested on later rows.")
@@ -227,7 +237,20 @@ class DataOptions(Layout, CellOptions, GroupOptions, RowOptions, ColumnRoles):
             yield "drop_rows_without", lacking, f"lack one of: {listing(columns)}"
 
 
-class AuditOptions(CellOptions, GroupOptions, PolicyOptions):
+class GroupReading(CellOptions, ReferenceOptions):
+    """How the protected columns of a file become groups."""
+
+
+class ExplainOptions(GroupReading):
+    favorable: Text | None = flag(
+        "VALUE", "The label that is good for a person; by default the model's."
+    )
+    seed: int = flag("N", "The seed of the samples.", 0, ge=0, lt=2**32)
+
+
+class AuditOptions(ClassOptions, GroupReading, GroupOptions, PolicyOptions):
+    above_median: bool | None = flag("", "Select the scores above the median of them all.")
+    log: Text | None = flag("MODEL_URI", "Store the audit as an MLflow run of this model.")
     require: Texts = flag("METRIC>=X", "Exit with status 1 unless it holds.", ())
     draws: int = flag("N", "Bootstrap draws.", 1000, ge=100, le=20_000)
     confidence: float = flag("LEVEL", "The level of the intervals.", 0.95, ge=0.5, le=0.999)

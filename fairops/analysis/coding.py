@@ -29,16 +29,19 @@ def _is_backward(sides: np.ndarray, values: np.ndarray) -> bool:
 
 
 def backward(
-    labels: np.ndarray, decisions: np.ndarray | None, scores: np.ndarray | None, positive: str
+    labels: np.ndarray | None,
+    decisions: np.ndarray | None,
+    scores: np.ndarray | None,
+    positive: str,
 ) -> list[str]:
     """A sentence for each pair that runs the wrong way. `decisions` are those that were given."""
     found = []
-    if scores is not None and _is_backward(labels, scores):
+    if labels is not None and scores is not None and _is_backward(labels, scores):
         found.append(
             f"The AUC is {auc(labels, scores):.3f}. Check that high scores mean the positive "
             f"class, '{positive}'."
         )
-    if decisions is not None and _is_backward(labels, decisions):
+    if labels is not None and decisions is not None and _is_backward(labels, decisions):
         found.append(
             f"The decisions run against the labels: '{positive}' is decided less often for the "
             "rows that have that label than for the others. They may be coded the other way, "
@@ -106,15 +109,22 @@ def check_coding(
 
 
 def other_decisions(
-    table: Table, labels: np.ndarray, classes: Sequence[str], score: str, decisions: np.ndarray
+    table: Table,
+    labels: np.ndarray | None,
+    classes: Sequence[str],
+    score: str,
+    decisions: np.ndarray,
 ) -> list[str]:
     """A model with a threshold for each group does not decide by one cut of its scores."""
     spelled = _beside(table, score, "predicted_label")
-    own = _decisions(spelled, classes)
+    if labels is None:  # There are no classes to read it by, but `prediction` is 0 or 1.
+        own = _decisions(_beside(table, score, "prediction"), classes)
+    else:
+        own = _decisions(spelled, classes)
     if spelled is None or own is None or (own == decisions).all():
         return []
-    if _is_significantly_backward(labels, own):  # Recoded labels, as in `check_coding`.
-        return []
+    if labels is not None and _is_significantly_backward(labels, own):
+        return []  # Recoded labels, as in `check_coding`.
     return [
         f"In {counted(int((own != decisions).sum()), 'row')}, cutting '{score}' at "
         f"{DEFAULT_POLICY.threshold:g} gives another decision than '{spelled.name}'. To audit the "

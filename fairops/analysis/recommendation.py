@@ -7,7 +7,7 @@ import pandas as pd
 
 from fairops.analysis.contrasts import contrast
 from fairops.analysis.leaderboard import contenders
-from fairops.analysis.results import GAP, Results
+from fairops.analysis.results import GAP, RATIO, Results
 from fairops.analysis.significance import ALPHA
 from fairops.metrics import METRICS, pooled
 from fairops.model.policy import Policy
@@ -88,13 +88,14 @@ def recommend(results: Results) -> Recommendation:
     values = {
         key: 1 - results.mean("accuracy") if key == ERRORS else results.mean(key) for key in keys
     }
+    changes = {key: _changes(results, baseline, key) for key in keys if baseline}
     beaten = _beaten(results, best) if best else []
     return Recommendation(
         best=best,
         blind=next(iter(_ranking(results, models[~models["reads_groups"]])), None),
         baseline=baseline,
         values=pd.DataFrame(values),
-        changes={key: _changes(results, baseline, key) for key in keys if baseline},
+        changes=changes,
         beaten=[name for name in ranking[1:] if name in beaten],
         close=[name for name in ranking[1:] if name not in beaten],
         beats_constant=_beats_constant(results, best) if best else None,
@@ -108,11 +109,13 @@ def _ranking(results: Results, among: pd.DataFrame) -> list[str]:
         scores = {key: results.mean(key)[names] for key in ("fu_dem_disp", "accuracy")}
     else:
         # Each step keeps the best of the one before, so the ranking is never empty.
-        gain, ratio = _gain(results)[names], results.mean("impact_ratio")[names].fillna(0)
+        gain, ratio = _gain(results)[names], results.mean(RATIO)[names].fillna(0)
         useful = gain >= min(USEFUL * gain.max(), gain.max())
         fair = useful & (ratio >= min(FOUR_FIFTHS, NEARLY * ratio[useful].max()))
         near = fair & (gain >= min(NEARLY * gain[fair].max(), gain[fair].max()))
-        scores = {"near": near, "fair": fair, "useful": useful, "ratio": ratio, "gain": gain}
+        scores = {"near": near, "fair": fair, "useful": useful, "ratio": ratio}
+        # Where no group can be judged, reading the groups has nothing to show for itself.
+        scores |= {"blind": ~among["reads_groups"][names], "gain": gain}
     return list(
         pd.DataFrame(scores).sort_values(list(scores), ascending=False, kind="stable").index
     )
@@ -133,14 +136,14 @@ def _changes(results: Results, baseline: str, key: str) -> pd.DataFrame:
 
 
 def _leads(results: Results, model: str, key: str, level: float = ALPHA) -> list[str]:
-    table = contrast(results, model, key, sign=METRICS[key].merit(1))
+    table = contrast(results, model, key, sign=-1 if key == GAP else METRICS[key].merit(1))
     return list(table.index[(table["p_adjusted"] < level) & (table["difference"] > 0)])
 
 
 def _beaten(results: Results, best: str) -> list[str]:
     """Those that are significantly worse in something that the choice went by."""
     policy = results.policy
-    keys = ["fu_dem_disp"] if policy.cuts_at_half else ["impact_ratio", _usefulness_metric(policy)]
+    keys = ["fu_dem_disp"] if policy.cuts_at_half else [GAP, _usefulness_metric(policy)]
     return [name for key in keys for name in _leads(results, best, key, ALPHA / len(keys))]
 
 

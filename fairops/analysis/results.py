@@ -17,9 +17,9 @@ from fairops.stats.chance import pooled_keys
 from fairops.stats.folds import pseudo_values
 
 BOOTSTRAP_DRAWS, CV_DRAWS = 1000, 500
-GAP = "selection_gap"
-IN_PEOPLE = (GAP, "wrongly_selected", "wrongly_refused")
-"""Tested like metrics, since they can be told in people where a ratio cannot."""
+GAP, RATIO = "selection_gap", "lowest_ratio"
+_FOR_ADVICE = (GAP, RATIO, "wrongly_selected", "wrongly_refused")
+"""Properties of the pooled counts that are tested like metrics."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -81,7 +81,7 @@ class Results:
         """What is measured on the sum of the folds' counts."""
         keys = pooled_keys(self.folds[0].groups.columns)
         return {key: methodcaller("value", key) for key in keys} | {
-            key: attrgetter(key) for key in IN_PEOPLE
+            key: attrgetter(key) for key in _FOR_ADVICE
         }
 
     @cached_property

@@ -6,6 +6,7 @@ from fairops.cli.analyze import analyze
 from fairops.cli.audit import audit
 from fairops.cli.benchmark import benchmark
 from fairops.cli.datasets import datasets
+from fairops.cli.explain import explain
 from fairops.cli.methods import methods
 from fairops.cli.options import ListingChoices
 from fairops.cli.output import run_app
@@ -22,7 +23,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (benchmark, search, analyze, pipeline, audit, promote, predict, synthesize):
+for command in (benchmark, search, analyze, pipeline, audit, explain, promote, predict, synthesize):
     app.command(cls=ListingChoices if command in (benchmark, analyze) else None)(command)
 for lookup in (datasets, methods, ui):
     app.command()(lookup)

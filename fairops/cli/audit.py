@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from fairops.cli.options import with_flags
-from fairops.cli.output import JsonFlag, console, print_json
+from fairops.cli.output import JsonFlag, console, figure_table, print_json
 from fairops.options import AuditOptions, Layout, RowOptions
 
 if TYPE_CHECKING:
@@ -20,16 +20,25 @@ if TYPE_CHECKING:
 @with_flags(Layout, RowOptions, AuditOptions)
 def audit(
     file: Annotated[Path, typer.Argument(help="CSV, TSV, their .gz, Parquet or xlsx.")],
-    label: Annotated[str, typer.Option(metavar="COL", help="The column of true outcomes.")],
     group: Annotated[
         list[str],
         typer.Option(metavar="COL", help="A protected column; repeat it for intersections."),
     ],
+    label: Annotated[
+        str | None, typer.Option(metavar="COL", help="The column of true outcomes, if any.")
+    ] = None,
     prediction: Annotated[
         str | None, typer.Option(metavar="COL", help="The column of decisions.")
     ] = None,
     score: Annotated[
         str | None, typer.Option(metavar="COL", help="The column of scores; high is positive.")
+    ] = None,
+    by: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COL[:month]",
+            help="Also audit each site, or each month, quarter or year of a column of dates.",
+        ),
     ] = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a page.")] = None,
     as_json: JsonFlag = False,
@@ -43,7 +52,7 @@ def audit(
 
     page = None if html is None else check_destination(html, PAGE_SUFFIXES)
     result = audit_file(
-        file, label=label, group=group, prediction=prediction, score=score, **options
+        file, label=label, group=group, prediction=prediction, score=score, by=by, **options
     )
     if page:
         write_page(result, page, file.name)
@@ -62,29 +71,39 @@ def _show(result: "Audit", page: Path | None) -> None:
 
     out = console()
     out.print(f"{result.rows:,} rows. {result.decision}", end="\n\n")
+    for finding in result.findings():
+        out.print(finding, end="\n\n")
+    out.print(_impact_table(result), "")
+    if result.by:
+        out.print(_period_table(result), "")
+    if result.label:
+        out.print(_group_table(result), "")
     out.print(_metric_table(result))
     directions = direction_note(result.shown_metrics)
-    out.print(f"{directions}. Chance is what a model with no real gap would score.\n")
-    out.print(_group_table(result), "")
-    out.print(_impact_table(result), "")
-    for finding in result.findings():
-        out.print(finding)
+    out.print(f"{directions}. Chance is what a model with no real gap would score.")
     if page:
         print(f"Page: {page}")
+    if result.run_id:
+        print(f"Logged as the MLflow run {result.run_id}.")
 
 
-def _table(first: str, *others: str) -> "Table":
-    from rich import box
-    from rich.table import Column, Table
+def _period_table(result: "Audit") -> "Table":
+    from fairops.errors import number, shortened
 
-    columns = [Column(header, justify="right", no_wrap=True) for header in others]
-    return Table(Column(first, overflow="fold"), *columns, box=box.SIMPLE_HEAD, show_edge=False)
+    headers = (f"Ratio by {shortened(column, 12)}" for column in result.protected)
+    table = figure_table(str(result.by), "Rows", "Selected", *headers)
+    keys = ["selection_rate", *(f"impact_ratio[{column}]" for column in result.protected)]
+    for period in result.periods:
+        table.add_row(
+            period.name, f"{period.rows:,}", *(number(period.metrics[key]) for key in keys)
+        )
+    return table
 
 
 def _metric_table(result: "Audit") -> "Table":
     from fairops.errors import number
 
-    table = _table("Metric", "Value", f"{100 * result.confidence:g}% interval", "Chance")
+    table = figure_table("Metric", "Value", f"{100 * result.confidence:g}% interval", "Chance")
     for key in result.shown_metrics:
         low, high = result.intervals[key]
         interval = "–" if math.isnan(low) else f"{low:.3f} to {high:.3f}"
@@ -101,8 +120,8 @@ def _group_table(result: "Audit") -> "Table":
             rates = [number(row[key]) for key in result.shown_rates]
             table.add_row(name, f"{row['rows']:,}", *rates, number(row["fn_fp_ratio"], 2))
 
-    protected = " × ".join(result.groups.index.names)
-    table = _table(protected, "Rows", *result.shown_rates.values(), "FN/FP")
+    protected = " × ".join(result.protected)
+    table = figure_table(protected, "Rows", *result.shown_rates.values(), "FN/FP")
     add(result.named_groups())
     table.add_section()
     add(result.named_marginals())
@@ -113,10 +132,9 @@ def _impact_table(result: "Audit") -> "Table":
     from fairops.errors import number
 
     level = f"{100 * result.confidence:g}% interval"
-    table = _table("Group", "Selected", "Impact ratio", level, "Shortfall")
+    table = figure_table("Group", "Rows", "Selected", "Ratio", level, "Shortfall")
     for attribute in result.impact_records():
-        if len(attribute["columns"]) > 1:
-            continue
+        table.add_row(f"By {' × '.join(attribute['columns'])}", style="bold")
         for row in attribute["groups"]:
             low, high = row["impact_ratio_low"], row["impact_ratio_high"]
             interval = "–" if math.isnan(low) else f"{low:.3f} to {high:.3f}"
@@ -125,8 +143,8 @@ def _impact_table(result: "Audit") -> "Table":
                 interval if row["judged"] else "too few to judge",
                 number(row["shortfall"], 1),
             ]
-            ((column, value),) = row["group"].items()
+            name = " × ".join(row["group"].values())
             shown = ["reference"] if row["group"] == attribute["reference"] else figures
-            table.add_row(f"{column}: {value}", number(row["selection_rate"]), *shown)
+            table.add_row(name, f"{row['rows']:,}", number(row["selection_rate"]), *shown)
         table.add_section()
     return table

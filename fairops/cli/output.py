@@ -1,7 +1,5 @@
 """What all commands share: standard output, standard error and the exit status."""
 
-import json
-import math
 import os
 import sys
 import warnings
@@ -18,6 +16,7 @@ from fairops.signals import Terminated, stopping_cleanly
 
 if TYPE_CHECKING:
     from rich.console import Console
+    from rich.table import Table
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 
@@ -29,16 +28,19 @@ def console(stderr: bool = False) -> "Console":
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
-def _strict(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _strict(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_strict(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+def figure_table(first: str, *others: str) -> "Table":
+    """Names in the first column, and figures in the others."""
+    from rich import box
+    from rich.table import Column, Table
+
+    columns = [Column(header, justify="right", no_wrap=True) for header in others]
+    return Table(Column(first, overflow="fold"), *columns, box=box.SIMPLE_HEAD, show_edge=False)
 
 
 def print_json(result: dict[str, Any]) -> None:
-    print(json.dumps(_strict(result), allow_nan=False))
+    from fairops.io.writing import json_text
+
+    print(json_text(result))
 
 
 @contextmanager

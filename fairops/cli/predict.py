@@ -17,13 +17,29 @@ def predict(
     out: Annotated[
         Path, typer.Option(metavar="FILE", help="Ends in .csv, .tsv, .csv.gz, .parquet or .xlsx.")
     ],
+    reasons: Annotated[
+        int | None,
+        typer.Option(metavar="K", help="Name the K inputs that did most for an adverse decision."),
+    ] = None,
+    background: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Typical rows for --reasons; by default those scored."),
+    ] = None,
+    favorable: Annotated[
+        str | None,
+        typer.Option(
+            metavar="VALUE", help="The label that is good for a person; by default the model's."
+        ),
+    ] = None,
     as_json: JsonFlag = False,
     **options: Any,
 ) -> None:
     """Add the columns `score`, `prediction` and `predicted_label` to a table."""
     from fairops.commands.predict import predict
 
-    result = predict(model_uri, file, out, **options)
+    result = predict(
+        model_uri, file, out, reasons=reasons, background=background, favorable=favorable, **options
+    )
     if as_json:
         print_json(result)
     else:
@@ -33,3 +49,5 @@ def predict(
             f"Scored {result['rows']:,} rows by the policy {result['policy']}: {result['out']}\n"
             f"Selected {result['selected']:,}{share}; selected means {label}."
         )
+        if reasons:
+            print("The other rows have reasons. If it is they who fare better, give --favorable.")

@@ -166,8 +166,10 @@ class SearchResult(_Result):
     def _repr_html_(self) -> str:
         params = self.best.params if self.best else {}
         table = pd.DataFrame({"best value": list(map(str, params.values()))}, list(params))
-        notes = [self.decision, "The score is from validation rows, and flatters the winner."]
-        notes += [f"Next: {self.next_command}"]
+        notes = [self.decision, "No trial can win yet: none has finished without collapsing."]
+        if self.best:
+            notes[1:] = ["The score is from validation rows, and flatters the winner."]
+            notes += [f"Next: {self.next_command}"]
         return short_table(f"Search {self.study}: {self._outcome}", table, notes)
 
     @property

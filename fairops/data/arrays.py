@@ -1,12 +1,14 @@
 """Labels, decisions and other columns, from lists, arrays, Series or DataFrames."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fairops.errors import InputError, listing
+from fairops.model.fitted import FittedModel
 from fairops.values import as_categories, cell_at, match_key, numbered, row_at, tidy
 
 _NEGATIVE = {"0", "-1", "false", "no", "n"}
@@ -109,7 +111,7 @@ def binary_labels(
             raise InputError(
                 f"The positive class '{positive}' is not a value of '{values.name}': {shown}."
             )
-    elif None in sides or len(set(sides)) < len(sides):
+    elif not say_yes_or_no(names):
         raise InputError(
             f"Cannot tell which value of '{values.name}' is the positive class: {shown}. "
             "Name it with --positive."
@@ -132,6 +134,20 @@ def favorable_class(favorable: object, classes: Sequence[str], label: object) ->
             return chosen.index(True)
     shown = listing(f"'{name}'" for name in classes)
     raise InputError(f"The favorable class '{favorable}' is not a value of '{label}': {shown}.")
+
+
+def favoring(model: FittedModel, favorable: object) -> FittedModel:
+    """With that label as the good one for a person. Its decisions stay as they are."""
+    if favorable is None:
+        return model
+    side = favorable_class(favorable, model.classes or ("0", "1"), "predicted_label")
+    return replace(model, policy=replace(model.policy, favorable=side))
+
+
+def say_yes_or_no(names: Iterable[str]) -> bool:
+    """Whether the values tell by themselves which is the positive one."""
+    sides = [_side(name) for name in names]
+    return None not in sides and len(set(sides)) == len(sides)
 
 
 def _side(value: object) -> bool | None:

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +17,8 @@ from fairops.metrics import Comparison, Groups
 from fairops.metrics.groups import protected_column
 from fairops.model.columns import Column, group_frame
 from fairops.model.numbers import NOT_A_NUMBER
-from fairops.options import GroupOptions
-from fairops.values import as_categories, match_key, places_among
+from fairops.options import GroupReading, ReferenceOptions
+from fairops.values import as_categories, match_key, places_among, widened
 
 SMALL_GROUP = 30
 _PLACEHOLDERS = {*map(match_key, NOT_A_NUMBER), "n.a.", "nil", "missing", "unknown", "--", "??"}
@@ -77,7 +78,22 @@ def read_groups(
     return keep, groups, unknown_rows
 
 
-def read_comparison(options: GroupOptions, groups: Groups) -> Comparison:
+def read_protected(
+    table: Table, options: GroupReading
+) -> tuple[np.ndarray, Groups, dict[str, int]]:
+    """`read_groups` for a table of protected columns alone, which no dataset describes."""
+    edges = {table.find(name): cuts for name, cuts in options.edges.items() if cuts}
+    columns = [Column(name, "category", missing=options.missing) for name in table.cells.columns]
+    columns = [
+        replace(c, kind="number", edges=edges[c.name]) if c.name in edges else c for c in columns
+    ]
+    cells = pd.DataFrame({n: v if n in edges else widened(v) for n, v in table.cells.items()})
+    keep, frame, absent = read_groups(replace(table, cells=cells), columns, options.missing_groups)
+    groups = Groups.of(frame)
+    return keep, replace(groups, comparison=read_comparison(options, groups)), absent
+
+
+def read_comparison(options: ReferenceOptions, groups: Groups) -> Comparison:
     """With each reference spelled as its group is."""
     comparison = Comparison(min_group=options.min_group or Comparison.min_group)
     least, reference = comparison.least_rows(len(groups.codes)), {}
@@ -92,7 +108,7 @@ def read_comparison(options: GroupOptions, groups: Groups) -> Comparison:
                 f"and a group needs {least:,} to be judged. Choose another, or lower --min-group."
             )
         reference[column] = own.names[place]
-    separately = bool(options.separately) and len(groups.columns) > 1
+    separately = bool(getattr(options, "separately", False)) and len(groups.columns) > 1
     return Comparison(dict(sorted(reference.items())), comparison.min_group, separately)
 
 
@@ -139,7 +155,7 @@ def doubtful_groups(groups: Groups) -> list[str]:
         if small := [f"'{name}' ({rows})" for name, rows in sizes if rows < SMALL_GROUP]:
             found.append(
                 f"Groups of under {SMALL_GROUP} rows are too small to judge: {listing(small, 8)}. "
-                "They still count in the gaps, so check their spelling, or merge them with others."
+                "They still count in gaps such as dem_disp, so check their spelling, or merge them."
             )
     return found
 

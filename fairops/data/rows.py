@@ -63,20 +63,32 @@ def _ranks(times: np.ndarray | pd.Index) -> np.ndarray:
     return pd.factorize(times, sort=True)[0]
 
 
-def _date_ranks(cells: pd.Series, texts: pd.Categorical) -> np.ndarray:
-    """03/04/2024 is in March or April. Other cells, or an order that both give, must settle it."""
-    distinct, first = texts.categories, str(texts[0])
+def date_readings(cells: pd.Series, texts: pd.Categorical) -> list[pd.DatetimeIndex]:
+    """The distinct texts as dates, in each format that fits them all. Times with a zone are UTC."""
+    distinct = texts.categories
+    first = str(texts[int((texts.codes >= 0).argmax())])
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        guesses = {guess_datetime_format(first, dayfirst=order) for order in (False, True)}
-        formats = ["ISO8601", *_SHORT_YEARS, *(f for f in guesses if f and f[:2] != "%Y")]
-        readings = [pd.to_datetime(distinct, format=f, errors="coerce", utc=True) for f in formats]
-    complete = [_ranks(dates) for dates in readings if dates.notna().all()]
-    if not complete:
-        unread = min((dates.isna()[texts.codes] for dates in readings), key=np.sum)
+        readings = [pd.to_datetime(distinct, format="ISO8601", errors="coerce", utc=True)]
+        if readings[0].hasnans:
+            guesses = {guess_datetime_format(first, dayfirst=order) for order in (False, True)}
+            formats = [*_SHORT_YEARS, *(f for f in guesses if f and f[:2] != "%Y")]
+            readings += [
+                pd.to_datetime(distinct, format=f, errors="coerce", utc=True) for f in formats
+            ]
+    if all(dates.hasnans for dates in readings):
+        unread = min(
+            (np.append(dates.isna(), False)[texts.codes] for dates in readings), key=np.sum
+        )
         raise InputError(
             f"Cannot read '{cells.name}' as times: {cell_at(cells, int(unread.argmax()))}. "
             + _DATE_FORMS
         )
+    return [dates for dates in readings if not dates.hasnans]
+
+
+def _date_ranks(cells: pd.Series, texts: pd.Categorical) -> np.ndarray:
+    """03/04/2024 is in March or April. Other cells, or an order that both give, must settle it."""
+    complete = list(map(_ranks, date_readings(cells, texts)))
     if any((ranks != complete[0]).any() for ranks in complete):
         raise InputError(
             f"The dates in '{cells.name}' may have the day or the month first "

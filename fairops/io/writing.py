@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import json
 import math
 import os
 import secrets
@@ -47,6 +48,19 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):  # There is none, or the disk is read-only.
             draft.unlink()
+
+
+def _strict(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _strict(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def json_text(value: Any) -> str:
+    """With null for what is undefined."""
+    return json.dumps(_strict(value), allow_nan=False)
 
 
 def copy_whole(source: Path, target: Path) -> None:

@@ -82,15 +82,22 @@ class Confusion:
         ratios = divide(self.selection_rates, self.of_reference(self.selection_rates))
         return ratios if usable else ratios * np.nan
 
+    @cached_property
+    def _judged_extremes(self) -> np.ndarray:
+        """Selection rates, indexed [(least, most), protected column, ...]."""
+        columns = self.by_column.values()
+        return np.stack([extremes(own.of_judged(own.selection_rates)) for own in columns], 1)
+
     @property
     def selection_gap(self) -> np.ndarray:
-        """The impact ratio as a difference: the most by which a judged group's selection rate is
-        below its reference's, in any one protected column."""
-        behind = [
-            extremes(own.of_judged(own.of_reference(own.selection_rates) - own.selection_rates))[1]
-            for own in self.by_column.values()
-        ]
-        return np.fmax.reduce(behind)
+        """The widest between two judged groups of one protected column."""
+        least, most = self._judged_extremes
+        return np.fmax.reduce(most - least)
+
+    @property
+    def lowest_ratio(self) -> np.ndarray:
+        """The impact ratio with no given reference, which hides a gap if it is the one behind."""
+        return np.fmin.reduce(divide(*self._judged_extremes))
 
     @property
     def wrongly_selected(self) -> np.ndarray:

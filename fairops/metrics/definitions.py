@@ -37,6 +37,7 @@ class Metric:
     function: Function
     """Of a `Confusion`, or with `needs_scores` of `Predictions`. It keeps any leading axes."""
     needs_scores: bool = False
+    needs_labels: bool = True
     compares_groups: bool = False
     by_column: bool = False
     """Whether it always takes each protected column alone, the worst one counting."""
@@ -86,7 +87,9 @@ def auc(predictions: "Predictions") -> np.ndarray:
     return predictions.auc
 
 
-@group_metric("Demographic parity", heading="Dem. parity", criterion="independence")
+@group_metric(
+    "Demographic parity", heading="Dem. parity", needs_labels=False, criterion="independence"
+)
 def dem_disp(confusion: "Confusion") -> np.ndarray:
     """1 − the largest gap in selection rate."""
     return 1 - gap(confusion.selection_rates)
@@ -146,19 +149,21 @@ def auc_minority(predictions: "Predictions") -> np.ndarray:
     return predictions.subgroup_aucs[..., predictions.minority_position]
 
 
-@group_metric("Selection ratio", criterion="independence")
+@group_metric("Selection ratio", needs_labels=False, criterion="independence")
 def selection_ratio(confusion: "Confusion") -> np.ndarray:
     """Lowest over highest selection rate, however small the groups."""
     return divide(*extremes(confusion.selection_rates))
 
 
-@metric("Selection rate", heading="Selected", higher_is_better=None)
+@metric("Selection rate", heading="Selected", needs_labels=False, higher_is_better=None)
 def selection_rate(confusion: "Confusion") -> np.ndarray:
     """Share of the rows that get the favorable decision."""
     return selection_rates(confusion.overall, confusion.policy.favorable)
 
 
-@group_metric("Impact ratio", by_column=True, pooled=True, criterion="independence")
+@group_metric(
+    "Impact ratio", needs_labels=False, by_column=True, pooled=True, criterion="independence"
+)
 def impact_ratio(confusion: "Confusion") -> np.ndarray:
     """Lowest selection rate of a judged group over its reference group's."""
     return extremes(confusion.of_judged(confusion.impact_ratios))[0]
@@ -218,6 +223,7 @@ def calibration_gap(predictions: "Predictions") -> np.ndarray:
 @group_metric(
     "Standardized mean difference",
     heading="SMD",
+    needs_labels=False,
     needs_scores=True,
     by_column=True,
     higher_is_better=False,

@@ -76,18 +76,29 @@ class Pickled:
             "sensitive_features": sensitive_features(pd.DataFrame(known, columns=names), places)
         }
 
-    def score(self, rows: Encoded) -> np.ndarray:
-        plain = (
-            "predict_proba" if hasattr(self._classifier, "predict_proba") else "decision_function"
-        )
-        scoring, groups = self.scoring or plain, self._groups(rows)
-        method = getattr(self._classifier, scoring)
+    @property
+    def _scoring(self) -> str:
+        has_chances = hasattr(self._classifier, "predict_proba")
+        return self.scoring or ("predict_proba" if has_chances else "decision_function")
+
+    @property
+    def has_margin(self) -> bool:
+        """Whether its scores come from log-odds, as a linear or a boosted model's do."""
+        from_margin = self._scoring in ("predict_proba", "decision_function")
+        return from_margin and hasattr(self._classifier, "decision_function")
+
+    def chances(self, rows: Encoded) -> np.ndarray:
+        """Its scores, before any random decision is drawn from them."""
+        scoring = self._scoring
+        method, groups = getattr(self._classifier, scoring), self._groups(rows)
         values = np.asarray(method(features(rows, self.columns), **groups), dtype=float)
         if scoring == "decision_function":
             return expit(values)
-        if scoring == "predict":
-            return values
-        return 1.0 * (_draws(rows) < values[:, 1]) if self.is_random else values[:, 1]
+        return values if scoring == "predict" else values[:, 1]
+
+    def score(self, rows: Encoded) -> np.ndarray:
+        chances = self.chances(rows)
+        return 1.0 * (_draws(rows) < chances) if self.is_random else chances
 
 
 def _draws(rows: Encoded) -> np.ndarray:

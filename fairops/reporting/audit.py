@@ -1,38 +1,44 @@
-"""What an audit found, and the words for it."""
+"""What an audit found."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from fairops.analysis.disparities import Disparity
+from fairops.analysis.periods import Period, Reversal
 from fairops.analysis.requirements import Requirement
-from fairops.errors import listing
 from fairops.metrics import METRICS
 from fairops.model.policy import Policy
+from fairops.reporting import audit_findings
 from fairops.reporting.html import write_html
 from fairops.reporting.notebook import short_table
+from fairops.reporting.text import p_text
 from fairops.stats.rates import Interval
 
 RATES = {"selection_rate": "Selected", "tpr": "TPR", "fpr": "FPR", "auc": "AUC"}
 FOUR_FIFTHS = Requirement("selection_ratio", ">=", 0.8)
-GAPS = {
-    "dem_disp": "selection rates",
-    "disp_eq_opp": "true positive rates",
-    "disp_eq_odds": "true or false positive rates",
-}
 
 
-def _adverse_gap(selection_rates: pd.Series) -> str:
-    """Where nearly all are selected, the four-fifths rule passes almost any gap."""
-    adverse = 1 - selection_rates
-    if not adverse.max() >= max(2 * adverse.min(), 0.01):
-        return ""
-    return (
-        f" But {adverse.max():.1%} of '{adverse.idxmax()}' get the other decision, against "
-        f"{adverse.min():.1%} of '{adverse.idxmin()}'."
-    )
+def _attribute_records(attributes: tuple[pd.DataFrame, ...]) -> list[dict[str, Any]]:
+    records = []
+    for table in attributes:
+        keys, judged = table.index.to_frame(index=False), table["judged"].to_numpy()
+        reference = keys[table["is_reference"].to_numpy()].to_dict("records")
+        rows = table.drop(columns="is_reference").to_dict("records")
+        groups = zip(keys.to_dict("records"), rows, strict=True)
+        lowest = float(table["impact_ratio"][judged].min()) if judged.sum() > 1 else math.nan
+        records.append(
+            {
+                "columns": list(keys.columns),
+                "reference": reference[0] if reference else None,
+                "impact_ratio": lowest,
+                "groups": [{"group": key, **row} for key, row in groups],
+            }
+        )
+    return records
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,7 +61,8 @@ class Audit:
     """The same for each protected column alone, if there are several; indexed (column, value)."""
     requirements: tuple[Requirement, ...]
     warnings: tuple[str, ...]
-    label: str
+    label: str | None
+    """None if the true outcomes were not given."""
     favorable: str
     """The label that a selected row gets."""
     policy: Policy
@@ -65,24 +72,46 @@ class Audit:
     """The groups' impact ratios, for each protected column and then for their intersections."""
     unknown: dict[str, int]
     """For each protected column, the rows that have no group."""
+    columns: dict[str, str]
+    """The names of the label, prediction, score, weight and id, as far as there are any."""
+    dropped: int
+    """Rows that were left out for having no group."""
+    assumed: bool
+    """Whether the favorable class was left to the default."""
+    above_median: bool
+    min_group: int
+    disparities: tuple[Disparity, ...]
+    """The significant ones."""
+    cuts: pd.DataFrame
+    calibration: pd.DataFrame
+    """Both are empty without scores, and this one without labels too."""
+    by: str | None = None
+    periods: tuple[Period, ...] = ()
+    periods_are_ordered: bool = False
+    reversals: tuple[Reversal, ...] = ()
+    run_id: str | None = None
+    """Of the MLflow run, if it was logged."""
+
+    @property
+    def protected(self) -> list[str]:
+        return list(map(str, self.groups.index.names))
 
     @property
     def decision(self) -> str:
         """The policy, and what it means to be selected, in words."""
-        text = f"With the positive class '{self.positive}', "
-        text += f"selected means {self.label} = {self.favorable}."
-        if self.threshold is not None:
-            chosen = f" (from the policy {self.policy})" * self.policy.needs_fit
-            text += f" A score above {self.threshold:g} is positive{chosen}."
-        elif self.policy.cost:
-            text += " A false positive costs {:g}, and a false negative {:g}.".format(
-                *self.policy.cost
-            )
-        return " ".join([text, *self.notes])
+        return audit_findings.decision(self)
+
+    def failing_periods(self, need: Requirement) -> list[Period]:
+        return [one for one in self.periods if one.can_judge(need) and not need.is_met(one.metrics)]
 
     @property
     def unmet(self) -> list[Requirement]:
-        return [need for need in self.requirements if not need.is_met(self.metrics)]
+        """In the whole, or in a part that is large enough."""
+        return [
+            need
+            for need in self.requirements
+            if not need.is_met(self.metrics) or self.failing_periods(need)
+        ]
 
     @property
     def passed(self) -> bool:
@@ -105,7 +134,8 @@ class Audit:
 
     @property
     def shown_rates(self) -> dict[str, str]:
-        return {key: name for key, name in RATES.items() if key != "auc" or key in self.intervals}
+        shown = {"tpr": self.label, "fpr": self.label, "auc": "auc" in self.intervals}
+        return {key: name for key, name in RATES.items() if shown.get(key, True)}
 
     def named_groups(self) -> list[tuple[str, dict[str, Any]]]:
         return [(" × ".join(row["group"].values()), row) for row in self._group_records()]
@@ -115,68 +145,28 @@ class Audit:
         return [(f"{column}: {value}", row) for (column, value), row in rows]
 
     def findings(self) -> list[str]:
-        found = []
-        for key, rates in GAPS.items():
-            if math.isnan(self.metrics[key]):
-                found.append(f"{key} is undefined: fewer than two groups have the rates it needs.")
-            elif self.intervals[key][1] < 1:
-                found.append(f"The groups' {rates} differ by more than chance explains.")
-            elif key == "disp_eq_odds" and self.intervals["disp_eq_opp"][1] < 1:
-                found.append("These rows do not settle whether false positive rates differ too.")
-            else:
-                found.append(f"These rows do not settle whether the groups' {rates} differ.")
-        alone = [table for table in self.attributes if table.index.nlevels == 1]
-        return [*found, *map(self._four_fifths_finding, alone)]
-
-    def _four_fifths_finding(self, groups: pd.DataFrame) -> str:
-        key = f"impact_ratio[{groups.index.name}]"
-        scope = f" for '{groups.index.name}'" * (len(self.attributes) > 1)
-        judged = groups[groups["judged"]]
-        if math.isnan(self.metrics[key]):
-            cause = "fewer than two groups are large enough to judge (--min-group)"
-            cause = cause if len(judged) < 2 else "no one in the reference group is selected"
-            return f"The four-fifths ratio is undefined{scope}: {cause}."
-        ratios = judged.loc[~judged["is_reference"], "impact_ratio"]
-        (low, high), bound = self.intervals[key], FOUR_FIFTHS.bound
-        met = replace(FOUR_FIFTHS, metric=key).is_met(self.metrics)
-        doubt = f", though its interval spans {bound}" if low < bound < high else ""
-        small = listing(f"'{name}'" for name in groups.index[~groups["judged"]])
-        hidden = _adverse_gap(judged["selection_rate"]) if met else ""
-        return (
-            f"The four-fifths rule is {'met' if met else 'not met'}{scope}{doubt}: "
-            f"'{ratios.idxmin()}' is selected at {ratios.min():.3f} times the rate of "
-            f"'{groups['is_reference'].idxmax()}'.{hidden}"
-        ) + f" Too small to judge: {small}." * bool(small)
+        """In plain sentences, the gravest first."""
+        return [" ".join(parts).strip() for parts in audit_findings.findings(self)]
 
     def impact_records(self) -> list[dict[str, Any]]:
         """`attributes` as JSON has them."""
-        records = []
-        for table in self.attributes:
-            keys, judged = table.index.to_frame(index=False), table["judged"].to_numpy()
-            reference = keys[table["is_reference"].to_numpy()].to_dict("records")
-            rows = table.drop(columns="is_reference").to_dict("records")
-            groups = zip(keys.to_dict("records"), rows, strict=True)
-            lowest = float(table["impact_ratio"][judged].min()) if judged.sum() > 1 else math.nan
-            records.append(
-                {
-                    "columns": list(keys.columns),
-                    "reference": reference[0] if reference else None,
-                    "impact_ratio": lowest,
-                    "groups": [{"group": key, **row} for key, row in groups],
-                }
-            )
-        return records
+        return _attribute_records(self.attributes)
 
     def verdicts(self) -> list[str]:
         """A line for each requirement."""
-        lines = []
-        for need in self.requirements:
-            value = self.metrics[need.metric]
-            verdict = "Met" if need.is_met(self.metrics) else "Not met"
-            lines.append(
-                f"{verdict}: {need} (it is {'undefined' if math.isnan(value) else f'{value:.6g}'})."
-            )
-        return lines
+        return [audit_findings.verdict(self, need) for need in self.requirements]
+
+    def _period_records(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "period": period.name,
+                "rows": period.rows,
+                "metrics": period.metrics,
+                "attributes": _attribute_records(period.attributes),
+                "judged": any(period.judged.values()),
+            }
+            for period in self.periods
+        ]
 
     def _group_records(self) -> list[dict[str, Any]]:
         keys = self.groups.index.to_frame(index=False).to_dict("records")
@@ -205,15 +195,27 @@ class Audit:
             "unknown": self.unknown,
             "findings": self.findings(),
             "requirements": [
-                {"requirement": str(need), "met": need.is_met(self.metrics)}
+                {"requirement": str(need), "met": need not in self.unmet}
+                | (
+                    {"unmet_in": [one.name for one in self.failing_periods(need)]}
+                    if self.by
+                    else {}
+                )
                 for need in self.requirements
             ],
             "passed": self.passed,
             "warnings": list(self.warnings),
+            "columns": self.columns,
+            "disparities": [one._asdict() for one in self.disparities],
+            "cuts": self.cuts.to_dict("records"),
+            "calibration": self.calibration.to_dict("records"),
+            **({"by": self.by, "periods": self._period_records()} if self.by else {}),
+            **({"run_id": self.run_id} if self.run_id else {}),
         }
 
     def __repr__(self) -> str:
-        values = ", ".join(f"{key}={self.metrics[key]:.3f}" for key in ("accuracy", *GAPS))
+        keys = ["impact_ratio", "selection_rate", *["accuracy"] * bool(self.label)]
+        values = ", ".join(f"{key}={self.metrics[key]:.3f}" for key in keys)
         return f"Audit(rows={self.rows}, groups={len(self.groups)}, {values})"
 
     def _repr_html_(self) -> str:
@@ -226,4 +228,14 @@ class Audit:
 
 def write_page(audit: Audit, path: str | Path, subject: str = "predictions") -> Path:
     """An audit as one HTML page."""
-    return write_html(path, "audit.html.j2", audit=audit, subject=subject)
+    from fairops.reporting.plots.audit import audit_plots
+
+    return write_html(
+        path,
+        "audit.html.j2",
+        audit=audit,
+        subject=subject,
+        plots=audit_plots(audit),
+        findings=audit_findings.findings(audit),
+        p_text=p_text,
+    )

@@ -60,8 +60,12 @@ def overview(findings: Findings) -> list[str]:
     for verdict, answer in zip(findings.verdicts, conclusions(findings), strict=True):
         line = f"{answer.question}: {answer.best}"
         if verdict.best:
-            counts = {kind: len(verdict.with_finding(kind)) for kind in FINDINGS}
-            rivals = ", ".join(f"{count} {kind}" for kind, count in counts.items() if count)
+            found = {kind: verdict.with_finding(kind) for kind in FINDINGS}
+            rivals = ", ".join(
+                f"{len(names)} {kind}" + f" ({listing(names, 3)})" * (kind in (COMPARABLE, AHEAD))
+                for kind, names in found.items()
+                if names
+            )
             line += f" ({flags[verdict.best]})" * bool(flags[verdict.best]) + f". Rivals: {rivals}"
         lines.append(f"{line}.")
     return lines

@@ -12,7 +12,7 @@ from fairops.analysis.leaderboard import contenders
 from fairops.analysis.recommendation import loss_of
 from fairops.analysis.results import GAP
 from fairops.analysis.significance import ALPHA
-from fairops.analysis.verdicts import AHEAD, BEHIND, UNDECIDED, Verdict
+from fairops.analysis.verdicts import AHEAD, BEHIND, COMPARABLE, UNDECIDED, Verdict
 from fairops.metrics import METRICS, utility_of
 from fairops.reporting.html import embed
 from fairops.reporting.plots.curves import curve_figures
@@ -57,12 +57,16 @@ def against_baseline(findings: Findings, gallery: Gallery, people: str) -> list[
             continue
         real = np.sign(change["difference"]) * (change["p_adjusted"] < ALPHA)
         rows = 1000 * change[["difference", "ci_low", "ci_high"]]
-        rows["finding"] = np.select([real < 0, real > 0], [AHEAD, BEHIND], UNDECIDED)
+        tolerance = findings.tolerance if key == loss else None
+        within = change["bound"] < (tolerance or np.nan)
+        rows["finding"] = np.select(
+            [real < 0, within, real > 0], [AHEAD, COMPARABLE, BEHIND], UNDECIDED
+        )
         title, axis = (
             f"Change in {subject}",
             f"per 1,000 {people}, from the baseline; left is better",
         )
-        limit = findings.tolerance and 1000 * findings.tolerance if key == loss else None
+        limit = tolerance and 1000 * tolerance
         figure = forest_figure(rows, title, axis, limit, (advice.best, advice.blind))
         plots.append(gallery.add(figure, f"{results.dataset} baseline {key}", title))
     return plots

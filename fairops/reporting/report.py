@@ -168,7 +168,8 @@ def _friedman(tests: pd.DataFrame, ranks: pd.DataFrame, gallery: Gallery) -> dic
     for test in tests.to_dict("records"):
         metric = METRICS[test["metric"]]
         means, found = tested_ranks(ranks, metric.key).mean(), test["p_value"] < ALPHA
-        figure = critical_difference_figure(means, test["critical_difference"], found, metric.name)
+        outcome = test["critical_difference"], test["p_value"], test["datasets"]
+        figure = critical_difference_figure(means, *outcome, metric.name)
         plot = gallery.add(figure, f"ranks {metric.key}", f"Mean ranks by {metric.name}")
         shown[metric.key] = test | {"plot": plot, "significant": found}
     return shown

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from fairops.analysis.findings import Findings
 from fairops.analysis.recommendation import FOUR_FIFTHS, loss_of
-from fairops.analysis.results import GAP
+from fairops.analysis.results import GAP, RATIO
 from fairops.analysis.significance import ALPHA
 from fairops.errors import counted, listing, number
 from fairops.reporting.descriptions import describe
@@ -52,9 +52,13 @@ class Summary:
         rule = "the ones"
         if policy.select:
             rule = f"the {100 * policy.select:g}%"
+        tested = f"{self.results.folds[0].groups.sizes.sum():,} {self.people}"
+        if weight := config.get("roles", {}).get("weight"):
+            tested += f", weighted by {weight}"
         text = (
-            f"We tested {tried} on {config['rows']:,} {self.people}. A model “selects” {rule} for "
-            f"whom it predicts the good outcome, {favorable}."
+            f"We tested {tried} on {tested}. A model “selects” {rule} for "
+            f"{'whom' if self.people == 'people' else 'which'} it predicts the good outcome, "
+            f"{favorable}."
         )
         if policy.cost:
             wrongly_selected, refused = policy.cost[:: 1 if policy.favorable else -1]
@@ -74,6 +78,7 @@ class Summary:
             text += f" It decides without reading {self._read}."
         gains = self._gains(best)
         unproven = gains is not None and not any(map(_is_real, gains.values()))
+        unproven |= math.isnan(self.advice.values[GAP][best])
         return Line(f"Recommended{', but not proven' * unproven}: {best}", text)
 
     @property
@@ -136,34 +141,31 @@ class Summary:
             )
         else:
             text = (
-                f"the widest gap between groups {self._moves(best, GAP)}. "
+                f"the widest gap between {'' if self._all_judged else 'the larger '}groups "
+                f"{self._moves(best, GAP)}. "
                 f"The baseline selects {self._extremes(str(self.advice.baseline))}."
             )
             line = Line(_balance(change), text)
-        if (ratio := self.advice.values["impact_ratio"][best]) < FOUR_FIFTHS:
+        if (ratio := self.results.mean(RATIO)[best]) < FOUR_FIFTHS:
             still = (
                 f" One group is still selected only {math.floor(100 * ratio)}% as often as another."
             )
             return line._replace(text=line.text + still)
         return line
 
+    @property
+    def _all_judged(self) -> bool:
+        return bool(self.findings.impact_ratios["judged"].all())
+
     def _extremes(self, model: str) -> str:
         """The two groups that make the model's gap."""
         table = self.findings.impact_ratios
-        table = table[table["model"] == model]
-        pairs = [
-            (
-                own[own["reference"]].iloc[0],
-                own[own["judged"]].nsmallest(1, "selection_rate").iloc[0],
-            )
-            for _, own in table.groupby("column", sort=False)
-            if own["reference"].any() and own["judged"].any()
-        ]
-        if not pairs or not self.advice.values[GAP][model]:
-            return "no group less often than its reference group"
-        top, low = max(
-            pairs, key=lambda pair: pair[0]["selection_rate"] - pair[1]["selection_rate"]
-        )
+        table = table[(table["model"] == model) & table["judged"]]
+        rates = table.groupby("column", sort=False)["selection_rate"]
+        gaps = rates.max() - rates.min()
+        if not gaps.max():
+            return "all groups equally often"
+        top, low = (table.loc[ends[gaps.idxmax()]] for ends in (rates.idxmax(), rates.idxmin()))
         return (
             f"{per_thousand(top['selection_rate'])} with {top['column']} “{top['group']}” but "
             f"{per_thousand(low['selection_rate'])} with “{low['group']}”"
@@ -197,22 +199,23 @@ class Summary:
         if tolerance is None or change is None:
             return None
         added = "in added cost" if self.loss == "cost" else "more errors"
-        limit = f"your limit of {1000 * tolerance:,g} {added}"
+        most = f"at most {per_thousand(max(change['bound'], 0))} {added}"
+        answer = f"Undecided: {most}, against"
         if change["bound"] < tolerance:
-            return Line("Is the cost acceptable?", f"Yes: it is under {limit}.")
-        if change["ci_low"] > tolerance:
-            return Line("Is the cost acceptable?", f"No: it exceeds {limit}.")
-        return Line("Is the cost acceptable?", f"Undecided: it may exceed {limit}.")
+            answer = f"Yes: {most}, under"
+        elif change["ci_low"] > tolerance or math.isnan(change["bound"]):
+            answer = "No: it exceeds" if change["ci_low"] > tolerance else "Undecided, for"
+        return Line("Is the cost acceptable?", f"{answer} your limit of {1000 * tolerance:,g}.")
 
     def _sureness(self, best: str) -> Line:
         advice, rivals = self.advice, len(self.advice.beaten) + len(self.advice.close)
         sentences = self._against_baseline(best)
         if advice.close and not advice.beaten:
-            sentences.append("It is not clearly ahead of any rival.")
+            sentences.append("All in all, it is not clearly ahead of any rival.")
         elif advice.close:
             among = ", the baseline among them," * (advice.baseline in advice.close)
             sentences.append(
-                f"It clearly leads {len(advice.beaten)} of {rivals} rivals; "
+                f"All in all, it clearly leads {len(advice.beaten)} of {rivals} rivals; "
                 f"the rest{among} are not ruled out."
             )
         elif rivals:
@@ -224,7 +227,11 @@ class Summary:
             sentences.append(
                 f"It was tuned on these {self.people}: expect a little worse on others."
             )
-        elif row["impact_ratio"] > row["impact_ratio_chance"]:
+        if (
+            row["impact_ratio_chance"]
+            < row["impact_ratio"]
+            <= self.results.mean(RATIO)[best] + 1e-9
+        ):
             sentences.append("So small a gap is partly luck.")
         if self.results.protocol.design == "periods":
             sentences.append("This holds for the periods tested; later ones may differ.")
@@ -261,9 +268,11 @@ class Summary:
             return Line(lead, f"the baseline, {blind}.")
         tuned = f", tuned on these {self.people}" * int(self.results.models.at[blind, "optimistic"])
         errors = "cost" if self.loss == "cost" else "error count"
+        unknown = math.isnan(self.advice.values[GAP][blind])
+        gap = "is unknown" if unknown else self._moves(blind, GAP, True)
         return Line(
             lead,
-            f"{blind}, {self.descriptions[blind]}{tuned}. The gap {self._moves(blind, GAP, True)}, "
+            f"{blind}, {self.descriptions[blind]}{tuned}. The gap {gap}, "
             f"the {errors} {self._moves(blind, self.loss, True)}, and it selects "
             f"{self._value(blind, 'selection_rate')}.",
         )

@@ -1,11 +1,46 @@
 """Each group's impact ratio against its reference, with how sure it is."""
 
+from statistics import NormalDist
+
 import numpy as np
 import pandas as pd
 
-from fairops.metrics import Confusion, Predictions
+from fairops.metrics import Confusion, Predictions, divide
 from fairops.stats.effective import Slices
 from fairops.stats.rates import pairs_of
+
+
+def pair_bounds(
+    counts: np.ndarray,
+    judged: np.ndarray,
+    draws: int,
+    confidence: float,
+    seed: int,
+    log: bool = False,
+) -> np.ndarray:
+    """Bounds on one group's rate less another's, indexed [(low, high), one, other]; with `log`, on
+    the logarithm of their ratio. They hold for all judged pairs at once, and are NaN for the rest.
+    """
+    bounds, kept = np.full((2, len(counts), len(counts)), np.nan), judged & counts.any(1)
+    if pairs := pairs_of(counts[kept], draws, np.random.default_rng(seed), log):
+        reach = float(np.quantile(pairs.worst, confidence, method="higher"))
+        limits = pairs.limits(reach, confidence)
+        bounds[:, kept[:, None] & kept] = -limits.T.ravel(), limits.ravel()
+    return bounds
+
+
+def common_ratio(counts: np.ndarray, totals: np.ndarray, confidence: float) -> tuple[float, float]:
+    """Mantel and Haenszel's (1959) ratio of two groups' rates within parts, and its upper bound.
+
+    `counts` are effective ones, indexed [part, group, outcome]; `totals` weigh [part, group].
+    """
+    both = counts.sum(2).all(1)
+    sizes, weights = counts[both].sum(2), totals[both].prod(1) / totals[both].sum(1)
+    rates = counts[both, :, 1] / sizes
+    means = weights @ rates
+    variance = divide(weights**2 @ (rates * (1 - rates) / sizes), means**2).sum()
+    ratio = float(divide(means[0], means[1]))
+    return ratio, ratio * float(np.exp(NormalDist().inv_cdf((1 + confidence) / 2) * variance**0.5))
 
 
 def ratio_bounds(
@@ -17,17 +52,11 @@ def ratio_bounds(
     """
     confusion, groups = rows if isinstance(rows, Confusion) else rows.confusion, rows.groups
     counts = Slices.of(rows).overall[:, :: 1 if rows.policy.favorable else -1]
-    judged = np.flatnonzero(groups.judged & counts.any(1))
-    each, lowest = np.full((len(groups), 2), np.nan), np.full(2, np.nan)
-    pairs = pairs_of(counts[judged], draws, np.random.default_rng(seed), log=True)
-    if pairs is None or confusion.reference[0] not in judged:
-        return each, lowest
-    reach = float(np.quantile(pairs.worst, confidence, method="higher"))
-    limits, reference = pairs.limits(reach, confidence), judged.searchsorted(confusion.reference[0])
-    each[judged] = np.exp(np.column_stack([-limits[reference], limits[:, reference]]))
+    bounds = np.exp(pair_bounds(counts, groups.judged, draws, confidence, seed, log=True))
+    each = bounds[:, :, confusion.reference[0]].T
     if groups.reference is None:  # The group that is truly most selected may be another.
-        return each, np.exp(-pairs.gap(reach, confidence)[::-1])
-    return each, each[judged].min(0)
+        return each, np.fmin.reduce(bounds.reshape(2, -1), 1)
+    return each, np.fmin.reduce(each)
 
 
 def impact_table(rows: Predictions, draws: int, confidence: float, seed: int) -> pd.DataFrame:
@@ -62,5 +91,5 @@ def _fisher(counts: np.ndarray, reference: int) -> np.ndarray:
     from scipy.stats import fisher_exact
 
     p_values = np.array([fisher_exact([own, counts[reference]]).pvalue for own in counts])
-    p_values[reference] = np.nan
+    p_values[reference] = p_values[~counts.any(1)] = np.nan
     return p_values

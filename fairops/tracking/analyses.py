@@ -1,7 +1,9 @@
 """Writing an `analysis` run: the report and its tables, linked to the benchmarks that it read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from mlflow.entities import Run
 
@@ -26,15 +28,24 @@ def log_analysis(
         schema.BENCHMARKS: ",".join(benchmark.run_id for benchmark in benchmarks),
         schema.DESCRIPTION: whole_lines(header + summary, 5000),
     }
+    with logged_run(store, "analysis", f"analysis of {datasets}", tags, folder) as run:
+        return run
+
+
+@contextmanager
+def logged_run(
+    store: Store, kind: str, name: str, tags: Mapping[str, Any], folder: Path
+) -> Iterator[Run]:
+    """A run with the folder's files, which is finished once the block has ended well."""
     with store.writing():
-        run = store.start_top_run("analysis", f"analysis of {datasets}"[:200], tags)
+        run = store.start_top_run(kind, name[:200], tags)
         try:
             store.upload(run.info.run_id, folder)
+            yield run
         except BaseException as error:
             store.finish(run.info.run_id, "FAILED" if isinstance(error, Exception) else "KILLED")
             raise
         store.finish(run.info.run_id, "FINISHED")
-    return run
 
 
 def whole_lines(text: str, most: int) -> str:

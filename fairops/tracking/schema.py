@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 VERSION = 1
 
 # Tags of every run.
-KIND = "fairops.kind"  # benchmark, model, search, trial, analysis or promotion
+KIND = "fairops.kind"  # benchmark, model, search, trial, analysis, promotion or audit
 SCHEMA = "fairops.schema"
 KEY = "fairops.key"  # a hash of the work that the run stands for; it is what resumes
 PARENT = "mlflow.parentRunId"
@@ -51,9 +51,15 @@ BENCHMARK = "fairops.benchmark"  # the run id
 MODEL_RUN = "fairops.model_run"
 BEST_OF = "fairops.best_of"  # how many models the metrics chose among; absent if chosen by name
 
+# Tags of audits, beside MODEL_URI.
+MODEL_NAME, MODEL_VERSION = "fairops.model_name", "fairops.model_version"  # if it is registered
+PASSED = "fairops.passed"  # whether every requirement held
+LAST_AUDIT = "fairops.last_audit"  # on the model version: the run id
+
 # Metric keys: `<key>`, `<key>_std`, and these prefixes.
 FOLD = "fold/"  # step = fold index; `fold/collapsed` is 0 or 1
 COLUMN = "column/"  # `dem_disp[sex]` is `column/0/dem_disp`: MLflow refuses most names in a key
+PERIOD = "period/"  # of an audit with --by; step = the part's position
 CURVE = "train/"  # a loss, averaged over the folds; step = training step
 
 # Of a promotion: `cv/<key>` as the benchmark measured it, and `refit/<key>` on the training rows.

@@ -136,5 +136,8 @@ def test_findings_do_not_contradict_each_other():
     labels = ([1] * 100 + [0] * 100) * 2
     decisions = np.repeat([1, 0] * 4, [71, 29, 20, 80, 55, 45, 20, 80])
     findings = audit(labels, decisions, np.repeat(["a", "b"], 200)).findings()
-    assert "true positive rates differ by more" in findings[1]
-    assert findings[2] == "These rows do not settle whether false positive rates differ too."
+    assert "not settle" in findings[1]  # p is 0.02, but there are two kinds of error to look at
+    tenfold = audit(labels * 10, np.tile(decisions, 10), np.tile(np.repeat(["a", "b"], 200), 10))
+    assert "harder on 'b'" in tenfold.findings()[1]
+    assert "45.0% of 'b' got one, against 29.0% of 'a'" in tenfold.findings()[1]
+    assert tenfold.findings()[1].endswith("the other kind of error is not settled.")

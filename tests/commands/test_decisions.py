@@ -136,12 +136,9 @@ def test_a_rare_label_that_may_be_read_backward_is_pointed_out(options, message)
 
 
 def test_an_audit_shows_the_gap_that_a_high_share_hides():
-    flagged = np.arange(200) % 100 < np.repeat([8, 1], 100)
-    audit = fairops.audit(flagged, flagged, np.repeat(["young", "old"], 100), favorable=False)
-    assert audit.findings()[-1].endswith(
-        "0.929 times the rate of 'old'. But 8.0% of 'young' get the other decision, against 1.0% "
-        "of 'old'."
-    )
+    flagged = np.arange(1000) % 100 < np.repeat([8, 1], 500)
+    audit = fairops.audit(flagged, flagged, np.repeat(["young", "old"], 500), favorable=False)
+    assert "'young' get the adverse one more often, 8.0% against 1.0%" in audit.findings()[0]
 
 
 def test_the_cheapest_cut_beats_one_half_and_a_constant(empty_store):

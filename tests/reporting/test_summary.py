@@ -7,6 +7,7 @@ import pytest
 
 from fairops.analysis.findings import Findings
 from fairops.methods.registry import METHODS
+from fairops.metrics import Comparison
 from fairops.model.policy import Policy
 from fairops.reporting import descriptions
 from fairops.reporting.summary import Summary
@@ -102,3 +103,20 @@ def test_without_a_baseline_or_a_model_that_stands():
 
 def test_every_method_has_its_few_words():
     assert set(descriptions.METHODS) == set(METHODS)
+
+
+def test_a_reference_that_is_itself_behind_hides_no_gap():
+    results = made_up_results(THREE, policy=Policy(select=0.4))
+    behind = Comparison({"sex": "M"})
+    folds = [replace(f, groups=replace(f.groups, comparison=behind)) for f in results.folds]
+    plain, given = (Findings.of(one) for one in (results, replace(results, folds=folds)))
+    assert given.board.at["Plain", "impact_ratio"] == 1
+    assert Summary(given).lines[:2] == Summary(plain).lines[:2]
+    assert given.recommendation.best == "Fair"
+
+
+def test_with_no_group_to_judge_nothing_is_proven_and_no_group_is_read():
+    twins, reads = {"A": (0.1, 0), "B": (0.1, 0)}, np.array([True, False, False])
+    summary = summary_of(twins, rows=20, policy=Policy(select=0.4), reads_groups=reads)
+    assert summary.choice.lead == "Recommended, but not proven: B"
+    assert summary.lines[0].text.startswith("unknown")

@@ -6,6 +6,7 @@ import pytest
 from scipy.stats import norm
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
+from benchmarks import audit_coverage
 from fairops.metrics import FAIRNESS, Confusion, Groups, Predictions
 from fairops.stats.intervals import auc_intervals, decision_intervals
 from fairops.stats.rates import wilson
@@ -126,3 +127,11 @@ def test_aucs_are_covered():
     covered = {key: coverage(truths[key], np.array([f[key] for f in found])) for key in truths}
     assert min(covered.values()) >= FLOOR
     assert covered["auc"] <= 0.98
+
+
+@pytest.mark.parametrize("name", ["twelve groups of 40", "five groups, weights"])
+def test_a_columns_impact_ratios_are_covered_at_once_and_a_fair_table_has_no_finding(name):
+    """benchmarks/audit_coverage.py has the full figures."""
+    covered, found = audit_coverage.simulate(audit_coverage.WORLDS[name], True, 200)
+    assert covered >= 0.93
+    assert found <= 0.065

@@ -5,9 +5,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from fairops.analysis.significance import ALPHA
 from fairops.reporting.plots.style import COLOURS, DPI, INK, MUTED, WIDTH, shorten, style
+from fairops.reporting.text import p_text
 
-_ROW, _ABOVE, _BELOW = 0.2, 0.36, 0.55  # inches
+_ROW, _ABOVE, _BELOW = 0.2, 0.36, 0.95  # inches
 
 
 def cliques(means: np.ndarray, needed: float) -> list[tuple[int, int]]:
@@ -21,12 +23,12 @@ def cliques(means: np.ndarray, needed: float) -> list[tuple[int, int]]:
 
 
 def critical_difference_figure(
-    means: pd.Series, needed: float, significant: bool, title: str
+    means: pd.Series, needed: float, p_value: float, datasets: int, title: str
 ) -> Figure:
-    """Unless Friedman's test is `significant`, one bar joins all the models."""
+    """Unless Friedman's test is significant, one bar joins all the models."""
     means = means.sort_values(kind="stable")
     models, places = len(means), np.arange(len(means))
-    joined = cliques(means.to_numpy(), needed) if significant else [(0, models - 1)]
+    joined = cliques(means.to_numpy(), needed) if p_value < ALPHA else [(0, models - 1)]
     body = _ROW * (models + 2.4)
     height = _BELOW + body + _ABOVE
     with style():
@@ -54,5 +56,11 @@ def critical_difference_figure(
         )
         bars.set_xlim(-0.5, max(len(joined), 5) - 0.5)
         bars.set_axis_off()
+        caption = [
+            f"{datasets} datasets; Friedman’s test gives {p_text(p_value)}.",
+            "Bars at the right join models that are not told apart.",
+        ]
+        for place, line in enumerate(reversed(caption)):
+            figure.text(0.01, (0.08 + 0.19 * place) / height, line, color=MUTED)
         figure.suptitle(title, x=0.01, y=1 - 0.08 / height, ha="left")
     return figure

@@ -18,6 +18,7 @@ COLOURS = (
     *("#0072b2", "#d55e00", "#009e73", "#c2609a", "#b57d00", "#2f9bd0"),
     *("#6a3d9a", "#8c564b", "#7a8b00"),
 )
+SHAPES = "os^DvP<>*hp"
 FONT_SIZE = 9.5
 WIDTH, DPI = 4.4, 300
 """In inches: legible on a phone, and as one column of a paper."""

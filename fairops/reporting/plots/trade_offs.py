@@ -18,6 +18,7 @@ from fairops.reporting.plots.style import (
     COLOURS,
     DPI,
     MUTED,
+    SHAPES,
     WIDTH,
     label_points,
     save,
@@ -29,7 +30,7 @@ _LEGEND = (
     "Up and right is better. Grey line: the Pareto front. Bars: one deviation over the folds. "
     "A collapsed model far below the scale is drawn at its edge, with its value."
 )
-_SHAPES, _COLLAPSED = "os^DvP<>*hp", "collapsed"
+_COLLAPSED = "collapsed"
 _MOST_NAMES = 7
 
 
@@ -47,7 +48,7 @@ def _marks(models: pd.DataFrame) -> dict[str, tuple[str, str]]:
     """A shape and a colour for each method."""
     methods = models.loc[~models["collapsed"], "method"].unique()
     marks = {
-        method: (_SHAPES[place % len(_SHAPES)], COLOURS[place % len(COLOURS)])
+        method: (SHAPES[place % len(SHAPES)], COLOURS[place % len(COLOURS)])
         for place, method in enumerate(methods)
     }
     return marks | ({_COLLAPSED: ("X", MUTED)} if models["collapsed"].any() else {})

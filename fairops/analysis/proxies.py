@@ -1,0 +1,88 @@
+"""How well a model's inputs give a protected column away."""
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import HistGradientBoostingClassifier
+from threadpoolctl import threadpool_limits
+
+from fairops.data.splits import k_fold
+from fairops.metrics import Groups, auc, defined_mean
+
+_FOLDS, _BINS, _PRIOR_ROWS = 3, 32, 10
+_MOST_ROWS, _MOST_GROUPS = 20_000, 10
+_FEWEST_ROWS = 100
+
+
+def proxy_aucs(
+    inputs: pd.DataFrame, groups: Groups, seed: int = 0, ids: np.ndarray | None = None
+) -> dict[str | None, float]:
+    """Cross-validated, for each input alone and, under None, for all together.
+
+    `inputs` holds numbers and categoricals. Each group is told from the rest in turn, and the
+    highest AUC counts, since a proxy for one group is a proxy. Small groups would win by luck.
+    """
+    largest = np.argsort(-groups.sizes, kind="stable")[:_MOST_GROUPS]
+    targets = largest[groups.judged[largest] & (groups.sizes[largest] >= _FOLDS)]
+    targets = targets[: max((groups.sizes[targets] >= _FEWEST_ROWS).sum(), 2)]
+    if len(targets) < 2 or not inputs.shape[1]:
+        return dict.fromkeys([None, *inputs], np.nan)
+    # A group's share does not move its AUC much, so only the large ones are thinned.
+    order = np.random.default_rng(seed).permutation(len(inputs))
+    turns = pd.Series(order).groupby(groups.codes[order]).cumcount().to_numpy()
+    rows = order[turns < _MOST_ROWS // len(targets)]
+    inputs, codes = inputs.iloc[rows], groups.codes[rows]
+    targets = targets[: 1 if len(groups) == 2 else None]  # The other's AUC is the same.
+    found: dict[str | None, list[np.ndarray]] = {name: [] for name in [None, *inputs]}
+    splits = k_fold(
+        np.zeros(len(rows), np.int8), codes, _FOLDS, seed, None if ids is None else ids[rows]
+    )
+    for split in splits:
+        binned = {str(name): _bins(cells, split.train) for name, cells in inputs.items()}
+        for member in (codes == target for target in targets):
+            shares = {name: _shares(bins, member, split.train) for name, bins in binned.items()}
+            for name, share in shares.items():
+                found[name].append(auc(member[split.test], share[split.test]))
+            for name in inputs.select_dtypes("category"):
+                # A share that counted the row itself would tell the trees its group.
+                for fold in (other.test for other in splits if other is not split):
+                    rest = np.setdiff1d(split.train, fold, assume_unique=True)
+                    shares[name][fold] = _shares(binned[name], member, rest)[fold]
+            table = np.column_stack(
+                [shares[str(n)] if c.dtype == "category" else c for n, c in inputs.items()]
+            )
+            found[None].append(_together(table, member, split.train, split.test, seed))
+    by_group = {name: np.reshape(aucs, (_FOLDS, -1)).T for name, aucs in found.items()}
+    return {name: float(np.fmax.reduce(defined_mean(aucs))) for name, aucs in by_group.items()}
+
+
+def _bins(cells: pd.Series, train: np.ndarray) -> np.ndarray:
+    """Codes from 0, which stands for an empty cell or an unknown category."""
+    if cells.dtype == "category":
+        return cells.cat.codes.to_numpy().astype(np.int64) + 1
+    numbers = cells.to_numpy()
+    known = numbers[train][~np.isnan(numbers[train])]
+    edges = np.unique(known)
+    if len(edges) > _BINS:
+        edges = np.unique(np.quantile(known, np.arange(1, _BINS) / _BINS))
+    return np.where(np.isnan(numbers), 0, edges.searchsorted(numbers) + 1)
+
+
+def _shares(bins: np.ndarray, member: np.ndarray, train: np.ndarray) -> np.ndarray:
+    """For each row, the group's share of the training rows in its bin, shrunk to that of all."""
+    rows, members = (np.bincount(bins[train], own, bins.max() + 1) for own in (None, member[train]))
+    return ((members + _PRIOR_ROWS * member[train].mean()) / (rows + _PRIOR_ROWS))[bins]
+
+
+def _together(
+    table: np.ndarray, member: np.ndarray, train: np.ndarray, test: np.ndarray, seed: int
+) -> np.ndarray:
+    if not 0 < member[train].sum() < len(train):
+        return np.array(np.nan)
+    table = np.where(np.isnan(table[train]).all(0), 0, table)
+    trees = HistGradientBoostingClassifier(
+        max_iter=50, max_leaf_nodes=15, max_bins=63, early_stopping=False, random_state=seed
+    )
+    with threadpool_limits(1):
+        return auc(
+            member[test], trees.fit(table[train], member[train]).decision_function(table[test])
+        )

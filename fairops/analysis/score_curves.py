@@ -1,0 +1,55 @@
+"""What scores show beyond one cut: their calibration, and the impact ratio at other cuts."""
+
+import numpy as np
+import pandas as pd
+
+from fairops.metrics import Confusion, Predictions, divide
+from fairops.stats.effective import effective_counts
+from fairops.stats.rates import wilson
+
+_BANDS, _CUTS = 10, 20
+
+
+def _edges(rows: Predictions, parts: int) -> np.ndarray:
+    """Scores that split the rows evenly, as far as ties allow. Each ends the part below it."""
+    scores, levels = np.asarray(rows.scores), np.arange(1, parts) / parts
+    edges = np.unique(np.quantile(scores, levels, weights=rows.weights, method="inverted_cdf"))
+    return edges[edges < scores.max()]
+
+
+def calibration_table(rows: Predictions, confidence: float) -> pd.DataFrame:
+    """One row for each protected column's group and each band of scores in which it has rows."""
+    scores, edges, tables = np.asarray(rows.scores), _edges(rows, _BANDS), []
+    bands, count = edges.searchsorted(scores), len(edges) + 1
+    for column, groups in rows.groups.by_column.items():
+        cells, size = groups.codes * count + bands, len(groups) * count
+        sizes, total, positives, summed = (
+            np.bincount(cells, values, size)
+            for values in (None, *(rows.row_weights * v for v in (1, rows.labels, scores)))
+        )
+        worth = sizes
+        if not rows.are_independent:
+            worth = effective_counts(rows.labels, cells, size, rows.row_weights, rows.ids).sum(1)
+        rates = divide(positives, total).clip(0, 1)
+        low, high = wilson(rates, worth, confidence).T
+        index = pd.MultiIndex.from_product([[column], groups.names, range(count)])
+        figures = {"rows": sizes, "score": divide(summed, total), "positive_rate": rates}
+        tables.append(pd.DataFrame(figures | {"low": low, "high": high}, index)[sizes > 0])
+    return pd.concat(tables).rename_axis(["column", "group", "band"]).reset_index()
+
+
+def cut_table(rows: Predictions) -> pd.DataFrame:
+    """One row for each protected column and each of up to 19 cuts, with the lowest ratio there."""
+    edges, groups = _edges(rows, _CUTS), rows.groups
+    count = len(edges) + 1
+    cells = groups.codes * count + edges.searchsorted(np.asarray(rows.scores))
+    below = np.bincount(cells, rows.weights, len(groups) * count).reshape(-1, count).cumsum(1).T
+    counts = np.stack([below[:-1], below[-1] - below[:-1]], -1)
+    confusion = Confusion(counts[:, :, None], groups, rows.policy)
+    tables = []
+    for column, own in confusion.by_column.items():
+        lowest = np.nan_to_num(own.of_judged(own.impact_ratios), nan=np.inf).argmin(-1)
+        figures = {key: own.value(key) for key in ("selection_rate", "impact_ratio")}
+        table = pd.DataFrame({"column": column, "threshold": edges} | figures)
+        tables.append(table.assign(group=np.array(own.groups.names)[lowest]))
+    return pd.concat(tables, ignore_index=True).dropna(subset="impact_ratio")

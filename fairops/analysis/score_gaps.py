@@ -1,0 +1,71 @@
+"""The gap in mean score between a group and its reference, split among the model's inputs."""
+
+import math
+from collections.abc import Iterator
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fairops.metrics import Predictions
+from fairops.stats.effective import variance_of_sum
+from fairops.stats.estimates import CONFIDENCE
+
+
+class Gap(NamedTuple):
+    column: str
+    group: str
+    reference: str
+    rows: int
+    judged: bool
+    selection_rate: float
+    reference_rate: float
+    gap: float
+    """The group's mean score less the reference's."""
+    margin: float
+    contributions: dict[str, float]
+    """They add up to the gap. Those that widen it most come first."""
+
+
+def score_gaps(rows: Predictions, scores: pd.Series, contributions: pd.DataFrame) -> Iterator[Gap]:
+    """For each protected column, the least selected group first."""
+    for column, own in rows.by_column.items():
+        groups, rates = own.groups, own.confusion.selection_rates
+        reference = int(own.confusion.reference[0])
+        means, parts = (
+            own.group_means(scores.to_numpy()),
+            own.group_means(contributions.to_numpy().T),
+        )
+        for place in np.lexsort([rates, ~groups.judged]):
+            if place != reference and groups.sizes[place]:
+                gap, shares = means[place] - means[reference], parts[:, place] - parts[:, reference]
+                order = np.argsort(-shares * (np.sign(gap) or 1), kind="stable")
+                yield Gap(
+                    column=column,
+                    group=groups.names[place],
+                    reference=groups.names[reference],
+                    rows=int(groups.sizes[place]),
+                    judged=bool(groups.judged[place]),
+                    selection_rate=float(rates[place]),
+                    reference_rate=float(rates[reference]),
+                    gap=float(gap),
+                    margin=_margin(own, scores.to_numpy(), means, place, reference),
+                    contributions=dict(
+                        zip(contributions.columns[order], shares[order].tolist(), strict=True)
+                    ),
+                )
+
+
+def _margin(
+    rows: Predictions, scores: np.ndarray, means: np.ndarray, place: int, reference: int
+) -> float:
+    """Half the gap's 95% interval, which holds together with those of the column's other groups."""
+    codes, weights = rows.groups.codes, rows.row_weights
+    sides = (codes == place) * 1 - (codes == reference)
+    terms = sides * weights * (scores - means[codes]) / np.bincount(codes, weights)[codes]
+    pairs = max(math.comb(int(rows.groups.judged.sum()), 2), 1)
+    return (
+        NormalDist().inv_cdf(1 - (1 - CONFIDENCE) / (2 * pairs))
+        * variance_of_sum(terms, rows.ids) ** 0.5
+    )

@@ -1,0 +1,103 @@
+"""The periods or sites that an audit is split by."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fairops.data.rows import date_readings
+from fairops.errors import InputError, unknown
+from fairops.io.table import Table
+from fairops.limits import MAX_PARTS
+from fairops.model.columns import MISSING
+from fairops.model.numbers import NOT_A_NUMBER
+from fairops.values import as_categories, cell_at, match_key
+
+PERIODS = {"month": "M", "quarter": "Q", "year": "Y"}
+
+
+class Parts(NamedTuple):
+    column: str
+    codes: np.ndarray
+    """Each row's position in `names`."""
+    names: list[str]
+    are_ordered: bool
+    """Whether they are times or numbers, and so follow one another."""
+
+
+def split_by(table: Table, by: str) -> tuple[str, str | None]:
+    """`applied:month` is a column and a period, unless a column has that very name."""
+    name, colon, period = by.rpartition(":")
+    if not colon or match_key(by) in map(match_key, table.cells.columns):
+        return table.find(by), None
+    return table.find(name), period
+
+
+def read_parts(table: Table, period: str | None, missing: Collection[str] = ()) -> Parts:
+    """From a table of one column. Rows with an empty cell make a last part."""
+    (name,) = table.cells.columns
+    cells = table.cells[name]
+    if period is not None and match_key(period) not in PERIODS:
+        raise unknown("period", period, PERIODS)
+    if period:
+        codes, names = _periods(cells, PERIODS[match_key(period)], missing)
+        ordered = True
+    else:
+        texts = as_categories(cells, missing)
+        codes, names = texts.codes, list(texts.categories)
+    if len(names) > MAX_PARTS:
+        raise InputError(
+            f"--by {name} makes {len(names):,} parts; the limit is {MAX_PARTS}. For dates, give "
+            f"--by '{name}:month', quarter or year."
+        )
+    if not period:
+        order = _order(pd.Series(names, name=name, dtype="str"))
+        ordered = order is not None
+        if order is not None:
+            codes, names = np.append(order.argsort(), -1)[codes], [names[place] for place in order]
+    if (codes < 0).any():
+        codes, names = np.where(codes < 0, len(names), codes), [*names, MISSING]
+    return Parts(name, codes, names, ordered)
+
+
+def _periods(
+    cells: pd.Series, frequency: str, missing: Collection[str]
+) -> tuple[np.ndarray, list[str]]:
+    # Each distinct cell is read once. A million timestamps are too many to tidy one by one.
+    codes, distinct = pd.factorize(cells)
+    if cells.dtype.kind == "M":
+        readings = [pd.DatetimeIndex(distinct)]
+    else:
+        texts = (
+            pd.Index(distinct)
+            .astype("str")
+            .str.strip()
+            .str.replace(r"^(\d+)\.0$", r"\1", regex=True)
+        )
+        known = ~texts.str.casefold().isin(list(map(match_key, ("", *missing, *NOT_A_NUMBER))))
+        places, texts = pd.factorize(texts.where(known))
+        codes = np.append(places, -1)[codes]
+        readings = date_readings(cells, pd.Categorical.from_codes(codes, texts))
+    first, *others = (dates.tz_localize(None).to_period(frequency) for dates in readings)
+    if any((other != first).any() for other in others):
+        raise InputError(
+            f"The dates in '{cells.name}' may have the day or the month first "
+            f"({cell_at(cells, int((codes >= 0).argmax()))}). Write dates as 2024-03-31."
+        )
+    places, periods = pd.factorize(first, sort=True)
+    return np.append(places, -1)[codes], [str(one).replace("Q", "-Q") for one in periods]
+
+
+def _order(names: pd.Series) -> np.ndarray | None:
+    """Their positions in rising order, if all are numbers or all are dates."""
+    numbers = pd.to_numeric(names, errors="coerce")
+    if numbers.notna().all():
+        return np.argsort(numbers.to_numpy(), kind="stable")
+    try:
+        first, *others = (
+            dates.argsort() for dates in date_readings(names, pd.Categorical(names, names))
+        )
+    except InputError:
+        return None
+    return first if all((other == first).all() for other in others) else None
