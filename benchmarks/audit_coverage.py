@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fairops.analysis.disparities import Sampling, selection_disparities
+from fairops.analysis.disparities import selection_disparities
 from fairops.metrics import Groups, Predictions
 from fairops.stats.impact import impact_table
 
@@ -48,17 +48,16 @@ def simulate(world: World, fair: bool, trials: int) -> tuple[float, float]:
     )
     rates = np.full(len(world.rates), np.mean(world.rates)) if fair else np.array(world.rates)
     outcomes = []
-    for seed in range(trials):
+    for _ in range(trials):
         decisions = (random.random(len(codes))[people] < rates[codes]).astype(np.int8)
         weights = (
             random.lognormal(0, world.weight_spread, len(codes)) if world.weight_spread else None
         )
         ids = people if world.rows_per_id > 1 else None
         rows = Predictions(decisions, decisions, groups, weights=weights, ids=ids)
-        sampling = Sampling(1000, 0.95, seed)
-        table, truth = impact_table(rows, *sampling), rates / rates[rows.confusion.reference[0]]
+        table, truth = impact_table(rows, 0.95), rates / rates[rows.confusion.reference[0]]
         covered = (table["impact_ratio_low"] <= truth) & (truth <= table["impact_ratio_high"])
-        outcomes.append((covered.all(), bool(selection_disparities(rows, sampling))))
+        outcomes.append((covered.all(), bool(selection_disparities(rows, 0.95))))
     return tuple(np.mean(outcomes, 0))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.analysis.audited import Audited
-from fairops.analysis.disparities import Sampling, error_disparities, selection_disparities
+from fairops.analysis.disparities import error_disparities, selection_disparities
 from fairops.analysis.score_curves import calibration_table, cut_table
 from fairops.metrics import Groups, Predictions, metric_keys, metric_named
 from fairops.stats.chance import chance_levels
@@ -38,22 +38,22 @@ def _indexed(table: pd.DataFrame, groups: Groups) -> pd.DataFrame:
     return table.set_axis(groups.keys.set_index(groups.columns).index)
 
 
-def attribute_tables(rows: Predictions, sampling: Sampling) -> tuple[pd.DataFrame, ...]:
-    return tuple(_indexed(impact_table(own, *sampling), own.groups) for own in _compared(rows))
+def attribute_tables(rows: Predictions, confidence: float) -> tuple[pd.DataFrame, ...]:
+    return tuple(_indexed(impact_table(own, confidence), own.groups) for own in _compared(rows))
 
 
-def figures(audited: Audited, sampling: Sampling) -> dict[str, Any]:
+def figures(audited: Audited, draws: int, confidence: float, seed: int) -> dict[str, Any]:
     """As fields of an `Audit`."""
     rows, groups, has_labels = audited.rows, audited.rows.groups, audited.has_labels
     metrics = measured(rows, has_labels)
     intervals, table = audit_intervals(
-        rows if has_labels else replace(rows, scores=None), *sampling
+        rows if has_labels else replace(rows, scores=None), draws, confidence, seed
     )
-    chance = chance_levels(rows, draws=sampling.draws, seed=sampling.seed)
-    disparities = [one for own in _compared(rows) for one in selection_disparities(own, sampling)]
+    chance = chance_levels(rows, draws=draws, seed=seed)
+    disparities = [one for own in _compared(rows) for one in selection_disparities(own, confidence)]
     if has_labels:
         alone = rows.by_column.values()
-        disparities += [one for own in alone for one in error_disparities(own, sampling)]
+        disparities += [one for own in alone for one in error_disparities(own, confidence)]
     else:
         intervals, chance = _label_free(intervals), _label_free(chance)
         table = table[list(_WITHOUT_LABELS)].reindex(columns=table.columns)
@@ -65,15 +65,15 @@ def figures(audited: Audited, sampling: Sampling) -> dict[str, Any]:
         "collapsed": bool(rows.confusion.collapsed),
         "metrics": metrics,
         "intervals": intervals,
-        "confidence": sampling.confidence,
-        "draws": sampling.draws,
+        "confidence": confidence,
+        "draws": draws,
         "chance": chance,
         "groups": _indexed(table.iloc[-len(groups) :], groups),
         "marginals": table.iloc[: -len(groups)],
-        "attributes": attribute_tables(rows, sampling),
+        "attributes": attribute_tables(rows, confidence),
         "disparities": tuple(disparities),
         "cuts": cut_table(rows) if scored else pd.DataFrame(),
-        "calibration": calibration_table(rows, sampling.confidence)
+        "calibration": calibration_table(rows, confidence)
         if scored and has_labels
         else pd.DataFrame(),
     }

@@ -13,14 +13,9 @@ SELECTION, WRONGLY_REFUSED, WRONGLY_SELECTED = "selection", "wrongly_refused", "
 _MUCH_LARGER = 5
 
 
-class Sampling(NamedTuple):
-    draws: int
-    confidence: float
-    seed: int
-
-    def shared_by(self, tests: int) -> "Sampling":
-        """Bonferroni's level, at which so many intervals hold together."""
-        return self._replace(confidence=1 - (1 - self.confidence) / tests)
+def jointly(confidence: float, intervals: int) -> float:
+    """Bonferroni's level, at which so many hold together."""
+    return 1 - (1 - confidence) / intervals
 
 
 class Disparity(NamedTuple):
@@ -37,7 +32,7 @@ class Disparity(NamedTuple):
     """They bound the ratio of the selection rates, or the difference of the error rates."""
 
 
-def selection_disparities(rows: Predictions, sampling: Sampling) -> list[Disparity]:
+def selection_disparities(rows: Predictions, confidence: float) -> list[Disparity]:
     """The lowest ratio first. Each group is set against the reference where that is significant.
 
     A small reference can blur a clear gap between two large groups, so other pairs count too.
@@ -45,7 +40,7 @@ def selection_disparities(rows: Predictions, sampling: Sampling) -> list[Dispari
     groups, confusion = rows.groups, rows.confusion
     rates, reference = confusion.selection_rates, int(confusion.reference[0])
     counts = Slices.of(rows).overall[:, :: 1 if rows.policy.favorable else -1]
-    low, high = np.exp(pair_bounds(counts, groups.judged, *sampling, log=True))
+    low, high = np.exp(pair_bounds(counts, groups.judged, confidence, log=True))
     if groups.reference is not None:  # The user asked about these pairs alone.
         asked = np.arange(len(groups)) == reference
         high = np.where(asked[:, None] | asked, high, np.nan)
@@ -60,7 +55,7 @@ def selection_disparities(rows: Predictions, sampling: Sampling) -> list[Dispari
     return sorted(found, key=lambda one: one.rate / one.versus_rate)
 
 
-def error_disparities(rows: Predictions, sampling: Sampling) -> Iterator[Disparity]:
+def error_disparities(rows: Predictions, confidence: float) -> Iterator[Disparity]:
     """For each kind of error, the pair of groups whose gap is surely the widest."""
     slices, favorable = Slices.of(rows), rows.policy.favorable
     # Each is indexed [group, (right, wrong)].
@@ -69,7 +64,7 @@ def error_disparities(rows: Predictions, sampling: Sampling) -> Iterator[Dispari
         WRONGLY_REFUSED: by_label[favorable],
         WRONGLY_SELECTED: by_label[1 - favorable],
     }.items():
-        low, high = pair_bounds(counts, rows.groups.judged, *sampling.shared_by(2))
+        low, high = pair_bounds(counts, rows.groups.judged, jointly(confidence, 2))
         if (low > 0).any():
             own, other = np.unravel_index(np.nanargmax(low), low.shape)
             rates = divide(counts[:, 1], counts.sum(1))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.analysis.audit_figures import attribute_tables, measured
-from fairops.analysis.disparities import Disparity, Sampling, selection_disparities
+from fairops.analysis.disparities import Disparity, jointly, selection_disparities
 from fairops.analysis.requirements import Requirement
 from fairops.data.parts import Parts
 from fairops.metrics import Predictions, metric_named, split_key
@@ -65,9 +65,9 @@ def split(rows: Predictions, parts: Parts) -> Iterator[Predictions]:
 
 
 def periods_of(
-    pieces: list[Predictions], names: list[str], has_labels: bool, sampling: Sampling
+    pieces: list[Predictions], names: list[str], has_labels: bool, confidence: float
 ) -> list[Period]:
-    jointly, periods = sampling.shared_by(len(pieces)), []
+    level, periods = jointly(confidence, len(pieces)), []
     for name, rows in zip(names, pieces, strict=True):
         alone, size = rows.by_column, len(rows.labels)
         period = Period(
@@ -75,18 +75,18 @@ def periods_of(
             rows=size,
             metrics=measured(rows, has_labels),
             attributes=tuple(
-                table[table["rows"] > 0] for table in attribute_tables(rows, sampling)
+                table[table["rows"] > 0] for table in attribute_tables(rows, confidence)
             ),
             judged={column: bool(own.groups.judged.sum() > 1) for column, own in alone.items()},
             has_enough_rows=size >= rows.groups.comparison.least_rows(size),
-            disparities=[d for own in alone.values() for d in selection_disparities(own, jointly)],
+            disparities=[d for own in alone.values() for d in selection_disparities(own, level)],
         )
         periods.append(period)
     return periods
 
 
 def reversals(
-    rows: Predictions, pieces: list[Predictions], found: list[Disparity], sampling: Sampling
+    rows: Predictions, pieces: list[Predictions], found: list[Disparity], confidence: float
 ) -> Iterator[Reversal]:
     """Gaps that are significant in the whole or within the parts, and under half as wide in the
     other. `found` are the whole's."""
@@ -107,7 +107,7 @@ def reversals(
             if own != reference
             for pair in ((own, reference), (reference, own))
         }
-        level = sampling.shared_by(max(len(judged) - 1, 1)).confidence
+        level = jointly(confidence, max(len(judged) - 1, 1))
         for own, other in sorted(pairs):
             within, high = common_ratio(counts[:, [own, other]], totals[:, [own, other]], level)
             if not (within > 0 and rates[own] and rates[other]):

@@ -10,7 +10,7 @@ import numpy as np
 
 from fairops.analysis.audit_figures import figures
 from fairops.analysis.audited import Inputs, read_rows
-from fairops.analysis.disparities import SELECTION, Sampling
+from fairops.analysis.disparities import SELECTION
 from fairops.analysis.periods import periods_of, reversals, split
 from fairops.analysis.requirements import parse_requirements
 from fairops.data import arrays
@@ -158,7 +158,6 @@ def _audit(inputs: Inputs, options: _Options, subject: str) -> Audit:
     policy, groups = rows.policy, rows.groups
     needs = [need.checked(groups.columns, policy) for need in parse_requirements(options.require)]
     roles = {role: name for role, name in columns.items() if role in ("weight", "id")}
-    sampling = Sampling(options.draws, options.confidence, options.seed)
     result = Audit(
         positive=classes[1],
         favorable=classes[policy.favorable],
@@ -174,7 +173,7 @@ def _audit(inputs: Inputs, options: _Options, subject: str) -> Audit:
         assumed=options.favorable is None,
         above_median=bool(options.above_median),
         min_group=groups.comparison.least_rows(len(rows.labels)),
-        **figures(audited, sampling),
+        **figures(audited, options.draws, options.confidence, options.seed),
     )
     if parts := audited.parts:
         pieces = list(split(rows, parts))
@@ -183,8 +182,8 @@ def _audit(inputs: Inputs, options: _Options, subject: str) -> Audit:
             result,
             by=parts.column,
             periods_are_ordered=parts.are_ordered,
-            periods=tuple(periods_of(pieces, parts.names, audited.has_labels, sampling)),
-            reversals=tuple(reversals(rows, pieces, in_selection, sampling)),
+            periods=tuple(periods_of(pieces, parts.names, audited.has_labels, options.confidence)),
+            reversals=tuple(reversals(rows, pieces, in_selection, options.confidence)),
         )
         result = replace(result, warnings=(*disagreements(result), *result.warnings))
     for warning in result.warnings:

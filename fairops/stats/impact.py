@@ -4,27 +4,24 @@ from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 from fairops.metrics import Confusion, Predictions, divide
 from fairops.stats.effective import Slices
-from fairops.stats.rates import pairs_of
+from fairops.stats.rates import pair_limits, tukey_reach
 
 
 def pair_bounds(
-    counts: np.ndarray,
-    judged: np.ndarray,
-    draws: int,
-    confidence: float,
-    seed: int,
-    log: bool = False,
+    counts: np.ndarray, judged: np.ndarray, confidence: float, log: bool = False
 ) -> np.ndarray:
     """Bounds on one group's rate less another's, indexed [(low, high), one, other]; with `log`, on
     the logarithm of their ratio. They hold for all judged pairs at once, and are NaN for the rest.
     """
     bounds, kept = np.full((2, len(counts), len(counts)), np.nan), judged & counts.any(1)
-    if pairs := pairs_of(counts[kept], draws, np.random.default_rng(seed), log):
-        reach = float(np.quantile(pairs.worst, confidence, method="higher"))
-        limits = pairs.limits(reach, confidence)
+    if (groups := int(kept.sum())) > 1:
+        # Not a bootstrap's reach, which falls short among many small groups.
+        limits, tail = np.zeros((groups, groups)), ndtr(-tukey_reach(groups, confidence))
+        limits[~np.eye(groups, dtype=bool)] = pair_limits(counts[kept], tail, log)
         bounds[:, kept[:, None] & kept] = -limits.T.ravel(), limits.ravel()
     return bounds
 
@@ -43,30 +40,28 @@ def common_ratio(counts: np.ndarray, totals: np.ndarray, confidence: float) -> t
     return ratio, ratio * float(np.exp(NormalDist().inv_cdf((1 + confidence) / 2) * variance**0.5))
 
 
-def ratio_bounds(
-    rows: Predictions | Confusion, draws: int, confidence: float, seed: int
-) -> tuple[np.ndarray, np.ndarray]:
+def ratio_bounds(rows: Predictions | Confusion, confidence: float) -> tuple[np.ndarray, np.ndarray]:
     """Intervals that hold for all the judged groups at once, whichever is picked as the reference.
 
     The first, indexed [group, (low, high)], are of each ratio; the second is of the lowest.
     """
     confusion, groups = rows if isinstance(rows, Confusion) else rows.confusion, rows.groups
     counts = Slices.of(rows).overall[:, :: 1 if rows.policy.favorable else -1]
-    bounds = np.exp(pair_bounds(counts, groups.judged, draws, confidence, seed, log=True))
+    bounds = np.exp(pair_bounds(counts, groups.judged, confidence, log=True))
     each = bounds[:, :, confusion.reference[0]].T
     if groups.reference is None:  # The group that is truly most selected may be another.
         return each, np.fmin.reduce(bounds.reshape(2, -1), 1)
     return each, np.fmin.reduce(each)
 
 
-def impact_table(rows: Predictions, draws: int, confidence: float, seed: int) -> pd.DataFrame:
+def impact_table(rows: Predictions, confidence: float) -> pd.DataFrame:
     """A row for each of one model's groups. `rows` and `selected` count rows, not weights."""
     confusion, codes, groups = rows.confusion, rows.groups.codes, len(rows.groups)
     sizes = np.bincount(codes, minlength=groups)
     selected = np.bincount(codes[rows.decisions == rows.policy.favorable], minlength=groups)
     ratios, rates = confusion.impact_ratios, confusion.selection_rates
     reference = int(confusion.reference[0])
-    bounds = ratio_bounds(rows, draws, confidence, seed)[0]
+    bounds = ratio_bounds(rows, confidence)[0]
     p_values = np.full(groups, np.nan)
     if rows.weights is None and rows.ids is None:
         p_values = _fisher(np.column_stack([selected, sizes - selected]), reference)

@@ -172,7 +172,7 @@ def audit_intervals(
     found, table[["auc_low", "auc_high"]] = _group_intervals(rows, draws, confidence, seed)
 
     def impact(own: Predictions, level: float) -> dict[str, Interval]:
-        bounds = ratio_bounds(own, draws, level, seed)[1]
+        bounds = ratio_bounds(own, level)[1]
         return {"impact_ratio": around(own.value("impact_ratio"), bounds)}
 
     for name, own in columns.items():

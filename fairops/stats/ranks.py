@@ -3,6 +3,7 @@
 import numpy as np
 
 from fairops.stats.p_values import Significance, ratio
+from fairops.stats.rates import tukey_reach
 
 _PERMUTATIONS = 9999
 
@@ -22,7 +23,4 @@ def friedman(ranks: np.ndarray) -> Significance:
 
 def critical_difference(datasets: int, models: int, level: float) -> float:
     """Nemenyi's (1963): two mean ranks that are further apart differ significantly."""
-    from scipy.stats import studentized_range  # Half a second to import.
-
-    spread = np.sqrt(models * (models + 1) / (12 * datasets))
-    return float(studentized_range.ppf(1 - level, models, np.inf) * spread)
+    return tukey_reach(models, 1 - level) * float(np.sqrt(models * (models + 1) / (6 * datasets)))

@@ -5,6 +5,7 @@ zero. A gap's interval is derived instead from intervals that hold for all pairs
 """
 
 from dataclasses import dataclass
+from functools import cache
 from statistics import NormalDist
 
 import numpy as np
@@ -22,6 +23,14 @@ def wilson(rate: np.ndarray, rows: np.ndarray, confidence: float) -> np.ndarray:
     centre = (rate + pull / 2) / (1 + pull)
     half = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
     return np.stack([np.clip(centre - half, 0, rate), np.clip(centre + half, rate, 1)], -1)
+
+
+@cache
+def tukey_reach(groups: int, confidence: float) -> float:
+    """The standard errors within which the differences of all pairs of groups lie at once."""
+    from scipy.stats import studentized_range  # Half a second to import.
+
+    return float(studentized_range.ppf(confidence, groups, np.inf) / np.sqrt(2))
 
 
 def pair_limits(counts: np.ndarray, tail: float, log: bool) -> np.ndarray:
