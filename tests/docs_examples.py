@@ -28,6 +28,7 @@ SMALLER = {
     r"mlflow run .*-e benchmark": "-P suite=trees.yaml -P protocol=holdout -P jobs=1",
     r"fairops benchmark .*--models": "--epochs 1 --jobs 1",
     r"fairops benchmark .*--data ": "--models Thresholds4DP --jobs 1",
+    r"fairops benchmark .*--dataset.*--dataset": "--suite trees.yaml --protocol holdout --jobs 1",
     r"fairops benchmark .*--study": "--models Constant --jobs 1",
     r"fairops benchmark ": "--models Constant --protocol holdout --jobs 1",
     r"fairops search .*--method": "--grid few-steps.yaml --jobs 1",

@@ -70,6 +70,7 @@ def prepared(tmp_path_factory):
         runpy.run_path(str(DOCS / "make_loans.py"), run_name="__main__")
         # audit.md is about a model made elsewhere, so no page writes its table.
         audited = {"repaid": [0, 1] * 40, "score": [0.2, 0.8] * 40, "sex": [*"FFMM"] * 20}
+        audited |= {"applied": ["2024-01-31"] * 40 + ["2024-02-01"] * 40}
         pd.DataFrame(audited | {"race": [*"AAAABBBB"] * 10}).to_csv("scored.csv", index=False)
         for name in ("MLproject", "python_env.yaml"):
             shutil.copy(ROOT / name, name)

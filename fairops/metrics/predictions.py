@@ -59,13 +59,16 @@ class Predictions:
             ids=None if self.ids is None else self.ids[rows],
         )
 
-    @cached_property
+    @property
     def by_column(self) -> dict[str, Self]:
         """The same rows, grouped by each protected column alone."""
-        return {
-            name: self if groups is self.groups else replace(self, groups=groups, minority=None)
-            for name, groups in self.groups.by_column.items()
-        }
+        # Caching `self` would make a cycle, which keeps a bootstrap's weights in memory.
+        return {self.groups.columns[0]: self} if len(self.groups.columns) == 1 else self._apart
+
+    @cached_property
+    def _apart(self) -> dict[str, Self]:
+        columns = self.groups.by_column.items()
+        return {name: replace(self, groups=groups, minority=None) for name, groups in columns}
 
     @cached_property
     def are_independent(self) -> bool:
