@@ -62,7 +62,7 @@ def figures(audited: Audited, draws: int, confidence: float, seed: int) -> dict[
     scored = rows.scores is not None
     return {
         "rows": len(rows.labels),
-        "collapsed": bool(rows.confusion.collapsed),
+        "collapsed": audited.collapsed,
         "metrics": metrics,
         "intervals": intervals,
         "confidence": confidence,

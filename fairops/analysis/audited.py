@@ -51,6 +51,7 @@ class Audited:
     rows: Predictions
     """Without labels, the decisions stand in for them, and no metric that needs them is read."""
     has_labels: bool
+    collapsed: bool
     classes: tuple[str, str]
     cut: Policy | None
     """What made the decisions from the scores, if they were not given."""
@@ -107,10 +108,14 @@ def read_rows(inputs: Inputs, options: AuditOptions) -> Audited:
         warnings += [
             f"{copies} The intervals are then too narrow, unless each is a person."
         ] * bool(copies)
-    warnings += _cut_warnings(cut) + _warnings(rows, labels is not None)
+    # With no labels to say how rare a decision should be, only its absence tells.
+    collapsed = bool(rows.confusion.collapsed or (labels is None and not np.ptp(decisions)))
+    warnings += _cut_warnings(cut) + _warnings(rows, labels is not None, collapsed)
     parts = read_parts(inputs.by.take(keep), inputs.period, options.missing) if inputs.by else None
     dropped = int((~known).sum())
-    return Audited(rows, labels is not None, classes, cut, unknown, dropped, parts, warnings)
+    return Audited(
+        rows, labels is not None, collapsed, classes, cut, unknown, dropped, parts, warnings
+    )
 
 
 def _read_classes(
@@ -202,9 +207,9 @@ def _cut_warnings(cut: Policy | None) -> list[str]:
     return []
 
 
-def _warnings(rows: Predictions, has_labels: bool) -> list[str]:
+def _warnings(rows: Predictions, has_labels: bool, collapsed: bool) -> list[str]:
     found, labels, groups = [], rows.labels, rows.groups
-    if rows.confusion.collapsed:
+    if collapsed:
         found.append(
             "The predictions have collapsed: nearly every row gets the same decision, which looks "
             "fair and is of no use."

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import logit
 
 from fairops.analysis.tree_shapley import fits_in_bits, tree_contributions
-from fairops.model.columns import select
+from fairops.model.columns import group_places, select
 from fairops.model.encoder import Encoded
 from fairops.model.fitted import FittedModel
 from fairops.model.pickled import Pickled
@@ -165,9 +165,25 @@ class Explainer:
             for column in model.rule.protected:
                 share = (usual.mean() - own) / len(model.rule.protected)
                 pushes[column.name] = pushes.get(column.name, 0) + share
+            for name, decisive in self._decided_by_group(rows).items():
+                pushes.loc[decisive, name] = -np.inf if model.policy.favorable else np.inf
         adverse = (pushes.to_numpy() * (-1 if model.policy.favorable else 1)).round(12)
         order = np.argsort(-adverse, axis=1, kind="stable")[:, :count]
         names = np.full((len(rows), count), None, dtype=object)
         pushed = np.take_along_axis(adverse, order, 1) > 0
         names[:, : order.shape[1]][pushed] = pushes.columns.to_numpy(dtype=object)[order[pushed]]
         return names
+
+    def _decided_by_group(self, rows: pd.DataFrame) -> dict[str, np.ndarray]:
+        """For each protected column, the rows that another of its values would have got selected.
+        Nothing may outrank that reason."""
+        rule, favorable = self.model.rule, self.model.policy.favorable
+        assert rule
+        scores, keys = self.model.decide(rows)[0], np.array(rule.groups)
+        places = group_places(rows, rule.protected, rule.groups)
+        passes = ((scores[:, None] > rule.thresholds) == favorable) & (places >= 0)[:, None]
+        same = keys[:, None] == keys
+        return {
+            column.name: (passes & np.delete(same, place, 2).all(2)[places]).any(1)
+            for place, column in enumerate(rule.protected)
+        }

@@ -11,6 +11,7 @@ from fairops.analysis.audit_figures import attribute_tables, measured
 from fairops.analysis.disparities import Disparity, jointly, selection_disparities
 from fairops.analysis.requirements import Requirement
 from fairops.data.parts import Parts
+from fairops.data.protected import SMALL_GROUP
 from fairops.metrics import Predictions, metric_named, split_key
 from fairops.stats.effective import Slices
 from fairops.stats.impact import common_ratio
@@ -30,10 +31,12 @@ class Period:
     disparities: list[Disparity]
     """In selection, for each column alone; significant even among all the parts."""
 
-    def lowest(self, place: int) -> str:
-        """The least selected of the judged groups, in the protected column at that place."""
-        rates = self.attributes[place].query("judged")["selection_rate"]
-        return str(rates.idxmin()) if rates.nunique() > 1 else ""
+    def pair(self, place: int) -> list[str]:
+        """The least selected judged group and its reference, in the protected column there."""
+        table = self.attributes[place].query("judged")
+        if not table["impact_ratio"].min() < 1:
+            return []
+        return [str(table["impact_ratio"].idxmin()), str(table["is_reference"].idxmax())]
 
     def can_judge(self, need: Requirement) -> bool:
         if not metric_named(need.metric).compares_groups:
@@ -56,7 +59,14 @@ class Reversal(NamedTuple):
 def split(rows: Predictions, parts: Parts) -> Iterator[Predictions]:
     order = np.argsort(parts.codes, kind="stable")
     for members in np.split(order, np.bincount(parts.codes).cumsum()[:-1]):
-        own = rows.take(members)
+        own, comparison = rows.take(members), rows.groups.comparison
+        # A share of a small part would let a handful of rows be judged.
+        least = max(
+            comparison.least_rows(len(members)), min(comparison.least_rows(len(order)), SMALL_GROUP)
+        )
+        own = replace(
+            own, groups=replace(own.groups, comparison=replace(comparison, min_group=str(least)))
+        )
         # A reference of a few rows would make every ratio noise. The most selected stands in.
         given, columns = own.groups.comparison.reference, own.groups.by_column
         kept = {c: v for c, v in given.items() if columns[c].judged[columns[c].reference]}

@@ -153,6 +153,14 @@ def _audit(inputs: Inputs, options: _Options, subject: str) -> Audit:
         from fairops.tracking.audits import AuditLog
 
         log = AuditLog.of(options.log)
+        model = None if options.favorable else log.model()
+        if (
+            model and model.classes and not model.policy.favorable
+        ):  # It knows better than to assume.
+            by_scores = inputs.labels is None and inputs.predictions is None
+            options = options.model_copy(
+                update={"favorable": "low" if by_scores else model.classes[0]}
+            )
     audited = read_rows(inputs, options)
     rows, columns, classes = audited.rows, inputs.columns, audited.classes
     policy, groups = rows.policy, rows.groups

@@ -80,7 +80,7 @@ def explain(
     values -= rows.mean(values.T)
     contributions = pd.DataFrame(values, inputs.index, explainer.inputs)
     scores = pd.Series(explainer.scores(inputs), inputs.index, name=explainer.scale)
-    read = {match_key(column.name) for column in model.columns}
+    read, rule = {match_key(column.name) for column in model.columns}, model.rule
     return Explanation(
         model_uri=without_password(model_uri),
         classes=model.classes,
@@ -92,7 +92,9 @@ def explain(
         proxies=_proxies(model, inputs, rows, options.seed),
         gaps=list(score_gaps(rows, scores, contributions)),
         reads=[name for name in names if match_key(name) in read],
-        thresholds_by=[column.name for column in model.rule.protected] if model.rule else [],
+        thresholds=dict(zip(map(" × ".join, rule.groups), rule.thresholds, strict=True))
+        if rule
+        else {},
         warnings=warnings,
     )
 

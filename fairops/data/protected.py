@@ -154,8 +154,8 @@ def doubtful_groups(groups: Groups) -> list[str]:
         sizes = zip(compared.names, np.bincount(compared.codes), strict=True)
         if small := [f"'{name}' ({rows})" for name, rows in sizes if rows < SMALL_GROUP]:
             found.append(
-                f"Groups of under {SMALL_GROUP} rows are too small to judge: {listing(small, 8)}. "
-                "They still count in gaps such as dem_disp, so check their spelling, or merge them."
+                f"Some groups are too small to judge: {listing(small, 8)}. "
+                "They still count in gaps such as dem_disp. Check that none is a misspelling."
             )
     return found
 

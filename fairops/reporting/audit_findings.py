@@ -117,7 +117,7 @@ def _selection(audit: "Audit", table: pd.DataFrame) -> tuple[str, str]:
         f"{_percent(worst.rate)} against {_percent(worst.versus_rate)}."
     )
     text = _adverse(audit, worst) + (
-        f"At equal rates, about {short:,.0f} more of their {rows:,} would get it. "
+        f"At equal rates, about {short:,.0f} more of their {rows:,} would be selected. "
         f"Chance does not explain this: the ratio of the rates is {ratio_text(ratio)}, and very "
         f"likely between {ratio_text(worst.low)} and {ratio_text(worst.high)}. "
     )
@@ -157,7 +157,8 @@ def _no_gap(audit: "Audit", table: pd.DataFrame) -> tuple[str, str]:
     if len(judged) < 2:
         return "too few to judge.", f"Fewer than two groups have {audit.min_group:,} rows."
     if not judged["selected"].any() or judged["impact_ratio"].isna().all():
-        return "there is no impact ratio.", "No one in the reference group is selected."
+        where = " in the reference group" * bool(judged["selected"].any())
+        return "there is no impact ratio.", f"No one{where} is selected."
     others, reference = judged[~judged["is_reference"]], judged["is_reference"].idxmax()
     name = others["impact_ratio"].idxmin()
     own, versus = others.loc[name], judged["selection_rate"][reference]
@@ -189,11 +190,7 @@ def _errors(audit: "Audit", table: pd.DataFrame) -> tuple[str, str]:
             )
     if not sentences:
         return f"Errors by {table.index.name}:", "these rows do not settle whether they differ."
-    sure = (
-        "Chance explains neither."
-        if sentences[1:]
-        else "Chance does not explain this; the other kind of error is not settled."
-    )
+    sure = "Chance explains neither." if sentences[1:] else "Chance does not explain this."
     return f"Errors differ by {table.index.name}.", " ".join([*sentences, sure])
 
 

@@ -15,6 +15,7 @@ from fairops.reporting.html import write_html
 from fairops.reporting.notebook import short_table
 
 CAVEAT = (
+    "Shares can exceed 100% where other inputs work the other way. "
     "This describes the model, not causes. An input that makes a gap may still be a sound one to "
     "use, and if it is dropped, others may take its place."
 )
@@ -37,8 +38,8 @@ class Explanation:
     gaps: list[Gap]
     reads: list[str]
     """The protected columns that the model itself reads."""
-    thresholds_by: list[str]
-    """Those in whose groups it has different thresholds."""
+    thresholds: dict[str, float]
+    """By group, if the model has one for each."""
     warnings: list[str]
 
     @property
@@ -50,7 +51,7 @@ class Explanation:
         positive = f"'{self.classes[1]}'" if self.classes else "the positive class"
         good = f"'{self.classes[self.policy.favorable]}'" if self.classes else positive
         return (
-            f"“Selected” means the decision {good}, taken to be the favorable one. A "
+            f"“Selected” means that it predicts {good}, taken as the good outcome. A "
             f"higher score is {'better' if self.policy.favorable else 'worse'} for a person; if "
             "not, say so with --favorable."
         )
@@ -69,11 +70,14 @@ class Explanation:
             gaps = self.gaps_of(column)
             found += map(self._gap_text, list(filter(is_clear, gaps))[:MOST_GAPS] or gaps[:1])
             found.append(self._proxy_text(column))
-        if self.thresholds_by:
+        if len(set(self.thresholds.values())) > 1:
+            ordered = sorted(self.thresholds, key=self.thresholds.__getitem__)
+            easiest, *_, hardest = ordered[:: 1 if self.policy.favorable else -1]
             found.append(
-                f"The model also has a different threshold for each group by "
-                f"{listing(self.thresholds_by)}. That moves who is selected but not the scores, so "
-                "it is in none of these shares."
+                f"The model also has a threshold for each group, easiest for '{easiest}' "
+                f"({self.thresholds[easiest]:.3f}) and hardest for '{hardest}' "
+                f"({self.thresholds[hardest]:.3f}). That moves who is selected but not the scores, "
+                "so it is in none of these shares."
             )
         return found
 
@@ -91,7 +95,9 @@ class Explanation:
         ]
         text += f" '{gap.group}' score {side} on average"
         text += (
-            f", and that gap comes from {listing(most)}." if most else ", from many small parts."
+            f", and that gap in scores comes from {listing(most)}."
+            if most
+            else ", from many small parts."
         )
         if shares[last := list(shares)[-1]] <= -0.1:
             text += f" '{last}' works the other way ({shares[last]:.0%})."

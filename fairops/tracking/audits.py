@@ -9,10 +9,12 @@ from typing import Any
 from mlflow.store.artifact.utils.models import get_model_name_and_version
 
 from fairops.errors import InputError
+from fairops.model.fitted import FittedModel
 from fairops.passwords import without_password
 from fairops.tracking import schema
 from fairops.tracking.analyses import logged_run, whole_lines
 from fairops.tracking.connection import cause_of
+from fairops.tracking.models import load_model
 from fairops.tracking.store import STORE_FAULTS, Store
 
 _FORMS = "Give models:/NAME/VERSION, models:/NAME@ALIAS or runs:/RUN_ID/model."
@@ -46,6 +48,13 @@ class AuditLog:
         except STORE_FAULTS as error:
             cause = cause_of(error).rstrip(".")
             raise InputError(f"Cannot find the model '{shown}': {cause}. {_FORMS}") from None
+
+    def model(self) -> FittedModel | None:
+        """None for one that fairops did not make, or cannot read."""
+        try:
+            return load_model(self.model_uri)
+        except InputError:
+            return None
 
     def write(
         self,

@@ -129,8 +129,12 @@ def test_a_groups_own_threshold_is_a_reason():
     explainer = explainer_of(MODELS["thresholds"]())
     rule = explainer.model.rule
     (harder,) = rule.groups[np.argmax(rule.thresholds)]
-    named = (explainer.reasons(ROWS, 5) == "sex").any(1)
-    assert named.tolist() == (ROWS["sex"] == harder).tolist()
+    scores, decisions = explainer.model.decide(TABLE)
+    refused, near = TABLE[decisions == 0], scores[decisions == 0] > min(rule.thresholds)
+    reasons = explainer.reasons(refused, 5)
+    assert (reasons == "sex").any(1).tolist() == (refused["sex"] == harder).tolist()
+    assert set(reasons[near, 0]) == {"sex"}
+    assert "skill" in reasons[~near, 0]
 
 
 def test_a_proxy_need_not_be_monotone_and_an_id_gives_nothing_away():

@@ -132,12 +132,13 @@ def test_refusals(arguments, message):
         audit(Y, groups=S, **arguments)
 
 
-def test_findings_do_not_contradict_each_other():
-    labels = ([1] * 100 + [0] * 100) * 2
-    decisions = np.repeat([1, 0] * 4, [71, 29, 20, 80, 55, 45, 20, 80])
-    findings = audit(labels, decisions, np.repeat(["a", "b"], 200)).findings()
-    assert "not settle" in findings[1]  # p is 0.02, but there are two kinds of error to look at
-    tenfold = audit(labels * 10, np.tile(decisions, 10), np.tile(np.repeat(["a", "b"], 200), 10))
-    assert "harder on 'b'" in tenfold.findings()[1]
-    assert "45.0% of 'b' got one, against 29.0% of 'a'" in tenfold.findings()[1]
-    assert tenfold.findings()[1].endswith("the other kind of error is not settled.")
+def test_only_the_kind_of_error_that_differs_is_named():
+    def finding(scale):
+        sizes = scale * np.array([7, 3, 2, 8, 5, 5, 2, 8])
+        labels, groups = np.repeat([1, 1, 0, 0] * 2, sizes), np.repeat([*"aaaabbbb"], sizes)
+        return audit(labels, np.repeat([1, 0] * 4, sizes), groups).findings()[1]
+
+    assert "do not settle" in finding(3)
+    assert "harder on 'b'" in finding(100)
+    assert "50.0% of 'b' got one, against 30.0% of 'a'" in finding(100)
+    assert "Wrong favorable" not in finding(100)

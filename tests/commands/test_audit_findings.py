@@ -198,6 +198,17 @@ def test_simpsons_paradox_gets_a_warning(sites):
     assert f"at the same site, {within:.2f} times as often" in warning
 
 
+def test_a_share_of_a_small_part_does_not_make_a_handful_the_reference():
+    site = {"a": (40, 100), "b": (40, 100), "few": (7, 10)}
+    table = pd.concat([from_counts(site, site=place) for place in range(10)])
+    printed = run(table, "--by=site", "--min-group=2%")
+    assert {one["metrics"]["impact_ratio"] for one in printed["periods"]} == {1}
+
+
+def test_selecting_everyone_is_collapse_with_no_label_too():
+    assert run(from_counts({"a": (50, 50), "b": (50, 50)}))["collapsed"]
+
+
 def test_parts_that_agree_get_no_warning():
     table = pd.concat([from_counts({"a": (250, 500), "b": (150, 500)}, site=s) for s in "xyz"])
     assert run(table, "--by=site")["warnings"] == []

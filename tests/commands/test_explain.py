@@ -13,8 +13,9 @@ from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
 import fairops
+from fairops.commands.audit import audit_file
 from fairops.errors import FairopsWarning, InputError
-from fairops.tracking.models import save_model
+from fairops.tracking.models import load_model, save_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
 
@@ -57,7 +58,10 @@ def test_a_planted_proxy_comes_first_as_a_proxy_and_as_the_source_of_the_gap(met
     aucs = {one["input"]: one["auc"] for one in printed["proxies"]}
     assert [aucs["zip"], aucs["a"]] == pytest.approx([0.9, 0.5], abs=0.03)
     assert aucs[None] > aucs["zip"]
-    assert "'F' score worse on average, and that gap comes from 'zip'" in printed["findings"][0]
+    assert (
+        "'F' score worse on average, and that gap in scores comes from 'zip'"
+        in printed["findings"][0]
+    )
     np.testing.assert_allclose(
         found.contributions.sum(axis=1), found.scores - found.scores.mean(), atol=1e-9
     )
@@ -123,3 +127,15 @@ def test_neither_needs_tensorflow():
         command = [sys.executable, "-c", script, *words, "model", "t.csv", "--json"]
         printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
         assert json.loads(printed, parse_constant=pytest.fail)["rows"] == 3000
+
+
+def test_a_logged_audit_takes_the_models_own_favorable_label(empty_store):
+    stored()
+    model = load_model("model")
+    save_model(replace(model, policy=replace(model.policy, favorable=0)), Path("risk"))
+    empty_store.client.create_registered_model("risk")
+    empty_store.client.create_model_version("risk", str(Path("risk").absolute()))
+    fairops.predict("risk", "t.csv", "s.csv")
+    for given in ({"score": "score"}, {"prediction": "predicted_label"}):
+        found = audit_file("s.csv", group="sex", log="models:/risk/1", **given).findings()
+        assert found[0].startswith("By sex: 'M' get the favorable decision less often")
