@@ -33,10 +33,9 @@ def score_gaps(rows: Predictions, scores: pd.Series, contributions: pd.DataFrame
     for column, own in rows.by_column.items():
         groups, rates = own.groups, own.confusion.selection_rates
         reference = int(own.confusion.reference[0])
-        means, parts = (
-            own.group_means(scores.to_numpy()),
-            own.group_means(contributions.to_numpy().T),
-        )
+        # With the scores as a row, since a constant model has no inputs.
+        both = own.group_means(np.vstack([scores, contributions.T]))
+        means, parts = both[0], both[1:]
         for place in np.lexsort([rates, ~groups.judged]):
             if place != reference and groups.sizes[place]:
                 gap, shares = means[place] - means[reference], parts[:, place] - parts[:, reference]

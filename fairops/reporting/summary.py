@@ -1,6 +1,7 @@
 """The report's first screen, which the terminal, MLflow and notebooks repeat."""
 
 import math
+import re
 import shlex
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -40,9 +41,9 @@ class Summary:
         self.descriptions = describe(self.results)
         config = self.results.config
         self.people = "cases" if "id" in config.get("roles", {}) else "people"
-        self.protected = listing(config["groups"]).replace(
-            ", ", " and ", len(config["groups"]) == 2
-        )
+        names = config["groups"]
+        self.protected = " and ".join(names) if len(names) < 3 else listing(names)
+        self._read = " or ".join(names) if len(names) < 3 else "a protected column"
 
     @property
     def question(self) -> str:
@@ -82,14 +83,6 @@ class Summary:
         return Line(f"Recommended{', but not proven' * unproven}: {best}", text)
 
     @property
-    def _read(self) -> str:
-        return (
-            self.protected.replace(" and ", " or ")
-            if len(self.results.config["groups"]) < 3
-            else "a protected column"
-        )
-
-    @property
     def scale(self) -> str:
         """What the figures of `lines` count."""
         best, baseline = self.advice.best, self.advice.baseline
@@ -99,7 +92,7 @@ class Summary:
         if baseline is None:
             return f"There is no baseline, a model with no fairness fix, to compare with. {unit}."
         if best == baseline:
-            return f"It is the baseline that the others set out to improve, and none did. {unit}."
+            return f"It is the baseline: on balance, no other model improved on it. {unit}."
         return (
             f"Changes are from the baseline, {baseline}: {self.descriptions[baseline]}. "
             f"{unit}; ± is the margin of error (95%)."
@@ -118,7 +111,8 @@ class Summary:
         if (best := self.advice.best) is None:
             return ""
         run_id, entry = self.results.entries[best]
-        words = [run_id, f"--model={entry['name']}", f"--name={self.results.dataset}"]
+        name = "-".join(re.findall(r"\w+", self.results.dataset)) or "model"
+        words = [run_id, f"--model={entry['name']}", f"--name={name}"]
         return shlex.join(["fairops", "promote", *words])
 
     def _change(self, model: str, key: str) -> Any:

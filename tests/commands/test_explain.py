@@ -15,6 +15,10 @@ from sklearn.linear_model import LogisticRegression
 import fairops
 from fairops.commands.audit import audit_file
 from fairops.errors import FairopsWarning, InputError
+from fairops.model.encoder import Encoder
+from fairops.model.fitted import FittedModel
+from fairops.model.predictors import Constant
+from fairops.reporting.explanation import write_page
 from fairops.tracking.models import load_model, save_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
@@ -139,3 +143,13 @@ def test_a_logged_audit_takes_the_models_own_favorable_label(empty_store):
     for given in ({"score": "score"}, {"prediction": "predicted_label"}):
         found = audit_file("s.csv", group="sex", log="models:/risk/1", **given).findings()
         assert found[0].startswith("By sex: 'M' get the favorable decision less often")
+
+
+def test_a_model_with_no_inputs_has_no_gap_and_no_reasons():
+    planted().to_csv("t.csv", index=False)
+    save_model(FittedModel(Encoder((), ()), Constant(0.0), classes=("no", "yes")), Path("model"))
+    found = fairops.explain("model", "t.csv", group="sex")
+    assert [(gap.gap, gap.contributions) for gap in found.gaps] == [(0, {})]
+    assert "no more than chance" in write_page(found, "e.html").read_text(encoding="utf-8")
+    fairops.predict("model", "t.csv", "s.csv", reasons=1)
+    assert pd.read_csv("s.csv")["reason_1"].isna().all()
