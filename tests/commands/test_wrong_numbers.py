@@ -192,7 +192,9 @@ def test_a_table_gives_the_same_audit_in_every_format(rows, classes, data):
     )
     # Only the spelling of the class may differ: 1.0 in one format is 1 in another.
     printed = [
-        json.dumps(one.to_dict() | dict.fromkeys(["positive", "favorable", "warnings"]))
+        json.dumps(one.to_dict() | dict.fromkeys(["positive", "favorable", "warnings"])).replace(
+            f"y = {one.favorable} ", ""
+        )
         for one in audits
     ]
     assert len(set(printed)) == 1
