@@ -147,3 +147,10 @@ def databases():
         for name in names:
             server.exec_driver_sql(f"drop database {name} with (force)")
     engine.dispose()
+
+
+@pytest.fixture(autouse=True)
+def _plots_only_in_the_page(monkeypatch):
+    """Their files take most of a small analysis's time. test_report.py's module-wide report, and
+    every analysis in a process of its own, still writes them."""
+    monkeypatch.setattr("fairops.reporting.figures.FORMATS", ())

@@ -20,7 +20,7 @@ from fairops.reporting.plots.forest import forest_figure
 from fairops.reporting.plots.style import save, shorten
 from fairops.reporting.plots.trade_offs import fairness_axes, trade_off_figure
 
-FIGURES = "figures"
+FIGURES, FORMATS = "figures", ("pdf", "png")
 
 
 class Gallery:
@@ -33,7 +33,7 @@ class Gallery:
         stem = re.sub(r"\W+", "-", shorten(name, 80)).strip("-").lower()
         if any(file.stem == stem for file in self.files):
             stem += f"-{len(self.files) // 2}"
-        for kind in ("pdf", "png"):
+        for kind in FORMATS:
             self.files.append(Path(FIGURES, f"{stem}.{kind}"))
             with (self.folder / self.files[-1]).open("wb") as file:
                 save(figure, file, kind)

@@ -61,7 +61,7 @@ def slow_cv_bootstrap(results, measure, pools):
         return np.mean([measure(part, 0, weights) - measure(part, 1, weights) for part in parts])
 
     folds, ones = results.folds, np.ones(results.config["rows"])
-    drawn = [difference(folds, w) for w in reweigh(len(ones), 60, 0).T.astype(float)]
+    drawn = [difference(folds, w) for w in reweigh(len(ones), 30, 0).T.astype(float)]
     repeats = np.var([difference(folds[i : i + 2], ones) for i in range(0, 10, 2)], ddof=1)
     variance = np.var(drawn, ddof=1) + repeats
     t = stats.t(4 * variance**2 / repeats**2, difference(folds, ones), np.sqrt(variance))
@@ -94,7 +94,7 @@ def by_impact_ratio(folds, model, weights):
     ],
 )
 def test_the_cv_bootstrap_agrees_with_its_definition(monkeypatch, key, measure, precision):
-    monkeypatch.setattr("fairops.analysis.results.CV_DRAWS", 60)
+    monkeypatch.setattr("fairops.analysis.results.CV_DRAWS", 30)
     results = made_up_results({"A": (1, 0.5), "B": (1.1, 0.3)}, rows=300)
     expected = slow_cv_bootstrap(results, measure, key == "impact_ratio")
     found = one(compare(results), key, "cv-bootstrap-t", "A", "B")
