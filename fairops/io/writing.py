@@ -68,8 +68,9 @@ def copy_whole(source: Path, target: Path) -> None:
     with tempfile.TemporaryDirectory(".part", ".", target) as scratch:
         files = [path.relative_to(source) for path in sorted(source.rglob("*")) if path.is_file()]
         for place, file in enumerate(files):
-            (target / file).parent.mkdir(exist_ok=True)
             shutil.copyfile(source / file, Path(scratch, str(place)))
+        for file in files:
+            (target / file).parent.mkdir(exist_ok=True)
         for place, file in enumerate(files):
             Path(scratch, str(place)).replace(target / file)
 
