@@ -6,16 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fairops.metrics import Predictions, divide
-from fairops.stats.effective import Slices
+from fairops.stats.effective import Slices, selection_counts
 from fairops.stats.impact import pair_bounds
+from fairops.stats.rates import jointly
 
 SELECTION, WRONGLY_REFUSED, WRONGLY_SELECTED = "selection", "wrongly_refused", "wrongly_selected"
 _MUCH_LARGER = 5
-
-
-def jointly(confidence: float, intervals: int) -> float:
-    """Bonferroni's level, at which so many hold together."""
-    return 1 - (1 - confidence) / intervals
 
 
 class Disparity(NamedTuple):
@@ -39,7 +35,7 @@ def selection_disparities(rows: Predictions, confidence: float) -> list[Disparit
     """
     groups, confusion = rows.groups, rows.confusion
     rates, reference = confusion.selection_rates, int(confusion.reference[0])
-    counts = Slices.of(rows).overall[:, :: 1 if rows.policy.favorable else -1]
+    counts = selection_counts(rows)
     low, high = np.exp(pair_bounds(counts, groups.judged, confidence, log=True))
     if groups.reference is not None:  # The user asked about these pairs alone.
         asked = np.arange(len(groups)) == reference

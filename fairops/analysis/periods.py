@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from fairops.analysis.audit_figures import attribute_tables, measured
-from fairops.analysis.disparities import Disparity, jointly, selection_disparities
+from fairops.analysis.disparities import Disparity, selection_disparities
 from fairops.analysis.requirements import Requirement
 from fairops.data.parts import Parts
 from fairops.data.protected import SMALL_GROUP
 from fairops.metrics import Predictions, metric_named, split_key
-from fairops.stats.effective import Slices
+from fairops.stats.effective import selection_counts
 from fairops.stats.impact import common_ratio
+from fairops.stats.rates import jointly
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,10 +101,9 @@ def reversals(
 ) -> Iterator[Reversal]:
     """Gaps that are significant in the whole or within the parts, and under half as wide in the
     other. `found` are the whole's."""
-    order = slice(None, None, 1 if rows.policy.favorable else -1)
     for column, whole in rows.by_column.items():
         names, rates = whole.groups.names, whole.confusion.selection_rates
-        counts = np.stack([Slices.of(own.by_column[column]).overall[:, order] for own in pieces])
+        counts = np.stack([selection_counts(own.by_column[column]) for own in pieces])
         totals = np.stack([own.by_column[column].counts.sum((1, 2)) for own in pieces])
         shown = {(one.group, one.versus) for one in found if one.columns == [column]}
         reference, judged = (

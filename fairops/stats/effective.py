@@ -73,6 +73,11 @@ class Slices(NamedTuple):
         return cls(*(effective_rate(given, given.decisions, among) for among in parts))
 
 
+def selection_counts(rows: Predictions | Confusion) -> np.ndarray:
+    """Effective counts, indexed [group, (not selected, selected)]."""
+    return Slices.of(rows).overall[:, :: 1 if rows.policy.favorable else -1]
+
+
 def variance_of_sum(terms: np.ndarray, ids: np.ndarray | None) -> float:
     """Of terms that sum to about 0, one a row; each id's are one observation."""
     sums = terms if ids is None else np.bincount(np.unique(ids, return_inverse=True)[1], terms)

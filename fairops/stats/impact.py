@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 from fairops.metrics import Confusion, Predictions, divide
-from fairops.stats.effective import Slices
+from fairops.stats.effective import selection_counts
 from fairops.stats.rates import pair_limits, tukey_reach
 
 
@@ -46,7 +46,7 @@ def ratio_bounds(rows: Predictions | Confusion, confidence: float) -> tuple[np.n
     The first, indexed [group, (low, high)], are of each ratio; the second is of the lowest.
     """
     confusion, groups = rows if isinstance(rows, Confusion) else rows.confusion, rows.groups
-    counts = Slices.of(rows).overall[:, :: 1 if rows.policy.favorable else -1]
+    counts = selection_counts(rows)
     bounds = np.exp(pair_bounds(counts, groups.judged, confidence, log=True))
     each = bounds[:, :, confusion.reference[0]].T
     if groups.reference is None:  # The group that is truly most selected may be another.

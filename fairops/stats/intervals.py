@@ -22,7 +22,7 @@ from fairops.metrics.definitions import fu_score
 from fairops.stats.bootstrap import bootstrap
 from fairops.stats.effective import Slices, as_one_group, effective_rate, variance_of_sum
 from fairops.stats.impact import ratio_bounds
-from fairops.stats.rates import UNDEFINED, Interval, around, gap_bounds, pairs_of, wilson
+from fairops.stats.rates import UNDEFINED, Interval, around, gap_bounds, jointly, pairs_of, wilson
 from fairops.stats.rows import delong_covariance
 
 
@@ -98,8 +98,8 @@ def auc_intervals(
     bounds = {"auc": wilson(rows.auc, np.array(_auc_weight(rows)), confidence)}
     bounds["auc_minority"] = each[rows.minority_position]
     if defined.any():
-        jointly = wilson(areas, weights, 1 - (1 - confidence) / defined.sum())[defined]
-        bounds |= {"auc_macro": jointly.mean(0), "auc_min": jointly.min(0)}
+        joint = wilson(areas, weights, jointly(confidence, defined.sum()))[defined]
+        bounds |= {"auc_macro": joint.mean(0), "auc_min": joint.min(0)}
     return {key: (float(low), float(high)) for key, (low, high) in bounds.items()}, each
 
 
@@ -178,12 +178,10 @@ def audit_intervals(
     for name, own in columns.items():
         alone = found if own is rows else _group_intervals(own, draws, confidence, seed)[0]
         found |= {f"{key}[{name}]": pair for key, pair in (alone | impact(own, confidence)).items()}
-    jointly = 1 - (1 - confidence) / len(columns)
-    found |= _worst([impact(own, jointly) for own in columns.values()])
+    joint = jointly(confidence, len(columns))
+    found |= _worst([impact(own, joint) for own in columns.values()])
     if rows.groups.are_separate:
-        found |= _worst(
-            [_group_intervals(own, draws, jointly, seed)[0] for own in columns.values()]
-        )
+        found |= _worst([_group_intervals(own, draws, joint, seed)[0] for own in columns.values()])
     found |= _overall_intervals(rows, confidence)
     metrics = {key: metric_named(key) for key in metric_keys(columns)}
     keys = [key for key, one in metrics.items() if rows.scores is not None or not one.needs_scores]

@@ -25,6 +25,11 @@ def wilson(rate: np.ndarray, rows: np.ndarray, confidence: float) -> np.ndarray:
     return np.stack([np.clip(centre - half, 0, rate), np.clip(centre + half, rate, 1)], -1)
 
 
+def jointly(confidence: float, intervals: int) -> float:
+    """Bonferroni's level, at which so many hold together."""
+    return 1 - (1 - confidence) / intervals
+
+
 @cache
 def tukey_reach(groups: int, confidence: float) -> float:
     """The standard errors within which the differences of all pairs of groups lie at once."""
