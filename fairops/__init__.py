@@ -12,6 +12,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "FairClassifier": "fairops.estimator",
     "InputError": "fairops.errors",
+    "alternatives": "fairops.commands.alternatives",
     "analyze": "fairops.commands.analyze",
     "audit": "fairops.commands.audit",
     "benchmark": "fairops.commands.benchmark",

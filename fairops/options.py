@@ -257,6 +257,18 @@ class AuditOptions(ClassOptions, GroupReading, GroupOptions, PolicyOptions):
     seed: int = flag("N", "The seed of the draws.", 0, ge=0)
 
 
+class CertificateOptions(Options):
+    """What an alternative must show, and on how many rows."""
+
+    metric: str = flag("METRIC", "What makes a model useful.", "auc")
+    tolerance: float = flag("D", "How much of it may be lost, in its own units.", 0.01, gt=0)
+    require: Texts = flag("METRIC>=X", "A further claim to certify.", ())
+    confidence: float = flag("LEVEL", "The level of the certificate.", 0.95, gt=0.5, le=0.999)
+    reserve: float = flag("SHARE", "The rows that are kept back for the certificate.", 0.3)
+
+    _check_share = field_validator("reserve")(_share)
+
+
 class Training(Options):
     epochs: int | None = flag("N", "Train every network for this many epochs.", ge=1)
     seed: int = flag("N", "Seeds the splits, the weights and the batches.", 0, ge=0, lt=2**32)

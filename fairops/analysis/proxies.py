@@ -7,10 +7,25 @@ from threadpoolctl import threadpool_limits
 
 from fairops.data.splits import k_fold
 from fairops.metrics import Groups, auc, defined_mean
+from fairops.values import match_key
 
 _FOLDS, _BINS, _PRIOR_ROWS = 3, 32, 10
 _MOST_ROWS, _MOST_GROUPS = 20_000, 10
 _FEWEST_ROWS = 100
+
+
+def proxy_table(
+    inputs: pd.DataFrame, groups: Groups, seed: int = 0, ids: np.ndarray | None = None
+) -> pd.DataFrame:
+    """column, input and auc, the strongest first. A protected column is no proxy for itself."""
+    found = []
+    for column, own in groups.by_column.items():
+        others = [name for name in inputs if match_key(name) != match_key(column)]
+        aucs = proxy_aucs(inputs[others], own, seed, ids)
+        ordered = sorted(others, key=lambda name: -np.nan_to_num(aucs[name]))
+        found += [(column, name, aucs[name]) for name in (*ordered, None)]
+    table = pd.DataFrame(found, columns=["column", "input", "auc"], dtype=object)
+    return table.astype({"auc": float})
 
 
 def proxy_aucs(

@@ -8,9 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from fairops.analysis.contributions import BACKGROUND_ROWS, MOST_ORDERS, Explainer, sample_rows
 from fairops.metrics import Predictions
+from fairops.model.fitted import FittedModel
 from fairops.stats.effective import variance_of_sum
 from fairops.stats.estimates import CONFIDENCE
+
+_SCORINGS = 2_000_000  # of mixed rows, for a model whose contributions are estimated
 
 
 class Gap(NamedTuple):
@@ -26,6 +30,19 @@ class Gap(NamedTuple):
     margin: float
     contributions: dict[str, float]
     """They add up to the gap. Those that widen it most come first."""
+
+
+def centred_contributions(
+    model: FittedModel, inputs: pd.DataFrame, rows: Predictions, seed: int
+) -> tuple[Explainer, pd.Series, pd.DataFrame]:
+    """The rows' scores, and each input's part of how far they are from their mean."""
+    explainer = Explainer(model, sample_rows(inputs, BACKGROUND_ROWS, seed, rows.weights), seed)
+    orders = _SCORINGS // (2 * len(inputs) * (len(explainer.inputs) + 1))
+    values = explainer.contributions(inputs, int(np.clip(orders, 1, MOST_ORDERS)))
+    # From the mean of all the rows, which a reader can check, instead of the background's.
+    values -= rows.mean(values.T)
+    scores = pd.Series(explainer.scores(inputs), inputs.index, name=explainer.scale)
+    return explainer, scores, pd.DataFrame(values, inputs.index, explainer.inputs)
 
 
 def score_gaps(rows: Predictions, scores: pd.Series, contributions: pd.DataFrame) -> Iterator[Gap]:

@@ -2,6 +2,7 @@
 
 import typer
 
+from fairops.cli.alternatives import alternatives
 from fairops.cli.analyze import analyze
 from fairops.cli.audit import audit
 from fairops.cli.benchmark import benchmark
@@ -23,7 +24,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (benchmark, search, analyze, pipeline, audit, explain, promote, predict, synthesize):
+_TRAINING = benchmark, search, analyze, pipeline, alternatives
+for command in (*_TRAINING, audit, explain, promote, predict, synthesize):
     app.command(cls=ListingChoices if command in (benchmark, analyze) else None)(command)
 for lookup in (datasets, methods, ui):
     app.command()(lookup)

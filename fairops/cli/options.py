@@ -9,6 +9,7 @@ from typer.core import TyperCommand
 
 from fairops.cli.output import training_output
 from fairops.options import (
+    CertificateOptions,
     DataOptions,
     F,
     GroupOptions,
@@ -19,7 +20,7 @@ from fairops.options import (
 )
 
 T = TypeVar("T")
-_PANELS = (
+_PANELS: tuple[tuple[type[Options], str], ...] = (
     (PolicyOptions, "The decision"),
     (GroupOptions, "Comparing groups"),
     (DataOptions, "Data"),
@@ -44,13 +45,15 @@ DataOption = Annotated[
 def with_flags(*kinds: type[Options]) -> Callable[[F], F]:
     """Give a command's `**options` the flags of these classes."""
     parameters = []
+    panels = [
+        *_PANELS,
+        *((kind, "The certificate") for kind in kinds if kind is CertificateOptions),
+    ]
     for parameter, info in flags(*kinds):
         is_data, repeats = parameter.name in DataOptions.model_fields, info.default in ((), {})
         plain = {int, float, bool} & {info.annotation, *get_args(info.annotation)}
         typed: Any = list[str] if repeats else plain.pop() if plain else str
-        panel = next(
-            (title for kind, title in _PANELS if parameter.name in kind.model_fields), None
-        )
+        panel = next((title for kind, title in panels if parameter.name in kind.model_fields), None)
         option = typer.Option(
             "--" + parameter.name.replace("_", "-"),
             metavar=info.json_schema_extra["metavar"],

@@ -17,7 +17,7 @@ import yaml
 from fairops.errors import InputError, unknown, warn
 from fairops.passwords import without_password
 
-_FILE_OPTIONS = ("--dataset", "--data", "--suite", "--grid")
+_FILE_OPTIONS = ("--dataset", "--data", "--suite", "--grid", "--incumbent")
 _SWITCH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 

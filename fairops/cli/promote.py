@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 def promote(
     name: Annotated[str, typer.Option(help="The registered model that gets a new version.")],
     run_id: Annotated[
-        str | None, typer.Argument(help="A benchmark; by default the latest finished one.")
+        str | None,
+        typer.Argument(help="A benchmark or a search for alternatives; by default the latest."),
     ] = None,
     model: Annotated[str | None, typer.Option(help="This model of the benchmark.")] = None,
     maximize: Annotated[
@@ -52,7 +53,7 @@ def promote(
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Refit a benchmark's model on all rows, and register it with a model card."""
+    """Register a benchmark's model, refitted on all rows, or a certified one, with a card."""
     from fairops.commands.promote import promote as run
     from fairops.io.writing import check_destination, replacing
 
@@ -88,10 +89,14 @@ def _show(promotion: "Promotion", card: str) -> None:
     from fairops.reporting.text import mean_text
 
     out, uri, metrics = console(), shlex.quote(promotion.model_uri), promotion.metrics
-    table = Table("", "cross-validated", "refit, on its own rows", box=None)
+    headings = (
+        ["reserved rows"] if promotion.certified else ["cross-validated", "refit, on its own rows"]
+    )
+    table = Table("", *headings, box=None)
     for key in headline_metrics(promotion.policy, promotion.groups):
         measured = mean_text(metrics.get(key, math.nan), metrics.get(f"{key}_std", math.nan))
-        table.add_row(key, measured, number(promotion.refit_metrics[key]))
+        refit = [] if promotion.certified else [number(promotion.refit_metrics[key])]
+        table.add_row(key, measured, *refit)
     out.print(
         f"Registered {promotion.model} as {promotion.model_uri}", style="bold", soft_wrap=True
     )

@@ -7,11 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from fairops.analysis.contributions import BACKGROUND_ROWS, MOST_ORDERS, Explainer, sample_rows
-from fairops.analysis.proxies import proxy_aucs
-from fairops.analysis.score_gaps import score_gaps
+from fairops.analysis.proxies import proxy_table
+from fairops.analysis.score_gaps import centred_contributions, score_gaps
 from fairops.data.arrays import favoring
 from fairops.data.protected import placeholder_groups, read_protected, unjudged_groups
 from fairops.data.rows import read_ids, read_weights, rows_with_weight
@@ -25,7 +23,6 @@ from fairops.reporting.explanation import Explanation
 from fairops.values import match_key
 
 MOST_ROWS = 100_000
-_SCORINGS = 2_000_000  # of mixed rows, for a model whose contributions are estimated
 
 
 class _Options(Layout, RowOptions, ExplainOptions):
@@ -72,14 +69,8 @@ def explain(
     for warning in warnings:
         warn(warning)
 
-    background = sample_rows(inputs, BACKGROUND_ROWS, options.seed, rows.weights)
-    explainer = Explainer(model, background, options.seed)
-    orders = _SCORINGS // (2 * len(inputs) * (len(explainer.inputs) + 1))
-    values = explainer.contributions(inputs, int(np.clip(orders, 1, MOST_ORDERS)))
-    # From the mean of all the rows, which a reader can check, instead of the background's.
-    values -= rows.mean(values.T)
-    contributions = pd.DataFrame(values, inputs.index, explainer.inputs)
-    scores = pd.Series(explainer.scores(inputs), inputs.index, name=explainer.scale)
+    explainer, scores, contributions = centred_contributions(model, inputs, rows, options.seed)
+    named = model.encoder.named(inputs, model.encoder.encode(inputs).codes)
     read, rule = {match_key(column.name) for column in model.columns}, model.rule
     return Explanation(
         model_uri=without_password(model_uri),
@@ -89,7 +80,7 @@ def explain(
         exact=explainer.is_exact,
         scores=scores,
         contributions=contributions,
-        proxies=_proxies(model, inputs, rows, options.seed),
+        proxies=proxy_table(named, rows.groups, options.seed, rows.ids),
         gaps=list(score_gaps(rows, scores, contributions)),
         reads=[name for name in names if match_key(name) in read],
         thresholds=dict(zip(map(" × ".join, rule.groups), rule.thresholds, strict=True))
@@ -117,19 +108,3 @@ def _edges(model: FittedModel, names: list[str], options: _Options) -> dict[str,
     return {
         n: own[key] for n in names if (key := match_key(n)) in own.keys() - given
     } | options.edges
-
-
-def _proxies(
-    model: FittedModel, inputs: pd.DataFrame, rows: Predictions, seed: int
-) -> pd.DataFrame:
-    """The strongest first. A protected column is no proxy for itself."""
-    named = model.encoder.named(inputs, model.encoder.encode(inputs).codes)
-    found = []
-    for column, groups in rows.groups.by_column.items():
-        others = [name for name in named if match_key(name) != match_key(column)]
-        aucs = proxy_aucs(named[others], groups, seed, rows.ids)
-        ordered = sorted(others, key=lambda name: -np.nan_to_num(aucs[name]))
-        found += [(column, name, aucs[name]) for name in (*ordered, None)]
-    return pd.DataFrame(found, columns=["column", "input", "auc"], dtype=object).astype(
-        {"auc": float}
-    )

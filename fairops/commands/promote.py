@@ -1,6 +1,5 @@
 """`promote`: choose a model of a benchmark, refit it on all rows and register it."""
 
-import json
 import warnings
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -11,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 import fairops
 from fairops.analysis.selection import Criteria, select
+from fairops.commands.promote_certified import promote_certified
 from fairops.data.dataset import Dataset
 from fairops.data.loading import Data, load_dataset
 from fairops.data.problem import Problem
@@ -26,7 +26,7 @@ from fairops.reporting.leaderboard import brief_metrics, stored_decision_text
 from fairops.reporting.notebook import short_table
 from fairops.running.progress import note
 from fairops.signals import stopping_cleanly
-from fairops.tracking import reading, registry, schema
+from fairops.tracking import certificates, reading, registry, schema
 from fairops.tracking.reading import StoredBenchmark
 from fairops.tracking.store import Store
 
@@ -57,6 +57,9 @@ class Promotion:
     groups: list[str] = field(default_factory=list)
     decision: str = ""
     """The policy, and what it means to be selected, in words."""
+    certified: bool = False
+    """If so, `benchmark_id` is the search for alternatives, `metrics` are of its reserved rows, and
+    there was no refit."""
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"policy": str(self.policy)}
@@ -72,6 +75,7 @@ class Promotion:
             "cross-validated": self.metrics,
             "refit, on its training rows": self.refit_metrics,
         }
+        figures = {"reserved rows": self.metrics} if self.certified else figures
         table = pd.DataFrame(figures).reindex(brief_metrics(self.policy))
         flags = [flag for key, flag in FLAGS.items() if getattr(self, key, False)]
         notes = [self.reason, self.decision, *(f"{flag.word}: {flag.meaning}." for flag in flags)]
@@ -98,11 +102,20 @@ def promote(
     `require`.
     `unaware` rules out models that read a protected column. `data` is the benchmark's table, if
     its file has moved or it had none. An unmet requirement or a bad refit raises `RunError`.
+
+    The run of `alternatives` gives its certified model, unchanged. It is the default where it is
+    later than any benchmark and no option chooses among models.
     """
     registry.check_name(name)
     criteria = Criteria.of(model, maximize, minimize, require, unaware)
     store = Store.open(create=False)
+    choosing = {"model": model, "maximize": maximize, "minimize": minimize, "require": require}
+    given = [key for key, value in choosing.items() if value] + ["data"] * (data is not None)
     with store.writing():
+        if (run_id or not given) and (search := certificates.find_search(store, run_id, dataset)):
+            if not run_id:
+                note(reading.latest_text(store, search))
+            return Promotion(**promote_certified(store, search, name, given, dataset))
         benchmark = reading.read_benchmark(store, _find(store, run_id, dataset))
         selection = select(benchmark, criteria)
         tested = selection.model.tested()
@@ -253,10 +266,7 @@ def _release(card: Card) -> registry.Release:
         for prefix, measured in sources.items()
         for key, value in schema.stored_metrics(measured, data.intersections.columns).items()
     }
-    params = {
-        f"resolved.{key}": value if isinstance(value, str) else json.dumps(value)
-        for key, value in card.method.spec().items()
-    }
+    params = registry.resolved_params(card.method.spec())
     notes = {"label": str(data.labels.name)}
     model = replace(card.refit.model, classes=data.classes)
     return registry.Release(card.name, model, card.markdown(), notes, params, metrics, tags)

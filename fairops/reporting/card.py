@@ -19,7 +19,7 @@ from fairops.model.predictors import Predictor
 from fairops.reporting.audit import RATES
 from fairops.reporting.datasets import positive_share
 from fairops.reporting.leaderboard import headline_metrics, stored_decision_text
-from fairops.reporting.text import direction_note, mean_text
+from fairops.reporting.text import direction_note, markdown_bullets, markdown_table, mean_text
 from fairops.reporting.text import markdown_text as plain
 from fairops.stats.chance import mean_chance_levels, pooled_keys
 from fairops.tracking import schema
@@ -95,7 +95,7 @@ class Card:
             f"of {plain(self.dataset.name)}.",
             plain(self._decision()),
             "## Limits",
-            _bullets([*self.warnings, *self._limits()]),
+            markdown_bullets([*self.warnings, *self._limits()]),
             "## Metrics",
             *self._metrics(),
             "## Impact ratios",
@@ -105,9 +105,9 @@ class Card:
             f"Rows and positives are of the whole table; rates are means over {self._repeats}.",
             self._group_table(),
             "## Data and use",
-            _bullets(self._data()),
+            markdown_bullets(self._data()),
             "## Origin",
-            _bullets(self._origin()),
+            markdown_bullets(self._origin()),
         ]
         return "\n\n".join(blocks) + "\n"
 
@@ -140,7 +140,7 @@ class Card:
                 )
                 judged = note if own.groups.judged[code] else "too few to judge"
                 rows.append([plain(f"{column}: {name}"), *figures, judged])
-        return _table(["Group", "Rows", "Selected", "Impact ratio", ""], rows)
+        return markdown_table(["Group", "Rows", "Selected", "Impact ratio", ""], rows)
 
     def _limits(self) -> list[str]:
         best_of, labels = self.selection.best_of, self.dataset.labels.to_numpy()
@@ -188,7 +188,7 @@ class Card:
             f"(protocol `{self.benchmark.protocol}`); an impact ratio pools their counts.{limit} "
             "Chance: what a model with no real gap scores on groups of these sizes. Refit: on its "
             "own training rows, which is a check and no estimate.",
-            _table(["Metric", f"{heading}{mark}", "Chance", "Refit"], rows),
+            markdown_table(["Metric", f"{heading}{mark}", "Chance", "Refit"], rows),
         ]
 
     def _group_table(self) -> str:
@@ -205,7 +205,7 @@ class Card:
             for code, name in enumerate(self._groups.names)
         ]
         heading = plain(" × ".join(self._groups.keys.columns))
-        return _table([heading, "Rows", "Positives", *RATES.values()], rows)
+        return markdown_table([heading, "Rows", "Positives", *RATES.values()], rows)
 
     def _data(self) -> list[str]:
         data, model = self.dataset, self.refit.model
@@ -225,7 +225,7 @@ class Card:
             f"({positive_share(data)}), and 0 means '{negative}'.",
             f"It predicts 1 where {rule}.",
             *(f"Inputs, each a {kind}: {listing(c, 100)}." for kind, c in by_kind.items() if c),
-            *_handling(model.predictor),
+            *handling(model.predictor),
         ]
 
     def _origin(self) -> list[str]:
@@ -240,7 +240,7 @@ class Card:
         ]
 
 
-def _handling(predictor: Predictor) -> list[str]:
+def handling(predictor: Predictor) -> list[str]:
     parts = getattr(predictor, "members", [predictor])
     own = [part for part in parts if isinstance(part, Pickled)]
     is_raw = any(part.columns for part in own)
@@ -256,12 +256,3 @@ def _handling(predictor: Predictor) -> list[str]:
 
 def _json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
-
-
-def _bullets(sentences: list[str]) -> str:
-    return "\n".join(f"- {plain(sentence)}" for sentence in sentences)
-
-
-def _table(headings: list[str], rows: list[list[str]]) -> str:
-    rule = [":--", *["--:"] * (len(headings) - 1)]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in (headings, rule, *rows))

@@ -28,6 +28,16 @@ def markdown_text(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
 
 
+def markdown_bullets(sentences: Iterable[str]) -> str:
+    return "\n".join(f"- {markdown_text(sentence)}" for sentence in sentences)
+
+
+def markdown_table(headings: list[str], rows: list[list[str]]) -> str:
+    """Its cells are Markdown already."""
+    rule = [":--", *["--:"] * (len(headings) - 1)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (headings, rule, *rows))
+
+
 def direction_note(keys: Iterable[str] = METRICS) -> str:
     lower = [key for key in keys if metric_named(key).higher_is_better is False]
     return "1 is best" + (f", but lower is better for {listing(lower)}" if lower else "")

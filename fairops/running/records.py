@@ -98,7 +98,7 @@ def reads_groups(model: FittedModel, protected: Sequence[str]) -> bool:
     return any(column.name in protected for column in model.columns)
 
 
-def _group_columns(keys: pd.DataFrame, taken: Sequence[str]) -> pd.DataFrame:
+def group_columns(keys: pd.DataFrame, taken: Sequence[str]) -> pd.DataFrame:
     """A protected column named like one of ours gets the prefix `group_`, as often as it takes."""
 
     def free(name: str) -> str:
@@ -117,13 +117,13 @@ def _predictions(plan: Plan, folds: Sequence[FoldResult]) -> pd.DataFrame:
         "score": np.concatenate([fold.tested.scores for fold in folds]),
         "prediction": np.concatenate([fold.tested.decisions for fold in folds]),
     }
-    groups = _group_columns(plan.dataset.groups, list(own)).iloc[rows].reset_index(drop=True)
+    groups = group_columns(plan.dataset.groups, list(own)).iloc[rows].reset_index(drop=True)
     return pd.concat([pd.DataFrame(own), groups], axis=1)
 
 
 def _artifacts(plan: Plan, folds: Sequence[FoldResult]) -> dict[str, Artifact]:
     rates = pd.concat([fold.tested.group_rates() for fold in folds]).groupby(level=0).mean()
-    groups = _group_columns(plan.everything.groups.keys, list(rates.columns))
+    groups = group_columns(plan.everything.groups.keys, list(rates.columns))
     quantiles = {
         "fold": np.repeat(np.arange(len(folds)), len(QUANTILE_LEVELS)),
         "level": np.tile(QUANTILE_LEVELS, len(folds)),

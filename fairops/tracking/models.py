@@ -82,8 +82,8 @@ def save_model(model: FittedModel, path: Path, notes: Mapping[str, Any] | None =
         )
 
 
-def model_uri(run_id: str) -> str:
-    return f"runs:/{run_id}/{FOLDER}"
+def model_uri(run_id: str, folder: str = FOLDER) -> str:
+    return f"runs:/{run_id}/{folder}"
 
 
 def load_model(uri: str) -> FittedModel:

@@ -153,7 +153,7 @@ def open_parent(
     try:
         for old in unfinished:
             _hand_over(store, old, run)
-        yield Parent(store, run, sweep(store, run, keep_failed=kind == "search"))
+        yield Parent(store, run, sweep(store, run, keep_failed=kind != "benchmark"))
     except BaseException as error:
         # A store that is down would hold this up for minutes; the next call tidies up instead.
         is_down = isinstance(error, STORE_FAULTS) and not isinstance(error, ArtifactStoreError)

@@ -159,14 +159,19 @@ def latest_benchmark(store: Store, dataset: str | None = None) -> tuple[Run, lis
     return find_benchmark(store, run.info.run_id), [left_out(other) for other in later]
 
 
-def resolve_benchmark(store: Store, run_id: str) -> Run:
-    """The run that holds a benchmark's models: a repeat or an interrupted run points to it."""
+def resolve(store: Store, run_id: str) -> Run:
+    """The run that holds the work: a repeat or an interrupted run points to it."""
     run, seen = store.get_run(run_id), {run_id}
     while target := run.data.tags.get(schema.REPEATS) or run.data.tags.get(schema.CONTINUED_BY):
         if target in seen:
             break
         seen.add(target)
         run = store.get_run(target)
+    return run
+
+
+def resolve_benchmark(store: Store, run_id: str) -> Run:
+    run = resolve(store, run_id)
     kind, run_id = run.data.tags.get(schema.KIND), run.info.run_id
     if kind == "model":
         parent = run.data.tags.get(schema.PARENT)
@@ -227,24 +232,31 @@ def left_out(run: Run) -> LeftOut:
 
 
 def benchmark_runs(store: Store) -> list[Run]:
+    return runs_of(store, "benchmark")
+
+
+def runs_of(store: Store, *kinds: str) -> list[Run]:
     """Of the experiment that is set, or else of all; the one that was last asked for first."""
     experiment = store.chosen_experiment()
     scope = [experiment.experiment_id] if experiment else None
-    runs = store.search(f"tags.`{schema.KIND}` = 'benchmark'", scope)
+    runs = [
+        run for kind in kinds for run in store.search(f"tags.`{schema.KIND}` = '{kind}'", scope)
+    ]
     return sorted(
         runs, key=lambda run: -int(run.data.tags.get(schema.LAST_CALL, run.info.start_time))
     )
 
 
 def latest_text(store: Store, run: Run) -> str:
-    """Which benchmark was taken for want of a run id."""
+    """Which run was taken for want of a run id."""
+    kind = "benchmark" if run.data.tags[schema.KIND] == "benchmark" else "search for alternatives"
     name, user = (
         store.client.get_experiment(run.info.experiment_id).name,
         run.data.tags.get("mlflow.user"),
     )
     scope = "" if store.chosen_experiment() else " No experiment is set, so all were searched."
     return (
-        f"Reading the latest benchmark: {run.info.run_id}, of '{run.data.tags[schema.DATASET]}', "
+        f"Reading the latest {kind}: {run.info.run_id}, of '{run.data.tags[schema.DATASET]}', "
         f"in the experiment '{name}'{f', by {user}' if user else ''}.{scope}"
     )
 

@@ -1,5 +1,6 @@
 """Writing a `promotion` run, and registering its model in the MLflow Model Registry."""
 
+import json
 import re
 import tempfile
 from collections.abc import Mapping
@@ -34,6 +35,10 @@ class Release:
     params: Mapping[str, Any]
     metrics: Mapping[str, float]
     tags: Mapping[str, Any]
+
+
+def resolved_params(spec: Mapping[str, Any]) -> dict[str, str]:
+    return {f"resolved.{k}": v if isinstance(v, str) else json.dumps(v) for k, v in spec.items()}
 
 
 def check_name(name: str) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 VERSION = 1
 
 # Tags of every run.
-KIND = "fairops.kind"  # benchmark, model, search, trial, analysis, promotion or audit
+KIND = "fairops.kind"  # benchmark, model, search, alternatives, trial, analysis, promotion, audit
 SCHEMA = "fairops.schema"
 KEY = "fairops.key"  # a hash of the work that the run stands for; it is what resumes
 PARENT = "mlflow.parentRunId"
@@ -43,12 +43,20 @@ FAILURE = "fairops.failure"  # why a run is FAILED
 FAIRNESS_WEIGHT = "fairops.fairness_weight"  # absent where the method has none
 FAMILY = "fairops.family"  # shared by models that differ in their fairness weight alone
 
+# Tags of searches for alternatives, beside those of searches.
+OUTCOMES_DIGEST = "fairops.outcomes_digest"  # of the labels alone; with the next, it knows the rows
+FILES_DIGEST = "fairops.files_digest"
+LOOK = "fairops.look"  # a hash of the search, set just before it reads the reserved rows
+CERTIFIED = "fairops.certified"  # on the promotion and the version too
+CANDIDATE_FAMILY = "fairops.candidate_family"  # of its trials
+
 # Tags of analyses.
 BENCHMARKS = "fairops.benchmarks"  # the run ids that it read, joined by commas
 
 # Tags of promotions and of the versions that they register, beside the model's own flags.
 BENCHMARK = "fairops.benchmark"  # the run id
 MODEL_RUN = "fairops.model_run"
+ALTERNATIVES = "fairops.alternatives"  # the run id, in place of those two
 BEST_OF = "fairops.best_of"  # how many models the metrics chose among; absent if chosen by name
 
 # Tags of audits, beside MODEL_URI.
@@ -84,6 +92,13 @@ CHOICES = "choices.json"  # what each fold's inner validation chose
 TRIALS = "trials.json"
 HEAT_MAPS = "heat_maps.png"
 BEST = "best.json"
+
+# Artifacts of a search for alternatives, beside its trials.json and the certified model and card.
+REPORT = "report.html"
+CERTIFICATE = "certificate.json"
+RESERVED_ROWS = "reserved.parquet"  # as PREDICTIONS, with `trial` in place of `fold`
+INCUMBENT = "incumbent"  # a model's folder
+RESERVED = "reserved/"  # its metrics: `reserved/<key>` of the chosen model, and `incumbent/<key>`
 
 
 def stored_metrics(metrics: Mapping[str, float], columns: Sequence[str]) -> dict[str, float]:

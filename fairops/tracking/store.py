@@ -16,7 +16,7 @@ from urllib.parse import urlparse
 from urllib.request import url2pathname
 
 import mlflow
-from mlflow.entities import Experiment, Metric, Param, Run, RunTag
+from mlflow.entities import Experiment, Metric, Param, Run, RunTag, ViewType
 from mlflow.exceptions import MlflowException
 from sqlalchemy.event import listen
 from sqlalchemy.exc import SQLAlchemyError
@@ -37,6 +37,7 @@ STORE_FAULTS = (MlflowException, SQLAlchemyError, OSError)
 _WAY_OUT = "Correct MLFLOW_TRACKING_URI, or unset it to use mlflow.db in this folder."
 _LONGEST_VALUE = 5000
 _NOT_FOUND = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE")
+_SEARCHES = ("search", "alternatives")
 _PROJECT_TAGS = ("mlflow.project.entryPoint", "mlflow.source.name")
 
 
@@ -67,7 +68,7 @@ class DamagedArtifact(InputError):
             if folder and not folder.exists()
             else ""
         )
-        command = "search" if run.data.tags.get(schema.KIND) == "search" else "benchmark"
+        command = "search" if run.data.tags.get(schema.KIND) in _SEARCHES else "benchmark"
         super().__init__(
             f"Run {run.info.run_id} ({run.info.run_name}) is incomplete: {self.reason}.{moved} "
             f"Repeat the {command}'s command to make it again."
@@ -155,12 +156,15 @@ class Store:
         except STORE_FAULTS as error:
             raise store_failed(error) from error
 
-    def search(self, filter: str, experiment_ids: Sequence[str] | None = None) -> list[Run]:
+    def search(
+        self, filter: str, experiment_ids: Sequence[str] | None = None, deleted_too: bool = False
+    ) -> list[Run]:
         """All the runs that match, newest first."""
+        view = ViewType.ALL if deleted_too else ViewType.ACTIVE_ONLY
         if experiment_ids is None:
-            experiment_ids = [e.experiment_id for e in _pages(self.client.search_experiments)]
+            experiment_ids = [e.experiment_id for e in _pages(self.client.search_experiments, view)]
         order = ["attributes.start_time DESC"]
-        return _pages(self.client.search_runs, list(experiment_ids), filter, order_by=order)
+        return _pages(self.client.search_runs, list(experiment_ids), filter, view, order_by=order)
 
     def children(self, parent: Run) -> list[Run]:
         filter = f"tags.`{schema.PARENT}` = '{parent.info.run_id}'"

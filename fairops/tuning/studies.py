@@ -3,6 +3,7 @@ leaves no trial half-done, and the study alone says what remains."""
 
 import json
 import uuid
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,7 +14,7 @@ import numpy as np
 import optuna
 import sqlalchemy
 from optuna import distributions
-from optuna.exceptions import OptunaError
+from optuna.exceptions import ExperimentalWarning, OptunaError
 from optuna.trial import FrozenTrial, TrialState
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -109,7 +110,7 @@ def _open_storage(url: str) -> optuna.storages.RDBStorage:
 
 
 @contextmanager
-def _reporting_faults() -> Iterator[None]:
+def reporting_faults() -> Iterator[None]:
     try:
         yield
     except (OptunaError, SQLAlchemyError) as error:
@@ -175,15 +176,24 @@ class Study:
     url: str = field(repr=False)
 
     @classmethod
-    @_reporting_faults()
-    def start(cls, url: str, name: str, subject: dict[str, Any], notes: dict[str, Any]) -> "Study":
-        """Create the study, or open it if it is about the same `subject`. Hold its lock."""
-        direction = _direction(subject["metric"])
+    @reporting_faults()
+    def start(
+        cls, url: str, name: str, subject: dict[str, Any], notes: dict[str, Any], *others: str
+    ) -> "Study":
+        """Create the study, or open it if it is about the same `subject`. Hold its lock.
+
+        `others` are its objectives beside the subject's metric.
+        """
+        metrics = [subject["metric"], *others]
+        directions = list(map(_direction, metrics))
         found = optuna.create_study(
-            storage=_open_storage(url), study_name=name, direction=direction, load_if_exists=True
+            storage=_open_storage(url), study_name=name, directions=directions, load_if_exists=True
         )
         is_new = not found.user_attrs and not found.trials
-        if is_new and found.directions == [direction]:
+        if is_new and found.directions == directions:
+            if others:
+                with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
+                    found.set_metric_names(metrics)
             own = {"schema": schema.VERSION, "id": uuid.uuid4().hex, "subject": subject, **notes}
             found.set_user_attr(ATTRIBUTE, own)
         study = cls(found, url)
@@ -197,7 +207,7 @@ class Study:
         return study
 
     @classmethod
-    @_reporting_faults()
+    @reporting_faults()
     def load(cls, url: str, name: str) -> "Study":
         path = connection.sqlite_path(url)
         if path and not path.exists():
@@ -221,18 +231,18 @@ class Study:
             )
         return dict(about)
 
-    @_reporting_faults()
+    @reporting_faults()
     def note(self, **facts: Any) -> None:
         self.study.set_user_attr(ATTRIBUTE, self.about | facts)
 
-    @_reporting_faults()
+    @reporting_faults()
     def trials(self) -> dict[int, Trial]:
         stored = (
             trial.user_attrs.get(ATTRIBUTE) for trial in self.study.get_trials(deepcopy=False)
         )
         return {fields["cell"]: Trial(**fields) for fields in stored if fields}
 
-    @_reporting_faults()
+    @reporting_faults()
     def add(
         self, grid: Grid, cell: int, params: dict[str, Any], result: Validated | Failure
     ) -> Trial:

@@ -24,7 +24,12 @@ class Winner:
     @classmethod
     def of(cls, name: str, storage: str | None) -> "Winner":
         study = Study.load(storage_url(storage), name)
-        about, trials = study.about, study.trials()
+        if "grid" not in (about := study.about):
+            raise InputError(
+                f"The study '{name}' is of `fairops alternatives`, and has no settings to "
+                "benchmark. To register its model, use `fairops promote`."
+            )
+        trials = study.trials()
         best = best_of(trials, about["subject"]["metric"])
         if best is None:
             raise InputError(

@@ -1,0 +1,67 @@
+"""`fairops alternatives`"""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from fairops.cli.options import DataOption, DatasetOption, train, with_flags
+from fairops.cli.output import JsonFlag, console, figure_table, print_json
+from fairops.errors import counted, number
+from fairops.options import CertificateOptions, DataOptions, Execution, PolicyOptions
+
+if TYPE_CHECKING:
+    from fairops.commands.alternatives_result import AlternativesResult
+
+
+def _text(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, show_default=False)
+
+
+@with_flags(DataOptions, PolicyOptions, CertificateOptions, Execution)
+def alternatives(
+    context: typer.Context,
+    dataset: DatasetOption = None,
+    data: DataOption = None,
+    incumbent: Annotated[
+        str | None,
+        _text(
+            "MODEL|YAML", "The model to beat: a suite's, or one's settings. Boosting by default."
+        ),
+    ] = None,
+    incumbent_score: Annotated[
+        str | None, _text("COL", "Or the column of your present model's scores.")
+    ] = None,
+    suite: Annotated[str | None, _text("NAME|YAML", "The suite that has the incumbent.")] = None,
+    grid: Annotated[str | None, _text("YAML", "Other settings of its learner to try.")] = None,
+    trials: Annotated[int | None, _text("N", "The most trials that this call adds.")] = None,
+    study: Annotated[str | None, _text("NAME", "A name for the study.")] = None,
+    out: Annotated[
+        str | None, _text("DIR", "Where the document goes; by default fairops-alternatives.")
+    ] = None,
+    as_json: JsonFlag = False,
+    **options: Any,
+) -> None:
+    """Search for a less discriminatory model, and certify it. The same command again resumes."""
+    from fairops.commands.alternatives import alternatives as run
+
+    result = train(run, context)
+    if as_json:
+        print_json(result.to_json())
+    else:
+        _show(result)
+
+
+def _show(result: "AlternativesResult") -> None:
+    out = console()
+    out.print(result.answer[0], style="bold")
+    out.print(*result.answer[1:], result.decision, sep="\n")
+    if result.chosen:
+        table = figure_table("reserved rows", "incumbent", "alternative")
+        for key, figures in result.side_by_side.iterrows():
+            table.add_row(str(key), *map(number, figures))
+        out.print("", table, "", sep="\n")
+    lines = [f"Study {result.study}: {counted(result.trained, 'trial')} trained by this call."]
+    if result.report:
+        lines += [f"Looks at the reserved rows: {result.looks}", f"Document: {result.report}"]
+    lines += [f"Register it: {result.next_command}"] * result.certified
+    out.print(*lines, result.ui_hint, sep="\n", soft_wrap=True)

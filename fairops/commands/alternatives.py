@@ -1,0 +1,224 @@
+"""`alternatives`: search for a less discriminatory model, and certify it on reserved rows."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from fairops.analysis.claims import RATIO, Terms
+from fairops.analysis.requirements import parse_requirements
+from fairops.commands.alternatives_result import AlternativesResult
+from fairops.commands.certifying import Job, certify
+from fairops.config import fingerprint
+from fairops.data.checks import policy_doubts
+from fairops.data.dataset import Dataset
+from fairops.data.loading import Data, as_dataset
+from fairops.data.problem import Problem
+from fairops.data.protocols import default_protocol, protocol_named
+from fairops.data.reserve import Reserve, outcomes_digest
+from fairops.errors import InputError, counted, warn
+from fairops.io.writing import replacing
+from fairops.methods.base import results_version
+from fairops.methods.fair_boosting import FairBoosting
+from fairops.methods.reweighing import Reweighing
+from fairops.options import CertificateOptions, DataOptions, Execution, PolicyOptions, takes
+from fairops.passwords import without_password
+from fairops.reporting.datasets import describe
+from fairops.reporting.review_text import looks_text
+from fairops.reporting.text import markdown_text
+from fairops.running import records
+from fairops.running.incumbent import DEFAULT, Incumbent, Learner, Scores
+from fairops.running.plan import data_marks, decision_digest
+from fairops.running.progress import note
+from fairops.running.runner import open_runner
+from fairops.running.suites import with_epochs
+from fairops.signals import stopping_cleanly
+from fairops.tracking import certificates, schema
+from fairops.tracking.benchmarks import log_inputs
+from fairops.tracking.connection import lock
+from fairops.tracking.parents import Parent, close_parent, open_parent
+from fairops.tracking.store import Store
+from fairops.tuning import candidates
+from fairops.tuning.front_study import FrontStudy
+from fairops.tuning.studies import DECISION, Study, storage_url
+
+
+@stopping_cleanly()
+@takes(DataOptions, PolicyOptions, CertificateOptions, Execution)
+def alternatives(
+    dataset: str | Path | Dataset | None = None,
+    *,
+    data: Data | None = None,
+    incumbent: Any = None,
+    incumbent_score: str | None = None,
+    suite: str | Path | None = None,
+    grid: str | Path | None = None,
+    trials: int | None = None,
+    study: str | None = None,
+    out: str | Path | None = None,
+    **options: Any,
+) -> AlternativesResult:
+    """`fairops alternatives`, with the same options.
+
+    `incumbent` may also be a scikit-learn classifier, or a mapping of one model's settings.
+    """
+    if trials is not None and trials < 1:
+        raise InputError(f"--trials must be at least 1, not {trials}.")
+    execution, url = Execution.of(options), storage_url(options.get("storage"))
+    given = {"incumbent": incumbent, "incumbent_score": incumbent_score, "suite": suite}
+    job = _job(dataset, data, given | {"grid": grid, "study": study}, options)
+    subject = _subject(job)
+    name = study or f"{job.dataset.name}-alternatives-{fingerprint(subject)[:8]}"
+    folder = Path(out or "fairops-alternatives").expanduser().absolute()
+    with open_runner(execution) as runner:
+        search = job.search(runner)
+        search.check()
+        with _writing_to(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+        store = Store.open()
+        if not job.dataset.is_bundled:
+            note(describe(job.dataset))
+        waiting = f"Another process is working on the study '{name}'. Waiting for it to end."
+        with store.writing(), lock(url, f"study {name}", waiting):
+            opened = Study.start(url, name, subject, {"dataset": job.dataset.name}, RATIO)
+            with open_parent(store, certificates.KIND, name, _tags(job, opened)) as parent:
+                front = FrontStudy(opened, parent, search)
+                trained, remaining = _work(job, front, trials, fingerprint(subject))
+                result = _result(parent, opened, trained, remaining, folder)
+                close_parent(parent, markdown_text(" ".join(result.answer)), not remaining)
+    for sentence in result.warnings:
+        warn(sentence)
+    return result
+
+
+def _job(
+    dataset: str | Path | Dataset | None,
+    data: Data | None,
+    own: dict[str, Any],
+    options: dict[str, Any],
+) -> Job:
+    """Everything is checked before anything is written."""
+    execution, deciding = Execution.of(options), PolicyOptions.of(options)
+    wanted, column = CertificateOptions.of(options), own["incumbent_score"]
+    of_models = {"incumbent": own["incumbent"], "suite": own["suite"], "epochs": execution.epochs}
+    for name in (name for name, value in of_models.items() if column and value is not None):
+        raise InputError(f"--{name} is for an incumbent that is fitted here, not for its scores.")
+    policy = deciding.policy(any_scale=bool(column))
+    needs = tuple(parse_requirements(wanted.require))
+    terms = Terms(wanted.metric, wanted.tolerance, needs, wanted.confidence)
+    loaded = as_dataset(dataset, data, options)
+    terms = terms.checked(loaded.intersections.columns, policy)
+    reserve = Reserve.of(loaded, wanted.reserve)
+    incumbent: Incumbent
+    if column:
+        incumbent, loaded = Scores.split_from(loaded, column)
+    else:
+        model = DEFAULT if own["incumbent"] is None else own["incumbent"]
+        incumbent = Learner.of(model, loaded, own["suite"])
+    if execution.epochs and isinstance(incumbent, Learner):
+        incumbent = Learner(incumbent.name, *with_epochs([incumbent.method], execution.epochs))
+    inner_split = protocol_named(default_protocol(loaded)).inner_split
+    everything = Problem.of(loaded, execution.seed, inner_split, policy)
+    training = everything.take(reserve.searched, execution.seed)
+    if isinstance(incumbent, Scores):
+        incumbent = incumbent.fitted(reserve.searched, training, bool(deciding.stated()))
+    settings = candidates.other_settings(candidates.learner_of(incumbent), own["grid"])
+    for doubt in policy_doubts(training, loaded, bool(deciding.stated())):
+        warn(doubt)
+    typed = {key: _typed(value) for key, value in own.items()} | wanted.model_dump(mode="json")
+    typed |= {"epochs": execution.epochs, "seed": execution.seed}
+    typed |= {"storage": execution.storage and without_password(execution.storage)}
+    source = loaded.source or {"data": "<a DataFrame>"} | DataOptions.of(options).stated()
+    command = records.command_line("alternatives", source | deciding.stated() | typed)
+    return Job(loaded, reserve, everything, training, incumbent, settings, terms, command)
+
+
+def _typed(value: Any) -> Any:
+    """As it would be given on the command line, from any folder."""
+    if isinstance(value, str | Path) and Path(value).suffix.lower() in (".yaml", ".yml"):
+        return Path(value).expanduser().absolute()
+    return value if isinstance(value, str | Path | None) else "<given in Python>"
+
+
+def _subject(job: Job) -> dict[str, Any]:
+    """All that the result depends on, under the names that a refusal to resume gives."""
+    terms, settings = job.terms, [one.method.identity() for one in job.settings]
+    version = results_version([FairBoosting, Reweighing]) + candidates.VERSION
+    return {
+        "data": fingerprint(job.dataset.digest, data_marks(job.dataset)),
+        "incumbent": job.incumbent.digest,
+        "grid": fingerprint(settings),
+        "reserved rows": job.reserve.digest,
+        "metric": terms.metric,
+        "tolerance": terms.tolerance,
+        "requirements": sorted(map(str, terms.requirements)),
+        "confidence": terms.confidence,
+        DECISION: decision_digest(job.training),
+        "seed": str(job.training.seed),
+        "results version": str(version),
+    }
+
+
+def _tags(job: Job, study: Study) -> dict[str, Any]:
+    return {
+        schema.KEY: study.about["id"],
+        schema.DATASET: job.dataset.name,
+        schema.DATA_DIGEST: job.dataset.digest,
+        schema.OUTCOMES_DIGEST: outcomes_digest(job.dataset),
+        schema.FILES_DIGEST: job.dataset.files_digest or job.dataset.digest,
+        schema.POLICY: str(job.training.policy),
+        schema.STUDY: study.study.study_name,
+        schema.STORAGE: without_password(study.url),
+    }
+
+
+def _work(job: Job, front: FrontStudy, most: int | None, look: str) -> tuple[int, int]:
+    """The trials that this call adds, and those that then remain."""
+    parent, terms = front.parent, job.terms
+    if parent.was_complete:
+        return 0, 0
+    params = {"dataset": job.dataset.name, "incumbent": job.incumbent.name, "metric": terms.metric}
+    numbers = {"tolerance": terms.tolerance, "confidence": terms.confidence}
+    log_inputs(parent, job.dataset, params | numbers | {"seed": job.training.seed})
+    front.study.note(run_id=parent.run_id)
+    trained, tried = front.run(most), front.tried()
+    if not (remaining := front.search.trials - len(tried)):
+        certify(job, front.search, tried, parent, look)
+    return trained, remaining
+
+
+def _result(
+    parent: Parent, study: Study, trained: int, remaining: int, folder: Path
+) -> AlternativesResult:
+    """Read back from the store, so that a repeat gives the same."""
+    store, run = parent.store, parent.store.get_run(parent.run_id)
+    call: dict[str, Any] = {"run_id": parent.run_id, "trained": trained, "remaining": remaining}
+    call |= {"study": study.study.study_name, "storage": without_password(study.url)}
+    call |= {"ui_hint": store.ui_hint(run), "looks": certificates.count_looks(store, run.data.tags)}
+    if remaining:
+        answer = (
+            f"The search is unfinished, with {counted(remaining, 'trial')} left, and has not read "
+            "the reserved rows. The same command continues."
+        )
+        incumbent = {"name": run.data.params["resolved.incumbent"], "metrics": {}}
+        return AlternativesResult.of(call | {"answer": [answer], "incumbent": incumbent})
+    files = {name: store.artifact(run, name) for name in (schema.REPORT, schema.CERTIFICATE)}
+    with _writing_to(folder):
+        for name, content in files.items():
+            with replacing(folder / name) as draft:
+                draft.write_bytes(content)
+    stored = json.loads(files[schema.CERTIFICATE])
+    if call["looks"] > 1:
+        stored["warnings"].append(looks_text(call["looks"], stored["terms"]["confidence"]))
+    return AlternativesResult.of(stored | call | {"report": folder / schema.REPORT})
+
+
+@contextmanager
+def _writing_to(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {folder}: {error.strerror}. Give another --out."
+        ) from None

@@ -1,0 +1,68 @@
+"""`promote` for a search for alternatives: its model is registered as it was tested."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from fairops.errors import InputError, RunError, warn
+from fairops.reporting.review_text import looks_text
+from fairops.reporting.text import markdown_text
+from fairops.tracking import certificates, models, registry, schema
+from fairops.tracking.store import Store
+
+
+def promote_certified(
+    store: Store, run: Any, name: str, choosing: Sequence[str], dataset: str | None
+) -> dict[str, Any]:
+    """The fields of its `Promotion`. `choosing` are the options that only a benchmark can take."""
+    run_id, own = run.info.run_id, run.data.tags
+    if choosing:
+        raise InputError(
+            f"Run {run_id} is a search for alternatives, whose one certified model is registered "
+            f"as it is. Leave --{choosing[0]} out."
+        )
+    if dataset not in (None, own[schema.DATASET]):
+        raise InputError(f"Run {run_id} is of '{own[schema.DATASET]}', not of '{dataset}'.")
+    certificate = certificates.read_certificate(store, run)
+    if not (chosen := certificate["chosen"]):
+        raise RunError(
+            f"The search {run_id} certified no model, so nothing was registered. "
+            f"{certificate['answer'][0]} To register a benchmark's model, give its run id."
+        )
+    model = models.load_model(models.model_uri(run_id))
+    # Later searches count too: this one may be promoted because it came out best.
+    looks = certificates.count_looks(store, own)
+    counted = looks_text(looks, certificate["terms"]["confidence"])
+    first, rest = store.artifact(run, schema.CARD).decode().split("\n\n", 1)
+    card = "\n\n".join([f"# {markdown_text(name)}", first, markdown_text(counted), rest])
+    tags = {key: own[key] for key in (schema.DATASET, schema.DATA_DIGEST, schema.CERTIFIED)}
+    tags |= {schema.ALTERNATIVES: run_id, schema.MODEL: chosen["name"]}
+    tags |= {schema.METHOD: chosen["settings"]["method"], schema.POLICY: str(model.policy)}
+    tags |= {schema.OPTIMISTIC: False, schema.READS_GROUPS: False}
+    params, metrics = (
+        registry.resolved_params(chosen["settings"]),
+        certificates.stored_metrics(certificate),
+    )
+    notes = {"label": certificate["label"]}
+    release = registry.Release(name, model, card, notes, params, metrics, tags)
+    promotion_id, version = registry.register(store, release)
+    for warning in [*certificate["warnings"], *[counted] * (looks > 1)]:
+        warn(warning)
+    return {
+        "model": chosen["name"],
+        "model_uri": registry.registered_uri(name, version),
+        "name": name,
+        "version": version,
+        "run_id": promotion_id,
+        "benchmark_id": run_id,
+        "reason": f"certified as less discriminatory than {certificate['incumbent']['name']}",
+        "best_of": None,
+        "optimistic": False,
+        "reads_groups": False,
+        "metrics": {k: math.nan if v is None else v for k, v in chosen["metrics"].items()},
+        "refit_metrics": {},
+        "card": card,
+        "policy": model.policy,
+        "certified": True,
+        **{key: certificate[key] for key in ("favorable", "groups", "decision")},
+    }

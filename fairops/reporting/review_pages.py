@@ -1,0 +1,84 @@
+"""A search for alternatives as one document, and its certified model's card."""
+
+import json
+
+from fairops.analysis.changes import changes
+from fairops.errors import listing, number
+from fairops.reporting import audit_findings, review_text
+from fairops.reporting.card import handling
+from fairops.reporting.datasets import positive_share
+from fairops.reporting.explanation import CAVEAT, is_clear, largest_parts
+from fairops.reporting.html import embed, render
+from fairops.reporting.review import Review
+from fairops.reporting.text import markdown_bullets, markdown_table, markdown_text, p_text
+
+
+def document(review: Review) -> str:
+    from fairops.reporting.plots.front import front_plot
+
+    verdict = review.verdict
+    return render(
+        "alternatives.html.j2",
+        review=review,
+        text=review_text,
+        findings=audit_findings.findings(review.audit),
+        changes=changes(verdict.incumbent, verdict.shown.rows) if verdict.shown else [],
+        front=embed(front_plot(review), "Each candidate's impact ratio and utility"),
+        positive_share=positive_share(review.dataset),
+        p_text=p_text,
+        is_clear=is_clear,
+        largest_parts=largest_parts,
+        caveat=CAVEAT,
+    )
+
+
+def card_body(review: Review) -> str:
+    """All but its title and the count of looks, which are those of the promotion."""
+    chosen, incumbent, model = review.verdict.chosen, review.verdict.incumbent, review.model
+    assert chosen
+    assert model
+    data, terms, plain = review.dataset, review.terms, markdown_text
+    claims = [
+        [plain(row.claim), row.measured, row.bound, row.needed]
+        for row in review_text.claim_rows(chosen.claims, terms)
+    ]
+    metrics = [
+        [plain(key), *(number(float(own.value(key))) for own in (incumbent, chosen.rows))]
+        for key in review.compared_metrics
+    ]
+    groups = [
+        [
+            plain(f"{one.column}: {one.group}" if one.column else one.group),
+            *(f"{one.rows:,}", f"{one.before:.1%}", f"{one.after:.1%}"),
+            *(f"{one.gained:,}", f"{one.lost:,}"),
+        ]
+        for one in changes(incumbent, chosen.rows)
+    ]
+    use = [
+        f"Fitted to {review.rows - review.reserved_rows:,} rows of {data.name}, and not refitted.",
+        f"Label: {data.labels.name}. Prediction 1 means '{data.classes[1]}', and 0 means "
+        f"'{data.classes[0]}'.",
+        f"It predicts 1 where the score is above {model.policy.threshold:g}, a cut that was set to "
+        f"select {review.share:.1%}.",
+        f"Inputs: {listing((column.name for column in model.columns), 100)}.",
+        *handling(model.predictor),
+    ]
+    origin = [f"Command: {review.command}", *(f"{k}: {v}" for k, v in review.origin.items())]
+    origin.append(f"Settings: {json.dumps(chosen.tried.settings, ensure_ascii=False)}")
+    blocks = [
+        plain(" ".join(review_text.answer(review))),
+        plain(f"The incumbent is {review.incumbent.name}. {review.decision}"),
+        "## Certificate",
+        markdown_table(["Claim", "Measured", "One-sided bound", "Needed"], claims),
+        markdown_bullets(review_text.assumptions(review)),
+        "## Limits",
+        markdown_bullets([*review_text.cautions(review), *review_text.limits(review)]),
+        "## On the reserved rows",
+        markdown_table(["Metric", "Incumbent", "This model"], metrics),
+        markdown_table(["Group", "Rows", "Selected before", "Now", "Gain", "Lose"], groups),
+        "## Data and use",
+        markdown_bullets(use),
+        "## Origin",
+        markdown_bullets(origin),
+    ]
+    return "\n\n".join(blocks) + "\n"

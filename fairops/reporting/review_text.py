@@ -1,0 +1,284 @@
+"""A search for alternatives in plain sentences. They give no legal verdict."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fairops.analysis.claims import RATIO, Claim, Terms
+from fairops.analysis.requirements import Requirement
+from fairops.analysis.sequence import POWER, Tried
+from fairops.errors import counted, listing, number
+from fairops.metrics import Predictions, metric_named, split_key
+from fairops.model.policy import Policy
+from fairops.reporting.audit_findings import is_under
+from fairops.reporting.review import Review
+
+IN_SAMPLE = (
+    "If the incumbent's scores come from a model that was fitted on these rows, it looks more "
+    "useful than it is, and a real alternative can be missed. Use rows that it never saw, or "
+    "give its learner as --incumbent."
+)
+_FEW_SCORES, _NOTABLE_FALL = 20, 0.02
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:g}%"
+
+
+def metric_name(key: str) -> str:
+    """As it reads inside a sentence."""
+    name, column = metric_named(key).name, split_key(key)[1]
+    name = name if name.startswith(("AUC", "FU", "Brier")) else name.lower()
+    return f"{name} by {column}" if column else name
+
+
+def demands(terms: Terms) -> str:
+    """What is claimed of an alternative."""
+    others = f", and it meets {listing(terms.requirements)}" * bool(terms.requirements)
+    return (
+        f"its impact ratio is higher than the incumbent's, and its {metric_name(terms.metric)} is "
+        f"less than {terms.tolerance:g} worse{others}"
+    )
+
+
+def _compared(terms: Terms, before: dict[str, float], after: dict[str, float]) -> str:
+    ratio, utility = (
+        f"{number(after[key])} against the incumbent's {number(before[key])}"
+        for key in (RATIO, terms.metric)
+    )
+    utility = utility.replace("the incumbent's ", "")
+    return f"impact ratio is {ratio}, and its {metric_name(terms.metric)} {utility}"
+
+
+def answer(review: Review) -> list[str]:
+    """Three sentences: what was found, the evidence, and what follows."""
+    verdict, terms = review.verdict, review.terms
+    tried, shown = counted(len(verdict.ranking.candidates), "candidate"), verdict.shown
+    evidence = f"None of the {tried} could be tested: each failed, or selected another share."
+    if shown:
+        keys = RATIO, terms.metric, "selection_rate"
+        before, after = verdict.incumbent.measure(*keys), shown.rows.measure(*keys)
+        rows = f"On {review.reserved_rows:,} reserved rows that the search never saw"
+        evidence = (
+            f"{rows}, its {_compared(terms, before, after)}, while it selects "
+            f"{after['selection_rate']:.1%} of them against {before['selection_rate']:.1%}."
+        )
+    if verdict.chosen:
+        return [
+            f"A less discriminatory alternative is certified: “{verdict.chosen.tried.name}”.",
+            evidence,
+            f"With {percent(terms.confidence)} confidence, {demands(terms)}.",
+        ]
+    if shown:
+        evidence = (
+            f"Of {tried}, “{shown.tried.name}” was the likeliest to pass, but "
+            f"{review.reserved_rows:,} reserved rows do not show that "
+            f"{_failures(shown.claims, terms)}: there its {_compared(terms, before, after)}."
+        )
+        if verdict.bar is None:
+            evidence = (
+                f"No protected column has two groups with {review.audit.min_group:,} of the "
+                f"{review.reserved_rows:,} reserved rows, so none of the {tried} could pass."
+            )
+    if verdict.outcome == "none found":
+        return [
+            "No less discriminatory alternative was found.",
+            evidence,
+            "That does not prove that there is none: other methods, inputs or a wider tolerance "
+            "may give one.",
+        ]
+    needed = verdict.rows_needed(review.rows)
+    return [
+        "There are too few rows to tell whether a less discriminatory alternative exists"
+        + (
+            f": it would take roughly {needed:,}, and there are {review.rows:,}." if needed else "."
+        ),
+        evidence,
+        _hope(review),
+    ]
+
+
+def _hope(review: Review) -> str:
+    promising = [one for one in review.verdict.ranking.front if one.is_promising]
+    if not promising:
+        return (
+            "So few rows could not certify even a model that lost nothing, so this is no evidence "
+            "that the incumbent is the best available."
+        )
+    before, best = review.incumbent.metrics[RATIO], promising[-1].metrics[RATIO]
+    return (
+        f"In validation, {counted(len(promising), 'candidate')} met the claims on average, with an "
+        f"impact ratio of up to {number(best)} against {number(before)}, but that may be luck."
+    )
+
+
+def _failures(claims: Sequence[Claim], terms: Terms) -> str:
+    words = {
+        "utility": f"it loses less than {terms.tolerance:g} of {metric_name(terms.metric)}",
+        "ratio": "its impact ratio is higher",
+    }
+    failed = (words.get(c.kind, f"it meets {c.about}") for c in claims if not c.holds)
+    return ", or that ".join(dict.fromkeys(failed))
+
+
+class ClaimRow(NamedTuple):
+    claim: str
+    measured: str
+    bound: str
+    needed: str
+    holds: bool
+
+
+def claim_rows(claims: Sequence[Claim], terms: Terms) -> list[ClaimRow]:
+    """Of the pairs of groups in a protected column, only the one that came nearest to failing."""
+    nearest: dict[tuple[str, str | None], Claim] = {}
+    for claim in claims:
+        known = nearest.setdefault((claim.about, claim.column), claim)
+        if not (claim.bound >= known.bound or math.isnan(known.bound)):
+            nearest[claim.about, claim.column] = claim
+    return [_claim_row(claim, terms) for claim in nearest.values()]
+
+
+def _claim_row(claim: Claim, terms: Terms) -> ClaimRow:
+    pair = f"{claim.column}: “{claim.group}” over “{claim.versus}”" if claim.column else ""
+    # What is shown is `start` plus the margin, turned round where lower is better.
+    side, start, sign = 1, 0.0, "+"
+    if claim.kind == "utility":
+        side = metric_named(claim.about).merit(1)
+        text, start = f"Change in {metric_name(claim.about)}", -side * terms.tolerance
+    elif claim.kind == "ratio":
+        text = f"Gain in impact ratio{', ' * bool(pair)}{pair}"
+    else:
+        side = 1 if Requirement.parse(claim.about).comparison.startswith(">") else -1
+        text, start, sign = f"{claim.about}{', ' * bool(pair)}{pair}", claim.target, ""
+    measured, bound = (
+        "–" if math.isnan(value) else f"{start + side * value:{sign}.4f}".replace("-", "−")
+        for value in (claim.margin, claim.bound)
+    )
+    needed = f"{'above' if side > 0 else 'below'} {start:zg}".replace("-", "−")
+    return ClaimRow(text, measured, bound, needed, claim.holds)
+
+
+def fate(review: Review, tried: Tried) -> str:
+    """What became of a candidate."""
+    verdict = review.verdict
+    if tested := next((one for one in verdict.tested if one.tried is tried), None):
+        return "certified" if tested is verdict.chosen else "passed" if tested.passed else "failed"
+    if tried.excluded:
+        return tried.excluded
+    return "on the front; not tested" if tried in verdict.ranking.front else ""
+
+
+def looks_text(looks: int, confidence: float) -> str:
+    if looks < 2:
+        return "This is the first search in this store to read reserved rows of this table."
+    risk = min(round(looks * (1 - confidence), 6), 1)
+    return (
+        f"{looks} different searches have read reserved rows of this table. Each may be wrong "
+        f"{percent(round(1 - confidence, 6))} of the time, so the chance that one of them "
+        f"certifies falsely is up to {percent(risk)}. Report them all, or certify on new rows."
+    )
+
+
+def cautions(review: Review) -> list[str]:
+    """What a reader of the answer must know too. The count of looks is given apart."""
+    found = [*review.dataset.warnings, *_of_scores(review), *_unjudged(review.verdict.incumbent)]
+    chosen, incumbent = review.verdict.chosen, review.verdict.incumbent
+    if not chosen:
+        return found
+    if is_under(ratio := float(chosen.rows.value(RATIO))):
+        found.append(
+            f"The alternative's impact ratio, {number(ratio)}, is still under the 0.8 that the "
+            "four-fifths convention takes as a sign of concern."
+        )
+    before, after = (float(own.value("selection_rate")) for own in (incumbent, chosen.rows))
+    if Policy(select=before).misses(after):
+        found.append(
+            f"On the reserved rows the alternative selects {after:.1%} and the incumbent "
+            f"{before:.1%}. Selecting more raises an impact ratio by itself, so compare with care."
+        )
+    for column in incumbent.groups.columns:
+        before, after = (float(own.value(f"{RATIO}[{column}]")) for own in (incumbent, chosen.rows))
+        if after < before - _NOTABLE_FALL:
+            found.append(
+                f"By {column} alone the impact ratio falls, from {number(before)} to "
+                f"{number(after)}. The certificate is about the lowest over the columns."
+            )
+    return found
+
+
+def _of_scores(review: Review) -> Iterator[str]:
+    if review.given:
+        yield IN_SAMPLE
+        if review.given.distinct < _FEW_SCORES and metric_named(review.terms.metric).needs_scores:
+            yield (
+                f"The incumbent's scores have only {review.given.distinct} values, which lowers "
+                f"its {metric_name(review.terms.metric)} and favours the alternatives. Give finer "
+                "scores, or compare decisions with --metric accuracy."
+            )
+
+
+def _unjudged(rows: Predictions) -> Iterator[str]:
+    small = [
+        f"{column} “{groups.names[code]}” ({groups.sizes[code]:,})"
+        for column, groups in rows.groups.by_column.items()
+        for code in np.flatnonzero(~groups.judged)
+    ]
+    if small:
+        yield (
+            "These groups have too few reserved rows to be judged, so the impact ratio and the "
+            f"tests leave them out: {listing(small, 8)}."
+        )
+
+
+def assumptions(review: Review) -> list[str]:
+    roles, level = review.dataset.roles, percent(review.terms.confidence)
+    units = f"values of {roles['id']}" if "id" in roles else "rows"
+    found = [
+        f"The reserved {units} are independent of one another, and like those that the model will "
+        "decide on." + " They are the latest, so this speaks of that period." * ("time" in roles),
+        "The candidates, their cuts and the order of the tests were fixed before the reserved "
+        "rows were read, and the tests stop at the first failure. So each test can be at the full "
+        f"{level}, however many candidates were tried.",
+        "The bounds come from a paired bootstrap, and are approximate where a group has few rows.",
+        "It holds for this fitted model and its cut. A refit is another model.",
+        "Only the claims are certified. The measured gain is an estimate, and flatters the chosen "
+        "model a little, since it was the last to pass.",
+    ]
+    if not review.given:
+        found.append(
+            "The incumbent was fitted here, on the same rows as the candidates. To compare with "
+            "the very model that is in use, give its scores as --incumbent-score."
+        )
+    return found
+
+
+def limits(review: Review) -> list[str]:
+    columns = review.dataset.intersections.columns
+    apart = ", each alone and not in combination" * (len(columns) > 1)
+    found = [
+        f"“Less discriminatory” means a higher impact ratio by {' and by '.join(columns)}{apart}. "
+        "Other traits were not examined, and other measures of fairness may worsen.",
+        "The outcomes are taken as true. If they carry past bias, or are known only for those who "
+        "were once selected, both models and this test inherit that.",
+        "Only the listed candidates were tried, on the inputs that the table has.",
+        "No candidate reads a protected column to decide, but fair boosting and reweighing use "
+        "the groups in training, and other inputs can reveal them. Some uses forbid that.",
+        "Fair boosting moves scores near its cut, so its scores are less reliable as "
+        "probabilities, and its gain does not carry over to another cut.",
+        "This is statistical evidence and no legal verdict. Whether the tolerance is reasonable "
+        "is for the reader to judge.",
+    ]
+    if review.verdict.growth_needed:
+        found.append(
+            f"The rows that it would take are those for an {POWER:.0%} chance of a certificate, if "
+            "validation's figures hold. From a small table, that can be off several times over."
+        )
+    if review.is_tuned:
+        found.append(
+            "Fair boosting's default settings were chosen on this bundled dataset, some reserved "
+            "rows included, which flatters it a little here."
+        )
+    return found
