@@ -12,6 +12,7 @@ from hypothesis import settings
 import fairops
 from fairops.tracking.connection import resolved
 from fairops.tracking.store import Store
+from tests.commands import small_search
 from tests.commands.processes import Command
 from tests.commands.work import Gate, benchmark, search, write_inputs, write_networks
 from tests.support import free_port, tracking_server
@@ -23,6 +24,7 @@ for name in ("MLFLOW_TRACKING_URI", "MLFLOW_RUN_ID", "MLFLOW_EXPERIMENT_ID"):
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+small_search.shrink()
 
 
 # They start servers, a browser or processes of their own, or compile many networks.

@@ -32,7 +32,7 @@ class Change(NamedTuple):
 
 
 def changes(incumbent: Predictions, other: Predictions) -> list[Change]:
-    """For everyone, and then for each group of each protected column."""
+    """For everyone, for each group of each protected column, and for their intersections."""
     favorable, weights = incumbent.policy.favorable, incumbent.row_weights
     before, after, good = (
         values == favorable for values in (incumbent.decisions, other.decisions, incumbent.labels)
@@ -45,7 +45,8 @@ def changes(incumbent: Predictions, other: Predictions) -> list[Change]:
         return Change(column, name, judged, int(rows.sum()), old, new, *counts)
 
     found = [among(np.ones(len(before), bool), None, "everyone", True)]
-    for column, groups in incumbent.groups.by_column.items():
+    crossed = {" × ".join(incumbent.groups.columns): incumbent.groups}
+    for column, groups in (incumbent.groups.by_column | crossed).items():
         for code in np.flatnonzero(groups.sizes):
             name, judged = groups.names[code], bool(groups.judged[code])
             found.append(among(groups.codes == code, column, name, judged))

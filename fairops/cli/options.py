@@ -25,6 +25,7 @@ _PANELS: tuple[tuple[type[Options], str], ...] = (
     (GroupOptions, "Comparing groups"),
     (DataOptions, "Data"),
 )
+_CERTIFICATE: tuple[type[Options], str] = CertificateOptions, "The certificate"
 
 _data = partial(typer.Option, rich_help_panel="Data", show_default=False)
 DatasetOption = Annotated[
@@ -45,10 +46,8 @@ DataOption = Annotated[
 def with_flags(*kinds: type[Options]) -> Callable[[F], F]:
     """Give a command's `**options` the flags of these classes."""
     parameters = []
-    panels = [
-        *_PANELS,
-        *((kind, "The certificate") for kind in kinds if kind is CertificateOptions),
-    ]
+    # An audit has options of these names too.
+    panels = [*_PANELS, *[_CERTIFICATE] * (CertificateOptions in kinds)]
     for parameter, info in flags(*kinds):
         is_data, repeats = parameter.name in DataOptions.model_fields, info.default in ((), {})
         plain = {int, float, bool} & {info.annotation, *get_args(info.annotation)}

@@ -38,8 +38,8 @@ def demands(terms: Terms) -> str:
     """What is claimed of an alternative."""
     others = f", and it meets {listing(terms.requirements)}" * bool(terms.requirements)
     return (
-        f"its impact ratio is higher than the incumbent's, and its {metric_name(terms.metric)} is "
-        f"less than {terms.tolerance:g} worse{others}"
+        f"its impact ratio is higher than the incumbent's, and it loses less than "
+        f"{terms.tolerance:g} of {metric_name(terms.metric)}{others}"
     )
 
 
@@ -149,7 +149,8 @@ def _claim_row(claim: Claim, terms: Terms) -> ClaimRow:
         side = metric_named(claim.about).merit(1)
         text, start = f"Change in {metric_name(claim.about)}", -side * terms.tolerance
     elif claim.kind == "ratio":
-        text = f"Gain in impact ratio{', ' * bool(pair)}{pair}"
+        own = f"{pair}, {number(claim.value)}," if pair else "The impact ratio"
+        text = f"{own} less the incumbent's impact ratio, {number(claim.target)}"
     else:
         side = 1 if Requirement.parse(claim.about).comparison.startswith(">") else -1
         text, start, sign = f"{claim.about}{', ' * bool(pair)}{pair}", claim.target, ""
@@ -168,7 +169,7 @@ def fate(review: Review, tried: Tried) -> str:
         return "certified" if tested is verdict.chosen else "passed" if tested.passed else "failed"
     if tried.excluded:
         return tried.excluded
-    return "on the front; not tested" if tried in verdict.ranking.front else ""
+    return "on the front" if tried in verdict.ranking.front else ""
 
 
 def looks_text(looks: int, confidence: float) -> str:
@@ -198,6 +199,13 @@ def cautions(review: Review) -> list[str]:
         found.append(
             f"On the reserved rows the alternative selects {after:.1%} and the incumbent "
             f"{before:.1%}. Selecting more raises an impact ratio by itself, so compare with care."
+        )
+    crossed = chosen.rows.confusion.of_judged(chosen.rows.confusion.impact_ratios)
+    if not is_under(ratio) and is_under(lowest := float(np.fmin.reduce(crossed))):
+        name = incumbent.groups.names[int(np.nanargmin(crossed))]
+        found.append(
+            f"Among combined groups, which the certificate does not cover, “{name}” have an impact "
+            f"ratio of {number(lowest)} under the alternative."
         )
     for column in incumbent.groups.columns:
         before, after = (float(own.value(f"{RATIO}[{column}]")) for own in (incumbent, chosen.rows))
@@ -265,7 +273,8 @@ def limits(review: Review) -> list[str]:
         "were once selected, both models and this test inherit that.",
         "Only the listed candidates were tried, on the inputs that the table has.",
         "No candidate reads a protected column to decide, but fair boosting and reweighing use "
-        "the groups in training, and other inputs can reveal them. Some uses forbid that.",
+        "the groups in training, and a model may narrow a gap by leaning on inputs that "
+        "reveal the group. Some uses forbid either.",
         "Fair boosting moves scores near its cut, so its scores are less reliable as "
         "probabilities, and its gain does not carry over to another cut.",
         "This is statistical evidence and no legal verdict. Whether the tolerance is reasonable "

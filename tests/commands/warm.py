@@ -15,10 +15,12 @@ from fairops.model.fitted import FittedModel
 from fairops.model.predictors import Constant
 from fairops.reporting.plots.grid_maps import heat_maps_png
 from fairops.tracking.models import save_model
+from tests.commands import small_search
 
 for module in (
     "alembic.command",
     "fairops.cli",
+    "fairops.commands.alternatives",
     "fairops.commands.pipeline",
     "mlflow.cli",
     "mlflow.store.tracking.sqlalchemy_store",
@@ -27,6 +29,7 @@ for module in (
     "sklearn.naive_bayes",
 ):
     import_module(module)
+small_search.shrink()
 sqlalchemy.orm.configure_mappers()
 storing._distributions()
 heat_maps_png(pd.DataFrame({"a": [1]}), np.ones(1), "auc")
