@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fairops.engine import noise
-from fairops.engine.backend import Tensor, materialize, tf
+from fairops.engine.backend import Tensor, materialize, on_gpu, tf
 from fairops.engine.game import Step
 from fairops.engine.shape import Shape
 
@@ -22,12 +22,20 @@ def _per_column(reduce: Callable[..., Tensor], values: Tensor, shape: Shape) -> 
     return tf.reshape(tf.gather(reduced, columns), values.shape)
 
 
+def _column_sums(values: Tensor, shape: Shape) -> Tensor:
+    if not on_gpu():
+        return _per_column(tf.math.unsorted_segment_sum, values, shape)
+    # A GPU adds a segment's terms in no fixed order, so training there would not repeat.
+    members = np.repeat(np.eye(len(shape.widths), dtype=np.float32), shape.widths, 0)
+    return tf.einsum("kc,fscr->fskr", members, tf.einsum("kc,fskr->fscr", members, values))
+
+
 def _softmax(step: Step, logits: Tensor) -> tuple[Tensor, Tensor]:
     """Each category's chance within its column, and its logarithm. Padding has no chance."""
     logits = tf.where(step.own_features < 0, _IMPOSSIBLE, logits)
     shifted = logits - _per_column(tf.math.unsorted_segment_max, logits, step.shape)
     odds = materialize(tf.exp(shifted))
-    scale = _per_column(tf.math.unsorted_segment_sum, odds, step.shape)
+    scale = _column_sums(odds, step.shape)
     return materialize(odds / scale), shifted - tf.math.log(scale)
 
 
@@ -54,9 +62,7 @@ def draw(step: Step, stream: str, logits: Tensor) -> Tensor:
         winners = speeds >= _per_column(tf.math.unsorted_segment_max, speeds, step.shape)
 
         def gradient(upstream: Tensor) -> Tensor:
-            return chances * (
-                upstream - _per_column(tf.math.unsorted_segment_sum, chances * upstream, step.shape)
-            )
+            return chances * (upstream - _column_sums(chances * upstream, step.shape))
 
         return materialize(tf.cast(winners, tf.float32)), gradient
 

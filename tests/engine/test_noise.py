@@ -45,3 +45,21 @@ def test_a_draw_follows_each_columns_softmax_and_never_picks_padding():
     np.testing.assert_allclose(
         rows.mean(1), [*softmax(logits[:3]), 0, *softmax(logits[4:])], atol=0.01
     )
+
+
+def test_on_a_gpu_draws_and_their_gradients_are_the_same_without_scattered_sums(monkeypatch):
+    own = np.array([0, 1, 2, -1, 3, 4], np.int32).reshape(1, 1, -1, 1)
+    logits, above = np.random.default_rng(0).normal(size=(2, 2, 3, 6, ROWS)).astype(np.float32)
+    at, logits = step((0, 1), own_features=own, shape=Shape(0, (4, 2), 2)), tf.constant(logits)
+
+    def loss_and_gradient():
+        with uncompiled(), tf.GradientTape() as tape:
+            tape.watch(logits)
+            rows = categories.draw(at, "x", logits)
+            loss = categories.cross_entropy(at, logits, tf.stop_gradient(rows)) + rows * above
+        return [loss, tape.gradient(loss, logits)]
+
+    expected = loss_and_gradient()
+    monkeypatch.setattr(categories, "on_gpu", lambda: True)
+    monkeypatch.setattr(tf.math, "unsorted_segment_sum", None)
+    np.testing.assert_allclose(loss_and_gradient(), expected, atol=1e-5)
