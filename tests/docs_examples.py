@@ -33,12 +33,15 @@ SMALLER = {
     r"fairops benchmark ": "--models Constant --protocol holdout --jobs 1",
     r"fairops search .*--method": "--grid few-steps.yaml --jobs 1",
     r"fairops search ": "--method boosting --grid few-trees.yaml --jobs 1",
+    # The tests' table is small, and the next command needs a certified model.
+    r"fairops alternatives ": "--incumbent few.yaml --tolerance 0.2 --confidence 0.51 --jobs 1",
     r"fairops synthesize ": "--set steps=2 --set pretraining=0 --set hidden=[8]",
 }
 SMALL_FILES = {
     "trees.yaml": "models: {Trees: {method: boosting, trees: 3}}",
     "stumps.yaml": "models: {Stumps: {method: boosting, trees: 3, leaves: 2}}",
     "few-trees.yaml": "{trees: 3, learning_rate: [0.5]}",
+    "few.yaml": "{method: boosting, trees: 10, learning_rate: 0.3}",
     "few-steps.yaml": "{steps: 10, learning_rate: [0.1]}",
 }
 

@@ -21,6 +21,7 @@ from typer.testing import CliRunner
 
 import fairops
 from fairops.cli import app
+from fairops.running.incumbent import Learner
 from fairops.running.suites import load_suite
 from fairops.tuning.grids import load_grid
 from tests.docs_examples import BLOCKS, DOCS, NOT_RUN, SMALL_FILES, blocks, commands, pages, smaller
@@ -160,6 +161,8 @@ def test_the_settings_files_load(page, run_ids):
         Path("example.yaml").write_text(text, encoding="utf-8")
         if re.search("^data:", text, re.MULTILINE):
             fairops.load_dataset("example.yaml")
+        elif re.search("^classifier:", text, re.MULTILINE):
+            Learner.of("example.yaml", fairops.load_dataset("german"), None)
         elif re.search("^models:", text, re.MULTILINE):
             load_suite("example.yaml", "german")
         else:

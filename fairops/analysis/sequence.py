@@ -38,6 +38,11 @@ class Tried:
         """Whether it meets every claim on average."""
         return all(claim.margin > 0 for claim in self.claims)
 
+    @property
+    def is_ruled_out(self) -> bool:
+        """Whether it misses a claim by more than twice what chance explains."""
+        return any(c.margin + 2 * (c.margin - c.bound) < 0 for c in self.claims)
+
 
 def judged(tried: Tried, own: Predictions, incumbent: Predictions, terms: Terms) -> Tried:
     """A candidate with its figures, from its and the incumbent's validation rows."""
@@ -99,15 +104,16 @@ class Ranking:
     def growth_needed(self) -> float | None:
         """How many times the reserved rows it would take to tell; None if these are enough.
 
-        They are too few where a promising candidate has less than an even chance, and where even
-        one that lost no utility at all would.
+        They are too few where a promising candidate has less than an even chance. They are also
+        where one that lost no utility at all would, unless validation rules every candidate out.
         """
-        if not self.front:
+        possible = [one for one in self.front if not one.is_ruled_out]
+        if not possible:
             return None
         tolerance = self.terms.tolerance
-        doubts = [one.claims[0].margin - one.claims[0].bound for one in self.front]
+        doubts = [one.claims[0].margin - one.claims[0].bound for one in possible]
         doubt = float(np.median(np.nan_to_num(doubts, nan=1)))
-        lossless = self.front[0].claims[0]._replace(margin=tolerance, bound=tolerance - doubt)
+        lossless = possible[0].claims[0]._replace(margin=tolerance, bound=tolerance - doubt)
         promising = [one.claims for one in self.front if one.is_promising]
         is_unlikely = promising and max(map(self.chance, promising)) < 0.5
         if not (is_unlikely or self.chance([lossless]) < 0.5):

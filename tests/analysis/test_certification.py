@@ -137,7 +137,7 @@ def test_too_few_rows_differs_from_none_found_and_says_how_many():
     def needed(strength, error=0.002):
         return Ranking([candidate(1, 0.9, 0.8, strength, error)], Terms(), 1).growth_needed()
 
-    assert needed(-1) is needed(2) is None
+    assert needed(-1) is needed(2) is needed(-4, 0.02) is None
     assert needed(1) == pytest.approx((Z + norm.ppf(0.8)) ** 2, rel=0.002)
     # So noisy that a model which lost nothing would fail: neither a poor nor a lucky one counts.
     lossless = (2 * (Z + norm.ppf(0.8))) ** 2
