@@ -82,9 +82,9 @@ class Verdict:
         )
 
     def rows_needed(self, rows: int) -> int | None:
-        """In place of the table's `rows`, rounded up to two digits."""
+        """In place of the table's `rows`, rounded up: to one digit if it is far more."""
         if not self.growth_needed or math.isinf(self.growth_needed):
             return None
         needed = rows * self.growth_needed
-        unit = 10 ** max(int(math.log10(needed)) - 1, 0)
+        unit = 10 ** max(int(math.log10(needed)) - (self.growth_needed < 5), 0)
         return math.ceil(needed / unit) * unit

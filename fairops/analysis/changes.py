@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.analysis.score_gaps import Gap, centred_contributions, score_gaps
-from fairops.metrics import Predictions
+from fairops.metrics import Predictions, divide
 from fairops.model.fitted import FittedModel
 from fairops.stats.margins import Pair, judged_pairs, pair_ratios
 
@@ -76,3 +76,15 @@ def gaps_between(
     wanted = {(column, names[column][group]) for column, group, _ in pairs}
     gaps = score_gaps(rows, scores, contributions)
     return {gap.column: gap for gap in gaps if (gap.column, gap.group) in wanted}
+
+
+def offsets(gap: Gap, favorable: int) -> dict[str, float]:
+    """The inputs that work for the group that is behind, as shares of all that works against it."""
+    against = {name: -part if favorable else part for name, part in gap.contributions.items()}
+    total = sum(part for part in against.values() if part > 0)
+    return {name: -part / total for name, part in against.items() if part < 0 < total}
+
+
+def wrongly_selected_share(rows: Predictions) -> float:
+    """Of those who are selected, as a lender's default rate is."""
+    return float(divide(rows.confusion.wrongly_selected, rows.value("selection_rate")))

@@ -41,6 +41,11 @@ class Terms:
                 f"--metric is how useful a model is, such as auc or accuracy, and {self.metric} "
                 f"compares groups. To demand a level of it, use --require."
             )
+        if self.tolerance >= metric_named(self.metric).bounds[1] / 2:
+            raise InputError(
+                f"--tolerance {self.tolerance:g} would let any model pass. It is in the metric's "
+                "own units: for one point of AUC or accuracy, give 0.01."
+            )
         for need in self.requirements:
             metric = metric_named(need.metric)
             if metric.compares_groups and metric.merit(_side(need)) < 0:

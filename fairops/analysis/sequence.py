@@ -78,11 +78,15 @@ class Ranking:
     def utility(self, tried: Tried) -> float:
         return metric_named(self.terms.metric).merit(tried.metrics[self.terms.metric])
 
+    @property
+    def eligible(self) -> list[Tried]:
+        return [one for one in self.candidates if one.claims and not one.excluded]
+
     @cached_property
     def front(self) -> list[Tried]:
         """Those that no other beats on both counts, by rising impact ratio. Candidates that miss
         a requirement on average take part only if all do."""
-        able = [one for one in self.candidates if one.claims and not one.excluded]
+        able = self.eligible
         meeting = [
             one for one in able if all(c.margin > 0 for c in one.claims if c.kind == "requirement")
         ]

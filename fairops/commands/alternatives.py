@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ from fairops.methods.reweighing import Reweighing
 from fairops.options import CertificateOptions, DataOptions, Execution, PolicyOptions, takes
 from fairops.passwords import without_password
 from fairops.reporting.datasets import describe
-from fairops.reporting.review_text import looks_text
+from fairops.reporting.review_text import assumed_text, looks_text
 from fairops.reporting.text import markdown_text
 from fairops.running import records
 from fairops.running.incumbent import DEFAULT, Incumbent, Learner, Scores
@@ -88,7 +89,8 @@ def alternatives(
                 result = _result(parent, opened, trained, remaining, folder)
                 close_parent(parent, markdown_text(" ".join(result.answer)), not remaining)
     for sentence in result.warnings:
-        warn(sentence)
+        if sentence not in job.dataset.warnings:
+            warn(sentence)
     return result
 
 
@@ -104,11 +106,9 @@ def _job(
     of_models = {"incumbent": own["incumbent"], "suite": own["suite"], "epochs": execution.epochs}
     for name in (name for name, value in of_models.items() if column and value is not None):
         raise InputError(f"--{name} is for an incumbent that is fitted here, not for its scores.")
-    policy = deciding.policy(any_scale=bool(column))
     needs = tuple(parse_requirements(wanted.require))
     terms = Terms(wanted.metric, wanted.tolerance, needs, wanted.confidence)
     loaded = as_dataset(dataset, data, options)
-    terms = terms.checked(loaded.intersections.columns, policy)
     reserve = Reserve.of(loaded, wanted.reserve)
     incumbent: Incumbent
     if column:
@@ -118,14 +118,23 @@ def _job(
         incumbent = Learner.of(model, loaded, own["suite"])
     if execution.epochs and isinstance(incumbent, Learner):
         incumbent = Learner(incumbent.name, *with_epochs([incumbent.method], execution.epochs))
+    policy = deciding.policy(any_scale=bool(column))
+    terms = terms.checked(loaded.intersections.columns, policy)
     inner_split = protocol_named(default_protocol(loaded)).inner_split
     everything = Problem.of(loaded, execution.seed, inner_split, policy)
     training = everything.take(reserve.searched, execution.seed)
+    doubts = policy_doubts(training, loaded, bool(deciding.stated()))
     if isinstance(incumbent, Scores):
         incumbent = incumbent.fitted(reserve.searched, training, bool(deciding.stated()))
-    settings = candidates.other_settings(candidates.learner_of(incumbent), own["grid"])
-    for doubt in policy_doubts(training, loaded, bool(deciding.stated())):
+        doubts += incumbent.take(reserve.searched).doubts(training)
+    is_defined = dataset or isinstance(data, Dataset) or options.get("favorable") is not None
+    if not (is_defined or any("--favorable" in doubt for doubt in doubts)):
+        doubts.append(assumed_text(loaded))
+    # Now, while a look can still be saved; and again in the document.
+    for doubt in doubts:
         warn(doubt)
+    loaded = replace(loaded, warnings=(*loaded.warnings, *doubts))
+    settings = candidates.other_settings(candidates.learner_of(incumbent), own["grid"])
     typed = {key: _typed(value) for key, value in own.items()} | wanted.model_dump(mode="json")
     typed |= {"epochs": execution.epochs, "seed": execution.seed}
     typed |= {"storage": execution.storage and without_password(execution.storage)}
@@ -195,7 +204,10 @@ def _result(
     store, run = parent.store, parent.store.get_run(parent.run_id)
     call: dict[str, Any] = {"run_id": parent.run_id, "trained": trained, "remaining": remaining}
     call |= {"study": study.study.study_name, "storage": without_password(study.url)}
-    call |= {"ui_hint": store.ui_hint(run), "looks": certificates.count_looks(store, run.data.tags)}
+    call |= {
+        "ui_hint": store.ui_hint(run),
+        "looks": len(certificates.looks_at(store, run.data.tags)),
+    }
     if remaining:
         answer = (
             f"The search is unfinished, with {counted(remaining, 'trial')} left, and has not read "

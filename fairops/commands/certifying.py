@@ -62,7 +62,7 @@ def certify(job: Job, search: Search, tried: dict[int, Tried], parent: Parent, l
     fitted = search.fit(tried)
     note(f"Testing on the {len(job.reserve.reserved):,} reserved rows.")
     # Before they are read, so that no look goes uncounted.
-    store.log(parent.run_id, tags={schema.LOOK: look})
+    store.log(parent.run_id, tags={schema.LOOK: look, schema.COMMAND: job.command})
     reserved = job.everything.take(job.reserve.reserved, job.training.seed)
     given = job.incumbent_on(job.reserve.reserved)
     verdict = search.test(tried, fitted, reserved, given if isinstance(given, Scores) else None)
@@ -99,6 +99,7 @@ def _review(
         scores = np.asarray(verdict.chosen.rows.scores).round(9)
         origin["Digest of the certified scores"] = fingerprint(scores.tolist())
     origin["Versions"] = ", ".join(map(" ".join, records.versions().items()))
+    looks = certificates.looks_at(parent.store, tags)
     suite = load_suite("frontier", data.name if data.is_bundled else None)
     return Review(
         dataset=data,
@@ -111,7 +112,7 @@ def _review(
         proxies=search.proxies,
         gaps=(before, after),
         audit=_audit(job, verdict.incumbent),
-        looks=certificates.count_looks(parent.store, tags),
+        other_looks=[one for one in looks if one.run_id != parent.run_id],
         is_tuned=any(e.tuned and e.method.listed_name == "fair_boosting" for e in suite.entries),
         command=job.command,
         origin=origin,

@@ -31,7 +31,7 @@ def promote_certified(
         )
     model = models.load_model(models.model_uri(run_id))
     # Later searches count too: this one may be promoted because it came out best.
-    looks = certificates.count_looks(store, own)
+    looks = len(certificates.looks_at(store, own))
     counted = looks_text(looks, certificate["terms"]["confidence"])
     first, rest = store.artifact(run, schema.CARD).decode().split("\n\n", 1)
     card = "\n\n".join([f"# {markdown_text(name)}", first, markdown_text(counted), rest])
@@ -64,5 +64,7 @@ def promote_certified(
         "card": card,
         "policy": model.policy,
         "certified": True,
-        **{key: certificate[key] for key in ("favorable", "groups", "decision")},
+        "favorable": certificate["favorable"],
+        "groups": certificate["groups"],
+        "decision": certificate["rule"],
     }

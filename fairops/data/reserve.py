@@ -61,4 +61,4 @@ def expected_groups(searched: Groups, reserved_rows: int) -> tuple[Groups, float
             "No protected column has two groups that are large enough to compare. Lower "
             "--min-group, or choose another --group."
         )
-    return replace(searched, shared_sizes=sizes * max(growth, 1) + 1e-9), growth
+    return replace(searched, shared_sizes=sizes * max(growth, 1) + 1e-9), float(growth)

@@ -15,6 +15,7 @@ from fairops.metrics import Predictions
 from fairops.model.fitted import FittedModel
 from fairops.reporting.audit import Audit
 from fairops.reporting.text import decision_text
+from fairops.tracking.certificates import Look
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,8 @@ class Review:
     """By protected column: the incumbent's, and those of the candidate that is shown."""
     audit: Audit
     """Of the incumbent, on the reserved rows."""
-    looks: int
+    other_looks: list[Look]
+    """The other searches that have read reserved rows of this table."""
     is_tuned: bool
     """Whether fair boosting's defaults were chosen on rows of this dataset."""
     command: str
@@ -56,6 +58,10 @@ class Review:
     @property
     def terms(self) -> Terms:
         return self.verdict.ranking.terms
+
+    @property
+    def looks(self) -> int:
+        return len(self.other_looks) + 1
 
     @property
     def rows(self) -> int:
@@ -70,10 +76,23 @@ class Review:
         data, policy = self.dataset, self.verdict.incumbent.policy
         text = decision_text(
             policy, str(data.labels.name), data.classes, data.roles, data.comparison
-        ).replace("Each model", "The incumbent", 1)
-        if self.given and self.given.are_reversed:
-            return text.replace("A score above", "A score below", 1)
-        return text
+        )
+        side = "below" if self.given and self.given.are_reversed else "above"
+        text = text.replace("Each model", "The incumbent", 1)
+        return text.replace("A score above", f"The incumbent's score {side}", 1)
+
+    @property
+    def rule(self) -> str | None:
+        """How the certified model decides."""
+        if not self.model:
+            return None
+        data, policy = self.dataset, self.model.policy
+        label = str(data.labels.name)
+        return (
+            f"Its score runs from 0 to 1, and one above {policy.threshold:g} decides {label} = "
+            f"{data.classes[1]}. That cut was set to select {self.share:.1%}; "
+            f"{policy.meaning(label, data.classes)}."
+        )
 
     @property
     def compared_metrics(self) -> list[str]:
@@ -100,6 +119,7 @@ class Review:
             "rows_needed": verdict.rows_needed(self.rows),
             "looks": self.looks,
             "decision": self.decision,
+            "rule": self.rule,
             "label": str(data.labels.name),
             "favorable": data.classes[data.favorable],
             "groups": data.intersections.columns,

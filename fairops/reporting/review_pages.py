@@ -2,7 +2,7 @@
 
 import json
 
-from fairops.analysis.changes import changes
+from fairops.analysis.changes import changes, wrongly_selected_share
 from fairops.errors import listing, number
 from fairops.reporting import audit_findings, review_text
 from fairops.reporting.card import handling
@@ -25,6 +25,7 @@ def document(review: Review) -> str:
         changes=changes(verdict.incumbent, verdict.shown.rows) if verdict.shown else [],
         front=embed(front_plot(review), "Each candidate's impact ratio and utility"),
         positive_share=positive_share(review.dataset),
+        wrongly_selected_share=wrongly_selected_share,
         p_text=p_text,
         is_clear=is_clear,
         largest_parts=largest_parts,
@@ -58,8 +59,6 @@ def card_body(review: Review) -> str:
         f"Fitted to {review.rows - review.reserved_rows:,} rows of {data.name}, and not refitted.",
         f"Label: {data.labels.name}. Prediction 1 means '{data.classes[1]}', and 0 means "
         f"'{data.classes[0]}'.",
-        f"It predicts 1 where the score is above {model.policy.threshold:g}, a cut that was set to "
-        f"select {review.share:.1%}.",
         f"Inputs: {listing((column.name for column in model.columns), 100)}.",
         *handling(model.predictor),
     ]
@@ -67,7 +66,7 @@ def card_body(review: Review) -> str:
     origin.append(f"Settings: {json.dumps(chosen.tried.settings, ensure_ascii=False)}")
     blocks = [
         plain(" ".join(review_text.answer(review))),
-        plain(f"The incumbent is {review.incumbent.name}. {review.decision}"),
+        plain(f"{review.rule} The incumbent is “{review.incumbent.name}”."),
         "## Certificate",
         markdown_table(["Claim", "Measured", "One-sided bound", "Needed"], claims),
         markdown_bullets(review_text.assumptions(review)),

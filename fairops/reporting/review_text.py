@@ -1,14 +1,17 @@
 """A search for alternatives in plain sentences. They give no legal verdict."""
 
 import math
+import shlex
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from fairops.analysis.changes import offsets
 from fairops.analysis.claims import RATIO, Claim, Terms
 from fairops.analysis.requirements import Requirement
 from fairops.analysis.sequence import POWER, Tried
+from fairops.data.dataset import Dataset
 from fairops.errors import counted, listing, number
 from fairops.metrics import Predictions, metric_named, split_key
 from fairops.model.policy import Policy
@@ -20,7 +23,7 @@ IN_SAMPLE = (
     "useful than it is, and a real alternative can be missed. Use rows that it never saw, or "
     "give its learner as --incumbent."
 )
-_FEW_SCORES, _NOTABLE_FALL = 20, 0.02
+_FEW_SCORES, _NOTABLE_FALL, _NOTABLE_OFFSET, _REVEALING = 20, 0.02, 0.25, 0.6
 
 
 def percent(share: float) -> str:
@@ -101,13 +104,13 @@ def answer(review: Review) -> list[str]:
 
 
 def _hope(review: Review) -> str:
-    promising = [one for one in review.verdict.ranking.front if one.is_promising]
+    promising = [one for one in review.verdict.ranking.eligible if one.is_promising]
     if not promising:
         return (
             "So few rows could not certify even a model that lost nothing, so this is no evidence "
             "that the incumbent is the best available."
         )
-    before, best = review.incumbent.metrics[RATIO], promising[-1].metrics[RATIO]
+    before, best = review.incumbent.metrics[RATIO], max(one.metrics[RATIO] for one in promising)
     return (
         f"In validation, {counted(len(promising), 'candidate')} met the claims on average, with an "
         f"impact ratio of up to {number(best)} against {number(before)}, but that may be luck."
@@ -149,13 +152,14 @@ def _claim_row(claim: Claim, terms: Terms) -> ClaimRow:
         side = metric_named(claim.about).merit(1)
         text, start = f"Change in {metric_name(claim.about)}", -side * terms.tolerance
     elif claim.kind == "ratio":
-        own = f"{pair}, {number(claim.value)}," if pair else "The impact ratio"
-        text = f"{own} less the incumbent's impact ratio, {number(claim.target)}"
+        own = f"{pair} ({number(claim.value)})" if pair else "The impact ratio"
+        text = f"{own} minus the incumbent's lowest ratio ({number(claim.target)})"
     else:
         side = 1 if Requirement.parse(claim.about).comparison.startswith(">") else -1
         text, start, sign = f"{claim.about}{', ' * bool(pair)}{pair}", claim.target, ""
+    digits = 6 if abs(claim.bound) < 1e-4 else 4  # or it would seem to equal what is needed
     measured, bound = (
-        "–" if math.isnan(value) else f"{start + side * value:{sign}.4f}".replace("-", "−")
+        "–" if math.isnan(value) else f"{start + side * value:{sign}.{digits}f}".replace("-", "−")
         for value in (claim.margin, claim.bound)
     )
     needed = f"{'above' if side > 0 else 'below'} {start:zg}".replace("-", "−")
@@ -170,6 +174,15 @@ def fate(review: Review, tried: Tried) -> str:
     if tried.excluded:
         return tried.excluded
     return "on the front" if tried in verdict.ranking.front else ""
+
+
+def assumed_text(dataset: Dataset) -> str:
+    other, good = dataset.classes
+    return (
+        f"No --favorable is given, so {dataset.labels.name} = {good} is taken to be good for a "
+        f"person. If it is bad, every finding is the wrong way round: give --favorable "
+        f"{shlex.quote(other)}."
+    )
 
 
 def looks_text(looks: int, confidence: float) -> str:
@@ -214,7 +227,22 @@ def cautions(review: Review) -> list[str]:
                 f"By {column} alone the impact ratio falls, from {number(before)} to "
                 f"{number(after)}. The certificate is about the lowest over the columns."
             )
-    return found
+    return [*found, *_offsets(review)]
+
+
+def _offsets(review: Review) -> Iterator[str]:
+    """A model that may not read the group can still favour it through an input that reveals it."""
+    aucs = review.proxies.set_index(["column", "input"])["auc"]
+    for column, gap in review.gaps[1].items():
+        before = offsets(review.gaps[0][column], review.dataset.favorable) if review.gaps[0] else {}
+        for name, share in offsets(gap, review.dataset.favorable).items():
+            is_new = share > max(_NOTABLE_OFFSET, 2 * before.get(name, 0))
+            if is_new and aucs.get((column, name), 0) >= _REVEALING:
+                yield (
+                    f"The alternative narrows the gap by {column} partly through {name}, which "
+                    f"reveals {column}. That can open a gap by {name}: if it is a "
+                    "protected trait too, add it as a --group, or --drop it."
+                )
 
 
 def _of_scores(review: Review) -> Iterator[str]:
@@ -264,11 +292,17 @@ def assumptions(review: Review) -> list[str]:
 
 
 def limits(review: Review) -> list[str]:
-    columns = review.dataset.intersections.columns
-    apart = ", each alone and not in combination" * (len(columns) > 1)
+    groups = review.verdict.incumbent.groups.by_column
+    columns = [column for column, own in groups.items() if own.judged.sum() > 1] or list(groups)
+    meaning = f"a higher impact ratio by {columns[0]}"
+    if columns[1:]:
+        meaning = (
+            f"that the lowest of the impact ratios by {' and by '.join(columns)} rises. Another of "
+            "them may fall, and combined groups are not tested"
+        )
     found = [
-        f"“Less discriminatory” means a higher impact ratio by {' and by '.join(columns)}{apart}. "
-        "Other traits were not examined, and other measures of fairness may worsen.",
+        f"“Less discriminatory” means {meaning}. Other traits were not examined, and other "
+        "measures of fairness may worsen.",
         "The outcomes are taken as true. If they carry past bias, or are known only for those who "
         "were once selected, both models and this test inherit that.",
         "Only the listed candidates were tried, on the inputs that the table has.",

@@ -21,6 +21,7 @@ from fairops.values import match_key
 from fairops.yaml_files import read_yaml
 
 DEFAULT = "Boosting"
+_TELLS_ALL = 0.995
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,25 @@ class Scores:
         sign = -1 if auc(labels, own, weights) < 0.5 else 1
         policy = replace(training.policy, threshold=sign * training.policy.threshold)
         return replace(self, sign=sign, cut=policy.fit(sign * own, labels, weights))
+
+    def doubts(self, training: Problem) -> list[str]:
+        """Of the scores that were taken for these rows."""
+        found, values = [], np.unique(self.values)
+        for end, rest in ((values[0], values[1:]), (values[-1], values[:-1])):
+            if len(rest) > 1 and abs(rest - end).min() > np.ptp(rest):
+                found.append(
+                    f"The score {end:g} lies far from all the others. If it is a code for no "
+                    "score, it distorts the incumbent's figures: remove those rows."
+                )
+        decisions, blind = self.on(training).decisions, training.unaware
+        for name, cells in blind.encoder.named(blind.table, blind.encoded.codes).items():
+            numbers = cells.cat.codes if cells.dtype == "category" else cells.fillna(cells.median())
+            if abs(auc(decisions, numbers.to_numpy(dtype=float)) - 0.5) > _TELLS_ALL - 0.5:
+                found.append(
+                    f"The input '{name}' all but repeats the incumbent's decisions. If it comes "
+                    "from that model, the alternatives would depend on it: --drop it."
+                )
+        return found
 
     def on(self, rows: Problem) -> Predictions:
         """The rows that these scores were taken for."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from mlflow.entities import Run
 
@@ -14,7 +14,13 @@ from fairops.tracking.store import Store
 KIND = "alternatives"
 
 
-def count_looks(store: Store, tags: Mapping[str, str]) -> int:
+class Look(NamedTuple):
+    run_id: str
+    command: str
+    certified: bool
+
+
+def looks_at(store: Store, tags: Mapping[str, str]) -> list[Look]:
     """The different searches that have read reserved rows of the table in a run with these tags.
 
     Deleting a run does not undo its look, and nor does moving to another experiment.
@@ -23,7 +29,16 @@ def count_looks(store: Store, tags: Mapping[str, str]) -> int:
         f"tags.`{key}` = '{tags[key]}'" for key in (schema.OUTCOMES_DIGEST, schema.FILES_DIGEST)
     )
     runs = [run for filter in same for run in store.search(filter, deleted_too=True)]
-    return len({run.data.tags[schema.LOOK] for run in runs if schema.LOOK in run.data.tags})
+    runs.sort(key=lambda run: run.info.start_time)
+    # A search that was resumed under a new run is one look, which its last run tells.
+    found = {
+        own[schema.LOOK]: Look(
+            run.info.run_id, own[schema.COMMAND], own.get(schema.CERTIFIED) == "true"
+        )
+        for run in runs
+        if schema.LOOK in (own := run.data.tags)
+    }
+    return list(found.values())
 
 
 def find_search(store: Store, run_id: str | None, dataset: str | None) -> Run | None:

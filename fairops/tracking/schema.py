@@ -47,6 +47,7 @@ FAMILY = "fairops.family"  # shared by models that differ in their fairness weig
 OUTCOMES_DIGEST = "fairops.outcomes_digest"  # of the labels alone; with the next, it knows the rows
 FILES_DIGEST = "fairops.files_digest"
 LOOK = "fairops.look"  # a hash of the search, set just before it reads the reserved rows
+COMMAND = "fairops.command"
 CERTIFIED = "fairops.certified"  # on the promotion and the version too
 CANDIDATE_FAMILY = "fairops.candidate_family"  # of its trials
 

@@ -90,5 +90,5 @@ class RefitTask:
     method: Method
 
     def __call__(self) -> Outcome:
-        with threadpool_limits(1):
-            return fit_all([self.method], [self.training])[0][0]
+        with threadpool_limits(1):  # On a copy, whose caches go when the task ends.
+            return fit_all([self.method], [replace(self.training)])[0][0]

@@ -11,8 +11,10 @@ import fairops
 from benchmarks import false_certificates
 from benchmarks.false_certificates import People, World
 from fairops.analysis.certification import Verdict
+from fairops.analysis.changes import offsets
 from fairops.analysis.claims import Claim, Terms, claims_of, side_by_side
 from fairops.analysis.requirements import Requirement
+from fairops.analysis.score_gaps import Gap
 from fairops.analysis.sequence import Ranking, Tried
 from fairops.data.reserve import Reserve
 from fairops.metrics import Comparison, Groups, Placements, Predictions
@@ -160,3 +162,11 @@ def test_few_certificates_are_false_where_the_mean_is_mostly_wrong(monkeypatch):
     assert binomtest(sum(one.false for one in results), 60, 0.05, "greater").pvalue > 0.05
     assert sum(one.wrong_by_mean for one in results) > 40
     assert not any(one.exists for one in results)
+
+
+def test_offsets_are_the_inputs_that_work_for_the_group_behind():
+    gap = Gap(
+        "age", "young", "old", 1, True, 0, 0, 0.2, 0, {"debt": 0.3, "limit": 0.1, "single": -0.2}
+    )
+    assert offsets(gap, favorable=0) == pytest.approx({"single": 0.5})
+    assert offsets(gap, favorable=1) == pytest.approx({"debt": 1.5, "limit": 0.5})

@@ -186,6 +186,7 @@ def test_a_capped_call_reads_no_reserved_row_and_each_new_search_is_a_look(certi
     # With nothing found, the record is as full.
     text = text_of(ended)
     assert "No certificate is given" in text
+    assert re.search(f"Run {certified.run_id} , which certified a model: .* --tolerance 0.06", text)
     assert [
         t["name"] for t in trials_of(ended) if t["name"] not in text and "club" not in t["name"]
     ] == []
@@ -260,8 +261,32 @@ def test_a_column_of_credit_scores_with_times_ids_and_weights(empty_store):
     weights = pd.read_csv("hiring.csv")["w"][:1400]
     share = np.average(table["points"][:1400] >= 620, weights=weights)
     assert model.policy.select == pytest.approx(share, abs=1e-4)
-    assert "A score below 620 decides default = 1" in result.decision
+    assert "incumbent's score below 620 decides default = 1" in result.decision
     assert "stand-in" in text_of(result)
+    assert f"one above {model.policy.threshold:g} decides" in fairops.promote(name="x").decision
+
+
+def test_likely_slips_are_named_before_a_look_is_spent(empty_store):
+    table = biased_table(600)
+    points = (600 + 50 * table["skill"]).round()
+    write_inputs(
+        table.assign(
+            points=points.mask(table.index < 20, 9999), ok=(points > 600) | (table.index < 20)
+        )
+    )
+    with pytest.warns(FairopsWarning) as caught:
+        search(
+            incumbent=None,
+            incumbent_score="points",
+            select=None,
+            threshold=600,
+            drop="skill",
+            trials=1,
+        )
+    said = " ".join(str(one.message) for one in caught)
+    assert "The score 9999 lies far" in said
+    assert re.findall("The input '(.*?)' all but repeats", said) == ["ok"]
+    assert "give --favorable 0" in said
 
 
 def test_ones_own_learner_gets_other_settings_and_no_protected_column(empty_store):
@@ -285,11 +310,15 @@ def test_ones_own_learner_gets_other_settings_and_no_protected_column(empty_stor
         ({"metric": "cost"}, "needs the costs"),
         ({"require": "dem_disp<=0.9"}, "less fair"),
         ({"tolerance": 0}, "--tolerance"),
+        ({"tolerance": 1}, "give 0.01"),
         ({"reserve": 30}, "give 0.3"),
         ({"reserve": 0.998}, "too few of one class"),
         ({"min_group": "60%"}, "Lower --min-group"),
         ({"incumbent": "Bosting"}, "Did you mean 'Boosting'"),
-        ({"incumbent": "skill"}, "Give scores as --incumbent-score"),
+        (
+            {"incumbent": "skill", "select": None, "threshold": 660},
+            "Give scores as --incumbent-score",
+        ),
         ({"incumbent_score": "skill"}, "--incumbent is for"),
         ({"incumbent": None, "incumbent_score": "city"}, "needs numbers"),
         ({"incumbent": None, "incumbent_score": "skill", "select": None}, "not probabilities"),

@@ -15,10 +15,7 @@ def front_plot(review: Review) -> Figure:
     """As validation found them. The front's points carry their numbers."""
     ranking, terms, chosen = review.verdict.ranking, review.terms, review.verdict.chosen
     metric = metric_named(terms.metric)
-    tried = [
-        review.incumbent,
-        *(one for one in ranking.candidates if one.claims and not one.excluded),
-    ]
+    tried = [review.incumbent, *ranking.eligible]
     points = np.array([[one.metrics[RATIO], one.metrics[terms.metric]] for one in tried])
     place = {one.number: row for row, one in enumerate(tried)}
     ratio, limit = points[0] - [0, metric.merit(terms.tolerance)]
