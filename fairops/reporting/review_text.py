@@ -37,13 +37,16 @@ def metric_name(key: str) -> str:
     return f"{name} by {column}" if column else name
 
 
+def _within_tolerance(terms: Terms) -> str:
+    moves = "falls" if metric_named(terms.metric).higher_is_better else "rises"
+    return f"its {metric_name(terms.metric)} {moves} by less than {terms.tolerance:g}"
+
+
 def demands(terms: Terms) -> str:
     """What is claimed of an alternative."""
     others = f", and it meets {listing(terms.requirements)}" * bool(terms.requirements)
-    return (
-        f"its impact ratio is higher than the incumbent's, and it loses less than "
-        f"{terms.tolerance:g} of {metric_name(terms.metric)}{others}"
-    )
+    useful = f"{_within_tolerance(terms)}, if at all"
+    return f"its impact ratio is higher than the incumbent's, and {useful}{others}"
 
 
 def _compared(terms: Terms, before: dict[str, float], after: dict[str, float]) -> str:
@@ -119,7 +122,7 @@ def _hope(review: Review) -> str:
 
 def _failures(claims: Sequence[Claim], terms: Terms) -> str:
     words = {
-        "utility": f"it loses less than {terms.tolerance:g} of {metric_name(terms.metric)}",
+        "utility": _within_tolerance(terms),
         "ratio": "its impact ratio is higher",
     }
     failed = (words.get(c.kind, f"it meets {c.about}") for c in claims if not c.holds)

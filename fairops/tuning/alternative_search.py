@@ -133,6 +133,8 @@ class Search:
         found, name = self._groundwork[0], self.incumbent.name
         if isinstance(found, Failure):
             raise RunError(f"The incumbent, {name}, failed. {found.reason}")
+        if self.training.policy.cost and isinstance(self.incumbent, Learner):
+            found = self._at_final_cut(found)
         groups = expected_groups(self.training.groups, self.reserved_rows)[0]
         found = replace(found, groups=replace(groups, codes=found.groups.codes))
         if found.confusion.collapsed or not np.ptp(found.decisions):
@@ -145,6 +147,15 @@ class Search:
             if np.isnan(found.value(key)):
                 raise InputError(f"{key} is undefined for the incumbent, {name}, on these rows.")
         return found
+
+    def _at_final_cut(self, found: Predictions) -> Predictions:
+        """The cheapest cut moves much from fold to fold, and the final one sets the share."""
+        ((_, fit),) = self.runner([self._incumbent_refit()])
+        if isinstance(fit, Failure):
+            return found
+        model, table = fit.model, self.training.table.iloc[validated_rows(self.training, FOLDS)]
+        cuts = model.rule.of(table) if model.rule else model.policy.threshold
+        return replace(found, decisions=(np.asarray(found.scores) > cuts).astype(np.int8))
 
     @cached_property
     def matched(self) -> Problem:

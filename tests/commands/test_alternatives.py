@@ -156,7 +156,9 @@ def test_the_reserved_labels_change_neither_the_search_nor_the_order(certified, 
     changed = search()
     assert changed.incumbent.metrics["auc"] < 0.6 < certified.incumbent.metrics["auc"]
     assert trials_of(changed) == trials_of(certified)
-    assert len({re.search(r"gave nos\. [\d, ]+", text_of(r))[0] for r in (changed, certified)}) == 1
+    assert (
+        len({re.search(r"gave nos?\. [\d, ]+", text_of(r))[0] for r in (changed, certified)}) == 1
+    )
     for tried, model in orders[0].order[: len(certified.tests)]:
         scores = before["score"][before["trial"] == tried.number]
         np.testing.assert_array_equal(model.decide(table.iloc[rows])[0], scores)
@@ -299,6 +301,7 @@ def test_ones_own_learner_gets_other_settings_and_no_protected_column(empty_stor
     assert {"Pipeline, logisticregression__C 0.01", "Pipeline, without protected inputs"} < {*names}
     models = [load_model(one.model_uri) for one in (result.incumbent, result.chosen)]
     assert ["sex" in (column.name for column in m.columns) for m in models] == [True, False]
+    assert models[1].policy.select == pytest.approx(models[0].policy.reached, abs=0.015)
     claim = result.tests[0]["claims"][0]
     assert claim["margin"] == pytest.approx(result.incumbent.metrics["cost"] + 0.3 - claim["value"])
 
