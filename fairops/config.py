@@ -25,9 +25,10 @@ class Config(BaseModel):
     @classmethod
     def _name_nearest_key(cls, data: Any) -> Any:
         if isinstance(data, Mapping):
+            keys = [info.alias or name for name, info in cls.model_fields.items()]
             for key in data:
-                if key not in cls.model_fields:
-                    raise unknown(cls.key_noun, key, cls.model_fields)
+                if key not in keys:
+                    raise unknown(cls.key_noun, key, keys)
         return data
 
 

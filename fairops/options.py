@@ -4,10 +4,11 @@ A field made by `flag` is an option of the commands that take its class, a keywo
 functions and a `-P` parameter of `mlflow run`. Every data option is a key of the dataset YAML.
 """
 
+import csv
 import inspect
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial, wraps
 from itertools import pairwise
@@ -108,8 +109,36 @@ def _either_mark(value: Any) -> Any:
     return {"point": ".", "comma": ","}.get(value, value) if isinstance(value, str) else value
 
 
+def _names(given: Any) -> Any:
+    """One text, as on the command line, lists them between commas."""
+    given = _several(given)
+    if isinstance(given, list | tuple) and len(given) == 1 and isinstance(given[0], str):
+        return next(csv.reader([" ".join(given[0].split())], skipinitialspace=True))
+    return given
+
+
+def _delimiter(text: str) -> str:
+    mark = {"tab": "\t", "\\t": "\t", "space": " "}.get(text.lower(), text)
+    if len(mark) != 1 or mark in '"\r\n\0':
+        raise InputError(f"give one character, such as ';', or tab or space, not '{text}'.")
+    return mark
+
+
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise InputError(
+            f"'{name}' is not a known encoding. Give one such as utf-8, cp1250 or shift_jis."
+        ) from None
+    return name
+
+
 Text = Annotated[str, BeforeValidator(_text)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(_several)]
+Names = Annotated[tuple[Text, ...], BeforeValidator(_names)]
+Delimiter = Annotated[str, AfterValidator(_delimiter)]
+Encoding = Annotated[Text, AfterValidator(_encoding)]
 Edges = Annotated[tuple[float, ...], BeforeValidator(_several), AfterValidator(_rising)]
 EdgesByColumn = Annotated[dict[Text, Edges], BeforeValidator(_by_column)]
 References = Annotated[dict[Text, Text], BeforeValidator(_references)]
@@ -134,26 +163,34 @@ class Options(Config):
         return {name: value for name, value in given.items() if value not in ([], {})}
 
 
-class Layout(Options):
+class CodeOptions(Options):
+    """Cells that are codes, and not what they seem."""
+
+    missing: Texts = flag("TEXT", "A text or number that means an empty cell.", ())
+    category: Texts = flag("COL", "A column whose numbers are codes, not amounts.", ())
+
+
+class Layout(CodeOptions):
     """What a file cannot say for itself."""
 
+    encoding: Encoding | None = flag("NAME", "Such as cp1250 or shift_jis, if it is not UTF-8.")
+    delimiter: Delimiter | None = flag("CHAR", "What separates the cells; also tab or space.")
+    header: int | None = flag("ROW", "The row of the column names, counted from 1.", ge=1)
+    columns: Names = flag("A,B,…", "The column names, for a file with no header row.", ())
+    comment: str | None = flag("TEXT", "Skip the lines that start with this.", min_length=1)
     decimal: DecimalMark = flag("MARK", "point or comma, where the file leaves it open.")
-    sheet: Text | None = flag("NAME", "The sheet of an xlsx workbook.")
-    header: Texts = ()
-    """Column names, for a file with no header row."""
-    comment: str | None = Field(None, min_length=1)
+    sheet: Text | None = flag("NAME", "The sheet of a workbook.")
 
-    def warn_of_unused(self, source: str, *options: str) -> None:
-        for option in options:
-            if getattr(self, option):
+    def warn_of_unused(self, source: str, but: Collection[str] = ()) -> None:
+        for option in ("encoding", "delimiter", "header", "columns", "comment", "sheet"):
+            if getattr(self, option) and option not in but:
                 warn(f"The option `{option}` has no effect on {source}.")
 
 
-class CellOptions(Options):
+class CellOptions(CodeOptions):
     """What the cells mean, wherever a file has groups."""
 
     edges: EdgesByColumn = flag("COL=A,B", "Cut a number into buckets, as in 'age=25,60'.", {})
-    missing: Texts = flag("TEXT", "A text or number that means an empty cell.", ())
     missing_groups: MissingGroups = flag(
         "HOW", "For rows with no group: refuse (default), drop or group.", "refuse"
     )
@@ -184,9 +221,15 @@ class ReferenceOptions(Options):
 
 
 class ClassOptions(Options):
-    """What the label's two values mean."""
+    """Which of the label's values are the two classes."""
 
     positive: Text | None = flag("VALUE", "The positive class, unless it is 1, yes or true.")
+    negative: Text | None = flag(
+        "VALUE|rest", "The negative class, which drops rows of other labels; or all the rest."
+    )
+    missing_labels: Literal["refuse", "drop"] = flag(
+        "HOW", "For rows with no label: refuse (default) or drop.", "refuse"
+    )
 
 
 class GroupOptions(ReferenceOptions):
@@ -272,7 +315,7 @@ class Execution(Training):
 
 def flags(*kinds: type[Options]) -> Iterator[tuple[inspect.Parameter, Any]]:
     """Each flag as a keyword parameter, with its field."""
-    for name, info in (pair for kind in kinds for pair in kind.model_fields.items()):
+    for name, info in {n: i for kind in kinds for n, i in kind.model_fields.items()}.items():
         if info.json_schema_extra:
             yield (
                 inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=info.default),

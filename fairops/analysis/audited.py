@@ -8,12 +8,15 @@ import pandas as pd
 from fairops.analysis import coding
 from fairops.data import arrays
 from fairops.data.checks import copied_rows
+from fairops.data.labels import Labels, read_labels
 from fairops.data.parts import Parts, read_parts
 from fairops.data.protected import doubtful_groups, read_protected
 from fairops.data.rows import read_ids, read_weights, rows_with_weight
 from fairops.errors import InputError, listing
 from fairops.io.table import Table
-from fairops.metrics import Predictions, undefined_rates
+from fairops.metrics import Groups, Predictions, undefined_rates
+from fairops.model.columns import Column
+from fairops.model.numbers import NOT_A_NUMBER
 from fairops.model.policy import Policy
 from fairops.options import AuditOptions
 from fairops.values import as_categories, cell_at, match_key, widened
@@ -69,9 +72,14 @@ def read_rows(inputs: Inputs, options: AuditOptions) -> Audited:
         weights = read_weights(inputs.weights, weighted_by, options.missing)
         keep = rows_with_weight(weights, weighted_by)
     every_weight = weights
-    known, groups, unknown = read_protected(inputs.groups.take(keep), options)
+    outcome, grouping = _outcome(inputs, options)
+    known, groups, unknown = read_protected(inputs.groups.take(keep), grouping)
     keep[keep] = known
-    labels, classes, favorable = _read_classes(inputs, keep, options)
+    read, favorable = _read_classes(inputs, outcome, keep, groups, options)
+    labels, classes = None if inputs.labels is None else read.values, read.classes
+    if not read.keep.all():
+        keep[keep] = read.keep
+        groups = read_protected(inputs.groups.take(keep), grouping)[1]
     policy = options.policy(favorable, any_scale=True)
     weights = None if weights is None else weights[keep]
     ids = None if inputs.ids is None else read_ids(inputs.ids[keep], options.missing)
@@ -87,7 +95,11 @@ def read_rows(inputs: Inputs, options: AuditOptions) -> Audited:
         arrays.refuse_empty(column, column.isna().to_numpy(), "Score or remove those rows.")
         scores = column.to_numpy()
     if inputs.predictions is not None:
-        decisions = given = arrays.binary_decisions(widened(inputs.predictions[keep]), classes)
+        spelled = widened(inputs.predictions[keep])
+        if read.merged:
+            is_merged = as_categories(spelled).map(match_key).isin(map(match_key, read.merged))
+            spelled = spelled.astype(object).mask(is_merged, classes[0])
+        decisions = given = arrays.binary_decisions(spelled, classes)
     else:
         assert inputs.scores is not None
         if by_default:
@@ -100,7 +112,7 @@ def read_rows(inputs: Inputs, options: AuditOptions) -> Audited:
 
     truth = decisions if labels is None else labels
     rows = Predictions(truth, decisions, groups, scores, None, weights, ids, policy)
-    warnings = coding.backward(labels, given, scores, classes[1])
+    warnings = read.warnings + coding.backward(labels, given, scores, classes[1])
     if file and cut and by_default:
         warnings += coding.other_decisions(file, labels, classes, str(column.name), decisions)
     if file and ids is None and labels is not None:
@@ -118,37 +130,61 @@ def read_rows(inputs: Inputs, options: AuditOptions) -> Audited:
     )
 
 
+def _outcome(inputs: Inputs, options: AuditOptions) -> tuple[Column | None, AuditOptions]:
+    """The column that names the classes, and the options that are left for the groups."""
+    if inputs.labels is None and options.missing_labels == "drop":
+        raise InputError("--missing-labels needs the true outcomes. Give them with --label.")
+    if inputs.labels is None and inputs.predictions is None and options.negative:
+        raise InputError("--negative names a value of --label or --prediction. Give one of them.")
+    column, edges = None, dict(options.edges)
+    if (spelled := inputs.predictions if inputs.labels is None else inputs.labels) is not None:
+        column = Column(str(spelled.name), "category", missing=options.missing)
+        for name in options.edges:
+            if inputs.labels is not None and match_key(name) == match_key(column.name):
+                missing = (*options.missing, *NOT_A_NUMBER)
+                column = Column(column.name, "number", edges=edges.pop(name), missing=missing)
+    for name in options.category:
+        (inputs.file or inputs.groups).find(name)
+    return column, options.model_copy(update={"edges": edges})
+
+
 def _read_classes(
-    inputs: Inputs, keep: np.ndarray, options: AuditOptions
-) -> tuple[np.ndarray | None, tuple[str, str], int]:
-    """The labels if there are any, the two classes, and which of them is favorable."""
+    inputs: Inputs, column: Column | None, keep: np.ndarray, groups: Groups, options: AuditOptions
+) -> tuple[Labels, int]:
+    """The labels or else the decisions, and which of their classes is favorable."""
     spelled = inputs.predictions if inputs.labels is None else inputs.labels
-    if spelled is None:
-        return None, ("0", "1"), _favorable_end(options)
-    cells, positive = widened(spelled[keep]), options.positive
-    values = as_categories(cells, options.missing)
+    if spelled is None or column is None:
+        return Labels(keep[keep], np.zeros(0), ("0", "1"), (), []), _favorable_end(options)
+    cells = widened(spelled[keep])
     if inputs.labels is None:
+        values = as_categories(cells, options.missing)
         _check_decisions(cells, values, options)
-        if positive is None and not arrays.say_yes_or_no(values.categories):
-            positive = options.favorable
-    labels, classes = arrays.binary_labels(cells, values, positive, allow_one_class=True)
+        if options.positive is None and not arrays.say_yes_or_no(values.categories):
+            options = options.model_copy(update={"positive": options.favorable})
+    table = inputs.file.take(keep) if inputs.file else Table(cells.to_frame(column.name))
+    members = groups.keys.astype("category").iloc[groups.codes]
+    read = read_labels(table, column, options, members, allow_one_class=True)
+    classes = read.classes
     try:
         favorable = arrays.favorable_class(options.favorable, classes, cells.name)
     except InputError:
         if "(none)" not in classes:
             raise
         favorable = classes.index("(none)")  # All rows are of one class, so it names the other.
-    return None if inputs.labels is None else labels, classes, favorable
+    return read, favorable
 
 
 def _check_decisions(cells: pd.Series, values: pd.Categorical, options: AuditOptions) -> None:
     """Of an audit with no label, in which the decisions name the classes."""
     arrays.refuse_empty(cells, values.isna(), "Fill in the prediction, or remove those rows.")
     shown = listing((f"'{name}'" for name in values.categories), 8)
+    if options.negative:
+        return
     if len(values.categories) > 2:
         raise InputError(
             f"The decisions in '{cells.name}' need two values, but have "
-            f"{len(values.categories):,}: {shown}. If these are scores, give them with --score."
+            f"{len(values.categories):,}: {shown}. If these are scores, give them with --score; "
+            "if not, give --favorable VALUE with --negative rest."
         )
     if not (options.favorable or options.positive or arrays.say_yes_or_no(values.categories)):
         raise InputError(

@@ -19,11 +19,11 @@ if TYPE_CHECKING:
 
 @with_flags(Layout, RowOptions, AuditOptions)
 def audit(
-    file: Annotated[Path, typer.Argument(help="CSV, TSV, their .gz, Parquet or xlsx.")],
+    file: Annotated[Path, typer.Argument(help="A table: CSV, Parquet, Excel and others.")],
     group: Annotated[
-        list[str],
+        list[str] | None,
         typer.Option(metavar="COL", help="A protected column; repeat it for intersections."),
-    ],
+    ] = None,
     label: Annotated[
         str | None, typer.Option(metavar="COL", help="The column of true outcomes, if any.")
     ] = None,
@@ -52,7 +52,7 @@ def audit(
 
     page = None if html is None else check_destination(html, PAGE_SUFFIXES)
     result = audit_file(
-        file, label=label, group=group, prediction=prediction, score=score, by=by, **options
+        file, label=label, group=group or (), prediction=prediction, score=score, by=by, **options
     )
     if page:
         write_page(result, page, file.name)

@@ -18,8 +18,8 @@ def explain(
     model_uri: Annotated[str, typer.Argument(help="As `benchmark` or `promote` gave it.")],
     file: Annotated[Path, typer.Argument(help="Rows with the model's columns and the groups.")],
     group: Annotated[
-        list[str], typer.Option(metavar="COL", help="A protected column. Repeatable.")
-    ],
+        list[str] | None, typer.Option(metavar="COL", help="A protected column. Repeatable.")
+    ] = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a page.")] = None,
     as_json: JsonFlag = False,
     **options: Any,
@@ -31,7 +31,7 @@ def explain(
     from fairops.reporting.html import PAGE_SUFFIXES
 
     page = None if html is None else check_destination(html, PAGE_SUFFIXES)
-    result = run(model_uri, file, group=group, **options)
+    result = run(model_uri, file, group=group or (), **options)
     if page:
         write_page(result, page, file.name)
     if as_json:

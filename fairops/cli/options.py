@@ -37,7 +37,7 @@ DatasetsOption = Annotated[
     ),
 ]
 DataOption = Annotated[
-    str | None, _data(metavar="FILE", help="Your own table: CSV, TSV, their .gz, Parquet or xlsx.")
+    str | None, _data(metavar="FILE", help="Your own table: CSV, Parquet, Excel and others.")
 ]
 
 

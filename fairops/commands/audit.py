@@ -14,6 +14,7 @@ from fairops.analysis.disparities import SELECTION
 from fairops.analysis.periods import periods_of, reversals, split
 from fairops.analysis.requirements import parse_requirements
 from fairops.data import arrays
+from fairops.data.first_run import advising, find_roles
 from fairops.data.parts import split_by
 from fairops.errors import InputError, warn
 from fairops.io.reading import read_table
@@ -95,17 +96,30 @@ def audit_file(
     file: str | Path,
     *,
     label: str | None = None,
-    group: str | Sequence[str],
+    group: str | Sequence[str] = (),
     prediction: str | None = None,
     score: str | None = None,
     by: str | None = None,
     **options: Any,
 ) -> Audit:
-    """`audit` for the named columns of a table file. It also takes `decimal` and `sheet`."""
+    """`audit` for the named columns of a table file. It also takes the options for reading it."""
     checked = _check_options(options, label, prediction, score)
-    table = read_table(file, checked)
-    names = list(dict.fromkeys(map(table.find, [group] if isinstance(group, str) else group)))
-    if not names or (label is not None and table.find(label) in names):
+    with advising(read_table(file, checked)) as table:
+        inputs = _file_inputs(table, label, group, prediction, score, by, checked)
+        return _audit(inputs, checked, Path(file).name)
+
+
+def _file_inputs(
+    table: Table,
+    label: str | None,
+    group: str | Sequence[str],
+    prediction: str | None,
+    score: str | None,
+    by: str | None,
+    checked: _Options,
+) -> Inputs:
+    label, names = find_roles(table, label, group)
+    if label in names:
         raise InputError("An audit needs at least one --group, and the label cannot be one.")
     if score is not None:
         score = table.find(score)
@@ -123,8 +137,7 @@ def audit_file(
     )
     scores = None if score is None else table.numbers.read(score, checked.missing)
     groups = Table(table.cells[names], table.delimiter, table.decimal)
-    inputs = Inputs(labels, decisions, scores, groups, table, weights, ids, parts, period)
-    return _audit(inputs, checked, Path(file).name)
+    return Inputs(labels, decisions, scores, groups, table, weights, ids, parts, period)
 
 
 def _check_options(given: dict[str, Any], labels: Any, predictions: Any, scores: Any) -> _Options:

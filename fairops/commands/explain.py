@@ -13,6 +13,8 @@ from fairops.analysis.contributions import BACKGROUND_ROWS, MOST_ORDERS, Explain
 from fairops.analysis.proxies import proxy_aucs
 from fairops.analysis.score_gaps import score_gaps
 from fairops.data.arrays import favoring
+from fairops.data.first_run import advising, find_roles
+from fairops.data.model_inputs import model_inputs
 from fairops.data.protected import placeholder_groups, read_protected, unjudged_groups
 from fairops.data.rows import read_ids, read_weights, rows_with_weight
 from fairops.errors import InputError, warn
@@ -34,14 +36,12 @@ class _Options(Layout, RowOptions, ExplainOptions):
 
 @takes(Layout, RowOptions, ExplainOptions)
 def explain(
-    model_uri: str, file: str | Path, *, group: str | Sequence[str], **given: Any
+    model_uri: str, file: str | Path, *, group: str | Sequence[str] = (), **given: Any
 ) -> Explanation:
     """Explain the gaps between the groups of `file` in a logged or registered model's scores."""
     options = _Options.of(given)
-    table = read_table(file, options)
-    names = list(dict.fromkeys(map(table.find, [group] if isinstance(group, str) else group)))
-    if not names:
-        raise InputError("Name a protected column with --group.")
+    with advising(read_table(file, options)) as table:
+        names = find_roles(table, None, group)[1]
 
     from fairops.tracking.models import load_model
 
@@ -57,7 +57,7 @@ def explain(
         raise InputError(f"Every row is in the group '{groups.names[0]}', so there is no gap.")
     table, weights = table.take(keep), None if weights is None else weights[keep]
     ids = read_ids(table.cells[table.find(options.id)], options.missing) if options.id else None
-    inputs = table.numbers.for_model(model.columns)
+    inputs = model_inputs(table, model, options)
     decisions = model.decide(inputs)[1]
     rows = Predictions(decisions, decisions, groups, weights=weights, ids=ids, policy=model.policy)
     if len(inputs) > MOST_ROWS:

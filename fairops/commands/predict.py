@@ -12,6 +12,8 @@ import numpy as np
 import pandas as pd
 
 from fairops.data.arrays import favoring
+from fairops.data.first_run import advising
+from fairops.data.model_inputs import model_inputs
 from fairops.errors import FairopsWarning, InputError, counted, warn
 from fairops.io.reading import read_chunks
 from fairops.io.writing import check_destination, write_table
@@ -93,7 +95,7 @@ def predict(
 
     def scored() -> Iterator[pd.DataFrame]:
         for table in chain([first], chunks):
-            inputs = table.numbers.for_model(model.columns)
+            inputs = model_inputs(table, model, options)
             encoded = model.encoder.encode(inputs)
             result = model.predict(inputs, encoded)
             if labels is not None:
@@ -115,10 +117,14 @@ def predict(
             summary["rows"] += len(result)
             summary["selected"] += int((result["prediction"] == good).sum())
             # A text file has no types, so the columns known to be numbers get theirs here.
-            cells = inputs if typed and table.delimiter else table.cells
+            cells = table.cells
+            if typed and table.delimiter:
+                numbers = inputs.select_dtypes("number")
+                cells = cells.drop(columns=numbers.columns).join(numbers)[cells.columns]
             yield cells.rename(columns=renames).join(result)
 
-    write_table(scored(), destination)
+    with advising(first):
+        write_table(scored(), destination)
     for name, count in unseen_rows.items():
         warn(
             f"In {count:,} of {summary['rows']:,} rows, '{name}' was scored as a category that the "
@@ -141,7 +147,7 @@ def _explainer(model: "FittedModel", file: str | Path, layout: Layout) -> "Expla
 
     # The caller reads the file too, and gives its warnings.
     with warnings.catch_warnings(action="ignore", category=FairopsWarning):
-        rows = next(read_chunks(file, _SAMPLED_FROM, layout)).numbers.for_model(model.columns)
+        rows = model_inputs(next(read_chunks(file, _SAMPLED_FROM, layout)), model, layout)
     if len(rows) < _FEWEST_BACKGROUND:
         warn(
             f"Reasons say how a row differs from the others, and {Path(file).name} has only "

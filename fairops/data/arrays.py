@@ -40,8 +40,14 @@ def _length(part: Any, name: str) -> int:
     return len(part)
 
 
+def as_pandas(values: Any) -> Any:
+    """A table or column of polars or Arrow as pandas's; anything else as it is."""
+    return values.to_pandas() if hasattr(type(values), "to_pandas") else values
+
+
 def as_frame(values: Any, name: str) -> pd.DataFrame:
     """One or more columns, with rows numbered from 1 for messages."""
+    values = as_pandas(values)
     if isinstance(values, Mapping):
         check_paired(**{str(key): column for key, column in values.items()})
         frame = pd.DataFrame({key: as_series(column, name) for key, column in values.items()})
@@ -148,6 +154,10 @@ def say_yes_or_no(names: Iterable[str]) -> bool:
     """Whether the values tell by themselves which is the positive one."""
     sides = [_side(name) for name in names]
     return None not in sides and len(set(sides)) == len(sides)
+
+
+def says_yes(value: object) -> bool:
+    return bool(_side(value))
 
 
 def _side(value: object) -> bool | None:

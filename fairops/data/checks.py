@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pandas as pd
 from fairops.data.dataset import Dataset
 from fairops.data.problem import Problem
 from fairops.data.protected import doubtful_groups
-from fairops.errors import counted
+from fairops.errors import counted, shortened
 from fairops.metrics import auc
 from fairops.model.columns import Column
 from fairops.model.encoder import outlier_limits
@@ -20,15 +21,37 @@ _GIVEAWAY_AUC = 0.99
 _RARE_LABEL = 0.08
 _MANY_COPIES = 0.05
 _RARELY = 0.25  # Of how often random rows disagree. Titanic's look-alikes reach 0.35, COMPAS's 0.8.
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index)$)|[a-z](Id|ID)$")
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key)$|^(row[\W_]?)?index$)|[a-z](Id|ID)$")
+_CODE_NAME = re.compile(r"(?i:(^|[\W_])(code|zip|zipcode|postcode|fips)$)|[a-z]Code$")
+_AMOUNT = r"[^\w\s]{0,2} ?\d[\d.,' ]*[^\d]{0,12}"  # such as ~1,200 or 72.5 kg
 _DATE = r"\d{4}-\d\d-\d\d.*|\d\d?[./-]\d\d?[./-]\d{4}.*"
+
+
+class _Tally(NamedTuple):
+    """A column's distinct values, with the rows and the positive rows of each, and last of gaps."""
+
+    values: pd.Index
+    rows: np.ndarray
+    positives: np.ndarray
+
+    @classmethod
+    def of(cls, cells: pd.Series, labels: np.ndarray) -> "_Tally":
+        codes, values = pd.factorize(cells)
+        counts = np.bincount(2 * (codes + 1) + labels, minlength=2 * len(values) + 2)
+        counts = np.roll(counts.reshape(-1, 2), -1, axis=0)
+        return cls(values, counts.sum(1), counts[:, 1])
+
+    @property
+    def share_distinct(self) -> float:
+        return len(self.values) / max(self.rows[:-1].sum(), 1)
 
 
 def data_warnings(dataset: Dataset, rows: pd.Index) -> list[str]:
     """`rows` says where each row stands in its file."""
     labels = dataset.labels.to_numpy()
     found, table = doubtful_groups(dataset.intersections), dataset.table
-    names = [c.name for c in dataset.inputs if not _is_identifier(c, table[c.name].dropna())]
+    tallies = {column.name: _Tally.of(table[column.name], labels) for column in dataset.inputs}
+    names = [c.name for c in dataset.inputs if not _may_number_rows(c, tallies[c.name])]
     described = table[list(dict.fromkeys([*names, *dataset.groups]))]
     if dataset.ids is None and (copies := copied_rows(described, labels)):
         found.insert(
@@ -39,10 +62,9 @@ def data_warnings(dataset: Dataset, rows: pd.Index) -> list[str]:
         )
     for column in dataset.inputs:
         values = dataset.table[column.name]
-        if fault := _fault(column, values, labels):
+        if fault := _fault(column, tallies[column.name]):
             found.append(
-                f"Column '{column.name}' {fault} Leave it out with --drop '{column.name}'."
-                + _other_use(column, values, fault, dataset)
+                f"Column '{column.name}' {fault}" + _other_use(column, values, fault, dataset)
             )
         else:
             found += outliers(column, values.set_axis(rows))
@@ -121,59 +143,109 @@ def copied_rows(table: pd.DataFrame, labels: np.ndarray) -> str | None:
     """
     if len(labels) < _ENOUGH_ROWS:
         return None
-    random = np.random.default_rng(0)
-    hashes, shuffled = np.zeros((2, len(labels)), np.uint64)
-    for _, values in table.items():
-        cells = pd.util.hash_pandas_object(values, index=False).to_numpy()
-        hashes = pd.util.hash_array(hashes) ^ cells
-        if len(pd.unique(hashes)) > (1 - _MANY_COPIES) * len(labels):
-            return None
-        shuffled = pd.util.hash_array(shuffled) ^ random.permutation(cells)
-    alike = pd.factorize(hashes)[0]
-    if len(pd.unique(shuffled)) - len(pd.unique(alike)) < _MANY_COPIES * len(labels):
+    alike, distinct = pd.factorize(_row_hashes(table))
+    if len(distinct) > (1 - _MANY_COPIES) * len(labels):
         return None
     exact = 2 * alike + labels
     size, agreeing = np.bincount(alike)[alike], np.bincount(exact)[exact]
     disagreement = np.mean((size - agreeing)[size > 1] / (size - 1)[size > 1])
     if disagreement >= _RARELY * 2 * labels.var():
         return None
-    copies = len(labels) - len(pd.unique(exact))
+    shuffled = _row_hashes(table, np.random.default_rng(0))
+    if len(pd.unique(shuffled)) - len(distinct) < _MANY_COPIES * len(labels):
+        return None
+    copies = len(labels) - np.count_nonzero(np.bincount(exact))
     share = f"{copies / len(labels):.1%} of the rows ({copies:,} of {len(labels):,})"
     return f"{share} are copies of another row."
 
 
-def _fault(column: Column, values: pd.Series, labels: np.ndarray) -> str | None:
-    if values.isna().all():
-        return "is empty."
-    if len(values) < _ENOUGH_ROWS:
+def _row_hashes(table: pd.DataFrame, shuffler: np.random.Generator | None = None) -> np.ndarray:
+    hashes = np.zeros(len(table), np.uint64)
+    for _, values in table.items():
+        cells = pd.util.hash_pandas_object(values, index=False).to_numpy()
+        hashes *= np.uint64(0x9E3779B97F4A7C15)  # so that the order of the cells counts
+        hashes += shuffler.permutation(cells) if shuffler else cells
+    return hashes
+
+
+def _fault(column: Column, tally: _Tally) -> str | None:
+    """What is wrong with an input, and what to do about it."""
+    name, distinct = column.name, len(tally.values)
+    drop = f"Leave it out with --drop '{name}'."
+    if not distinct:
+        return f"is empty. {drop}"
+    if tally.rows.sum() < _ENOUGH_ROWS:
         return None
-    if column.kind == "category" and values.cat.categories.str.fullmatch(_DATE).all():
-        return "holds dates, which a model reads as unrelated categories."
-    if _is_identifier(column, values.dropna()):
-        return "looks like an identifier, from which a model learns nothing that carries over."
-    if _separation(column, values, labels) >= _GIVEAWAY_AUC:
-        return "gives the label away: it predicts it almost perfectly by itself."
+    texts = tally.values.astype("str") if column.kind == "category" else None
+    if texts is not None and texts.str.fullmatch(_DATE).all():
+        return f"holds dates, which a model reads as unrelated categories. {drop}"
+    many = distinct >= _ENOUGH_ROWS
+    if many and (doubt := (_text_doubt if texts is not None else _number_doubt)(name, tally)):
+        return doubt
+    if _separation(column, tally) >= _GIVEAWAY_AUC:
+        return f"gives the label away: it predicts it almost perfectly by itself. {drop}"
     return None
 
 
-def _is_identifier(column: Column, values: pd.Series) -> bool:
-    distinct = values.nunique()
-    share = 0.3 if column.kind == "category" else 0.9  # People come back, but amounts repeat too.
-    if distinct < max(_ENOUGH_ROWS, share * len(values)):
-        return distinct >= _ENOUGH_ROWS and bool(_ID_NAME.search(column.name))
+def _identifier(name: str) -> str:
+    return (
+        "looks like an identifier, from which a model learns nothing that carries over. If it is "
+        f"one, leave it out with --drop '{name}'."
+    )
+
+
+def _number_doubt(name: str, tally: _Tally) -> str | None:
+    """Amounts are distinct too, and may be sorted. Only row numbers leave hardly a gap."""
+    numbers, named = tally.values.to_numpy(float), _ID_NAME.search(name)
+    if (numbers % 1).any():
+        return None
+    counts_up = np.ptp(numbers) < 1.1 * len(numbers)
+    if tally.share_distinct >= 0.9 and (named or (counts_up and tally.share_distinct == 1)):
+        return _identifier(name)
+    if named or _CODE_NAME.search(name):
+        return (
+            "is named like an identifier or a code, but is read as an amount. If its numbers are "
+            f"codes, give --category '{name}'."
+        )
+    return None
+
+
+def _text_doubt(name: str, tally: _Tally) -> str | None:
+    if tally.share_distinct < 0.3:  # People come back.
+        return None
+    texts = tally.values.astype("str")
+    if _ID_NAME.search(name):
+        return _identifier(name)
+    if texts.str.fullmatch(_AMOUNT).mean() > 0.5 or _CODE_NAME.search(name):
+        return (
+            f"is read as {len(texts):,} categories, such as '{shortened(texts[0], 40)}', most of "
+            "them too rare to learn from. If they are amounts, write them as plain numbers; if "
+            "they are codes, merge them into fewer."
+        )
+    return _identifier(name)
+
+
+def _may_number_rows(column: Column, tally: _Tally) -> bool:
+    """Whether copies of a row would differ in this column."""
+    values, named = tally.values, bool(_ID_NAME.search(column.name))
+    if len(values) < _ENOUGH_ROWS:
+        return False
     if column.kind == "category":
-        return True
-    counts_up = values.max() - values.min() < 1.5 * distinct or values.is_monotonic_increasing
-    return bool((values % 1 == 0).all() and (counts_up or _ID_NAME.search(column.name)))
+        return named or tally.share_distinct >= 0.3
+    if tally.share_distinct < 0.9:
+        return named
+    counts_up = np.ptp(values) < 1.5 * len(values) or values.is_monotonic_increasing
+    return bool((values % 1 == 0).all() and (counts_up or named))
 
 
-def _separation(column: Column, values: pd.Series, labels: np.ndarray) -> float:
+def _separation(column: Column, tally: _Tally) -> float:
     """The AUC of the column alone."""
-    if column.kind == "number":
-        numbers = values.fillna(values.min() - 1).to_numpy()
-        if values.nunique() > _ENOUGH_ROWS:
-            return float(0.5 + abs(auc(labels, numbers) - 0.5))
-    codes = pd.factorize(values, use_na_sentinel=False)[0]
+    rows, positives = tally.rows, tally.positives
+    sides, counts = np.repeat([1, 0], len(rows)), np.append(positives, rows - positives)
+    if column.kind == "number" and len(tally.values) > _ENOUGH_ROWS:
+        numbers = np.tile(np.append(tally.values, -np.inf), 2)
+        own = counts > 0
+        return float(0.5 + abs(auc(sides[own], numbers[own], counts[own]) - 0.5))
     # Each row is scored by the other rows of its category, or rare ones would predict themselves.
-    others, positives = np.bincount(codes)[codes] - 1, np.bincount(codes, labels)[codes] - labels
-    return float(auc(labels, (positives + labels.mean()) / (others + 1)))
+    others = np.append(positives - 1, positives) + positives.sum() / rows.sum()
+    return float(auc(sides, others / np.tile(np.maximum(rows, 1), 2), counts))

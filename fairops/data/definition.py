@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from fairops.config import Config
-from fairops.options import DataOptions, Edges, Text, Texts
+from fairops.options import DataOptions, Edges, Names, Text, Texts
 
 Scale = Literal["standard", "minmax", "none"]
 
@@ -59,7 +59,10 @@ class Definition(DataOptions):
     protected_inputs: bool = False
     scale: Scale = "standard"
     min_category_rows: int = Field(10, ge=1)
-    columns: dict[Text, ColumnRule] = Field(default_factory=dict)
+    # In the YAML, `header` and `columns` were taken before they became options.
+    columns: Names = Field((), alias="header")
+    header: int | None = Field(None, ge=1, alias="header_row")
+    rules: dict[Text, ColumnRule] = Field(default_factory=dict, alias="columns")
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -10,18 +10,23 @@ import numpy as np
 import pandas as pd
 
 from fairops.config import CONF, fingerprint, locate, parse
+from fairops.data.arrays import as_pandas
 from fairops.data.dataset import Dataset
 from fairops.data.definition import Definition
+from fairops.data.first_run import advising, needs_roles
 from fairops.data.preparing import compared_as, prepare
 from fairops.errors import InputError, listing
+from fairops.io.formats import FORMATS
 from fairops.io.reading import read_table
 from fairops.io.table import Table
 from fairops.options import DataOptions, GroupOptions, takes
-from fairops.values import match_key, numbered
+from fairops.values import match_key
 from fairops.yaml_files import read_yaml
 
 Data: TypeAlias = str | Path | pd.DataFrame | Dataset
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".parquet", ".xlsx")
+_PACKED = (".gz", ".bz2", ".xz", ".zip")
+_TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".data", *_PACKED}.union(*(f.suffixes for f in FORMATS))
+_ADDING = ("drop", "missing", "category", "edges", "reference")
 
 
 @takes(DataOptions)
@@ -34,9 +39,11 @@ def load_dataset(
     """Load `dataset`, a bundled name or a YAML file, or else `data`, a table file or DataFrame.
 
     With `data`, `label` and `group` are required. With `dataset`, the other arguments replace
-    the YAML's keys of the same name, except that `drop`, `edges`, `missing` and `reference` add.
+    the YAML's keys, except that `drop`, `edges`, `missing`, `category` and `reference` add.
+    A polars DataFrame or an Arrow table is read as the same pandas one.
     """
-    options = DataOptions.of(given).stated()
+    layout, data = DataOptions.of(given), as_pandas(data)
+    options = layout.stated()
     if (dataset is None) == (data is None):
         raise InputError(
             "Give either --dataset, a name from `fairops datasets` or a YAML file, or "
@@ -44,15 +51,17 @@ def load_dataset(
         )
     if dataset is not None:
         return _from_yaml(dataset, options)
+    if not isinstance(data, str | Path | pd.DataFrame):
+        raise InputError(f"data should be a path or a DataFrame, not a {type(data).__name__}.")
     if not options.keys() >= {"label", "group"}:
-        raise InputError("--data needs --label, the column to predict, and at least one --group.")
+        is_frame = isinstance(data, pd.DataFrame)
+        with advising(_as_table(data, layout) if is_frame else read_table(data, layout)) as table:
+            raise needs_roles(table, layout.label, layout.group)
     definition = _with_options({}, options, "Options")
     if isinstance(data, pd.DataFrame):
         return _from_frame(data, definition)
-    if not isinstance(data, str | Path):
-        raise InputError(f"data should be a path or a DataFrame, not a {type(data).__name__}.")
     path = Path(data).expanduser().absolute()
-    name = Path(path.name.removesuffix(".gz")).stem
+    name = Path(path.stem if path.suffix in _PACKED else path.name).stem
     return _from_files(name, [path], definition, {"data": str(path), **options}, bundled=False)
 
 
@@ -76,7 +85,7 @@ def as_dataset(
         loaded = compared_as(loaded, GroupOptions.of(before | compared))
         loaded = replace(loaded, source=loaded.source and loaded.source | compared)
     for name, value in options.items():
-        if isinstance(value, pd.DataFrame) or value not in (own.get(name), loaded.source.get(name)):
+        if hasattr(value, "shape") or value not in (own.get(name), loaded.source.get(name)):
             raise InputError(
                 f"`{name}` cannot change a dataset that is loaded already. Give it to "
                 "load_dataset, or pass the table itself as data=."
@@ -85,11 +94,13 @@ def as_dataset(
 
 
 def _with_options(written: dict[str, Any], options: dict[str, Any], where: str) -> Definition:
-    added = {
-        key: options[key] for key in ("drop", "missing", "edges", "reference") if key in options
-    }
-    definition = parse(Definition, written | {k: options[k] for k in options.keys() - added}, where)
-    merged = definition.model_dump(mode="json", exclude_none=True)
+    added = {key: options[key] for key in _ADDING if key in options}
+    keys = {name: info.alias or name for name, info in Definition.model_fields.items()}
+    # A key with nothing after it says nothing.
+    written = {k: v for k, v in written.items() if v is not None or k not in keys.values()}
+    written |= {keys[name]: options[name] for name in options.keys() - added}
+    definition = parse(Definition, written, where)
+    merged = definition.model_dump(mode="json", exclude_none=True, by_alias=True)
     for key, more in added.items():
         merged[key] = merged[key] | more if isinstance(more, dict) else merged[key] + more
     return parse(Definition, merged, where)
@@ -120,16 +131,21 @@ def _from_files(
     tables = [read_table(file, definition) for file in files]
     is_test = np.arange(len(files)) >= len(files) - len(definition.test_data)
     in_test = np.repeat(is_test, [len(table.cells) for table in tables])
-    loaded = prepare(name, _stack(tables, files), definition, in_test, bundled)
+    with advising(tables[0]):
+        loaded = prepare(name, _stack(tables, files), definition, in_test, bundled)
     digest = fingerprint(*map(_file_digest, files))
     return replace(loaded, source=source, files_digest=digest, files=tuple(files))
 
 
-def _from_frame(frame: pd.DataFrame, definition: Definition) -> Dataset:
+def _as_table(frame: pd.DataFrame, options: DataOptions) -> Table:
     if frame.empty:
         raise InputError("The DataFrame has no rows of data.")
-    definition.warn_of_unused("a DataFrame", "sheet")
-    table = Table(numbered(frame), decimal=definition.decimal)
+    options.warn_of_unused("a DataFrame")
+    return Table.headed(list(frame.columns), "The table", None, options.decimal).filled(frame)
+
+
+def _from_frame(frame: pd.DataFrame, definition: Definition) -> Dataset:
+    table = _as_table(frame, definition)
     loaded = prepare("table", table, definition, np.zeros(len(frame), bool), bundled=False)
     rows = pd.util.hash_pandas_object(table.cells, index=False).to_numpy()
     digest = fingerprint(hashlib.sha256(rows.tobytes()).hexdigest())

@@ -7,21 +7,23 @@ import numpy as np
 import pandas as pd
 
 from fairops.config import parse
-from fairops.data.arrays import binary_labels, favorable_class
+from fairops.data.arrays import favorable_class
 from fairops.data.checks import data_warnings
 from fairops.data.dataset import Dataset
 from fairops.data.definition import ColumnRule, Definition
+from fairops.data.first_run import find_roles
 from fairops.data.inference import numbers_if_any
+from fairops.data.labels import read_labels
 from fairops.data.protected import read_comparison, read_groups
 from fairops.data.rows import read_ids, read_times, read_weights, rows_with_weight
 from fairops.data.splits import shuffle_split
 from fairops.errors import InputError, listing, warn
-from fairops.io.table import Table
+from fairops.io.table import ROW_NAMES, Table
 from fairops.limits import MAX_CATEGORIES
 from fairops.model.columns import Column
 from fairops.model.numbers import NOT_A_NUMBER
 from fairops.options import GroupOptions
-from fairops.values import as_categories, match_key, tidy, widened
+from fairops.values import as_categories, match_key, tidy
 
 
 def prepare(
@@ -29,14 +31,13 @@ def prepare(
 ) -> Dataset:
     """`in_test` marks the rows from the definition's test files. A bundled one gets no warnings."""
     label, groups, inputs, roles = _roles(table, definition)
-    rules = {table.find(column): rule for column, rule in definition.columns.items()}
-    for given, edges in definition.edges.items():
+    rules = {table.find(column): rule for column, rule in definition.rules.items()}
+    changes: list[tuple[str, Any]] = [(c, {"edges": cuts}) for c, cuts in definition.edges.items()]
+    for given, change in changes + [(c, {"kind": "category"}) for c in definition.category]:
         column = table.find(given)
         written = rules.get(column, ColumnRule()).model_dump()
-        rules[column] = parse(ColumnRule, written | {"edges": edges}, f"Column '{column}'")
+        rules[column] = parse(ColumnRule, written | change, f"Column '{column}'")
     for column, stated in rules.items():
-        if stated.edges and column == label:
-            raise InputError(f"--edges cannot cut the label '{label}'. Give it two values first.")
         _check_renames(table.cells[column], stated)
 
     def rule(column: str) -> ColumnRule:
@@ -50,14 +51,11 @@ def prepare(
         table, in_test = table.take(keep), in_test[keep]
     protected = [(_number if rule(g).edges else _category)(g, rule(g), definition) for g in groups]
     declared = [column for column in groups if rule(column).stated_kind == "category"]
-    keep = read_groups(table, protected, definition.missing_groups, declared)[0]
+    keep, members, _ = read_groups(table, protected, definition.missing_groups, declared)
     table, in_test = table.take(keep), in_test[keep]
-
-    outcomes = widened(table.cells[label])
-    classes = _category(label, rule(label), definition).categories(outcomes)
-    empty = as_categories(outcomes, definition.missing).isna()
-    classes = pd.Categorical.from_codes(np.where(empty, -1, classes.codes), classes.categories)
-    labels, names = binary_labels(outcomes, classes, definition.positive)
+    outcome = (_number if rule(label).edges else _category)(label, rule(label), definition)
+    labels = read_labels(table, outcome, definition, members)
+    table, in_test = table.take(labels.keep), in_test[labels.keep]
 
     used = [column for column in table.cells.columns if column in inputs or column in groups]
     read = {c: _read(table, c, rule(c), definition, protected=c in groups) for c in used}
@@ -68,8 +66,8 @@ def prepare(
     dataset = Dataset(
         name=name,
         table=pd.DataFrame({column: cells.array for column, (_, cells) in read.items()}),
-        labels=pd.Series(labels, name=label, dtype="int64"),
-        classes=names,
+        labels=pd.Series(labels.values, name=label, dtype="int64"),
+        classes=labels.classes,
         inputs=tuple(read[column][0] for column in inputs),
         protected=tuple(read[column][0] for column in groups),
         min_category_rows=definition.min_category_rows,
@@ -86,7 +84,7 @@ def prepare(
             "Choose another protected column, or other edges."
         )
     dataset = compared_as(dataset, definition)
-    found = [] if bundled else data_warnings(dataset, table.cells.index)
+    found = [] if bundled else [*labels.warnings, *data_warnings(dataset, table.cells.index)]
     for warning in found:
         warn(warning)
     return replace(dataset, warnings=tuple(found))
@@ -118,9 +116,9 @@ def _roles(
     table: Table, definition: Definition
 ) -> tuple[str, list[str], list[str], dict[str, str]]:
     """The label, the protected columns, the inputs, and any weight, id and time columns."""
-    label = table.find(definition.label)
-    groups = list(dict.fromkeys(map(table.find, definition.group)))
-    dropped = set(map(table.find, definition.drop))
+    label, groups = find_roles(table, definition.label, definition.group)
+    assert label is not None
+    dropped = {column for name in definition.drop for column in table.find_all(name)}
     if label in groups or label in dropped:
         other = "a protected column" if label in groups else "dropped"
         raise InputError(f"Column '{label}' cannot be both the label and {other}.")
@@ -131,6 +129,9 @@ def _roles(
             if taken.setdefault(column, f"--{role}") != f"--{role}":
                 raise InputError(f"Column '{column}' cannot be both {taken[column]} and --{role}.")
     left_out = {label, *dropped, *roles.values(), *(() if definition.protected_inputs else groups)}
+    left_out |= {copy for copy in table.copies if not table.differences(copy).any()}
+    if table.unnamed not in left_out and _has_row_names(table, definition):
+        left_out.add(table.unnamed)
     inputs = [column for column in table.cells.columns if column not in left_out]
     if not set(inputs) - set(groups):
         raise InputError(
@@ -138,6 +139,23 @@ def _roles(
             "Add columns, or drop fewer."
         )
     return label, groups, inputs, roles
+
+
+def _has_row_names(table: Table, definition: Definition) -> bool:
+    """As R and pandas write them: first, with no header, and different in each row of a file."""
+    name, described = table.unnamed, [*definition.rules, *definition.edges, *definition.category]
+    if name is None or match_key(name) in map(match_key, described):
+        return False
+    cells = table.cells[name]
+    files = cells.groupby(level=0) if cells.index.nlevels > 1 else [(None, cells)]
+    if not all(part.is_unique for _, part in files) or (pd.to_numeric(cells, "coerce") % 1).any():
+        return False
+    if name != ROW_NAMES:  # or the reader has said so
+        warn(
+            "The first column has no name and differs in every row, so it is taken for row names "
+            "and is no input. If it is one, name it."
+        )
+    return True
 
 
 def _check_renames(values: pd.Series, rule: ColumnRule) -> None:

@@ -38,7 +38,8 @@ class Advice(NamedTuple):
 _WITH_FLAGS = Advice(
     "Leave such rows out with --missing-groups drop, or make them a group with "
     "--missing-groups group.",
-    "Cut it into groups, for example with --edges '{name}={edges}'.",
+    "Cut it into groups, for example with --edges '{name}={edges}', or give "
+    "--category '{name}' if the numbers are codes.",
 )
 
 
@@ -88,7 +89,9 @@ def read_protected(
         replace(c, kind="number", edges=edges[c.name]) if c.name in edges else c for c in columns
     ]
     cells = pd.DataFrame({n: v if n in edges else widened(v) for n, v in table.cells.items()})
-    keep, frame, absent = read_groups(replace(table, cells=cells), columns, options.missing_groups)
+    declared = [name for name in cells if match_key(name) in map(match_key, options.category)]
+    table = replace(table, cells=cells)
+    keep, frame, absent = read_groups(table, columns, options.missing_groups, declared)
     groups = Groups.of(frame)
     return keep, replace(groups, comparison=read_comparison(options, groups)), absent
 

@@ -12,7 +12,7 @@ import pandas as pd
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import type_of_target
 
-from fairops.data.arrays import as_frame, as_labels, as_series, check_paired
+from fairops.data.arrays import as_frame, as_labels, as_pandas, as_series, check_paired
 from fairops.data.protected import Advice, read_groups
 from fairops.data.rows import read_ids, read_times, read_weights
 from fairops.errors import InputError, listing, unknown
@@ -58,8 +58,7 @@ def row_facts(X: Any, sample_weight: Any, id: Any = None, time: Any = None) -> d
 
 def as_table(X: Any, find_numbers: bool = True) -> pd.DataFrame:
     """A DataFrame's columns keep their names, as text; an array's are x0, x1 and so on."""
-    if not isinstance(X, pd.DataFrame) and hasattr(X, "to_pandas"):  # Polars and Arrow
-        X = X.to_pandas()
+    X = as_pandas(X)
     if not isinstance(X, pd.DataFrame):
         return _from_array(X, find_numbers)
     if X.empty:

@@ -1,132 +1,109 @@
-"""Opening CSV and TSV files, gzipped or not: their encoding and their delimiter."""
+"""Lines of cells between commas or another delimiter."""
 
 import csv
-import gzip
 import io
-import zlib
+import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
-from itertools import chain, islice
-from pathlib import Path
-from typing import IO, cast
+from itertools import chain, count, islice
 
-import charset_normalizer
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
 from fairops.errors import InputError
-from fairops.io.rows import Rows
+from fairops.io import text
+from fairops.io.header import BLANK, Header, find_header
+from fairops.io.table import Source, Table
 from fairops.limits import MAX_LINE
 
-_BLOCK = 2**18
+_BLOCK_CELLS = 100_000
 
 
-def _open(path: Path) -> IO[bytes]:
-    with path.open("rb") as file:
-        packed = file.read(2) == b"\x1f\x8b"
-    return cast(IO[bytes], gzip.open(path)) if packed else path.open("rb")
+def read(source: Source) -> Iterator[Table]:
+    csv.field_size_limit(MAX_LINE)
+    lines, numbers, size = text.lines(source), count(1), source.chunk_rows
+    if comment := source.layout.comment:
+        lines = ("\n" if line.startswith(comment) else line for line in lines)
+    head = list(islice(lines, 100))
+    if hint := re.fullmatch(r'(?i)"*sep=(.)"*[\r\n]*', "".join(head[:1])):  # Excel's own
+        head[0] = "\n"
+    delimiter = source.layout.delimiter or (hint[1] if hint else _delimiter(head, source))
+    padded = delimiter == " " or any(f'{delimiter} "' in line for line in head)
+    cut = partial(csv.reader, delimiter=delimiter, skipinitialspace=padded, strict=True)
+    lines = chain(head, lines)
+    try:
+        header, rows = find_header(zip(cut(lines), numbers, strict=False), source, delimiter)
+        held = [_as_arrow(header, rows)]
+        while block := list(islice(lines, max(100, _BLOCK_CELLS // header.end))):
+            if not (padded or header.margin) and (part := _regular(block, delimiter, header.end)):
+                held.append(part.append_column("row", [np.fromiter(numbers, int, len(part))]))
+            else:  # A cell of several lines may reach past the block.
+                cells = islice(cut(chain(block, lines)), len(block))
+                held.append(_as_arrow(header, list(zip(cells, numbers, strict=False))))
+            while size and sum(map(len, held)) > size:
+                held = [(joined := pa.concat_tables(held)).slice(size)]
+                yield _as_table(header, joined.slice(0, size))
+    except csv.Error:
+        raise InputError(
+            f"{source.path}, row {next(numbers)}: a quotation mark is not closed where its cell "
+            'ends. Close it, or write a mark inside a quoted cell twice ("").'
+        ) from None
+    rest = pa.concat_tables(held)
+    for start in range(0, len(rest), size := size or len(rest) or 1):
+        yield _as_table(header, rest.slice(start, size))
 
 
-def _blocks(path: Path) -> Iterator[bytes]:
-    with _open(path) as file:
-        try:
-            yield from iter(lambda: file.read(_BLOCK), b"")
-        except (EOFError, zlib.error, gzip.BadGzipFile):
-            raise _damaged(path) from None
+def _delimiter(head: list[str], source: Source) -> str:
+    """The one that cuts most lines alike. `csv.Sniffer` is misled by titles and decimal commas."""
+    head = [line for line in head if line.strip()]
+    sample = "".join(head)[: MAX_LINE // 4]
 
-
-def _damaged(path: Path) -> InputError:
-    return InputError(f"{path} is a damaged or incomplete gzip file. Copy or pack it again.")
-
-
-def unpacked_size(path: Path, enough: int) -> int:
-    """The size in bytes, counted no further than just past `enough`."""
-    size = path.stat().st_size
-    if size <= enough:
-        size = 0
-        for block in _blocks(path):
-            size += len(block)
-            if size > enough:
-                break
-    return size
-
-
-def _encoding(path: Path) -> str:
-    """Judged on the first stretch that is not plain ASCII, which may come late in the file."""
-    blocks = _blocks(path)
-    sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
-    if b"\0" in sample:
-        candidates = ["utf_32", "utf_16", "utf_16_le", "utf_16_be"]
-    else:
-        candidates = ["utf_8", "cp1252"]
-        sample += next(blocks, b"").partition(b"\n")[0]  # so as not to cut a character in two
-    fitting = charset_normalizer.from_bytes(
-        sample, cp_isolation=candidates, threshold=1.0, preemptive_behaviour=False
-    )
-    names = [name for match in fitting for name in match.could_be_from_charset]
-    if not names:
-        raise _not_text(path)
-    return "utf-8-sig" if "utf_8" in names else names[0]
-
-
-def _not_text(path: Path) -> InputError:
-    return InputError(
-        f"{path} is not text in one of UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8."
-    )
-
-
-def _delimiter(lines: list[str]) -> str:
-    """The one that cuts the most lines into an equal number of cells."""
-
-    def fit(delimiter: str) -> tuple[int, int]:
-        rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        return max(((count, width) for width, count in widths.items()), default=(0, 0))
+    def fit(delimiter: str, least: int = 2) -> tuple[int, int]:
+        rows = csv.reader(io.StringIO(sample, None), delimiter=delimiter, skipinitialspace=True)
+        widths = Counter(len(row) for row in rows if len(row) >= least)
+        return max(((lines, width) for width, lines in widths.items()), default=(0, 0))
 
     best = max("\t;|,", key=fit)
-    return best if 2 * fit(best)[0] >= min(len(lines), 2) else ","
+    if re.match(r'"[^"]*" "', sample):  # as R writes
+        return " "
+    if 2 * fit(best)[0] >= min(len(head), 2):
+        return best
+    return " " if fit(" ", 3)[0] >= max(len(head) - 1, 2) or source.layout.columns[1:] else ","
 
 
-def _head(lines: Iterator[str]) -> list[str]:
-    """Enough lines to tell the delimiter by."""
-    head, size = [], 0
-    for line in islice(lines, 100):
-        head.append(line)
-        if (size := size + len(line)) > MAX_LINE // 4:
-            break
-    return head
+def _regular(lines: list[str], delimiter: str, width: int) -> pa.Table | None:
+    """The lines as a table, if each is one filled, well-formed row of `width` cells.
+
+    Arrow is several times as fast as `csv`, but a stray quotation mark makes it swallow rows.
+    """
+    mark, names = f"\\x{{{ord(delimiter):x}}}", list(map(str, range(width)))
+    cell, data = rf'(?:"(?:[^"]|"")*"|[^"{mark}]*)', "".join(lines).encode()
+    faults = [pc.match_substring_regex(cells := pa.array(lines), rf'^[{BLANK}{mark}"\r\n]*$')]
+    if b'"' in data:
+        faults += [pc.invert(pc.match_substring_regex(cells, rf"^{cell}({mark}{cell})*[\r\n]*$"))]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(data),
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=len(data) + 1, column_names=names
+            ),
+            pyarrow.csv.ParseOptions(delimiter=delimiter),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        )
+    except ValueError:
+        return None
+    return None if any(pc.any(fault).as_py() for fault in faults) else table
 
 
-def _lines(file: IO[str], path: Path) -> Iterator[str]:
-    for line in iter(partial(file.readline, MAX_LINE + 1), ""):
-        if len(line) > MAX_LINE:
-            raise InputError(
-                f"{path} has a line of over {MAX_LINE:,} characters, which is the limit. A table "
-                "needs one line for each row."
-            )
-        yield line
+def _as_arrow(header: Header, rows: list[tuple[list[str], int]]) -> pa.Table:
+    records = dict(header.records(rows))
+    columns = list(zip(*records.values(), strict=True)) or [()] * (header.end - header.margin)
+    cells = {str(place): pa.array(one, pa.large_string()) for place, one in enumerate(columns)}
+    return pa.table(cells | {"row": pa.array(list(records), pa.int64())})
 
 
-@contextmanager
-def open_rows(path: Path, comment: str | None) -> Iterator[Rows]:
-    """Every row of the file, blank ones too."""
-    csv.field_size_limit(MAX_LINE)
-    with io.TextIOWrapper(_open(path), _encoding(path), newline="") as file:
-        try:
-            lines = _lines(file, path)
-            if comment:
-                lines = ("\n" if line.startswith(comment) else line for line in lines)
-            head = _head(lines)
-            if any("\0" in line for line in head):
-                raise _not_text(path)
-            first = head[0].rstrip("\r\n").strip('"') if head else ""
-            if len(first) == 5 and first.lower().startswith("sep="):  # Excel's own hint
-                delimiter, head[0] = first[4], "\n"
-            else:
-                delimiter = _delimiter([line for line in head if line.strip()])
-            padded = any(f'{delimiter} "' in line for line in head)
-            yield Rows(chain(head, lines), delimiter, padded, path)
-        except UnicodeError:
-            raise _not_text(path) from None
-        except (EOFError, zlib.error, gzip.BadGzipFile):
-            raise _damaged(path) from None
+def _as_table(header: Header, part: pa.Table) -> Table:
+    return header.table.filled(part.drop_columns("row").to_pandas(), part["row"].to_numpy())

@@ -3,14 +3,19 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from fairops.errors import unknown
+from fairops.errors import InputError, listing, unknown, warn
 from fairops.model.number_reader import Marks, NumberReader
 from fairops.model.numbers import Mark
-from fairops.values import as_categories, match_key
+from fairops.options import Layout
+from fairops.values import as_categories, column_names, match_key, row_at, tidy
+
+ROW_NAMES = "row.names"
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +26,33 @@ class Table:
     decimal: Mark | None = None
     """The decimal mark, if the user stated it."""
     marks: Marks = field(default_factory=Marks)
+    copies: dict[str, str] = field(default_factory=dict)
+    """For each column whose header repeats another's, the first column of that name."""
+    unnamed: str | None = None
+    """The first column, if the header gives it no name."""
+    header_row: int | None = None
+    """In a text file or a sheet, the row that was taken for the header; 0 if the user said."""
+
+    @classmethod
+    def headed(
+        cls, header: Sequence[object], source: str, delimiter: str | None, decimal: Mark | None
+    ) -> "Table":
+        """With no rows yet. A repeated name is told apart by its place: 'age (column 7)'."""
+        names, first, copies = list(map(tidy, header)), dict[str, int](), {}
+        for place, name in enumerate(names):
+            if name and (earlier := first.setdefault(match_key(name), place)) != place:
+                names[place] = f"{name} (column {place + 1})"
+                copies[names[place]] = names[earlier]
+        checked = column_names(names, source)
+        if copies:
+            warn(f"{source} repeats a column's name. The repeats are read as {listing(copies, 5)}.")
+        unnamed = checked[0] if names[:1] in ([""], [ROW_NAMES]) else None
+        return cls(pd.DataFrame(columns=checked), delimiter, decimal, Marks(), copies, unnamed)
+
+    def filled(self, cells: pd.DataFrame, rows: Any = None) -> "Table":
+        """With these cells under its header. Rows are numbered from 1, unless `rows` says how."""
+        index = pd.RangeIndex(1, len(cells) + 1) if rows is None else rows
+        return replace(self, cells=cells.set_axis(self.cells.columns, axis=1).set_axis(index))
 
     @cached_property
     def numbers(self) -> NumberReader:
@@ -31,9 +63,27 @@ class Table:
 
     def find(self, name: str) -> str:
         """The column of that name, whatever its spacing and letter case."""
-        if match_key(name) not in self._headers:
+        found, *copies = self.find_all(name)
+        for copy in copies:
+            if (differing := self.differences(copy)).any():
+                raise InputError(
+                    f"Two columns are named '{found}', and they differ, first in "
+                    f"{row_at(self.cells, int(differing.argmax()))}. Rename one, or name the "
+                    f"second as '{copy}'."
+                )
+        return found
+
+    def find_all(self, name: str) -> list[str]:
+        """The column, and any others that the header names alike."""
+        if (found := self._headers.get(match_key(name))) is None:
             raise unknown("column", name, self.cells.columns)
-        return self._headers[match_key(name)]
+        copies = [copy for copy, first in self.copies.items() if first == found]
+        return [found, *filter(self.cells.__contains__, copies)]
+
+    def differences(self, copy: str) -> np.ndarray:
+        """The rows in which a copy differs from the first column of its name."""
+        both = pd.concat([self.cells[name].astype(object) for name in (copy, self.copies[copy])])
+        return np.not_equal(*as_categories(both).codes.reshape(2, -1))
 
     @cached_property
     def _headers(self) -> dict[str, str]:
@@ -42,3 +92,31 @@ class Table:
     def lacks(self, names: Sequence[str], missing: Collection[str]) -> np.ndarray:
         """Which rows have an empty cell in any of these columns."""
         return np.any([as_categories(self.cells[self.find(n)], missing).isna() for n in names], 0)
+
+
+class Source(NamedTuple):
+    """An open, unpacked file, and how to read it."""
+
+    file: IO[bytes]
+    path: Path
+    format: str
+    layout: Layout
+    chunk_rows: int | None
+
+    def table(self, header: Sequence[object], delimiter: str | None = None) -> Table:
+        return Table.headed(header, self.path.name, delimiter, self.layout.decimal)
+
+
+def typed(rows: Sequence[Any], columns: Sequence[str] | None = None) -> pd.DataFrame:
+    """Rows of Python values as columns of their types, with NaN for "" and None."""
+    cells = pd.DataFrame(rows, columns=columns, dtype=object)
+    cells = cells.mask(cells.isna() | (cells == ""))
+    # Beside an empty cell, the account 1001 would otherwise become 1001.0.
+    whole = [
+        name
+        for name, values in cells.items()
+        if values.hasnans
+        and pd.api.types.infer_dtype(values) == "integer"
+        and values.dropna().abs().max() < 2**63
+    ]
+    return cells.astype(dict.fromkeys(whole, "Int64")).infer_objects()

@@ -57,7 +57,9 @@ def test_every_format_gives_the_same_dataset(loans):
     messy = loans.assign(repaid=loans["repaid"].mask(loans.index < 9, loans["repaid"].str.upper()))
     messy.to_csv("a.csv", sep=";", decimal=",", index=False, encoding="cp1252")
     sources = ["a.parquet", "a.xlsx", "a.tsv.gz", "a.csv", loans.set_axis(range(200, 0, -1))]
-    assert {load_dataset(data=data, **ROLES).digest for data in sources} == {load(loans).digest}
+    with pytest.warns(FairopsWarning, match="a.csv was read as Windows-1252"):
+        digests = {load_dataset(data=data, **ROLES).digest for data in sources}
+    assert digests == {load(loans).digest}
 
 
 def test_the_source_loads_it_again_from_another_folder(loans, monkeypatch):

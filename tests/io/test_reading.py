@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairops.errors import FairopsWarning, InputError
-from fairops.io import reading
+from fairops.io import delimited
 from fairops.io.reading import read_chunks, read_table
 from fairops.options import Layout
 from fairops.values import as_categories
@@ -81,16 +81,16 @@ def test_any_rows_deep_in_a_file_come_back_with_their_numbers(odd, delimiter, qu
     with open("t.csv", "w", newline="", encoding="utf-8") as file:
         csv.writer(file, delimiter=delimiter, quoting=quoting).writerows(rows)
     expected = {n: row for n, row in enumerate(rows[1:], 2) if "".join(row).strip()}
-    with mock.patch.object(reading, "_BLOCK_CELLS", 1):  # Blocks then end among the odd rows.
+    with mock.patch.object(delimited, "_BLOCK_CELLS", 1):  # Blocks then end among the odd rows.
         cells = read_table("t.csv").cells
     assert dict(zip(cells.index, cells.to_numpy().tolist(), strict=True)) == expected
 
 
 @pytest.mark.parametrize(
-    ("fault", "message"), [('1,"x\n2,y\n3,"z\n', "line 302: a quot"), ("1\n", "row 302")]
+    ("fault", "message"), [('1,"x\n2,y\n3,"z\n', "row 302: a quot"), ("1\n", "row 302")]
 )
 def test_a_fault_deep_in_a_file_is_found(fault, message, monkeypatch):
-    monkeypatch.setattr(reading, "_BLOCK_CELLS", 1)
+    monkeypatch.setattr(delimited, "_BLOCK_CELLS", 1)
     with pytest.raises(InputError, match=message):
         read_table(save("a,b\n" + "1,2\n" * 300 + fault + "4,w\n"))
 
@@ -169,11 +169,10 @@ def test_chunks_number_their_rows_and_share_the_decimal_mark():
         ("a,b\n", "no rows of data"),
         ("a,b\n1,2\n3,4\n5,6,7\n", "row 4 ('5, 6, 7'): the header has 2 cells, but this row has 3"),
         ("a,b\n1,2\n3\n", "row 3"),
-        ('a,b\n1,"x\n2,y\n3,"z\n4,w\n', "line 2: a quotation mark is not closed"),
-        ("a,A \n1,2\n", "two columns named 'A'"),
+        ('a,b\n1,"x\n2,y\n3,"z\n4,w\n', "row 2: a quotation mark is not closed"),
         (ZIPPED[:-12], "damaged"),
-        (b"PK\x03\x04 cut short", "not a readable xlsx"),
-        (b"PAR1 cut short", "not a readable Parquet"),
+        (b"PK\x03\x04 cut short", "damaged or cut off"),
+        (b"PAR1\x15 cut short", "not a readable Parquet"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0", "not text"),
         (",".join(map(str, range(2001))), "2,001 columns; the limit is 2,000"),
     ],
@@ -188,7 +187,7 @@ def test_a_path_that_is_no_table():
     for path, message in (
         ("absent.csv", "does not exist"),
         (".", "folder"),
-        (save("", "t.xls"), "Save"),
+        (save("", "t.ods"), "Save"),
     ):
         with pytest.raises(InputError, match=message):
             read_table(path)

@@ -1,0 +1,54 @@
+"""The file formats. To add one, list it here and give it a module with `read(source)`."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import chardet
+
+from fairops.errors import InputError
+
+
+class Format(NamedTuple):
+    name: str
+    module: str
+    suffixes: tuple[str, ...]
+    options: tuple[str, ...] = ()
+    binary: bool = True
+
+
+_GRID = ("header", "columns")
+CSV = Format("CSV", "delimited", (), ("encoding", "delimiter", "comment", *_GRID), binary=False)
+PARQUET = Format("Parquet", "parquet", (".parquet",))
+XLSX = Format("xlsx", "workbook", (".xlsx", ".xlsm"), ("sheet", *_GRID))
+FORMATS = (
+    PARQUET,
+    XLSX,
+    Format("xls", "xls", (".xls",), ("sheet", *_GRID)),
+    Format("JSON Lines", "json_lines", (".jsonl", ".ndjson"), ("encoding",), binary=False),
+    Format("ARFF", "arff", (".arff",), ("encoding",), binary=False),
+    Format("Stata", "statistical", (".dta",), ("encoding",)),
+    Format("SPSS", "statistical", (".sav", ".zsav"), ("encoding",)),
+    Format("SAS", "statistical", (".sas7bdat",), ("encoding",)),
+    Format("SAS transport", "statistical", (".xpt",), ("encoding",)),
+)
+_BY_SUFFIX = {suffix: kind for kind in FORMATS for suffix in kind.suffixes}
+_UNREAD = (".json", ".ods", ".xlsb", ".numbers")
+
+
+def content_type(file: Any) -> str:
+    """Such as "gzip"; or "text", which UTF-16 is not."""
+    head = file.peek(4096)[:4096]
+    media = chardet.detect(head, include_encodings=["cp1252"])["mime_type"] or "text/"
+    if media.startswith("text/") and b"\0" not in head:
+        return "text"
+    return "zip" if media.endswith(".sheet") else media.partition("/")[2]
+
+
+def format_of(name: str, content: str, path: Path) -> Format:
+    """The content outranks the name: web applications serve CSV files named .xls."""
+    if (suffix := Path(name).suffix.lower()) in _UNREAD:
+        raise InputError(f"Cannot read {path.name}. Save it as CSV, JSON Lines, Parquet or xlsx.")
+    kind = _BY_SUFFIX.get(suffix, CSV)
+    if content == "text" and kind.binary and kind != PARQUET:
+        return CSV
+    return {"vnd.apache.parquet": PARQUET, "zip": XLSX}.get(content, kind)
