@@ -5,19 +5,17 @@
 The first two take about a quarter of an hour each. `frontier` finds the release in git's history.
 """
 
-import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from fairlearn import reductions
-from measuring import fairops, measure
+from measuring import RELEASE, fairops, measure, unpack_release
 from threadpoolctl import threadpool_limits
 
 from fairops import load_dataset
@@ -31,7 +29,6 @@ from fairops.methods.fitting import predictions_of
 from fairops.metrics import evaluate
 from fairops.model.predictors import ranked
 
-RELEASE = "18248cf"
 MOMENTS = {
     "dp": reductions.DemographicParity,
     "eq_odds": reductions.EqualizedOdds,
@@ -87,9 +84,7 @@ def frontier() -> None:
     options = "--label default --group SEX --group AGE --edges AGE=24 --drop ID --json"
     command = ["-m", "fairops", "benchmark", "--data", str(table), *options.split()]
     with tempfile.TemporaryDirectory() as folder:
-        root = Path(__file__).parent.parent
-        archive = subprocess.check_output(["git", "archive", RELEASE], cwd=root)
-        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        unpack_release(folder)
         now, then = (
             measure(command),
             measure(command, folder),

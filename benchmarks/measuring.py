@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+RELEASE = "18248cf"
+
 
 @dataclass(frozen=True)
 class Usage:
@@ -45,6 +47,11 @@ def measure(arguments: list[str], folder: str | None = None, cores: int | None =
         result = json.loads(output.read().splitlines()[-1])
     gigabytes = used.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
     return Usage(wall, used.ru_utime + used.ru_stime, gigabytes, result)
+
+
+def unpack_release(folder: str) -> None:
+    archive = subprocess.check_output(["git", "archive", RELEASE], cwd=Path(__file__).parent.parent)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
 
 
 def fairops(*arguments: str, **where: Any) -> Usage:

@@ -8,6 +8,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -71,10 +72,21 @@ def places_among(known: Sequence[str], names: Sequence[str]) -> list[int]:
     return [places.get(key, retyped.get(_retyped_key(key), -1)) for key in keys]
 
 
+def factorized(values: pd.Series) -> tuple[np.ndarray, Any]:
+    """Each cell's place among the distinct ones, or −1, and those. Categories have both already."""
+    cells = values.array
+    if isinstance(cells, pd.Categorical):
+        used = np.zeros(len(cells.categories) + 1, bool)
+        used[codes := cells.codes.astype(np.intp)] = True
+        if used[:-1].all():
+            return codes, cells.categories
+    return pd.factorize(values)
+
+
 def as_categories(values: pd.Series, missing: Collection[str] = ()) -> pd.Categorical:
     """Categories sorted by name. Spellings of one value merge under the commonest of them."""
-    codes, distinct = pd.factorize(values)
-    counts = np.bincount(codes[codes >= 0], minlength=len(distinct))
+    codes, distinct = factorized(values)
+    counts = np.bincount(codes + 1, minlength=len(distinct) + 1)[1:]
     texts = [tidy(value) for value in distinct]
     keys = [match_key(text) for text in texts]
     blank = {"", *map(match_key, missing)}
@@ -85,7 +97,8 @@ def as_categories(values: pd.Series, missing: Collection[str] = ()) -> pd.Catego
     position = {key: index for index, key in enumerate(sorted(spelling))}
     recode = np.array([*(position.get(key, -1) for key in keys), -1])
     names = pd.Index([spelling[key] for key in position], dtype="str")
-    return pd.Categorical.from_codes(recode[codes], names)
+    narrow = recode.astype(np.min_scalar_type(-len(recode)))
+    return pd.Categorical.from_codes(narrow[codes], names, validate=False)
 
 
 def as_floats(values: pd.Series) -> np.ndarray:

@@ -2,7 +2,8 @@
 
 import re
 import shlex
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from fairops.errors import counted, shortened
 from fairops.metrics import auc
 from fairops.model.columns import Column
 from fairops.model.encoder import outlier_limits
-from fairops.values import row_at
+from fairops.values import factorized, row_at
 
 _ENOUGH_ROWS = 20  # In fewer, any column may be unique or match the label by chance.
 _GIVEAWAY_AUC = 0.99
@@ -36,7 +37,7 @@ class _Tally(NamedTuple):
 
     @classmethod
     def of(cls, cells: pd.Series, labels: np.ndarray) -> "_Tally":
-        codes, values = pd.factorize(cells)
+        codes, values = factorized(cells)
         counts = np.bincount(2 * (codes + 1) + labels, minlength=2 * len(values) + 2)
         counts = np.roll(counts.reshape(-1, 2), -1, axis=0)
         return cls(values, counts.sum(1), counts[:, 1])
@@ -143,7 +144,8 @@ def copied_rows(table: pd.DataFrame, labels: np.ndarray) -> str | None:
     """
     if len(labels) < _ENOUGH_ROWS:
         return None
-    alike, distinct = pd.factorize(_row_hashes(table))
+    columns = [v.to_numpy() if v.dtype == float else factorized(v)[0] for _, v in table.items()]
+    alike, distinct = pd.factorize(_row_hashes(columns))
     if len(distinct) > (1 - _MANY_COPIES) * len(labels):
         return None
     exact = 2 * alike + labels
@@ -151,7 +153,8 @@ def copied_rows(table: pd.DataFrame, labels: np.ndarray) -> str | None:
     disagreement = np.mean((size - agreeing)[size > 1] / (size - 1)[size > 1])
     if disagreement >= _RARELY * 2 * labels.var():
         return None
-    shuffled = _row_hashes(table, np.random.default_rng(0))
+    order = np.random.default_rng(0).permutation(len(labels))
+    shuffled = _row_hashes(cells[np.roll(order, shift)] for shift, cells in enumerate(columns))
     if len(pd.unique(shuffled)) - len(distinct) < _MANY_COPIES * len(labels):
         return None
     copies = len(labels) - np.count_nonzero(np.bincount(exact))
@@ -159,12 +162,14 @@ def copied_rows(table: pd.DataFrame, labels: np.ndarray) -> str | None:
     return f"{share} are copies of another row."
 
 
-def _row_hashes(table: pd.DataFrame, shuffler: np.random.Generator | None = None) -> np.ndarray:
-    hashes = np.zeros(len(table), np.uint64)
-    for _, values in table.items():
-        cells = pd.util.hash_pandas_object(values, index=False).to_numpy()
-        hashes *= np.uint64(0x9E3779B97F4A7C15)  # so that the order of the cells counts
-        hashes += shuffler.permutation(cells) if shuffler else cells
+def _row_hashes(columns: Iterable[np.ndarray]) -> np.ndarray:
+    """In place, which is several times as quick as pandas's own hashing."""
+    hashes: Any = 0
+    for cells in columns:
+        hashes ^= cells.view(np.uint64) if cells.dtype == float else cells.astype(np.uint64)
+        hashes ^= hashes >> 32
+        hashes *= np.uint64(0x9E3779B97F4A7C15)
+        hashes ^= hashes >> 29
     return hashes
 
 

@@ -26,17 +26,26 @@ def _is_numeric(values: pd.Series) -> bool:
     return pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values)
 
 
-def numbers_if_any(table: Table, name: str, missing: Collection[str]) -> pd.Series | None:
-    """The column as numbers if its cells are numbers; None if they are categories."""
+def packed(values: pd.Series) -> pd.Series:
+    """The same cells with each distinct one stored once, so that every later look is quick."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return values.cat.remove_unused_categories()
+    codes, distinct = pd.factorize(values)
+    cells = pd.Categorical.from_codes(codes, distinct, validate=False)
+    return pd.Series(cells, values.index, name=values.name)
+
+
+def numbers_or_texts(table: Table, name: str, missing: Collection[str]) -> pd.Series:
+    """The column as floats if its cells are numbers, and else `packed`."""
     values = table.cells[name]
     if _is_numeric(values):
         return table.numbers.read(name, missing)
     if isinstance(values.dtype, pd.CategoricalDtype) or pd.api.types.is_bool_dtype(values):
-        return None
-    numbers, unread = table.numbers.attempt(name, missing)
+        return packed(values)
+    numbers, unread = table.numbers.attempt_texts(values := packed(values), missing)
     read = np.isfinite(numbers)
     if not read.any() or _are_codes(values):
-        return None
+        return values
     if not unread.any():
         return pd.Series(numbers, values.index, name=name)
     share, few = read.sum() / (read | unread).sum(), len(np.unique(numbers[read])) <= _FEW_VALUES
@@ -44,14 +53,14 @@ def numbers_if_any(table: Table, name: str, missing: Collection[str]) -> pd.Seri
     if few or share < _MOSTLY:  # such as 0, 1, 2 and 3+, or ticket numbers, some with letters
         if share >= (_MOSTLY if few else 1 - _MOSTLY):
             warn(f"{cause}, so it is read as categories.")
-        return None
+        return values
     raise InputError(
         f"{cause}. Correct the cell or leave it empty, name its text with --missing, leave the "
-        "column out with --drop, or give it `kind: category` in a dataset YAML."
+        "column out with --drop, or give --category if they are codes."
     )
 
 
 def _are_codes(values: pd.Series) -> bool:
     """Zeros in front, as in the postcode 02139, mark a code and not an amount."""
-    texts = pd.Series(values.unique()).astype("str")
+    texts = values.cat.categories.astype("str")
     return bool(texts.str.fullmatch(r"\s*0\d{2,}\s*").any())

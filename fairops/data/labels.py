@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.data.arrays import binary_labels, refuse_empty, says_yes
+from fairops.data.inference import packed
 from fairops.errors import InputError, listing
 from fairops.io.table import Table
 from fairops.metrics import Groups
@@ -46,6 +47,7 @@ def read_labels(
         if positive is None and options.negative in (None, "rest"):
             positive = f">{tidy(column.edges[0])}"
     else:
+        values = packed(values)
         cells, keep = column.categories(values), ~as_categories(values, column.missing).isna()
     if options.missing_labels == "refuse":
         refuse_empty(

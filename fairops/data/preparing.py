@@ -12,7 +12,7 @@ from fairops.data.checks import data_warnings
 from fairops.data.dataset import Dataset
 from fairops.data.definition import ColumnRule, Definition
 from fairops.data.first_run import find_roles
-from fairops.data.inference import numbers_if_any
+from fairops.data.inference import numbers_or_texts, packed
 from fairops.data.labels import read_labels
 from fairops.data.protected import read_comparison, read_groups
 from fairops.data.rows import read_ids, read_times, read_weights, rows_with_weight
@@ -65,7 +65,7 @@ def prepare(
     rows = _row_facts(table, roles, definition.missing)
     dataset = Dataset(
         name=name,
-        table=pd.DataFrame({column: cells.array for column, (_, cells) in read.items()}),
+        table=pd.DataFrame({c: cells.array for c, (_, cells) in read.items()}, copy=False).copy(),
         labels=pd.Series(labels.values, name=label, dtype="int64"),
         classes=labels.classes,
         inputs=tuple(read[column][0] for column in inputs),
@@ -202,10 +202,12 @@ def _read(
     kind = "category" if protected and not rule.edges else rule.stated_kind
     if kind == "number":
         return _number(name, rule, definition), table.numbers.read(name, definition.missing)
-    if kind is None and (numbers := numbers_if_any(table, name, definition.missing)) is not None:
-        return _number(name, rule, definition), numbers
-    values = table.cells[name]
-    if (count := values.nunique()) > MAX_CATEGORIES:
+    values = (
+        packed(table.cells[name]) if kind else numbers_or_texts(table, name, definition.missing)
+    )
+    if values.dtype.kind == "f":
+        return _number(name, rule, definition), values
+    if (count := len(values.cat.categories)) > MAX_CATEGORIES:
         raise InputError(
             f"Column '{name}' has {count:,} categories; the limit is {MAX_CATEGORIES:,}. If it "
             f"identifies rows, leave it out with --drop '{name}'."

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.data.arrays import refuse_empty
+from fairops.data.inference import packed
 from fairops.errors import InputError, listing, unknown, warn
 from fairops.io.table import Table
 from fairops.limits import MAX_GROUPS, MAX_UNBUCKETED
@@ -59,8 +60,10 @@ def read_groups(
         name, values = column.name, table.cells[column.name]
         if column.edges:
             values = table.numbers.read(name, column.missing)
-        elif name not in declared:
-            _refuse_unbucketed(table, column, advice.numbers)
+        else:
+            values = packed(values)
+            if name not in declared and len(values.cat.categories) > MAX_UNBUCKETED:
+                _refuse_unbucketed(table, column, advice.numbers)
         cells[name], empty = values, as_categories(values, column.missing).isna()
         unknown_rows[name] = int(empty.sum())
         if missing_groups == "refuse":
@@ -118,7 +121,7 @@ def read_comparison(options: ReferenceOptions, groups: Groups) -> Comparison:
 def _refuse_unbucketed(table: Table, column: Column, way_out: str) -> None:
     """An age or an income is no list of groups."""
     values = table.cells[column.name]
-    if isinstance(values.dtype, pd.CategoricalDtype) or values.nunique() <= MAX_UNBUCKETED:
+    if isinstance(values.dtype, pd.CategoricalDtype):
         return
     numbers, unread = table.numbers.attempt(column.name, column.missing)
     distinct = np.unique(numbers[np.isfinite(numbers)])

@@ -87,6 +87,12 @@ class NumberReader:
         values = self.cells[name]
         if pd.api.types.is_numeric_dtype(values):
             return _typed_numbers(values, missing)
+        return self.attempt_texts(values, missing)
+
+    def attempt_texts(
+        self, values: pd.Series, missing: Collection[str]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`attempt` for a column of text, which the caller may have packed as categories."""
         return next(self._parse([values], missing))
 
     def _parse(

@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..values import factorized
+
 Mark = Literal[".", ","]
 
 NOT_A_NUMBER = ("NA", "N/A", "#N/A", "<NA>", "NaN", "null", "None", "?", "-", "–", ".", "\\N")
@@ -79,7 +81,10 @@ def read_columns(columns: Sequence[pd.Series], missing: Collection[str]) -> Iter
     """Short columns are read together, since each call of pandas costs more than their cells."""
     together = max(_BATCH_CELLS // max(len(columns[0]), 1), 1) if columns else 1
     for start in range(0, len(columns), together):
-        found = [values.array.factorize() for values in columns[start : start + together]]
+        found = [
+            factorized(values) if values.dtype == "category" else values.array.factorize()
+            for values in columns[start : start + together]
+        ]
         distinct = np.concatenate([np.asarray(cells, dtype=object) for _, cells in found])
         is_text = np.array([isinstance(value, str) for value in distinct], dtype=bool)
         texts = pd.Series(distinct, dtype=object).astype("str").str.strip()
