@@ -66,12 +66,12 @@ def _delimiter(head: list[str], source: Source) -> str:
         widths = Counter(len(row) for row in rows if len(row) >= least)
         return max(((lines, width) for width, lines in widths.items()), default=(0, 0))
 
-    best = max("\t;|,", key=fit)
-    if re.match(r'"[^"]*" "', sample):  # as R writes
+    best, named = max("\t;|,", key=fit), len(source.layout.columns)
+    if re.match(r'"[^"]*" "', sample) or fit(best)[1] < named <= fit(" ")[1]:  # R's, or UCI's
         return " "
     if 2 * fit(best)[0] >= min(len(head), 2):
         return best
-    return " " if fit(" ", 3)[0] >= max(len(head) - 1, 2) or source.layout.columns[1:] else ","
+    return " " if fit(" ", 3)[0] >= max(len(head) - 1, 2) else ","
 
 
 def _regular(lines: list[str], delimiter: str, width: int) -> pa.Table | None:
