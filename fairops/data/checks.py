@@ -37,6 +37,12 @@ class _Tally(NamedTuple):
 
     @classmethod
     def of(cls, cells: pd.Series, labels: np.ndarray) -> "_Tally":
+        if cells.dtype == float:  # Sorting is quicker than hashing. NaN sorts last.
+            numbers = np.append(cells, np.nan)
+            values, rows = np.unique(numbers, return_counts=True)
+            rows[-1] -= 1
+            up_to = np.searchsorted(np.sort(numbers[:-1][labels == 1]), values, "right")
+            return cls(pd.Index(values[:-1]), rows, np.diff(up_to, prepend=0))
         codes, values = factorized(cells)
         counts = np.bincount(2 * (codes + 1) + labels, minlength=2 * len(values) + 2)
         counts = np.roll(counts.reshape(-1, 2), -1, axis=0)
@@ -52,7 +58,9 @@ def data_warnings(dataset: Dataset, rows: pd.Index) -> list[str]:
     labels = dataset.labels.to_numpy()
     found, table = doubtful_groups(dataset.intersections), dataset.table
     tallies = {column.name: _Tally.of(table[column.name], labels) for column in dataset.inputs}
-    names = [c.name for c in dataset.inputs if not _may_number_rows(c, tallies[c.name])]
+    names = [
+        c.name for c in dataset.inputs if not _may_number_rows(c, table[c.name], tallies[c.name])
+    ]
     described = table[list(dict.fromkeys([*names, *dataset.groups]))]
     if dataset.ids is None and (copies := copied_rows(described, labels)):
         found.insert(
@@ -230,7 +238,7 @@ def _text_doubt(name: str, tally: _Tally) -> str | None:
     return _identifier(name)
 
 
-def _may_number_rows(column: Column, tally: _Tally) -> bool:
+def _may_number_rows(column: Column, cells: pd.Series, tally: _Tally) -> bool:
     """Whether copies of a row would differ in this column."""
     values, named = tally.values, bool(_ID_NAME.search(column.name))
     if len(values) < _ENOUGH_ROWS:
@@ -239,7 +247,7 @@ def _may_number_rows(column: Column, tally: _Tally) -> bool:
         return named or tally.share_distinct >= 0.3
     if tally.share_distinct < 0.9:
         return named
-    counts_up = np.ptp(values) < 1.5 * len(values) or values.is_monotonic_increasing
+    counts_up = np.ptp(values) < 1.5 * len(values) or cells.dropna().is_monotonic_increasing
     return bool((values % 1 == 0).all() and (counts_up or named))
 
 

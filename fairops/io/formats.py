@@ -1,7 +1,7 @@
 """The file formats. To add one, list it here and give it a module with `read(source)`."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, NamedTuple
 
 import chardet
 
@@ -20,10 +20,11 @@ _GRID = ("header", "columns")
 CSV = Format("CSV", "delimited", (), ("encoding", "delimiter", "comment", *_GRID), binary=False)
 PARQUET = Format("Parquet", "parquet", (".parquet",))
 XLSX = Format("xlsx", "workbook", (".xlsx", ".xlsm"), ("sheet", *_GRID))
+XLS = Format("xls", "xls", (".xls",), ("sheet", *_GRID))
 FORMATS = (
     PARQUET,
     XLSX,
-    Format("xls", "xls", (".xls",), ("sheet", *_GRID)),
+    XLS,
     Format("JSON Lines", "json_lines", (".jsonl", ".ndjson"), ("encoding",), binary=False),
     Format("ARFF", "arff", (".arff",), ("encoding",), binary=False),
     Format("Stata", "statistical", (".dta",), ("encoding",)),
@@ -35,12 +36,15 @@ _BY_SUFFIX = {suffix: kind for kind in FORMATS for suffix in kind.suffixes}
 _UNREAD = (".json", ".ods", ".xlsb", ".numbers")
 
 
-def content_type(file: Any) -> str:
-    """Such as "gzip"; or "text", which UTF-16 is not."""
-    head = file.peek(4096)[:4096]
-    media = chardet.detect(head, include_encodings=["cp1252"])["mime_type"] or "text/"
-    if media.startswith("text/") and b"\0" not in head:
-        return "text"
+def content_type(file: IO[bytes]) -> str:
+    """Such as "gzip", "zip" or "plain". With UTF-16 allowed, a short gzip file can pass for it."""
+    head = file.read(4096)
+    file.seek(0)
+    media = str(chardet.detect(head, include_encodings=["cp1252"])["mime_type"])
+    if head.startswith(b"\xd0\xcf\x11\xe0"):  # which chardet does not know
+        return "xls"
+    if media.startswith("text/"):
+        return "octet-stream" if b"\0" in head else "plain"
     return "zip" if media.endswith(".sheet") else media.partition("/")[2]
 
 
@@ -49,6 +53,6 @@ def format_of(name: str, content: str, path: Path) -> Format:
     if (suffix := Path(name).suffix.lower()) in _UNREAD:
         raise InputError(f"Cannot read {path.name}. Save it as CSV, JSON Lines, Parquet or xlsx.")
     kind = _BY_SUFFIX.get(suffix, CSV)
-    if content == "text" and kind.binary and kind != PARQUET:
-        return CSV
-    return {"vnd.apache.parquet": PARQUET, "zip": XLSX}.get(content, kind)
+    if kind in (XLSX, XLS) or (content == "plain" and kind.module == "statistical"):
+        kind = CSV
+    return {"vnd.apache.parquet": PARQUET, "zip": XLSX, "xls": XLS}.get(content, kind)

@@ -60,7 +60,7 @@ def _rows_that_fit(file: pq.ParquetFile, source: Source) -> int:
         rows = min(max(MAX_BYTES // (4 * largest), 1), 50_000) if delta else 50_000
         again = pq.ParquetFile(source.file, metadata=meta, read_dictionary=[place] * (not delta))
         for batch in again.iter_batches(rows, columns=[field.name]):
-            packed = batch.column(0).dictionary_encode()
+            packed = getattr(batch[0], "storage", batch[0]).dictionary_encode()
             lengths = pc.binary_length(packed.dictionary.cast("large_binary"))
             if not (whole and pa.types.is_dictionary(field.type)):  # Categories stay packed.
                 lengths = lengths.take(packed.indices)

@@ -1,5 +1,7 @@
 """The files of Stata, SPSS and SAS."""
 
+import subprocess
+import sys
 from collections.abc import Collection, Iterator
 from functools import partial
 from typing import Any
@@ -24,6 +26,8 @@ _XPORT_RECORD = 80
 def read(source: Source) -> Iterator[Table]:
     if source.format == "SAS transport" and source.file.seek(0, 2) % _XPORT_RECORD:
         raise EOFError  # It states no number of rows, so a cut would pass for its end.
+    if source.format == "SPSS" and _crashes_the_reader(source):
+        raise ValueError("damaged variable records")
     load = partial(_load, source)
     about = load(metadataonly=True)[1]
     empty = source.table(about.column_names)
@@ -37,6 +41,18 @@ def read(source: Source) -> Iterator[Table]:
         if labels := about.variable_value_labels.get(name):
             cells[name] = _labelled(values, labels, source.layout.missing)
     yield empty.filled(cells)
+
+
+def _crashes_the_reader(source: Source) -> bool:
+    """A wrong width of a text column ends ReadStat's whole process, so another tries first."""
+    script = (
+        "import io, sys, pyreadstat\n"
+        "file = io.BytesIO(sys.stdin.buffer.read())\n"
+        "pyreadstat.read_sav(file, metadataonly=True, output_format='dict')"
+    )
+    head = source.file.read(2**26)
+    trial = subprocess.run([sys.executable, "-P", "-c", script], input=head, capture_output=True)
+    return trial.returncode not in (0, 1)  # 1 is an ordinary error, which we will meet too.
 
 
 def _load(source: Source, **how: Any) -> Any:

@@ -1,7 +1,6 @@
 """Bytes to lines of text."""
 
 import io
-import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -24,7 +23,7 @@ def _detected(source: Source) -> str:
     sample += source.file.readline(_BLOCK)  # so as not to cut a character in two
     source.file.seek(0)
     found = chardet.detect(sample, max_bytes=2 * _BLOCK, include_encodings=_USUAL)["encoding"]
-    if b"\0" in sample and not re.match("(?i)utf-(16|32)", found or ""):
+    if b"\0" in sample and not str(found).lower().startswith(("utf-16", "utf-32")):
         return "latin-1"  # in which the NUL's line can be found
     if not (found := found or "Windows-1252").lower().startswith("utf-8"):
         warn(f"{source.path.name} was read as {found}. If its letters look wrong, {_WAY_OUT}")

@@ -97,9 +97,10 @@ def test_a_damaged_or_cut_off_file_gets_one_message(suffix):
     kind, _, packer = suffix.partition(".")
     path, chance = Path(pack(write(biased_table(20), kind), packer)), random.Random(0)
     whole, clean = path.read_bytes(), read_table(path).cells
-    cuts = [whole[: chance.randrange(len(whole))] for _ in range(12)]
+    count = len(seeds(suffix, 2 if "sav" in suffix else 12))  # SPSS takes a process a file.
+    cuts = [whole[: chance.randrange(len(whole))] for _ in range(count)]
     spoiled = []
-    for place in chance.sample(range(len(whole)), 12):
+    for place in chance.choices(range(len(whole)), k=count):
         spoiled.append(whole[:place] + chance.randbytes(4) + whole[place + 4 :])
     messages = []
     for content in cuts + spoiled:
@@ -112,7 +113,7 @@ def test_a_damaged_or_cut_off_file_gets_one_message(suffix):
         # Only a format that states no length can be cut unnoticed.
         if content in cuts and suffix not in ("csv", "jsonl", "arff", "xpt"):
             assert cells.equals(clean)
-    assert len(messages) >= 8
+    assert len(messages) >= count * 2 // 3
     assert all(path.name in message and "\n" not in message for message in messages)
 
 
@@ -148,6 +149,13 @@ def test_the_limit_on_columns_holds(suffix, monkeypatch):
         read_table(write(biased_table(5), suffix))
 
 
+def test_damage_that_would_end_the_spss_reader_s_process():
+    path = Path(write(biased_table(20), "sav"))
+    path.write_bytes(path.read_bytes().replace(b"CLUB    \2\0\0\0\5", b"CLUB    \2\0\0\0\xff"))
+    with pytest.raises(InputError, match="not a readable SPSS file"):
+        read_table(path)
+
+
 def test_a_zip_may_hold_descriptions_beside_its_one_table():
     with zipfile.ZipFile("t.zip", "w") as archive:
         for name in ("d/", "__MACOSX/d/._a.data", "d/README.txt", "d/a.names", "d/a.data"):
@@ -165,6 +173,8 @@ def test_a_zip_may_hold_descriptions_beside_its_one_table():
 )
 def test_the_content_outranks_a_wrong_suffix(kind, name):
     Path(write(biased_table(5), kind)).rename(name)
+    assert list(read_table(name).cells["sex"]) == list(biased_table(5)["sex"])
+    biased_table(5).to_csv(name, sep="\t", encoding="utf-16")
     assert list(read_table(name).cells["sex"]) == list(biased_table(5)["sex"])
 
 
