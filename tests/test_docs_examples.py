@@ -74,6 +74,7 @@ def prepared(tmp_path_factory):
         pd.DataFrame(audited | {"race": [*"AAAABBBB"] * 10}).to_csv("scored.csv", index=False)
         for name in ("MLproject", "python_env.yaml"):
             shutil.copy(ROOT / name, name)
+        shutil.copy(ROOT / "conf/datasets/data/adult.data.gz", ".")
         for name, text in SMALL_FILES.items():
             Path(name).write_text(text)
 

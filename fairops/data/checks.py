@@ -174,7 +174,8 @@ def _row_hashes(columns: Iterable[np.ndarray]) -> np.ndarray:
     """In place, which is several times as quick as pandas's own hashing."""
     hashes: Any = 0
     for cells in columns:
-        hashes ^= cells.view(np.uint64) if cells.dtype == float else cells.astype(np.uint64)
+        # Adding zero makes −0.0 the same cell as 0.0.
+        hashes ^= (cells + 0.0).view(np.uint64) if cells.dtype == float else cells.astype(np.uint64)
         hashes ^= hashes >> 32
         hashes *= np.uint64(0x9E3779B97F4A7C15)
         hashes ^= hashes >> 29
