@@ -13,7 +13,7 @@ MAX_DEPTH = 32
 MAX_VALUES = 100_000
 MAX_CHARACTERS = 10_000_000
 # Text that is copied from a web page has these, and YAML takes them for part of the key.
-_NO_BREAK_INDENT = re.compile(r" *[\xa0\u202f]\s*(- |[^:#]+:(\s|$))")
+_NO_BREAK = re.compile(r" *([\xa0\u202f]\s*(- |[^:#]+:(\s|$))|\w+:\xa0)")
 
 
 class _Loader(yaml.SafeLoader):
@@ -94,17 +94,17 @@ def _check_limits(text: str | bytes, where: str) -> None:
                 raise _past(place, limit, unit)
 
 
-def _check_indents(text: str | bytes, where: str) -> None:
+def _check_spaces(text: str | bytes, where: str) -> None:
     for number, line in enumerate(yaml.reader.Reader(text).prefix(len(text)).splitlines(), 1):
-        if _NO_BREAK_INDENT.match(line):
+        if _NO_BREAK.match(line):
             raise InputError(
-                f"{where}, line {number} is indented with a no-break space. Type plain spaces."
+                f"{where}, line {number} has a no-break space beside its key. Type plain spaces."
             )
 
 
 def parse_yaml(text: str | bytes, where: str, as_text: bool = False) -> Any:
     try:
-        _check_indents(text, where)
+        _check_spaces(text, where)
         _check_limits(text, where)
         return yaml.load(text, _TextLoader if as_text else _Loader)
     except yaml.MarkedYAMLError as error:

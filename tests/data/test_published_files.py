@@ -255,9 +255,10 @@ def test_yaml_with_a_no_break_space_or_an_empty_key():
     text = "data: t.csv\nlabel: hired\ngroup: sex\ndescription:\ndrop:\ncolumns:\n  city: {}\n"
     Path("d.yaml").write_text(text)
     assert is_people(load_dataset("d.yaml"))
-    Path("d.yaml").write_text(text.replace("  city", "\xa0\xa0city"), encoding="utf-8")
-    with refused("d.yaml, line 7 is indented with a no-break space"):
-        load_dataset("d.yaml")
+    for line, old in ((7, "  city"), (2, " hired")):
+        Path("d.yaml").write_text(text.replace(old, old.replace(" ", "\xa0")), encoding="utf-8")
+        with refused(f"d.yaml, line {line} has a no-break space"):
+            load_dataset("d.yaml")
 
 
 def test_likely_columns_are_listed_for_a_missing_or_misspelled_role():
