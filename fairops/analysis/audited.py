@@ -94,12 +94,10 @@ def read_rows(inputs: Inputs, options: AuditOptions) -> Audited:
         column = inputs.scores[keep]
         arrays.refuse_empty(column, column.isna().to_numpy(), "Score or remove those rows.")
         scores = column.to_numpy()
-    if inputs.predictions is not None:
-        spelled = widened(inputs.predictions[keep])
-        if read.merged:
-            is_merged = as_categories(spelled).map(match_key).isin(map(match_key, read.merged))
-            spelled = spelled.astype(object).mask(is_merged, classes[0])
-        decisions = given = arrays.binary_decisions(spelled, classes)
+    if inputs.predictions is not None and labels is None:
+        decisions = given = read.values
+    elif inputs.predictions is not None:
+        decisions = given = _read_decisions(widened(inputs.predictions[keep]), read)
     else:
         assert inputs.scores is not None
         if by_default:
@@ -172,6 +170,21 @@ def _read_classes(
             raise
         favorable = classes.index("(none)")  # All rows are of one class, so it names the other.
     return read, favorable
+
+
+def _read_decisions(cells: pd.Series, labels: Labels) -> np.ndarray:
+    """Under `--negative rest`, a decision for any of the merged values is a negative one."""
+    if labels.merged:
+        values, merged = as_categories(cells), set(map(match_key, labels.merged))
+        negative = [name for name in values.categories if match_key(name) in merged]
+        if arrays.say_yes_or_no(values.categories) and any(map(arrays.says_yes, negative)):
+            raise InputError(
+                f"The decisions in '{cells.name}' ({listing(values.categories)}) may say no and "
+                "yes, or be labels that --negative rest makes negative. Spell them as "
+                f"'{labels.classes[0]}' and '{labels.classes[1]}'."
+            )
+        cells = cells.astype(object).mask(values.isin(negative), labels.classes[0])
+    return arrays.binary_decisions(cells, labels.classes)
 
 
 def _check_decisions(cells: pd.Series, values: pd.Categorical, options: AuditOptions) -> None:

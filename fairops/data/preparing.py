@@ -129,7 +129,9 @@ def _roles(
             if taken.setdefault(column, f"--{role}") != f"--{role}":
                 raise InputError(f"Column '{column}' cannot be both {taken[column]} and --{role}.")
     left_out = {label, *dropped, *roles.values(), *(() if definition.protected_inputs else groups)}
-    left_out |= {copy for copy in table.copies if not table.differences(copy).any()}
+    for copy, first in table.copies.items():
+        if not table.differences(copy).any():
+            left_out |= {copy, first} if copy in taken else {copy}
     if table.unnamed not in left_out and _has_row_names(table, definition):
         left_out.add(table.unnamed)
     inputs = [column for column in table.cells.columns if column not in left_out]

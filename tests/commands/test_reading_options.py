@@ -108,6 +108,8 @@ def test_an_audit_reads_labels_as_a_benchmark_does():
     in_python = fairops.audit(rows["grade"], rows["yes"], rows["s"], edges="grade=9", draws=100)
     assert_as_by_hand(in_python, every, rows["grade"] > 9, rows["yes"])
 
+    with pytest.raises(InputError, match="may say no and yes, or be labels"):
+        audit(label="grade", positive=19, negative="rest")
     with pytest.raises(InputError, match="--category 'code'"):
         audit(group="code")
     assert len(audit(group="code", category="code").impact_records()[0]["groups"]) == 25

@@ -71,6 +71,8 @@ def test_a_repeated_name_is_refused_only_if_it_is_asked_for_and_its_copies_diffe
     pd.concat([PEOPLE, PEOPLE[["years", "sex", "hired"]]], axis=1).to_csv("t.csv", index=False)
     with warned(r"repeats a column's name.* years \(column 7\), sex \(column 8\)"):
         assert is_people(load())
+    with warned("repeats a column's name"):
+        assert "hired" not in load(label="hired (column 9)").features
     other = PEOPLE["club"].mask(PEOPLE.index == 4, "golf")
     pd.concat([PEOPLE, other], axis=1).to_csv("t.csv", index=False)
     with warnings.catch_warnings(action="ignore"):

@@ -150,7 +150,8 @@ def test_the_limit_on_columns_holds(suffix, monkeypatch):
 
 
 def test_damage_that_would_end_the_spss_reader_s_process():
-    path = Path(write(biased_table(20), "sav"))
+    path = Path("t.sav")
+    pyreadstat.write_sav(biased_table(20), path, variable_value_labels={"hired": {0: "no"}})
     path.write_bytes(path.read_bytes().replace(b"CLUB    \2\0\0\0\5", b"CLUB    \2\0\0\0\xff"))
     with pytest.raises(InputError, match="not a readable SPSS file"):
         read_table(path)
@@ -174,8 +175,8 @@ def test_a_zip_may_hold_descriptions_beside_its_one_table():
 def test_the_content_outranks_a_wrong_suffix(kind, name):
     Path(write(biased_table(5), kind)).rename(name)
     assert list(read_table(name).cells["sex"]) == list(biased_table(5)["sex"])
-    biased_table(5).to_csv(name, sep="\t", encoding="utf-16")
-    assert list(read_table(name).cells["sex"]) == list(biased_table(5)["sex"])
+    biased_table(5).to_csv("t.xls", sep="\t", encoding="utf-16")
+    assert list(read_table("t.xls").cells["sex"]) == list(biased_table(5)["sex"])
 
 
 @pytest.mark.parametrize("save", [pyreadstat.write_dta, pyreadstat.write_sav])
