@@ -313,7 +313,7 @@ def test_no_other_argument_is_ignored(empty_store):
     assert benchmark(fairops.load_dataset(data=table, **ROLES)).trained == 2
     assert "--epochs has no effect" in warnings_of(benchmark, table, epochs=3)
     assert "`sheet` has no effect" in warnings_of(benchmark, table, sheet="A")
-    for options in ({"beside": True}, {"edges": "hired=0"}, {"edges": ["years=5", "years=9"]}):
+    for options in ({"beside": True}, {"edges": "hired=0,1"}, {"edges": ["years=5", "years=9"]}):
         with pytest.raises(InputError, match=r"--beside|--edges"):
             benchmark(table, **options)
     with pytest.raises(InputError, match="either --epochs or --set"):

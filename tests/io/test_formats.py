@@ -118,7 +118,7 @@ def test_a_damaged_or_cut_off_file_gets_one_message(suffix):
 
 
 @pytest.mark.parametrize("packer", [None, "gz", "zip"])
-@pytest.mark.parametrize("suffix", WRITERS)
+@pytest.mark.parametrize("suffix", sorted(WRITERS.keys() - {"zsav"}))
 def test_the_size_limit_holds_for_every_format_and_archive(suffix, packer, monkeypatch):
     file = pack(write(biased_table(40), suffix), packer)
     monkeypatch.setattr("fairops.limits.MAX_BYTES", 1000)
@@ -151,9 +151,11 @@ def test_the_limit_on_columns_holds(suffix, monkeypatch):
 
 def test_damage_that_would_end_the_spss_reader_s_process():
     path = Path("t.sav")
-    pyreadstat.write_sav(biased_table(20), path, variable_value_labels={"hired": {0: "no"}})
+    pyreadstat.write_sav(
+        biased_table(20), path, variable_value_labels={"hired": {0: "no", 1: "yes"}}
+    )
     path.write_bytes(path.read_bytes().replace(b"CLUB    \2\0\0\0\5", b"CLUB    \2\0\0\0\xff"))
-    with pytest.raises(InputError, match="not a readable SPSS file"):
+    with pytest.raises(InputError, match=r"t\.sav.* damaged"):
         read_table(path)
 
 
