@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.data.arrays import refuse_empty
+from fairops.data.inference import packed
 from fairops.errors import InputError, listing, unknown, warn
 from fairops.io.table import Table
 from fairops.limits import MAX_GROUPS, MAX_UNBUCKETED
@@ -38,7 +39,8 @@ class Advice(NamedTuple):
 _WITH_FLAGS = Advice(
     "Leave such rows out with --missing-groups drop, or make them a group with "
     "--missing-groups group.",
-    "Cut it into groups, for example with --edges '{name}={edges}'.",
+    "Cut it into groups, for example with --edges '{name}={edges}', or give "
+    "--category '{name}' if the numbers are codes.",
 )
 
 
@@ -58,8 +60,10 @@ def read_groups(
         name, values = column.name, table.cells[column.name]
         if column.edges:
             values = table.numbers.read(name, column.missing)
-        elif name not in declared:
-            _refuse_unbucketed(table, column, advice.numbers)
+        else:
+            values = packed(values)
+            if name not in declared and len(values.cat.categories) > MAX_UNBUCKETED:
+                _refuse_unbucketed(table, column, advice.numbers)
         cells[name], empty = values, as_categories(values, column.missing).isna()
         unknown_rows[name] = int(empty.sum())
         if missing_groups == "refuse":
@@ -88,7 +92,9 @@ def read_protected(
         replace(c, kind="number", edges=edges[c.name]) if c.name in edges else c for c in columns
     ]
     cells = pd.DataFrame({n: v if n in edges else widened(v) for n, v in table.cells.items()})
-    keep, frame, absent = read_groups(replace(table, cells=cells), columns, options.missing_groups)
+    declared = [name for name in cells if match_key(name) in map(match_key, options.category)]
+    table = replace(table, cells=cells)
+    keep, frame, absent = read_groups(table, columns, options.missing_groups, declared)
     groups = Groups.of(frame)
     return keep, replace(groups, comparison=read_comparison(options, groups)), absent
 
@@ -115,7 +121,7 @@ def read_comparison(options: ReferenceOptions, groups: Groups) -> Comparison:
 def _refuse_unbucketed(table: Table, column: Column, way_out: str) -> None:
     """An age or an income is no list of groups."""
     values = table.cells[column.name]
-    if isinstance(values.dtype, pd.CategoricalDtype) or values.nunique() <= MAX_UNBUCKETED:
+    if isinstance(values.dtype, pd.CategoricalDtype):
         return
     numbers, unread = table.numbers.attempt(column.name, column.missing)
     distinct = np.unique(numbers[np.isfinite(numbers)])
