@@ -80,7 +80,7 @@ def _review(
 ) -> Review:
     data, by_number = job.dataset, {one.number: model for one, model in fitted.order}
     shown = by_number[verdict.shown.tried.number] if verdict.shown else None
-    pairs, tags = widest_pairs(verdict.incumbent), parent.run.data.tags
+    pairs, tags = widest_pairs(verdict.incumbent), parent.store.get_run(parent.run_id).data.tags
     before, after = (
         gaps_between(pairs, model, reserved.table, verdict.incumbent, reserved.seed)
         if model and pairs
@@ -112,7 +112,7 @@ def _review(
         proxies=search.proxies,
         gaps=(before, after),
         audit=_audit(job, verdict.incumbent),
-        other_looks=[one for one in looks if one.run_id != parent.run_id],
+        other_looks=[one for one in looks if one.key != tags[schema.LOOK]],
         is_tuned=any(e.tuned and e.method.listed_name == "fair_boosting" for e in suite.entries),
         command=job.command,
         origin=origin,

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.data.dataset import Dataset
+from fairops.data.inference import missing_code_doubt
 from fairops.data.problem import Problem
 from fairops.data.protected import doubtful_groups
 from fairops.errors import counted, shortened
@@ -76,8 +77,16 @@ def data_warnings(dataset: Dataset, rows: pd.Index) -> list[str]:
                 f"Column '{column.name}' {fault}" + _other_use(column, values, fault, dataset)
             )
         else:
-            found += outliers(column, values.set_axis(rows))
+            found += outliers(column, values.set_axis(rows)) or _codes(column, tallies, dataset)
     return found
+
+
+def _codes(column: Column, tallies: dict[str, _Tally], dataset: Dataset) -> list[str]:
+    """A protected column has had its warning."""
+    if column.kind != "number" or column in dataset.protected:
+        return []
+    doubt = missing_code_doubt(column.name, tallies[column.name].values.to_numpy(float))
+    return [doubt] if doubt else []
 
 
 def _other_use(column: Column, values: pd.Series, fault: str, dataset: Dataset) -> str:

@@ -68,6 +68,8 @@ class Definition(DataOptions):
     def _consistent(self) -> Self:
         if self.test_data and self.test_split:
             raise ValueError("give `test_data` or `test_split`, not both.")
+        if len(self.columns) == 1 and self.columns[0].isdigit():
+            raise ValueError("`header` lists column names. Give the row's number as `header_row`.")
         for file in (*self.data, *self.test_data):
             if self.download and file not in self.download.sha256:
                 raise ValueError(f"`download.sha256` lacks the checksum of {file}.")

@@ -1,5 +1,6 @@
 """Which columns hold numbers, and which categories."""
 
+import re
 from collections.abc import Collection
 
 import numpy as np
@@ -33,6 +34,17 @@ def packed(values: pd.Series) -> pd.Series:
     codes, distinct = pd.factorize(values)
     cells = pd.Categorical.from_codes(codes, distinct, validate=False)
     return pd.Series(cells, values.index, name=values.name)
+
+
+def missing_code_doubt(name: str, numbers: np.ndarray) -> str | None:
+    """Surveys write −9 or −99 for "unknown" in a column that has no other negative number."""
+    negative = numbers[numbers < 0]
+    if not len(negative) or np.ptp(negative) or not re.fullmatch("-9+", code := f"{negative[0]:g}"):
+        return None
+    return (
+        f"Column '{name}' has {code} as its only negative number, which is read as an amount. If "
+        f"it means that the value is unknown, give --missing {code}."
+    )
 
 
 def numbers_or_texts(table: Table, name: str, missing: Collection[str]) -> pd.Series:

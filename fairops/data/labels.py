@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.data.arrays import binary_labels, refuse_empty, says_yes
-from fairops.data.inference import packed
+from fairops.data.inference import missing_code_doubt, packed
 from fairops.errors import InputError, listing
 from fairops.io.table import Table
 from fairops.metrics import Groups
@@ -38,12 +38,14 @@ def read_labels(
     allow_one_class: bool = False,
 ) -> Labels:
     """`groups` has the protected columns of the same rows."""
-    values, positive, warnings = widened(table.cells[column.name]), options.positive, []
+    values, positive = widened(table.cells[column.name]), options.positive
+    warnings: list[str] = []
     if len(column.edges) > 1:
         raise InputError(f"--edges makes two classes of the label '{column.name}'. Give one edge.")
     if column.edges:
         numbers = table.numbers.read(column.name, column.missing)
         cells, keep = column.categories(numbers), numbers.notna().to_numpy()
+        warnings += filter(None, [missing_code_doubt(column.name, numbers.to_numpy())])
         if positive is None and options.negative in (None, "rest"):
             positive = f">{tidy(column.edges[0])}"
     else:
@@ -62,6 +64,8 @@ def read_labels(
     if options.negative is None and len(names) > 2:
         raise _too_many(table, column, values[keep], cells[keep], positive)
     if options.negative is not None:
+        if renaming := _renaming(names, column.name):
+            raise InputError(f"The label '{column.name}' spells a class in two ways. {renaming}")
         positive, negatives = _classes(names, positive, options.negative, column.name)
         if others := [f"'{name}'" for name in names if name not in (positive, *negatives)]:
             chosen = cells.isin([positive, *negatives])
@@ -69,10 +73,34 @@ def read_labels(
             warnings.append(_dropped(chosen[keep], groups[keep], reason))
             keep = keep & chosen
         if len(negatives) > 1:
+            if flags := _missing_flags(negatives):
+                warnings.append(
+                    f"--negative rest counts {listing(map(repr, negatives), 8)} as negative. "
+                    f"Where the outcome is unknown, give {flags} --missing-labels drop."
+                )
             is_positive, merged = (cells == positive).astype(int), tuple(negatives)
             cells = pd.Categorical.from_codes(is_positive, [f"not {positive}", positive])
     found, classes = binary_labels(values[keep], cells[keep], positive, allow_one_class)
     return Labels(keep, found, classes, merged, warnings)
+
+
+def _blank(names: list[str]) -> list[str]:
+    return [text for text in names if match_key(text) in map(match_key, NOT_A_NUMBER)]
+
+
+def _missing_flags(names: list[str]) -> str:
+    return " ".join(f"--missing {shlex.quote(text)}" for text in _blank(names))
+
+
+def _renaming(names: list[str], label: str) -> str | None:
+    """Advice for labels as in UCI's Adult, whose test file ends each with a full stop."""
+    known = set(names)
+    stopped = [name for name in names if name.endswith(".") and name[:-1] in known]
+    if not stopped:
+        return None
+    renames = ", ".join(f"'{name}': '{name[:-1]}'" for name in stopped[:5])
+    rule = f"columns: {{'{label}': {{rename: {{{renames}}}}}}}"
+    return f"Correct the cells, or in a dataset YAML give {rule}."
 
 
 def _classes(
@@ -123,9 +151,10 @@ def _too_many(
         "--negative rest, or with --negative VALUE to drop the other rows."
     )
     numbers, unread = table.numbers.attempt(name, column.missing)
-    blank = [text for text in names if match_key(text) in map(match_key, NOT_A_NUMBER)]
-    if blank and len(names) == len(blank) + 2:
-        flags = " ".join(f"--missing {shlex.quote(text)}" for text in blank)
+    if renaming := _renaming(names, name):
+        way_out = renaming
+    elif len(names) == len(_blank(names)) + 2:
+        flags = _missing_flags(names)
         way_out = f"If the outcome is unknown there, give {flags} --missing-labels drop."
     elif not unread.any() and np.isfinite(numbers).any():
         distinct = np.unique(numbers[np.isfinite(numbers)])

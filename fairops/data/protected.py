@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.data.arrays import refuse_empty
-from fairops.data.inference import packed
+from fairops.data.inference import missing_code_doubt, packed
 from fairops.errors import InputError, listing, unknown, warn
 from fairops.io.table import Table
 from fairops.limits import MAX_GROUPS, MAX_UNBUCKETED
@@ -60,6 +60,8 @@ def read_groups(
         name, values = column.name, table.cells[column.name]
         if column.edges:
             values = table.numbers.read(name, column.missing)
+            if doubt := missing_code_doubt(name, values.to_numpy()):
+                warn(doubt)
         else:
             values = packed(values)
             if name not in declared and len(values.cat.categories) > MAX_UNBUCKETED:

@@ -51,7 +51,7 @@ def content_type(file: IO[bytes]) -> str:
 def format_of(name: str, content: str, path: Path) -> Format:
     """The content outranks the name: web applications serve CSV files named .xls."""
     if (suffix := Path(name).suffix.lower()) in _UNREAD:
-        raise InputError(f"Cannot read {path.name}. Save it as CSV, JSON Lines, Parquet or xlsx.")
+        raise InputError(f"Cannot read {path.name}. Save it as CSV, Parquet, xlsx or .jsonl.")
     kind = _BY_SUFFIX.get(suffix, CSV)
     if kind in (XLSX, XLS) or (content == "plain" and kind.module == "statistical"):
         kind = CSV

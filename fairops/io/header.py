@@ -35,7 +35,8 @@ class Header(NamedTuple):
                     raise InputError(
                         f"{self.source.path}, row {number} ('{start}'): {names} has {end} cells, "
                         f"but this row has {len(row)}. Complete or remove the row, put quotation "
-                        "marks around a cell that holds the delimiter, or give --delimiter."
+                        "marks around a cell that holds the delimiter, or give --delimiter. To "
+                        "skip notes, give their first character as --comment."
                     )
                 yield number, (row + [""] * (end - len(row)))[margin:end]
 

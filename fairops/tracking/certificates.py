@@ -15,6 +15,7 @@ KIND = "alternatives"
 
 
 class Look(NamedTuple):
+    key: str
     run_id: str
     command: str
     certified: bool
@@ -31,13 +32,11 @@ def looks_at(store: Store, tags: Mapping[str, str]) -> list[Look]:
     runs = [run for filter in same for run in store.search(filter, deleted_too=True)]
     runs.sort(key=lambda run: run.info.start_time)
     # A search that was resumed under a new run is one look, which its last run tells.
-    found = {
-        own[schema.LOOK]: Look(
-            run.info.run_id, own[schema.COMMAND], own.get(schema.CERTIFIED) == "true"
-        )
-        for run in runs
-        if schema.LOOK in (own := run.data.tags)
-    }
+    found = {}
+    for run in runs:
+        if key := (own := run.data.tags).get(schema.LOOK):
+            is_certified = own.get(schema.CERTIFIED) == "true"
+            found[key] = Look(key, run.info.run_id, own[schema.COMMAND], is_certified)
     return list(found.values())
 
 

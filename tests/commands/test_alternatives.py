@@ -25,6 +25,7 @@ from fairops.errors import FairopsWarning, InputError, RunError
 from fairops.tracking.models import load_model
 from fairops.tracking.store import Store
 from fairops.tuning import alternative_search
+from tests.browser import browsing
 from tests.commands.small_search import INCUMBENT
 from tests.commands.work import write_yaml
 from tests.conftest import _copy_store, _working_in
@@ -368,3 +369,14 @@ def test_a_dask_cluster_gives_the_same(first, empty_store):
         result = search(jobs=None, scheduler=cluster.scheduler_address)
     assert findings(result) == findings(first.result)
     assert json.loads(result.report.with_name("certificate.json").read_text())["certified"]
+
+
+@pytest.mark.slow
+def test_the_answer_is_on_a_phones_first_screen(first):
+    with browsing(first.result.report) as page:
+        page.set_viewport_size({"width": 375, "height": 667})
+        answer = page.locator(".answer")
+        assert answer.locator("p").all_inner_texts() == first.result.answer
+        assert answer.evaluate("box => box.getBoundingClientRect().bottom") < 667
+        assert page.evaluate("document.documentElement.scrollWidth") == 375
+        assert page.requested == [first.result.report.as_uri()]

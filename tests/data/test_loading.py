@@ -115,7 +115,8 @@ def test_a_renamed_value_that_is_not_there_is_reported(loans):
 
 
 def test_rows_dropped_by_a_yaml_are_counted(loans):
-    load(loans.assign(age=loans["age"].mask(loans.index < 3, -999).astype(float)))
+    with pytest.warns(FairopsWarning, match="give --missing -999"):
+        load(loans.assign(age=loans["age"].mask(loans.index < 3, -999).astype(float)))
     Path("d.yaml").write_text(
         "data: loans.csv\nlabel: repaid\ngroup: sex\nmissing: -999\ndrop_rows_without: age"
     )

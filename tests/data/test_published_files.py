@@ -322,3 +322,29 @@ def test_every_way_of_giving_the_options_loads_the_same_dataset():
         command_line("datasets", stored).removeprefix("fairops "),
     ):
         assert f"{len(dataset.labels)} rows" in CliRunner().invoke(app, typed).stdout
+
+
+def test_rest_does_not_swallow_another_spelling_or_an_unknown_outcome():
+    stopped = PEOPLE.assign(hired=["yes", "no", "yes.", "no."] * 30)
+    with refused("rename") as error:
+        load(stopped, positive="yes", negative="rest")
+    stopped.to_csv("t.csv", index=False)
+    advice = re.search("columns: .*}", str(error.value))[0]
+    Path("d.yaml").write_text(f"data: t.csv\nlabel: hired\ngroup: sex\n{advice}")
+    assert list(load_dataset("d.yaml").labels) == [1, 0] * 60
+    with warned("give --missing NA --missing-labels drop"):
+        load(PEOPLE.assign(hired=["yes", "no", "NA"] * 40), negative="rest")
+
+
+@pytest.mark.parametrize("role", [{}, {"label": "years"}, {"group": "years"}])
+def test_minus_nine_alone_below_zero_is_doubted(role):
+    coded = PEOPLE.assign(years=PEOPLE["years"].mask(PEOPLE.index < 10, -9))
+    options = role | ({"edges": "years=10"} if role else {})
+    with warned("'years' has -9 as its only negative number"):
+        load(coded, **options)
+    assert load(coded.assign(years=PEOPLE["years"] - 9), **options).warnings == ()
+
+
+def test_a_rows_number_under_the_yaml_key_header_is_pointed_to_header_row():
+    with refused("`header_row`"):
+        load_dataset(write_yaml("d.yaml", data="t.csv", header=2, **ROLES))

@@ -1,16 +1,15 @@
 """The report as a reader meets it: in Chromium, with nothing but the file."""
 
-import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from playwright.sync_api import Error, sync_playwright
 
 from fairops.analysis.findings import Findings, all_tables
 from fairops.reporting.report import write_report
 from fairops.tracking.reading import LeftOut
 from tests.analysis.made_up import AWKWARD_NAMES, made_up_results
+from tests.browser import browsing
 
 AWKWARD_MODEL = "<img src=x>$\\no$"
 # Each plot's labels, with their boxes and the size of their type on the screen.
@@ -53,20 +52,9 @@ def report(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def page(report):
-    with sync_playwright() as playwright:
-        try:
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        except Error as error:
-            if "Executable doesn't exist" not in error.message:
-                raise
-            pytest.skip("needs Chromium: run `playwright install chromium`")
-        page = browser.new_page(offline=True)
-        page.requested = []
-        page.on("request", lambda request: page.requested.append(request.url))
-        page.goto(report.as_uri())
+    with browsing(report) as page:
         page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
         yield page
-        browser.close()
 
 
 def overlap(a, b):
