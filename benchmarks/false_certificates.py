@@ -1,7 +1,7 @@
 """How often `alternatives` certifies a model that does not meet its claims.
 
-python benchmarks/false_certificates.py trained 120   # whole searches; 30 s each
-python benchmarks/false_certificates.py planted 1000  # the order and the tests alone
+python benchmarks/false_certificates.py trained 30   # whole searches; 30 s each
+python benchmarks/false_certificates.py planted 400  # the order and the tests alone
 
 The truth is each model's value on many new rows. `trained` runs the product's search on simulated
 tables. `planted` needs no training: its candidates are formulas, many of them placed just on the

@@ -15,7 +15,11 @@ Tensor = Any
 LANES = 8
 """The floats in one of the processor's vectors."""
 
-_XLA_FLAGS = "--xla_cpu_multi_thread_eigen=false --xla_cpu_enable_fast_min_max=true"
+# On a GPU, autotuning picks kernels by their timings, so that each process would round differently.
+_XLA_FLAGS = (
+    "--xla_cpu_multi_thread_eigen=false --xla_cpu_enable_fast_min_max=true "
+    "--xla_gpu_autotune_level=0"
+)
 # YNNPACK's fusions are slower than XLA's own at these sizes, and LLVM would unroll a loop of
 # LANES steps instead of making it one vector operation. XLA aborts on a flag that it does not
 # know, so experimental ones go only to the version that they were tried with.
