@@ -161,10 +161,8 @@ class Search:
     def matched(self) -> Problem:
         """The rows with the candidates' policy: to select the share that the incumbent does."""
         policy, share = self.training.policy, float(self.validated.value("selection_rate"))
-        if isinstance(self.incumbent, Scores):
-            share = self.incumbent.on(self.training).value("selection_rate").item()
-        elif policy.select and not policy.misses(share):
-            share = policy.select
+        if isinstance(self.incumbent, Learner) and policy.select and not policy.misses(share):
+            share = policy.select  # Its final cut will be nearer than those of the folds.
         share = float(np.clip(round(share, 4), 1e-4, 1 - 1e-4))
         return replace(self.training, policy=Policy(select=share, favorable=policy.favorable))
 

@@ -261,8 +261,8 @@ def test_a_column_of_credit_scores_with_times_ids_and_weights(empty_store):
     assert result.incumbent.metrics["auc"] == pytest.approx(expected)
     model = load_model(result.chosen.model_uri)
     assert {"points", "sex"}.isdisjoint(column.name for column in model.columns)
-    weights = pd.read_csv("hiring.csv")["w"][:1400]
-    share = np.average(table["points"][:1400] >= 620, weights=weights)
+    validated = pd.read_csv("hiring.csv")[700:1400]  # the later half of the searched months
+    share = np.average(validated["points"] >= 620, weights=validated["w"])
     assert model.policy.select == pytest.approx(share, abs=1e-4)
     assert "incumbent's score below 620 decides default = 1" in result.decision
     assert "stand-in" in text_of(result)
