@@ -33,8 +33,8 @@ SMALLER = {
     r"fairops benchmark ": "--models Constant --protocol holdout --jobs 1",
     r"fairops search .*--method": "--grid few-steps.yaml --jobs 1",
     r"fairops search ": "--method boosting --grid few-trees.yaml --jobs 1",
-    # The tests' table is small, and the next command needs a certified model.
-    r"fairops alternatives ": "--incumbent few.yaml --tolerance 0.2 --confidence 0.51 --jobs 1",
+    # The next command needs a certified model, for which the small table has too few rows.
+    r"fairops alternatives ": "--data all-loans.csv --incumbent few.yaml --tolerance 0.05 --jobs 1",
     r"fairops synthesize ": "--set steps=2 --set pretraining=0 --set hidden=[8]",
 }
 SMALL_FILES = {

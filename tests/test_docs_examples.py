@@ -67,8 +67,10 @@ def prepared(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         patch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{folder / 'mlflow.db'}")
-        patch.setattr(sys, "argv", ["make_loans.py", "--rows", "1200"])
-        runpy.run_path(str(DOCS / "make_loans.py"), run_name="__main__")
+        for rows, name in (("6000", "all-loans.csv"), ("1200", "loans.csv")):
+            patch.setattr(sys, "argv", ["make_loans.py", "--rows", rows])
+            runpy.run_path(str(DOCS / "make_loans.py"), run_name="__main__")
+            Path("loans.csv").rename(name)
         # audit.md is about a model made elsewhere, so no page writes its table.
         audited = {"repaid": [0, 1] * 40, "score": [0.2, 0.8] * 40, "sex": [*"FFMM"] * 20}
         audited |= {"applied": ["2024-01-31"] * 40 + ["2024-02-01"] * 40}
