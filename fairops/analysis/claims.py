@@ -48,7 +48,7 @@ class Terms:
             )
         for need in self.requirements:
             metric = metric_named(need.metric)
-            if metric.compares_groups and metric.merit(_side(need)) < 0:
+            if metric.compares_groups and metric.merit(need.side) < 0:
                 raise InputError(
                     f"--require '{need}' asks for a model that is less fair. Turn the sign round."
                 )
@@ -78,14 +78,6 @@ class Claim(NamedTuple):
     @property
     def holds(self) -> bool:
         return self.bound > 0
-
-
-def passes(claims: Sequence[Claim]) -> bool:
-    return all(claim.holds for claim in claims)
-
-
-def _side(need: Requirement) -> int:
-    return 1 if need.comparison.startswith(">") else -1
 
 
 def side_by_side(incumbent: Predictions, others: Sequence[Predictions]) -> Predictions:
@@ -146,7 +138,7 @@ def claims_of(
                 yield from by_pair("requirement", str(need), need.metric, model, need.bound)
             else:
                 extreme = metric.compares_groups
-                yield claim("requirement", str(need), own, need.bound, _side(need), extreme)
+                yield claim("requirement", str(need), own, need.bound, need.side, extreme)
 
     return [list(of_model(model)) for model in range(1, len(rows.decisions))]
 

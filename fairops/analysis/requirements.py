@@ -40,6 +40,11 @@ class Requirement:
             )
         return cls(key, form[3], bound)
 
+    @property
+    def side(self) -> int:
+        """1 if the metric must be above the bound, and −1 if below."""
+        return 1 if self.comparison.startswith(">") else -1
+
     def checked(self, columns: list[str], policy: Policy) -> "Requirement":
         """For data with these protected columns."""
         return replace(self, metric=checked_key(self.metric, columns, policy))

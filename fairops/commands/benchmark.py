@@ -10,7 +10,6 @@ import pandas as pd
 
 from fairops.analysis.leaderboard import share_warnings
 from fairops.commands.results import BenchmarkResult, BenchmarkResults, ModelResult
-from fairops.config import shipped
 from fairops.data.checks import policy_doubts
 from fairops.data.dataset import Dataset
 from fairops.data.loading import Data, as_dataset
@@ -28,7 +27,7 @@ from fairops.running import records
 from fairops.running.plan import Plan, decision_digest
 from fairops.running.progress import note
 from fairops.running.runner import Runner, open_runner
-from fairops.running.suites import choose, default_suite, load_suite, with_epochs
+from fairops.running.suites import choose, default_suite, suite_for, with_epochs
 from fairops.running.training import train_models
 from fairops.signals import stopping_cleanly
 from fairops.tracking import schema
@@ -115,9 +114,7 @@ def _job(
 
         winner = Winner.of(study, storage)
     suite = suite or default_suite(loaded, winner.method.listed_name if winner else None)
-    # A shipped suite's `german` is the bundled one, not a user's table of that name.
-    named = loaded.is_bundled or suite not in shipped("suites")
-    chosen = load_suite(suite, loaded.name if named else None)
+    chosen = suite_for(suite, loaded)
     protocol = protocol or default_protocol(loaded, chosen.protocol)
     splits = make_splits(loaded, protocol, seed)
     tested = np.concatenate([split.test for split in splits])

@@ -27,7 +27,7 @@ from fairops.running import records
 from fairops.running.incumbent import Incumbent, Scores
 from fairops.running.progress import note
 from fairops.running.runner import Runner
-from fairops.running.suites import load_suite
+from fairops.running.suites import suite_for
 from fairops.tracking import certificates, models, schema
 from fairops.tracking.artifacts import Artifact, log_artifacts
 from fairops.tracking.parents import Parent
@@ -100,7 +100,7 @@ def _review(
         origin["Digest of the certified scores"] = fingerprint(scores.tolist())
     origin["Versions"] = ", ".join(map(" ".join, records.versions().items()))
     looks = certificates.looks_at(parent.store, tags)
-    suite = load_suite("frontier", data.name if data.is_bundled else None)
+    suite = suite_for("frontier", data)
     return Review(
         dataset=data,
         verdict=verdict,

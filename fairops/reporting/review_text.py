@@ -158,7 +158,7 @@ def _claim_row(claim: Claim, terms: Terms) -> ClaimRow:
         own = f"{pair} ({number(claim.value)})" if pair else "The impact ratio"
         text = f"{own} minus the incumbent's lowest ratio ({number(claim.target)})"
     else:
-        side = 1 if Requirement.parse(claim.about).comparison.startswith(">") else -1
+        side = Requirement.parse(claim.about).side
         text, start, sign = f"{claim.about}{', ' * bool(pair)}{pair}", claim.target, ""
     digits = 6 if abs(claim.bound) < 1e-4 else 4  # or it would seem to equal what is needed
     measured, bound = (

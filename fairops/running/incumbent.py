@@ -16,7 +16,7 @@ from fairops.methods.base import Method
 from fairops.methods.registry import make_method
 from fairops.metrics import Predictions, auc
 from fairops.model.policy import DEFAULT_POLICY, Policy
-from fairops.running.suites import default_suite, load_suite
+from fairops.running.suites import default_suite, suite_for
 from fairops.values import match_key
 from fairops.yaml_files import read_yaml
 
@@ -47,8 +47,7 @@ class Learner:
     def _named(cls, name: str, dataset: Dataset, suite: str | Path | None) -> "Learner":
         names = []
         for own in [suite] if suite else [default_suite(dataset), *shipped("suites")]:
-            named = dataset.is_bundled or own not in shipped("suites")
-            for entry in load_suite(own, dataset.name if named else None).entries:
+            for entry in suite_for(own, dataset).entries:
                 if entry.name == name:
                     return cls(name, entry.method)
                 names.append(entry.name)

@@ -117,6 +117,12 @@ def load_suite(suite: str | Path, dataset: str | None = None) -> Suite:
     return Suite(path.stem, file.protocol, entries)
 
 
+def suite_for(suite: str | Path, dataset: Dataset) -> Suite:
+    """A shipped suite's `german` is the bundled one, not a user's table of that name."""
+    named = dataset.is_bundled or suite not in shipped("suites")
+    return load_suite(suite, dataset.name if named else None)
+
+
 def _unknown_model(name: str, names: Sequence[str]) -> InputError:
     for suite in shipped("suites"):
         if any(entry.name == name for entry in load_suite(suite).entries):

@@ -35,6 +35,11 @@ class Parent:
     def run_id(self) -> str:
         return str(self.run.info.run_id)
 
+    def logged_keys(self) -> set[str | None]:
+        """Of its children, failed ones too."""
+        children = self.store.children(self.run)
+        return {run.data.tags.get(schema.KEY) for run in children if run.info.status != "KILLED"}
+
 
 def _latest(children: list[Run], status: str = "FINISHED") -> dict[str, Run]:
     """For each key, the newest child with this status. `children` come newest first."""

@@ -59,8 +59,7 @@ class FrontStudy:
         """Add up to so many trials, and say how many were."""
         earlier = self.tried()
         # The study is the record; an interruption may have left MLflow a trial behind.
-        children = self.parent.store.children(self.parent.run)
-        logged = {run.data.tags.get(schema.KEY) for run in children if run.info.status != "KILLED"}
+        logged = self.parent.logged_keys()
         for one in earlier.values():
             if str(one.number) not in logged:
                 self._log(one)

@@ -39,8 +39,7 @@ class TrialLoop:
 
     def run(self, most: int | None) -> None:
         # The study is the record; an interruption may have left MLflow a trial behind.
-        children = self.parent.store.children(self.parent.run)
-        stored = {run.data.tags.get(schema.KEY) for run in children if run.info.status != "KILLED"}
+        stored = self.parent.logged_keys()
         for trial in self.trials.values():
             if str(trial.cell) not in stored:
                 self._log(trial)
