@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import shlex
 import warnings
 from collections.abc import Iterable
 
@@ -39,6 +40,21 @@ def counted(count: int, noun: str) -> str:
 def number(value: float | None, digits: int = 3) -> str:
     """A figure for people to read; a dash where it is undefined."""
     return "–" if value is None or math.isnan(value) else f"{value:z.{digits}f}"
+
+
+def favorable_choices(label: object, classes: Iterable[object]) -> str:
+    """Both ways to say which class is good for a person."""
+    return ", or ".join(
+        f"--favorable {shlex.quote(str(name))} if {label} = {name} is good for a person"
+        for name in classes
+    )
+
+
+def needs_favorable(what: str, label: object, classes: Iterable[object]) -> InputError:
+    return InputError(
+        f"{what} needs to know which outcome is the good one. "
+        f"Add {favorable_choices(label, classes)}."
+    )
 
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from fairops.io.table import Table
-    from fairops.model.policy import Policy
+    from fairops.model.policy import Direction, Policy
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -206,6 +206,7 @@ class RowOptions(Options):
     """Columns that say how rows count. None is an input."""
 
     weight: Text | None = flag("COL", "How much each row counts.")
+    count: Text | None = flag("COL", "How many people the row stands for.")
     id: Text | None = flag("COL", "Who a row is about, where one person may have several.")
 
 
@@ -216,7 +217,7 @@ class ReferenceOptions(Options):
         "COL=VALUE", "The group that impact ratios refer to; by default the most selected.", {}
     )
     min_group: GroupSize | None = flag(
-        "N|N%", "Smaller groups do not decide an impact ratio; by default 30 rows."
+        "N|N%", "Smaller groups decide no gap and no ratio; by default 30 rows."
     )
 
 
@@ -236,7 +237,7 @@ class GroupOptions(ReferenceOptions):
     """What is compared between the groups, and how."""
 
     favorable: Text | None = flag(
-        "VALUE", "The label that is good for a person; by default the positive class."
+        "VALUE", "The label that is good for a person. Impact ratios need it."
     )
     separately: bool | None = flag("", "Take each protected column alone, not intersections.")
 
@@ -250,7 +251,9 @@ class PolicyOptions(Options):
 
     _check_share = field_validator("select")(_share)
 
-    def policy(self, favorable: int = 1, any_scale: bool = False) -> "Policy":
+    def policy(
+        self, favorable: int = 1, any_scale: bool = False, direction: "Direction" = "unknown"
+    ) -> "Policy":
         """Our own scores lie between 0 and 1; those in an audit may have `any_scale`."""
         from fairops.model.policy import Policy
 
@@ -264,7 +267,7 @@ class PolicyOptions(Options):
             raise InputError(
                 f"--threshold must lie between 0 and 1, as the scores do, not {self.threshold:g}."
             )
-        return Policy(**given, favorable=favorable)
+        return Policy(**given, favorable=favorable, direction=direction)
 
 
 class DataOptions(Layout, ClassOptions, CellOptions, GroupOptions, RowOptions, ColumnRoles):
@@ -292,6 +295,7 @@ class ExplainOptions(GroupReading):
 
 
 class AuditOptions(ClassOptions, GroupReading, GroupOptions, PolicyOptions):
+    cutoff: Text | None = flag(">=X", "The scores that get the favorable decision, as in '>=660'.")
     above_median: bool | None = flag("", "Select the scores above the median of them all.")
     log: Text | None = flag("MODEL_URI", "Store the audit as an MLflow run of this model.")
     require: Texts = flag("METRIC>=X", "Exit with status 1 unless it holds.", ())
@@ -322,6 +326,7 @@ class Execution(Training):
 
     jobs: int | None = flag("N", "Worker processes; by default, one a core, or one a GPU.", ge=1)
     scheduler: str | None = flag("ADDRESS", "Train on this Dask cluster.")
+    share_rows: bool | None = flag("", "Upload each row's label, groups and score to a server.")
     storage: str | None = flag("URL", "Optuna's database; by default, optuna.db beside the store.")
 
 

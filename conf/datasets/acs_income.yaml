@@ -7,6 +7,7 @@ download:
     ACSIncome.test.parquet: 050a84d27232b70c14992ce996c9cd04fa1c6eccc8e1394760b6de3e01de9fc5
 rows: 332900
 label: PINCP
+favorable: 1
 group: [SEX, RAC1P]
 drop: [index]
 suite: frontier

@@ -7,6 +7,7 @@ comment: "|"
 rows: 48842
 label: income
 positive: ">50K"
+favorable: ">50K"
 group: [race, sex]
 min_category_rows: 1
 columns:

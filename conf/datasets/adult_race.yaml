@@ -6,6 +6,7 @@ comment: "|"
 rows: 45222
 label: income
 positive: ">50K"
+favorable: ">50K"
 group: race
 protected_inputs: true
 drop: [fnlwgt, education-num]

@@ -3,8 +3,7 @@ data: data/compas.csv.gz
 test_split: {share: 0.3, seed: 42}
 rows: 7214
 label: is_recid
-# `favorable: 0` would give this dataset's stored runs and studies other keys.
-adverse: 1
+favorable: 0
 group: [race, sex]
 min_category_rows: 1
 columns:

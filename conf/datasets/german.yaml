@@ -2,6 +2,7 @@ description: German credit applicants; risk 1 is a good risk
 data: data/german.csv.gz
 rows: 1000
 label: risk
+favorable: 1
 group: sex
 protected_inputs: true
 scale: minmax

@@ -12,6 +12,7 @@ header: [zfygpa, zgpa, DOB_yr, weighted_lsat_ugpa, cluster_tier, family_income, 
 rows: 26551
 label: pass_bar
 positive: Passed
+favorable: Passed
 group: [race, sex]
 min_category_rows: 1
 columns:

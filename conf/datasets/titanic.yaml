@@ -2,6 +2,7 @@ description: Titanic passengers; who survived
 data: data/titanic.csv.gz
 rows: 889
 label: survived
+favorable: 1
 group: sex
 protected_inputs: true
 drop_rows_without: embarked

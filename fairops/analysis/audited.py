@@ -80,7 +80,7 @@ def read_rows(inputs: Inputs, options: AuditOptions) -> Audited:
     if not read.keep.all():
         keep[keep] = read.keep
         groups = read_protected(inputs.groups.take(keep), grouping)[1]
-    policy = options.policy(favorable, any_scale=True)
+    policy = options.policy(favorable, any_scale=True, direction="assumed")
     weights = None if weights is None else weights[keep]
     ids = None if inputs.ids is None else read_ids(inputs.ids[keep], options.missing)
     file = inputs.file and inputs.file.take(keep)

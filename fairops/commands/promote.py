@@ -128,7 +128,9 @@ def promote(
     inner_split = protocol_named(benchmark.protocol).inner_split
     policy = reading.policy_of(benchmark.config)
     comparison = reading.comparison_of(benchmark.config)
-    loaded = replace(loaded, favorable=policy.favorable, comparison=comparison)
+    loaded = replace(
+        loaded, favorable=policy.favorable, direction=policy.direction, comparison=comparison
+    )
     problem = Problem.of(loaded, benchmark.config["seed"], inner_split, policy)
     start = time.perf_counter()
     fit, refit_metrics = _refit(chosen.name, method, problem)

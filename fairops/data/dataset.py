@@ -1,7 +1,7 @@
 """A loaded dataset."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,9 +10,11 @@ import numpy as np
 import pandas as pd
 
 from fairops.config import fingerprint, shipped
-from fairops.metrics import Comparison, Groups
+from fairops.errors import needs_favorable
+from fairops.metrics import Comparison, Groups, metric_named
 from fairops.model.columns import Column, group_frame
 from fairops.model.encoder import outlier_limits
+from fairops.model.policy import Direction, Policy
 
 # Fixed, so that a new field of `Column` changes no digest and no run's key.
 _HASHED = ("name", "kind", "scale", "edges", "floor", "rename", "rest", "missing")
@@ -46,6 +48,8 @@ class Dataset:
     """What could make results on these rows misleading, in sentences."""
     favorable: int = 1
     """The position in `classes` of the one that is good for a person."""
+    direction: Direction = "unknown"
+    """Whether that was said. If not, `favorable` is the positive class, and means nothing."""
     comparison: Comparison = field(default_factory=Comparison)
     weights: np.ndarray | None = None
     ids: np.ndarray | None = None
@@ -68,6 +72,22 @@ class Dataset:
     @property
     def is_bundled(self) -> bool:
         return self.source.get("dataset") in shipped("datasets")
+
+    def need_direction(self, what: str) -> None:
+        """Refuse `what`, such as an option, if no one has said which class is favorable."""
+        if self.direction == "unknown":
+            raise needs_favorable(what, self.labels.name, self.classes)
+
+    def need_direction_for(self, key: str) -> None:
+        """Refuse a metric that this dataset leaves undefined for want of a favorable class."""
+        if metric_named(key).needs_direction:
+            self.need_direction(key)
+
+    def directed(self, policy: Policy) -> Policy:
+        """The policy with this dataset's favorable class."""
+        if policy.select:
+            self.need_direction("--select")
+        return replace(policy, favorable=self.favorable, direction=self.direction)
 
     @cached_property
     def groups(self) -> pd.DataFrame:

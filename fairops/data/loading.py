@@ -80,7 +80,8 @@ def as_dataset(
     if compared := {
         name: options.pop(name) for name in GroupOptions.model_fields if name in options
     }:
-        before = {"favorable": loaded.classes[loaded.favorable], **vars(loaded.comparison)}
+        favorable = None if loaded.direction == "unknown" else loaded.classes[loaded.favorable]
+        before = {"favorable": favorable, **vars(loaded.comparison)}
         compared["reference"] = before["reference"] | compared.get("reference", {})
         loaded = compared_as(loaded, GroupOptions.of(before | compared))
         loaded = replace(loaded, source=loaded.source and loaded.source | compared)

@@ -22,6 +22,7 @@ from fairops.io.table import ROW_NAMES, Table
 from fairops.limits import MAX_CATEGORIES
 from fairops.model.columns import Column
 from fairops.model.numbers import NOT_A_NUMBER
+from fairops.model.policy import Direction
 from fairops.options import GroupOptions
 from fairops.values import as_categories, match_key, tidy
 
@@ -94,9 +95,14 @@ def prepare(
 def compared_as(dataset: Dataset, options: GroupOptions) -> Dataset:
     favorable = favorable_class(options.favorable, dataset.classes, dataset.labels.name)
     comparison = read_comparison(options, dataset.intersections)
-    if (favorable, comparison) == (dataset.favorable, dataset.comparison):
+    direction: Direction = "unknown" if options.favorable is None else "stated"
+    if (favorable, direction, comparison) == (
+        dataset.favorable,
+        dataset.direction,
+        dataset.comparison,
+    ):
         return dataset
-    return replace(dataset, favorable=favorable, comparison=comparison)
+    return replace(dataset, favorable=favorable, direction=direction, comparison=comparison)
 
 
 def _row_facts(table: Table, roles: dict[str, str], missing: tuple[str, ...]) -> dict[str, Any]:

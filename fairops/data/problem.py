@@ -49,7 +49,8 @@ class Problem:
             coding.column.name: len(coding.levels) + (coding.pooled or least > 1)
             for coding in Encoder.fit(dataset.table, dataset.inputs, least).categories
         }
-        rows = dataset.table, dataset.labels.to_numpy(dtype=np.int8), dataset.intersections
+        groups = replace(dataset.intersections, table_sizes=dataset.intersections.sizes)
+        rows = dataset.table, dataset.labels.to_numpy(dtype=np.int8), groups
         return cls(
             *rows,
             dataset.inputs,
@@ -58,7 +59,7 @@ class Problem:
             capacity,
             seed,
             inner_split,
-            replace(policy, favorable=dataset.favorable),
+            dataset.directed(policy),
             dataset.weights,
             dataset.ids,
             dataset.times,

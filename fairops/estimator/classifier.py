@@ -153,7 +153,7 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
         """
         method, seed = self._make_method(), self._seed()
         deciding = PolicyOptions.of(vars(self))
-        policy = deciding.policy()
+        policy = deciding.policy(direction="assumed")
         if not isinstance(self.min_category_rows, Integral) or self.min_category_rows < 1:
             raise InputError(f"min_category_rows must be 1 or more, not {self.min_category_rows}.")
         table, target = inputs.typed(inputs.as_table(X)), inputs.as_target(y)

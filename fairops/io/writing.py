@@ -24,7 +24,13 @@ SHEET_ROWS = 1_048_575
 _CELL_LENGTH = 32_767
 
 
-def check_destination(path: str | Path, suffixes: tuple[str, ...] = SUFFIXES) -> Path:
+def check_destination(
+    path: str | Path,
+    suffixes: tuple[str, ...] = SUFFIXES,
+    *,
+    inputs: Iterable[str | Path] = (),
+    force: bool = False,
+) -> Path:
     """Refuse a path that cannot be written, before the work that would fill it."""
     path = Path(path).expanduser().absolute()
     if path.is_dir() or not path.name.lower().endswith(suffixes):
@@ -33,7 +39,28 @@ def check_destination(path: str | Path, suffixes: tuple[str, ...] = SUFFIXES) ->
         raise InputError(f"The folder {path.parent} does not exist. Create it, or choose another.")
     if not os.access(path.parent, os.W_OK):
         raise InputError(f"The folder {path.parent} is not writable. Choose another.")
+    for read in (Path(file).expanduser() for file in inputs if path.exists()):
+        if read.exists() and read.samefile(path):
+            raise InputError(f"That would overwrite the input {read}. Choose another name.")
     return path
+
+
+def check_folder(
+    folder: str | Path,
+    names: Iterable[str],
+    *,
+    inputs: Iterable[str | Path] = (),
+    force: bool = False,
+) -> Path:
+    """Make the folder for a report, and refuse it now if its files `names` cannot be written."""
+    folder, inputs = Path(folder).expanduser().absolute(), list(inputs)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another.") from None
+    for name in names:
+        check_destination(folder / name, (name.lower(),), inputs=inputs, force=force)
+    return folder
 
 
 @contextmanager

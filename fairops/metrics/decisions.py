@@ -17,11 +17,13 @@ def value_of(metric: Metric, column: str | None, measured: Any) -> np.ndarray:
     """For one protected column, for the worst of them, or for their intersections."""
     groups = measured.groups
     if column is not None:
-        return metric.function(measured.by_column[column])
-    if metric.by_column or (metric.compares_groups and groups.are_separate):
+        value = metric.function(measured.by_column[column])
+    elif metric.by_column or (metric.compares_groups and groups.are_separate):
         values = [metric.merit(metric.function(part)) for part in measured.by_column.values()]
-        return metric.merit(np.fmin.reduce(values))
-    return metric.function(measured)
+        value = metric.merit(np.fmin.reduce(values))
+    else:
+        value = metric.function(measured)
+    return value * np.nan if metric.needs_direction and not measured.policy.has_direction else value
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +64,8 @@ class Confusion:
 
     @cached_property
     def reference(self) -> np.ndarray:
-        """The given group, or else the most selected one that is judged; indexed [..., 1]."""
-        rates = np.where(self.groups.judged, np.nan_to_num(self.selection_rates, nan=-1), -2)
+        """The given group, or else the most selected one that may lead; indexed [..., 1]."""
+        rates = np.where(self.groups.may_lead, np.nan_to_num(self.selection_rates, nan=-1), -2)
         most = rates.argmax(-1)[..., None]
         return most if self.groups.reference is None else np.full_like(most, self.groups.reference)
 
@@ -80,7 +82,23 @@ class Confusion:
         """Each group's selection rate over the reference's."""
         usable = self.groups.judged.any() or self.groups.reference is not None
         ratios = divide(self.selection_rates, self.of_reference(self.selection_rates))
-        return ratios if usable else ratios * np.nan
+        return ratios if usable and self.policy.has_direction else ratios * np.nan
+
+    @property
+    def counts_ahead(self) -> np.ndarray:
+        """The groups whose lead over the reference counts too: a given one may be behind."""
+        return self.groups.may_lead & (self.groups.reference is not None)
+
+    @property
+    def lower_ratios(self) -> np.ndarray:
+        """Each group's impact ratio, or its inverse if that is lower and counts."""
+        rates, reference = self.selection_rates, self.of_reference(self.selection_rates)
+        if self.groups.reference is None or not self.policy.has_direction:
+            return self.impact_ratios
+        inverse = np.where(self.counts_ahead, divide(reference, rates), np.nan)
+        # Beside a reference of which no one is selected, the ratios themselves are undefined.
+        lower = np.fmin(self.impact_ratios, inverse)
+        return np.where((rates == 0) & (reference == 0), 1, lower)
 
     @cached_property
     def _judged_extremes(self) -> np.ndarray:
@@ -96,8 +114,9 @@ class Confusion:
 
     @property
     def lowest_ratio(self) -> np.ndarray:
-        """The impact ratio with no given reference, which hides a gap if it is the one behind."""
-        return np.fmin.reduce(divide(*self._judged_extremes))
+        """Of the two groups that are furthest apart, whichever is the reference."""
+        lowest = np.fmin.reduce(divide(*self._judged_extremes))
+        return lowest if self.policy.has_direction else lowest * np.nan
 
     @property
     def wrongly_selected(self) -> np.ndarray:

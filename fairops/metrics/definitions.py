@@ -38,6 +38,8 @@ class Metric:
     """Of a `Confusion`, or with `needs_scores` of `Predictions`. It keeps any leading axes."""
     needs_scores: bool = False
     needs_labels: bool = True
+    needs_direction: bool = False
+    """Whether it is undefined until someone says which class is favorable."""
     compares_groups: bool = False
     by_column: bool = False
     """Whether it always takes each protected column alone, the worst one counting."""
@@ -74,6 +76,10 @@ def metric(name: str, **traits: Any) -> Callable[[Function], Function]:
 group_metric = partial(metric, compares_groups=True)
 
 
+def _gap(measured: "Confusion | Predictions", rates: np.ndarray) -> np.ndarray:
+    return gap(measured.groups.in_gaps(rates))
+
+
 @metric("Accuracy")
 def accuracy(confusion: "Confusion") -> np.ndarray:
     """Share of decisions that match the label."""
@@ -92,19 +98,19 @@ def auc(predictions: "Predictions") -> np.ndarray:
 )
 def dem_disp(confusion: "Confusion") -> np.ndarray:
     """1 − the largest gap in selection rate."""
-    return 1 - gap(confusion.selection_rates)
+    return 1 - _gap(confusion, confusion.selection_rates)
 
 
 @group_metric("Equalized odds", heading="Eq. odds", criterion="separation")
 def disp_eq_odds(confusion: "Confusion") -> np.ndarray:
     """1 − the mean of the largest gaps in TPR and in FPR."""
-    return 1 - (gap(tpr(confusion.counts)) + gap(fpr(confusion.counts))) / 2
+    return 1 - np.add(*(_gap(confusion, rate(confusion.counts)) for rate in (tpr, fpr))) / 2
 
 
 @group_metric("Equal opportunity", heading="Eq. opp.", criterion="separation")
 def disp_eq_opp(confusion: "Confusion") -> np.ndarray:
     """1 − the largest gap in TPR."""
-    return 1 - gap(tpr(confusion.counts))
+    return 1 - _gap(confusion, tpr(confusion.counts))
 
 
 def fu_score(utility: np.ndarray, fairness: np.ndarray) -> np.ndarray:
@@ -149,10 +155,10 @@ def auc_minority(predictions: "Predictions") -> np.ndarray:
     return predictions.subgroup_aucs[..., predictions.minority_position]
 
 
-@group_metric("Selection ratio", needs_labels=False, criterion="independence")
+@group_metric("Selection ratio", needs_labels=False, needs_direction=True, criterion="independence")
 def selection_ratio(confusion: "Confusion") -> np.ndarray:
-    """Lowest over highest selection rate, however small the groups."""
-    return divide(*extremes(confusion.selection_rates))
+    """Lowest over highest selection rate."""
+    return divide(*extremes(confusion.groups.in_gaps(confusion.selection_rates)))
 
 
 @metric("Selection rate", heading="Selected", needs_labels=False, higher_is_better=None)
@@ -162,11 +168,16 @@ def selection_rate(confusion: "Confusion") -> np.ndarray:
 
 
 @group_metric(
-    "Impact ratio", needs_labels=False, by_column=True, pooled=True, criterion="independence"
+    "Impact ratio",
+    needs_labels=False,
+    needs_direction=True,
+    by_column=True,
+    pooled=True,
+    criterion="independence",
 )
 def impact_ratio(confusion: "Confusion") -> np.ndarray:
-    """Lowest selection rate of a judged group over its reference group's."""
-    return extremes(confusion.of_judged(confusion.impact_ratios))[0]
+    """Lowest selection rate of a judged group over its reference group's, or the inverse."""
+    return extremes(confusion.of_judged(confusion.lower_ratios))[0]
 
 
 @metric("Cost", higher_is_better=False, bounds=(0, np.inf))
@@ -211,19 +222,20 @@ def brier(predictions: "Predictions") -> np.ndarray:
 @group_metric("Predictive parity", heading="Pred. parity")
 def predictive_parity(confusion: "Confusion") -> np.ndarray:
     """1 − the largest gap in precision."""
-    return 1 - gap(ppv(confusion.counts))
+    return 1 - _gap(confusion, ppv(confusion.counts))
 
 
 @group_metric("Calibration gap", needs_scores=True, higher_is_better=False, bounds=(0, 2))
 def calibration_gap(predictions: "Predictions") -> np.ndarray:
     """Largest gap in how far a group's mean score exceeds its share of positives."""
-    return gap(predictions.group_means(predictions.errors))
+    return _gap(predictions, predictions.group_means(predictions.errors))
 
 
 @group_metric(
     "Standardized mean difference",
     heading="SMD",
     needs_labels=False,
+    needs_direction=True,
     needs_scores=True,
     by_column=True,
     higher_is_better=False,
@@ -236,7 +248,8 @@ def smd(predictions: "Predictions") -> np.ndarray:
     merits = (scores - scores[..., :1]) * (1 if predictions.policy.favorable else -1)
     variance = predictions.mean(merits**2) - predictions.mean(merits) ** 2
     means = predictions.group_means(merits)
-    behind = extremes(confusion.of_judged(confusion.of_reference(means) - means))[1]
+    behind = confusion.of_reference(means) - means
+    behind = extremes(confusion.of_judged(np.where(confusion.counts_ahead, abs(behind), behind)))[1]
     return divide(behind, np.sqrt(np.maximum(variance, 0)))
 
 

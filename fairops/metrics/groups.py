@@ -13,6 +13,12 @@ import pandas as pd
 from fairops.errors import unknown
 from fairops.values import match_key
 
+# Not NA or None, which may be North America or no religion.
+_NOT_KNOWN = {"unknown", "missing", "n/a", "#n/a", "<na>", "nan", "null", "?", "??", "-", "--"}
+_NOT_KNOWN |= {"undisclosed", "unspecified", "unreported", "prefer not to say", "declined to state"}
+_NOT_KNOWN |= {f"not {word}" for word in ("known", "stated", "given", "provided", "available")}
+_NOT_KNOWN |= {f"not {word}" for word in ("reported", "recorded", "specified", "disclosed")}
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -44,6 +50,8 @@ class Groups:
     comparison: Comparison = field(default_factory=Comparison)
     shared_sizes: np.ndarray | None = None
     """Folds share the sizes of all their rows, so that each judges the same groups."""
+    table_sizes: np.ndarray | None = None
+    """Of the table that training rows come from: a method evens out the groups that a test will."""
 
     @classmethod
     def of(cls, frame: pd.DataFrame, comparison: Comparison | None = None) -> "Groups":
@@ -80,6 +88,25 @@ class Groups:
         return self.sizes >= self.comparison.least_rows(int(self.sizes.sum()))
 
     @cached_property
+    def may_lead(self) -> np.ndarray:
+        """Which groups can be the default reference: judged ones, other than such as `Unknown`."""
+        unknown = self.keys.map(lambda name: match_key(name).strip("()[]") in _NOT_KNOWN)
+        known = self.judged & ~unknown.to_numpy(dtype=bool).any(1)
+        return known if known.any() else self.judged
+
+    @cached_property
+    def gap_makers(self) -> np.ndarray:
+        """Which groups decide a gap: those that reach `min_group`, if two do, or else all."""
+        is_training = self.shared_sizes is None and self.table_sizes is not None
+        sizes = np.asarray(self.table_sizes) if is_training else self.sizes
+        large = sizes >= self.comparison.least_rows(int(sizes.sum()))
+        return large if large.sum() > 1 else np.ones(len(self), dtype=bool)
+
+    def in_gaps(self, rates: np.ndarray) -> np.ndarray:
+        """From rates indexed [..., group]; NaN for the groups that decide no gap."""
+        return rates if self.gap_makers.all() else np.where(self.gap_makers, rates, np.nan)
+
+    @cached_property
     def reference(self) -> int | None:
         """The reference group, if one is given for every protected column."""
         wanted = tuple(map(self.comparison.reference.get, self.columns))
@@ -103,6 +130,7 @@ class Groups:
                 self.keys[[name]].iloc[members.argmax(0)].reset_index(drop=True),
                 self.comparison,
                 None if self.shared_sizes is None else self.shared_sizes @ members,
+                None if self.table_sizes is None else self.table_sizes @ members,
             )
             for name, members in self.memberships.items()
         }

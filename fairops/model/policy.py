@@ -1,12 +1,15 @@
 """How scores become decisions, and which decision is the good one for a person."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 _HALF = 0.5
+
+Direction: TypeAlias = Literal["stated", "unknown", "assumed"]
+"""Whether anyone said which class is favorable. Only what earlier releases stored assumes one."""
 
 
 @dataclass(frozen=True)
@@ -21,11 +24,27 @@ class Policy:
     """1 if the positive class is the good one for a person, and 0 if the other is."""
     reached: float | None = None
     """The share that the fitted threshold selects. Tied scores can keep it from `select`."""
+    direction: Direction = field(default="assumed", compare=False)
+    """If it is unknown, `favorable` is 1, and says only which decision the rates count."""
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Policy":
         cost: Any = data.get("cost") and tuple(data["cost"])
         return cls(**{**data, "cost": cost})
+
+    @property
+    def has_direction(self) -> bool:
+        """Whether there is a favorable class to measure impact by."""
+        return self.direction != "unknown"
+
+    @property
+    def is_assumed(self) -> bool:
+        """Only the positive class was ever assumed to be the favorable one."""
+        return self.direction == "assumed" and self.favorable == 1
+
+    @property
+    def is_stated(self) -> bool:
+        return self.has_direction and not self.is_assumed
 
     @property
     def needs_fit(self) -> bool:
@@ -84,7 +103,10 @@ class Policy:
         return float(np.average(decisions == self.favorable, weights=weights))
 
     def meaning(self, label: str, classes: Sequence[str]) -> str:
-        return f"selected means {label} = {classes[self.favorable]}"
+        counted = f"{label} = {classes[self.favorable]}"
+        if not self.has_direction:
+            return f"the rates count {counted}, which is not said to be good or bad"
+        return f"selected means {counted}"
 
     def __str__(self) -> str:
         if self.cost:

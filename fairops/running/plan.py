@@ -28,8 +28,9 @@ def data_marks(dataset: Dataset) -> list[str]:
 
 def decision_digest(problem: Problem) -> str | None:
     """For keys: how decisions are made and groups compared, unless both are the default."""
-    usual = vars(DEFAULT_POLICY)
-    policy = {name: value for name, value in vars(problem.policy).items() if value != usual[name]}
+    usual, own = vars(DEFAULT_POLICY), vars(problem.policy)
+    # Whether the favorable class was stated changes no training.
+    policy = {name: own[name] for name in own if own[name] != usual[name] and name != "direction"}
     stated = policy | problem.groups.comparison.stated()
     return fingerprint(stated) if stated else None
 
