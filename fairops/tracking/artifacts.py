@@ -11,8 +11,9 @@ import pandas as pd
 import pyarrow as pa
 from mlflow.entities import DatasetInput, LoggedModel, Run
 
+from fairops.errors import InputError
 from fairops.model import storage
-from fairops.tracking import logged_models, models, schema
+from fairops.tracking import kept, logged_models, models, schema
 from fairops.tracking.connection import local_path, sqlite_path
 from fairops.tracking.faults import DamagedArtifact
 from fairops.tracking.logged_models import ModelArtifact
@@ -115,7 +116,14 @@ def _upload(
 
 def read_artifact(store: Store, run: Run, name: str, columns: list[str] | None = None) -> Any:
     """A Parquet file as a table, or a JSON file's value."""
-    return _parse(run, name, store.artifact(run, name), columns)
+    if name not in kept.sizes_of(run):
+        return _parse(run, name, store.artifact(run, name), columns)
+    if not kept.is_here(run):
+        raise InputError(
+            f"The rows of run {run.info.run_id} are not on this machine. Repeat its command with "
+            "--share-rows on the machine that ran it, or here with --fresh."
+        )
+    return _parse(run, name, (kept.folder_of(run) / name).read_bytes(), columns)
 
 
 def _parse(run: Run, name: str, content: bytes, columns: list[str] | None = None) -> Any:
@@ -160,6 +168,11 @@ def check_artifacts(store: Store, run: Run, logged: Sequence[LoggedModel] = ()) 
         with logged_models.download(store, model) as path:
             where = f" in the logged model {model.model_id}"
             _check_sizes(run, model.tags[schema.FOLDER], path, sizes, where)
+
+
+def has_rows(store: Store, run: Run) -> bool:
+    """Whether this machine can read the run's files that are among `schema.PER_PERSON`."""
+    return kept.is_here(run) if kept.sizes_of(run) else not is_elsewhere(store, run)
 
 
 def is_elsewhere(store: Store, run: Run) -> bool:

@@ -13,6 +13,7 @@ PARENT = "mlflow.parentRunId"
 USER = "mlflow.user"
 DESCRIPTION = "mlflow.note.content"
 FILES = "fairops.files"  # each artifact's size in bytes, as JSON; older runs lack it
+KEPT = "fairops.kept"  # likewise, of those that stayed on the machine that made the run
 
 # Tags of benchmarks and searches.
 DATASET = "fairops.dataset"
@@ -98,6 +99,7 @@ PREDICTIONS = "predictions.parquet"
 PREDICTION_COLUMNS = ("fold", "row", "label", "score", "prediction")  # the groups follow, in order
 ROWS = "rows.parquet"  # `weight`, `id` or both, for each row of the predictions, if there are any
 GROUP_RATES = "groups.json"
+FOLD_COUNTS = "counts.json"  # each fold's confusion counts by group; older runs lack it
 TRAIN_QUANTILES = "train_quantiles.parquet"  # fold, level (0 to 1 in steps of 0.001), score
 CHOICES = "choices.json"  # what each fold's inner validation chose
 
@@ -112,6 +114,9 @@ CERTIFICATE = "certificate.json"
 RESERVED_ROWS = "reserved.parquet"  # as PREDICTIONS, with `trial` in place of `fold`
 INCUMBENT = "incumbent"  # a model's folder
 RESERVED = "reserved/"  # its metrics: `reserved/<key>` of the chosen model, and `incumbent/<key>`
+
+# These hold a value for each person. Up to 1,001 training rows, so do the quantiles.
+PER_PERSON = (PREDICTIONS, ROWS, TRAIN_QUANTILES, RESERVED_ROWS)
 
 
 def stored_metrics(metrics: Mapping[str, float], columns: Sequence[str]) -> dict[str, float]:
