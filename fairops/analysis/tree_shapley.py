@@ -35,9 +35,9 @@ def tree_contributions(trees: Trees, rows: np.ndarray, background: np.ndarray) -
         if (feature := int(trees.feature[node])) >= 0:
             path = path if feature in path else [*path, feature]
             bit = 1 << path.index(feature)
-            too_high = (columns[feature] > trees.threshold[node]) * bit
-            pending.append((trees.left[node], path, failed | too_high))
-            pending.append((trees.right[node], path, failed | (too_high ^ bit)))
+            goes_left = trees.goes_left(node, columns[feature]) * bit
+            pending.append((trees.left[node], path, failed | (goes_left ^ bit)))
+            pending.append((trees.right[node], path, failed | goes_left))
         elif path:
             places, patterns = pd.factorize(failed[:count])
             shares = trees.value[node] * _shares(patterns, failed[count:], len(path))

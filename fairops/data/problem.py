@@ -24,14 +24,17 @@ class Problem:
     protected: tuple[Column, ...]
     min_category_rows: int
     capacity: dict[str, int]
-    """For each categorical input, a width that no subset of the rows exceeds. Folds are padded
-    to it so that they share compiled code; it has no effect on what they learn."""
+    """For each categorical input, and each number with gaps, a count of indicators that no subset
+    of the rows exceeds. Folds are padded to it so that they share compiled code; it has no effect
+    on what they learn."""
     seed: int
     inner_split: InnerSplit = shuffled_inner
     policy: Policy = DEFAULT_POLICY
     weights: np.ndarray | None = None
     ids: np.ndarray | None = None
     times: np.ndarray | None = None
+    input_names: tuple[str, ...] = ()
+    """All the table's inputs, even where `inputs` leaves some out. Users count positions in it."""
     memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
     """Work on these rows that several models can share."""
 
@@ -45,10 +48,12 @@ class Problem:
     ) -> "Problem":
         """All the rows of a dataset."""
         least = dataset.min_category_rows
+        encoder = Encoder.fit(dataset.table, dataset.inputs, least)
         capacity = {
             coding.column.name: len(coding.levels) + (coding.pooled or least > 1)
-            for coding in Encoder.fit(dataset.table, dataset.inputs, least).categories
+            for coding in encoder.categories
         }
+        capacity |= {coding.column.name: 1 for coding in encoder.numbers if coding.learns_gaps}
         groups = replace(dataset.intersections, table_sizes=dataset.intersections.sizes)
         rows = dataset.table, dataset.labels.to_numpy(dtype=np.int8), groups
         return cls(
@@ -63,6 +68,7 @@ class Problem:
             dataset.weights,
             dataset.ids,
             dataset.times,
+            tuple(column.name for column in dataset.inputs),
         )
 
     def __len__(self) -> int:

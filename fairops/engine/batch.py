@@ -53,8 +53,10 @@ def upload(
     # Rows of whole vectors are gathered about twice as fast.
     table = np.zeros((len(problems), length, width + -width % LANES), np.float32)
     for fold, (problem, own) in enumerate(zip(problems, facts, strict=True)):
-        columns = [problem.encoded.numbers, problem.encoded.codes + shape.starts, *own.values()]
-        table[fold, : len(problem), :width] = np.column_stack(columns)
+        rows, encoded = table[fold, : len(problem)], problem.encoded
+        columns = [encoded.codes + shape.starts, *own.values()]
+        rows[:, Shape.of(problem).own_numbers] = encoded.filled
+        rows[:, shape.numbers : width] = np.column_stack(columns)
     return tf.constant(table.reshape(-1, table.shape[2]))
 
 

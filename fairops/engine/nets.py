@@ -83,13 +83,13 @@ class Net:
 
     def initial(self, shape: Shape, own: tuple[int, ...], rng: np.random.Generator) -> Arrays:
         """One member's weights, drawn at its own widths and then padded with zeros."""
-        positions = shape.positions(own)
+        positions, count = shape.positions(own), len(shape.own_numbers)
         embedded = bool(self.embedding and own)
         weights = {}
         for layer, (inputs, outputs) in enumerate(pairwise(self.sizes)):
             fan_in = inputs
             if inputs == ROW:
-                fan_in = shape.numbers + len(own) * self.embedding if embedded else len(positions)
+                fan_in = count + len(own) * self.embedding if embedded else len(positions)
             side = 0 if layer else self.side
             kernel = glorot(rng, fan_in + side, len(positions) if outputs == ROW else outputs)
             if outputs == ROW:
@@ -99,11 +99,12 @@ class Net:
             if inputs != ROW:
                 weights[f"kernel{layer}"] = kernel
                 continue
-            weights["numbers"], categories = np.split(kernel, [shape.numbers])
+            numbers, categories = np.split(kernel, [count])
+            weights["numbers"] = _spread(numbers, shape.own_numbers, shape.numbers)
             if embedded:
                 weights["embedded"] = categories
                 categories = np.vstack([glorot(rng, width, self.embedding) for width in own])
-            places = positions[shape.numbers :] - shape.numbers
+            places = positions[count:] - shape.numbers
             weights["categories"] = _spread(categories, places, shape.categories)
         return {name: array.astype(np.float32) for name, array in weights.items() if array.size}
 

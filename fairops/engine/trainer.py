@@ -37,7 +37,7 @@ def _member_inputs(problems: Sequence[Problem], values: Sequence[Mapping[str, fl
     shape = Shape.of(problems[0])
     own_features = np.full((len(problems), 1, shape.features, 1), -1, np.int32)
     for fold, problem in enumerate(problems):
-        positions = shape.positions(problem.encoder.widths)
+        positions = Shape.of(problem).positions(problem.encoder.widths)
         own_features[fold, 0, positions, 0] = np.arange(len(positions))
     with np.errstate(over="ignore"):
         table = {name: np.array([v[name] for v in values], np.float32) for name in values[0]}

@@ -26,7 +26,7 @@ def category_ranks(problem: Problem) -> list[np.ndarray]:
     return ranks
 
 
-def export_trees(classifier: Any, ranks: list[np.ndarray]) -> Trees:
+def export_trees(classifier: Any, ranks: list[np.ndarray], has_gaps: bool = False) -> Trees:
     """A fitted HistGradientBoostingClassifier as arrays, which outlast scikit-learn's pickles."""
     trees = [predictor.nodes for (predictor,) in classifier._predictors]
     sizes = [len(tree) for tree in trees]
@@ -41,6 +41,7 @@ def export_trees(classifier: Any, ranks: list[np.ndarray]) -> Trees:
         left=nodes["left"] + offsets,
         right=nodes["right"] + offsets,
         value=nodes["value"].copy(),
+        gaps_left=nodes["missing_go_to_left"].astype(bool) if has_gaps else None,
     )
 
 
@@ -84,4 +85,5 @@ class Boosting(Method):
     def fit_one(self, problem: Problem) -> Outcome:
         ranks = category_ranks(problem)
         fitted = self.classifier(problem).fit(ranked(problem.encoded, ranks), problem.labels)
-        return Fit(FittedModel(problem.encoder, export_trees(fitted, ranks)))
+        trees = export_trees(fitted, ranks, bool(problem.encoder.fills))
+        return Fit(FittedModel(problem.encoder, trees))

@@ -1,7 +1,7 @@
 """Raw columns to numbers and category codes, with statistics from training rows alone."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
@@ -20,14 +20,28 @@ _FEW_ROWS = 16
 
 @dataclass(frozen=True, eq=False)
 class Encoded:
-    """Rows whose features are the numbers, then one indicator for each category."""
+    """Rows whose features are the numbers, then indicators of their gaps and of the categories."""
 
     numbers: np.ndarray
+    """A gap is NaN in the columns of `fills`, and the training median in the others."""
     codes: np.ndarray
     """One column for each categorical input; −1 is a category that training never saw."""
     widths: tuple[int, ...]
     source: "tuple[Encoder, pd.DataFrame] | None" = None
     """For a user's classifier that reads named columns or the groups."""
+    fills: dict[int, float] = field(default_factory=dict)
+    """The places of the numbers whose gaps are learned, each with its scaled training median."""
+
+    @cached_property
+    def filled(self) -> np.ndarray:
+        """The numbers with no NaN, then an indicator of the gaps for each column of `fills`."""
+        if not self.fills:
+            return self.numbers
+        places = list(self.fills)
+        gaps = np.isnan(self.numbers[:, places])
+        filled = np.hstack([self.numbers, gaps])
+        filled[:, places] = np.where(gaps, list(self.fills.values()), filled[:, places])
+        return filled
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -40,14 +54,15 @@ class Encoded:
         shape = (len(self), sum(self.widths))
         return sparse.csr_array((np.ones(len(columns)), columns, starts), shape=shape)
 
-    def dense(self) -> np.ndarray:
-        return np.hstack([self.numbers, self.indicators.toarray()])
+    def dense(self, keep_gaps: bool = False) -> np.ndarray:
+        """With `keep_gaps`, a gap is NaN and has no indicator."""
+        return np.hstack([self.numbers if keep_gaps else self.filled, self.indicators.toarray()])
 
     def times(self, kernel: np.ndarray) -> np.ndarray:
         """`dense() @ kernel`, without making the dense table."""
-        count = self.numbers.shape[1]
+        count = self.filled.shape[1]
         product = self.indicators @ kernel[count:]
-        product += self.numbers @ kernel[:count]
+        product += self.filled @ kernel[:count]
         return product
 
 
@@ -89,13 +104,16 @@ class NumberCoding:
     """What numbers are clipped to, where training held outliers."""
     precision: Literal["single", "double"] | None = None
     """Of the training numbers. Others are brought to it, or 0.3 could cross a tree's cut at 0.3."""
+    learns_gaps: bool = False
+    """Whether training held enough gaps to learn from. If not, a gap counts as `fill`."""
 
     @classmethod
-    def fit(cls, column: Column, values: pd.Series) -> "NumberCoding":
+    def fit(cls, column: Column, values: pd.Series, min_rows: int = 1) -> "NumberCoding":
         numbers = column.numbers(values)
         numbers = numbers[~np.isnan(numbers)]
         if not len(numbers):
-            return cls(column, 0.0, 0.0, 1.0)
+            # No weight is trained for this column, so later numbers in it must not count.
+            return cls(column, 0.0, 0.0, 1.0, limits=(0.0, 0.0))
         limits = outlier_limits(numbers)
         kept = numbers.clip(*limits) if limits else numbers
         center, spread = {
@@ -106,7 +124,8 @@ class NumberCoding:
         # The deviation of a constant column can be rounding error rather than zero.
         spread = spread if np.ptp(kept) else 1.0
         fill, precision = float(np.median(kept)), _precision(numbers[numbers == kept])
-        return cls(column, fill, float(center), float(spread), limits, precision)
+        learns_gaps = len(values) - len(numbers) >= min_rows
+        return cls(column, fill, float(center), float(spread), limits, precision, learns_gaps)
 
     def read(self, values: pd.Series) -> np.ndarray:
         numbers = self.column.numbers(widened(values) if self.precision == "double" else values)
@@ -117,8 +136,11 @@ class NumberCoding:
         return numbers
 
     def encode(self, values: pd.Series) -> np.ndarray:
-        numbers = self.read(values)
-        return (np.where(np.isnan(numbers), self.fill, numbers) - self.center) / self.spread
+        numbers, gap = self.read(values), np.nan if self.learns_gaps else self.fill
+        return self.scaled(np.where(np.isnan(numbers), gap, numbers))
+
+    def scaled(self, numbers: Any) -> Any:
+        return (numbers - self.center) / self.spread
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "NumberCoding":
@@ -175,8 +197,8 @@ class Encoder:
     def fit(cls, table: pd.DataFrame, columns: Sequence[Column], min_rows: int = 1) -> "Encoder":
         pairs = list(zip(columns, select(table, columns), strict=True))
         return cls(
-            tuple(NumberCoding.fit(c, cells) for c, cells in pairs if not c.is_categorical),
-            tuple(CategoryCoding.fit(c, cells, min_rows) for c, cells in pairs if c.is_categorical),
+            tuple(NumberCoding.fit(c, own, min_rows) for c, own in pairs if not c.is_categorical),
+            tuple(CategoryCoding.fit(c, own, min_rows) for c, own in pairs if c.is_categorical),
         )
 
     @property
@@ -187,6 +209,15 @@ class Encoder:
     def widths(self) -> tuple[int, ...]:
         return tuple(coding.width for coding in self.categories)
 
+    @property
+    def fills(self) -> dict[int, float]:
+        return {place: c.scaled(c.fill) for place, c in enumerate(self.numbers) if c.learns_gaps}
+
+    @property
+    def format(self) -> int:
+        """The first format of stored models that can hold it."""
+        return 3 if self.fills else 1
+
     def encode(self, table: pd.DataFrame) -> Encoded:
         cells = iter(select(table, self.columns))
         numbers = np.empty((len(table), len(self.numbers)))
@@ -195,7 +226,7 @@ class Encoder:
             numbers[:, index] = number.encode(next(cells))
         for index, category in enumerate(self.categories):
             codes[:, index] = category.encode(next(cells))
-        return Encoded(numbers, codes, self.widths, (self, table))
+        return Encoded(numbers, codes, self.widths, (self, table), self.fills)
 
     def named(self, table: pd.DataFrame, codes: np.ndarray) -> pd.DataFrame:
         """The numbers unscaled and with their gaps, and the categories as those of training."""
@@ -209,7 +240,11 @@ class Encoder:
         return pd.DataFrame(columns)
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        data = asdict(self)
+        for coding in data["numbers"]:
+            if not coding["learns_gaps"]:  # Readers of formats 1 and 2 do not know the key.
+                del coding["learns_gaps"]
+        return data
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Encoder":

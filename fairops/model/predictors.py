@@ -80,6 +80,14 @@ class Trees:
     left: np.ndarray
     right: np.ndarray
     value: np.ndarray
+    gaps_left: np.ndarray | None = None
+    """For each node, whether a gap goes left. None for trees that are never given a gap."""
+
+    def goes_left(self, node: int, values: np.ndarray) -> np.ndarray:
+        # Every comparison with NaN is false.
+        if self.gaps_left is not None and self.gaps_left[node]:
+            return ~(values > self.threshold[node])
+        return values <= self.threshold[node]
 
     def score(self, rows: Encoded) -> np.ndarray:
         columns = np.ascontiguousarray(ranked(rows, self.ranks).T)
@@ -90,7 +98,7 @@ class Trees:
             if self.feature[node] < 0:
                 logits[members] += self.value[node]
             elif len(members):
-                goes_left = columns[self.feature[node]].take(members) <= self.threshold[node]
+                goes_left = self.goes_left(node, columns[self.feature[node]].take(members))
                 pending.append((self.left[node], members.compress(goes_left)))
                 pending.append((self.right[node], members.compress(~goes_left)))
         return expit(logits)

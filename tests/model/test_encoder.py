@@ -30,11 +30,11 @@ def test_it_agrees_with_scikit_learn_s_encoders_on_unseen_rows():
     np.testing.assert_allclose(encoder.encode(test).dense(), np.hstack(expected))
 
 
-def test_gaps_take_the_training_median_and_a_constant_column_stays_small():
+def test_gaps_take_the_median_and_an_indicator_and_a_constant_column_stays_small():
     train = pd.DataFrame({"a": [1, 2, 9, None], "b": [0.1, 0.1, 0.1, None]})
     encoder = Encoder.fit(train, [Column("a", "number", "none"), Column("b", "number")])
     encoded = encoder.encode(pd.DataFrame({"a": [None, 100], "b": [0.1, 1.1]}))
-    np.testing.assert_allclose(encoded.numbers, [[2, 0], [100, 1]], atol=1e-12)
+    np.testing.assert_allclose(encoded.dense(), [[2, 0, 1, 0], [100, 1, 0, 0]], atol=1e-12)
 
 
 def test_rare_and_unseen_categories_share_one_code():
