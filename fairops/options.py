@@ -7,10 +7,11 @@ functions and a `-P` parameter of `mlflow run`. Every data option is a key of th
 import csv
 import inspect
 import math
+import operator
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import partial, wraps
+from functools import partial, reduce, wraps
 from itertools import pairwise
 from numbers import Number
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar, cast
@@ -30,7 +31,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def flag(metavar: str, text: str, default: Any = None, **limits: Any) -> Any:
-    """A field that can be typed. One whose default is a tuple or a dict can be repeated."""
+    """A field that can be typed. One that can hold a tuple or a dict can be repeated."""
     return Field(default, description=text, json_schema_extra={"metavar": metavar}, **limits)
 
 
@@ -43,39 +44,80 @@ def _several(value: Any) -> Any:
     return [value] if isinstance(value, str | Number) else value
 
 
-def _rising(edges: tuple[float, ...]) -> tuple[float, ...]:
-    if any(a >= b for a, b in pairwise(edges)):
-        raise ValueError("bucket edges must rise, as in 25, 60.")
+def _one_or_several(given: Any) -> Any:
+    """A single value stays a plain text, as it has always been stored."""
+    if isinstance(given, Mapping | None):
+        return given
+    several = isinstance(given, Iterable) and not isinstance(given, str | bytes)
+    values = list(dict.fromkeys(map(_text, given) if several else [_text(given)]))
+    if isinstance(given, set | frozenset):
+        values.sort()
+    return values[0] if len(values) == 1 else values or None
+
+
+def listed(values: object) -> tuple[Any, ...]:
+    """The values of an option that holds none, one or several."""
+    return (
+        () if values is None else tuple(values) if isinstance(values, list | tuple) else (values,)
+    )
+
+
+def _edge(given: Any) -> float | str:
+    """A number closes the lower bucket. One that opens the upper bucket is a text such as >=40."""
+    text = str(given).strip().replace("≥", ">=").replace("≤", "<=")
+    number = re.sub("^[<>]=?", "", text)
+    with suppress(ValueError):
+        if math.isfinite(value := float(number)):
+            opens = text.removesuffix(number) in (">=", "<")
+            return f">={int(value) if value.is_integer() else value}" if opens else value
+    raise InputError(f"an edge is a number, such as 40, or >=40 for 40 and over, not '{given}'.")
+
+
+def _edges(given: Any) -> tuple[float | str, ...]:
+    several = given.split(",") if isinstance(given, str) else _several(given)
+    if isinstance(several, Mapping) or not isinstance(several, Iterable):
+        raise InputError("give a list of edges, such as [25, 60].")
+    edges = tuple(map(_edge, several))
+    places = [(float(str(edge).removeprefix(">=")), isinstance(edge, float)) for edge in edges]
+    if any(a >= b for a, b in pairwise(places)):
+        raise InputError("bucket edges must rise, as in 25, 60.")
     return edges
 
 
 def _by_column(edges: Any) -> Any:
-    """From {"age": [25, 60]}, or from texts such as "age=25,60"."""
+    """From {"age": [25, 60]}, or from texts such as "age=25,60" and "age=>=40"."""
     if isinstance(edges, Mapping):
         return edges
-    listed = {}
+    found = {}
     for text in _several(edges):
-        name, _, numbers = map(str.strip, str(text).rpartition("="))
-        if not name:
-            raise InputError(f"'{text}' should look like 'age=25,60'.")
-        if name in listed:
+        parts = re.fullmatch(r"(.*[^<>])=((?:[<>]=|[^=])*)", str(text), re.DOTALL)
+        if not (parts and (name := parts[1].strip())):
+            raise InputError(f"'{text}' should look like 'age=25,60' or 'age=>=40'.")
+        if name in found:
             raise InputError(f"'{name}' is named twice. Give all its edges at once.")
-        listed[name] = [number.strip() for number in numbers.split(",")]
-    return listed
+        found[name] = parts[2]
+    return found
+
+
+def _codes(given: Any) -> Any:
+    """From texts, or from {"months": [-7, -8]}, which is "months=-7" and "months=-8"."""
+    if not isinstance(given, Mapping):
+        return _several(given)
+    return [f"{name}={code}" for name, codes in given.items() for code in listed(codes)]
 
 
 def _references(given: Any) -> Any:
     """From {"sex": "male"}, or from texts such as "sex=male"."""
     if isinstance(given, Mapping):
         return given
-    listed: dict[str, str] = {}
+    found: dict[str, str] = {}
     for text in _several(given):
         name, _, value = map(str.strip, str(text).partition("="))
         if not (name and value):
             raise InputError(f"'{text}' should look like 'sex=male'.")
-        if listed.setdefault(name, value) != value:
+        if found.setdefault(name, value) != value:
             raise InputError(f"'{name}' is named twice. A column has one reference group.")
-    return listed
+    return found
 
 
 def _rows_or_share(text: str) -> str:
@@ -139,7 +181,9 @@ Texts = Annotated[tuple[Text, ...], BeforeValidator(_several)]
 Names = Annotated[tuple[Text, ...], BeforeValidator(_names)]
 Delimiter = Annotated[str, AfterValidator(_delimiter)]
 Encoding = Annotated[Text, AfterValidator(_encoding)]
-Edges = Annotated[tuple[float, ...], BeforeValidator(_several), AfterValidator(_rising)]
+Values = Annotated[str | tuple[str, ...] | None, BeforeValidator(_one_or_several)]
+Codes = Annotated[tuple[Text, ...], BeforeValidator(_codes)]
+Edges = Annotated[tuple[float | str, ...], BeforeValidator(_edges)]
 EdgesByColumn = Annotated[dict[Text, Edges], BeforeValidator(_by_column)]
 References = Annotated[dict[Text, Text], BeforeValidator(_references)]
 GroupSize = Annotated[Text, AfterValidator(_rows_or_share)]
@@ -160,14 +204,22 @@ class Options(Config):
     def stated(self) -> dict[str, Any]:
         """The options that were given and say something, in the form in which they are stored."""
         given = self.model_dump(mode="json", exclude_unset=True)
-        return {name: value for name, value in given.items() if value not in ([], {})}
+        return {name: value for name, value in given.items() if value not in ([], {}, None)}
 
 
 class CodeOptions(Options):
     """Cells that are codes, and not what they seem."""
 
-    missing: Texts = flag("TEXT", "A text or number that means an empty cell.", ())
-    category: Texts = flag("COL", "A column whose numbers are codes, not amounts.", ())
+    missing: Codes = flag(
+        "[COL=]VALUE", "A text or number that means an empty cell, in that column or in any.", ()
+    )
+    category: Texts = flag("COL", "An input whose values are categories, also if numbers.", ())
+
+    def missing_in(self, column: object) -> tuple[str, ...]:
+        """The texts that mean an empty cell in one column."""
+        from fairops.values import codes_in
+
+        return codes_in(column, self.missing)
 
 
 class Layout(CodeOptions):
@@ -190,7 +242,9 @@ class Layout(CodeOptions):
 class CellOptions(CodeOptions):
     """What the cells mean, wherever a file has groups."""
 
-    edges: EdgesByColumn = flag("COL=A,B", "Cut a number into buckets, as in 'age=25,60'.", {})
+    edges: EdgesByColumn = flag(
+        "COL=A,B", "Cut a number into buckets: 'age=25,60', or 'age=>=40' for 40 and over.", {}
+    )
     missing_groups: MissingGroups = flag(
         "HOW", "For rows with no group: refuse (default), drop or group.", "refuse"
     )
@@ -224,9 +278,9 @@ class ReferenceOptions(Options):
 class ClassOptions(Options):
     """Which of the label's values are the two classes."""
 
-    positive: Text | None = flag("VALUE", "The positive class, unless it is 1, yes or true.")
-    negative: Text | None = flag(
-        "VALUE|rest", "The negative class, which drops rows of other labels; or all the rest."
+    positive: Values = flag("VALUE", "A value of the positive class, unless it is 1, yes or true.")
+    negative: Values = flag(
+        "VALUE|rest", "A value of the negative class, which drops other labels; or all the rest."
     )
     missing_labels: Literal["refuse", "drop"] = flag(
         "HOW", "For rows with no label: refuse (default) or drop.", "refuse"
@@ -236,9 +290,7 @@ class ClassOptions(Options):
 class GroupOptions(ReferenceOptions):
     """What is compared between the groups, and how."""
 
-    favorable: Text | None = flag(
-        "VALUE", "The label that is good for a person. Impact ratios need it."
-    )
+    favorable: Values = flag("VALUE", "A label that is good for a person. Impact ratios need it.")
     separately: bool | None = flag("", "Take each protected column alone, not intersections.")
 
 
@@ -279,7 +331,8 @@ class DataOptions(Layout, ClassOptions, CellOptions, GroupOptions, RowOptions, C
     def unwanted_rows(self, table: "Table") -> Iterator[tuple[str, "np.ndarray", str]]:
         """For each option that leaves rows out: its name, a mask of those rows, and why."""
         if columns := self.drop_rows_without:
-            lacking = table.lacks(columns, self.missing)
+            gaps = (table.lacks([name], self.missing_in(name)) for name in columns)
+            lacking = reduce(operator.or_, gaps)
             yield "drop_rows_without", lacking, f"lack one of: {listing(columns)}"
 
 
@@ -288,9 +341,7 @@ class GroupReading(CellOptions, ReferenceOptions):
 
 
 class ExplainOptions(GroupReading):
-    favorable: Text | None = flag(
-        "VALUE", "The label that is good for a person; by default the model's."
-    )
+    favorable: Values = flag("VALUE", "A label that is good for a person; by default the model's.")
     seed: int = flag("N", "The seed of the samples.", 0, ge=0, lt=2**32)
 
 

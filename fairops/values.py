@@ -34,6 +34,22 @@ def match_key(value: object) -> str:
     return whole if point and whole.lstrip("-").isdigit() and not zeros.strip("0") else text
 
 
+def column_codes(text: str) -> list[tuple[str, str]]:
+    """Each way to read a text as COL=VALUE. A cell such as <=5 or =NA() has none."""
+    signs = re.finditer(r"(?<=[^<>!=])=", text := text.strip())
+    return [(text[: sign.start()], text[sign.end() :].strip()) for sign in signs]
+
+
+def codes_in(column: object, missing: Collection[str]) -> tuple[str, ...]:
+    """Of the values of --missing, those for this column.
+
+    One that names no column of the table is a plain value with = in it. Which those are is not
+    known here, so every text is also kept whole.
+    """
+    pairs = (pair for text in missing for pair in column_codes(text))
+    return (*missing, *(code for name, code in pairs if match_key(name) == match_key(column)))
+
+
 def as_written(numbers: np.ndarray) -> np.ndarray:
     """Doubles. A float32 becomes the decimal that it prints as: 0.3, not 0.30000001."""
     return (numbers.astype(str) if is_narrow(numbers) else numbers).astype(float)

@@ -1,8 +1,11 @@
-"""How `--help` shows a command's options."""
+"""How a command shows its options in `--help`, and takes each of them once."""
 
+from collections import Counter
 from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
+
+from fairops.errors import InputError
 
 
 def _hide_flag_types(command: Any, context: Any) -> None:
@@ -19,6 +22,14 @@ class Commands(TyperGroup):
 
 
 class Command(TyperCommand):
+    def parse_args(self, context: Any, words: list[str]) -> list[str]:
+        """Refuse a second value for an option that takes one; Typer would keep the last."""
+        _, _, typed = self.make_parser(context).parse_args(list(words))
+        for option, times in Counter(typed).items():
+            if times > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                raise InputError(f"{option.opts[0]} takes one value, but is given {times} times.")
+        return super().parse_args(context, words)
+
     def format_help(self, context: Any, formatter: Any) -> None:
         _hide_flag_types(self, context)
         super().format_help(context, formatter)

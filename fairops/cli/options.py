@@ -59,7 +59,8 @@ def with_flags(*kinds: type[Options]) -> Callable[[F], F]:
         *(own for own in _OWN_PANELS if any(issubclass(kind, own[0]) for kind in kinds)),
     ]
     for parameter, info in flags(*kinds):
-        is_data, repeats = parameter.name in DataOptions.model_fields, info.default in ((), {})
+        is_data = parameter.name in DataOptions.model_fields
+        repeats = info.default in ((), {}) or tuple[str, ...] in get_args(info.annotation)
         plain = {int, float, bool} & {info.annotation, *get_args(info.annotation)}
         typed: Any = list[str] if repeats else plain.pop() if plain else str
         panel = next((title for kind, title in panels if parameter.name in kind.model_fields), None)
@@ -80,7 +81,8 @@ def with_flags(*kinds: type[Options]) -> Callable[[F], F]:
 def given(context: typer.Context) -> dict[str, Any]:
     """The options that were typed, as the command's Python function takes them."""
     typed = context.params.items()
-    return {name: v for name, v in typed if name != "as_json" and v not in (None, "", (), [])}
+    nothing = (None, "", (), [], ("",), [""])
+    return {name: v for name, v in typed if name != "as_json" and v not in nothing}
 
 
 def train(function: Callable[..., T], context: typer.Context) -> T:

@@ -5,6 +5,7 @@ repeated `-P`.
 """
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -32,8 +33,11 @@ def callers_folder() -> Path:
 
 def _items(flag: str, value: str) -> list[str]:
     """`a,b` is two values. `[a, "b, c"]` is for values that hold commas, as `--edges` do."""
+    if flag == "--edges" and not value.startswith("["):
+        return [value]
     if not value.startswith("["):
-        return [value] if flag == "--edges" else [item.strip() for item in value.split(",")]
+        # The name of a bucket, such as (25, 60], is one value.
+        return [item.strip() for item in re.split(r",(?! -?[\d.]+[)\]])", value)]
     try:
         items = yaml.load(value, yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError):

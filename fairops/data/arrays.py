@@ -9,10 +9,12 @@ import pandas as pd
 
 from fairops.errors import InputError, listing
 from fairops.model.fitted import FittedModel
+from fairops.options import listed
 from fairops.values import as_categories, cell_at, match_key, numbered, row_at, tidy
 
 _NEGATIVE = {"0", "-1", "false", "no", "n"}
 _POSITIVE = {"1", "true", "yes", "y"}
+_OR = " or "
 
 
 def check_paired(**parts: Any) -> None:
@@ -130,24 +132,54 @@ def binary_labels(
     return np.array(chosen, dtype=np.int8)[cells.codes], (classes[False], classes[True])
 
 
-def favorable_class(favorable: object, classes: Sequence[str], label: object) -> int:
-    """1 if the value names the positive class or is not given, and 0 if it names the other."""
-    if favorable is None:
-        return 1
-    for same in (match_key, _side):
-        chosen = [same(favorable) is not None and same(name) == same(favorable) for name in classes]
+def class_name(values: Iterable[str]) -> str:
+    """What the class that several values make is called."""
+    return _OR.join(values)
+
+
+def class_values(name: str) -> list[str]:
+    """The inverse of `class_name`."""
+    return [name] if name.startswith("not (") else name.split(_OR)
+
+
+def favorable_class(
+    favorable: object,
+    classes: Sequence[str],
+    label: object,
+    members: Sequence[Sequence[str]] | None = None,
+) -> int:
+    """1 if the value or values name the positive class or are not given, and 0 if the other.
+
+    `members` are the label's values in each class. Without them, the classes' names tell.
+    """
+    members = members or list(map(class_values, classes))
+    sides = {_class_of(value, classes, members, label) for value in listed(favorable)}
+    if len(sides) > 1:
+        raise InputError(
+            f"--favorable names values of both classes of '{label}', '{classes[0]}' and "
+            f"'{classes[1]}'. Name those of one class."
+        )
+    return sides.pop() if sides else 1
+
+
+def _class_of(
+    value: object, classes: Sequence[str], members: Sequence[Sequence[str]], label: object
+) -> int:
+    whole = [[name] for name in classes]
+    for names, same in ((whole, match_key), (members, match_key), (whole, _side)):
+        chosen = [same(value) is not None and same(value) in map(same, own) for own in names]
         if sum(chosen) == 1:
             return chosen.index(True)
     shown = listing(f"'{name}'" for name in classes)
-    raise InputError(f"The favorable class '{favorable}' is not a value of '{label}': {shown}.")
+    raise InputError(f"The favorable class '{value}' is not a value of '{label}': {shown}.")
 
 
 def favoring(model: FittedModel, favorable: object) -> FittedModel:
     """With that label as the good one for a person. Its decisions stay as they are."""
-    if favorable is None:
+    if not listed(favorable):
         return model
     side = favorable_class(favorable, model.classes or ("0", "1"), "predicted_label")
-    return replace(model, policy=replace(model.policy, favorable=side))
+    return replace(model, policy=replace(model.policy, favorable=side, direction="stated"))
 
 
 def say_yes_or_no(names: Iterable[str]) -> bool:

@@ -105,46 +105,31 @@ def has_rare_label(problem: Problem) -> bool:
 
 
 def favorable_doubts(dataset: Dataset) -> list[str]:
-    good, other = dataset.classes[dataset.favorable], dataset.classes[1 - dataset.favorable]
-    if good != dataset.adverse:
-        return []
-    return [
-        f"{dataset.labels.name} = {good} is bad for a person, but counts as the good outcome here, "
-        "so the group that is selected most is the one that is harmed most. For selection rates "
-        f"and impact ratios that read the right way, give --favorable {shlex.quote(other)}."
-    ]
+    return []
 
 
 def policy_doubts(problem: Problem, dataset: Dataset, stated: bool) -> list[str]:
-    """What the policy will do that its user is unlikely to mean."""
-    return favorable_doubts(dataset) + _rare_label_doubts(problem, dataset, stated)
-
-
-def _rare_label_doubts(problem: Problem, dataset: Dataset, stated: bool) -> list[str]:
+    """What the policy will do, given a rare label, that its user is unlikely to mean."""
     if not has_rare_label(problem):
         return []
-    policy = problem.policy
+    policy, label = problem.policy, dataset.labels.name
     favored = policy.selected(problem.labels, problem.weights)
     good, other = dataset.classes[policy.favorable], dataset.classes[1 - policy.favorable]
-    rarer, label = min(favored, 1 - favored), dataset.labels.name
+    rarer = min(favored, 1 - favored)
     digits = 1 - int(np.floor(np.log10(rarer) + 0.5))
-    assumed = favored < 0.5 and policy.favorable and "favorable" not in dataset.source
-
-    def if_it_is_bad(share: float | None, form: str) -> str:
-        select = f" --select {1 - share:{form}}" if share else ""
-        return (
-            f"That takes {label} = {good} to be good for a person. If it is bad, as fraud is, give "
-            f"--favorable {shlex.quote(other)}{select} instead, or the groups will be misjudged."
-        )
-
     if not stated:
+        if policy.has_direction:
+            way = f"--select {favored:.{digits}f} for the share that gets the favorable decision"
+        else:
+            way = ", or ".join(
+                f"--favorable {shlex.quote(name)} --select {share:.{digits}f} if {label} = {name} "
+                "is good for a person"
+                for name, share in ((good, favored), (other, 1 - favored))
+            )
         return [
             f"Only {rarer:.1%} of the rows have the rarer label, so a cut at {policy.threshold:g} "
-            f"will select almost {'no one' if favored < 0.5 else 'everyone'}, and most models will "
-            f"be called collapsed. Say how you decide: add --select {favored:.{digits}f} for the "
-            "share that gets the favorable decision, or --cost FP:FN."
-            + f" {if_it_is_bad(favored, f'.{digits}f')}"
-            * bool(assumed)
+            f"will decide {label} = {good if favored < 0.5 else other} for almost no one, and most "
+            f"models will be called collapsed. Say how you decide: add {way}, or --cost FP:FN."
         ]
     if policy.select and favored > 0.5 > policy.select:
         return [
@@ -152,7 +137,7 @@ def _rare_label_doubts(problem: Problem, dataset: Dataset, stated: bool) -> list
             f"rows, though {favored:.1%} have that label. To decide {label} = {other} for that "
             f"share, give --select {1 - policy.select:g}."
         ]
-    return [f"No --favorable is given. {if_it_is_bad(policy.select, 'g')}"] * bool(assumed)
+    return []
 
 
 def outliers(column: Column, values: pd.Series) -> list[str]:

@@ -57,13 +57,14 @@ class Dataset:
     times: np.ndarray | None = None
     """Ranks from 0; the rows of one date or period share theirs."""
     roles: dict[str, str] = field(default_factory=dict)
-    """The columns behind these three, under `weight`, `id` and `time`."""
+    """The columns behind these three, under `weight`, `id` and `time`. Under `count` is the one
+    by which the file's rows were repeated, so that each row here is one person."""
     period: tuple[str, str] | None = None
     """The earliest and the latest time, as the file spells them."""
     suite: str | None = None
     """The suite to benchmark by default, if its definition names one."""
-    adverse: str | None = None
-    """A class that is known to be bad for a person, whichever counts as favorable."""
+    members: tuple[tuple[str, ...], ...] = ()
+    """The label's values in each of the `classes`."""
 
     @property
     def features(self) -> pd.DataFrame:

@@ -1,8 +1,9 @@
 """The dataset YAML: which files hold the table, and what its columns mean."""
 
-from typing import Literal, Self
+from pathlib import PureWindowsPath
+from typing import ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from fairops.config import Config
 from fairops.options import DataOptions, Edges, Names, Text, Texts
@@ -40,6 +41,18 @@ class Download(Config):
     folder: str = Field(pattern=r"^\w[\w.-]*$")
     sha256: dict[str, str]
 
+    @field_validator("sha256")
+    @classmethod
+    def _within_folder(cls, files: dict[str, str]) -> dict[str, str]:
+        for name in files:
+            path = PureWindowsPath(name)  # which knows both separators, and drives
+            if path.anchor or ".." in path.parts or not path.name or "\0" in name:
+                raise ValueError(
+                    f"'{name}' is no file within the download's folder. Give its name alone, and "
+                    "the rest of its address as `url`."
+                )
+        return files
+
 
 class RandomSplit(Config):
     share: float = Field(0.3, gt=0, lt=1)
@@ -47,10 +60,13 @@ class RandomSplit(Config):
 
 
 class Definition(DataOptions):
+    is_checked: ClassVar[bool] = True
+
     label: Text
     group: Texts = Field(min_length=1)
     description: str = ""
     adverse: Text | None = None
+    """An earlier way to say `favorable`: by the other class."""
     suite: Literal["dissertation", "frontier", "arl", "generative"] | None = None
     data: Texts = ()
     test_data: Texts = ()
@@ -75,3 +91,12 @@ class Definition(DataOptions):
             if self.download and file not in self.download.sha256:
                 raise ValueError(f"`download.sha256` lacks the checksum of {file}.")
         return self
+
+
+class EarlierDefinition(Definition):
+    """A definition as releases up to d8d9b3c read it, for the results that they stored."""
+
+    is_checked: ClassVar[bool] = False
+
+    def missing_in(self, column: object) -> tuple[str, ...]:
+        return self.missing

@@ -1,20 +1,29 @@
 """From a column of outcomes to two classes."""
 
 import shlex
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from fairops.data.arrays import binary_labels, refuse_empty, says_yes
+from fairops.data.arrays import (
+    binary_decisions,
+    binary_labels,
+    class_name,
+    class_values,
+    refuse_empty,
+    say_yes_or_no,
+    says_yes,
+)
 from fairops.data.inference import missing_code_doubt, packed
 from fairops.errors import InputError, listing
 from fairops.io.table import Table
 from fairops.metrics import Groups
 from fairops.model.columns import Column
 from fairops.model.numbers import NOT_A_NUMBER
-from fairops.options import ClassOptions
-from fairops.values import as_categories, cell_at, match_key, places_among, tidy, widened
+from fairops.options import ClassOptions, listed
+from fairops.values import as_categories, cell_at, match_key, places_among, widened
 
 _FEW_VALUES = 5
 
@@ -25,9 +34,13 @@ class Labels(NamedTuple):
     values: np.ndarray
     """For those rows, 1 for the positive class and 0 for the other."""
     classes: tuple[str, str]
-    merged: tuple[str, ...]
-    """The values that `--negative rest` made one class."""
+    members: tuple[tuple[str, ...], ...]
+    """The label's values in the negative class, and those in the positive one."""
     warnings: list[str]
+
+    @property
+    def merged(self) -> tuple[str, ...]:
+        return self.members[0] if self.members and len(self.members[0]) > 1 else ()
 
 
 def read_labels(
@@ -38,7 +51,9 @@ def read_labels(
     allow_one_class: bool = False,
 ) -> Labels:
     """`groups` has the protected columns of the same rows."""
-    values, positive = widened(table.cells[column.name]), options.positive
+    values = widened(table.cells[column.name])
+    positive, negative = listed(options.positive), listed(options.negative)
+    favorable = listed(getattr(options, "favorable", None))
     warnings: list[str] = []
     if len(column.edges) > 1:
         raise InputError(f"--edges makes two classes of the label '{column.name}'. Give one edge.")
@@ -46,8 +61,8 @@ def read_labels(
         numbers = table.numbers.read(column.name, column.missing)
         cells, keep = column.categories(numbers), numbers.notna().to_numpy()
         warnings += filter(None, [missing_code_doubt(column.name, numbers.to_numpy())])
-        if positive is None and options.negative in (None, "rest"):
-            positive = f">{tidy(column.edges[0])}"
+        if not positive and negative in ((), ("rest",)):
+            positive = (column.bucket_names[1],)
     else:
         values = packed(values)
         cells, keep = column.categories(values), ~as_categories(values, column.missing).isna()
@@ -60,28 +75,51 @@ def read_labels(
     elif not keep.all():
         warnings.append(_dropped(keep, groups, f"in which '{column.name}' is missing"))
 
-    names, merged = list(cells[keep].remove_unused_categories().categories), tuple[str, ...]()
-    if options.negative is None and len(names) > 2:
+    names = list(cells[keep].remove_unused_categories().categories)
+    if not negative and len(names) <= 2 and len(positive) < 2:
+        one = positive[0] if positive else None
+        found, classes = binary_labels(values[keep], cells[keep], one, allow_one_class)
+        return Labels(keep, found, classes, tuple((name,) for name in classes), warnings)
+
+    if negative and (renaming := _renaming(names, column.name, (*positive, *negative))):
+        raise InputError(f"The label '{column.name}' spells a class in two ways. {renaming}")
+    sides = _classes(names, column.name, positive, negative, favorable)
+    if sides is None:
         raise _too_many(table, column, values[keep], cells[keep], positive)
-    if options.negative is not None:
-        if renaming := _renaming(names, column.name):
-            raise InputError(f"The label '{column.name}' spells a class in two ways. {renaming}")
-        positive, negatives = _classes(names, positive, options.negative, column.name)
-        if others := [f"'{name}'" for name in names if name not in (positive, *negatives)]:
-            chosen = cells.isin([positive, *negatives])
-            reason = f"in which '{column.name}' is {listing(others, 8)}"
-            warnings.append(_dropped(chosen[keep], groups[keep], reason))
-            keep = keep & chosen
-        if len(negatives) > 1:
-            if flags := _missing_flags(negatives):
-                warnings.append(
-                    f"--negative rest counts {listing(map(repr, negatives), 8)} as negative. "
-                    f"Where the outcome is unknown, give {flags} --missing-labels drop."
+    negatives, positives = sides
+    if others := [f"'{name}'" for name in names if name not in (*positives, *negatives)]:
+        chosen = cells.isin([*positives, *negatives])
+        reason = f"in which '{column.name}' is {listing(others, 8)}"
+        warnings.append(_dropped(chosen[keep], groups[keep], reason))
+        keep = keep & chosen
+    good, bad = class_name(positives), class_name(negatives)
+    if len(negatives) > 1 and _is_rest(negative, names):
+        bad = f"not ({good})" if len(positives) > 1 else f"not {good}"
+        if flags := _missing_flags(negatives):
+            warnings.append(
+                f"--negative rest counts {listing(map(repr, negatives), 8)} as negative. "
+                f"Where the outcome is unknown, give {flags} --missing-labels drop."
+            )
+    cells = pd.Categorical.from_codes(cells.isin(positives).astype(int), [bad, good])
+    found, classes = binary_labels(values[keep], cells[keep], good, allow_one_class)
+    return Labels(keep, found, classes, (tuple(negatives), tuple(positives)), warnings)
+
+
+def read_decisions(cells: pd.Series, labels: Labels) -> np.ndarray:
+    """1 where the positive class is decided. Any of a class's values stands for that class."""
+    if any(len(own) > 1 for own in labels.members):
+        values, cells = as_categories(cells), cells.astype(object)
+        for side, (name, own) in enumerate(zip(labels.classes, labels.members, strict=True)):
+            keys = set(map(match_key, own))
+            spelled = [value for value in values.categories if match_key(value) in keys]
+            if say_yes_or_no(values.categories) and any(says_yes(v) != side for v in spelled):
+                raise InputError(
+                    f"The decisions in '{cells.name}' ({listing(values.categories)}) may say no "
+                    f"and yes, or be labels of the class '{name}'. Spell them as "
+                    f"'{labels.classes[0]}' and '{labels.classes[1]}'."
                 )
-            is_positive, merged = (cells == positive).astype(int), tuple(negatives)
-            cells = pd.Categorical.from_codes(is_positive, [f"not {positive}", positive])
-    found, classes = binary_labels(values[keep], cells[keep], positive, allow_one_class)
-    return Labels(keep, found, classes, merged, warnings)
+            cells = cells.mask(values.isin(spelled), name)
+    return binary_decisions(cells, labels.classes)
 
 
 def _blank(names: list[str]) -> list[str]:
@@ -92,10 +130,12 @@ def _missing_flags(names: list[str]) -> str:
     return " ".join(f"--missing {shlex.quote(text)}" for text in _blank(names))
 
 
-def _renaming(names: list[str], label: str) -> str | None:
+def _renaming(names: list[str], label: str, stated: Sequence[str] = ()) -> str | None:
     """Advice for labels as in UCI's Adult, whose test file ends each with a full stop."""
-    known = set(names)
+    known, named = set(names), set(map(match_key, stated))
     stopped = [name for name in names if name.endswith(".") and name[:-1] in known]
+    if stated:  # Two spellings that are both named, or both left to the rest, are one class.
+        stopped = [s for s in stopped if (match_key(s) in named) != (match_key(s[:-1]) in named)]
     if not stopped:
         return None
     renames = ", ".join(f"'{name}': '{name[:-1]}'" for name in stopped[:5])
@@ -103,29 +143,53 @@ def _renaming(names: list[str], label: str) -> str | None:
     return f"Correct the cells, or in a dataset YAML give {rule}."
 
 
-def _classes(
-    names: list[str], positive: str | None, negative: str, label: str
-) -> tuple[str, list[str]]:
-    """The positive value and the negative ones, as the column spells them."""
-    shown = listing(f"'{name}'" for name in names)
+def _is_rest(negative: Sequence[str], names: list[str]) -> bool:
+    return list(map(match_key, negative)) == ["rest"] and "rest" not in map(match_key, names)
 
-    def spelled(side: str, value: str) -> str:
-        if (place := places_among(names, [value])[0]) < 0:
+
+def _spelled(names: list[str], label: str, side: str, values: Sequence[str]) -> list[str]:
+    """The values as the column spells and orders them. A class's name stands for its values."""
+    places: list[int] = []
+    for value in values:
+        if -1 in (own := places_among(names, [value])):
+            own = places_among(names, class_values(value))
+        if -1 in own:
+            shown = listing(f"'{name}'" for name in names)
             raise InputError(f"The {side} class '{value}' is not a value of '{label}': {shown}.")
-        return names[place]
+        places += own
+    return [names[place] for place in sorted(set(places))]
 
-    is_rest = match_key(negative) == "rest" and "rest" not in map(match_key, names)
-    named = None if is_rest else spelled("negative", negative)
-    if positive is None:
-        others = [name for name in names if name != named]
-        likely = others if named and len(others) == 1 else list(filter(says_yes, others))
+
+def _classes(
+    names: list[str],
+    label: str,
+    positive: Sequence[str],
+    negative: Sequence[str],
+    favorable: Sequence[str],
+) -> tuple[list[str], list[str]] | None:
+    """The negative values and the positive ones; None if the options leave a value in doubt."""
+    is_rest = _is_rest(negative, names)
+    positives = _spelled(names, label, "positive", positive)
+    negatives = [] if is_rest else _spelled(names, label, "negative", negative)
+    if both := [name for name in positives if name in negatives]:
+        raise InputError(f"'{both[0]}' cannot be both the positive and the negative class.")
+    if len(favorable) > 1:  # They make one class, which is the positive one if none is named.
+        good = _spelled(names, label, "favorable", favorable)
+        if not positives and set(good).isdisjoint(negatives):
+            positives = good
+        elif not negative and set(good).isdisjoint(positives):
+            negatives = good
+    others = [name for name in names if name not in (*positives, *negatives)]
+    if not negative:
+        if not positives or len(others) > (0 if negatives else 1):
+            return None
+    elif not positives:
+        positives = others if negatives and len(others) == 1 else list(filter(says_yes, others))
         # In 0, 1, 2 or in 1 to 5, the 1 says nothing.
-        if len(likely) != 1 or (len(names) > 2 and likely[0].isdigit()):
+        if len(positives) != 1 or (len(others) > 1 + is_rest and positives[0].isdigit()):
+            shown = listing(f"'{name}'" for name in names)
             raise InputError(f"Which value of '{label}' is positive: {shown}? Give --positive.")
-        positive = likely[0]
-    if (positive := spelled("positive", positive)) == named:
-        raise InputError(f"'{named}' cannot be both the positive and the negative class.")
-    return positive, [named] if named else [name for name in names if name != positive]
+    return negatives or [name for name in names if name not in positives], positives
 
 
 def _dropped(keep: np.ndarray, groups: pd.DataFrame, reason: str) -> str:
@@ -142,13 +206,14 @@ def _dropped(keep: np.ndarray, groups: pd.DataFrame, reason: str) -> str:
 
 
 def _too_many(
-    table: Table, column: Column, values: pd.Series, cells: pd.Categorical, positive: str | None
+    table: Table, column: Column, values: pd.Series, cells: pd.Categorical, positive: Sequence[str]
 ) -> InputError:
     cells, name = cells.remove_unused_categories(), column.name
     names, rarest = list(cells.categories), cells.codes == np.bincount(cells.codes).argmin()
+    flags = " ".join(f"--positive {shlex.quote(value)}" for value in positive or ["VALUE"])
     way_out = (
-        f"Correct the cells, or give --positive {shlex.quote(positive or 'VALUE')} with "
-        "--negative rest, or with --negative VALUE to drop the other rows."
+        f"Correct the cells, or give {flags} with --negative rest, or with --negative VALUE to "
+        "drop the other rows. Repeat either option for a class of several values."
     )
     numbers, unread = table.numbers.attempt(name, column.missing)
     if renaming := _renaming(names, name):

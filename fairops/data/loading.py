@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -12,7 +13,7 @@ import pandas as pd
 from fairops.config import CONF, fingerprint, locate, parse
 from fairops.data.arrays import as_pandas
 from fairops.data.dataset import Dataset
-from fairops.data.definition import Definition
+from fairops.data.definition import Definition, EarlierDefinition
 from fairops.data.first_run import advising, needs_roles
 from fairops.data.preparing import compared_as, prepare
 from fairops.errors import InputError, listing
@@ -42,6 +43,24 @@ def load_dataset(
     the YAML's keys, except that `drop`, `edges`, `missing`, `category` and `reference` add.
     A polars DataFrame or an Arrow table is read as the same pandas one.
     """
+    return _load(Definition, dataset, data, given)
+
+
+def load_stored(source: Mapping[str, Any], digest: str) -> Dataset:
+    """The dataset of a stored result, from its `source`, read as it was then if that differs.
+
+    The caller compares the digests, since the files may have changed too.
+    """
+    dataset, data = source.get("dataset"), source.get("data")
+    with suppress(InputError):
+        if (loaded := _load(Definition, dataset, data, source)).digest == digest:
+            return loaded
+    return _load(EarlierDefinition, dataset, data, source)
+
+
+def _load(
+    kind: type[Definition], dataset: str | Path | None, data: Any, given: Mapping[str, Any]
+) -> Dataset:
     layout, data = DataOptions.of(given), as_pandas(data)
     options = layout.stated()
     if (dataset is None) == (data is None):
@@ -50,14 +69,14 @@ def load_dataset(
             "--data with a table, its --label and its --group."
         )
     if dataset is not None:
-        return _from_yaml(dataset, options)
+        return _from_yaml(kind, dataset, options)
     if not isinstance(data, str | Path | pd.DataFrame):
         raise InputError(f"data should be a path or a DataFrame, not a {type(data).__name__}.")
     if not options.keys() >= {"label", "group"}:
         is_frame = isinstance(data, pd.DataFrame)
         with advising(_as_table(data, layout) if is_frame else read_table(data, layout)) as table:
             raise needs_roles(table, layout.label, layout.group)
-    definition = _with_options({}, options, "Options")
+    definition = _with_options(kind, {}, options, "Options")
     if isinstance(data, pd.DataFrame):
         return _from_frame(data, definition)
     path = Path(data).expanduser().absolute()
@@ -94,26 +113,29 @@ def as_dataset(
     return loaded
 
 
-def _with_options(written: dict[str, Any], options: dict[str, Any], where: str) -> Definition:
+def _with_options(
+    kind: type[Definition], written: dict[str, Any], options: dict[str, Any], where: str
+) -> Definition:
     added = {key: options[key] for key in _ADDING if key in options}
     keys = {name: info.alias or name for name, info in Definition.model_fields.items()}
     # A key with nothing after it says nothing.
     written = {k: v for k, v in written.items() if v is not None or k not in keys.values()}
-    if options.get("label", written.get("label")) != written.get("label"):
-        written.pop("adverse", None)  # It was said of another column.
+    if match_key(options.get("label", written.get("label"))) != match_key(written.get("label")):
+        of_label = ("favorable", "adverse", *("positive", "negative") * kind.is_checked)
+        written = {key: value for key, value in written.items() if key not in of_label}
     written |= {keys[name]: options[name] for name in options.keys() - added}
-    definition = parse(Definition, written, where)
+    definition = parse(kind, written, where)
     merged = definition.model_dump(mode="json", exclude_none=True, by_alias=True)
     for key, more in added.items():
         merged[key] = merged[key] | more if isinstance(more, dict) else merged[key] + more
-    return parse(Definition, merged, where)
+    return parse(kind, merged, where)
 
 
-def _from_yaml(dataset: str | Path, options: dict[str, Any]) -> Dataset:
+def _from_yaml(kind: type[Definition], dataset: str | Path, options: dict[str, Any]) -> Dataset:
     if Path(dataset).suffix.lower() in _TABLE_SUFFIXES:
         raise InputError(f"{dataset} is a table: give it as --data, with --label and --group.")
     path = locate("dataset", dataset).absolute()
-    definition = _with_options(read_yaml(path, as_text=True), options, str(path))
+    definition = _with_options(kind, read_yaml(path, as_text=True), options, str(path))
     if not definition.data:
         raise InputError(f"{path}, data: this key is required. It is the path of the table.")
     names = (*definition.data, *definition.test_data)
@@ -135,7 +157,7 @@ def _from_files(
     is_test = np.arange(len(files)) >= len(files) - len(definition.test_data)
     in_test = np.repeat(is_test, [len(table.cells) for table in tables])
     with advising(tables[0]):
-        loaded = prepare(name, _stack(tables, files), definition, in_test, bundled)
+        loaded = prepare(name, _stack(tables, files), definition, in_test, bundled, source)
     digest = fingerprint(*map(_file_digest, files))
     return replace(loaded, source=source, files_digest=digest, files=tuple(files))
 

@@ -1,5 +1,6 @@
 """From a table and its definition to a dataset."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -14,8 +15,17 @@ from fairops.data.definition import ColumnRule, Definition
 from fairops.data.first_run import find_roles
 from fairops.data.inference import numbers_or_texts, packed
 from fairops.data.labels import read_labels
+from fairops.data.missing import check_missing
 from fairops.data.protected import read_comparison, read_groups
-from fairops.data.rows import read_ids, read_times, read_weights, rows_with_weight
+from fairops.data.rows import (
+    count_doubts,
+    one_row_each,
+    read_counts,
+    read_ids,
+    read_times,
+    read_weights,
+    rows_with_weight,
+)
 from fairops.data.splits import shuffle_split
 from fairops.errors import InputError, listing, warn
 from fairops.io.table import ROW_NAMES, Table
@@ -23,15 +33,24 @@ from fairops.limits import MAX_CATEGORIES
 from fairops.model.columns import Column
 from fairops.model.numbers import NOT_A_NUMBER
 from fairops.model.policy import Direction
-from fairops.options import GroupOptions
-from fairops.values import as_categories, match_key, tidy
+from fairops.options import GroupOptions, Values, listed
+from fairops.values import as_categories, match_key, places_among, tidy
 
 
 def prepare(
-    name: str, table: Table, definition: Definition, in_test: np.ndarray, bundled: bool
+    name: str,
+    table: Table,
+    definition: Definition,
+    in_test: np.ndarray,
+    bundled: bool,
+    given: Collection[str] = (),
 ) -> Dataset:
-    """`in_test` marks the rows from the definition's test files. A bundled one gets no warnings."""
+    """`in_test` marks the rows from the definition's test files. A bundled one gets no warnings.
+
+    `given` names the options that changed a YAML's definition.
+    """
     label, groups, inputs, roles = _roles(table, definition)
+    found = check_missing(table, definition.missing) if definition.is_checked else []
     rules = {table.find(column): rule for column, rule in definition.rules.items()}
     changes: list[tuple[str, Any]] = [(c, {"edges": cuts}) for c, cuts in definition.edges.items()]
     for given, change in changes + [(c, {"kind": "category"}) for c in definition.category]:
@@ -46,8 +65,12 @@ def prepare(
 
     keep = _wanted_rows(name, table, definition, report=not bundled)
     table, in_test = table.take(keep), in_test[keep]
+    if "count" in roles:
+        counts = read_counts(table, roles["count"], definition.missing)
+        table, in_test = one_row_each(table, counts), np.repeat(in_test, counts)
     if "weight" in roles:
         weights = read_weights(table, roles["weight"], definition.missing)
+        found += [] if "count" in roles else count_doubts(table.cells, weights, roles["weight"])
         keep = rows_with_weight(weights, roles["weight"])
         table, in_test = table.take(keep), in_test[keep]
     protected = [(_number if rule(g).edges else _category)(g, rule(g), definition) for g in groups]
@@ -77,7 +100,7 @@ def prepare(
         label_position=[c for c in table.cells.columns if c in read or c == label].index(label),
         roles=roles,
         suite=definition.suite,
-        adverse=definition.adverse,
+        members=labels.members,
         **rows,
     )
     if len(dataset.intersections) < 2:
@@ -85,15 +108,45 @@ def prepare(
             f"Every row is in one group of {listing(groups)}, so there is nothing to compare. "
             "Choose another protected column, or other edges."
         )
-    dataset = compared_as(dataset, definition)
-    found = [] if bundled else [*labels.warnings, *data_warnings(dataset, table.cells.index)]
+    favorable = _favorable(dataset, definition, given)
+    dataset = compared_as(dataset, definition.model_copy(update={"favorable": favorable}))
+    found += [] if bundled else [*labels.warnings, *data_warnings(dataset, table.cells.index)]
     for warning in found:
         warn(warning)
     return replace(dataset, warnings=tuple(found))
 
 
+def _favorable(dataset: Dataset, definition: Definition, given: Collection[str]) -> Values:
+    """What a YAML says is good or bad holds while the options leave those values one class."""
+    if "favorable" in given:
+        return definition.favorable
+    classes, label = dataset.classes, dataset.labels.name
+    favorable, adverse = definition.favorable, definition.adverse
+    recut = match_key(label) in map(match_key, definition.edges) and "edges" in given
+    is_chosen = definition.negative is not None or any(len(own) > 1 for own in dataset.members)
+    if recut or (is_chosen and ("positive" in given or "negative" in given)):
+        said = listed(favorable or adverse)
+        whole = [*dataset.members, *((name,) for name in classes)]
+        if not any(sorted(places_among(own, said)) == list(range(len(own))) for own in whole):
+            return None
+    if adverse is None or not definition.is_checked:
+        return favorable
+    try:
+        good = 1 - favorable_class(adverse, classes, label, dataset.members)
+    except InputError:
+        shown = listing(f"'{name}'" for name in classes)
+        raise InputError(f"adverse: '{adverse}' is not a value of '{label}': {shown}.") from None
+    if (
+        favorable is not None
+        and favorable_class(favorable, classes, label, dataset.members) != good
+    ):
+        raise InputError("`favorable` and `adverse` name the same class. Keep only `favorable`.")
+    return classes[good]
+
+
 def compared_as(dataset: Dataset, options: GroupOptions) -> Dataset:
-    favorable = favorable_class(options.favorable, dataset.classes, dataset.labels.name)
+    label = dataset.labels.name
+    favorable = favorable_class(options.favorable, dataset.classes, label, dataset.members)
     comparison = read_comparison(options, dataset.intersections)
     direction: Direction = "unknown" if options.favorable is None else "stated"
     if (favorable, direction, comparison) == (
@@ -122,7 +175,7 @@ def _row_facts(table: Table, roles: dict[str, str], missing: tuple[str, ...]) ->
 def _roles(
     table: Table, definition: Definition
 ) -> tuple[str, list[str], list[str], dict[str, str]]:
-    """The label, the protected columns, the inputs, and any weight, id and time columns."""
+    """The label, the protected columns, the inputs, and any weight, count, id and time columns."""
     label, groups = find_roles(table, definition.label, definition.group)
     assert label is not None
     dropped = {column for name in definition.drop for column in table.find_all(name)}
@@ -130,7 +183,7 @@ def _roles(
         other = "a protected column" if label in groups else "dropped"
         raise InputError(f"Column '{label}' cannot be both the label and {other}.")
     taken, roles = {label: "the label"} | dict.fromkeys(groups, "a protected column"), {}
-    for role in ("weight", "id", "time"):
+    for role in ("weight", "count", "id", "time"):
         if given := getattr(definition, role):
             column = roles[role] = table.find(given)
             if taken.setdefault(column, f"--{role}") != f"--{role}":
@@ -196,12 +249,12 @@ def _wanted_rows(name: str, table: Table, definition: Definition, report: bool) 
 
 def _number(name: str, rule: ColumnRule, definition: Definition) -> Column:
     column = Column(name, "number", rule.scale or definition.scale, rule.edges, rule.floor)
-    return replace(column, missing=(*definition.missing, *NOT_A_NUMBER))
+    return replace(column, missing=(*definition.missing_in(name), *NOT_A_NUMBER))
 
 
 def _category(name: str, rule: ColumnRule, definition: Definition) -> Column:
-    renames = tuple(rule.rename.items())
-    return Column(name, "category", rename=renames, rest=rule.rest, missing=definition.missing)
+    renames, missing = tuple(rule.rename.items()), definition.missing_in(name)
+    return Column(name, "category", rename=renames, rest=rule.rest, missing=missing)
 
 
 def _read(
@@ -209,11 +262,10 @@ def _read(
 ) -> tuple[Column, pd.Series]:
     """How a column is to be read, and its cells as numbers or as categories."""
     kind = "category" if protected and not rule.edges else rule.stated_kind
+    missing = definition.missing_in(name)
     if kind == "number":
-        return _number(name, rule, definition), table.numbers.read(name, definition.missing)
-    values = (
-        packed(table.cells[name]) if kind else numbers_or_texts(table, name, definition.missing)
-    )
+        return _number(name, rule, definition), table.numbers.read(name, missing)
+    values = packed(table.cells[name]) if kind else numbers_or_texts(table, name, missing)
     if values.dtype.kind == "f":
         return _number(name, rule, definition), values
     if (count := len(values.cat.categories)) > MAX_CATEGORIES:
@@ -221,7 +273,7 @@ def _read(
             f"Column '{name}' has {count:,} categories; the limit is {MAX_CATEGORIES:,}. If it "
             f"identifies rows, leave it out with --drop '{name}'."
         )
-    cells = pd.Series(as_categories(values, definition.missing), values.index, name=name)
+    cells = pd.Series(as_categories(values, missing), values.index, name=name)
     return _category(name, rule, definition), cells
 
 

@@ -89,7 +89,7 @@ def read_protected(
 ) -> tuple[np.ndarray, Groups, dict[str, int]]:
     """`read_groups` for a table of protected columns alone, which no dataset describes."""
     edges = {table.find(name): cuts for name, cuts in options.edges.items() if cuts}
-    columns = [Column(name, "category", missing=options.missing) for name in table.cells.columns]
+    columns = [Column(name, "category", missing=options.missing_in(name)) for name in table.cells]
     columns = [
         replace(c, kind="number", edges=edges[c.name]) if c.name in edges else c for c in columns
     ]
@@ -159,11 +159,16 @@ def doubtful_groups(groups: Groups) -> list[str]:
                     "spell them alike."
                 )
     for compared in groups.compared:
-        sizes = zip(compared.names, np.bincount(compared.codes), strict=True)
-        if small := [f"'{name}' ({rows})" for name, rows in sizes if rows < SMALL_GROUP]:
+        sizes = zip(compared.names, compared.sizes, compared.judged, strict=True)
+        if small := [f"'{name}' ({rows:,})" for name, rows, judged in sizes if not judged]:
+            effect = (
+                "They still decide gaps such as dem_disp, since fewer than two groups are larger."
+                if compared.gap_makers.all()
+                else "They are shown, but decide no gap (--min-group)."
+            )
             found.append(
-                f"Some groups are too small to judge: {listing(small, 8)}. "
-                "They still count in gaps such as dem_disp. Check that none is a misspelling."
+                f"Some groups are too small to judge: {listing(small, 8)}. {effect} "
+                "Check that none is a misspelling."
             )
     return found
 

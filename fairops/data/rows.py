@@ -1,7 +1,9 @@
-"""The columns that say how rows count: their weights, their ids and their times."""
+"""The columns that say how rows count: their counts, their weights, their ids and their times."""
 
+import shlex
 import warnings
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,15 +13,63 @@ from fairops.data.arrays import refuse_empty
 from fairops.errors import InputError, warn
 from fairops.io.table import Table
 from fairops.model.numbers import NOT_A_NUMBER
-from fairops.values import as_categories, cell_at, widened
+from fairops.values import as_categories, cell_at, codes_in, widened
 
+MAX_PEOPLE = 10_000_000
+MAX_COUNTED_CELLS = 100_000_000
+_FEW_ROWS = 100
 _SHORT_YEARS = ("%m/%d/%y", "%d/%m/%y", "%d.%m.%y")  # Spreadsheets write them; pandas guesses none.
 _DATE_FORMS = "Write dates as 2024-03-31, or number the periods."
 
 
+def read_counts(table: Table, name: str, missing: Collection[str] = ()) -> np.ndarray:
+    """How many people each row stands for."""
+    cells = table.cells[name]
+    counts = table.numbers.read(name, codes_in(name, missing)).to_numpy(dtype=float)
+    refuse_empty(cells, np.isnan(counts), "Give every row a count, which may be 0.")
+    if (odd := (counts < 0) | (counts % 1 != 0)).any():
+        raise InputError(
+            f"A count is a whole number of people, 0 or more, but in '{name}' "
+            f"{cell_at(cells, int(odd.argmax()))}. If these are weights, give --weight instead."
+        )
+    if not counts.any():
+        raise InputError(f"Every count in '{name}' is zero, so there is no one to compare.")
+    most = min(MAX_PEOPLE, max(MAX_COUNTED_CELLS // table.cells.shape[1], len(counts)))
+    if counts.max() > most or counts.sum() > most:
+        raise InputError(
+            f"The counts in '{name}' add up to more than {most:,} people, which is the limit for "
+            "this table. If these are weights, give --weight instead; if not, use a sample."
+        )
+    return counts.astype(np.int64)
+
+
+def one_row_each(table: Table, counts: np.ndarray) -> Table:
+    """The table with a row for each person. Each keeps the number of the row that it came from."""
+    return replace(table, cells=table.cells.iloc[np.repeat(np.arange(len(counts)), counts)])
+
+
+def count_doubts(cells: pd.DataFrame, weights: np.ndarray, name: str) -> list[str]:
+    """A sentence if the weights look like counts: whole, and in a table of a few kinds of row."""
+    if (weights % 1).any() or weights.sum() < 2 * len(weights):
+        return []
+    if len(weights) > _FEW_ROWS:
+        # A larger table of counts has a row for most combinations of its values, and only one.
+        others, kinds = cells.drop(columns=name, errors="ignore"), 1
+        for _, values in others.items():
+            if (kinds := kinds * values.nunique(dropna=False)) > 4 * len(weights):
+                return []
+        if others.duplicated().any():
+            return []
+    return [
+        f"--weight takes these {len(weights):,} rows for the whole sample, in group sizes, "
+        f"intervals and tests. If they stand for {weights.sum():,.0f} people, give "
+        f"--count {shlex.quote(name)} instead."
+    ]
+
+
 def read_weights(table: Table, name: str, missing: Collection[str] = ()) -> np.ndarray:
     cells = table.cells[name]
-    weights = widened(table.numbers.read(name, missing)).to_numpy(dtype=float)
+    weights = widened(table.numbers.read(name, codes_in(name, missing))).to_numpy(dtype=float)
     refuse_empty(cells, np.isnan(weights), "Give every row a weight, or remove those rows.")
     if (weights < 0).any():
         raise InputError(
@@ -39,7 +89,7 @@ def rows_with_weight(weights: np.ndarray, name: str) -> np.ndarray:
 
 def read_ids(cells: pd.Series, missing: Collection[str] = ()) -> np.ndarray:
     """Codes from 0, in the order of first appearance."""
-    ids = as_categories(cells, (*missing, *NOT_A_NUMBER))
+    ids = as_categories(cells, (*codes_in(cells.name, missing), *NOT_A_NUMBER))
     refuse_empty(cells, ids.isna(), "Give every row an id, or remove those rows.")
     codes = pd.factorize(ids.codes)[0]
     if not codes.any():
@@ -49,7 +99,7 @@ def read_ids(cells: pd.Series, missing: Collection[str] = ()) -> np.ndarray:
 
 def read_times(table: Table, name: str, missing: Collection[str] = ()) -> np.ndarray:
     """Each row's rank among the distinct times, from dates or from numbers such as years."""
-    cells = table.cells[name]
+    cells, missing = table.cells[name], codes_in(name, missing)
     texts = as_categories(cells, (*missing, *NOT_A_NUMBER))
     refuse_empty(cells, texts.isna(), "Give every row a time, or remove those rows.")
     if cells.dtype.kind != "M":

@@ -21,8 +21,8 @@ class Column:
     kind: Literal["number", "category"]
     """What the raw cells hold. A number with `edges` reaches a model as a category."""
     scale: Literal["standard", "minmax", "none"] = "standard"
-    edges: tuple[float, ...] = ()
-    """Right-inclusive bucket edges; the first and last buckets are open."""
+    edges: tuple[float | str, ...] = ()
+    """Where buckets meet. The edge 40 is in the lower bucket, and ">=40" in the upper one."""
     floor: bool = False
     rename: tuple[tuple[str, str], ...] = ()
     """Pairs of a raw value and the category that it counts as."""
@@ -36,6 +36,17 @@ class Column:
     @property
     def is_categorical(self) -> bool:
         return self.kind == "category" or bool(self.edges)
+
+    @property
+    def bucket_names(self) -> list[str]:
+        """Such as <=25, (25, 60) and >=60."""
+        edges = [(tidy(edge).removeprefix(">="), isinstance(edge, str)) for edge in self.edges]
+        between = [
+            f"{'[' if opens else '('}{low}, {high}{')' if opens_next else ']'}"
+            for (low, opens), (high, opens_next) in pairwise(edges)
+        ]
+        (first, opens_second), (last, opens_last) = edges[0], edges[-1]
+        return [f"{'<' if opens_second else '<='}{first}", *between, f">{'=' * opens_last}{last}"]
 
     def numbers(self, values: pd.Series) -> np.ndarray:
         numbers = as_numbers(values, self.missing)
@@ -52,17 +63,15 @@ class Column:
 
     def _buckets(self, values: pd.Series) -> pd.Categorical:
         numbers = self.numbers(values)
+        bounds = []
         for edge in self.edges:
+            at = float(edge.removeprefix(">=") if isinstance(edge, str) else edge)
             # As a float32, 0.2 lies just past the edge 0.2.
-            if (
-                not float(edge).is_integer()
-                and not (narrow := float(np.float32(edge))).is_integer()
-            ):
-                numbers = np.where(numbers == narrow, edge, numbers)
-        edges = [tidy(edge) for edge in self.edges]
-        names = [f"<={edges[0]}", *(f"({a}, {b}]" for a, b in pairwise(edges)), f">{edges[-1]}"]
-        codes = np.where(np.isnan(numbers), -1, np.searchsorted(self.edges, numbers))
-        return pd.Categorical.from_codes(codes, names).remove_unused_categories()
+            if not at.is_integer() and not (narrow := float(np.float32(at))).is_integer():
+                numbers = np.where(numbers == narrow, at, numbers)
+            bounds.append(np.nextafter(at, -np.inf) if isinstance(edge, str) else at)
+        codes = np.where(np.isnan(numbers), -1, np.searchsorted(bounds, numbers))
+        return pd.Categorical.from_codes(codes, self.bucket_names).remove_unused_categories()
 
     def _renamed(self, values: pd.Series) -> pd.Categorical:
         cells = as_categories(values, self.missing)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fairops.data.dataset import Dataset
+from fairops.errors import favorable_choices
 from fairops.metrics import Groups
 from fairops.model.columns import Column
 from fairops.model.policy import Policy
@@ -24,13 +25,13 @@ def positive_share(dataset: Dataset) -> str:
 
 def describe(dataset: Dataset) -> str:
     """Column types, the positive class, group sizes and label rates, within 80 columns."""
-    (negative, positive), label = dataset.classes, str(dataset.labels.name)
+    negative, positive = dataset.classes
     own_test = "" if dataset.test_rows is None else f", {len(dataset.test_rows):,} kept for tests"
     lines = [
         f"{dataset.name}: {len(dataset.labels):,} rows{own_test}",
         f"Label: {dataset.labels.name}; positive class '{positive}' "
         f"({positive_share(dataset)}), negative '{negative}'",
-        f"Favorable: {Policy(favorable=dataset.favorable).meaning(label, dataset.classes)}",
+        f"Favorable: {_favorable(dataset)}",
     ]
     kinds = {
         "Numbers": [c for c in dataset.inputs if not c.is_categorical],
@@ -52,8 +53,17 @@ def describe(dataset: Dataset) -> str:
     return "\n".join([*wrapped, *_group_lines(dataset)]).replace("\xa0", " ")
 
 
+def _favorable(dataset: Dataset) -> str:
+    label = str(dataset.labels.name)
+    if dataset.direction == "unknown":
+        return f"not stated. For impact ratios, add {favorable_choices(label, dataset.classes)}."
+    return dataset.directed(Policy()).meaning(label, dataset.classes)
+
+
 def _row_lines(dataset: Dataset) -> list[str]:
     lines, roles = [], dataset.roles
+    if "count" in roles:
+        lines.append(f"Count: {roles['count']}; each person is one of the rows shown here")
     if (weights := dataset.weights) is not None:
         lines.append(
             f"Weight: {roles['weight']}, from {weights.min():g} to {weights.max():g}; the shares "
@@ -77,7 +87,7 @@ def outline(dataset: Dataset) -> dict[str, Any]:
         "label": dataset.labels.name,
         "positive": dataset.classes[1],
         "negative": dataset.classes[0],
-        "favorable": dataset.classes[dataset.favorable],
+        "favorable": None if dataset.direction == "unknown" else dataset.classes[dataset.favorable],
         "roles": dataset.roles,
         "inputs": [
             {"name": c.name, "kind": c.kind, "edges": list(c.edges)} for c in dataset.inputs

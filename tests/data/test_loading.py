@@ -133,7 +133,7 @@ def test_rows_dropped_by_a_yaml_are_counted(loans):
         ({"group": "age"}, "--edges 'age="),
         ({"group": "age", "edges": "age=99"}, "Every row is in one group"),
         ({"edges": "25,60"}, "should look like"),
-        ({"edges": "age=young"}, "valid number"),
+        ({"edges": "age=young"}, "an edge is a number"),
         ({"positive": "maybe"}, "not a value of 'repaid'"),
         ({"drop": ["age", "income", "region"]}, "No column is left"),
         ({"missing_groups": "ignore"}, "'refuse', 'drop' or 'group'"),
