@@ -23,6 +23,7 @@ from fairops.errors import RunError, warn
 from fairops.options import Execution
 from fairops.running.cluster import connect, run_on_cluster
 from fairops.running.devices import claim_gpu, gpus
+from fairops.threads import ONE_THREAD
 
 Tasks = Sequence[Callable[[], Any]]
 """Tasks with an equal attribute `kind` share compiled code."""
@@ -33,7 +34,6 @@ Runner = Callable[[Tasks], Results]
 _MOST_DEATHS_IN_A_ROW = 3
 _IDLE_SECONDS = 300
 _BRIEF_SECONDS = 5
-_ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
 
 
 def _start_worker(driver: int, devices: Sequence[str] = (), claims: str = "") -> None:
@@ -109,7 +109,7 @@ def _run_locally(jobs: int, placement: tuple[Any, ...], tasks: Tasks) -> Results
             timeout=_IDLE_SECONDS,
             initializer=_start_worker,
             initargs=(os.getpid(), *placement),
-            env=_ONE_THREAD,
+            env=ONE_THREAD,
         )
         try:
             for position, result in _run_on_pool(pool, jobs, tasks, list(unfinished)):
