@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from rich.table import Table
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+ForceFlag = Annotated[
+    bool, typer.Option("--force", help="Replace a file that fairops did not write.")
+]
 
 
 def console(stderr: bool = False) -> "Console":

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from fairops.cli.options import DataOption, DatasetOption, given, with_flags
-from fairops.cli.output import JsonFlag, print_json
+from fairops.cli.output import ForceFlag, JsonFlag, print_json
 from fairops.options import DataOptions, Training
 
 if TYPE_CHECKING:
@@ -42,6 +42,7 @@ def synthesize(
         list[str] | None,
         typer.Option("--set", metavar="NAME=VALUE", help="A setting of the method; repeatable."),
     ] = None,
+    force: ForceFlag = False,
     as_json: JsonFlag = False,
     **options: Any,
 ) -> None:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from fairops.analysis.synthetic import Comparison
 from fairops.data.dataset import Dataset
@@ -26,6 +25,7 @@ from fairops.reporting.datasets import describe
 from fairops.reporting.html import PAGE_SUFFIXES, write_html
 from fairops.running.progress import note
 from fairops.signals import stopping_cleanly
+from fairops.threads import one_thread
 from fairops.yaml_files import parse_yaml
 
 MOST_CELLS = 50_000_000
@@ -94,13 +94,15 @@ def synthesize(
     out: str | Path | None = None,
     report: str | Path | None = None,
     settings: Mapping[str, Any] | Sequence[str] | None = None,
+    force: bool = False,
     **options: Any,
 ) -> Synthesis:
     """`fairops synthesize`; with no `out` or `report` it writes nothing."""
     training = Training.of(options)
     generator = _generator(method, settings or {}, training.epochs)
-    out, report = _destinations(out, report)
+    out, report = _destinations(out, report, [dataset, data], force=True)
     loaded = as_dataset(dataset, data, options)
+    _destinations(out, report, loaded.files, force)
     rows = len(loaded.labels) if rows is None else rows
     _check_output(loaded, rows, out)
     problem = Problem.of(loaded, training.seed)
@@ -117,7 +119,7 @@ def synthesize(
         note(describe(loaded))
     steps = generator.total_steps(len(problem))
     note(f"Training {method} on {len(problem):,} rows for {steps:,} steps.")
-    with threadpool_limits(1):  # so that the table does not depend on the number of cores
+    with one_thread():
         ((fit,),) = fit_all([generator], [problem])
         if isinstance(fit, Failure):
             raise RunError(fit.reason)
@@ -127,10 +129,10 @@ def synthesize(
         comparison = Comparison.of(binned, coded, real_table(loaded), cells)
     result = Synthesis(loaded.name, generator, training.seed, cells, comparison, out, report)
     if out:
-        write_table(cells, out)
+        write_table(cells, out, force=force)
     if report:
         named = {"protected": list(loaded.groups.columns), "positive": loaded.classes[1]}
-        write_html(report, "synthetic.html.j2", result=result, **named)
+        write_html(report, "synthetic.html.j2", force=force, result=result, **named)
     for sentence in result.warnings:
         warn(sentence)
     return result
@@ -169,13 +171,15 @@ def _parse_settings(texts: Sequence[str]) -> dict[str, Any]:
 
 
 def _destinations(
-    out: str | Path | None, report: str | Path | None
+    out: str | Path | None, report: str | Path | None, inputs: Sequence[object], force: bool
 ) -> tuple[Path | None, Path | None]:
-    table = None if out is None else check_destination(out)
+    table = None if out is None else check_destination(out, inputs=inputs, force=force)
     if table and report is None:
         packed = table.name.lower().endswith(".gz")
         report = table.with_name(f"{Path(table.stem).stem if packed else table.stem}-report.html")
-    return table, None if report is None else check_destination(report, PAGE_SUFFIXES)
+    if report is None:
+        return table, None
+    return table, check_destination(report, PAGE_SUFFIXES, inputs=inputs, force=force)
 
 
 def _check_output(dataset: Dataset, rows: int, out: Path | None) -> None:
@@ -184,5 +188,3 @@ def _check_output(dataset: Dataset, rows: int, out: Path | None) -> None:
         raise InputError(f"--rows must be a whole number from 1 to {most:,}, not {rows}.")
     if out and out.suffix.lower() == ".xlsx" and rows > SHEET_ROWS:
         raise InputError(f"A sheet holds {SHEET_ROWS:,} rows. Write CSV or Parquet.")
-    if out and out.exists() and any(file.exists() and out.samefile(file) for file in dataset.files):
-        raise InputError(f"{out} is the real table. Choose another --out.")

@@ -1,15 +1,14 @@
 """Writing a table in the format that its suffix names: all of it, or nothing."""
 
 import csv
+import errno
 import gzip
 import json
 import math
 import os
-import secrets
 import shutil
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,6 +17,9 @@ import pandas as pd
 import pyarrow as pa
 
 from fairops.errors import InputError, listing
+from fairops.io.drafts import draft_beside, locked, prepare
+from fairops.io.old_outputs import adopt_old_report, is_old_page
+from fairops.io.ownership import role_of
 
 SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
 SHEET_ROWS = 1_048_575
@@ -28,20 +30,22 @@ def check_destination(
     path: str | Path,
     suffixes: tuple[str, ...] = SUFFIXES,
     *,
-    inputs: Iterable[str | Path] = (),
+    inputs: Iterable[object] = (),
     force: bool = False,
 ) -> Path:
-    """Refuse a path that cannot be written, before the work that would fill it."""
+    """Refuse a path that cannot or should not be written, before the work that would fill it.
+
+    One of the `inputs` is always refused; those that are no paths are ignored. Another file that
+    is not our own unchanged output needs `force`.
+    """
     path = Path(path).expanduser().absolute()
     if path.is_dir() or not path.name.lower().endswith(suffixes):
         raise InputError(f"Cannot write {path}. Name a file that ends in {listing(suffixes)}.")
-    if not path.parent.is_dir():
-        raise InputError(f"The folder {path.parent} does not exist. Create it, or choose another.")
-    if not os.access(path.parent, os.W_OK):
-        raise InputError(f"The folder {path.parent} is not writable. Choose another.")
-    for read in (Path(file).expanduser() for file in inputs if path.exists()):
-        if read.exists() and read.samefile(path):
+    for read in (os.path.expanduser(one) for one in inputs if isinstance(one, str | os.PathLike)):
+        if os.path.exists(path) and os.path.exists(read) and path.samefile(read):
             raise InputError(f"That would overwrite the input {read}. Choose another name.")
+    _check_writable(_behind_links(path).parent)
+    _check_ours(path, force)
     return path
 
 
@@ -49,32 +53,59 @@ def check_folder(
     folder: str | Path,
     names: Iterable[str],
     *,
-    inputs: Iterable[str | Path] = (),
+    inputs: Iterable[object] = (),
     force: bool = False,
 ) -> Path:
     """Make the folder for a report, and refuse it now if its files `names` cannot be written."""
     folder, inputs = Path(folder).expanduser().absolute(), list(inputs)
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        _check_writable(folder)
+        adopt_old_report(folder)
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another.") from None
-    for name in names:
-        check_destination(folder / name, (name.lower(),), inputs=inputs, force=force)
+    for path in (folder / name for name in names):
+        if path.parent.exists():
+            check_destination(path, (path.name.lower(),), inputs=inputs, force=force)
     return folder
 
 
+def _behind_links(path: Path) -> Path:
+    return Path(os.path.realpath(path)) if path.is_symlink() else path
+
+
+def _check_writable(folder: Path) -> None:
+    if not folder.is_dir():
+        raise InputError(f"The folder {folder} does not exist. Create it, or choose another.")
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"The folder {folder} is not writable. Choose another.")
+
+
+def _check_ours(path: Path, force: bool) -> None:
+    if force or not os.path.lexists(path):
+        return
+    empty = path.is_file() and not path.stat().st_size  # as mktemp makes it
+    if not (empty or role_of(path) or is_old_page(path)):
+        raise InputError(
+            f"{path} already exists, and fairops did not write it, or it has been changed since. "
+            "Choose another name, or add --force to replace it."
+        )
+
+
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A file beside `path`, which takes its place only if the block succeeds."""
-    draft = path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.part")
+def replacing(path: Path, *, force: bool = False) -> Iterator[Path]:
+    """Give a file beside `path`, which takes its place and its mode if the block succeeds."""
+    target = _behind_links(path)
     try:
-        yield draft
-        draft.replace(path)
+        with draft_beside(target) as draft:
+            yield draft
+            _check_ours(path, force)  # It may have been saved or edited during the work.
+            prepare(draft, target)
+            draft.replace(target)
     except OSError as error:
+        if error.errno == errno.ENOMEM:
+            raise
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
-    finally:
-        with suppress(OSError):  # There is none, or the disk is read-only.
-            draft.unlink()
 
 
 def _strict(value: Any) -> Any:
@@ -90,32 +121,62 @@ def json_text(value: Any) -> str:
     return json.dumps(_strict(value), allow_nan=False)
 
 
-def copy_whole(source: Path, target: Path) -> None:
-    """Copy a folder's files over another's, replacing none until all of them have found room."""
-    with tempfile.TemporaryDirectory(".part", ".", target) as scratch:
-        files = [path.relative_to(source) for path in sorted(source.rglob("*")) if path.is_file()]
-        for place, file in enumerate(files):
-            shutil.copyfile(source / file, Path(scratch, str(place)))
-        for file in files:
-            (target / file).parent.mkdir(exist_ok=True)
-        for place, file in enumerate(files):
-            Path(scratch, str(place)).replace(target / file)
+def copy_whole(source: Path, target: Path, *, force: bool = False) -> None:
+    """Put a report in a folder, replacing no file until all of them have found room.
+
+    What an earlier report left in the report's subfolders goes. The user's own files stay.
+    """
+    paths = [path.relative_to(source) for path in sorted(source.rglob("*"))]
+    files = [path for path in paths if (source / path).is_file()]
+    with locked(target), draft_beside(target / "whole.report", folder=True) as scratch:
+        check_folder(target, map(str, files), force=force)
+        places = {scratch / str(number): target / file for number, file in enumerate(files)}
+        for file, (draft, place) in zip(files, places.items(), strict=True):
+            shutil.copyfile(source / file, draft)
+            prepare(draft, _behind_links(place), "part")
+        for place in places.values():
+            place.parent.mkdir(exist_ok=True)
+        for draft, place in places.items():
+            draft.replace(_behind_links(place))
+        for folder in (target / path for path in paths if path not in files):
+            for path in set(folder.glob("*")) - set(places.values()):
+                if not path.is_symlink() and role_of(path) == "part":
+                    path.unlink()
 
 
-def write_table(frames: pd.DataFrame | Iterable[pd.DataFrame], path: str | Path) -> Path:
-    """Write one DataFrame, or chunks with the same columns, without the index."""
-    path = check_destination(path)
+def write_table(
+    frames: pd.DataFrame | Iterable[pd.DataFrame],
+    path: str | Path,
+    *,
+    force: bool = False,
+    added: Collection[str] = (),
+) -> Path:
+    """Write one DataFrame, or chunks with the same columns, without the index.
+
+    `added` names the columns whose text is ours, which a spreadsheet must not run as formulas.
+    """
+    path = check_destination(path, force=True)  # `replacing` sees whose it is.
     chunks = [frames] if isinstance(frames, pd.DataFrame) else frames
     name = path.name.lower()
-    with replacing(path) as draft:
+    with replacing(path, force=force) as draft:
         if name.endswith(".parquet"):
             _parquet(chunks, draft)
         elif name.endswith(".xlsx"):
             _workbook(chunks, draft)
         else:
             delimiter = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
-            _text(chunks, draft, delimiter, packed=name.endswith(".gz"))
+            safe = (one.assign(**{key: kept_text(one[key]) for key in added}) for one in chunks)
+            _text(safe, draft, delimiter, packed=name.endswith(".gz"))
     return path
+
+
+def kept_text(cells: pd.Series) -> pd.Series:
+    """Put an apostrophe before text that a spreadsheet would run as a formula. -1 is no formula."""
+    if pd.api.types.is_numeric_dtype(cells):
+        return cells
+    cells = cells.astype("str")
+    formulas = cells.str.match(r"[\t\r]|\s*[=+\-@]") & ~cells.str.fullmatch(r"[+-]\d*\.?\d+")
+    return cells.mask(formulas, "'" + cells)
 
 
 def _text(chunks: Iterable[pd.DataFrame], path: Path, delimiter: str, packed: bool) -> None:

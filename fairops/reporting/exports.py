@@ -7,7 +7,7 @@ import pandas as pd
 from pandas.api.types import is_bool_dtype, is_float_dtype, is_numeric_dtype
 
 from fairops.errors import number
-from fairops.io.writing import csv_text
+from fairops.io.writing import csv_text, kept_text
 from fairops.reporting.latex import longtables
 from fairops.reporting.text import markdown_text, mean_text
 
@@ -25,12 +25,8 @@ def write_table(table: pd.DataFrame, folder: Path, name: str) -> None:
 
 def to_csv(table: pd.DataFrame) -> str:
     """At full precision. A name that a spreadsheet would run as a formula gets an apostrophe."""
-    texts = {
-        key: column.astype(str).str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
-        for key, column in table.items()
-        if not is_numeric_dtype(column)
-    }
-    return csv_text(table.assign(**texts))
+    safe = table.assign(**{str(key): kept_text(column) for key, column in table.items()})
+    return csv_text(safe, header=kept_text(table.columns.to_series()).tolist())
 
 
 def to_markdown(table: pd.DataFrame) -> str:

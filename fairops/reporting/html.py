@@ -43,9 +43,11 @@ def render(template_name: str, **context: Any) -> str:
     return _environment().get_template(template_name).render(context)
 
 
-def write_html(path: str | Path, template_name: str, **context: Any) -> Path:
-    path = check_destination(path, PAGE_SUFFIXES)
-    with replacing(path) as draft:
+def write_html(
+    path: str | Path, template_name: str, *, force: bool = False, **context: Any
+) -> Path:
+    path = check_destination(path, PAGE_SUFFIXES, force=force)
+    with replacing(path, force=force) as draft:
         draft.write_text(render(template_name, **context), encoding="utf-8")
     return path
 

@@ -144,7 +144,7 @@ def test_one_row_with_bucketed_intersections_and_an_empty_column():
         ({"rows": 2_000_000, "out": "big.xlsx"}, "A sheet holds"),
         ({"out": "fair.docx"}, "Name a file that ends in"),
         ({"out": "nowhere/fair.csv"}, "does not exist"),
-        ({"out": "./real.csv"}, "is the real table"),
+        ({"out": "./real.csv"}, "overwrite the input"),
         ({"report": "report.pdf"}, "html"),
         ({"settings": ["stepz=3"]}, "Did you mean 'steps'"),
         ({"settings": ["steps"]}, "should look like"),

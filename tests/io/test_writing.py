@@ -38,7 +38,7 @@ def test_a_failure_leaves_the_old_file_and_nothing_else(suffix):
     path = Path(f"t{suffix}")
     path.write_text("old")
     with pytest.raises(KeyboardInterrupt):
-        write_table(chunks(), path)
+        write_table(chunks(), path, force=True)
     assert {file: file.read_text() for file in Path().iterdir()} == {path: "old"}
 
 
