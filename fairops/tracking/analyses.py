@@ -8,12 +8,18 @@ from typing import Any
 from mlflow.entities import Run
 
 from fairops.tracking import markdown, schema
+from fairops.tracking.abandoned import living_run
 from fairops.tracking.reading import StoredBenchmark
 from fairops.tracking.store import Store
 
 
 def log_analysis(
-    store: Store, benchmarks: Sequence[StoredBenchmark], folder: Path, summary: str, seconds: float
+    store: Store,
+    benchmarks: Sequence[StoredBenchmark],
+    folder: Path,
+    summary: str,
+    seconds: float,
+    recommended: str | None = None,
 ) -> Run:
     """`folder` holds the artifacts; `summary` is Markdown for the run's description."""
     datasets = ", ".join(dict.fromkeys(benchmark.dataset for benchmark in benchmarks))
@@ -27,6 +33,7 @@ def log_analysis(
         schema.DATASET: datasets,
         schema.BENCHMARKS: ",".join(benchmark.run_id for benchmark in benchmarks),
         schema.DESCRIPTION: markdown.description(header + summary),
+        **({schema.RECOMMENDED: recommended} if recommended else {}),
     }
     with logged_run(store, "analysis", f"analysis of {datasets}", tags, folder, seconds) as run:
         return run
@@ -37,8 +44,7 @@ def logged_run(
     store: Store, kind: str, name: str, tags: Mapping[str, Any], folder: Path, seconds: float = 0
 ) -> Iterator[Run]:
     """A run with the folder's files, which is finished once the block has ended well."""
-    with store.writing():
-        run = store.start_top_run(kind, name[:200], tags, seconds)
+    with store.writing(), living_run(store, kind, name[:200], tags, seconds) as run:
         try:
             store.upload(run.info.run_id, folder)
             yield run

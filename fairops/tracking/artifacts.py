@@ -17,6 +17,7 @@ from fairops.tracking import kept, logged_models, models, schema
 from fairops.tracking.connection import local_path, sqlite_path
 from fairops.tracking.faults import DamagedArtifact
 from fairops.tracking.logged_models import ModelArtifact
+from fairops.tracking.remembering import holds_rows
 from fairops.tracking.store import Store
 
 Artifact: TypeAlias = bytes | pd.DataFrame | ModelArtifact | dict[str, Any] | list[Any]
@@ -61,7 +62,14 @@ def log_results(
     """Log all of the run's files so far, and then its values. Returns its models, by folder.
 
     Each model becomes a logged model of the parent's key `work`, tied to its metrics on `inputs`.
+    What holds people's rows stays on this machine, unless the store is local or they are shared.
     """
+    private = _private(artifacts) if work and kept.keeps_rows(store, run) else {}
+    if private:
+        tags = {**(tags or {}), **_keep(run, private)}
+        artifacts = {name: one for name, one in artifacts.items() if name not in private}
+    elif artifacts and kept.sizes_of(run):
+        tags = {**(tags or {}), schema.KEPT: "{}"}
     own = {name: one for name, one in artifacts.items() if isinstance(one, ModelArtifact)}
     logged = {name: logged_models.create(store, run, name, one, work) for name, one in own.items()}
     tags = {**(tags or {}), **(_upload(store, run, artifacts, logged) if artifacts else {})}
@@ -81,6 +89,28 @@ def log_results(
     for model in logged.values():
         logged_models.finish(store, run, model)
     return logged
+
+
+def _private(artifacts: Mapping[str, Artifact]) -> dict[str, Artifact]:
+    return {
+        name: one
+        for name, one in artifacts.items()
+        if name in schema.PER_PERSON or (isinstance(one, ModelArtifact) and holds_rows(one.model))
+    }
+
+
+def _keep(run: Run, artifacts: Mapping[str, Artifact]) -> dict[str, str]:
+    """Write the files to this machine's folder for the run. Returns the tags that list them."""
+    with kept.filling(run) as folder:
+        for name, one in artifacts.items():
+            if isinstance(one, ModelArtifact):
+                models.save_model(one.model, folder / name, one.notes, run_id=run.info.run_id)
+            else:
+                _write(one, folder / name)
+    tags = {schema.KEPT: json.dumps(_sizes(folder, folder), sort_keys=True)}
+    if models.FOLDER in artifacts:
+        tags[schema.MODEL_URI] = str(folder / models.FOLDER)
+    return tags
 
 
 def _upload(
@@ -164,6 +194,9 @@ def check_artifacts(store: Store, run: Run, logged: Sequence[LoggedModel] = ()) 
                 except storage.DamagedModel as error:
                     name = error.path.relative_to(path.parent).as_posix()
                     raise DamagedArtifact(run, name, error.fault) from None
+    # Where there is no such folder, a colleague's machine has the files.
+    for top in sorted(kept.names_of(run)) if kept.folder_of(run).is_dir() else ():
+        _check_sizes(run, top, kept.folder_of(run) / top, kept.sizes_of(run), " on this machine")
     for model in (model for model in logged if model.source_run_id == run.info.run_id):
         with logged_models.download(store, model) as path:
             where = f" in the logged model {model.model_id}"

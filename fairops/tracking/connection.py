@@ -3,8 +3,8 @@
 import os
 import sqlite3
 import tempfile
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import unquote, urlparse
@@ -13,12 +13,14 @@ from urllib.request import url2pathname
 import requests
 import sqlalchemy
 from filelock import FileLock, Timeout
+from mlflow.environment_variables import MLFLOW_HTTP_REQUEST_TIMEOUT
 
 from fairops.config import fingerprint
 from fairops.errors import InputError, warn
 from fairops.passwords import parse_url, without_password, without_passwords
 
-_PATIENCE_SECONDS = 5
+_CONNECT_SECONDS = 5
+_DATABASE_SECONDS = 30  # Its drivers count the log-in too, for which a server may have to wake.
 _UNESCAPED = "it should read SCHEME://USER:PASSWORD@HOST/NAME, with %40 for @ in a password"
 _DATABASES = ("postgresql", "mysql", "mssql")
 
@@ -76,7 +78,10 @@ def _fault(uri: str) -> str | None:
             return str(error)
     elif scheme in ("http", "https"):
         try:
-            status = requests.head(uri, timeout=_PATIENCE_SECONDS).status_code
+            patience = _CONNECT_SECONDS, MLFLOW_HTTP_REQUEST_TIMEOUT.get()
+            status = requests.head(uri, timeout=patience).status_code
+        except requests.ReadTimeout:
+            return f"it gave no answer in {patience[1]} seconds (MLFLOW_HTTP_REQUEST_TIMEOUT)"
         except requests.exceptions.SSLError:
             return None  # It answers; MLflow has its own settings for certificates.
         except requests.RequestException:
@@ -86,7 +91,7 @@ def _fault(uri: str) -> str | None:
     elif not parse_url(uri) and without_password(uri) != uri:
         return _UNESCAPED  # A driver would quote the part of a password that it took for the host.
     elif scheme in _DATABASES:
-        options = {} if scheme == "mssql" else {"connect_timeout": _PATIENCE_SECONDS}
+        options = {} if scheme == "mssql" else {"connect_timeout": _DATABASE_SECONDS}
         try:
             sqlalchemy.create_engine(
                 uri, connect_args=options, poolclass=sqlalchemy.NullPool
@@ -104,34 +109,58 @@ def check_reachable(uri: str, what: str, way_out: str) -> None:
 
 
 @contextmanager
-def lock(uri: str, name: str, waiting: str | None = None) -> Iterator[None]:
+def lock(uri: str, name: str, waiting: str | None = None, once: bool = False) -> Iterator[None]:
     """Keep other processes out of one piece of work. A killed holder releases it.
 
     PostgreSQL holds the lock itself, for every machine; otherwise it holds on this machine.
+    A name that is used only `once` leaves no file behind.
     """
+    with _taking(uri, name, once) as take:
+        if not take(False):
+            if waiting:
+                warn(waiting)
+            take(True)
+        yield
+
+
+def is_locked(uri: str, name: str) -> bool:
+    """Whether a live process holds the lock with this name, which is used only once."""
+    with _taking(uri, name, once=True) as take:
+        return not take(False)
+
+
+@contextmanager
+def _taking(uri: str, name: str, once: bool) -> Iterator[Callable[[bool], bool]]:
+    """A function that takes the lock until the block ends, and is told whether to wait for it."""
     if uri.startswith("postgresql"):
         number = {"number": int(fingerprint(name)[:15], 16)}
         engine = sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool)
         with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as database:
-            if not database.scalar(sqlalchemy.text("select pg_try_advisory_lock(:number)"), number):
-                if waiting:
-                    warn(waiting)
-                database.execute(sqlalchemy.text("select pg_advisory_lock(:number)"), number)
-            yield
+
+            def ask(wait: bool) -> bool:
+                function = "pg_advisory_lock" if wait else "pg_try_advisory_lock"
+                return bool(database.scalar(sqlalchemy.text(f"select {function}(:number)"), number))
+
+            yield ask
         return
     path = sqlite_path(uri)
     folder = path.parent / ".fairops" if path else Path.home() / ".cache" / "fairops"
     folder.mkdir(parents=True, exist_ok=True)
-    held = FileLock(folder / f"{fingerprint(path.name if path else uri, name)}.lock")
+    # The file of a name that is used once does not depend on how the server's URL is spelled.
+    file = folder / f"{fingerprint('' if once else path.name if path else uri, name)}.lock"
+    held = FileLock(file)
+
+    def take(wait: bool) -> bool:
+        with suppress(Timeout):
+            held.acquire(timeout=-1 if wait else 0)
+        return held.is_locked
+
     try:
-        held.acquire(timeout=0)
-    except Timeout:
-        if waiting:
-            warn(waiting)
-        held.acquire()
-    try:
-        yield
+        yield take
     finally:
+        if once and held.is_locked:
+            with suppress(OSError):
+                file.unlink()
         held.release()
 
 

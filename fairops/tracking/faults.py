@@ -1,5 +1,6 @@
 """What can go wrong with a store, and the message that each fault gets."""
 
+import errno
 import logging
 import os
 import shlex
@@ -14,11 +15,13 @@ from sqlalchemy.exc import SQLAlchemyError
 from fairops.errors import InputError, RunError
 from fairops.passwords import without_password
 from fairops.tracking import schema
-from fairops.tracking.connection import cause_of, local_path
+from fairops.tracking.connection import cause_of, local_path, sqlite_path
 
 STORE_FAULTS = (MlflowException, SQLAlchemyError, OSError)
 # Unsetting it would not do: beside an old ./mlruns, MLflow's default is that folder.
 WAY_OUT = "Correct MLFLOW_TRACKING_URI; sqlite:///mlflow.db names a store in this folder."
+# SQLite gives the last for a quota or a limit on a file's size.
+_FULL = (*map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)), "disk is full", "disk I/O")
 _SEARCHES = ("search", "alternatives")
 
 # MLflow logs a traceback of each database error that it also raises, and that we report.
@@ -82,6 +85,12 @@ def unusable(uri: str, error: Exception) -> InputError:
             f"MLFLOW_TRACKING_URI={target}. To bring the old runs along, first run: {move}"
         )
     where, cause = without_password(uri), cause_of(error).rstrip(".")
+    if any(words in cause for words in _FULL):
+        place = path.parent if (path := sqlite_path(uri)) else where
+        return InputError(
+            f"The disk that holds {place} is full, or lets no file grow: {cause}. Make room there, "
+            "and repeat the command."
+        )
     if "out-of-date database schema" in cause:  # MLflow says so of a newer one too.
         upgrade = shlex.join(["mlflow", "db", "upgrade", where])
         way_out = (

@@ -3,24 +3,29 @@
 import json
 import os
 import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from mlflow.entities import Run
 from platformdirs import user_data_path
 
-from fairops.tracking import schema
+from fairops.errors import listing, warn
+from fairops.tracking import models, schema
 from fairops.tracking.connection import local_path, sqlite_path
 from fairops.tracking.store import Store
 
 
-def is_local(store: Store, run: Run) -> bool:
-    """Whether the store and the run's files are both on this machine.
+def is_local(store: Store, artifacts: str) -> bool:
+    """Whether the store and this place for artifacts are both on this machine.
 
     The folder that a database server names may be a shared one, so it does not count.
     """
-    return bool(
-        (sqlite_path(store.uri) or local_path(store.uri)) and local_path(run.info.artifact_uri)
-    )
+    return bool((sqlite_path(store.uri) or local_path(store.uri)) and local_path(artifacts))
+
+
+def keeps_rows(store: Store, run: Run) -> bool:
+    return not (store.shares_rows or is_local(store, run.info.artifact_uri))
 
 
 def folder_of(run: Run) -> Path:
@@ -40,13 +45,49 @@ def is_here(run: Run) -> bool:
     return all(os.path.isfile(file) and file.stat().st_size == files[file] for file in files)
 
 
-def new_file(run: Run, name: str) -> Path:
-    """An empty file for the run that only this user can read."""
+def names_of(run: Run) -> set[str]:
+    """The files and folders at the top of what the run's machine kept."""
+    return {name.partition("/")[0] for name in sizes_of(run)}
+
+
+@contextmanager
+def filling(run: Run) -> Iterator[Path]:
+    """The run's folder, emptied. Only this user can read it, and what is written to it."""
+    discard(run)
     folder = folder_of(run)
     folder.parent.mkdir(0o700, parents=True, exist_ok=True)
-    folder.mkdir(0o700, exist_ok=True)
-    (folder / name).touch(0o600)
-    return folder / name
+    folder.mkdir(0o700)
+    yield folder
+    for path in folder.rglob("*"):
+        path.chmod(0o700 if path.is_dir() else 0o600)
+
+
+def share(store: Store, runs: Iterable[Run]) -> None:
+    """Upload what these runs kept, if the user has asked for that. The copy here stays."""
+    lacking = []
+    for run in (run for run in runs if store.shares_rows and sizes_of(run)):
+        if not is_here(run):
+            lacking.append(run.info.run_name)
+            continue
+        run_id = run.info.run_id
+        store.upload(run_id, folder_of(run))
+        files = json.loads(run.data.tags[schema.FILES]) | sizes_of(run)
+        tags = {schema.FILES: json.dumps(files, sort_keys=True), schema.KEPT: "{}"}
+        if models.FOLDER in names_of(run):
+            tags[schema.MODEL_URI] = models.model_uri(run_id)
+        store.log(run_id, tags=tags)
+    if lacking:
+        warn(
+            f"The rows of {listing(lacking, 5)} are not on this machine, so they were not shared. "
+            "Repeat the command on the machine that ran it."
+        )
+
+
+def model_uri(run: Run, folder: str = models.FOLDER) -> str:
+    """Where one of the run's models is: in the store, or on the machine that kept it."""
+    if folder in names_of(run):
+        return str(folder_of(run) / folder)
+    return models.model_uri(run.info.run_id, folder)
 
 
 def discard(run: Run) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 
 from mlflow.artifacts import download_artifacts
 from mlflow.entities import LoggedModel, LoggedModelOutput, LoggedModelStatus, Run
+from mlflow.exceptions import MlflowException
 
 from fairops.model.fitted import FittedModel
 from fairops.tracking import markdown, schema
@@ -102,9 +103,20 @@ def _tagged(store: Store, run: Run, key: str, value: str) -> list[LoggedModel]:
     return pages(store.client.search_logged_models, [run.info.experiment_id], filter)
 
 
+def _is_registered(store: Store, model: LoggedModel) -> bool:
+    """Only `mlflow.register_model` tags the model, and a SQL registry keeps no model's id."""
+    filters = f"run_id = '{model.source_run_id}'", f"source_path LIKE '%{model.model_id}%'"
+    try:
+        return schema.VERSIONS in model.tags or any(
+            store.client.search_model_versions(filter, max_results=1) for filter in filters
+        )
+    except MlflowException:  # A registry that will not say may still point to it.
+        return True
+
+
 def _discard(store: Store, models: list[LoggedModel]) -> None:
     """A registered one stays. On a server, a user who may not delete leaves them FAILED."""
-    for model in (model for model in models if schema.VERSIONS not in model.tags):
+    for model in (model for model in models if not _is_registered(store, model)):
         if model.status != LoggedModelStatus.FAILED:
             store.client.finalize_logged_model(model.model_id, LoggedModelStatus.FAILED)
         with allowing_denial():

@@ -9,7 +9,7 @@ from typing import Any
 from mlflow.entities import DatasetInput, Run
 
 from fairops.errors import warn
-from fairops.tracking import logged_models, markdown, schema
+from fairops.tracking import kept, logged_models, markdown, schema
 from fairops.tracking.artifacts import Artifact, check_artifacts, is_elsewhere, log_results
 from fairops.tracking.faults import STORE_FAULTS, ArtifactStoreError, DamagedArtifact
 from fairops.tracking.store import Store, check_schema, now
@@ -55,12 +55,13 @@ def sweep(store: Store, parent: Run, keep_failed: bool = False) -> dict[str, Run
     """Leave at most one child for each key, none unfinished, and return the finished ones."""
     children = store.children(parent)
     done = _latest(children)
-    kept = (_latest(children, "FAILED") if keep_failed else {}) | done
+    staying = (_latest(children, "FAILED") if keep_failed else {}) | done
     for child in children:
         key = child.data.tags.get(schema.KEY)
-        if key is not None and kept.get(key) is not child:
+        if key is not None and staying.get(key) is not child:
             logged_models.discard_all_of(store, child)
             store.discard(child)
+            kept.discard(child)
     return done
 
 
@@ -146,6 +147,8 @@ def open_parent(
         is_whole = _set_aside_damage(store, earlier[0])
         done = _latest(store.children(earlier[0]))
         if is_whole and (needed is None or len(done) >= needed):
+            kept.share(store, [earlier[0], *done.values()])
+            done = _latest(store.children(earlier[0])) if store.shares_rows else done
             pointer = {**tags, schema.REPEATS: earlier[0].info.run_id}
             repeat = store.start_top_run(kind, f"{name} (repeat)", pointer) if project else None
             yield Parent(store, earlier[0], done, repeat, was_complete=True)
@@ -163,6 +166,7 @@ def open_parent(
             _hand_over(store, old, run)
         done = sweep(store, run, keep_failed=kind != "benchmark")
         logged_models.prune(store, run)
+        kept.share(store, done.values())
         yield Parent(store, run, done)
     except BaseException as error:
         # A store that is down would hold this up for minutes; the next call tidies up instead.

@@ -13,11 +13,13 @@ from mlflow.exceptions import MlflowException
 
 from fairops.errors import InputError, RunError
 from fairops.model.fitted import FittedModel
-from fairops.tracking import logged_models, markdown, models, schema
+from fairops.tracking import kept, logged_models, markdown, models, schema
+from fairops.tracking.abandoned import living_run
 from fairops.tracking.artifacts import Artifact, log_results
 from fairops.tracking.connection import cause_of, lock
 from fairops.tracking.faults import STORE_FAULTS
 from fairops.tracking.logged_models import ModelArtifact
+from fairops.tracking.remembering import holds_rows
 from fairops.tracking.store import CLASSIC_VIEW, Store, as_text, registry_uri
 
 _WHOLE_CARD = f"The whole card is {schema.CARD}, among the artifacts of the promotion's run."
@@ -43,6 +45,8 @@ class Release:
     """What the model and its metrics are, in Markdown."""
     seconds: float = 0
     """Of the refit."""
+    holds_rows: bool | None = None
+    """Whether the model holds its training rows; None for a refit, which can be looked into."""
 
 
 class Registered(NamedTuple):
@@ -65,29 +69,46 @@ def check_name(name: str) -> None:
 
 def register(store: Store, release: Release) -> Registered:
     """A version appears only once its files have landed."""
-    run = None
     try:
+        _check_rows(store, release)
         name = f"promotion of {release.name}"
-        run = store.start_top_run("promotion", name, release.tags, release.seconds)
-        description = markdown.description(release.card, _WHOLE_CARD)
-        model = _log(store, run, release, description)
-        version = _add_version(store, run, model, release, description)
-        store.log(run.info.run_id, tags={schema.MODEL_URI: registered_uri(release.name, version)})
-        store.finish(run.info.run_id)
-    except BaseException as error:
-        if run:
-            with suppress(*STORE_FAULTS):
-                store.finish(
-                    run.info.run_id, "FAILED" if isinstance(error, Exception) else "KILLED"
-                )
-                if not store.client.search_model_versions(f"run_id = '{run.info.run_id}'"):
-                    logged_models.discard_all_of(store, run)
-        if not isinstance(error, STORE_FAULTS):
-            raise
+        with living_run(store, "promotion", name, release.tags, release.seconds) as run:
+            version = _register(store, run, release)
+    except STORE_FAULTS as error:
         cause = cause_of(error)
         raise RunError(f"The store failed to register '{release.name}': {cause}") from error
     page = f"/#/models/{quote(release.name)}/versions/{version}?{CLASSIC_VIEW}"
     return Registered(run.info.run_id, version, store.hint_at(page))
+
+
+def _check_rows(store: Store, release: Release) -> None:
+    if store.shares_rows:
+        return
+    project = store.project_run()
+    experiment = project.info.experiment_id if project else store.experiment_id()
+    if kept.is_local(store, store.client.get_experiment(experiment).artifact_location):
+        return
+    if holds_rows(release.model) if release.holds_rows is None else release.holds_rows:
+        raise InputError(
+            f"{release.tags[schema.MODEL]} holds the rows that it was trained on, so anyone who "
+            "can read the store could read them. Add --share-rows to register it all the same."
+        )
+
+
+def _register(store: Store, run: Run, release: Release) -> int:
+    run_id = run.info.run_id
+    try:
+        description = markdown.description(release.card, _WHOLE_CARD)
+        model = _log(store, run, release, description)
+        version = _add_version(store, run, model, release, description)
+        store.log(run_id, tags={schema.MODEL_URI: registered_uri(release.name, version)})
+        store.finish(run_id)
+    except BaseException as error:
+        with suppress(*STORE_FAULTS):
+            store.finish(run_id, "FAILED" if isinstance(error, Exception) else "KILLED")
+            logged_models.discard_all_of(store, run)
+        raise
+    return version
 
 
 def version_key(tag: str) -> str:

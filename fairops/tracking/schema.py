@@ -14,6 +14,7 @@ USER = "mlflow.user"
 DESCRIPTION = "mlflow.note.content"
 FILES = "fairops.files"  # each artifact's size in bytes, as JSON; older runs lack it
 KEPT = "fairops.kept"  # likewise, of those that stayed on the machine that made the run
+LOCK = "fairops.lock"  # what the process of a promotion, analysis or audit holds while it lives
 
 # Tags of benchmarks and searches.
 DATASET = "fairops.dataset"
@@ -22,6 +23,8 @@ SPLITS_DIGEST = "fairops.splits_digest"
 PROTOCOL = "fairops.protocol"
 SUITE = "fairops.suite"
 POLICY = "fairops.policy"  # such as "select 70%"; older runs lack it, and cut at 0.5
+DIRECTION = "fairops.direction"  # "stated", "unknown" or "assumed"; older runs lack it
+RECOMMENDED = "fairops.recommended"  # the best model; on an analysis of one dataset too
 FRESH = "fairops.fresh"
 COMPLETE = "fairops.complete"  # "false" while the same command would still train something
 REPEATS = "fairops.repeats"  # on the parent that `mlflow run` made for a repeat: the original

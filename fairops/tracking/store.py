@@ -75,9 +75,13 @@ def registry_uri() -> str:
 class Store:
     uri: str = field(repr=False)
     client: mlflow.MlflowClient
+    shares_rows: bool = False
+    """Whether people's rows may go to a store that is not on this machine."""
 
     @classmethod
-    def open(cls, create: bool = True) -> "Store":
+    def open(cls, create: bool = True, share_rows: bool | None = None) -> "Store":
+        if share_rows is None:
+            share_rows = os.environ.get("FAIROPS_SHARE_ROWS", "").lower() in ("1", "true")
         uri = tracking_uri()
         path = sqlite_path(uri)
         if path and not path.exists() and not create:
@@ -97,7 +101,7 @@ class Store:
                 sqlite_store.follow_folder(path)
         except (*STORE_FAULTS, sqlite3.Error) as error:
             raise unusable(uri, error) from None
-        return cls(uri, client)
+        return cls(uri, client, share_rows)
 
     @contextmanager
     def writing(self) -> Iterator[None]:

@@ -1,0 +1,55 @@
+"""Runs that nothing resumes, such as a promotion's: ending those that a kill left RUNNING."""
+
+import socket
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from mlflow.entities import Run
+
+from fairops.config import fingerprint
+from fairops.tracking import logged_models, schema
+from fairops.tracking.connection import is_locked, lock, sqlite_path
+from fairops.tracking.faults import STORE_FAULTS
+from fairops.tracking.store import Store, now
+
+_DAY = 24 * 3600 * 1000
+
+
+@contextmanager
+def living_run(
+    store: Store, kind: str, name: str, tags: Mapping[str, Any], seconds: float = 0
+) -> Iterator[Run]:
+    """Start a run that holds a lock for as long as the block lasts, and end the kind's dead ones."""
+    own = f"{_reach_of_locks(store)} {uuid.uuid4().hex}"
+    with lock(store.uri, own, once=True):
+        running = f"tags.`{schema.KIND}` = '{kind}' and attributes.status = 'RUNNING'"
+        for run in store.search(running):
+            if _is_dead(store, run):
+                _end(store, run)
+        yield store.start_top_run(kind, name, {**tags, schema.LOCK: own}, seconds)
+
+
+def _reach_of_locks(store: Store) -> str:
+    """A name that is the same for all the processes that see one another's locks."""
+    if sqlite_path(store.uri) or store.uri.startswith("postgresql"):
+        return "store"
+    return fingerprint(socket.gethostname(), str(Path.home()))[:12]
+
+
+def _is_dead(store: Store, run: Run) -> bool:
+    """Where its lock is out of sight, a run that writes for seconds is dead after a day."""
+    held = run.data.tags.get(schema.LOCK, "")
+    if held.startswith(f"{_reach_of_locks(store)} "):
+        return not is_locked(store.uri, held)
+    return bool(sqlite_path(store.uri) and not held) or now() - run.info.start_time > _DAY
+
+
+def _end(store: Store, run: Run) -> None:
+    with suppress(*STORE_FAULTS):  # It may be a colleague's, which this user may not change.
+        # It may have finished, and let go of its lock, since the search.
+        if store.client.get_run(run.info.run_id).info.status == "RUNNING":
+            logged_models.discard_all_of(store, run)
+            store.finish(run.info.run_id, "KILLED")
