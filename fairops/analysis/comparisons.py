@@ -15,7 +15,7 @@ def compare(results: Results) -> pd.DataFrame:
 
     `ci_low` and `ci_high` bound it; `conflict` marks a test whose own evidence points against it.
     """
-    tests = valid_tests(results.protocol, results.rows_are_independent)
+    tests = valid_tests(results.protocol, results.rows_are_independent, results.has_rows)
     pairs = [
         (metric, name) for metric in results.tested_keys for name in tests if not tests[name].metric
     ]
@@ -25,7 +25,7 @@ def compare(results: Results) -> pd.DataFrame:
 
 def compare_subgroups(results: Results) -> pd.DataFrame:
     """The tests of AUC within each subgroup."""
-    valid = valid_tests(results.protocol, results.rows_are_independent)
+    valid = valid_tests(results.protocol, results.rows_are_independent, results.has_rows)
     tests = [name for name, test in valid.items() if test.metric == "auc"]
     if not tests:
         return (
@@ -34,7 +34,7 @@ def compare_subgroups(results: Results) -> pd.DataFrame:
             .set_index("subgroup")
             .reset_index()
         )
-    subgroups = zip(*(fold.subgroups() for fold in results.folds), strict=True)
+    subgroups = zip(*(fold.subgroups() for fold in results.rows), strict=True)
     tables = [
         _table(replace(results, folds=list(folds)), "auc", test).assign(subgroup=name)
         for name, folds in zip(results.folds[0].groups.subgroup_names, subgroups, strict=True)

@@ -19,6 +19,7 @@ from fairops.analysis.published import Published, beside_published
 from fairops.analysis.ranks import friedman_table, rank_table
 from fairops.analysis.recommendation import Recommendation, recommend
 from fairops.analysis.results import Results
+from fairops.analysis.significance import SHARE_ROWS, TESTS
 from fairops.analysis.verdicts import Verdict, judge, judged, verdict_table
 from fairops.data.protected import unjudged_groups
 from fairops.tracking.reading import LeftOut
@@ -98,12 +99,26 @@ class Findings:
             for label, kind, rate in ((1, "positive", "TPR"), (0, "negative", "FPR"))
             if (lacking := int((counts[label] == 0).sum()))
         ]
+        if not self.results.has_rows:
+            warnings.append(_missing_rows(self.results))
         warnings += share_warnings(self.board, self.results.policy)
         warnings += unjudged_groups(folds[0].groups)
         trained = self.board.index[self.board["method"] != "constant"]
         if len(trained) == 1:
             warnings.append(f"{trained[0]} is the only model besides the constant predictor.")
         return warnings
+
+
+def _missing_rows(results: Results) -> str:
+    if TESTS[results.protocol.default_test].needs_rows:
+        tests = "no difference can be tested, as all the folds share one test set"
+    else:
+        tests = "differences are tested over the folds alone"
+    return (
+        "Each person's predictions are not on this machine. The models' figures are the same, but "
+        f"{tests}. The tests over rows, the threshold policies and fair efficiency are missing. "
+        f"{SHARE_ROWS} to add them."
+    )
 
 
 def all_tables(findings: list[Findings], left_out: list[LeftOut]) -> dict[str, pd.DataFrame]:

@@ -2,14 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import asdict, replace
 
 import numpy as np
 import pandas as pd
 
 from fairops.analysis.leaderboard import leaderboard, ranked, shown_keys
 from fairops.analysis.results import Fold, Results
+from fairops.analysis.significance import without_rows
 from fairops.data.protocols import protocol_named
 from fairops.errors import InputError
+from fairops.stats.counted import Counted
 from fairops.tracking import schema
 from fairops.tracking.reading import StoredBenchmark, StoredModel, comparison_of, policy_of
 
@@ -26,7 +29,20 @@ def by_dataset(benchmarks: Sequence[StoredBenchmark]) -> list[list[StoredBenchma
                 "same data with the same --protocol and --seed, and the same policy."
             )
         batch.append(benchmark)
-    return list(batches.values())
+    return list(map(_with_one_direction, batches.values()))
+
+
+def _with_one_direction(batch: list[StoredBenchmark]) -> list[StoredBenchmark]:
+    """A favorable class that one benchmark states holds for all. An assumed one does not spread."""
+    policies = [policy_of(benchmark.config) for benchmark in batch]
+    if len({own.direction for own in policies}) == 1:
+        return batch
+    policy = asdict(max(policies, key=lambda own: (own.is_stated, not own.has_direction)))
+    configs = [benchmark.config | {"policy": policy} for benchmark in batch]
+    return [
+        replace(one, config=config, models=[replace(m, config=config) for m in one.models])
+        for one, config in zip(batch, configs, strict=True)
+    ]
 
 
 def _difference(first: StoredBenchmark, second: StoredBenchmark) -> str | None:
@@ -65,11 +81,17 @@ def merge(benchmarks: Sequence[StoredBenchmark]) -> Results:
     if (policy := policy_of(first.config)).needs_fit:
         board = leaderboard((model.metrics for model in models.values()), described.index)
         models = {name: models[name] for name in ranked(board.join(described), policy)}
-    folds = _folds(list(models.values()), first)
+    protocol = protocol_named(first.protocol)
+    folds: list[Fold] | list[Counted]
+    if all(model.has_rows for model in models.values()):
+        folds = _folds(list(models.values()), first)
+    else:
+        by_fold = zip(*(model.counted() for model in models.values()), strict=True)
+        folds, protocol = list(map(Counted.side_by_side, by_fold)), without_rows(protocol)
     histories = [model.folds().reindex(range(len(folds))) for model in models.values()]
     return Results(
         dataset=first.dataset,
-        protocol=protocol_named(first.protocol),
+        protocol=protocol,
         models=described.loc[list(models)],
         values={key: _values(key, histories, folds) for key in shown_keys(first.config["groups"])},
         folds=folds,
@@ -82,7 +104,7 @@ def merge(benchmarks: Sequence[StoredBenchmark]) -> Results:
     )
 
 
-def _values(key: str, histories: list[pd.DataFrame], folds: list[Fold]) -> np.ndarray:
+def _values(key: str, histories: list[pd.DataFrame], folds: Sequence[Fold | Counted]) -> np.ndarray:
     """As they were logged. A metric that is newer than a run is measured on its predictions."""
     if all(key in history for history in histories):
         return np.stack([history[key] for history in histories])

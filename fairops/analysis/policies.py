@@ -24,10 +24,13 @@ _THRESHOLDS = 1000
 
 def policy_table(results: Results, share: float) -> pd.DataFrame:
     """Each model's scores at the default threshold, and where they select `share` in training."""
+    if not results.has_rows:
+        columns = ["policy", "model", "collapsed", "threshold", "selected", *_keys(results)]
+        return pd.DataFrame(columns=[*columns, "optimistic"])
     favorable, models = results.policy.favorable, len(results.models)
     level = 1 - share if favorable else share
     at_half = np.full((len(results.folds), models), DEFAULT_POLICY.threshold)
-    top = [[np.quantile(own, level) for own in fold.train_quantiles] for fold in results.folds]
+    top = [[np.quantile(own, level) for own in fold.train_quantiles] for fold in results.rows]
     tables = [
         _under(str(DEFAULT_POLICY), DEFAULT_POLICY, at_half, results),
         _under(f"top {100 * share:g}%", Policy(select=share), np.array(top), results),
@@ -35,28 +38,27 @@ def policy_table(results: Results, share: float) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
+def _keys(results: Results) -> list[str]:
+    cost = ["cost"] * bool(results.policy.cost)
+    return ["accuracy", *FAIRNESS, *FU_SCORES, "impact_ratio", *cost]
+
+
 def _under(name: str, policy: Policy, thresholds: np.ndarray, results: Results) -> pd.DataFrame:
     """From thresholds indexed [fold, model]. Costs and the favorable class stay the benchmark's."""
     folds = [
         replace(fold, decisions=(fold.scores > cuts[:, None]).astype(np.int8))
-        for fold, cuts in zip(results.folds, thresholds, strict=True)
+        for fold, cuts in zip(results.rows, thresholds, strict=True)
     ]
     collapsed = np.stack([is_collapsed(fold.counts, policy) for fold in folds], 1)
-    keys = (
-        "accuracy",
-        *FAIRNESS,
-        *FU_SCORES,
-        "impact_ratio",
-        *["cost"] * bool(results.policy.cost),
-    )
+    design = results.protocol.design
     return pd.DataFrame(
         {
             "policy": name,
             "model": results.names,
             "collapsed": list(map(mostly_collapsed, collapsed)),
             "threshold": thresholds.mean(0),
-            "selected": overall_value(folds, "selection_rate"),
-            **{key: overall_value(folds, key) for key in keys},
+            "selected": overall_value(folds, "selection_rate", design),
+            **{key: overall_value(folds, key, design) for key in _keys(results)},
             "optimistic": results.models["optimistic"].to_numpy(),
         }
     )
@@ -64,7 +66,10 @@ def _under(name: str, policy: Policy, thresholds: np.ndarray, results: Results) 
 
 def efficiency_table(results: Results) -> pd.DataFrame:
     """One row a family of models that differ in their fairness weight alone, or a lone model."""
-    by_fold = [_means_over_thresholds(fold) for fold in results.folds]
+    if not results.has_rows:
+        figures = [*(f"mean_{key}" for key in ("accuracy", *FAIRNESS)), *EFFICIENCIES.values()]
+        return pd.DataFrame(columns=["models", "collapsed", *figures, "optimistic"])
+    by_fold = [_means_over_thresholds(fold) for fold in results.rows]
     areas = {key: np.stack([fold[key] for fold in by_fold], -1) for key in by_fold[0]}
     rows = []
     for members in _families(results.models):

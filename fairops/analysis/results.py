@@ -1,24 +1,36 @@
 """The results of models that were scored on the same rows: what every analysis starts from."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
-from operator import attrgetter, methodcaller
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fairops.data.protocols import Protocol
-from fairops.metrics import METRICS, Confusion, Placements, Predictions, defined_mean, pooled
+from fairops.metrics import (
+    GAP,
+    METRICS,
+    RATIO,
+    Placements,
+    Predictions,
+    defined_mean,
+    on_new_rows,
+    pooled,
+    pooled_keys,
+    summarize,
+)
 from fairops.model.policy import Policy
 from fairops.stats.bootstrap import bootstrap, resample, reweigh
-from fairops.stats.chance import pooled_keys
+from fairops.stats.chance import mean_chance_levels, pooled_summary
+from fairops.stats.counted import Counted
 from fairops.stats.folds import pseudo_values
 
 BOOTSTRAP_DRAWS, CV_DRAWS = 1000, 500
-GAP, RATIO = "selection_gap", "lowest_ratio"
-_FOR_ADVICE = (GAP, RATIO, "wrongly_selected", "wrongly_refused")
+_CHANCE_DRAWS = 5000  # shared among the folds
+_ERRORS = {key: attrgetter(key) for key in ("wrongly_selected", "wrongly_refused")}
 """Properties of the pooled counts that are tested like metrics."""
 
 
@@ -49,7 +61,8 @@ class Results:
     """Indexed by name: the flags, baseline, method, family, fairness_weight and run_id."""
     values: dict[str, np.ndarray]
     """Each metric, indexed [model, fold]."""
-    folds: list[Fold]
+    folds: list[Fold] | list[Counted]
+    """`Counted` where the rows are not on this machine."""
     curves: dict[str, pd.DataFrame]
     """By model: one row a step and one column a loss."""
     configs: dict[str, dict[str, Any]]
@@ -60,6 +73,22 @@ class Results:
     @property
     def names(self) -> list[str]:
         return list(self.models.index)
+
+    @property
+    def has_rows(self) -> bool:
+        return isinstance(self.folds[0], Fold)
+
+    @property
+    def rows(self) -> list[Fold]:
+        """The folds with their rows, or none if those are not on this machine."""
+        return [fold for fold in self.folds if isinstance(fold, Fold)]
+
+    @property
+    def test_to_train(self) -> float:
+        """A fold's test rows for each of its training rows."""
+        sizes = [(len(fold.labels), fold.train_rows) for fold in self.rows]
+        sizes = sizes or [(fold["test"], fold["train"]) for fold in self.config["folds"]]
+        return float(np.mean([test / train for test, train in sizes]))
 
     @property
     def policy(self) -> Policy:
@@ -77,43 +106,72 @@ class Results:
         return [key for key in dict.fromkeys(keys) if key != "cost" or self.policy.cost]
 
     @cached_property
-    def _of_pooled(self) -> dict[str, Callable[[Confusion], np.ndarray]]:
-        """What is measured on the sum of the folds' counts."""
-        keys = pooled_keys(self.folds[0].groups.columns)
-        return {key: methodcaller("value", key) for key in keys} | {
-            key: attrgetter(key) for key in _FOR_ADVICE
-        }
+    def _estimated(self) -> list[str]:
+        return [*pooled_keys(self.folds[0].groups.columns), GAP, RATIO]
+
+    def _of_counts(self, folds: Sequence[Fold | Counted], key: str) -> np.ndarray:
+        if key in _ERRORS:
+            return _ERRORS[key](pooled(folds))
+        return on_new_rows(folds, key, self.protocol.design)
 
     @cached_property
     def paired(self) -> dict[str, np.ndarray]:
         """What tests pair, indexed [model, fold]. Its mean is the metric's overall value.
 
-        A fold's own impact ratio is biased low, so a pooled metric gives pseudo-values instead.
+        A figure that is no mean over the folds gives its jackknife pseudo-values.
         """
-        whole = pooled(self.folds)
-        others = np.stack([whole.counts - fold.counts for fold in self.folds], 1)
+        folds: Sequence[Fold | Counted] = self.folds
+        others = [[*folds[:i], *folds[i + 1 :]] for i in range(len(folds))]
         return self.values | {
-            key: pseudo_values(measure(whole), measure(replace(whole, counts=others)))
-            for key, measure in self._of_pooled.items()
+            key: pseudo_values(
+                self._of_counts(self.folds, key),
+                np.stack([self._of_counts(rest, key) for rest in others], -1),
+            )
+            for key in (*self._estimated, *_ERRORS)
         }
 
     def mean(self, key: str) -> pd.Series:
-        """Each model's value over all the folds."""
-        return pd.Series(defined_mean(self.paired[key]), self.models.index)
+        """Each model's value over all the folds: their mean, or the estimate for new rows."""
+        if key in (*self._estimated, *_ERRORS):
+            return pd.Series(self._of_counts(self.folds, key), self.models.index)
+        return pd.Series(defined_mean(self.values[key]), self.models.index)
+
+    @cached_property
+    def summaries(self) -> list[dict[str, float]]:
+        """For each model: every `mean`, with `<key>_std` and `<key>_chance` where it has them."""
+        summaries = []
+        for model in range(len(self.models)):
+            folds: Any = [fold.of_model(model) for fold in self.folds]
+            values = [
+                {key: own[model, fold] for key, own in self.values.items()}
+                for fold in range(len(folds))
+            ]
+            levels = mean_chance_levels(folds, _CHANCE_DRAWS // len(folds))
+            summaries.append(
+                summarize(values)
+                | pooled_summary(folds, self.protocol.design)
+                | {f"{key}_chance": level for key, level in levels.items()}
+            )
+        return summaries
 
     def by_repeat(self, key: str) -> np.ndarray:
         """Under 5x2, a metric over each repetition's two folds, indexed [model, repetition]."""
-        if key not in self._of_pooled:
+        if key not in (*self._estimated, *_ERRORS):
             return defined_mean(self.values[key].reshape(len(self.models), -1, 2))
-        halves = zip(self.folds[::2], self.folds[1::2], strict=True)
-        return np.stack([self._of_pooled[key](pooled(pair)) for pair in halves], -1)
+        starts = range(0, len(self.folds), 2)
+        return np.stack([self._of_counts(self.folds[i : i + 2], key) for i in starts], -1)
 
     @cached_property
     def resampled(self) -> dict[str, np.ndarray]:
-        """Each metric indexed [model, draw], with the fitted models taken as given."""
-        crossed = self.protocol.design == "5x2"
-        draws, weigh = (CV_DRAWS, reweigh) if crossed else (BOOTSTRAP_DRAWS, resample)
-        return bootstrap(self.folds, self.tested_keys, draws, 0, weigh, self._of_pooled)
+        """Each metric indexed [model, draw], with the fitted models taken as given.
+
+        Without rows, every draw is undefined.
+        """
+        design, keys = self.protocol.design, dict.fromkeys([*self.tested_keys, *self._estimated])
+        if not self.has_rows:
+            return dict.fromkeys([*keys, *_ERRORS], np.full((len(self.models), 1), np.nan))
+        draws, weigh = (CV_DRAWS, reweigh) if design == "5x2" else (BOOTSTRAP_DRAWS, resample)
+        return bootstrap(self.rows, keys, draws, 0, weigh, _ERRORS, design)
 
     @cached_property
     def entries(self) -> dict[str, tuple[str, dict[str, Any]]]:

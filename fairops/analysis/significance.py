@@ -1,6 +1,7 @@
 """The significance tests between models, and which protocols and metrics each is valid for."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, get_args
 
@@ -18,6 +19,9 @@ from fairops.stats.p_values import Significance, denoise
 from fairops.stats.rows import delong, hanley_mcneil, mcnemar
 
 ALPHA = 0.05
+SHARE_ROWS = "Repeat the benchmark with --share-rows on the machine that ran it"
+# Under one test set the folds differ in their seeds alone, so no test of them can stand in.
+_OVER_FOLDS = {"5x2": "corrected-t", "periods": "corrected-t"}
 
 
 class Evidence(NamedTuple):
@@ -36,6 +40,8 @@ class PairedTest(NamedTuple):
     """The only metric that it tests, if it does not test them all."""
     beside: str | None = None
     """A test that verdicts show as a second opinion."""
+    needs_rows: bool = False
+    """Whether each fold's counts and metrics are too little for it."""
     needs_independent_rows: bool = False
     """Whether weights and ids rule it out."""
     estimate: Callable[[Results, str], Estimate] | None = None
@@ -65,8 +71,7 @@ def _paired_t(results: Results, metric: str) -> Estimate:
 
 
 def _corrected_t(results: Results, metric: str) -> Estimate:
-    sizes = np.mean([len(fold.labels) / fold.train_rows for fold in results.folds])
-    return mean_over_folds(_differences(results, metric), float(sizes))
+    return mean_over_folds(_differences(results, metric), results.test_to_train)
 
 
 def _bootstrap(results: Results, metric: str) -> Estimate:
@@ -89,14 +94,14 @@ def _t_test(title: str, estimate: Callable[[Results, str], Estimate], **traits: 
 
 
 def _of_aucs(test: Callable[[Placements], Significance], results: Results, _: str) -> Evidence:
-    by_fold = [fold.placements for fold in results.folds]
+    by_fold = [fold.placements for fold in results.rows]
     return _median_over_folds(
         np.stack([one.differences for one in by_fold], -1), map(test, by_fold)
     )
 
 
 def _mcnemar(results: Results, metric: str) -> Evidence:
-    outcomes = (mcnemar(fold.decisions == fold.labels) for fold in results.folds)
+    outcomes = (mcnemar(fold.decisions == fold.labels) for fold in results.rows)
     return _median_over_folds(_differences(results, metric), outcomes)
 
 
@@ -118,10 +123,14 @@ def _median(values: np.ndarray) -> np.ndarray:
     return np.ma.median(np.ma.masked_invalid(values), axis=-1).filled(np.nan)
 
 
-_of_rows = partial(PairedTest, needs_independent_rows=True)
+_of_rows = partial(PairedTest, needs_rows=True, needs_independent_rows=True)
 TESTS = {
     "cv-bootstrap-t": _t_test(
-        "the cross-validated bootstrap t test", _cv_bootstrap, designs=("5x2",), beside="5x2cv-f"
+        "the cross-validated bootstrap t test",
+        _cv_bootstrap,
+        designs=("5x2",),
+        beside="5x2cv-f",
+        needs_rows=True,
     ),
     "5x2cv-t": PairedTest("Dietterich’s 5x2cv t test", _dietterich, ("5x2",), beside="5x2cv-f"),
     "5x2cv-f": PairedTest(
@@ -131,7 +140,10 @@ TESTS = {
         "Nadeau and Bengio’s corrected t test", _corrected_t, designs=("resampled",)
     ),
     "bootstrap": _t_test(
-        "the paired bootstrap over test rows", _bootstrap, designs=("one test set", "periods")
+        "the paired bootstrap over test rows",
+        _bootstrap,
+        designs=("one test set", "periods"),
+        needs_rows=True,
     ),
     "paired-t": _t_test("the plain paired t test", _paired_t),
     "delong": _of_rows("DeLong’s test", partial(_of_aucs, delong), metric="auc"),
@@ -149,28 +161,48 @@ def estimate(results: Results, metric: str, test: str) -> Estimate:
     return function(results, metric)
 
 
-def valid_tests(protocol: Protocol, independent_rows: bool = True) -> dict[str, PairedTest]:
+def without_rows(protocol: Protocol) -> Protocol:
+    """The protocol with a default test over its folds, if a valid one exists."""
+    return replace(protocol, default_test=_OVER_FOLDS.get(protocol.design, protocol.default_test))
+
+
+def valid_tests(
+    protocol: Protocol, independent_rows: bool = True, has_rows: bool = True
+) -> dict[str, PairedTest]:
     return {
         name: test
         for name, test in TESTS.items()
-        if protocol.design in test.designs and (independent_rows or not test.needs_independent_rows)
+        if (protocol.design in test.designs or name == protocol.default_test)
+        and (independent_rows or not test.needs_independent_rows)
+        and (has_rows or not test.needs_rows)
     }
 
 
-def check_test(name: str, protocol: Protocol | None = None, independent_rows: bool = True) -> None:
+def check_test(
+    name: str,
+    protocol: Protocol | None = None,
+    independent_rows: bool = True,
+    has_rows: bool = True,
+) -> None:
     if name not in TESTS:
         raise unknown("test", name, TESTS)
-    if protocol and TESTS[name].needs_independent_rows and not independent_rows:
+    if not protocol or name in (valid := valid_tests(protocol, independent_rows, has_rows)):
+        return
+    if TESTS[name].needs_independent_rows and not independent_rows:
         raise InputError(
             f"The test '{name}' takes rows as independent and equal, which --id or --weight says "
-            f"they are not. Choose from: {listing(valid_tests(protocol, False))}."
+            f"they are not. Choose from: {listing(valid)}."
         )
-    if protocol and name not in valid_tests(protocol):
-        needed = " or ".join(key for key, other in PROTOCOLS.items() if name in valid_tests(other))
+    if name in valid_tests(protocol):
         raise InputError(
-            f"The test '{name}' needs the protocol {needed}, but this benchmark used "
-            f"{protocol.name}. Choose from: {listing(valid_tests(protocol, independent_rows))}."
+            f"The test '{name}' needs each person's predictions, which are not on this machine. "
+            f"{SHARE_ROWS}, or choose from: {listing(valid)}."
         )
+    needed = " or ".join(key for key, other in PROTOCOLS.items() if name in valid_tests(other))
+    raise InputError(
+        f"The test '{name}' needs the protocol {needed}, but this benchmark used "
+        f"{protocol.name}. Choose from: {listing(valid)}."
+    )
 
 
 def title_of(name: str, protocol: Protocol) -> str:

@@ -14,7 +14,18 @@ from fairops.metrics.definitions import (
     split_key,
     utility_of,
 )
-from fairops.metrics.folds import by_key, mostly_collapsed, overall_value, pooled, summarize
+from fairops.metrics.folds import (
+    GAP,
+    RATIO,
+    by_key,
+    is_pooled,
+    mostly_collapsed,
+    on_new_rows,
+    overall_value,
+    pooled,
+    pooled_keys,
+    summarize,
+)
 from fairops.metrics.groups import Comparison, Groups
 from fairops.metrics.predictions import Predictions, evaluate
 from fairops.metrics.roc import Placements, auc

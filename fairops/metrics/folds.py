@@ -1,14 +1,45 @@
 """Metrics over several folds."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
-from fairops.metrics.counts import defined_mean
+from fairops.metrics.counts import defined_mean, divide
 from fairops.metrics.decisions import Confusion
-from fairops.metrics.definitions import metric_named
-from fairops.metrics.predictions import Predictions
+from fairops.metrics.definitions import METRICS, metric_keys, split_key
+
+GAP, RATIO = "selection_gap", "lowest_ratio"
+"""Properties of a `Confusion` that are summed up and tested like pooled metrics."""
+
+OWN_SHARE = {"5x2": 0.5, "5-fold": 0.4, "resampled": 0.0, "one test set": 0.0, "periods": 0.0}
+"""By design: how far `on_new_rows` moves from the pooled rates toward each fold's own.
+
+A model that evens out the groups errs on new rows by the noise of its training rows. Among k folds
+of one table those errors cancel when pooled, and each fold shows k / √(k − 1) times the refit's.
+Under the other designs they do not cancel. benchmarks/new_rows.py measures this.
+"""
+
+
+class Tested(Protocol):
+    """A test fold, with or without its rows."""
+
+    @property
+    def confusion(self) -> Confusion: ...
+
+    def value(self, key: str) -> np.ndarray: ...
+
+
+def is_pooled(key: str) -> bool:
+    """Whether folds give this figure by `on_new_rows`, instead of as their mean."""
+    base = split_key(key)[0]
+    return key in (GAP, RATIO) or (base in METRICS and METRICS[base].pooled)
+
+
+def pooled_keys(columns: Iterable[str]) -> list[str]:
+    return list(filter(is_pooled, metric_keys(columns)))
 
 
 def mostly_collapsed(folds_collapsed: Sequence[float] | np.ndarray) -> bool:
@@ -23,23 +54,73 @@ def by_key(folds: Sequence[Mapping[str, float]]) -> dict[str, list[float]]:
 
 
 def summarize(folds: Sequence[Mapping[str, float]]) -> dict[str, float]:
-    """Each metric's mean, and its sample deviation as `<key>_std`, over the folds that have it."""
+    """Each metric's mean, and its sample deviation as `<key>_std`, over the folds that have it.
+
+    A pooled metric gets no deviation, as its mean here is not the figure that is reported.
+    """
     summary = {}
     for key, all_values in by_key(folds).items():
         if key != "collapsed":
             values = np.array([value for value in all_values if np.isfinite(value)])
             summary[key] = float(values.mean()) if len(values) else np.nan
+        if key != "collapsed" and not is_pooled(key):
             summary[f"{key}_std"] = float(values.std(ddof=1)) if len(values) > 1 else np.nan
     return summary
 
 
-def pooled(folds: Sequence[Predictions]) -> Confusion:
+def _confusion(fold: Tested | Confusion) -> Confusion:
+    return fold if isinstance(fold, Confusion) else fold.confusion
+
+
+def pooled(folds: Sequence[Tested | Confusion]) -> Confusion:
     """The folds' counts added up."""
-    return replace(folds[0].confusion, counts=np.sum([fold.counts for fold in folds], 0))
+    each = list(map(_confusion, folds))
+    return replace(each[0], counts=sum((fold.counts for fold in each[1:]), each[0].counts))
 
 
-def overall_value(folds: Sequence[Predictions], key: str) -> np.ndarray:
-    """A metric's mean over the folds that have it, or for a pooled one its value on them all."""
-    if metric_named(key).pooled:
-        return pooled(folds).value(key)
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Between(Confusion):
+    fold: Confusion
+    whole: Confusion
+    share: float
+
+    @cached_property
+    def by_column(self) -> dict[str, Confusion]:
+        # Adding up the intersections would weigh them as the whole does, and not as the fold.
+        wholes = self.whole.by_column
+        return {
+            name: between(own, wholes[name], self.share)
+            for name, own in self.fold.by_column.items()
+        }
+
+
+def between(fold: Confusion, whole: Confusion, share: float) -> Confusion:
+    """Counts in which each group's rates lie `share` of the way from the whole's to the fold's."""
+    sizes = [part.counts.sum((-2, -1), keepdims=True) for part in (whole, fold)]
+    own = np.where(sizes[1] > 0, fold.counts * divide(*sizes), whole.counts)
+    counts = whole.counts + share * (own - whole.counts)
+    return _Between(counts, whole.groups, whole.policy, fold=fold, whole=whole, share=share)
+
+
+def figure(counts: Confusion, key: str) -> np.ndarray:
+    """A metric of decisions, or `selection_gap` or `lowest_ratio`."""
+    return getattr(counts, key) if key in (GAP, RATIO) else counts.value(key)
+
+
+def on_new_rows(folds: Sequence[Tested | Confusion], key: str, design: str) -> np.ndarray:
+    """The gap or ratio that the model, refitted on all the rows, is expected to show on new ones.
+
+    `design` says how the folds' test sets relate, as a key of `OWN_SHARE`.
+    """
+    whole, share = pooled(folds), OWN_SHARE[design]
+    if not share:
+        return figure(whole, key)
+    each = [figure(between(_confusion(fold), whole, share), key) for fold in folds]
+    return defined_mean(np.stack(each, -1))
+
+
+def overall_value(folds: Sequence[Tested | Confusion], key: str, design: str) -> np.ndarray:
+    """A metric's mean over the folds that have it, or for a pooled one its value `on_new_rows`."""
+    if is_pooled(key):
+        return on_new_rows(folds, key, design)
     return defined_mean(np.stack([fold.value(key) for fold in folds], -1))

@@ -23,6 +23,7 @@ from fairops.running.plan import Plan
 from fairops.running.scoring import QUANTILE_LEVELS, FoldResult
 from fairops.running.suites import Entry
 from fairops.stats.chance import pooled_summary
+from fairops.stats.counted import counts_from_json, counts_to_json
 from fairops.tracking import models, schema
 from fairops.tracking.artifacts import Artifact
 from fairops.tracking.benchmarks import Child
@@ -217,6 +218,8 @@ def model_record(plan: Plan, entry: Entry, outcomes: Sequence[FoldResult | Failu
     stored = ModelArtifact(
         model, entry.name, "fold 0", of_model, (schema.FIRST_FOLD,), method.spec()
     )
+    counts = counts_to_json([fold.tested for fold in folds], [fold.metrics for fold in folds])
+    counted = counts_from_json(counts, plan.everything.policy, plan.dataset.comparison)
     return Child(
         "model",
         entry.name,
@@ -225,8 +228,8 @@ def model_record(plan: Plan, entry: Entry, outcomes: Sequence[FoldResult | Failu
         tags,
         [fold.metrics for fold in folds],
         _mean_curves(folds),
-        _artifacts(plan, folds) | {models.FOLDER: stored},
-        pooled=pooled_summary([fold.tested for fold in folds]),
+        _artifacts(plan, folds) | {schema.FOLD_COUNTS: counts, models.FOLDER: stored},
+        pooled=pooled_summary(counted, protocol_named(plan.protocol).design),
         columns=protected,
         description=of_run,
         seconds=sum(fold.seconds for fold in folds),

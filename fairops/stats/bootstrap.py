@@ -4,12 +4,20 @@ import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from operator import methodcaller
 from typing import Self
 
 import numpy as np
 
-from fairops.metrics import Confusion, Predictions, defined_mean, divide, metric_named, roc
+from fairops.metrics import (
+    Confusion,
+    Predictions,
+    defined_mean,
+    divide,
+    is_pooled,
+    on_new_rows,
+    pooled,
+    roc,
+)
 from fairops.stats.estimates import Estimate, sample_variance
 
 _MOST_WEIGHTS = 25_000_000  # rows × draws held at once: 100 MB
@@ -103,31 +111,31 @@ def bootstrap(
     seed: int = 0,
     weigh: Callable[[int, int, int], np.ndarray] = resample,
     of_pooled: Mapping[str, Callable[[Confusion], np.ndarray]] | None = None,
+    design: str = "one test set",
 ) -> dict[str, np.ndarray]:
-    """Each metric over all the folds, and each function of their pooled counts: [model, draw].
+    """Each key's `overall_value`, and each function of the pooled counts: [model, draw].
 
     An id is drawn with all its rows, in every fold. Folds without ids share their rows.
     """
     ids = [np.arange(len(fold.labels)) if fold.ids is None else fold.ids for fold in folds]
     distinct = np.unique(np.concatenate(ids))
-    batches = math.ceil(max(len(distinct), *map(len, ids)) * draws / _MOST_WEIGHTS)
-    averaged = [key for key in keys if not metric_named(key).pooled]
-    of_total: dict[str, Callable[[Confusion], np.ndarray]]
-    of_total = {key: methodcaller("value", key) for key in keys if key not in averaged}
-    of_total |= of_pooled or {}
+    cells = len(folds) * folds[0].counts.size
+    batches = math.ceil(max(len(distinct), *map(len, ids), cells) * draws / _MOST_WEIGHTS)
+    averaged = [key for key in keys if not is_pooled(key)]
     drawn = []
     for batch in range(batches):
         weights = weigh(len(distinct), math.ceil(draws / batches), seed * batches + batch)
-        by_fold, counts = [], np.zeros(())
+        by_fold, counts = [], []
         for fold, own in zip(folds, ids, strict=True):
             shared = np.array_equal(own, distinct)
             one = Resampled.of(fold, weights if shared else weights[distinct.searchsorted(own)])
             by_fold.append({key: one.value(key) for key in averaged})
-            counts = counts + one.counts
-        total = replace(folds[0].confusion, counts=counts)
+            counts.append(replace(fold.confusion, counts=one.counts))
+        total = pooled(counts)
         drawn.append(
             {key: defined_mean(np.stack([fold[key] for fold in by_fold], -1)) for key in averaged}
-            | {key: measure(total) for key, measure in of_total.items()}
+            | {key: on_new_rows(counts, key, design) for key in filter(is_pooled, keys)}
+            | {key: measure(total) for key, measure in (of_pooled or {}).items()}
         )
     return {key: np.concatenate([batch[key] for batch in drawn], -1) for key in drawn[0]}
 

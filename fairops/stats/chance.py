@@ -1,25 +1,33 @@
 """The fairness values that a model with no real gap would score, given the groups' sizes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from fairops.metrics import (
+    GAP,
     METRICS,
+    RATIO,
     Confusion,
     Predictions,
     by_key,
     defined_mean,
     divide,
-    metric_keys,
     metric_named,
+    on_new_rows,
+    pooled,
+    pooled_keys,
 )
+from fairops.metrics.folds import OWN_SHARE, between, figure
+from fairops.stats.counted import Counted, effective_over_folds
 from fairops.stats.effective import Slices, effective_rate
+
+Folds = Sequence[Predictions] | Sequence[Counted]
 
 
 def chance_levels(
-    given: Predictions | Confusion, *, draws: int = 2000, seed: int = 0
+    given: Predictions | Counted | Confusion, *, draws: int = 2000, seed: int = 0
 ) -> dict[str, float]:
     """One model's mean fairness values when the groups are dealt out to the rows at random.
 
@@ -27,10 +35,10 @@ def chance_levels(
     undefined.
     """
     random, confusion = np.random.default_rng(seed), _confusion(given)
+    slices = given.slices if isinstance(given, Counted) else Slices.of(given)
     totals = confusion.counts.sum((1, 2)), *confusion.counts.sum(2).T[::-1]
     overall, positives, negatives = (
-        _permuted(part, total, draws, random)
-        for part, total in zip(Slices.of(given), totals, strict=True)
+        _permuted(part, total, draws, random) for part, total in zip(slices, totals, strict=True)
     )
     permuted = {
         "independence": replace(confusion, counts=overall[:, :, None]),
@@ -43,7 +51,7 @@ def chance_levels(
     }
 
 
-def mean_chance_levels(folds: Sequence[Predictions], draws: int) -> dict[str, float]:
+def mean_chance_levels(folds: Folds, draws: int) -> dict[str, float]:
     """Of the metrics that are averaged over the folds, with `draws` for each."""
     levels = [chance_levels(fold, draws=draws, seed=seed) for seed, fold in enumerate(folds)]
     return {
@@ -53,26 +61,36 @@ def mean_chance_levels(folds: Sequence[Predictions], draws: int) -> dict[str, fl
     }
 
 
-def pooled_keys(columns: Iterable[str]) -> list[str]:
-    return [key for key in metric_keys(columns) if metric_named(key).pooled]
-
-
-def pooled_summary(folds: Sequence[Predictions], draws: int = 2000) -> dict[str, float]:
-    """One model's pooled metrics, and their chance levels as `<key>_chance`.
-
-    A row that several folds test must have one id in all, or it would count as several.
-    """
-    rows, summary = Predictions.joined(folds), {}
-    effective = effective_rate(rows, rows.decisions, rows.labels >= 0)
-    counts = _permuted(effective, rows.counts.sum((1, 2)), draws, np.random.default_rng(0))
-    permuted = replace(rows.confusion, counts=counts[:, :, None])
-    for key in pooled_keys(rows.groups.columns):
-        summary[key] = float(rows.value(key))
-        summary[f"{key}_chance"] = float(defined_mean(permuted.value(key)))
+def pooled_summary(folds: Folds, design: str = "5x2", draws: int = 2000) -> dict[str, float]:
+    """One model's figures `on_new_rows`, and their chance levels as `<key>_chance`."""
+    by_chance, summary = _dealt_at_random(folds, OWN_SHARE[design], draws), {}
+    for key in (*pooled_keys(folds[0].groups.columns), GAP, RATIO):
+        summary[key] = float(on_new_rows(folds, key, design))
+        summary[f"{key}_chance"] = float(defined_mean(figure(by_chance, key)))
     return summary
 
 
-def _confusion(given: Predictions | Confusion) -> Confusion:
+def _dealt_at_random(folds: Folds, share: float, draws: int) -> Confusion:
+    """In each draw, what the estimate reads of one fold if decisions ignore the groups."""
+    first, whole, random = folds[0], pooled(folds), np.random.default_rng(0)
+    if isinstance(first, Counted):
+        of_all, of_one = first.over_folds, first.slices[0]
+    else:
+        of_all = effective_over_folds([fold for fold in folds if isinstance(fold, Predictions)])
+        of_one = effective_rate(first, first.decisions, first.labels >= 0)
+    totals = whole.counts.sum((1, 2))
+    together = _permuted(of_all, totals, draws, random)
+    dealt = replace(whole, counts=together[:, :, None])
+    if not share:
+        return dealt
+    # A fold varies around the whole by the part of its variance that the whole does not have.
+    alone = _permuted(of_one, totals, draws, random)
+    rest = np.sqrt(np.nan_to_num(1 - divide(of_one.sum(1), of_all.sum(1))).clip(0))
+    own = together + rest[:, None] * (alone - alone.mean(0))
+    return between(replace(whole, counts=own.clip(0, totals[:, None])[:, :, None]), dealt, share)
+
+
+def _confusion(given: Predictions | Counted | Confusion) -> Confusion:
     return given if isinstance(given, Confusion) else given.confusion
 
 
@@ -83,5 +101,7 @@ def _permuted(
     sizes = np.maximum(counts.sum(1).round(), counts.any(1)).astype(np.int64)
     rate = np.nan_to_num(divide(counts[:, 1].sum(), counts.sum()))
     # Permuting keeps the sizes and the number selected: that is a hypergeometric draw.
-    selected = random.multivariate_hypergeometric(sizes, round(rate * sizes.sum()), size=draws)
+    selected, filled = np.zeros((draws, len(sizes)), np.int64), sizes > 0
+    wanted = round(rate * sizes.sum())
+    selected[:, filled] = random.multivariate_hypergeometric(sizes[filled], wanted, size=draws)
     return np.stack([sizes - selected, selected], -1) * (totals / np.maximum(sizes, 1))[:, None]

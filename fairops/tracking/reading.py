@@ -1,5 +1,6 @@
 """Finished benchmarks as plain tables. Histories and artifacts load when they are asked for."""
 
+import json
 import shlex
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,13 +11,28 @@ import numpy as np
 import pandas as pd
 from mlflow.entities import Run
 
+from fairops.config import shipped
+from fairops.data.protocols import protocol_named
 from fairops.errors import InputError, unknown
-from fairops.metrics import Comparison, Groups, Predictions, metric_keys, summarize
+from fairops.metrics import (
+    GAP,
+    SUBGROUP_AUCS,
+    Comparison,
+    Confusion,
+    Groups,
+    Predictions,
+    by_key,
+    is_pooled,
+    metric_keys,
+    metric_named,
+    summarize,
+)
 from fairops.model.policy import Policy
 from fairops.passwords import without_password
 from fairops.stats.chance import pooled_summary
+from fairops.stats.counted import Counted, counts_from_json, counts_to_json
 from fairops.tracking import schema
-from fairops.tracking.artifacts import is_elsewhere, read_artifact
+from fairops.tracking.artifacts import has_rows, is_elsewhere, read_artifact
 from fairops.tracking.store import Store, as_params
 
 
@@ -29,12 +45,22 @@ class LeftOut(NamedTuple):
 
 
 def policy_of(config: dict[str, Any]) -> Policy:
-    """From a benchmark's configuration. An older one has none, and cut at 0.5."""
-    return Policy.from_json(config.get("policy", {}))
+    """From a benchmark's configuration. An older one has no direction; the oldest cut at 0.5."""
+    stored, source = config.get("policy", {}), config.get("source", {})
+    # Of the bundled datasets, compas alone had a positive class that is bad for a person.
+    is_known = source.get("dataset") in {*shipped("datasets")} - {"compas"}
+    is_known = is_known and not source.keys() & {"label", "positive", "negative"}
+    was_stated = is_known or "favorable" in source or stored.get("favorable") == 0
+    return Policy.from_json({"direction": "stated" if was_stated else "assumed", **stored})
 
 
 def comparison_of(config: dict[str, Any]) -> Comparison:
     return Comparison(**config.get("comparison", {}))
+
+
+def _compares_rates(key: str) -> bool:
+    metric = metric_named(key)
+    return metric.compares_groups and metric.key not in SUBGROUP_AUCS
 
 
 @dataclass(frozen=True)
@@ -63,17 +89,67 @@ class StoredModel(_Stored):
         return self.tags.get(tag) == "true"
 
     @cached_property
+    def has_rows(self) -> bool:
+        """Whether each person's predictions can be read on this machine."""
+        return has_rows(self.store, self.run)
+
+    @cached_property
     def metrics(self) -> dict[str, float]:
-        """Each metric over the folds, with `<key>_std`. Any that is newer than the run is measured
-        on its stored predictions."""
-        columns, later = self.config["groups"], {}
-        logged = schema.named_metrics(self.run.data.metrics, columns)
-        missing = [key for key in metric_keys(columns) if key not in logged]
-        if missing and not is_elsewhere(self.store, self.run):
-            folds = self.tested()
-            later = summarize([fold.measure(*missing) for fold in folds]) | pooled_summary(folds)
+        """Each metric's mean over the folds, with `<key>_std`; and with `<key>_chance` instead, the
+        estimates for new rows of the impact ratios, `selection_gap` and `lowest_ratio`."""
+        later = self._measured_again[1]
+        logged = {
+            key: value
+            for key, value in self._logged.items()
+            if not (key.endswith("_std") and is_pooled(key.removesuffix("_std")))
+        }
         # Always the same NaN, so that equal results compare equal.
-        return {k: np.nan if pd.isna(v) else v for k, v in sorted((later | logged).items())}
+        return {k: np.nan if pd.isna(v) else v for k, v in sorted((logged | later).items())}
+
+    @cached_property
+    def _logged(self) -> dict[str, float]:
+        return schema.named_metrics(self.run.data.metrics, self.config["groups"])
+
+    @property
+    def _is_outdated(self) -> bool:
+        """Whether it compared groups as an earlier release did, or with or without a favorable
+        class where its benchmark now does the opposite."""
+        logged = self._logged
+        if GAP not in logged:
+            return True
+        has_ratio = np.isfinite(logged["dem_disp"]) and logged["selection_rate"] > 0
+        has_ratio = has_ratio and policy_of(self.config).has_direction
+        return bool(np.isfinite(logged["selection_ratio"]) != has_ratio)
+
+    @cached_property
+    def _measured_again(self) -> tuple[list[dict[str, float]], dict[str, float]]:
+        """In each fold and over them all: the metrics that the run lacks or has outdated."""
+        keys = metric_keys(self.config["groups"])
+        changed = filter(_compares_rates, keys) if self._is_outdated else ()
+        keys = [*changed, *(key for key in keys if key not in self._logged)]
+        if not keys or is_elsewhere(self.store, self.run):
+            return [], {}
+        folds = self.tested() if self.has_rows else self.counted()
+        measured = [{key: float(fold.value(key)) for key in dict.fromkeys(keys)} for fold in folds]
+        design = protocol_named(self.config["protocol"]).design
+        return measured, summarize(measured) | pooled_summary(folds, design)
+
+    def counts(self) -> list[Confusion]:
+        """Each fold's decisions by group. They can be read on any machine."""
+        return [fold.confusion for fold in (self.counted() if self._has_counts else self.tested())]
+
+    def counted(self) -> list[Counted]:
+        """Each fold without its rows."""
+        if self._has_counts:
+            data = read_artifact(self.store, self.run, schema.FOLD_COUNTS)
+        else:
+            folds = self.tested()
+            data = counts_to_json(folds, [fold.measure() for fold in folds])
+        return counts_from_json(data, policy_of(self.config), comparison_of(self.config))
+
+    @property
+    def _has_counts(self) -> bool:
+        return schema.FOLD_COUNTS in json.loads(self.tags.get(schema.FILES, "{}"))
 
     def tested(self) -> list[Predictions]:
         """What it decided in each fold."""
@@ -97,7 +173,8 @@ class StoredModel(_Stored):
 
     def folds(self) -> pd.DataFrame:
         """One row a fold and one column a metric."""
-        return self._histories(schema.FOLD)
+        logged, later = self._histories(schema.FOLD), by_key(self._measured_again[0])
+        return logged.assign(**{key: pd.Series(later[key]) for key in logged if key in later})
 
     def curves(self) -> pd.DataFrame:
         """One row a training step and one column a loss; empty unless the model is a network."""

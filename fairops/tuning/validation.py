@@ -9,6 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fairops.data.problem import Problem
+from fairops.data.splits import forward_inner
 from fairops.methods.base import Failure, Fit, Method, Outcome
 from fairops.methods.fitting import fit_all, predictions_of, validated_rows
 from fairops.metrics import metric_named, mostly_collapsed, overall_value
@@ -37,12 +38,13 @@ def _best_length(
     }
     models[method] = [fit.model for fit in fits]
     outputs, ranks = {}, {}
+    design = "periods" if unseen[0].inner_split is forward_inner else "5-fold"
     for settings, fold_models in models.items():
         pairs = zip(fold_models, unseen, strict=True)
         outputs[settings] = [predictions_of(model, rows, minority) for model, rows in pairs]
         if any(fold.has_diverged for fold in outputs[settings]):
             return Failure("Training diverged: some scores are not finite.")
-        value = float(overall_value(outputs[settings], metric))
+        value = float(overall_value(outputs[settings], metric, design))
         if np.isfinite(value):
             collapsed = [float(fold.confusion.collapsed) for fold in outputs[settings]]
             ranks[settings] = not mostly_collapsed(collapsed), value
@@ -54,7 +56,7 @@ def _best_length(
         getattr(s, "steps", None) or getattr(s, "epochs", None): v for s, (_, v) in ranks.items()
     }
     along = {length: value for length, value in lengths.items() if length}
-    return Validated(best, folds, along, pooled_summary(outputs[best]))
+    return Validated(best, folds, along, pooled_summary(outputs[best], design))
 
 
 @dataclass(frozen=True)

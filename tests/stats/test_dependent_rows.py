@@ -33,7 +33,8 @@ def test_on_fair_data_the_pooled_ratio_is_nearer_one_and_its_chance_level_is_its
             )
             folds.append(rows.take(split.test))
         found.append(
-            pooled_summary(folds, 300) | {"by fold": overall_value(folds, "selection_ratio")}
+            pooled_summary(folds, "5x2", 300)
+            | {"by fold": overall_value(folds, "selection_ratio", "5x2")}
         )
     found = pd.DataFrame(found).astype(float)
     error = found["impact_ratio"].sem()

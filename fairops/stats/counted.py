@@ -1,0 +1,137 @@
+"""Test folds without their rows: counts by group, from which the same figures follow."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairops.metrics import (
+    Comparison,
+    Confusion,
+    Groups,
+    Predictions,
+    metric_keys,
+    metric_named,
+)
+from fairops.model.policy import Policy
+from fairops.stats.effective import Slices, effective_rate
+
+
+@dataclass(frozen=True, eq=False)
+class Counted:
+    """One fold of one model, or after `side_by_side` of several, along a first axis."""
+
+    confusion: Confusion
+    slices: np.ndarray
+    """Its `Slices`, which say how many independent rows it is worth."""
+    over_folds: np.ndarray
+    """The `effective_over_folds` of all the folds that it is one of."""
+    rates: dict[str, np.ndarray]
+    """By subgroup."""
+    of_scores: dict[str, np.ndarray]
+    """The metrics that counts cannot give."""
+
+    @property
+    def counts(self) -> np.ndarray:
+        return self.confusion.counts
+
+    @property
+    def groups(self) -> Groups:
+        return self.confusion.groups
+
+    @property
+    def policy(self) -> Policy:
+        return self.confusion.policy
+
+    def subgroup_rates(self) -> dict[str, np.ndarray]:
+        return self.rates
+
+    def value(self, key: str) -> np.ndarray:
+        metric = metric_named(key)
+        if not metric.needs_scores:
+            return self.confusion.value(key)
+        if key in self.of_scores and (self.policy.has_direction or not metric.needs_direction):
+            return self.of_scores[key]
+        return np.full(self.counts.shape[:-3], np.nan)
+
+    def of_model(self, position: int) -> "Counted":
+        return _combined([self], lambda arrays: arrays[0][position])
+
+    @staticmethod
+    def side_by_side(models: Sequence["Counted"]) -> "Counted":
+        return _combined(models, np.stack)
+
+
+def _combined(parts: Sequence[Counted], combine: Callable[[list], np.ndarray]) -> Counted:
+    shared = [key for key in parts[0].of_scores if all(key in part.of_scores for part in parts)]
+    return Counted(
+        replace(parts[0].confusion, counts=combine([part.counts for part in parts])),
+        combine([part.slices for part in parts]),
+        combine([part.over_folds for part in parts]),
+        {key: combine([part.rates[key] for part in parts]) for key in parts[0].rates},
+        {key: combine([part.of_scores[key] for part in parts]) for key in shared},
+    )
+
+
+def effective_over_folds(folds: Sequence[Predictions]) -> np.ndarray:
+    """The independent rows that one model's folds are worth together, as [group, decision].
+
+    A row that several folds test must have one id in all, or it would count as several.
+    """
+    rows = Predictions.joined(folds)
+    return effective_rate(rows, rows.decisions, rows.labels >= 0)
+
+
+def counts_to_json(
+    folds: Sequence[Predictions], measured: Sequence[Mapping[str, float]]
+) -> dict[str, Any]:
+    """One model's folds, given each one's metrics. Groups that no fold tests are left out."""
+    everyone = folds[0].groups
+    tested = everyone.sizes > 0
+    groups = _groups(everyone.keys[tested], everyone.sizes[tested], everyone.comparison)
+    places = {tuple(key.items()): place for place, (key, _) in enumerate(everyone.subgroups)}
+    subgroups = [places[tuple(key.items())] for key, _ in groups.subgroups]
+    of_scores = [key for key in metric_keys(groups.columns) if metric_named(key).needs_scores]
+    return {
+        "columns": groups.columns,
+        "groups": groups.keys.to_numpy().tolist(),
+        "sizes": groups.sizes.tolist(),
+        "effective": _listed(effective_over_folds(folds)[tested]),
+        "folds": [
+            {
+                "counts": _listed(fold.counts[tested]),
+                "effective": _listed(np.stack(Slices.of(fold))[:, tested]),
+                "subgroups": {k: _listed(v[subgroups]) for k, v in fold.subgroup_rates().items()},
+                "metrics": {key: _listed(np.array(metrics[key])) for key in of_scores},
+            }
+            for fold, metrics in zip(folds, measured, strict=True)
+        ],
+    }
+
+
+def counts_from_json(
+    data: Mapping[str, Any], policy: Policy, comparison: Comparison
+) -> list[Counted]:
+    keys = pd.DataFrame(data["groups"], columns=data["columns"])
+    groups = _groups(keys, np.array(data["sizes"]), comparison)
+    return [
+        Counted(
+            Confusion(np.array(fold["counts"]), groups, policy),
+            np.array(fold["effective"], float),
+            np.array(data["effective"], float),
+            {key: np.array(values, float) for key, values in fold["subgroups"].items()},
+            {key: np.array(value, float) for key, value in fold["metrics"].items()},
+        )
+        for fold in data["folds"]
+    ]
+
+
+def _groups(keys: pd.DataFrame, sizes: np.ndarray, comparison: Comparison) -> Groups:
+    return Groups(np.empty(0, np.int32), keys.reset_index(drop=True), comparison, sizes)
+
+
+def _listed(values: np.ndarray) -> Any:
+    """JSON has no NaN."""
+    return np.where(np.isnan(values), np.array(None), values).tolist()
