@@ -20,7 +20,7 @@ from tests.support import free_port, tracking_server
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ["MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR"] = "false"
-for name in ("MLFLOW_TRACKING_URI", "MLFLOW_RUN_ID", "MLFLOW_EXPERIMENT_ID"):
+for name in ("MLFLOW_TRACKING_URI", "MLFLOW_RUN_ID", "MLFLOW_EXPERIMENT_ID", "FAIROPS_SHARE_ROWS"):
     os.environ.pop(name, None)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -54,6 +54,7 @@ def _keep_compiled_code_for_this_run_alone(tmp_path_factory):
     folder = tmp_path_factory.getbasetemp()
     shared = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
     os.environ["FAIROPS_CACHE"] = str(shared / "cache")
+    os.environ["FAIROPS_ROWS"] = str(shared / "rows")
 
 
 @pytest.fixture(autouse=True)

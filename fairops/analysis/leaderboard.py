@@ -1,26 +1,31 @@
-"""Tables of means over the folds: by model, and by model and subgroup."""
+"""Tables of figures over the folds: by model, and by model and subgroup."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from fairops.analysis.results import Results
+from fairops.analysis.choice import contenders, ranking
+from fairops.analysis.results import Fold, Results
 from fairops.errors import listing
 from fairops.metrics import (
+    GAP,
     METRICS,
+    RATIO,
     defined_mean,
+    divide,
     metric_keys,
     metric_named,
     pooled,
-    summarize,
-    utility_of,
+    pooled_keys,
 )
+from fairops.metrics.counts import fpr, selection_rates, tpr
 from fairops.model.policy import Policy
-from fairops.stats.chance import mean_chance_levels, pooled_keys, pooled_summary
+from fairops.stats.counted import Counted
+from fairops.tracking import schema
+from fairops.tracking.reading import StoredModel
 
 FLAGS = ("collapsed", "reads_groups", "optimistic", "off_share")
-_CHANCE_DRAWS = 5000  # shared among the folds
 
 
 def fold_table(results: Results) -> pd.DataFrame:
@@ -45,29 +50,25 @@ def leaderboard(
 ) -> pd.DataFrame:
     """Each metric's `<key>` and `<key>_std`, a row for each model, and pooled chance levels."""
     keys = [name for key in shown_keys(columns) for name in (key, f"{key}_std")]
-    keys += [f"{key}_chance" for key in pooled_keys(columns)]
+    keys += [GAP, RATIO, *(f"{key}_chance" for key in pooled_keys(columns))]
     return pd.DataFrame(list(summaries), models, keys, dtype=float)
 
 
-def contenders(models: pd.DataFrame) -> pd.Series:
-    """Which models may be called best: none that collapsed, or that selects another share than
-    was asked for while others keep to it."""
-    standing = ~models["collapsed"]
-    on_share = standing & ~models["off_share"]
-    return on_share if on_share.any() else standing
+def stored_leaderboard(models: Sequence[StoredModel], columns: Sequence[str]) -> pd.DataFrame:
+    """Of a benchmark's finished models, with their methods and flags."""
+    index = pd.Index([model.name for model in models], name="model")
+    flags = [[model.flag(f"fairops.{flag}") for flag in FLAGS] for model in models]
+    board = leaderboard((model.metrics for model in models), index, columns)
+    board = board.join(pd.DataFrame(flags, index, list(FLAGS), dtype=bool))
+    return board.assign(method=[model.tags[schema.METHOD] for model in models])
 
 
 def ranked(board: pd.DataFrame, policy: Policy) -> pd.Index:
-    """The models by their utility, where a policy says what that is; else as they are."""
-    if not policy.needs_fit:
+    """A leaderboard's order. At the papers' cut it is the suite's, as in their tables."""
+    if policy.cuts_at_half:
         return board.index
-    merits = {
-        "contends": contenders(board),
-        "stands": ~board["collapsed"],
-        "utility": METRICS[utility_of(policy)].merit(board[utility_of(policy)]),
-        "at its cut": board["balanced_accuracy"],
-    }
-    return pd.DataFrame(merits).sort_values(list(merits), ascending=False, kind="stable").index
+    others = board.sort_values("collapsed", kind="stable").index
+    return pd.Index(list(dict.fromkeys([*ranking(board, policy), *others])), name=board.index.name)
 
 
 def best_value(board: pd.DataFrame, key: str) -> float:
@@ -83,10 +84,13 @@ def share_warnings(board: pd.DataFrame, policy: Policy) -> list[str]:
     standing = board[~board["collapsed"]]
     rates = standing["selection_rate"]
     if policy.cost and rates.max() - rates.min() > min(rates.max(), 1 - rates.min()) / 3:
+        verb, options = "select", "--select"
+        if not policy.has_direction:
+            verb, options = "decide positive for", "--select with --favorable"
         return [
-            f"These models select different shares, from {rates.min():.1%} ({rates.idxmin()}) to "
+            f"These models {verb} different shares, from {rates.min():.1%} ({rates.idxmin()}) to "
             f"{rates.max():.1%} ({rates.idxmax()}), which itself moves their gaps. To compare "
-            "their fairness at one share, use --select."
+            f"their fairness at one share, use {options}."
         ]
     drifted = ~standing["off_share"] & standing["selection_rate"].map(policy.misses).astype(bool)
     causes = {
@@ -108,17 +112,11 @@ def share_warnings(board: pd.DataFrame, policy: Policy) -> list[str]:
 
 def leaderboard_with_chance(results: Results) -> pd.DataFrame:
     """The leaderboard with each model's method and run, and each gap's `<key>_chance`."""
-    by_model = fold_table(results).groupby("model", sort=False)[list(results.values)]
-    tested = [[fold.of_model(m) for fold in results.folds] for m in range(len(results.models))]
-    summaries = (
-        summarize(values.to_dict("records")) | pooled_summary(folds)
-        for (_, values), folds in zip(by_model, tested, strict=True)
-    )
     described = results.models[["method", *FLAGS]]
-    means = leaderboard(summaries, described.index, results.folds[0].groups.columns)
-    levels = [mean_chance_levels(folds, _CHANCE_DRAWS // len(folds)) for folds in tested]
-    chance = pd.DataFrame(levels, means.index).add_suffix("_chance")
-    return pd.concat([described, means, chance, results.models["run_id"]], axis=1)
+    board = leaderboard(results.summaries, described.index, results.folds[0].groups.columns)
+    summaries = pd.DataFrame(results.summaries, described.index)
+    levels = [f"{key}_chance" for key, one in METRICS.items() if one.criterion and not one.pooled]
+    return pd.concat([described, board, summaries[levels], results.models["run_id"]], axis=1)
 
 
 def impact_table(results: Results) -> pd.DataFrame:
@@ -140,10 +138,23 @@ def impact_table(results: Results) -> pd.DataFrame:
     return pd.concat(tables).reset_index()
 
 
+def subgroup_figures(folds: Sequence[Fold] | Sequence[Counted]) -> dict[str, np.ndarray]:
+    """Rates of all the folds' counts together, and mean sizes and AUCs; each [..., subgroup]."""
+    by_fold, whole = [fold.subgroup_rates() for fold in folds], pooled(folds)
+    means = {key: defined_mean(np.stack([f[key] for f in by_fold], -1)) for key in by_fold[0]}
+    parts = [whole.counts[..., mask, :, :].sum(-3) for _, mask in whole.groups.subgroups]
+    counts = np.stack(parts, -3)
+    return means | {
+        "selection_rate": selection_rates(counts, whole.policy.favorable),
+        "tpr": tpr(counts),
+        "fpr": fpr(counts),
+        "fn_fp_ratio": divide(counts[..., 1, 0], counts[..., 0, 1]),
+    }
+
+
 def group_table(results: Results) -> pd.DataFrame:
     """One row for each subgroup and model. `rows` and `positives` are those of a mean test set."""
-    by_fold = [fold.subgroup_rates() for fold in results.folds]
-    means = {key: defined_mean(np.stack([f[key] for f in by_fold], -1)) for key in by_fold[0]}
     names = [results.folds[0].groups.subgroup_names, results.names]
     index = pd.MultiIndex.from_product(names, names=["subgroup", "model"])
-    return pd.DataFrame({key: mean.T.ravel() for key, mean in means.items()}, index).reset_index()
+    figures = {key: own.T.ravel() for key, own in subgroup_figures(results.folds).items()}
+    return pd.DataFrame(figures, index).reset_index()

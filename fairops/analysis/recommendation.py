@@ -2,17 +2,15 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
+from fairops.analysis.choice import CHOSEN_BY, FOUR_FIFTHS, best_model, ranking  # noqa: F401
 from fairops.analysis.contrasts import contrast
-from fairops.analysis.leaderboard import contenders
-from fairops.analysis.results import GAP, RATIO, Results
+from fairops.analysis.results import Results
 from fairops.analysis.significance import ALPHA
-from fairops.metrics import METRICS, pooled
+from fairops.metrics import GAP, METRICS
 from fairops.model.policy import Policy
 
-FOUR_FIFTHS, NEARLY, USEFUL = 0.8, 0.95, 0.5
 ERRORS = "error_rate"
 _CHANGED = (
     GAP,
@@ -40,6 +38,8 @@ class Recommendation:
     beaten: list[str]
     close: list[str]
     """The other contenders, which are not significantly worse than the best; closest first."""
+    fairer: list[str]
+    """The contenders whose widest gap is significantly narrower than the best's, in their order."""
     beats_constant: bool | None
     """Whether it is significantly more useful than one answer for all, if that was measured."""
 
@@ -80,53 +80,29 @@ def _usefulness_metric(policy: Policy) -> str:
 
 def recommend(results: Results) -> Recommendation:
     """By the protocol's default test, so that the advice does not turn on `--test`."""
-    models = results.models
+    models, policy = results.models, results.policy
     baseline = next(iter(models.index[models["baseline"]]), None)
-    ranking = _ranking(results, models)
-    best = next(iter(ranking), None)
-    keys = [key for key in _CHANGED if key != "cost" or results.policy.cost]
+    board = models.assign(**{key: results.mean(key) for key in CHOSEN_BY})
+    best, *rivals = ranking(board, policy) or [None]
+    left_out = {"cost": not policy.cost, "impact_ratio": not policy.has_direction}
+    keys = [key for key in _CHANGED if not left_out.get(key)]
     values = {
         key: 1 - results.mean("accuracy") if key == ERRORS else results.mean(key) for key in keys
     }
     changes = {key: _changes(results, baseline, key) for key in keys if baseline}
     beaten = _beaten(results, best) if best else []
+    fairer = _significant(contrast(results, best, GAP)) if best else []
     return Recommendation(
         best=best,
-        blind=next(iter(_ranking(results, models[~models["reads_groups"]])), None),
+        blind=best_model(board, policy, unaware=True),
         baseline=baseline,
         values=pd.DataFrame(values),
         changes=changes,
-        beaten=[name for name in ranking[1:] if name in beaten],
-        close=[name for name in ranking[1:] if name not in beaten],
+        beaten=[name for name in rivals if name in beaten],
+        close=[name for name in rivals if name not in beaten],
+        fairer=[name for name in rivals if name in fairer],
         beats_constant=_beats_constant(results, best) if best else None,
     )
-
-
-def _ranking(results: Results, among: pd.DataFrame) -> list[str]:
-    """The contenders, the recommended one first."""
-    names = among.index[contenders(results.models)[among.index]]
-    if results.policy.cuts_at_half:
-        scores = {key: results.mean(key)[names] for key in ("fu_dem_disp", "accuracy")}
-    else:
-        # Each step keeps the best of the one before, so the ranking is never empty.
-        gain, ratio = _gain(results)[names], results.mean(RATIO)[names].fillna(0)
-        useful = gain >= min(USEFUL * gain.max(), gain.max())
-        fair = useful & (ratio >= min(FOUR_FIFTHS, NEARLY * ratio[useful].max()))
-        near = fair & (gain >= min(NEARLY * gain[fair].max(), gain[fair].max()))
-        scores = {"near": near, "fair": fair, "useful": useful, "ratio": ratio}
-        # Where no group can be judged, reading the groups has nothing to show for itself.
-        scores |= {"blind": ~among["reads_groups"][names], "gain": gain}
-    return list(
-        pd.DataFrame(scores).sort_values(list(scores), ascending=False, kind="stable").index
-    )
-
-
-def _gain(results: Results) -> pd.Series:
-    """Over deciding with no model. A lottery has a perfect impact ratio, and gains nothing."""
-    if not results.policy.cost:
-        return results.mean("balanced_accuracy") - 0.5
-    by_label = pooled(results.folds).overall[0].sum(-1)
-    return np.min(by_label * results.policy.cost) / by_label.sum() - results.mean("cost")
 
 
 def _changes(results: Results, baseline: str, key: str) -> pd.DataFrame:
@@ -136,7 +112,12 @@ def _changes(results: Results, baseline: str, key: str) -> pd.DataFrame:
 
 
 def _leads(results: Results, model: str, key: str, level: float = ALPHA) -> list[str]:
-    table = contrast(results, model, key, sign=-1 if key == GAP else METRICS[key].merit(1))
+    sign = -1 if key == GAP else METRICS[key].merit(1)
+    return _significant(contrast(results, model, key, sign=sign), level)
+
+
+def _significant(table: pd.DataFrame, level: float = ALPHA) -> list[str]:
+    """The models of a contrast whose difference is significantly above 0."""
     return list(table.index[(table["p_adjusted"] < level) & (table["difference"] > 0)])
 
 

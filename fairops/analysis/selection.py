@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
+from fairops.analysis.choice import ranking
+from fairops.analysis.leaderboard import stored_leaderboard
 from fairops.analysis.requirements import Requirement, parse_requirements
-from fairops.errors import InputError, RunError, listing, number, unknown
+from fairops.errors import InputError, RunError, listing, needs_favorable, number, unknown
 from fairops.metrics import checked_key, metric_named, utility_of
-from fairops.model.policy import Policy
 from fairops.tracking import schema
 from fairops.tracking.reading import StoredBenchmark, StoredModel, policy_of
 
@@ -18,12 +20,10 @@ _SHOWN = 5
 class Criteria:
     model: str | None
     metric: str | None
-    """At most one of the two is given."""
+    """At most one of the two is given. With neither, it is the model that `analyze` recommends."""
     requirements: list[Requirement]
     unaware: bool
     """Whether models that read a protected column to predict are ruled out."""
-    lowest: bool = False
-    """Whether the metric is to be minimised."""
 
     @classmethod
     def of(
@@ -43,17 +43,20 @@ class Criteria:
             if metric_named(key).higher_is_better is bool(minimize):
                 better, flag = ("higher", "--maximize") if minimize else ("lower", "--minimize")
                 raise InputError(f"For {key}, {better} is better. Choose by it with {flag}.")
-        return cls(model or None, key or None, parse_requirements(require), unaware, bool(minimize))
+        return cls(model or None, key or None, parse_requirements(require), unaware)
 
-    def applied_to(self, columns: list[str], policy: Policy) -> "Criteria":
-        """With the metric that suits the policy, if nothing else was asked for."""
+    def applied_to(self, config: dict[str, Any]) -> "Criteria":
+        """For one benchmark. Requirements say what is fair enough, so the most useful then wins."""
+        columns, policy = config["groups"], policy_of(config)
         needs = [need.checked(columns, policy) for need in self.requirements]
-        if self.metric or self.model:
-            metric = self.metric and checked_key(self.metric, columns, policy)
-            return replace(self, requirements=needs, metric=metric)
-        metric = utility_of(policy) if needs or policy.needs_fit else "fu_dem_disp"
-        lowest = not metric_named(metric).higher_is_better
-        return replace(self, requirements=needs, metric=metric, lowest=lowest)
+        metric = self.metric and checked_key(self.metric, columns, policy)
+        for key in filter(None, [metric, *(need.metric for need in needs)]):
+            if metric_named(key).needs_direction and not policy.has_direction:
+                refusal = needs_favorable(key, config["label"], config["classes"])
+                raise InputError(f"{refusal} It is an option of the benchmark: run that again.")
+        if needs and not (metric or self.model):
+            metric = utility_of(policy)
+        return replace(self, requirements=needs, metric=metric)
 
     def unmet(self, metrics: dict[str, float]) -> list[str]:
         """Each broken requirement, with the value that breaks it."""
@@ -86,14 +89,17 @@ class Selection:
             return "chosen by name" + (f"; it meets {needs}" if needs else "")
         if needs:
             return f"the best by {self.criteria.metric} that meets {needs}, among {self.best_of}"
-        return f"the best of {self.best_of} by {self.criteria.metric}"
+        if self.criteria.metric:
+            return f"the best of {self.best_of} by {self.criteria.metric}"
+        blind = " that read no protected column" * self.criteria.unaware
+        return f"the recommended model, of {self.best_of}{blind}"
 
 
 def select(benchmark: StoredBenchmark, criteria: Criteria) -> Selection:
-    """By the means over the folds. A tie goes to the model that the suite lists first."""
-    criteria = criteria.applied_to(benchmark.config["groups"], policy_of(benchmark.config))
-    if criteria.metric is None:
-        chosen = _named(benchmark, str(criteria.model), criteria.unaware)
+    """The model that is named, or else the first in `ranking` that meets the requirements."""
+    criteria = criteria.applied_to(benchmark.config)
+    if criteria.model:
+        chosen = _named(benchmark, criteria.model, criteria.unaware)
         if unmet := criteria.unmet(chosen.metrics):
             raise RunError(f"{chosen.name} does not meet {listing(unmet)}. Nothing was registered.")
         return Selection(chosen, criteria, None)
@@ -128,26 +134,22 @@ def _named(benchmark: StoredBenchmark, name: str, unaware: bool) -> StoredModel:
 
 def _candidates(benchmark: StoredBenchmark, criteria: Criteria) -> list[StoredModel]:
     """The best first."""
-    metric, unaware = str(criteria.metric), criteria.unaware
-    models = [model for model in benchmark.models if not model.flag(schema.COLLAPSED)]
-    if not models:
+    by_name, metric = {model.name: model for model in benchmark.models}, criteria.metric
+    board = stored_leaderboard(benchmark.models, benchmark.config["groups"])
+    if metric:  # A leaderboard leaves out `dem_disp[sex]` where it repeats `dem_disp`.
+        board[metric] = [model.metrics.get(metric, math.nan) for model in benchmark.models]
+    if board["collapsed"].all():
         raise RunError(
             f"Every model of benchmark {benchmark.run_id} is collapsed or failed, so nothing was "
             "registered. Train for longer, or with other models."
         )
-    models = [model for model in models if not (unaware and model.flag(schema.READS_GROUPS))]
-    if not models:
+    if criteria.unaware and (board["collapsed"] | board["reads_groups"]).all():
         raise RunError(
             "Every model that is not collapsed reads a protected column, so nothing was registered."
         )
-    # One that selects another share could look fairer just by approving more.
-    models = [model for model in models if not model.flag(schema.OFF_SHARE)] or models
-    models = [model for model in models if math.isfinite(model.metrics.get(metric, math.nan))]
-    if not models:
+    if not (names := ranking(board, policy_of(benchmark.config), metric, criteria.unaware)):
         raise InputError(f"{metric} is undefined for every model here. Choose by another metric.")
-    if policy_of(benchmark.config).select:  # Models with the same scores differ in their cuts.
-        models.sort(key=lambda model: -model.metrics["balanced_accuracy"])
-    return sorted(models, key=lambda model: model.metrics[metric], reverse=not criteria.lowest)
+    return [by_name[name] for name in names]
 
 
 def _shortfall(model: StoredModel, criteria: Criteria) -> float:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from fairops.analysis.choice import contenders
 from fairops.analysis.contrasts import contrast, deciding_tests
-from fairops.analysis.leaderboard import contenders
 from fairops.analysis.results import Results
 from fairops.analysis.significance import ALPHA, TESTS
 from fairops.metrics import FU_SCORES, METRICS, utility_of
@@ -46,7 +46,8 @@ def judged(policy: Policy) -> tuple[str, ...]:
     """FU-scores rest on accuracy, which is the wrong aim where errors differ in cost."""
     if not policy.needs_fit:
         return JUDGED
-    return utility_of(policy), "impact_ratio", *(("auc_min",) if policy.cost else JUDGED)
+    fairness = "impact_ratio" if policy.has_direction else "dem_disp"
+    return utility_of(policy), fairness, *(("auc_min",) if policy.cost else JUDGED)
 
 
 def judge(

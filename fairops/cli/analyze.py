@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fairops.cli.output import JsonFlag, console, print_json
+from fairops.cli.output import ForceFlag, JsonFlag, console, print_json
 
 if TYPE_CHECKING:
     from fairops.commands.analyze import Analysis
@@ -62,6 +62,7 @@ def analyze(
         str,
         typer.Option(metavar="DIR", help="The folder for the report, its tables and its figures."),
     ] = "fairops-report",
+    force: ForceFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Test which differences between models are real, and write a report."""
@@ -69,7 +70,7 @@ def analyze(
 
     run_ids = list(filter(None, run_ids or []))  # MLproject passes "" for none
     analysis = run_analysis(
-        run_ids, dataset=dataset, test=test, share=share, out=out, tolerance=tolerance
+        run_ids, dataset=dataset, test=test, share=share, out=out, tolerance=tolerance, force=force
     )
     if as_json:
         print_json(_as_json(analysis))

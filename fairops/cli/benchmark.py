@@ -73,21 +73,22 @@ def show_leaderboard(result: "BenchmarkResult") -> None:
     from rich.table import Table
 
     from fairops.data.protocols import protocol_named
-    from fairops.metrics import utility_of
     from fairops.reporting import leaderboard
     from fairops.reporting.descriptions import flags_of
 
     out, models = console(), result.leaderboard
     out.print(f"\n{result.dataset}, suite {result.suite}, protocol {result.protocol}", style="bold")
     out.print(result.decision)
-    if result.policy.needs_fit:
-        out.print(f"Ranked by {utility_of(result.policy).replace('_', ' ')}.")
+    if not result.policy.cuts_at_half:
+        out.print("Models that are both useful and fair come first.")
     # The replication's protocol is judged by subgroup AUCs.
     with_aucs = protocol_named(result.protocol).has_one_test_set or result.suite == "arl"
     marks = flags_of(models, letters=True)
     panels = leaderboard.panels(result.policy, result.groups, with_aucs)
-    for panel in panels:
-        cells = leaderboard.cells(models, panel)
+    for place, (title, keys) in enumerate(panels):
+        if not place or title != panels[place - 1].title:
+            out.print(f"\n{title}", style="bold")
+        cells = leaderboard.cells(models, keys, result.policy)
         table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
         table.add_column("Model", overflow="fold")
         for heading in ("", *cells.columns):
@@ -96,8 +97,9 @@ def show_leaderboard(result: "BenchmarkResult") -> None:
             table.add_row(name, marks[name], *row, style="dim" if "c" in marks[name] else None)
         out.print()
         out.print(table)
-    keys = [key for panel in panels for key in panel]
-    out.print("", *leaderboard.legend(models, keys, letters=True), "", sep="\n")
+    shown = [key for panel in panels for key in panel.keys]
+    out.print("", *leaderboard.legend(models, shown, letters=True), "", sep="\n")
+    out.print(leaderboard.recommended_text(models, result.policy), style="bold")
     again = "" if result.trained else " had finished already (--fresh trains it again)"
     out.print(f"Benchmark {result.run_id}{again}.")
 

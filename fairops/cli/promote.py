@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fairops.cli.output import JsonFlag, console, print_json
+from fairops.cli.output import ForceFlag, JsonFlag, console, print_json
 from fairops.errors import InputError, RunError
 
 if TYPE_CHECKING:
@@ -29,8 +29,8 @@ def promote(
         str | None,
         typer.Option(
             metavar="METRIC",
-            help="The best model by this. By default average_precision under --select and cost "
-            "under --cost; else fu_dem_disp, or accuracy with --require.",
+            help="The best model by this. By default the one that analyze recommends, or with "
+            "--require the most useful.",
         ),
     ] = None,
     minimize: Annotated[
@@ -39,7 +39,7 @@ def promote(
     require: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="'METRIC>=X'", help="A cross-validated mean that it must meet; repeatable."
+            metavar="'METRIC>=X'", help="A bound that it must meet on new rows; repeatable."
         ),
     ] = None,
     unaware: Annotated[
@@ -52,16 +52,27 @@ def promote(
         str | None,
         typer.Option(metavar="FILE", help="The benchmark's table or YAML, if it has moved."),
     ] = None,
+    encoding: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The table's, if its benchmark did not record it."),
+    ] = None,
     card: Annotated[
         Path | None, typer.Option(metavar="FILE.md", help="Write the model card here too.")
     ] = None,
+    share_rows: Annotated[
+        bool | None,
+        typer.Option(
+            "--share-rows", help="Let a server have a model that holds its training rows."
+        ),
+    ] = None,
+    force: ForceFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Register a benchmark's model, refitted on all rows, or a certified one, with a card."""
     from fairops.commands.promote import promote as run
     from fairops.io.writing import check_destination, replacing
 
-    destination = card and check_destination(card, (".md",))
+    destination = card and check_destination(card, (".md",), inputs=[data], force=force)
     promotion = run(
         run_id,
         name=name,
@@ -72,10 +83,12 @@ def promote(
         unaware=unaware,
         dataset=dataset,
         data=data,
+        encoding=encoding,
+        share_rows=share_rows,
     )
     if destination:
         try:
-            with replacing(destination) as draft:
+            with replacing(destination, force=force) as draft:
                 draft.write_text(promotion.card, encoding="utf-8")
         except InputError as error:
             raise RunError(f"{error} {promotion.model_uri} is registered, with its card.") from None
@@ -89,7 +102,7 @@ def _show(promotion: "Promotion", card: str) -> None:
     from rich.table import Table
 
     from fairops.errors import number
-    from fairops.reporting.leaderboard import headline_metrics
+    from fairops.reporting.leaderboard import by_title, headline_metrics
     from fairops.reporting.text import mean_text
 
     out, uri, metrics = console(), shlex.quote(promotion.model_uri), promotion.metrics
@@ -97,10 +110,13 @@ def _show(promotion: "Promotion", card: str) -> None:
         ["reserved rows"] if promotion.certified else ["cross-validated", "refit, on its own rows"]
     )
     table = Table("", *headings, box=None)
-    for key in headline_metrics(promotion.policy, promotion.groups):
-        measured = mean_text(metrics.get(key, math.nan), metrics.get(f"{key}_std", math.nan))
-        refit = [] if promotion.certified else [number(promotion.refit_metrics[key])]
-        table.add_row(key, measured, *refit)
+    for title, keys in by_title(headline_metrics(promotion.policy, promotion.groups)).items():
+        if not promotion.certified:
+            table.add_row(title, style="bold")
+        for key in filter(metrics.__contains__, keys):
+            measured = mean_text(metrics[key], metrics.get(f"{key}_std", math.nan))
+            refit = [] if promotion.certified else [number(promotion.refit_metrics[key])]
+            table.add_row(key, measured, *refit)
     out.print(
         f"Registered {promotion.model} as {promotion.model_uri}", style="bold", soft_wrap=True
     )

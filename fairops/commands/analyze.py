@@ -15,7 +15,7 @@ from fairops.analysis.findings import Findings, all_tables
 from fairops.analysis.merging import by_dataset, merge
 from fairops.analysis.significance import check_test
 from fairops.errors import InputError, listing, warn
-from fairops.io.writing import copy_whole
+from fairops.io.writing import check_folder, copy_whole
 from fairops.reporting.digest import summary_html, summary_markdown
 from fairops.reporting.report import REPORT, write_report
 from fairops.running.progress import note
@@ -70,13 +70,15 @@ def analyze(
     share: float = DEFAULT_SHARE,
     out: str | Path | None = None,
     tolerance: float | None = None,
+    force: bool = False,
 ) -> Analysis:
     """Compare the models of finished benchmarks, write a report to `out` and log it.
 
     Without `run_ids`, read the latest benchmark, or the latest of each `dataset`. Benchmarks on
     the same splits are merged; different datasets are ranked. `test` decides the verdicts, and
     `share` is the part of the training rows that the top-share policy selects. A model that
-    loses less than `tolerance`, in a metric's own units, is comparable.
+    loses less than `tolerance`, in a metric's own units, is comparable. `force` replaces a
+    `report.html` that fairops did not write.
     """
     if test:
         check_test(test)
@@ -95,9 +97,7 @@ def analyze(
         results = [merge(batch) for batch in batches]
     for merged in results if test else ():
         check_test(str(test), merged.protocol, merged.rows_are_independent)
-    folder = Path(out or "fairops-report").expanduser().absolute()
-    with _writing_to(folder):
-        folder.mkdir(parents=True, exist_ok=True)
+    folder = check_folder(out or "fairops-report", [REPORT], force=force)
 
     findings = [Findings.of(one, test, share, tolerance) for one in results]
     for one in findings:
@@ -108,9 +108,10 @@ def analyze(
     # The run gets this report alone, whatever else the user's folder holds.
     with _writing_to(folder), tempfile.TemporaryDirectory() as staging:
         files = write_report(Path(staging), findings, tables, _command(ids, test, share, tolerance))
-        copy_whole(Path(staging), folder)
+        copy_whole(Path(staging), folder, force=force)
         summary, seconds = summary_markdown(findings), time.perf_counter() - start
-        run = log_analysis(store, benchmarks, Path(staging), summary, seconds)
+        best = findings[0].recommendation.best if len(findings) == 1 else None
+        run = log_analysis(store, benchmarks, Path(staging), summary, seconds, recommended=best)
     report, figures = folder / REPORT, [folder / file for file in files]
     return Analysis(run.info.run_id, ids, report, store.ui_hint(run), tables, findings, figures)
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, NamedTuple, overload
 
 import numpy as np
-import pandas as pd
 
 from fairops.analysis.leaderboard import share_warnings
 from fairops.commands.results import BenchmarkResult, BenchmarkResults, ModelResult
@@ -31,11 +30,11 @@ from fairops.running.suites import choose, default_suite, suite_for, with_epochs
 from fairops.running.training import train_models
 from fairops.signals import stopping_cleanly
 from fairops.tracking import schema
-from fairops.tracking.artifacts import Artifact
+from fairops.tracking.artifacts import Artifact, read_artifact
 from fairops.tracking.benchmarks import log_inputs
 from fairops.tracking.connection import lock
-from fairops.tracking.parents import close_parent, open_parent
-from fairops.tracking.reading import StoredModel
+from fairops.tracking.parents import Parent, close_parent, open_parent
+from fairops.tracking.reading import StoredModel, policy_of
 from fairops.tracking.store import Store
 
 Source = str | Path | Dataset
@@ -86,7 +85,7 @@ def benchmark(
         for place, job in enumerate(jobs, 1):
             if several:
                 note(f"Dataset {place} of {len(jobs)}: {job.plan.dataset.name}")
-            results.append(_do(job, runner, fresh))
+            results.append(_do(job, runner, fresh, training.share_rows))
     return BenchmarkResults(results) if several else results[0]
 
 
@@ -107,6 +106,9 @@ def _job(
     policy = deciding.policy()
     loaded = as_dataset(dataset, data, options)
     metric = metric and checked_key(metric, loaded.intersections.columns, policy)
+    if metric:
+        loaded.need_direction_for(metric)
+    loaded.directed(policy)
     winner = None
     if study:
         from fairops.tuning.studies import DECISION
@@ -152,40 +154,59 @@ def _job(
     return _Job(plan, command, warnings)
 
 
-def _do(job: _Job, runner: Runner, fresh: bool) -> BenchmarkResult:
+def _do(job: _Job, runner: Runner, fresh: bool, share_rows: bool | None) -> BenchmarkResult:
     plan = job.plan
     for sentence in job.warnings:
         warn(sentence)
-    store = Store.open()
+    store = Store.open(share_rows=share_rows)
     if not plan.dataset.is_bundled:
         note(describe(plan.dataset))
     _warn_of_small_groups(plan)
     waiting = "Another process is running this benchmark. Waiting for it to end."
-    with store.writing(), lock(store.uri, plan.key, waiting):
-        result = _run(plan, store, runner, job.command, fresh)
+    with store.writing():
+        plan = plan if fresh else _as_stored(plan, store)
+        with lock(store.uri, plan.key, waiting):
+            result = _run(plan, store, runner, job.command, fresh)
     for sentence in share_warnings(result.leaderboard, plan.policy):
         warn(sentence)
     return result
 
 
+def _as_stored(plan: Plan, store: Store) -> Plan:
+    """An earlier release assumed a favorable class where none was given, and its work resumes."""
+    if plan.dataset.direction != "unknown":
+        return plan
+    assuming = replace(plan, dataset=replace(plan.dataset, direction="assumed"))
+    runs = store.search(f"tags.`{schema.KEY}` = '{assuming.key}'", [store.experiment_id()])
+    directions = {run.data.tags.get(schema.DIRECTION, "assumed") for run in runs}
+    return assuming if directions == {"assumed"} else plan
+
+
+def _only_assumed(parent: Parent) -> bool:
+    if parent.run.data.tags.get(schema.DIRECTION, "assumed") != "assumed":
+        return False
+    return policy_of(read_artifact(parent.store, parent.run, schema.CONFIG)).is_assumed
+
+
 def _warn_of_small_groups(plan: Plan) -> None:
     labels, groups = plan.everything.labels, plan.everything.groups
+    judged = groups.judged_on(np.concatenate([s.test for s in plan.splits]))
     found = (undefined_rates(labels[s.test], groups.take(s.test)) for s in plan.splits)
     for sentence in dict.fromkeys(sentence for fold in found for sentence in fold):
         warn(f"In at least one test fold: {sentence}")
-    for sentence in unjudged_groups(
-        groups.judged_on(np.concatenate([s.test for s in plan.splits]))
-    ):
+    for sentence in unjudged_groups(judged):
         warn(sentence)
 
 
 def _run(plan: Plan, store: Store, runner: Runner, command: str, fresh: bool) -> BenchmarkResult:
     name = f"{plan.dataset.name} {plan.suite} {plan.protocol}"
-    own_tags = records.benchmark_tags(plan)
+    own_tags = records.benchmark_tags(plan) | {schema.DIRECTION: plan.dataset.direction}
     with open_parent(store, "benchmark", name, own_tags, len(plan.entries), fresh) as parent:
         trained = {}
         config, policy = records.benchmark_config(plan, command), plan.everything.policy
         files: dict[str, Artifact] = {schema.CONFIG: config}
+        if parent.was_complete and policy.is_stated and _only_assumed(parent):
+            parent.was_complete = False  # Its models stand, and its files now state the class.
         if not parent.was_complete:
             params = {"dataset": plan.dataset.name, "suite": plan.suite, "protocol": plan.protocol}
             log_inputs(parent, plan.dataset, params | {"seed": plan.seed, "policy": str(policy)})
@@ -202,7 +223,7 @@ def _run(plan: Plan, store: Store, runner: Runner, command: str, fresh: bool) ->
             suite=plan.suite,
             models=list(map(ModelResult.of, stored)),
             policy=policy,
-            favorable=plan.dataset.classes[policy.favorable],
+            favorable=plan.dataset.classes[policy.favorable] if policy.has_direction else None,
             groups=config["groups"],
             decision=stored_decision_text(config),
         )
@@ -210,12 +231,15 @@ def _run(plan: Plan, store: Store, runner: Runner, command: str, fresh: bool) ->
         if not parent.was_complete and len(table):
             from fairops.reporting.plots.trade_offs import trade_off_png
 
-            methods = {entry.name: entry.method.listed_name for entry in plan.entries}
             files |= {
                 schema.LEADERBOARD: table.reset_index(),
-                schema.TRADE_OFF: trade_off_png(table.assign(method=pd.Series(methods)), policy),
+                schema.TRADE_OFF: trade_off_png(table, policy),
             }
-            parent.log(files)
+            tags = {
+                schema.DIRECTION: policy.direction,
+                schema.RECOMMENDED: result.recommended or "",
+            }
+            parent.log(files, tags=tags)
         description = leaderboard.markdown(table, policy, result.groups, result.decision)
         close_parent(parent, description, complete=not result.failed)
     return result

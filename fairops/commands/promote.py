@@ -7,19 +7,19 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 import fairops
 from fairops.analysis.selection import Criteria, select
 from fairops.commands.promote_certified import promote_certified
 from fairops.data.dataset import Dataset
-from fairops.data.loading import Data, load_dataset
+from fairops.data.loading import Data, load_stored
 from fairops.data.problem import Problem
 from fairops.data.protocols import protocol_named
 from fairops.errors import FairopsWarning, InputError, RunError, warn
 from fairops.methods.base import Failure, Fit, Method
 from fairops.methods.fitting import fit_all, predictions_of
 from fairops.methods.registry import make_method
+from fairops.metrics import GAP
 from fairops.model.policy import DEFAULT_POLICY, Policy
 from fairops.reporting.card import Card
 from fairops.reporting.descriptions import FLAGS, model_markdown
@@ -27,6 +27,7 @@ from fairops.reporting.leaderboard import brief_metrics, stored_decision_text
 from fairops.reporting.notebook import short_table
 from fairops.running.progress import note
 from fairops.signals import stopping_cleanly
+from fairops.threads import one_thread
 from fairops.tracking import certificates, reading, registry, schema
 from fairops.tracking.reading import StoredBenchmark
 from fairops.tracking.store import Store
@@ -53,8 +54,8 @@ class Promotion:
     card: str = field(repr=False)
     policy: Policy = DEFAULT_POLICY
     """With the threshold that the refit gave it."""
-    favorable: str = ""
-    """The label that a selected row gets."""
+    favorable: str | None = None
+    """The label that is good for a person, if that is known."""
     groups: list[str] = field(default_factory=list)
     decision: str = ""
     """The policy, and what it means to be selected, in words."""
@@ -98,20 +99,23 @@ def promote(
     unaware: bool = False,
     dataset: str | None = None,
     data: Data | None = None,
+    encoding: str | None = None,
+    share_rows: bool | None = None,
 ) -> Promotion:
     """Register the next version of `name`, from a benchmark: by default the latest of `dataset`.
 
-    The model is the one named `model`, or the best by `maximize` or `minimize` that meets
-    `require`.
-    `unaware` rules out models that read a protected column. `data` is the benchmark's table, if
-    its file has moved or it had none. An unmet requirement or a bad refit raises `RunError`.
+    The model is the one that `analyze` recommends, the one named `model`, or the best by
+    `maximize` or `minimize` that meets `require`. `unaware` rules out models that read a protected
+    column. `data` is the benchmark's table, if its file has moved or it had none, and `encoding`
+    that file's, if the run does not record it. `share_rows` lets a server have a model that holds
+    its training rows. An unmet requirement or a bad refit raises `RunError`.
 
     The run of `alternatives` gives its certified model, unchanged. It is the default where it is
     later than any benchmark and no option chooses among models.
     """
     registry.check_name(name)
     criteria = Criteria.of(model, maximize, minimize, require, unaware)
-    store = Store.open(create=False)
+    store = Store.open(create=False, share_rows=share_rows)
     choosing = {"model": model, "maximize": maximize, "minimize": minimize, "require": require}
     given = [key for key, value in choosing.items() if value] + ["data"] * (data is not None)
     with store.writing():
@@ -121,8 +125,8 @@ def promote(
             return Promotion(**promote_certified(store, search, name, given, dataset))
         benchmark = reading.read_benchmark(store, _find(store, run_id, dataset))
         selection = select(benchmark, criteria)
-        tested = selection.model.tested()
-    chosen, loaded = selection.model, _reload(benchmark, data)
+        tested = selection.model.counted()
+    chosen, loaded = selection.model, _reload(benchmark, data, encoding)
     method = _method(benchmark, chosen.name)
     note(f"Refitting {chosen.name}, {selection.reason}, on all {len(loaded.labels):,} rows.")
     inner_split = protocol_named(benchmark.protocol).inner_split
@@ -160,7 +164,7 @@ def promote(
         refit_metrics=refit_metrics,
         card=release.card,
         policy=fit.model.policy,
-        favorable=loaded.classes[policy.favorable],
+        favorable=loaded.classes[policy.favorable] if policy.has_direction else None,
         groups=benchmark.config["groups"],
         decision=stored_decision_text(benchmark.config),
         ui_hint=ui_hint,
@@ -177,14 +181,15 @@ def _find(store: Store, run_id: str | None, dataset: str | None) -> Any:
     return run
 
 
-def _reload(benchmark: StoredBenchmark, data: Data | None) -> Dataset:
+def _reload(benchmark: StoredBenchmark, data: Data | None, encoding: str | None) -> Dataset:
     """The very rows that were benchmarked, or the card would describe another model."""
     try:
         # The benchmark has given the warnings about this table.
         with warnings.catch_warnings(action="ignore", category=FairopsWarning):
-            loaded = data if isinstance(data, Dataset) else _load(benchmark.config, data)
+            loaded = data if isinstance(data, Dataset) else _load(benchmark, data, encoding)
     except InputError as error:
-        moved = " If it has moved, give its new place as --data." if data is None else ""
+        is_found = data is not None or "--encoding" in str(error)
+        moved = "" if is_found else " If it has moved, give its new place as --data."
         raise InputError(
             f"Cannot load the data of benchmark {benchmark.run_id} again. {error}{moved}"
         ) from None
@@ -204,8 +209,8 @@ def _reload(benchmark: StoredBenchmark, data: Data | None) -> Dataset:
     return loaded
 
 
-def _load(config: dict[str, Any], data: Data | None) -> Dataset:
-    source = dict(config["source"])
+def _load(benchmark: StoredBenchmark, data: Data | None, encoding: str | None) -> Dataset:
+    config, source = benchmark.config, dict(benchmark.config["source"])
     if not source and data is None:
         raise InputError("It came from a DataFrame: call fairops.promote(..., data=the_frame).")
     if not source:
@@ -213,7 +218,8 @@ def _load(config: dict[str, Any], data: Data | None) -> Dataset:
         source |= {"positive": config["classes"][1], **config.get("roles", {})}
     if data is not None:
         source["dataset" if "dataset" in source else "data"] = data
-    return load_dataset(**source)
+    source |= {"encoding": encoding} if encoding else {}
+    return load_stored(source, benchmark.tags[schema.DATA_DIGEST])
 
 
 def _method(benchmark: StoredBenchmark, name: str) -> Method:
@@ -236,7 +242,7 @@ def _method(benchmark: StoredBenchmark, name: str) -> Method:
 
 
 def _refit(name: str, method: Method, problem: Problem) -> tuple[Fit, dict[str, float]]:
-    with threadpool_limits(1):  # as in a benchmark, so that the result is the same on any machine
+    with one_thread():  # as in a benchmark, so that the result is the same on any machine
         ((fit,),) = fit_all([method], [problem])
     way_out = "Nothing was registered; choose another with --model."
     if isinstance(fit, Failure):
@@ -244,7 +250,7 @@ def _refit(name: str, method: Method, problem: Problem) -> tuple[Fit, dict[str, 
     own = predictions_of(fit.model, problem)
     if own.has_diverged:
         raise RunError(f"Refitted on all rows, {name} gives scores that are not finite. {way_out}")
-    metrics = own.measure()
+    metrics = own.measure() | {GAP: float(own.confusion.selection_gap)}
     if metrics.pop("collapsed"):
         raise RunError(
             f"Refitted on all rows, {name} collapsed: it decides for the positive class in "

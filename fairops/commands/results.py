@@ -6,11 +6,12 @@ from typing import Any
 
 import pandas as pd
 
+from fairops.analysis.choice import best_model
 from fairops.analysis.leaderboard import FLAGS, leaderboard, ranked
 from fairops.errors import counted, listing, number
 from fairops.model.policy import DEFAULT_POLICY, Policy
 from fairops.reporting.descriptions import flag_legend, flags_of
-from fairops.reporting.leaderboard import brief_metrics
+from fairops.reporting.leaderboard import brief_metrics, recommended_text
 from fairops.reporting.notebook import short_table
 from fairops.tracking import schema
 from fairops.tracking.reading import StoredModel
@@ -40,6 +41,7 @@ class ModelResult:
 
     off_share: bool = False
     """Whether tied scores keep it from the share that was to be selected."""
+    method: str = ""
 
     @classmethod
     def of(cls, model: StoredModel) -> "ModelResult":
@@ -54,6 +56,7 @@ class ModelResult:
             metrics={} if failure else model.metrics,
             failure=failure,
             off_share=model.flag(schema.OFF_SHARE),
+            method=model.tags[schema.METHOD],
         )
 
 
@@ -64,14 +67,19 @@ class BenchmarkResult(_Result):
     suite: str
     models: list[ModelResult]
     policy: Policy = DEFAULT_POLICY
-    favorable: str = ""
-    """The label that a selected row gets."""
+    favorable: str | None = None
+    """The label that is good for a person, if that is known."""
     groups: list[str] = field(default_factory=list)
     decision: str = ""
     """The policy, and what it means to be selected, in words."""
 
     def to_json(self) -> dict[str, Any]:
-        return super().to_json() | {"policy": str(self.policy)}
+        return super().to_json() | {"policy": str(self.policy), "recommended": self.recommended}
+
+    @property
+    def recommended(self) -> str | None:
+        """The model that `analyze` recommends and `promote` registers; None if all collapsed."""
+        return best_model(self.leaderboard, self.policy)
 
     @property
     def failed(self) -> list[ModelResult]:
@@ -79,14 +87,15 @@ class BenchmarkResult(_Result):
 
     @property
     def leaderboard(self) -> pd.DataFrame:
-        """The finished models: each metric's mean and deviation, and the flags.
+        """The finished models: each metric's mean and deviation, the flags and the method.
 
-        Under `select` or `cost` the most useful comes first.
+        Under any policy but a cut at 0.5, the recommended model comes first.
         """
         finished = [model for model in self.models if not model.failure]
         index = pd.Index([model.name for model in finished], name="model")
         flags = pd.DataFrame([vars(model) for model in finished], index, list(FLAGS), dtype=bool)
         board = leaderboard((model.metrics for model in finished), index, self.groups).join(flags)
+        board["method"] = [model.method for model in finished]
         return board.loc[ranked(board, self.policy)]
 
     def __repr__(self) -> str:
@@ -99,9 +108,9 @@ class BenchmarkResult(_Result):
     def _repr_html_(self) -> str:
         board = self.leaderboard
         table = board[brief_metrics(self.policy)].assign(flags=pd.Series(flags_of(board)))
-        notes = [self.decision, "; ".join(flag_legend(board))]
+        notes = [recommended_text(board, self.policy), self.decision, "; ".join(flag_legend(board))]
         notes += [f"{model.name} failed. {model.failure}" for model in self.failed]
-        notes += ["Means over the folds. .leaderboard has every metric; analyze() tests them."]
+        notes += [".leaderboard has every metric; analyze() tests them."]
         heading = f"{self.dataset}, suite {self.suite}, protocol {self.protocol}"
         return short_table(heading, table, notes)
 

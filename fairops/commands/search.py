@@ -85,6 +85,7 @@ def search(
     cells = _grid_for(method, grid, metric, epochs)
     loaded = as_dataset(dataset, data, options)
     metric = checked_key(metric, loaded.intersections.columns, policy)
+    loaded.need_direction_for(metric)
     inner_split = protocol_named(default_protocol(loaded)).inner_split
     training = Problem.of(loaded, seed, inner_split, policy).take(training_part(loaded), seed)
     if np.bincount(training.labels, minlength=2).min() < FOLDS:
@@ -112,7 +113,7 @@ def search(
     notes = {"dataset": loaded.name, "grid": cells.to_json()}
 
     with open_runner(execution) as runner:
-        store = Store.open()
+        store = Store.open(share_rows=execution.share_rows)
         if not loaded.is_bundled:
             note(describe(loaded))
         waiting = f"Another process is working on the study '{name}'. Waiting for it to end."

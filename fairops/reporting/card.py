@@ -4,11 +4,11 @@ import json
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
+from fairops.analysis.choice import FOUR_FIFTHS
+from fairops.analysis.leaderboard import subgroup_figures
 from fairops.analysis.requirements import Requirement
 from fairops.analysis.selection import Selection
-from fairops.data.checks import favorable_doubts
 from fairops.data.dataset import Dataset
 from fairops.data.protected import doubtful_groups, unjudged_groups
 from fairops.data.protocols import protocol_named
@@ -18,26 +18,40 @@ from fairops.metrics import (
     FU_SCORES,
     METRICS,
     Groups,
-    Predictions,
     metric_named,
-    pooled,
     undefined_rates,
     utility_of,
 )
 from fairops.model.pickled import Pickled
 from fairops.model.predictors import Predictor
-from fairops.reporting.audit import RATES
 from fairops.reporting.datasets import positive_share
 from fairops.reporting.descriptions import inputs_text
-from fairops.reporting.leaderboard import headline_metrics, stored_decision_text
-from fairops.reporting.text import direction_note, markdown_bullets, markdown_table, mean_text
+from fairops.reporting.leaderboard import (
+    EXPECTED,
+    OF_PAPERS,
+    PAPERS_NOTE,
+    by_title,
+    headline_metrics,
+    is_shown,
+    name_of,
+    stored_decision_text,
+)
+from fairops.reporting.text import (
+    Words,
+    direction_note,
+    markdown_bullets,
+    markdown_table,
+    mean_text,
+)
 from fairops.reporting.text import markdown_text as plain
-from fairops.stats.chance import mean_chance_levels, pooled_keys
+from fairops.stats.chance import mean_chance_levels
+from fairops.stats.counted import Counted
 from fairops.tracking import schema
 from fairops.tracking.reading import StoredBenchmark
 
-_UNDER_FOUR_FIFTHS = Requirement("impact_ratio", "<", 0.8)
-_CHANCE_DRAWS = 500  # for each fold
+_UNDER_FOUR_FIFTHS = Requirement("impact_ratio", "<", FOUR_FIFTHS)
+_CHANCE_DRAWS = 5000  # shared among the folds, as in the report
+_RATES = ("selection_rate", "tpr", "fpr", "auc")
 
 
 @dataclass(frozen=True)
@@ -46,7 +60,7 @@ class Card:
     dataset: Dataset
     benchmark: StoredBenchmark
     selection: Selection
-    folds: list[Predictions]
+    folds: list[Counted]
     """The chosen model's, on the benchmark's test rows."""
     method: Method
     refit: Fit
@@ -62,7 +76,7 @@ class Card:
     @property
     def warnings(self) -> list[str]:
         """What sets this model apart from an ordinary one, in plain text."""
-        found = [*self.dataset.warnings, *favorable_doubts(self.dataset)]
+        found = list(self.dataset.warnings)
         if self.protected_inputs:
             found.append(
                 f"It reads the protected column {listing(self.protected_inputs)} to predict, "
@@ -121,13 +135,10 @@ class Card:
             plain(self._decision()),
             "## Limits",
             markdown_bullets([*self.warnings, *self._limits()]),
-            "## Metrics",
             *self._metrics(),
-            "## Impact ratios",
-            "Each group's selection rate over its reference group's, on all the test rows.",
-            self._impact_table(),
             "## Groups",
-            f"Rows and positives are of the whole table; rates are means over {self._repeats}.",
+            f"The rates are over all {self._repeats.removeprefix('the ')}. Where a model "
+            "overshoots in one and falls short in the next, they lie closer than new rows will.",
             self._group_table(),
             "## Data and use",
             markdown_bullets(self._data()),
@@ -152,21 +163,6 @@ class Card:
     def _decision(self) -> str:
         return stored_decision_text(self.benchmark.config).replace("Each model", "It", 1)
 
-    def _impact_table(self) -> str:
-        rows = []
-        for column, own in pooled(self.folds).by_column.items():
-            for code, name in enumerate(own.groups.names):
-                ratio = own.impact_ratios[code]
-                note = "reference" if code == own.reference[0] and ratio >= 0 else ""
-                figures = (
-                    f"{own.groups.sizes[code]:,}",
-                    number(own.selection_rates[code]),
-                    number(ratio),
-                )
-                judged = note if own.groups.judged[code] else "too few to judge"
-                rows.append([plain(f"{column}: {name}"), *figures, judged])
-        return markdown_table(["Group", "Rows", "Selected", "Impact ratio", ""], rows)
-
     def _limits(self) -> list[str]:
         best_of, labels = self.selection.best_of, self.dataset.labels.to_numpy()
         trained = np.mean([fold["train"] for fold in self.benchmark.config["folds"]])
@@ -183,54 +179,68 @@ class Card:
             *(s for s in doubtful_groups(self._groups) if s not in self.dataset.warnings),
             *unjudged_groups(self.folds[0].groups),
             *undefined_rates(labels, self._groups),
-            f"Fairness was measured for {' × '.join(self._groups.keys.columns)} alone, against "
-            "labels that may be biased themselves, and on rows like these. Audit it again on the "
-            "rows that it serves.",
+            f"Fairness was measured only for {self._compared}, against labels that may be biased "
+            "themselves, and on rows like these. Audit it again on the rows that it serves.",
         ]
+
+    @property
+    def _compared(self) -> str:
+        columns = self._groups.columns
+        if len(columns) == 1:
+            return columns[0]
+        how = "each by itself" if self._groups.are_separate else "with their intersections"
+        return f"{' and '.join(columns)} ({how})"
 
     def _metrics(self) -> list[str]:
         measured, best_of = self.selection.model.metrics, self.selection.best_of
-        chance = mean_chance_levels(self.folds, _CHANCE_DRAWS)
-        chance |= {key: measured[f"{key}_chance"] for key in pooled_keys(self._groups.columns)}
+        chance = mean_chance_levels(self.folds, _CHANCE_DRAWS // len(self.folds))
+        chance |= {k.removesuffix("_chance"): v for k, v in measured.items() if "_chance" in k}
         policy = self.refit.model.policy
         keys = dict.fromkeys([*headline_metrics(policy, self._groups.columns), *METRICS])
-        shown = [key for key in keys if key != "cost" or policy.cost]
+        shown = [key for key in keys if is_shown(key, policy)]
         mark = f" (best of {best_of})" if best_of and best_of > 1 else ""
-        rows = [
-            [
-                f"{metric_named(key).name} ({f'`{key}`' if key in METRICS else plain(key)})",
-                mean_text(measured.get(key, np.nan), measured.get(f"{key}_std", np.nan)),
-                number(chance[key]) if key in chance else "",
-                number(self.refit_metrics[key]),
-            ]
-            for key in shown
-        ]
         heading, limit = "Cross-validated", ""
         if self._has_one_test_set:
             heading, limit = "Tested", " The deviation leaves out how other test rows would differ."
-        return [
-            f"{direction_note(shown)}. {heading}: the mean ± deviation over {self._repeats} "
-            f"(protocol `{self.benchmark.protocol}`); an impact ratio pools their counts.{limit} "
-            "Chance: what a model with no real gap scores on groups of these sizes. Refit: on its "
-            "own training rows, which is a check and no estimate.",
-            markdown_table(["Metric", f"{heading}{mark}", "Chance", "Refit"], rows),
-        ]
+        notes = {
+            EXPECTED: f"{direction_note(shown)}; a gap of 0 is best. {heading}: the mean ± "
+            f"deviation over {self._repeats} (protocol `{self.benchmark.protocol}`); a gap or a "
+            f"ratio with no ± is the estimate for this model.{limit} Chance: what a model with no "
+            "real gap scores on groups of these sizes. Refit: on its own training rows, which is a "
+            "check and no estimate.",
+            OF_PAPERS: f"{PAPERS_NOTE}.",
+        }
+        blocks = []
+        for title, own in by_title(shown).items():
+            rows = [
+                [
+                    f"{name_of(key, policy)} ({plain(key) if '[' in key else f'`{key}`'})",
+                    mean_text(measured.get(key, np.nan), measured.get(f"{key}_std", np.nan)),
+                    number(chance[key]) if key in chance else "",
+                    number(self.refit_metrics[key]),
+                ]
+                for key in own
+            ]
+            table = markdown_table(["Metric", f"{heading}{mark}", "Chance", "Refit"], rows)
+            blocks += [f"## {title}", notes[title], table]
+        return blocks
 
     def _group_table(self) -> str:
-        rates = pd.concat([fold.group_rates() for fold in self.folds]).groupby(level=0).mean()
-        codes = self._groups.codes
-        sizes, positives = np.bincount(codes), np.bincount(codes, self.dataset.labels)
-        rows = [
-            [
-                plain(name),
-                f"{sizes[code]:,}",
-                f"{positives[code]:,.0f}",
-                *(number(rates[key][code]) for key in RATES),
-            ]
-            for code, name in enumerate(self._groups.names)
-        ]
-        heading = plain(" × ".join(self._groups.keys.columns))
-        return markdown_table([heading, "Rows", "Positives", *RATES.values()], rows)
+        """Each protected column's groups, and then any intersections that were compared."""
+        groups, figures = self.folds[0].groups, subgroup_figures(self.folds)
+        least, rows = groups.comparison.least_rows(int(groups.sizes.sum())), []
+        for place, (key, members) in enumerate(groups.subgroups):
+            if len(key) > 1 and groups.are_separate:
+                continue
+            size = groups.sizes[members].sum()
+            is_reference = len(key) == 1 and key.items() <= groups.comparison.reference.items()
+            name = f"{' × '.join(key)}: {' × '.join(key.values())}"
+            note = "too few to judge" if size < least else "reference" * is_reference
+            rates = (number(figures[rate][place]) for rate in _RATES)
+            rows.append([plain(name), f"{size:,}", *rates, note])
+        words = Words.of(self.folds[0].policy, str(self.dataset.labels.name), self.dataset.classes)
+        headings = ["Group", "Rows tested", plain(words.heading), "TPR", "FPR", "AUC", ""]
+        return markdown_table(headings, rows)
 
     def _data(self) -> list[str]:
         data, model = self.dataset, self.refit.model

@@ -20,7 +20,7 @@ from fairops.errors import listing, number
 from fairops.metrics import FU_SCORES, METRICS, utility_of
 from fairops.reporting.descriptions import flags_of
 from fairops.reporting.leaderboard import stored_decision_text
-from fairops.reporting.text import p_text
+from fairops.reporting.text import Words, p_text
 
 _PHRASES = {
     BETTER: "It beats {}",
@@ -29,7 +29,8 @@ _PHRASES = {
     NO_VERDICT: "There is no verdict against {}",
 }
 _ASKS = {
-    "fu_dem_disp": "Is it accurate, and does it select all groups equally often?",
+    "fu_dem_disp": "Is it accurate, and does it decide alike for all groups?",
+    "dem_disp": "Does it decide alike for all groups?",
     "fu_eq_odds": "Is it accurate, and is each kind of error equally common in all groups?",
     "fu_eq_opp": "Is it accurate, and does it find the true cases equally often in all groups?",
     "auc_min": "How well do its scores rank the people of the group that it serves worst?",
@@ -120,7 +121,8 @@ def _conclusion(verdict: Verdict, findings: Findings) -> Conclusion:
             else f"{verdict.metric} is undefined: too few groups have both labels."
         )
         return Conclusion(*question, "no best model", [cause])
-    row = board.loc[verdict.best]
+    row, policy, config = board.loc[verdict.best], findings.results.policy, findings.results.config
+    words = Words.of(policy, config["label"], config["classes"])
     name = "FU-score" if fairness else METRICS[verdict.metric].name
     figures = f"{name} {row[verdict.metric]:.3f}"
     if fairness:
@@ -129,13 +131,13 @@ def _conclusion(verdict: Verdict, findings: Findings) -> Conclusion:
             f"(chance level {row[f'{fairness}_chance']:.3f})"
         )
     elif verdict.metric == "impact_ratio":
-        utility = utility_of(findings.results.policy)
+        utility = utility_of(policy)
         figures += f" (chance level {row['impact_ratio_chance']:.3f})"
         figures += f", at {METRICS[utility].name.lower()} {row[utility]:.3f}"
-    elif not METRICS[verdict.metric].compares_groups:
+    elif policy.has_direction and not METRICS[verdict.metric].compares_groups:
         figures += f", at impact ratio {number(row['impact_ratio'])}"
     sentences = [
-        f"{figures}. It selects {row['selection_rate']:.1%}.",
+        f"{figures}. It {words.selects} {row['selection_rate']:.1%}.",
         *_references(verdict, findings),
         *_rivals(verdict),
     ]

@@ -11,7 +11,7 @@ from fairops.model.fitted import FittedModel
 from fairops.reporting.text import markdown_text
 
 _AIMS = {
-    "dp": "select all groups equally often",
+    "dp": "decide alike for all groups",
     "impact_ratio": "keep the groups’ selection rates close",
     "eq_odds": "err equally often in all groups",
     "eq_opp": "miss true cases equally often in all groups",

@@ -7,13 +7,12 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
+from fairops.analysis.choice import contenders
 from fairops.analysis.findings import Findings
-from fairops.analysis.leaderboard import contenders
 from fairops.analysis.recommendation import loss_of
-from fairops.analysis.results import GAP
 from fairops.analysis.significance import ALPHA
 from fairops.analysis.verdicts import AHEAD, BEHIND, COMPARABLE, UNDECIDED, Verdict
-from fairops.metrics import METRICS, utility_of
+from fairops.metrics import GAP, METRICS, utility_of
 from fairops.reporting.html import embed
 from fairops.reporting.plots.curves import curve_figures
 from fairops.reporting.plots.forest import forest_figure

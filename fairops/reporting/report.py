@@ -6,18 +6,17 @@ from typing import Any
 
 import pandas as pd
 
+from fairops.analysis.choice import contenders
 from fairops.analysis.findings import Findings
-from fairops.analysis.leaderboard import best_value, contenders
 from fairops.analysis.policies import EFFICIENCIES
 from fairops.analysis.ranks import FEWEST_DATASETS, tested_ranks
 from fairops.analysis.significance import ALPHA, TESTS, title_of
-from fairops.metrics import FAIRNESS, FU_SCORES, METRICS, utility_of
-from fairops.reporting import conclusions, figures
+from fairops.metrics import FAIRNESS, FU_SCORES, GAP, METRICS, utility_of
+from fairops.reporting import conclusions, figures, leaderboard
 from fairops.reporting.descriptions import flag_legend, flags_of
 from fairops.reporting.exports import write_table
 from fairops.reporting.figures import Gallery
 from fairops.reporting.html import render
-from fairops.reporting.leaderboard import headline_metrics
 from fairops.reporting.p_value_maps import heat_map
 from fairops.reporting.plots.critical_difference import critical_difference_figure
 from fairops.reporting.summary import Summary, margin_text, per_thousand
@@ -26,7 +25,7 @@ from fairops.reporting.text import mean_text, p_text
 REPORT, TABLES = "report.html", "tables"
 _MOST_SUBGROUP_MAPS = 12
 _GROUP_RATES = {
-    "selection_rate": "Selection rate",
+    "selection_rate": None,
     "tpr": "True positive rate",
     "fpr": "False positive rate",
     "auc": "AUC",
@@ -55,6 +54,9 @@ def write_report(
         fu_scores=FU_SCORES,
         efficiencies=EFFICIENCIES,
         mean_text=mean_text,
+        name_of=leaderboard.name_of,
+        of_papers=leaderboard.OF_PAPERS,
+        papers_note=leaderboard.PAPERS_NOTE,
         p_text=p_text,
         per_thousand=per_thousand,
         margin_text=margin_text,
@@ -65,9 +67,10 @@ def write_report(
 
 def _section(findings: Findings, gallery: Gallery) -> dict[str, Any]:
     board, results, summary = findings.board, findings.results, Summary(findings)
-    headline = headline_metrics(results.policy, results.config["groups"])
-    details = [key for key in results.tested_keys if key not in headline]
-    metrics = [*(verdict.metric for verdict in findings.verdicts), *results.tested_keys]
+    headline = leaderboard.headline_metrics(results.policy, results.config["groups"])
+    tested = [key for key in results.tested_keys if leaderboard.is_shown(key, results.policy)]
+    details = [key for key in tested if key not in headline]
+    metrics = [*(verdict.metric for verdict in findings.verdicts), *tested]
     return {
         "findings": findings,
         "dataset": results.dataset,
@@ -78,8 +81,8 @@ def _section(findings: Findings, gallery: Gallery) -> dict[str, Any]:
         "forests": [figures.behind_best(findings, one, gallery) for one in findings.verdicts],
         "scope": conclusions.scope(findings),
         "decision": conclusions.decision(findings),
-        "headline": headline,
-        "details": details,
+        "headline": leaderboard.by_title(headline),
+        "details": leaderboard.by_title(details, with_gap=False),
         "contenders": contenders(board).to_dict(),
         "utility": METRICS[utility_of(results.policy)],
         "impact": _impact(findings),
@@ -88,7 +91,7 @@ def _section(findings: Findings, gallery: Gallery) -> dict[str, Any]:
         "legend": flag_legend(board),
         "flags": flags_of(board),
         "board": board.to_dict("index"),
-        "best": {key: best_value(board, key) for key in (*headline, *details)},
+        "best": {key: leaderboard.best_of(board, key) for key in (GAP, *headline, *details)},
         "trade_offs": figures.trade_offs(findings, gallery),
         "test_titles": {name: title_of(name, results.protocol) for name in TESTS},
         "metric_maps": _heat_maps(findings.comparisons, "metric", metrics, results.names),
@@ -114,14 +117,15 @@ def _heat_maps(
 
 
 def _subgroups(findings: Findings) -> dict[str, Any]:
-    groups, names = findings.groups, findings.results.names
+    groups, names, policy = findings.groups, findings.results.names, findings.results.policy
     sizes = groups.drop_duplicates("subgroup").set_index("subgroup")[["rows", "positives"]]
     mapped = list(sizes.index[sizes.index.isin(sizes.nlargest(_MOST_SUBGROUP_MAPS, "rows").index)])
     wide = groups.pivot(index="model", columns="subgroup")
     return {
         "group_sizes": sizes.to_dict("index"),
         "group_rates": {
-            title: wide[key].loc[names, sizes.index] for key, title in _GROUP_RATES.items()
+            title or leaderboard.name_of(key, policy): wide[key].loc[names, sizes.index]
+            for key, title in _GROUP_RATES.items()
         },
         "subgroup_maps": _heat_maps(findings.subgroup_comparisons, "subgroup", mapped, names),
     }

@@ -6,12 +6,16 @@ import shlex
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from fairops.analysis.choice import FOUR_FIFTHS
 from fairops.analysis.findings import Findings
-from fairops.analysis.recommendation import FOUR_FIFTHS, loss_of
-from fairops.analysis.results import GAP, RATIO
+from fairops.analysis.recommendation import loss_of
 from fairops.analysis.significance import ALPHA
 from fairops.errors import counted, listing, number
+from fairops.metrics import GAP
 from fairops.reporting.descriptions import describe
+from fairops.reporting.text import Words, direction_text
+
+_ROUNDING = 0.0005
 
 
 class Line(NamedTuple):
@@ -41,6 +45,7 @@ class Summary:
         self.descriptions = describe(self.results)
         config = self.results.config
         self.people = "cases" if "id" in config.get("roles", {}) else "people"
+        self.words = Words.of(self.results.policy, config["label"], config["classes"])
         names = config["groups"]
         self.protected = " and ".join(names) if len(names) < 3 else listing(names)
         self._read = " or ".join(names) if len(names) < 3 else "a protected column"
@@ -56,19 +61,22 @@ class Summary:
         tested = f"{self.results.folds[0].groups.sizes.sum():,} {self.people}"
         if weight := config.get("roles", {}).get("weight"):
             tested += f", weighted by {weight}"
-        if policy.favorable and "favorable" not in config.get("source", {}):
-            outcome = f"{favorable}, taken to be the good outcome"
-        else:
-            outcome = f"the good outcome, {favorable}"
-        text = (
-            f"We tested {tried} on {tested}. A model “selects” {rule} for "
-            f"{'whom' if self.people == 'people' else 'which'} it predicts {outcome}."
-        )
+        whom = "whom" if self.people == "people" else "which"
+        outcome = favorable if policy.is_assumed else f"the good outcome, {favorable}"
+        meaning = f"A model “selects” {rule} for {whom} it predicts {outcome}."
+        if not policy.has_direction:
+            meaning = f"We count how often a model predicts {favorable}, be that good or bad."
+        sentences = [f"We tested {tried} on {tested}.", meaning]
         if policy.cost:
-            wrongly_selected, refused = policy.cost[:: 1 if policy.favorable else -1]
-            text += f" A wrong selection costs {wrongly_selected:g}, a wrong refusal {refused:g}."
+            counted_cost, other_cost = policy.cost[:: 1 if policy.favorable else -1]
+            sentences.append(
+                f"A wrong selection costs {counted_cost:g}, a wrong refusal {other_cost:g}."
+                if policy.has_direction
+                else f"Wrongly predicting it costs {counted_cost:g}, and missing it {other_cost:g}."
+            )
         alone = ", each taken alone" * (len(config["groups"]) > 1)
-        return f"{text} Fairness is judged between groups by {self.protected}{alone}."
+        sentences.append(f"Fairness is judged between groups by {self.protected}{alone}.")
+        return " ".join(sentences + direction_text(policy, config["label"], config["classes"]))
 
     @property
     def choice(self) -> Line:
@@ -107,7 +115,7 @@ class Summary:
         if (best := self.advice.best) is None:
             return []
         lines = [self._gap(best), self._errors(best), self._no_worse(best), self._sureness(best)]
-        return [line for line in (*lines, self._blind(best)) if line]
+        return [line for line in (*lines, self._fairer(), self._blind(best)) if line]
 
     @property
     def command(self) -> str:
@@ -133,18 +141,16 @@ class Summary:
         if math.isnan(self.advice.values[GAP][best]):
             return Line("Fairness:", "unknown, as the groups are too small to judge.")
         if (change := self._change(best, GAP)) is None:
-            line = Line(
-                "Fairness:",
-                f"it selects {self._extremes(best)}, a gap of {self._value(best, GAP)}.",
-            )
+            text = f"the widest gap between groups is {self._value(best, GAP)}."
+            line = Line("Fairness:", text + self._extremes(best, "It"))
         else:
             text = (
                 f"the widest gap between {'' if self._all_judged else 'the larger '}groups "
-                f"{self._moves(best, GAP)}. "
-                f"The baseline selects {self._extremes(str(self.advice.baseline))}."
+                f"{self._moves(best, GAP)}."
             )
-            line = Line(_balance(change), text)
-        if (ratio := self.results.mean(RATIO)[best]) < FOUR_FIFTHS:
+            baseline = self._extremes(str(self.advice.baseline), "The baseline")
+            line = Line(_balance(change), text + baseline)
+        if (ratio := self.findings.board.at[best, "impact_ratio"]) < FOUR_FIFTHS:
             still = (
                 f" One group is still selected only {math.floor(100 * ratio)}% as often as another."
             )
@@ -155,18 +161,24 @@ class Summary:
     def _all_judged(self) -> bool:
         return bool(self.findings.impact_ratios["judged"].all())
 
-    def _extremes(self, model: str) -> str:
-        """The two groups that make the model's gap."""
+    def _extremes(self, model: str, subject: str) -> str:
+        """A sentence on the two groups that are furthest apart over all the tests."""
         table = self.findings.impact_ratios
         table = table[(table["model"] == model) & table["judged"]]
         rates = table.groupby("column", sort=False)["selection_rate"]
         gaps = rates.max() - rates.min()
-        if not gaps.max():
-            return "all groups equally often"
+        expected = self.advice.values[GAP][model]
+        if not expected:
+            return f" {subject} {self.words.selects} all groups equally often."
+        if gaps.max() < expected / 2:
+            return " Which group is ahead changes from test to test."
         top, low = (table.loc[ends[gaps.idxmax()]] for ends in (rates.idxmax(), rates.idxmin()))
+        most, least = f"with {top['column']} “{top['group']}”", f"with “{low['group']}”"
+        if expected - gaps.max() > _ROUNDING:  # The two rates would tell of another gap.
+            return f" {subject} {self.words.selects} those {most} most, and those {least} least."
         return (
-            f"{per_thousand(top['selection_rate'])} with {top['column']} “{top['group']}” but "
-            f"{per_thousand(low['selection_rate'])} with “{low['group']}”"
+            f" {subject} {self.words.selects} {per_thousand(top['selection_rate'])} {most} but "
+            f"{per_thousand(low['selection_rate'])} {least}."
         )
 
     def _moves(self, model: str, key: str, briefly: bool = False) -> str:
@@ -186,7 +198,7 @@ class Summary:
 
     def _errors(self, best: str) -> Line:
         text = f"{self._losses} {self._moves(best, self.loss)}. "
-        text += f"It selects {self._value(best, 'selection_rate')} in all"
+        text += f"It {self.words.selects} {self._value(best, 'selection_rate')} in all"
         if (change := self._change(best, self.loss)) is None:
             return Line("Errors:", f"{text}.")
         chosen = self._value(self.advice.baseline, "selection_rate")
@@ -210,17 +222,10 @@ class Summary:
         sentences = self._against_baseline(best) + self._against_rivals()
         if advice.beats_constant is False:
             sentences.append("It is not clearly more useful than giving everyone the same answer.")
-        row = self.findings.board.loc[best]
-        if row["optimistic"]:
+        if self.results.models.at[best, "optimistic"]:
             sentences.append(
                 f"It was tuned on these {self.people}: expect a little worse on others."
             )
-        if (
-            row["impact_ratio_chance"]
-            < row["impact_ratio"]
-            <= self.results.mean(RATIO)[best] + 1e-9
-        ):
-            sentences.append("So small a gap is partly luck.")
         if self.results.protocol.design == "periods":
             sentences.append("This holds for the periods tested; later ones may differ.")
         return Line(
@@ -261,6 +266,20 @@ class Summary:
             f"the rest{among} are not ruled out."
         ]
 
+    def _fairer(self) -> Line | None:
+        """Of the rivals that are significantly fairer, the one that the rule ranks first."""
+        if not self.advice.fairer:
+            return None
+        rival, *others = self.advice.fairer
+        errors = "errors cost" if self.loss == "cost" else "wrong decisions are"
+        text = (
+            f"{rival}, with a widest gap of {self._value(rival, GAP)}; its {errors} "
+            f"{self._value(rival, self.loss)}."
+        )
+        if self.results.models.at[rival, "reads_groups"]:
+            text += f" It reads {self._read}."
+        return Line("Clearly fairer:", text + f" Also {listing(others, 2)}." * bool(others))
+
     def _blind(self, best: str) -> Line | None:
         blind, lead = self.advice.blind, f"Best without reading {self._read}:"
         if not self.results.models.at[best, "reads_groups"]:
@@ -276,7 +295,7 @@ class Summary:
         return Line(
             lead,
             f"{blind}, {self.descriptions[blind]}{tuned}. The gap {gap}, "
-            f"the {errors} {self._moves(blind, self.loss, True)}, and it selects "
+            f"the {errors} {self._moves(blind, self.loss, True)}, and it {self.words.selects} "
             f"{self._value(blind, 'selection_rate')}.",
         )
 

@@ -2,12 +2,14 @@
 
 import math
 import re
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import pandas as pd
 
-from fairops.errors import listing, number
+from fairops.errors import favorable_choices, listing, number
 from fairops.metrics import METRICS, Comparison, metric_named
 from fairops.model.policy import Policy
 
@@ -43,6 +45,34 @@ def direction_note(keys: Iterable[str] = METRICS) -> str:
     return "1 is best" + (f", but lower is better for {listing(lower)}" if lower else "")
 
 
+class Words(NamedTuple):
+    """For the decision that rates count. It is "selected" only if it is known to be good."""
+
+    selects: str
+    selected: str
+    heading: str
+
+    @classmethod
+    def of(cls, policy: Policy, label: str, classes: Sequence[str]) -> "Words":
+        if policy.has_direction:
+            return cls("selects", "selected", "Selected")
+        counted = f"{label} = {classes[policy.favorable]}"
+        return cls(f"decides {counted} for", f"given {counted}", f"Given {counted}")
+
+
+def direction_text(policy: Policy, label: str, classes: Sequence[str]) -> list[str]:
+    """A sentence, unless someone has said which outcome is good for a person."""
+    if policy.is_assumed:
+        return [
+            f"This run only assumed that {label} = {classes[1]} is the good outcome. If it is not, "
+            "the impact ratios read backward: run the benchmark again with --favorable "
+            f"{shlex.quote(classes[0])}."
+        ]
+    if policy.has_direction:
+        return []
+    return [f"For impact ratios, benchmark with {favorable_choices(label, classes)}."]
+
+
 def policy_text(policy: Policy, label: str, classes: Sequence[str]) -> str:
     negative, positive = (f"{label} = {name}" for name in classes)
     if policy.cost:
@@ -58,6 +88,7 @@ def policy_text(policy: Policy, label: str, classes: Sequence[str]) -> str:
 def rows_text(roles: Mapping[str, str]) -> list[str]:
     phrases = {
         "weight": "Rows are weighted by {}.",
+        "count": "Each row of the file stands for as many people as {} says.",
         "id": "Rows with the same {} are taken as one person's.",
         "time": "Time is given by {}.",
     }
@@ -80,6 +111,7 @@ def decision_text(
             " At so high a share, an impact ratio stays near 1 even if one group gets the other "
             "decision several times as often: compare the groups' own rates."
         )
+    decided = " ".join([decided, *direction_text(policy, label, classes)])
     return " ".join([decided, *comparison_text(comparison), *rows_text(roles)])
 
 

@@ -90,7 +90,9 @@ class Plan:
     @property
     def key(self) -> str:
         # The flags too, or a repeat would show those of the earlier run.
-        return fingerprint([[self.key_of(e), e.baseline, e.optimistic] for e in self.entries])
+        work = [[self.key_of(e), e.baseline, e.optimistic] for e in self.entries]
+        # The models are the same without a favorable class, but their impact ratios are undefined.
+        return fingerprint(work, *["no direction"] * (self.dataset.direction == "unknown"))
 
     def _check_classes(self) -> None:
         for split in self.splits:

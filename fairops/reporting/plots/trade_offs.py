@@ -72,7 +72,9 @@ def _key(figure: Figure, models: pd.DataFrame, columns: int, height: float = 0) 
 
 def fairness_axes(policy: Policy) -> tuple[str, ...]:
     """Where a policy sets the share or the costs, selection rates are compared by their ratio."""
-    return ("impact_ratio", *FAIRNESS[1:]) if policy.needs_fit else FAIRNESS
+    return (
+        ("impact_ratio", *FAIRNESS[1:]) if policy.needs_fit and policy.has_direction else FAIRNESS
+    )
 
 
 def trade_off_figure(
