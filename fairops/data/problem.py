@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from fairops.data.dataset import Dataset
+from fairops.data.small_groups import stand_ins
 from fairops.data.splits import InnerSplit, Split, shuffled_inner
+from fairops.errors import favorable_choices
 from fairops.metrics import Groups, Predictions
 from fairops.model.columns import Column
 from fairops.model.encoder import Encoded, Encoder
@@ -35,6 +37,8 @@ class Problem:
     times: np.ndarray | None = None
     input_names: tuple[str, ...] = ()
     """All the table's inputs, even where `inputs` leaves some out. Users count positions in it."""
+    favorable_choices: str = "--favorable"
+    """What the user would add to say which class is favorable, for a refusal."""
     memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
     """Work on these rows that several models can share."""
 
@@ -69,6 +73,7 @@ class Problem:
             dataset.ids,
             dataset.times,
             tuple(column.name for column in dataset.inputs),
+            favorable_choices(dataset.labels.name, dataset.classes),
         )
 
     def __len__(self) -> int:
@@ -99,6 +104,11 @@ class Problem:
         return Predictions(
             self.labels, decisions, self.groups, scores, None, **rows, policy=self.policy
         )
+
+    @cached_property
+    def evened(self) -> Groups:
+        """The groups for a method to even out: each row of a small one is in its `stand_ins`."""
+        return replace(self.groups, codes=stand_ins(self.groups)[self.groups.codes])
 
     @cached_property
     def unaware(self) -> "Problem":

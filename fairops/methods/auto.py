@@ -62,6 +62,9 @@ class Auto(Composite):
     def target_metric(self) -> str:
         return self.metric or FU_OF[self.definition]
 
+    def needs_direction(self) -> bool:
+        return objective(self.target_metric()).needs_direction
+
     def kinds(self) -> set[type[Method]]:
         if self.candidates:
             return {Auto}.union(*(method.kinds() for method in self.candidates))

@@ -10,6 +10,7 @@ from fairops.config import Config
 from fairops.data.problem import Problem
 from fairops.engine.history import Curve
 from fairops.errors import InputError
+from fairops.metrics import Groups
 from fairops.model.fitted import FittedModel
 
 RESULTS_VERSION = 1
@@ -92,6 +93,10 @@ class Method(Config):
     def learns_from_groups(self) -> bool:
         return self.needs_groups
 
+    def needs_direction(self) -> bool:
+        """Whether what it aims at is undefined until someone says which class is favorable."""
+        return False
+
     def settings(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
 
@@ -115,6 +120,17 @@ class Method(Config):
         """For keys: digests of what a user's code sets up, which the settings do not show."""
         return [mark for method in self.inner() for mark in method.code_marks()]
 
+    def marks_on(self, problem: Problem) -> list[str]:
+        """For keys: what in this table gives other results than it did in earlier releases."""
+        numbers = {column.name for column in problem.inputs if not column.is_categorical}
+        compared = [problem.groups, *problem.groups.by_column.values()]
+        marks = ["gaps"] * bool(numbers & problem.capacity.keys())
+        marks += ["small groups"] * any(not groups.gap_makers.all() for groups in compared)
+        marks += [mark for method in self.inner() for mark in method.marks_on(problem)]
+        if self.needs_direction():
+            marks += ratio_marks(problem.groups)
+        return list(dict.fromkeys(marks))
+
     def training_marks(self) -> list[int | str]:
         """A benchmark stores these, so that `promote` can tell if it would train otherwise."""
         return [results_version(self.kinds()), *self.code_marks()]
@@ -137,6 +153,11 @@ class Method(Config):
 
     def obstacle(self, problem: Problem) -> str | None:
         """Why it cannot honour the options in force, if it cannot. None is ever ignored."""
+        if self.needs_direction() and not problem.policy.has_direction:
+            return (
+                f"{self.title} aims at a metric that needs to know which outcome is the good one; "
+                f"add {problem.favorable_choices}"
+            )
         if problem.weights is not None and not self.honours_weights():
             return f"{self.title} takes no row weights"
         if (
@@ -175,6 +196,14 @@ class Method(Config):
     ) -> list[list[Outcome]]:
         """Indexed [problem][member]."""
         return [[member.fit_one(problem) for member in members] for problem in problems]
+
+
+def ratio_marks(groups: Groups) -> list[str]:
+    """For keys: a mark where earlier releases compared other groups in an impact ratio."""
+    return ["reference"] * any(
+        own.reference is not None or (own.may_lead != own.judged).any()
+        for own in groups.by_column.values()
+    )
 
 
 def results_version(kinds: Iterable[type[Method]]) -> int:

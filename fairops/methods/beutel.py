@@ -5,6 +5,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from fairops.data.problem import Problem
+from fairops.data.small_groups import stand_ins
 from fairops.engine.backend import Tensor, tf
 from fairops.engine.game import Phase, Player, Step
 from fairops.engine.nets import ROW, Net
@@ -45,8 +46,8 @@ class Beutel(NetworkMethod):
         return self
 
     def obstacle(self, problem: Problem) -> str | None:
-        if self.network == "one_logit" and len(problem.groups) != 2:
-            return f"the network one_logit is for two groups, and there are {len(problem.groups)}"
+        if self.network == "one_logit" and (count := len(set(stand_ins(problem.groups)))) != 2:
+            return f"the network one_logit is for two groups, and there are {count}"
         return super().obstacle(problem)
 
     def nets(self, shape: Shape) -> dict[str, Net]:
@@ -68,7 +69,10 @@ class Beutel(NetworkMethod):
         seen = known & (drawn < self.adversary_share)
         if self.definition == "eq_opp":
             seen &= problem.labels == 1
-        return super().facts(problem) | {"seen": seen * problem.unit_weights}
+        facts = super().facts(problem) | {"seen": seen * problem.unit_weights}
+        if self.network == "one_logit":
+            facts["group"] = facts["group"] == stand_ins(problem.groups).max()
+        return facts
 
     def phases(self) -> list[Phase]:
         heads = Player(("heads",), lambda step: sum(self.head_losses(step)), self.rate)

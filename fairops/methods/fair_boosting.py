@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -31,6 +32,9 @@ class FairBoosting(Boosting):
     )
     ascent: Rate = Field(0.7, description="How fast the multipliers follow a gap.")
     temperature: Rate = Field(0.4, description="How far from the cut, in logits, rows are pushed.")
+
+    def needs_direction(self) -> bool:
+        return self.definition == "impact_ratio"
 
     def check(self, problem: Problem) -> None:
         super().check(problem)
@@ -71,5 +75,7 @@ class FairBoosting(Boosting):
     def loss(self, problem: Problem) -> Any:
         from fairops.methods._trees.loss import Loss
 
+        if self.definition != "impact_ratio":  # which leaves small groups out by itself
+            problem = replace(problem, groups=problem.evened)
         ascent = Ascent(problem, self._constraints(problem), self.ascent, self.temperature)
         return Loss(problem.unit_weights, ascent)

@@ -35,7 +35,7 @@ class FairGanPlus(GroupHiding):
     def facts(self, problem: Problem) -> dict[str, np.ndarray]:
         labels, in_label = problem.labels, np.zeros(len(problem))
         for label in np.unique(labels):
-            in_label[labels == label] = balancing(problem.groups.codes[labels == label])
+            in_label[labels == label] = balancing(problem.evened.codes[labels == label])
         share = np.bincount(labels)[labels] / len(labels)
         return super().facts(problem) | {"balance_in_label": in_label, "label_share": share}
 

@@ -94,7 +94,7 @@ class NetworkMethod(Method):
             facts["positive_share"] = np.full(len(problem), policy.positive_share)
         elif self.trains_at_cut and not policy.cuts_at_half:
             facts["cut"] = np.full(len(problem), np.log(np.divide(*policy.error_costs)))
-        return facts | ({"group": problem.groups.codes} if self.needs_groups else {})
+        return facts | ({"group": problem.evened.codes} if self.needs_groups else {})
 
     def betas(self) -> tuple[float, float]:
         return 0.9, 0.999

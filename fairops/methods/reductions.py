@@ -89,7 +89,7 @@ class Reductions(OverLearner):
         rows, labels = np.zeros((len(problem), 1)), problem.labels.astype(int)
         try:
             fitted = self.reduction(problem).fit(
-                rows, labels, sensitive_features=problem.groups.codes
+                rows, labels, sensitive_features=problem.evened.codes
             )
         except RunError as error:
             return Failure(str(error))

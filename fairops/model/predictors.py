@@ -120,7 +120,9 @@ class Vote:
 class Mixture(Vote):
     """The weighted mean of its members' scores."""
 
-    format = 2
+    @property
+    def format(self) -> int:
+        return max(2, *(getattr(one, "format", 1) for one in self.members))
 
     @property
     def requirements(self) -> list[str]:

@@ -80,6 +80,15 @@ class Generative(NetworkMethod):
             nets["encoder"] = Net((ROW, *self.hidden[:1], 2 * self.noise), "leaky_relu", side=given)
         return nets
 
+    def facts(self, problem: Problem) -> dict[str, np.ndarray]:
+        # Even the smallest group gets rows generated, so each keeps its own code.
+        own = {"group": problem.groups.codes} if self.needs_groups else {}
+        return super().facts(problem) | own
+
+    def marks_on(self, problem: Problem) -> list[str]:
+        # A gap has always had a bin of its own.
+        return [mark for mark in super().marks_on(problem) if mark != "gaps"]
+
     def betas(self) -> tuple[float, float]:
         return 0.5, 0.99
 

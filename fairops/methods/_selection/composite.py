@@ -39,7 +39,8 @@ class Composite(Method):
                 f"the method '{self.name}' validates on later rows, and the first training rows "
                 "hold too few times for that"
             )
-        return next(filter(None, (part.obstacle(problem) for part in self.pool(problem))), None)
+        found = [super().obstacle(problem), *(one.obstacle(problem) for one in self.pool(problem))]
+        return next(filter(None, found), None)
 
     def check(self, problem: Problem) -> None:
         for part in self.pool(problem):

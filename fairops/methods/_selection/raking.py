@@ -11,7 +11,7 @@ _SWEEPS = 20
 
 def raked(problem: Problem, factor: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
     """The rows' own weights times `factor(group codes, weights so far)`, for each set in turn."""
-    weights, compared = problem.unit_weights, problem.groups.compared
+    weights, compared = problem.unit_weights, problem.evened.compared
     for groups in compared * (_SWEEPS if len(compared) > 1 else 1):
         weights = weights / weights.mean()
         weights = weights * factor(groups.codes, weights)

@@ -46,16 +46,19 @@ class EqualRates:
 
 
 class LeastRatio:
-    """In one protected column, each judged group is selected at `goal` times the rate of its
-    reference, or with none given, of every other."""
+    """In one protected column, each judged group is selected at `goal` times the rate of every
+    group that may lead. With a reference, only it and each other group are so held, both ways."""
 
     def __init__(self, problem: Problem, members: np.ndarray, groups: Groups, goal: float) -> None:
         self.members, self.goal, self.favorable = members, goal, problem.policy.favorable
         self.totals = _by_cell(problem, problem.unit_weights).sum(1) @ members
         self.shares, judged = self.totals / self.totals.sum(), groups.judged & (self.totals > 0)
-        places = np.arange(len(groups))
-        leaders = judged if groups.reference is None else judged & (places == groups.reference)
-        self.pace = np.outer(judged, leaders) * np.minimum.outer(self.shares, self.shares)
+        leaders = judged & groups.may_lead
+        held = np.outer(judged, leaders)  # [behind, ahead]
+        if groups.reference is not None:
+            reference = np.arange(len(groups)) == groups.reference
+            held = np.outer(judged, reference) | np.outer(reference, leaders)
+        self.pace = held * np.minimum.outer(self.shares, self.shares)
         self.multipliers = np.zeros_like(self.pace)
 
     def push(self, positive: np.ndarray, step: float) -> np.ndarray:
