@@ -20,17 +20,19 @@ from fairops.data.protected import placeholder_groups, read_comparison
 from fairops.data.splits import forward_inner
 from fairops.errors import InputError, RunError, listing, unknown, warn
 from fairops.estimator import inputs
-from fairops.estimator.protected import Protected, bucketed_inputs
+from fairops.estimator.protected import Protected
 from fairops.estimator.settings import MethodEstimator
 from fairops.methods.base import Failure, Method
 from fairops.methods.fitting import fit_all, predictions_of
 from fairops.model.columns import MISSING
 from fairops.model.fitted import FittedModel
+from fairops.model.policy import Direction
 from fairops.model.predictors import Network
 from fairops.options import GroupOptions, PolicyOptions
 
 _OUTPUTS = ("default", "pandas")
 _THREADED_ROWS = 100_000
+_TELLING_ROWS = 30
 
 
 def _learns_a_representation(estimator: "FairClassifier") -> bool:
@@ -46,16 +48,18 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
         The default, `arl`, needs no groups; most others need `sensitive_features` in `fit`.
         Your own classifier is a method too, and can be the `base` of another.
     positive : label, optional
-        The class that equal opportunity is about. By default yes, true or 1, or `classes_[1]`.
+        The class that equal opportunity and `cost` are about. By default yes, true or 1.
     favorable : label, optional
-        The class that is good for a person, if it is not the positive one.
+        The class that is good for a person. `select` and impact ratios need it.
     threshold, select, cost : optional
         At most one: a cut for the scores (0.5 by default), the share that is to get the favorable
         decision, or the costs of a false positive and a false negative, as in `(1, 5)`.
     separately : bool
         Whether to equalise each sensitive feature alone, instead of their intersections.
-    reference, min_group : optional
-        For a method that chooses by the impact ratio, as in `{"sex": "male"}` and `"2%"`.
+    reference : dict, optional
+        For a method that aims at the impact ratio, as in `{"sex": "male"}`.
+    min_group : int or str, optional
+        The rows that a group needs to steer training: 30 by default, or a share such as `"2%"`.
     missing_groups : {"refuse", "drop", "group"}
         What to do with training rows whose group is missing.
     min_category_rows : int
@@ -152,8 +156,8 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
         Inner validation keeps the rows of one `id` together, or else follows `time`.
         """
         method, seed = self._make_method(), self._seed()
-        deciding = PolicyOptions.of(vars(self))
-        policy = deciding.policy(direction="assumed")
+        direction: Direction = "unknown" if self.favorable is None else "stated"
+        policy = PolicyOptions.of(vars(self)).policy(direction=direction)
         if not isinstance(self.min_category_rows, Integral) or self.min_category_rows < 1:
             raise InputError(f"min_category_rows must be 1 or more, not {self.min_category_rows}.")
         table, target = inputs.typed(inputs.as_table(X)), inputs.as_target(y)
@@ -172,7 +176,9 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
         labels = (target == classes[positive]).astype(np.int8)
 
         problem = protected.problem(table, labels, groups, int(self.min_category_rows), seed)
-        favorable = self._favorable(classes, positive)
+        favorable, choices = self._favorable(classes, positive), _favorable_choices(classes)
+        if policy.select and not policy.has_direction:
+            raise InputError(f"select= needs to know which outcome is the good one. Add {choices}.")
         comparison = read_comparison(
             GroupOptions.of(vars(self) | {"favorable": None}), problem.groups
         )
@@ -180,14 +186,14 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
             problem,
             groups=replace(problem.groups, comparison=comparison),
             policy=replace(policy, favorable=favorable),
+            favorable_choices=choices,
             inner_split=forward_inner if "times" in facts else problem.inner_split,
             **facts,
         )
         method.check(problem)
         _warn_of_doubtful_cells(problem, groups)
-        if method.unaware and groups is not None:
-            for sentence in bucketed_inputs(problem, groups):
-                warn(sentence)
+        for column, name in protected.ranges if method.unaware else ():
+            warn(f"Leaving out '{column}': the groups of the feature '{name}' are ranges of it.")
         # On a busy machine, threads that wait for each other make a small fit many times slower.
         with threadpool_limits(1 if len(problem) < _THREADED_ROWS else None):
             ((fit,),) = fit_all([method], [problem])
@@ -211,6 +217,9 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
         if self.model_.protected:
             table = self._protected.with_groups(table, sensitive_features, self.missing_groups)
         if self.model_.rule and (unseen := self.model_.rule.unseen(table).sum()):
+            if unseen == len(table) >= _TELLING_ROWS:
+                known = listing(" × ".join(group) for group in self.model_.rule.groups)
+                raise InputError(f"No row is of a group that fit saw. Spell them as then: {known}.")
             warn(
                 f"{unseen:,} of {len(table):,} rows are of no group that fit saw, and were "
                 "decided by the common threshold."
@@ -313,10 +322,9 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
     def _positive_place(self, method: Method, classes: np.ndarray) -> int:
         place = inputs.positive_place(classes, self.positive)
         if place is None and method.target_metric() == "fu_eq_opp":
-            warn(
-                f"Equal opportunity is sought for '{classes[1]}', the later class in sorted order. "
-                "Name the class that you mean with positive=."
-            )
+            raise inputs.needs_positive("Equal opportunity", classes)
+        if place is None and self.cost is not None:
+            raise inputs.needs_positive("cost=", classes)
         return 1 if place is None else place
 
     def _table(self, X: Any, sensitive_features: Any) -> pd.DataFrame:
@@ -342,6 +350,11 @@ def _warn_of_doubtful_cells(problem: Problem, groups: pd.DataFrame | None) -> No
     cells = problem.table.set_axis(problem.table.index + 1)
     for sentence in found + [s for c in problem.inputs for s in outliers(c, cells[c.name])]:
         warn(sentence)
+
+
+def _favorable_choices(classes: np.ndarray) -> str:
+    choices = " or ".join(f"favorable={name!r}" for name in classes.tolist())
+    return f"{choices}, whichever is good for a person"
 
 
 def _has_names(X: Any) -> bool:

@@ -126,7 +126,8 @@ def two_classes(target: np.ndarray) -> np.ndarray:
         raise InputError(f"y holds only one class, {shown}. Training needs rows of two.")
     if len(classes) > 2:
         raise InputError(
-            f"Only binary classification is supported. y has {len(classes):,} values: {shown}."
+            f"Only binary classification is supported. y has {len(classes):,} values: {shown}. "
+            "Merge them into two first, as with y.isin([...])."
         )
     return classes
 
@@ -141,6 +142,11 @@ def positive_place(classes: np.ndarray, positive: object) -> int | None:
         return int(as_labels(classes.tolist())[0].argmax())
     except InputError:
         return None
+
+
+def needs_positive(what: str, classes: np.ndarray) -> InputError:
+    choices = " or ".join(f"positive={name!r}" for name in classes.tolist())
+    return InputError(f"{what} needs to know which class is the positive one. Add {choices}.")
 
 
 def as_group_frame(sensitive_features: Any, missing_groups: str) -> pd.DataFrame:

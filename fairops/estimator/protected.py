@@ -12,10 +12,12 @@ from fairops.data.inference import infer_columns
 from fairops.data.problem import Problem
 from fairops.errors import InputError, listing
 from fairops.estimator.inputs import as_group_frame
+from fairops.metrics import Groups
 from fairops.model.columns import Column
 from fairops.values import match_key
 
 _GLANCE = 64
+_FEWEST_IN_RANGE = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,10 @@ class Protected:
     """The columns of X that are named as one of them, or split the rows as it does."""
     sources: tuple[str, ...] = ()
     """For each of them, a column of X with the very same values; empty unless all have one."""
+    ranges: tuple[tuple[str, str], ...] = ()
+    """Other numeric columns of X, each with the feature whose groups are ranges of it."""
+    sizes: tuple[tuple[tuple[str, ...], int], ...] = ()
+    """Each group, with the rows that `fit` was given of it."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Older pickles call `duplicates` by another name."""
@@ -50,11 +56,17 @@ class Protected:
             alike = [column for column, values in table.items() if _splits_alike(values, cells)]
             duplicates += alike + [c for c in table.columns if match_key(c) == match_key(name)]
             sources += [column for column in alike if _spelled_alike(table[column], cells)][:1]
+        others = table.drop(columns=duplicates)
+        ranges = [
+            (c, str(name)) for name, cells in groups.items() for c in _cut_into(others, cells)
+        ]
         complete = len(sources) == groups.shape[1]
         return cls(
             tuple(groups.columns),
             tuple(dict.fromkeys(duplicates)),
             tuple(sources) if complete else (),
+            tuple(ranges),
+            tuple((key, int(rows)) for key, rows in groups.value_counts().items()),
         )
 
     def problem(
@@ -81,7 +93,16 @@ class Protected:
         assert isinstance(problem, _Problem)
         # Under the user's names, by which `reference` and a metric's [COL] find them.
         named = replace(problem.groups, keys=problem.groups.keys.set_axis(groups.columns, axis=1))
-        return replace(problem, groups=named, duplicates=self.duplicates)
+        telling = (*self.duplicates, *(column for column, _ in self.ranges))
+        return replace(problem, groups=named, duplicates=telling)
+
+    def sized(self, groups: Groups) -> Groups:
+        """For rows too few to tell a small group from a large one, with the sizes in `fit`."""
+        own, known = groups.sizes, dict(self.sizes)
+        if (own >= groups.comparison.least_rows(int(own.sum()))).sum() > 1:
+            return groups
+        fitted = [known.get(key, 0) for key in groups.keys.itertuples(index=False, name=None)]
+        return replace(groups, table_sizes=np.maximum(own, fitted))
 
     def in_table(self, table: Any) -> pd.DataFrame | None:
         """The sensitive features, if X held them in `fit` and still does."""
@@ -114,20 +135,17 @@ class Protected:
         return pd.concat([table, _own_columns(groups)], axis=1)
 
 
-def bucketed_inputs(problem: Problem, groups: pd.DataFrame) -> list[str]:
-    """A warning for each number among the inputs whose ranges are the groups of one feature."""
-    numbers = [column.name for column in problem.unaware.inputs if column.kind == "number"]
+def _cut_into(table: pd.DataFrame, groups: pd.Series) -> list[str]:
+    """The numeric columns whose ranges are these groups, as age is to bands of age."""
+    by_group = table.select_dtypes("number").groupby(groups.to_numpy())
+    # A group of a row or two lies beyond the others by chance, or amid them by a slip.
+    counted = by_group.count() >= _FEWEST_IN_RANGE
+    lows, highs = by_group.min().where(counted), by_group.max().where(counted)
     found = []
-    for name, cells in groups.items():
-        by_group = problem.table[numbers].groupby(cells.to_numpy())
-        lows, highs = by_group.min(), by_group.max()
-        for column in numbers:
-            low, high = (np.sort(ends[column].dropna().to_numpy()) for ends in (lows, highs))
-            if len(low) > 1 and (high[:-1] < low[1:]).all():
-                found.append(
-                    f"The input '{column}' gives away the sensitive feature '{name}', whose groups "
-                    "are ranges of it. Drop it from X for a model that does not read the group."
-                )
+    for column in lows:
+        low, high = (np.sort(ends[column].dropna().to_numpy()) for ends in (lows, highs))
+        if len(low) > 1 and (high[:-1] < low[1:]).all():
+            found.append(str(column))
     return found
 
 

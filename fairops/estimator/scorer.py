@@ -8,25 +8,32 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
+from fairops.data.protected import read_comparison
 from fairops.errors import InputError, listing, unknown, warn
 from fairops.estimator import inputs
 from fairops.estimator.classifier import FairClassifier
 from fairops.methods.base import FU_OF
-from fairops.metrics import Comparison, Groups, Predictions, undefined_rates
+from fairops.metrics import Groups, Predictions, undefined_rates
 from fairops.model.columns import MISSING
+from fairops.options import GroupOptions
 
 
 def fu_scorer(
-    definition: str = "dp", *, positive: Any = None, allow_collapsed: bool = False
+    definition: str = "dp",
+    *,
+    positive: Any = None,
+    allow_collapsed: bool = False,
+    min_group: int | str | None = None,
 ) -> "FuScorer":
     """A scorer of the FU-score for `dp`, `eq_odds` or `eq_opp`, for any binary classifier.
 
     A collapsed model scores 0 unless `allow_collapsed`: one answer for all is perfectly fair, and
-    would win many a search.
+    would win many a search. A group with fewer scored rows than `min_group` decides no gap while
+    two others have as many; by default that is a `FairClassifier`'s own, or 30.
     """
     if definition not in (*FU_OF, *FU_OF.values()):
         raise unknown("fairness definition", definition, [*FU_OF, *FU_OF.values()])
-    return FuScorer(FU_OF.get(definition, definition), positive, allow_collapsed)
+    return FuScorer(FU_OF.get(definition, definition), positive, allow_collapsed, min_group)
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,7 @@ class FuScorer:
     metric: str
     positive: Any
     allow_collapsed: bool
+    min_group: int | str | None = None
 
     def get_metadata_routing(self) -> MetadataRequest:
         request = MetadataRequest(owner="fu_scorer")
@@ -70,21 +78,23 @@ class FuScorer:
 
         keep = (frame != MISSING).all(axis=1).to_numpy() | (policy != "drop")
         weights = inputs.row_facts(X, sample_weight).get("weights")
-        comparison = Comparison(separately=bool(getattr(last, "separately", False)))
-        labels, groups = (
-            (target == positive)[keep].astype(np.int8),
-            Groups.of(frame[keep], comparison),
-        )
+        labels, groups = (target == positive)[keep].astype(np.int8), Groups.of(frame[keep])
+        groups = replace(groups, comparison=read_comparison(self._comparing(last), groups))
         decided = (decisions == positive)[keep].astype(np.int8)
         rows = Predictions(
             labels, decided, groups, weights=None if weights is None else weights[keep]
         )
         if isinstance(last, FairClassifier):  # Whether it has collapsed depends on its policy.
-            rows = replace(rows, policy=last.model_.policy)
+            rows = replace(rows, policy=last.model_.policy, groups=last._protected.sized(groups))
         metrics = rows.measure(self.metric)
         for sentence in undefined_rates(labels, groups) if self.metric != FU_OF["dp"] else ():
             warn(sentence)
         return 0.0 if metrics["collapsed"] and not self.allow_collapsed else metrics[self.metric]
+
+    def _comparing(self, classifier: Any) -> GroupOptions:
+        own = {name: getattr(classifier, name, None) for name in ("separately", "min_group")}
+        stated = {} if self.min_group is None else {"min_group": self.min_group}
+        return GroupOptions.of(own | stated)
 
     def _positive(self, classifier: Any, target: np.ndarray, decisions: np.ndarray) -> Any:
         known = getattr(classifier, "classes_", None)
@@ -95,6 +105,8 @@ class FuScorer:
             )
         named = getattr(classifier, "positive_", None) if self.positive is None else self.positive
         place = inputs.positive_place(classes, named)
+        if place is None and self.metric == FU_OF["eq_opp"]:
+            raise inputs.needs_positive("The scorer of equal opportunity", classes)
         return classes[1 if place is None else place]
 
 
