@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from fairops import load_dataset
-from fairops.analysis.contributions import BACKGROUND_ROWS, sample_rows
+from fairops.analysis.contributions import sample_rows
 from fairops.analysis.tree_shapley import tree_contributions
+from fairops.data.background import BACKGROUND_ROWS
 from fairops.model.predictors import Trees, ranked
 
 SHAP_ROWS = 2000

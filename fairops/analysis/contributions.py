@@ -1,7 +1,7 @@
 """How much each raw column adds to a row's score: Shapley values against a background of rows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,7 +15,7 @@ from fairops.model.fitted import FittedModel
 from fairops.model.pickled import Pickled
 from fairops.model.predictors import Constant, Network, Trees, ranked
 
-BACKGROUND_ROWS, MOST_ORDERS = 100, 20
+MOST_ORDERS = 20
 _BATCH_ROWS, _SURE = 20_000, 1e-15
 
 
@@ -122,7 +122,7 @@ class Explainer:
 
     def _mixer(self, rows: pd.DataFrame) -> Callable[[np.ndarray], Encoded]:
         """Mixes rows by positions, indexed [row, input], in these and then in the background."""
-        encoder, predictor, columns = self.model.encoder, self.model.predictor, self.model.columns
+        encoder, columns = self.model.encoder, self.model.columns
         names = [column.name for column in columns]
         table = pd.concat(
             [pd.concat(select(t, columns), axis=1, keys=names) for t in (rows, self.background)],
@@ -133,10 +133,7 @@ class Explainer:
             np.vstack([getattr(p, key) for p in parts]) for key in ("numbers", "codes")
         )
         split, end = numbers.shape[1], len(encoder.columns)
-        members = getattr(predictor, "members", [predictor])
-        reads_table = any(
-            isinstance(one, Pickled) and (one.columns or one.protected) for one in members
-        )
+        reads_table = any(one.columns or one.protected for one in self.model.pickles)
 
         def mix(source: np.ndarray) -> Encoded:
             cells = None
@@ -146,11 +143,11 @@ class Explainer:
                     for n, own in zip(self.inputs, source.T, strict=True)
                 }
                 cells = encoder, pd.DataFrame(taken)
-            return Encoded(
-                np.take_along_axis(numbers, source[:, :split], 0),
-                np.take_along_axis(codes, source[:, split:end], 0),
-                encoder.widths,
-                cells,
+            return replace(
+                parts[0],
+                numbers=np.take_along_axis(numbers, source[:, :split], 0),
+                codes=np.take_along_axis(codes, source[:, split:end], 0),
+                source=cells,
             )
 
         return mix

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier
-from threadpoolctl import threadpool_limits
 
 from fairops.data.splits import k_fold
 from fairops.metrics import Groups, auc, defined_mean
+from fairops.threads import one_thread
 from fairops.values import match_key
 
 _FOLDS, _BINS, _PRIOR_ROWS = 3, 32, 10
@@ -97,7 +97,7 @@ def _together(
     trees = HistGradientBoostingClassifier(
         max_iter=50, max_leaf_nodes=15, max_bins=63, early_stopping=False, random_state=seed
     )
-    with threadpool_limits(1):
+    with one_thread():
         return auc(
             member[test], trees.fit(table[train], member[train]).decision_function(table[test])
         )

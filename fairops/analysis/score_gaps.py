@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fairops.analysis.contributions import BACKGROUND_ROWS, MOST_ORDERS, Explainer, sample_rows
+from fairops.analysis.contributions import MOST_ORDERS, Explainer, sample_rows
+from fairops.data.background import BACKGROUND_ROWS
 from fairops.metrics import Predictions
 from fairops.model.fitted import FittedModel
 from fairops.stats.effective import variance_of_sum

@@ -7,6 +7,7 @@ import typer
 
 from fairops.cli.options import with_flags
 from fairops.cli.output import JsonFlag, console, figure_table, print_json
+from fairops.cli.predict import ForceFlag, TrustFlag
 from fairops.options import ExplainOptions, Layout, RowOptions
 
 if TYPE_CHECKING:
@@ -21,6 +22,8 @@ def explain(
         list[str] | None, typer.Option(metavar="COL", help="A protected column. Repeatable.")
     ] = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a page.")] = None,
+    force: ForceFlag = False,
+    trust_model: TrustFlag = False,
     as_json: JsonFlag = False,
     **options: Any,
 ) -> None:
@@ -30,10 +33,14 @@ def explain(
     from fairops.reporting.explanation import write_page
     from fairops.reporting.html import PAGE_SUFFIXES
 
-    page = None if html is None else check_destination(html, PAGE_SUFFIXES)
-    result = run(model_uri, file, group=group or (), **options)
+    page = (
+        None if html is None else check_destination(html, PAGE_SUFFIXES, inputs=[file], force=force)
+    )
+    result = run(
+        model_uri, file, group=group or (), force=force, trust_model=trust_model, **options
+    )
     if page:
-        write_page(result, page, file.name)
+        write_page(result, page, file.name, force=force)
     if as_json:
         print_json(result.to_dict() | {"report": page and str(page)})
     else:

@@ -9,6 +9,17 @@ from fairops.cli.options import with_flags
 from fairops.cli.output import JsonFlag, print_json
 from fairops.options import Layout
 
+ForceFlag = Annotated[
+    bool,
+    typer.Option(
+        "--force",
+        help="Use rows unlike those of training, and replace a file that fairops did not write.",
+    ),
+]
+TrustFlag = Annotated[
+    bool, typer.Option("--trust-model", help="Open a model's pickle, which can run any code.")
+]
+
 
 @with_flags(Layout)
 def predict(
@@ -23,31 +34,39 @@ def predict(
     ] = None,
     background: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Typical rows for --reasons; by default those scored."),
-    ] = None,
-    favorable: Annotated[
-        str | None,
         typer.Option(
-            metavar="VALUE", help="The label that is good for a person; by default the model's."
+            metavar="FILE", help="Typical rows for --reasons; by default the model's own."
         ),
     ] = None,
+    favorable: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="VALUE", help="A label that is good for a person; by default the model's."
+        ),
+    ] = None,
+    force: ForceFlag = False,
+    trust_model: TrustFlag = False,
     as_json: JsonFlag = False,
     **options: Any,
 ) -> None:
     """Add the columns `score`, `prediction` and `predicted_label` to a table."""
     from fairops.commands.predict import predict
 
+    options |= {"force": force, "trust_model": trust_model}
     result = predict(
         model_uri, file, out, reasons=reasons, background=background, favorable=favorable, **options
     )
     if as_json:
         print_json(result)
-    else:
-        label = f"predicted_label = {result['favorable']}" if result["favorable"] else "positive"
-        share = f" ({result['selected'] / result['rows']:.1%})" if result["rows"] else ""
+        return
+    count = f"{result['selected']:,} ({result['selected'] / result['rows']:.1%})"
+    counted = result["favorable"] or result["positive"]
+    label = f"predicted_label = {counted}" if result["positive"] else f"prediction = {counted or 1}"
+    print(f"Scored {result['rows']:,} rows by the policy {result['policy']}: {result['out']}")
+    if result["favorable"]:
         print(
-            f"Scored {result['rows']:,} rows by the policy {result['policy']}: {result['out']}\n"
-            f"Selected {result['selected']:,}{share}; selected means {label}."
+            f"Selected {count}; selected means {label}."
+            + " The others have reasons." * bool(reasons)
         )
-        if reasons:
-            print("The other rows have reasons. If it is they who fare better, give --favorable.")
+    else:
+        print(f"{count} got {label}.")

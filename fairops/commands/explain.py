@@ -10,11 +10,20 @@ import numpy as np
 
 from fairops.analysis.proxies import proxy_table
 from fairops.analysis.score_gaps import centred_contributions, score_gaps
-from fairops.data.arrays import favoring
+from fairops.commands.stored_model import open_model
 from fairops.data.first_run import advising, find_roles
+from fairops.data.missing import check_missing
 from fairops.data.model_inputs import model_inputs
+from fairops.data.plausibility import Screen
 from fairops.data.protected import placeholder_groups, read_protected, unjudged_groups
-from fairops.data.rows import read_ids, read_weights, rows_with_weight
+from fairops.data.rows import (
+    count_doubts,
+    one_row_each,
+    read_counts,
+    read_ids,
+    read_weights,
+    rows_with_weight,
+)
 from fairops.errors import InputError, warn
 from fairops.io.reading import read_table
 from fairops.metrics import Predictions
@@ -33,19 +42,30 @@ class _Options(Layout, RowOptions, ExplainOptions):
 
 @takes(Layout, RowOptions, ExplainOptions)
 def explain(
-    model_uri: str, file: str | Path, *, group: str | Sequence[str] = (), **given: Any
+    model_uri: str,
+    file: str | Path,
+    *,
+    group: str | Sequence[str] = (),
+    force: bool = False,
+    trust_model: bool = False,
+    **given: Any,
 ) -> Explanation:
-    """Explain the gaps between the groups of `file` in a logged or registered model's scores."""
+    """Explain the gaps between the groups of `file` in a logged or registered model's scores.
+
+    `force` explains a file that is unlike the training rows. `trust_model` opens a pickle that you
+    did not make in a local store.
+    """
     options = _Options.of(given)
     with advising(read_table(file, options)) as table:
         names = find_roles(table, None, group)[1]
-
-    from fairops.tracking.models import load_model
-
-    model = favoring(load_model(model_uri), options.favorable)
+    warnings = check_missing(table, options.missing)
+    model = open_model(model_uri, options.favorable, trust_model)
+    if options.count:
+        table = one_row_each(table, read_counts(table, table.find(options.count), options.missing))
     weights = None
     if options.weight:
-        weights = read_weights(table, table.find(options.weight), options.missing)
+        weights = read_weights(table, name := table.find(options.weight), options.missing)
+        warnings += [] if options.count else count_doubts(table.cells, weights, name)
         keep = rows_with_weight(weights, options.weight)
         table, weights = table.take(keep), weights[keep]
     reading = options.model_copy(update={"edges": _edges(model, names, options)})
@@ -54,14 +74,16 @@ def explain(
         raise InputError(f"Every row is in the group '{groups.names[0]}', so there is no gap.")
     table, weights = table.take(keep), None if weights is None else weights[keep]
     ids = read_ids(table.cells[table.find(options.id)], options.missing) if options.id else None
-    inputs = model_inputs(table, model, options)
-    decisions = model.decide(inputs)[1]
+    screen = Screen(model, Path(file).name, force)
+    inputs, encoded = screen.encode(model_inputs(table, model, options))
+    screen.judge()
+    decisions = model.decide(inputs, encoded)[1]
     rows = Predictions(decisions, decisions, groups, weights=weights, ids=ids, policy=model.policy)
     if len(inputs) > MOST_ROWS:
         chosen = np.sort(np.random.default_rng(options.seed).permutation(len(inputs))[:MOST_ROWS])
         warn(f"Explaining a random {MOST_ROWS:,} of the {len(inputs):,} rows.")
         inputs, rows = inputs.iloc[chosen], rows.take(chosen)
-    warnings = [
+    warnings += [
         *placeholder_groups(groups.keys),
         *unjudged_groups(rows.groups),
         *_small_references(rows),
@@ -95,7 +117,7 @@ def _small_references(rows: Predictions) -> Iterator[str]:
         names, sizes, place = own.groups.names, own.groups.sizes, int(own.confusion.reference[0])
         if own.groups.reference is None and sizes[place] < min(100, sizes.max() / 5):
             yield (
-                f"The most selected group by {column}, '{names[place]}', has only {sizes[place]} "
+                f"The reference group by {column}, '{names[place]}', has only {sizes[place]} "
                 f"rows. For a steadier comparison, give --reference "
                 f"{shlex.quote(f'{column}={names[sizes.argmax()]}')} or another large group."
             )

@@ -2,7 +2,6 @@
 
 import re
 import warnings
-from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -11,26 +10,26 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from fairops.data.arrays import favoring
+from fairops.commands.stored_model import open_model
+from fairops.data.background import BACKGROUND_ROWS
 from fairops.data.first_run import advising
+from fairops.data.missing import check_missing
 from fairops.data.model_inputs import model_inputs
-from fairops.errors import FairopsWarning, InputError, counted, warn
+from fairops.data.plausibility import FEWEST_ROWS, Screen
+from fairops.errors import FairopsWarning, InputError, counted, needs_favorable, warn
 from fairops.io.reading import read_chunks
 from fairops.io.writing import check_destination, write_table
 from fairops.limits import MAX_COLUMNS
-from fairops.model.columns import select
-from fairops.model.encoder import Encoded
+from fairops.model.fitted import FittedModel
 from fairops.options import Layout, takes
 from fairops.signals import stopping_cleanly
-from fairops.values import cell_at, match_key
+from fairops.values import match_key
 
 if TYPE_CHECKING:
     from fairops.analysis.contributions import Explainer
-    from fairops.model.fitted import FittedModel
 
 ADDED = ("score", "prediction", "predicted_label")
-_SAMPLED_FROM, _FEWEST_BACKGROUND = 50_000, 30
-_FAR = 1000  # in training deviations
+_CHUNK_ROWS = 50_000
 
 
 @stopping_cleanly()
@@ -43,17 +42,22 @@ def predict(
     reasons: int | None = None,
     background: str | Path | None = None,
     favorable: object = None,
-    chunk_rows: int = 50_000,
+    force: bool = False,
+    trust_model: bool = False,
+    chunk_rows: int = _CHUNK_ROWS,
     **layout: Any,
 ) -> dict[str, Any]:
     """Write `file` to `out` with the columns `score`, `prediction` and `predicted_label`.
 
     With `reasons`, an adverse decision also gets the names of that many inputs that pushed most
-    toward it, measured against the rows of `background`, or else of `file`. `favorable`
-    names the label that is good for a person, if the model was trained with the other.
+    toward it, measured against the model's own background, or the rows of the file `background`.
+    They need `favorable`, the label that is good for a person, unless the model states it.
+
+    `force` scores a file that is unlike the training rows, and replaces an `out` that fairops did
+    not write. `trust_model` opens a pickle that you did not make in a local store.
 
     Returns the path written, the number of rows, the policy, the `favorable` label, and how many
-    rows were `selected`, which is to get that label.
+    rows were `selected`, which is to get that label; where it is None, the positive class.
     """
     if chunk_rows < 1:
         raise InputError(f"chunk_rows must be at least 1, not {chunk_rows}.")
@@ -62,15 +66,15 @@ def predict(
     if background and not reasons:
         raise InputError("--background is what --reasons compares rows with. Add --reasons.")
     options = Layout.of(layout)
-    destination = check_destination(out)
+    destination = check_destination(out, inputs=[file, background], force=force)
     chunks = read_chunks(file, chunk_rows, options)
     first = next(chunks)  # A bad file is reported before the slow import and the download.
-    if destination.exists() and destination.samefile(Path(file).expanduser()):
-        raise InputError(f"--out would overwrite the input {file}. Choose another name.")
+    unused = check_missing(first, options.missing)
+    for notice in unused if len(first.cells) < chunk_rows else ():  # or a later chunk may have it
+        warn(notice)
 
-    from fairops.tracking.models import load_model
-
-    model = favoring(load_model(model_uri), favorable)
+    model = open_model(model_uri, favorable, trust_model)
+    explainer = _explainer(model, background, options, force) if reasons else None
     if model.classes is None:
         warn(
             "This model does not store its labels, so the output has no `predicted_label`; its "
@@ -79,24 +83,23 @@ def predict(
     labels = _as_cells(model.classes, typed=first.delimiter is None) if model.classes else None
     reason_columns = [f"reason_{place + 1}" for place in range(reasons or 0)]
     renames = _make_room(list(first.cells.columns), (*ADDED, *reason_columns))
-    explainer = _explainer(model, background or file, options) if reasons else None
     typed = destination.suffix.lower() in (".parquet", ".xlsx")
-    summary: dict[str, Any] = {"out": str(destination), "rows": 0, "selected": 0}
-    good = model.policy.favorable
-    summary |= {
+    good, classes = model.policy.favorable, model.classes or ("0", "1")
+    summary: dict[str, Any] = {
+        "out": str(destination),
+        "rows": 0,
+        "selected": 0,
         "policy": str(model.policy),
-        "favorable": model.classes and model.classes[good],
+        "favorable": classes[good] if model.policy.has_direction else None,
+        "positive": model.classes and model.classes[1],
     }
-    unseen_rows: Counter[str] = Counter()
-    examples: dict[str, str] = {}
-    far: dict[str, str] = {}
+    screen = Screen(model, Path(file).name, force)
     ungrouped: list[int] = []
-    unfilled = [column for column in model.columns if column.kind == "number"]
 
     def scored() -> Iterator[pd.DataFrame]:
         for table in chain([first], chunks):
-            inputs = model_inputs(table, model, options)
-            encoded = model.encoder.encode(inputs)
+            read = model_inputs(table, model, options)
+            inputs, encoded = screen.encode(read)
             result = model.predict(inputs, encoded)
             if labels is not None:
                 result["predicted_label"] = labels[result["prediction"]]
@@ -105,13 +108,6 @@ def predict(
                 names = np.full((len(result), len(reason_columns)), None, dtype=object)
                 names[adverse] = explainer.reasons(inputs[adverse], len(reason_columns))
                 result = result.join(pd.DataFrame(names, result.index, reason_columns, "str"))
-            for name, cell in _far_cells(model, table.cells, encoded):
-                far.setdefault(name, cell)
-            for name, unknown in _unknown_cells(model, inputs, encoded):
-                unseen_rows[name] += len(unknown)
-                examples.setdefault(name, cell_at(unknown, 0))
-            empty = set(inputs.columns[inputs.isna().all()])
-            unfilled[:] = [column for column in unfilled if table.find(column.name) in empty]
             if model.rule:
                 ungrouped.extend(inputs.index[model.rule.unseen(inputs)])
             summary["rows"] += len(result)
@@ -119,21 +115,13 @@ def predict(
             # A text file has no types, so the columns known to be numbers get theirs here.
             cells = table.cells
             if typed and table.delimiter:
-                numbers = inputs.select_dtypes("number")
+                numbers = read.select_dtypes("number")
                 cells = cells.drop(columns=numbers.columns).join(numbers)[cells.columns]
             yield cells.rename(columns=renames).join(result)
+        screen.judge()  # while a refusal still discards what was written
 
     with advising(first):
-        write_table(scored(), destination)
-    for name, count in unseen_rows.items():
-        warn(
-            f"In {count:,} of {summary['rows']:,} rows, '{name}' was scored as a category that the "
-            f"model does not know ({examples[name]})."
-        )
-    for name, cell in far.items():
-        warn(f"In column '{name}', {cell}, far outside the numbers that the model learned from.")
-    for column in unfilled:
-        warn(f"'{column.name}' is empty in every row, so the scores make no use of it.")
+        write_table(scored(), destination, force=force, added=reason_columns)
     if ungrouped:
         warn(
             f"{len(ungrouped):,} of {summary['rows']:,} rows, starting at row {ungrouped[0]}, are "
@@ -142,18 +130,51 @@ def predict(
     return summary
 
 
-def _explainer(model: "FittedModel", file: str | Path, layout: Layout) -> "Explainer":
-    from fairops.analysis.contributions import BACKGROUND_ROWS, Explainer, sample_rows
+def _explainer(
+    model: FittedModel, background: str | Path | None, layout: Layout, force: bool
+) -> "Explainer":
+    from fairops.analysis.contributions import Explainer
 
-    # The caller reads the file too, and gives its warnings.
-    with warnings.catch_warnings(action="ignore", category=FairopsWarning):
-        rows = model_inputs(next(read_chunks(file, _SAMPLED_FROM, layout)), model, layout)
-    if len(rows) < _FEWEST_BACKGROUND:
-        warn(
-            f"Reasons say how a row differs from the others, and {Path(file).name} has only "
-            f"{counted(len(rows), 'row')}. Give a file of typical rows as --background."
+    if not model.policy.has_direction:
+        raise needs_favorable("--reasons", "predicted_label", model.classes or ("0", "1"))
+    if background:
+        return Explainer(model, _sampled(model, background, layout, force))
+    rows = model.summary.rows(model.columns) if model.summary else pd.DataFrame()
+    if model.columns and not len(rows):
+        raise InputError(
+            "Reasons say how a person differs from typical rows, and this older model stores "
+            "none. Add --background FILE, with rows such as it was trained on, or promote it again."
         )
-    return Explainer(model, sample_rows(rows, BACKGROUND_ROWS))
+    return Explainer(model, rows)
+
+
+def _sampled(model: FittedModel, file: str | Path, layout: Layout, force: bool) -> pd.DataFrame:
+    """Random rows from all parts of a file."""
+    from fairops.analysis.contributions import sample_rows
+
+    screen, random = (
+        Screen(model, f"the background {Path(file).name}", force),
+        np.random.default_rng(0),
+    )
+    kept = pd.DataFrame()
+    # The caller's own file gives the warnings about the options.
+    with warnings.catch_warnings(action="ignore", category=FairopsWarning):
+        for table in read_chunks(file, _CHUNK_ROWS, layout):
+            earlier, rows = screen.rows, screen.encode(model_inputs(table, model, layout))[0]
+            fresh = random.hypergeometric(len(rows), earlier, min(BACKGROUND_ROWS, screen.rows))
+            own = sample_rows(rows, int(fresh))
+            kept = (
+                sample_rows(pd.concat([kept[: BACKGROUND_ROWS - fresh], own]), BACKGROUND_ROWS)
+                if earlier
+                else own
+            )
+    screen.judge()
+    if screen.rows < FEWEST_ROWS:
+        warn(
+            f"Reasons say how a row differs from the background, and {Path(file).name} has only "
+            f"{counted(screen.rows, 'row')}."
+        )
+    return kept
 
 
 def _as_cells(classes: tuple[str, str], typed: bool) -> np.ndarray:
@@ -163,28 +184,6 @@ def _as_cells(classes: tuple[str, str], typed: bool) -> np.ndarray:
     if typed and all(re.fullmatch(r"0|-?[1-9]\d{0,14}", name) for name in classes):
         return np.array([int(name) for name in classes])
     return np.array(classes, dtype=object)
-
-
-def _unknown_cells(
-    model: "FittedModel", inputs: pd.DataFrame, encoded: Encoded
-) -> Iterator[tuple[str, pd.Series]]:
-    for coding, codes in zip(model.encoder.categories, encoded.codes.T, strict=True):
-        # A model that pools rare categories expects new ones, but not in every row.
-        all_pooled = bool(coding.levels) and bool((codes == len(coding.levels)).all())
-        if (unknown := (codes < 0) | all_pooled).any():
-            (cells,) = select(inputs, [coding.column])
-            yield str(cells.name), cells[unknown]
-
-
-def _far_cells(
-    model: "FittedModel", cells: pd.DataFrame, encoded: Encoded
-) -> Iterator[tuple[str, str]]:
-    """For a column, its first cell such as 999999999, which would decide its row alone."""
-    far = abs(encoded.numbers) > _FAR
-    for place in np.flatnonzero(far.any(0)):
-        if (column := model.encoder.numbers[place].column).scale != "none":
-            (values,) = select(cells, [column])
-            yield str(values.name), cell_at(values, int(far[:, place].argmax()))
 
 
 def _make_room(names: list[str], added: tuple[str, ...]) -> dict[str, str]:

@@ -28,7 +28,8 @@ def model_inputs(table: Table, model: FittedModel, options: CodeOptions) -> pd.D
         learned = {c.column.name: set(map(match_key, c.levels)) for c in model.encoder.categories}
         emptied = {}
         for column, cells in zip(model.columns, select(table.cells, model.columns), strict=True):
-            codes = [c for c in options.missing if match_key(c) not in learned.get(column.name, ())]
+            known = learned.get(column.name, ())
+            codes = [c for c in options.missing_in(cells.name) if match_key(c) not in known]
             emptied[cells.name] = cells.mask(as_categories(cells, codes).isna())
         table = replace(table, cells=pd.DataFrame(dict(table.cells.items()) | emptied))
     return table.numbers.for_model(model.columns)

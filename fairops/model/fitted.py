@@ -1,5 +1,6 @@
 """The one path from raw rows to decisions, for benchmarks, the estimator and serving."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,8 +8,10 @@ import pandas as pd
 
 from .columns import Column, group_places
 from .encoder import Encoded, Encoder
+from .pickled import Pickled
 from .policy import DEFAULT_POLICY, Policy
 from .predictors import Predictor
+from .summary import Summary
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,13 @@ class FittedModel:
     """The labels that the decisions 0 and 1 stand for. Not every stored model has them."""
     policy: Policy = DEFAULT_POLICY
     """It decides unless there is a `rule`."""
+    summary: Summary | None = None
+    """Of its training rows. Only a model that is stored has one, and only from format 3."""
+
+    @property
+    def pickles(self) -> list[Pickled]:
+        """The classifiers of a user's own that it holds."""
+        return list(_pickles(self.predictor))
 
     @property
     def protected(self) -> tuple[Column, ...]:
@@ -66,3 +76,10 @@ class FittedModel:
         scores, decisions = self.decide(table, encoded)
         columns = {"score": scores, "prediction": decisions.astype(np.int64)}
         return pd.DataFrame(columns, index=table.index)
+
+
+def _pickles(predictor: Predictor) -> Iterator[Pickled]:
+    if isinstance(predictor, Pickled):
+        yield predictor
+    for member in getattr(predictor, "members", ()):
+        yield from _pickles(member)

@@ -1,5 +1,6 @@
 """A user's own scikit-learn classifier, which has no other general format than a pickle."""
 
+import io
 import pickle
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -12,14 +13,10 @@ from scipy.special import expit
 from ..errors import InputError, listing
 from .columns import Column, group_frame, group_places
 from .encoder import Encoded
+from .features import features
 
-
-def features(rows: Encoded, columns: list[str] | None) -> np.ndarray | pd.DataFrame:
-    if columns is None:
-        return rows.dense()
-    assert rows.source
-    encoder, table = rows.source
-    return encoder.named(table, rows.codes)[columns]
+# Where scikit-learn keeps a choice of the training rows.
+_KEPT_ROWS = {"_fit_X", "support_vectors_", "X_train_", "X_fit_", "component_indices_"}
 
 
 def sensitive_features(keys: pd.DataFrame, codes: np.ndarray) -> pd.Series | pd.DataFrame:
@@ -38,10 +35,12 @@ class Pickled:
     protected: list[Column] | None = None
     groups: list[list[str]] | None = None
     """If that method takes them: the protected columns' names, and then each group of training."""
-
-    @property
-    def format(self) -> int:
-        return 2 if self.columns or self.scoring else 1
+    form: list[str] | None = None
+    """What `features` changes in the rows for it."""
+    stand_ins: list[int] | None = None
+    """For each group of training, the place of the group that it was trained as, if any differs."""
+    refusal: str | None = None
+    """Why it may not be unpickled, which would run its maker's code. Loading a model sets it."""
 
     @property
     def is_random(self) -> bool:
@@ -50,6 +49,8 @@ class Pickled:
 
     @cached_property
     def _classifier(self) -> Any:
+        if self.refusal:
+            raise InputError(self.refusal)
         try:
             return pickle.loads(self.payload.tobytes())
         except (ImportError, AttributeError) as error:
@@ -62,6 +63,22 @@ class Pickled:
         """Without the cached classifier, which the payload holds already."""
         return Pickled, tuple(getattr(self, field.name) for field in fields(self))
 
+    def keeps_rows(self, trained_on: int) -> bool:
+        """Whether it holds training rows, as nearest neighbours do, or any value for each one."""
+        found = []
+
+        class Looking(pickle.Pickler):
+            def reducer_override(self, given: Any) -> Any:
+                if isinstance(given, np.ndarray):
+                    is_table = given.ndim < 3 and not given.dtype.names  # and not a tree's nodes
+                    found.append(is_table and trained_on in given.shape)
+                elif not isinstance(given, type):
+                    found.append(not _KEPT_ROWS.isdisjoint(getattr(given, "__dict__", ())))
+                return NotImplemented
+
+        Looking(io.BytesIO()).dump(self._classifier)
+        return any(found)
+
     def _groups(self, rows: Encoded) -> dict[str, Any]:
         if not (self.protected and self.groups and rows.source):
             return {}
@@ -72,6 +89,7 @@ class Pickled:
             raise InputError(
                 f"This model decides by the group, and does not know '{' × '.join(unseen)}'."
             )
+        places = np.take(self.stand_ins, places) if self.stand_ins else places
         return {
             "sensitive_features": sensitive_features(pd.DataFrame(known, columns=names), places)
         }
@@ -91,7 +109,7 @@ class Pickled:
         """Its scores, before any random decision is drawn from them."""
         scoring = self._scoring
         method, groups = getattr(self._classifier, scoring), self._groups(rows)
-        values = np.asarray(method(features(rows, self.columns), **groups), dtype=float)
+        values = np.asarray(method(features(rows, self.columns, self.form), **groups), dtype=float)
         if scoring == "decision_function":
             return expit(values)
         return values if scoring == "predict" else values[:, 1]

@@ -14,10 +14,12 @@ from ..errors import InputError
 from .columns import Column
 from .encoder import Encoder
 from .fitted import FittedModel, GroupThresholds
-from .policy import DEFAULT_POLICY, Policy
+from .pickled import Pickled
+from .policy import Policy
 from .predictors import PREDICTORS
+from .summary import Summary
 
-FORMAT = 2
+FORMAT = 3
 
 
 def save(model: FittedModel, folder: Path) -> None:
@@ -32,20 +34,21 @@ def save(model: FittedModel, folder: Path) -> None:
             return {"column": asdict(value)}
         if is_dataclass(value):
             given = {field.name: getattr(value, field.name) for field in fields(value)}
+            given.pop("refusal", None)
             packed = {name: pack(own) for name, own in given.items() if own is not None}
             return {"kind": type(value).__name__, "fields": packed}
         return [pack(item) for item in value] if isinstance(value, list) else value
 
     structure = {
-        # A reader of format 1 knows no policy, and would cut any model at 0.5.
-        "format": getattr(model.predictor, "format", 1)
-        if model.policy == DEFAULT_POLICY
-        else FORMAT,
+        "format": FORMAT,
         "encoder": model.encoder.to_json(),
         "predictor": pack(model.predictor),
         "rule": asdict(model.rule) if model.rule else None,
         "classes": model.classes,
         "policy": asdict(model.policy),
+        "summary": model.summary and vars(model.summary),
+        # Storing someone else's pickle again does not make it one's own work.
+        "copied": any(own.refusal for own in model.pickles),
     }
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "model.json").write_text(json.dumps(structure), encoding="utf-8")
@@ -68,13 +71,19 @@ def _read(path: Path, reader: Callable[[IO[bytes]], Any]) -> Any:
         raise DamagedModel(path) from None
 
 
-def load(folder: Path) -> FittedModel:
+def load(folder: Path, refusal: str | None = None, is_own: bool = False) -> FittedModel:
+    """Read a model without unpickling anything, which waits until a score is needed.
+
+    A pickle then raises the `refusal`, if there is one, unless it `is_own` work of this user.
+    """
     structure = _read(folder / "model.json", json.load)
     if structure["format"] > FORMAT:
         raise InputError(
             f"This model has format {structure['format']}, and this version of fairops reads "
             f"formats up to {FORMAT}. Upgrade fairops."
         )
+    if is_own and not structure.get("copied"):
+        refusal = None
     arrays = _read(folder / "arrays.npz", lambda file: dict(np.load(file, allow_pickle=False)))
 
     def unpack(value: Any) -> Any:
@@ -84,7 +93,9 @@ def load(folder: Path) -> FittedModel:
             return Column.from_json(value["column"])
         if isinstance(value, dict):
             unpacked = {name: unpack(field) for name, field in value["fields"].items()}
-            return PREDICTORS[value["kind"]](**unpacked)
+            if (kind := PREDICTORS[value["kind"]]) is Pickled:
+                unpacked["refusal"] = refusal
+            return kind(**unpacked)
         return [unpack(item) for item in value] if isinstance(value, list) else value
 
     rule = structure["rule"] and GroupThresholds(
@@ -96,4 +107,5 @@ def load(folder: Path) -> FittedModel:
     encoder = Encoder.from_json(structure["encoder"])
     classes = structure.get("classes") and tuple(structure["classes"])
     policy = Policy.from_json(structure.get("policy", {}))
-    return FittedModel(encoder, unpack(structure["predictor"]), rule, classes, policy)
+    summary = structure.get("summary") and Summary.from_json(structure["summary"])
+    return FittedModel(encoder, unpack(structure["predictor"]), rule, classes, policy, summary)

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from fairops.analysis.score_gaps import Gap
-from fairops.errors import listing
+from fairops.errors import favorable_choices, listing
 from fairops.model.policy import Policy
 from fairops.reporting.html import write_html
 from fairops.reporting.notebook import short_table
@@ -48,13 +48,27 @@ class Explanation:
 
     @property
     def decision(self) -> str:
-        positive = f"'{self.classes[1]}'" if self.classes else "the positive class"
-        good = f"'{self.classes[self.policy.favorable]}'" if self.classes else positive
+        if not self.policy.has_direction:
+            choices = favorable_choices("predicted_label", self.classes or ("0", "1"))
+            return f"A higher score leans to {self.counted}. To see who fares worse, add {choices}."
         return (
-            f"“Selected” means that it predicts {good}, taken as the good outcome. A "
-            f"higher score is {'better' if self.policy.favorable else 'worse'} for a person; if "
-            "not, say so with --favorable."
+            f"“Selected” means that it predicts {self.counted}, the good outcome. A "
+            f"higher score is {'better' if self.policy.favorable else 'worse'} for a person."
         )
+
+    @property
+    def counted(self) -> str:
+        """The decision that the rates count."""
+        side = self.policy.favorable
+        if self.classes:
+            return f"'{self.classes[side]}'"
+        return f"the {'positive' if side else 'negative'} class"
+
+    def side(self, gap: Gap) -> str:
+        """How the group's mean score compares with the reference's, in one word."""
+        if not self.policy.has_direction:
+            return "higher" if gap.gap > 0 else "lower"
+        return "better" if (gap.gap > 0) == bool(self.policy.favorable) else "worse"
 
     def proxies_of(self, column: str) -> tuple[pd.Series, float]:
         """Each input's AUC, the strongest first, and that of all together."""
@@ -73,27 +87,28 @@ class Explanation:
         if len(set(self.thresholds.values())) > 1:
             ordered = sorted(self.thresholds, key=self.thresholds.__getitem__)
             easiest, *_, hardest = ordered[:: 1 if self.policy.favorable else -1]
+            ends = ("easiest", "hardest") if self.policy.has_direction else ("lowest", "highest")
             found.append(
-                f"The model also has a threshold for each group, easiest for '{easiest}' "
-                f"({self.thresholds[easiest]:.3f}) and hardest for '{hardest}' "
-                f"({self.thresholds[hardest]:.3f}). That moves who is selected but not the scores, "
+                f"The model also has a threshold for each group, {ends[0]} for '{easiest}' "
+                f"({self.thresholds[easiest]:.3f}) and {ends[1]} for '{hardest}' "
+                f"({self.thresholds[hardest]:.3f}). That moves decisions but not scores, "
                 "so it is in none of these shares."
             )
         return found
 
     def _gap_text(self, gap: Gap) -> str:
+        does = "selects" if self.policy.has_direction else f"predicts {self.counted} for"
         text = (
-            f"By {gap.column}: the model selects {gap.selection_rate:.1%} of '{gap.group}' and "
+            f"By {gap.column}: the model {does} {gap.selection_rate:.1%} of '{gap.group}' and "
             f"{gap.reference_rate:.1%} of '{gap.reference}'."
         )
         if not is_clear(gap):
             return f"{text} Their mean scores differ by no more than chance explains."
-        side = "better" if (gap.gap > 0) == bool(self.policy.favorable) else "worse"
         shares = {name: value / gap.gap for name, value in gap.contributions.items()}
         most = [
             f"'{name}' ({share:.0%})" for name, share in islice(shares.items(), 3) if share >= 0.05
         ]
-        text += f" '{gap.group}' score {side} on average"
+        text += f" '{gap.group}' score {self.side(gap)} on average"
         text += (
             f", and that gap in scores comes from {listing(most)}."
             if most
@@ -129,7 +144,9 @@ class Explanation:
         return {
             "model_uri": self.model_uri,
             "rows": len(self.scores),
-            "favorable": self.classes and self.classes[self.policy.favorable],
+            "favorable": (self.classes or ("0", "1"))[self.policy.favorable]
+            if self.policy.has_direction
+            else None,
             "scale": self.scale,
             "exact": self.exact,
             "proxies": self.proxies.to_dict("records"),
@@ -166,6 +183,10 @@ def largest_parts(gap: Gap, most: int = 8) -> list[tuple[str | None, float]]:
     return [*parts, (None, sum(rest))] if rest else parts
 
 
-def write_page(explanation: Explanation, path: str | Path, subject: str = "these rows") -> Path:
+def write_page(
+    explanation: Explanation, path: str | Path, subject: str = "these rows", *, force: bool = False
+) -> Path:
     helpers = {"is_clear": is_clear, "largest_parts": largest_parts, "caveat": CAVEAT}
-    return write_html(path, "explain.html.j2", found=explanation, subject=subject, **helpers)
+    return write_html(
+        path, "explain.html.j2", force=force, found=explanation, subject=subject, **helpers
+    )

@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlparse
 
 import mlflow
@@ -23,10 +23,13 @@ from mlflow.types import ColSpec, Schema
 from fairops.errors import InputError
 from fairops.model import storage
 from fairops.model.fitted import FittedModel
+from fairops.model.policy import Policy
 from fairops.passwords import without_password
 from fairops.tracking.connection import cause_of
 from fairops.tracking.faults import STORE_FAULTS, ArtifactStoreError, reaching_artifacts
+from fairops.tracking.serving import pickle_ban
 from fairops.tracking.store import Store
+from fairops.tracking.trust import distrust, is_own_work
 
 FOLDER = "model"
 DATA = Path("data", "fairops")
@@ -97,7 +100,9 @@ def save_model(
     storage.save(model, path / DATA)
     decision: dict[str, Any] = {"policy": str(model.policy)}
     if classes := model.classes:
-        decision |= {"classes": list(classes), "favorable": classes[model.policy.favorable]}
+        decision["classes"] = list(classes)
+    if classes and model.policy.is_stated:
+        decision["favorable"] = classes[model.policy.favorable]
     columns = {column.name: column.kind for column in model.columns}
     described = Model(
         signature=_signature(model),
@@ -116,16 +121,42 @@ def model_uri(run_id: str, folder: str = FOLDER) -> str:
     return f"runs:/{run_id}/{folder}"
 
 
-def load_model(uri: str) -> FittedModel:
-    """A logged or registered model, or one in a folder, read by the installed code."""
+class ModelTerms(NamedTuple):
+    """How a model decides."""
+
+    policy: Policy
+    classes: tuple[str, str] | None
+    has_rule: bool
+    """Whether it has a cut for each group."""
+
+
+def model_terms(uri: str) -> ModelTerms | None:
+    """Those of a stored model, or None for one that fairops did not make."""
+    model = _read(uri, trust=False)
+    return model and ModelTerms(model.policy, model.classes, bool(model.rule))
+
+
+def load_model(uri: str, trust: bool = False) -> FittedModel:
+    """A logged or registered model, or one in a folder, read by the installed code.
+
+    A pickle in it is opened only to score, and only with `trust` or if it is this user's own work.
+    """
+    if not (model := _read(uri, trust)):
+        raise InputError(f"'{without_password(uri)}' is not a model that fairops made. {_FORMS}")
+    return model
+
+
+def _read(uri: str, trust: bool) -> FittedModel | None:
     with tempfile.TemporaryDirectory() as scratch:
-        folder, shown = Path(uri).expanduser(), without_password(uri)
+        folder, shown, is_own = Path(uri).expanduser(), without_password(uri), False
         if not folder.is_dir():
-            folder = _download(uri, scratch)
+            folder, is_own = _download(uri, scratch)
         if not ((folder / DATA).is_dir() or any(folder.glob(f"{_CODE}/{_RUNTIME_NAME}*"))):
-            raise InputError(f"'{shown}' is not a model that fairops made. {_FORMS}")
+            return None
+        ban = pickle_ban()
+        refusal = ban or (None if trust else distrust(shown))
         try:
-            model = storage.load(folder / DATA)
+            model = storage.load(folder / DATA, refusal, is_own and not ban)
         except storage.DamagedModel as error:
             raise InputError(
                 f"The model '{shown}' is incomplete: its file {error.path.relative_to(folder)} "
@@ -142,16 +173,18 @@ def _noted_classes(folder: Path) -> tuple[str, str] | None:
     return None
 
 
-def _download(uri: str, folder: str) -> Path:
+def _download(uri: str, folder: str) -> tuple[Path, bool]:
+    """The model's files, and whether they are this user's own work."""
     if ":" not in uri:
         raise InputError(f"There is no model folder '{uri}'. {_FORMS}")
     store = Store.open(create=False) if uri.startswith(("runs:/", "models:/")) else None
     try:
         with reaching_artifacts():
-            place, tracking = (_location(store, uri), store.uri) if store else (uri, None)
-            return Path(
-                mlflow.artifacts.download_artifacts(place, dst_path=folder, tracking_uri=tracking)
+            place, run_id = _location(store, uri) if store else (uri, None)
+            files = mlflow.artifacts.download_artifacts(
+                place, dst_path=folder, tracking_uri=store and store.uri
             )
+            return Path(files), bool(store and is_own_work(store, run_id, place))
     except STORE_FAULTS as error:
         cause = cause_of(error).rstrip(".")
         way_out = "" if isinstance(error, ArtifactStoreError) else f" {_FORMS}"
@@ -160,15 +193,20 @@ def _download(uri: str, folder: str) -> Path:
         ) from None
 
 
-def _location(store: Store, uri: str) -> str:
-    """MLflow's own look-up takes the store's URL as typed, and hides why a download fails."""
+def _location(store: Store, uri: str) -> tuple[str, str | None]:
+    """Where a model's files are, and the run that made it.
+
+    MLflow's own look-up takes the store's URL as typed, and hides why a download fails.
+    """
     if uri.startswith("runs:/"):
         run_id, _, path = uri.removeprefix("runs:/").partition("/")
-        return f"{store.client.get_run(run_id).info.artifact_uri}/{path}"
+        return f"{store.client.get_run(run_id).info.artifact_uri}/{path}", run_id
     name, version = name_and_version(store, uri)
     if version is None:
-        return store.client.get_logged_model(name).artifact_location
-    return store.client.get_model_version_download_uri(name, version)
+        logged = store.client.get_logged_model(name)
+        return logged.artifact_location, logged.source_run_id
+    run_id = store.client.get_model_version(name, version).run_id
+    return store.client.get_model_version_download_uri(name, version), run_id
 
 
 def name_and_version(store: Store, uri: str) -> tuple[str, str | None]:

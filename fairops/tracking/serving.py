@@ -13,6 +13,7 @@ from typing import IO, Any
 
 import numpy as np
 import pandas as pd
+from mlflow import environment_variables
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model
 
@@ -21,14 +22,32 @@ from ..limits import MAX_LINE
 from ..model.columns import select
 from ..model.number_reader import NumberReader
 from ..model.storage import load
+from ..model.summary import code_cells, emptied
 from ..values import numbered
 
 _WAY_OUT = "Send it as a number, or as text with no thousands mark and not three decimals."
+_PICKLE_VARIABLES = ("MLFLOW_ALLOW_MODEL_CODE_EXECUTION", "MLFLOW_ALLOW_PICKLE_DESERIALIZATION")
+
+
+def pickle_ban() -> str | None:
+    """Why no pickle may be opened, if one of MLflow's variables says so."""
+    for name in _PICKLE_VARIABLES:
+        try:
+            if not getattr(environment_variables, name).get():
+                return (
+                    f"The model holds a classifier as a pickle, which {name} forbids opening. If "
+                    "you trust its maker, unset that variable."
+                )
+        except ValueError as error:
+            return f"The model holds a classifier as a pickle, and {error}."
+    return None
 
 
 class ServedModel:
     def __init__(self, folder: Path) -> None:
         self.model = load(folder)
+        if self.model.pickles and (ban := pickle_ban()):
+            raise MlflowException(ban)
 
     def predict(self, data: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
         try:
@@ -37,6 +56,9 @@ class ServedModel:
             if len(frame):
                 reader = NumberReader(numbered(frame), way_out=_WAY_OUT)
                 inputs = reader.for_model(self.model.columns)
+                if summary := self.model.summary:
+                    codes = code_cells(inputs, self.model.columns, summary.sizes)
+                    inputs = emptied(inputs, dict(codes))
             return self.model.predict(inputs).set_axis(frame.index)
         except InputError as error:
             # The only kind of error whose message the scoring server passes on to its client.

@@ -1,0 +1,74 @@
+"""What a stored model knows of its training rows, without holding any of them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..values import as_floats
+from .columns import Column, select
+
+_CODES = np.array([digit * (10**length // 9) for digit in (7, 8, 9) for length in range(3, 16)])
+_CODE_FACTOR, _ABSURD_FACTOR = 10, 10_000
+
+
+class Sizes(NamedTuple):
+    """How large a column's numbers are, whatever their sign."""
+
+    low: float
+    high: float
+    """A file whose numbers mostly lie outside `low` to `high` has them in another unit."""
+    largest: float
+    """Of those that several people reach."""
+    has_zeros: bool
+
+    def are_codes(self, numbers: np.ndarray) -> np.ndarray:
+        """Which cells are fillers such as 999999999, and no amounts."""
+        sizes = abs(numbers)
+        if not (beyond := sizes > _CODE_FACTOR * self.largest).any():
+            return beyond
+        # The last digit is free, as in 9998 for "refused" beside 9999 for "unknown".
+        repeats = np.isin(np.floor(sizes / 10), _CODES // 10) & (np.floor(sizes) % 10 >= 7)
+        return beyond & (repeats | (sizes > _ABSURD_FACTOR * self.largest))
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    background: dict[str, list[Any]]
+    """Made-up rows that are spread as the training rows were, by column. None is a gap."""
+    sizes: dict[str, Sizes]
+    """For the number columns that had enough numbers other than 0."""
+    empty_in: dict[str, tuple[str, list[int]]]
+    """For an input that some segment always leaves empty, the column and its bins that tell so."""
+    personal: list[str]
+    """What else in the model gives people away, in words."""
+
+    def rows(self, columns: Sequence[Column]) -> pd.DataFrame:
+        types = {column.name: float if column.kind == "number" else "str" for column in columns}
+        return pd.DataFrame({n: pd.Series(self.background[n], dtype=t) for n, t in types.items()})
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Summary":
+        sizes = {name: Sizes(*own) for name, own in data["sizes"].items()}
+        empty_in = {name: (other, bins) for name, (other, bins) in data["empty_in"].items()}
+        return cls(data["background"], sizes, empty_in, data["personal"])
+
+
+def code_cells(
+    inputs: pd.DataFrame, columns: Sequence[Column], sizes: dict[str, Sizes]
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Each header with cells such as 999999999, and a mask of those. Numbers must be read."""
+    sized = [column for column in columns if column.name in sizes]
+    for column, cells in zip(sized, select(inputs, sized), strict=True):
+        if (codes := sizes[column.name].are_codes(as_floats(cells))).any():
+            yield str(cells.name), codes
+
+
+def emptied(inputs: pd.DataFrame, masks: dict[str, np.ndarray]) -> pd.DataFrame:
+    if masks:
+        inputs = inputs.copy(deep=False)
+    for header, mask in masks.items():
+        inputs[header] = inputs[header].mask(mask)
+    return inputs
