@@ -1,6 +1,7 @@
-"""How often the tests for 5x2 cross-validation find a difference, where the truth is known.
+"""How often the tests between models find a difference, where the truth is known.
 
-    python benchmarks/false_alarms.py [TRIALS]
+    python benchmarks/false_alarms.py [TRIALS]         the tests for 5x2, on five metrics
+    python benchmarks/false_alarms.py TRIALS gaps      each protocol's default, on the gap and ratio
 
 Two learners each see one of two blocks of five normal features, shifted by 0.5 · label, so they are
 equal by symmetry. The splits, the metrics and the tests are those that `fairops analyze` uses.
@@ -8,6 +9,7 @@ equal by symmetry. The splits, the metrics and the tests are those that `fairops
 
 import sys
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,11 +18,11 @@ from scipy.spatial.distance import cdist
 from sklearn.tree import DecisionTreeRegressor
 from threadpoolctl import threadpool_limits
 
-from fairops.analysis.results import GAP, Fold, Results
-from fairops.analysis.significance import ALPHA, TESTS, estimate
+from fairops.analysis.results import Fold, Results
+from fairops.analysis.significance import ALPHA, TESTS, estimate, without_rows
 from fairops.data.protocols import PROTOCOLS
-from fairops.data.splits import k_fold
-from fairops.metrics import Groups
+from fairops.data.splits import Split, k_fold
+from fairops.metrics import GAP, Groups
 
 AVERAGED = ("accuracy", "auc", "fu_dem_disp")
 KEYS = (*AVERAGED, "impact_ratio", GAP)
@@ -49,6 +51,9 @@ class World(NamedTuple):
     """A person's rows share their label, their group and 80% of their features' variance."""
     lead: float = 0.0
     """How much further the label shifts the first learner's block."""
+    evening: int = 0
+    """How many of the two learners cut each group where half of its training rows are selected."""
+    protocol: str = "5x2"
 
 
 _KINDS = {
@@ -65,15 +70,50 @@ WORLDS = {
     "linear, 1,000, lead 0.12": World(linear, 1000, lead=0.12),
     "linear, 1,000, lead 0.2": World(linear, 1000, lead=0.2),
 }
+EVENING = {
+    "thresholds, linear, 1,000": World(linear, 1000, -0.3, evening=2),
+    "thresholds, linear, 200": World(linear, 200, -0.3, evening=2),
+    "thresholds, linear, 1,000, ids": World(linear, 1000, -0.3, 4, evening=2),
+    "thresholds, trees, 600": World(tree, 600, -0.3, evening=2),
+    # At this bias one cut for all has the gap that chance leaves the thresholds: 27 per 1,000.
+    "thresholds and one cut, 1,000": World(linear, 1000, -0.036, evening=1),
+}
+_PLAIN = {name: world for name, world in WORLDS.items() if not world.lead}
+_BIASED = {name: WORLDS[name] for name in ("linear, 1,000, biased", "trees, 600, biased")}
+GAP_WORLDS = {
+    f"{protocol}: {name}": world._replace(protocol=protocol)
+    for protocol in ("5x2", "holdout", "time")
+    for name, world in (EVENING | (_PLAIN if protocol == "5x2" else _BIASED)).items()
+}
 
 
 class _Tested(Results):
     @property
     def tested_keys(self) -> list[str]:
-        return list(AVERAGED)
+        return list(self.values)
 
 
-def benchmark(world: World, seed: int) -> Results:
+def splits_of(
+    world: World, labels: np.ndarray, codes: np.ndarray, ids: np.ndarray, states: np.ndarray
+) -> list[Split]:
+    people = ids if world.rows_per_id > 1 else None
+    if world.protocol == "5x2":
+        return [split for state in states for split in k_fold(labels, codes, 2, int(state), people)]
+    dataset = SimpleNamespace(labels=labels, ids=people, times=ids)
+    return PROTOCOLS[world.protocol].split(dataset, 0)
+
+
+def evened(
+    world: World, block: np.ndarray, labels: np.ndarray, codes: np.ndarray, split: Split
+) -> np.ndarray:
+    """The test rows' scores, shifted so that each group's median in training is at the cut."""
+    scores, train = world.learner(block[split.train], labels[split.train], block), split.train
+    own = [scores[train][codes[train] == code] for code in (0, 1)]
+    cuts = np.array([np.median(part) if len(part) else 0.5 for part in own])
+    return (scores - cuts[codes] + 0.5)[split.test]
+
+
+def benchmark(world: World, seed: int, keys: tuple[str, ...] = AVERAGED) -> Results:
     random, people = np.random.default_rng(seed), world.rows // world.rows_per_id
     ids = np.arange(people).repeat(world.rows_per_id)
     labels, codes = random.integers(2, size=people)[ids], (random.random(people) < 0.3)[ids] * 1
@@ -81,17 +121,19 @@ def benchmark(world: World, seed: int) -> Results:
     noise += np.sqrt(0.2) * random.standard_normal(noise.shape)
     shifts = np.outer([0.5 + world.lead, 0.5], labels) + world.bias * codes
     groups = Groups(codes, pd.DataFrame({"group": ["a", "b"]})).judged_on(np.arange(world.rows))
-    folds = []
-    for state in random.integers(2**31, size=5):
-        for split in k_fold(labels, codes, 2, int(state), ids if world.rows_per_id > 1 else None):
-            train, test = split.train, split.test
-            blocks = noise + shifts[..., None]
-            scores = np.stack([world.learner(x[train], labels[train], x[test]) for x in blocks])
-            rows = labels[test], (scores > 0.5).astype(np.int8), groups.take(test)
-            unused = {"train_quantiles": np.empty(0), "train_rows": len(train)}
-            folds.append(Fold(*rows, scores=scores, ids=ids[test], **unused))
-    values = {key: np.stack([fold.value(key) for fold in folds], -1) for key in AVERAGED}
-    return _Tested("", PROTOCOLS["5x2"], pd.DataFrame(index=["A", "B"]), values, folds, {}, {}, {})
+    blocks, folds = noise + shifts[..., None], []
+    for split in splits_of(world, labels, codes, ids, random.integers(2**31, size=5)):
+        train, test = split.train, split.test
+        scores = np.stack(
+            [evened(world, x, labels, codes, split) for x in blocks[: world.evening]]
+            + [world.learner(x[train], labels[train], x[test]) for x in blocks[world.evening :]]
+        )
+        rows = labels[test], (scores > 0.5).astype(np.int8), groups.take(test)
+        sizes = {"train_quantiles": np.empty(0), "train_rows": len(train)}
+        folds.append(Fold(*rows, scores=scores, ids=ids[test], **sizes))
+    values = {key: np.stack([fold.value(key) for fold in folds], -1) for key in keys}
+    models = pd.DataFrame(index=["A", "B"])
+    return _Tested("", PROTOCOLS[world.protocol], models, values, folds, {}, {}, {})
 
 
 def simulate(world: World, trials: int, first_seed: int = 0) -> pd.DataFrame:
@@ -112,8 +154,32 @@ def simulate(world: World, trials: int, first_seed: int = 0) -> pd.DataFrame:
     return table.groupby("metric", sort=False)[[*COMPARED, "covered"]].mean()
 
 
+def simulate_gaps(world: World, trials: int, first_seed: int = 0) -> pd.Series:
+    """The share of significant results by the default test, and by the one that needs no rows."""
+    found = []
+    with threadpool_limits(1):
+        for seed in range(first_seed, first_seed + trials):
+            results = benchmark(world, seed, ("accuracy",))
+            protocols = {"rows": results.protocol, "counts": without_rows(results.protocol)}
+            found.append(
+                {
+                    f"{key}, {source}": TESTS[own.default_test]
+                    .run(results, key)
+                    .outcome.p_value[0, 1]
+                    for source, own in protocols.items()
+                    for key in (GAP, "impact_ratio", "accuracy")
+                }
+            )
+    return (pd.DataFrame(found) < ALPHA).mean()
+
+
 if __name__ == "__main__":
     trials = int(sys.argv[1]) if sys.argv[1:] else 2000
-    for place, (name, world) in enumerate(WORLDS.items()):
-        rates = simulate(world, trials, place * trials)
-        print(f"\n{name} (% of {trials:,} trials)\n{(100 * rates).round(1)}", flush=True)
+    if sys.argv[2:] == ["gaps"]:
+        for place, (name, world) in enumerate(GAP_WORLDS.items()):
+            rates = 100 * simulate_gaps(world, trials, place * trials)
+            print(name, "(%)", rates.round(1).to_dict(), flush=True)
+    else:
+        for place, (name, world) in enumerate(WORLDS.items()):
+            rates = simulate(world, trials, place * trials)
+            print(f"\n{name} (% of {trials:,} trials)\n{(100 * rates).round(1)}", flush=True)

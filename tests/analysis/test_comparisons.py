@@ -79,10 +79,13 @@ def by_auc(folds, model, weights):
 
 
 def by_impact_ratio(folds, model, weights):
-    rows = [(f.decisions[model], f.groups.codes, weights[f.ids]) for f in folds]
-    selected, codes, own = np.concatenate(rows, 1)
-    rates = [np.average(selected[codes == code], weights=own[codes == code]) for code in (0, 1)]
-    return min(rates) / max(rates)
+    def rates(among):
+        rows = [(f.decisions[model], f.groups.codes, weights[f.ids]) for f in among]
+        selected, codes, own = np.concatenate(rows, 1)
+        return np.array([np.average(selected[codes == c], weights=own[codes == c]) for c in (0, 1)])
+
+    halfway = (np.array([rates([fold]) for fold in folds]) + rates(folds)) / 2
+    return np.mean(halfway.min(1) / halfway.max(1))
 
 
 @pytest.mark.parametrize(
