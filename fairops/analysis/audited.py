@@ -1,52 +1,33 @@
 """The rows of an audit, read from its columns and checked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from fairops.analysis import coding
+from fairops.analysis import audit_cuts, coding
+from fairops.analysis.audit_classes import favorable_side, outcome_column, read_classes
+from fairops.analysis.audit_inputs import Inputs
 from fairops.data import arrays
 from fairops.data.checks import copied_rows
-from fairops.data.labels import Labels, read_labels
+from fairops.data.cutoff import Cutoff
+from fairops.data.inference import missing_code_doubt
+from fairops.data.labels import Labels, read_decisions
+from fairops.data.missing import check_missing
 from fairops.data.parts import Parts, read_parts
 from fairops.data.protected import doubtful_groups, read_protected
-from fairops.data.rows import read_ids, read_weights, rows_with_weight
+from fairops.data.rows import count_doubts, read_counts, read_ids, read_weights, rows_with_weight
 from fairops.errors import InputError, listing
 from fairops.io.table import Table
-from fairops.metrics import Groups, Predictions, undefined_rates
-from fairops.model.columns import Column
-from fairops.model.numbers import NOT_A_NUMBER
+from fairops.metrics import Comparison, Groups, Predictions, undefined_rates
+from fairops.metrics.views import Views, without_groups
+from fairops.model.columns import MISSING
 from fairops.model.policy import Policy
 from fairops.options import AuditOptions
-from fairops.values import as_categories, cell_at, match_key, widened
+from fairops.values import widened
 
 _MOST_WARNINGS = 8
-_ENDS = {"low": "0", "high": "1"}
-
-
-@dataclass(frozen=True)
-class Inputs:
-    """Unchecked columns that share one index of row numbers."""
-
-    labels: pd.Series | None
-    predictions: pd.Series | None
-    scores: pd.Series | None
-    groups: Table
-    file: Table | None = None
-    """All its columns, if the inputs came from one."""
-    weights: Table | None = None
-    """With that one column."""
-    ids: pd.Series | None = None
-    by: Table | None = None
-    period: str | None = None
-
-    @property
-    def columns(self) -> dict[str, str]:
-        """Their names, by role."""
-        named = {"label": self.labels, "prediction": self.predictions, "score": self.scores}
-        named |= {"weight": self.weights and self.weights.cells.iloc[:, 0], "id": self.ids}
-        return {role: str(cells.name) for role, cells in named.items() if cells is not None}
 
 
 @dataclass(frozen=True)
@@ -56,204 +37,201 @@ class Audited:
     has_labels: bool
     collapsed: bool
     classes: tuple[str, str]
-    cut: Policy | None
+    cut: Policy | Cutoff | None
     """What made the decisions from the scores, if they were not given."""
     unknown: dict[str, int]
     dropped: int
     """Rows that were left out for having no group."""
     parts: Parts | None
     warnings: list[str]
+    drops_missing: bool = False
+    """Whether some rows lack one of the protected columns, and count only in the others' tables."""
+    decided_in: str | None = None
+    """The column of decisions."""
+    backward_scores: np.ndarray | None = None
+    """The scores as they were written, if those are low for the positive class."""
+
+    @cached_property
+    def views(self) -> Views:
+        return Views(self.rows, self.drops_missing)
+
+    @property
+    def as_written(self) -> Views:
+        """The rows with their scores on the user's scale, and `favorable` as its good end."""
+        if self.backward_scores is None:
+            return self.views
+        policy = replace(self.rows.policy, favorable=1 - self.rows.policy.favorable)
+        rows = replace(self.rows, scores=self.backward_scores, policy=policy)
+        return Views(rows, self.drops_missing)
 
 
-def read_rows(inputs: Inputs, options: AuditOptions) -> Audited:
-    keep, weights = np.ones(len(inputs.groups.cells), dtype=bool), None
+class _Kept(NamedTuple):
+    rows: np.ndarray
+    """Which of the inputs' rows have a weight, a group and a class."""
+    groups: Groups
+    read: Labels
+    unknown: dict[str, int]
+    dropped: int
+
+
+class _Decided(NamedTuple):
+    decisions: np.ndarray
+    policy: Policy
+    cut: Policy | Cutoff | None = None
+    column: str | None = None
+
+
+def read_rows(inputs: Inputs, options: AuditOptions, cuts_at_half: bool = True) -> Audited:
+    """`cuts_at_half` is False where the model behind the scores is known to decide otherwise."""
+    warnings = check_missing(inputs.table, options.missing) if options.missing else []
+    if inputs.counts:
+        counts = read_counts(inputs.counts, inputs.columns["count"], options.missing)
+        inputs = inputs.repeated(counts)
+    weights = None
     if inputs.weights:
-        (weighted_by,) = inputs.weights.cells.columns
-        weights = read_weights(inputs.weights, weighted_by, options.missing)
-        keep = rows_with_weight(weights, weighted_by)
-    every_weight = weights
-    outcome, grouping = _outcome(inputs, options)
-    known, groups, unknown = read_protected(inputs.groups.take(keep), grouping)
-    keep[keep] = known
-    read, favorable = _read_classes(inputs, outcome, keep, groups, options)
-    labels, classes = None if inputs.labels is None else read.values, read.classes
-    if not read.keep.all():
-        keep[keep] = read.keep
-        groups = read_protected(inputs.groups.take(keep), grouping)[1]
-    policy = options.policy(favorable, any_scale=True, direction="assumed")
-    weights = None if weights is None else weights[keep]
-    ids = None if inputs.ids is None else read_ids(inputs.ids[keep], options.missing)
-    file = inputs.file and inputs.file.take(keep)
-    if file and labels is not None:
-        coding.check_coding(
-            file, labels, classes, *map(inputs.columns.get, ("prediction", "score"))
-        )
-    scores = cut = given = None
-    by_default = options.threshold is None and not (policy.needs_fit or options.above_median)
+        weights = read_weights(inputs.weights, inputs.columns["weight"], options.missing)
+        if not inputs.counts:
+            warnings += count_doubts(inputs.table.cells, weights, inputs.columns["weight"])
+    kept = _kept(inputs, weights, options)
+    keep, read = kept.rows, kept.read
+    labels, scores = None if inputs.labels is None else read.values, None
     if inputs.scores is not None:
         column = inputs.scores[keep]
         arrays.refuse_empty(column, column.isna().to_numpy(), "Score or remove those rows.")
         scores = column.to_numpy()
-    if inputs.predictions is not None and labels is None:
-        decisions = given = read.values
-    elif inputs.predictions is not None:
-        decisions = given = _read_decisions(widened(inputs.predictions[keep]), read)
-    else:
-        assert inputs.scores is not None
-        if by_default:
-            _check_probabilities(column)
-        if options.above_median:
-            policy = _at_median(inputs.scores.to_numpy(), every_weight, favorable)
-        truth = np.zeros(keep.sum(), np.int8) if labels is None else labels
-        cut = policy.fit(column.to_numpy(), truth, weights)
-        decisions = cut.decide(column.to_numpy())
+        warnings += filter(None, [missing_code_doubt(str(column.name), scores)])
+    side = favorable_side(inputs, read, scores, options)
+    policy = (
+        options.policy(any_scale=True) if side is None else options.policy(side, True, "stated")
+    )
+    ids = None if inputs.ids is None else read_ids(inputs.ids[keep], options.missing)
+    file = inputs.file and inputs.file.take(keep)
+    if file and labels is not None:
+        names = (
+            inputs.columns.get("prediction"),
+            None if options.cutoff else inputs.columns.get("score"),
+        )
+        coding.check_coding(file, labels, read.classes, *names)
 
+    written, cutoff = scores, Cutoff.parse(options.cutoff) if options.cutoff else None
+    if cutoff and scores is not None:
+        scores = cutoff.oriented(scores, policy.favorable)
+    given = None
+    if inputs.predictions is not None:
+        cells = widened(inputs.predictions[keep])
+        given = read.values if labels is None else read_decisions(cells, read)
+    sides = coding.Sides(labels, given, scores, ids, read.classes, inputs.columns)
+    warnings += read.warnings + sides.check_ways(cutoff, inputs.predictions)
+    if given is None:
+        decided = _decide(inputs, kept, weights, policy, options, cuts_at_half)
+    else:
+        decided = _Decided(given, policy, column=inputs.columns["prediction"])
+
+    decisions, weights = decided.decisions, None if weights is None else weights[keep]
     truth = decisions if labels is None else labels
-    rows = Predictions(truth, decisions, groups, scores, None, weights, ids, policy)
-    warnings = read.warnings + coding.backward(labels, given, scores, classes[1])
-    if file and cut and by_default:
-        warnings += coding.other_decisions(file, labels, classes, str(column.name), decisions)
-    if file and ids is None and labels is not None:
+    rows = Predictions(truth, decisions, kept.groups, scores, None, weights, ids, decided.policy)
+    if file and ids is None and labels is not None and not inputs.counts:
         copies = copied_rows(file.cells.drop(columns=inputs.columns["label"]), labels)
         warnings += [
             f"{copies} The intervals are then too narrow, unless each is a person."
         ] * bool(copies)
     # With no labels to say how rare a decision should be, only its absence tells.
-    collapsed = bool(rows.confusion.collapsed or (labels is None and not np.ptp(decisions)))
-    warnings += _cut_warnings(cut) + _warnings(rows, labels is not None, collapsed)
-    parts = read_parts(inputs.by.take(keep), inputs.period, options.missing) if inputs.by else None
-    dropped = int((~known).sum())
+    collapsed = bool(rows.confusion.collapsed or not np.ptp(decisions))
+    drops = options.missing_groups == "drop" and len(kept.groups.columns) > 1
+    warnings += audit_cuts.cut_warnings(decided.cut if isinstance(decided.cut, Policy) else None)
+    warnings += _warnings(Views(rows, drops).crossed, labels is not None, collapsed)
+    parts = None
+    if inputs.by:
+        missing = options.missing_in(inputs.by.cells.columns[0])
+        parts = read_parts(inputs.by.take(keep), inputs.period, missing)
     return Audited(
-        rows, labels is not None, collapsed, classes, cut, unknown, dropped, parts, warnings
+        rows,
+        labels is not None,
+        collapsed,
+        read.classes,
+        decided.cut,
+        kept.unknown,
+        kept.dropped,
+        parts,
+        warnings,
+        drops_missing=drops and any(rows > kept.dropped for rows in kept.unknown.values()),
+        decided_in=decided.column,
+        backward_scores=None if scores is written else written,
     )
 
 
-def _outcome(inputs: Inputs, options: AuditOptions) -> tuple[Column | None, AuditOptions]:
-    """The column that names the classes, and the options that are left for the groups."""
-    if inputs.labels is None and options.missing_labels == "drop":
-        raise InputError("--missing-labels needs the true outcomes. Give them with --label.")
-    if inputs.labels is None and inputs.predictions is None and options.negative:
-        raise InputError("--negative names a value of --label or --prediction. Give one of them.")
-    column, edges = None, dict(options.edges)
-    if (spelled := inputs.predictions if inputs.labels is None else inputs.labels) is not None:
-        column = Column(str(spelled.name), "category", missing=options.missing)
-        for name in options.edges:
-            if inputs.labels is not None and match_key(name) == match_key(column.name):
-                missing = (*options.missing, *NOT_A_NUMBER)
-                column = Column(column.name, "number", edges=edges.pop(name), missing=missing)
-    for name in options.category:
-        (inputs.file or inputs.groups).find(name)
-    return column, options.model_copy(update={"edges": edges})
+def _kept(inputs: Inputs, weights: np.ndarray | None, options: AuditOptions) -> _Kept:
+    keep = np.ones(len(inputs.groups.cells), dtype=bool)
+    if weights is not None:
+        keep = rows_with_weight(weights, inputs.columns["weight"])
+    outcome, grouping = outcome_column(inputs, options)
+    known, groups, unknown = _read_groups(inputs.groups.take(keep), grouping)
+    keep[keep], dropped = known, int((~known).sum())
+    read = read_classes(inputs, outcome, keep, groups, options)
+    if not read.keep.all():
+        keep[keep] = read.keep
+        groups = _read_groups(inputs.groups.take(keep), grouping, dropped)[1]
+    return _Kept(keep, groups, read, unknown, dropped)
 
 
-def _read_classes(
-    inputs: Inputs, column: Column | None, keep: np.ndarray, groups: Groups, options: AuditOptions
-) -> tuple[Labels, int]:
-    """The labels or else the decisions, and which of their classes is favorable."""
-    spelled = inputs.predictions if inputs.labels is None else inputs.labels
-    if spelled is None or column is None:
-        return Labels(keep[keep], np.zeros(0), ("0", "1"), (), []), _favorable_end(options)
-    cells = widened(spelled[keep])
-    if inputs.labels is None:
-        values = as_categories(cells, options.missing)
-        _check_decisions(cells, values, options)
-        if options.positive is None and not arrays.say_yes_or_no(values.categories):
-            options = options.model_copy(update={"positive": options.favorable})
-    table = inputs.file.take(keep) if inputs.file else Table(cells.to_frame(column.name))
-    members = groups.keys.astype("category").iloc[groups.codes]
-    read = read_labels(table, column, options, members, allow_one_class=True)
-    classes = read.classes
-    try:
-        favorable = arrays.favorable_class(options.favorable, classes, cells.name)
-    except InputError:
-        if "(none)" not in classes:
-            raise
-        favorable = classes.index("(none)")  # All rows are of one class, so it names the other.
-    return read, favorable
-
-
-def _read_decisions(cells: pd.Series, labels: Labels) -> np.ndarray:
-    """Under `--negative rest`, a decision for any of the merged values is a negative one."""
-    if labels.merged:
-        values, merged = as_categories(cells), set(map(match_key, labels.merged))
-        negative = [name for name in values.categories if match_key(name) in merged]
-        if arrays.say_yes_or_no(values.categories) and any(map(arrays.says_yes, negative)):
-            raise InputError(
-                f"The decisions in '{cells.name}' ({listing(values.categories)}) may say no and "
-                "yes, or be labels that --negative rest makes negative. Spell them as "
-                f"'{labels.classes[0]}' and '{labels.classes[1]}'."
-            )
-        cells = cells.astype(object).mask(values.isin(negative), labels.classes[0])
-    return arrays.binary_decisions(cells, labels.classes)
-
-
-def _check_decisions(cells: pd.Series, values: pd.Categorical, options: AuditOptions) -> None:
-    """Of an audit with no label, in which the decisions name the classes."""
-    arrays.refuse_empty(cells, values.isna(), "Fill in the prediction, or remove those rows.")
-    shown = listing((f"'{name}'" for name in values.categories), 8)
-    if options.negative:
-        return
-    if len(values.categories) > 2:
-        raise InputError(
-            f"The decisions in '{cells.name}' need two values, but have "
-            f"{len(values.categories):,}: {shown}. If these are scores, give them with --score; "
-            "if not, give --favorable VALUE with --negative rest."
-        )
-    if not (options.favorable or options.positive or arrays.say_yes_or_no(values.categories)):
-        raise InputError(
-            f"Which value of '{cells.name}' is good for a person: {shown}? "
-            "Name it with --favorable."
-        )
-    if options.favorable and len(values.categories) == 2:
-        arrays.favorable_class(options.favorable, list(values.categories), cells.name)
-
-
-def _favorable_end(options: AuditOptions) -> int:
-    """With scores alone there are no classes to name."""
-    end = match_key(options.favorable or "high")
-    try:
-        return arrays.favorable_class(_ENDS.get(end, end), ("0", "1"), "")
-    except InputError:
-        raise InputError(
-            "With no --label and no --prediction, --favorable says which scores are good for a "
-            f"person: high or low, not '{options.favorable}'."
-        ) from None
-
-
-def _at_median(scores: np.ndarray, weights: np.ndarray | None, favorable: int) -> Policy:
-    """Of every score, those with no group too. A score at the median is not selected."""
-    scored = ~np.isnan(scores)
-    if weights is None:
-        median = np.median(scores[scored])
-    else:  # The mean of the two middle values, as for repeated rows.
-        own, counts = scores[scored], weights[scored]
-        median = np.mean(
-            [s * np.quantile(s * own, 0.5, weights=counts, method="inverted_cdf") for s in (1, -1)]
-        )
-    return Policy(
-        float(median if favorable else np.nextafter(median, -np.inf)), favorable=favorable
+def _read_groups(
+    table: Table, options: AuditOptions, dropped: int = 0
+) -> tuple[np.ndarray, Groups, dict[str, int]]:
+    """A row is dropped only if it has no group at all. A share counts such rows too."""
+    least = Comparison(min_group=options.min_group or Comparison.min_group).least_rows(
+        len(table.cells) + dropped
     )
+    options = options.model_copy(update={"min_group": str(least)})
+    if options.missing_groups != "drop" or table.cells.shape[1] == 1:
+        return read_protected(table, options)
+    marking = options.model_copy(update={"missing_groups": "group"})
+    _, groups, unknown = read_protected(table, marking)
+    lacking = (groups.keys == MISSING).to_numpy()
+    if lacking.any(1).all():
+        raise InputError(f"No row has a group in each of {listing(groups.columns)}. Give fewer.")
+    if MISSING in groups.comparison.reference.values():
+        raise InputError(f"--missing-groups drop leaves no group {MISSING} to be the --reference.")
+    return *without_groups(groups, lacking.all(1)), unknown
 
 
-def _check_probabilities(scores: pd.Series) -> None:
-    if (outside := ~scores.between(0, 1).to_numpy()).any():
-        raise InputError(
-            f"The scores in '{scores.name}' are not probabilities "
-            f"({cell_at(scores, int(outside.argmax()))}). Give a --threshold on their scale, "
-            "--select or --above-median."
+def _decide(
+    inputs: Inputs,
+    kept: _Kept,
+    weights: np.ndarray | None,
+    policy: Policy,
+    options: AuditOptions,
+    cuts_at_half: bool,
+) -> _Decided:
+    """Make the decisions from the scores, unless a file from `predict` holds other ones."""
+    assert inputs.scores is not None
+    column, favorable = inputs.scores[kept.rows], policy.favorable
+    scores, labels = column.to_numpy(), None if inputs.labels is None else kept.read.values
+    if options.cutoff or options.above_median:
+        cutoff = (
+            Cutoff.parse(options.cutoff)
+            if options.cutoff
+            else audit_cuts.median_cutoff(inputs.scores.to_numpy(), weights, favorable)
         )
-
-
-def _cut_warnings(cut: Policy | None) -> list[str]:
-    if cut and cut.cost:
-        return [
-            "The cheapest cut was chosen on these same rows, so new rows will cost a little more."
-        ]
-    if cut and cut.select and round(cut.reached or 0, 3) != round(cut.select, 3):
-        return [
-            f"No cut selects {cut.select:.1%} of these rows. The nearest selects {cut.reached:.1%}."
-        ]
-    return []
+        policy = audit_cuts.under_cutoff(policy, cutoff, scores) if options.cutoff else policy
+        return _Decided(cutoff.decide(scores, favorable), policy, cutoff)
+    cut = audit_cuts.fitted(policy, scores, labels, None if weights is None else weights[kept.rows])
+    decided = _Decided(cut.decide(scores), policy, cut)
+    if options.threshold is not None or policy.needs_fit:
+        return decided
+    audit_cuts.check_probabilities(column)
+    classes = None if labels is None else kept.read.classes
+    file = inputs.file and inputs.file.take(kept.rows)
+    own = file and coding.own_decisions(file, column, classes, decided.decisions)
+    if own:
+        name, decisions = own
+        same = (decisions == decided.decisions).all()
+        return decided if same else _Decided(decisions, policy, column=name)
+    if not cuts_at_half:
+        raise InputError(
+            f"The model of --log does not decide by cutting '{column.name}' at 0.5. Give the "
+            "column of its decisions with --prediction, or a --threshold to try."
+        )
+    return decided
 
 
 def _warnings(rows: Predictions, has_labels: bool, collapsed: bool) -> list[str]:

@@ -1,59 +1,88 @@
 """Whether an audit's decisions, scores and labels agree on which class is which."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from fairops.data.arrays import binary_decisions
-from fairops.errors import InputError, counted
+from fairops.data.arrays import binary_decisions, favorable_class, say_yes_or_no
+from fairops.data.cutoff import Cutoff
+from fairops.errors import InputError
 from fairops.io.table import Table
 from fairops.metrics import auc
-from fairops.model.policy import DEFAULT_POLICY
-from fairops.values import match_key, widened
+from fairops.values import as_categories, match_key, widened
+
+_FAR_UNDER_HALF = 0.4
 
 
-def _is_significantly_backward(sides: np.ndarray, values: np.ndarray) -> bool:
-    varies = np.ptp(sides) and np.ptp(values)
-    return bool(
-        varies and np.corrcoef(sides, pd.Series(values).rank())[0, 1] < -3 / len(sides) ** 0.5
-    )
+def is_backward(sides: np.ndarray, values: np.ndarray, ids: np.ndarray | None = None) -> bool:
+    """Whether the values are lower where `sides` is 1, by three standard errors of their ranks,
+    or by two if the AUC is far under a half."""
+    if not (area := auc(sides, values)) < 0.5:
+        return False
+    people = len(sides) if ids is None else ids.max() + 1
+    errors = -np.corrcoef(sides, pd.Series(values).rank())[0, 1] * people**0.5
+    return bool(errors > (2 if area < _FAR_UNDER_HALF else 3))
 
 
-def _is_backward(sides: np.ndarray, values: np.ndarray) -> bool:
-    """Whether the values are clearly lower, or significantly lower, where `sides` is 1."""
-    area = auc(sides, values)
-    return bool(area < 0.4 or (area < 0.5 and _is_significantly_backward(sides, values)))
+def favored_label(labels: np.ndarray, merits: np.ndarray) -> int | None:
+    """Return the label that goes with high merits, if that is beyond chance."""
+    return 0 if is_backward(labels, merits) else 1 if is_backward(labels, -merits) else None
 
 
-def backward(
-    labels: np.ndarray | None,
-    decisions: np.ndarray | None,
-    scores: np.ndarray | None,
-    positive: str,
-) -> list[str]:
-    """A sentence for each pair that runs the wrong way. `decisions` are those that were given."""
-    found = []
-    if labels is not None and scores is not None and _is_backward(labels, scores):
-        found.append(
-            f"The AUC is {auc(labels, scores):.3f}. Check that high scores mean the positive "
-            f"class, '{positive}'."
-        )
-    if labels is not None and decisions is not None and _is_backward(labels, decisions):
-        found.append(
-            f"The decisions run against the labels: '{positive}' is decided less often for the "
-            "rows that have that label than for the others. They may be coded the other way, "
-            "which would invert this audit. Spell them as the labels are. Predict's "
-            "`predicted_label` is spelled as the labels were in training."
-        )
-    if decisions is not None and scores is not None and _is_backward(decisions, scores):
-        found.append(
-            f"The decisions run against the scores: rows decided as '{positive}' score lower than "
-            "the others. One of the two is coded the other way, which would invert this audit."
-        )
-    return found
+class Sides(NamedTuple):
+    """The columns that must all be high for the positive class. `decisions` were given."""
+
+    labels: np.ndarray | None
+    decisions: np.ndarray | None
+    scores: np.ndarray | None
+    ids: np.ndarray | None
+    classes: tuple[str, str]
+    columns: Mapping[str, str]
+
+    def check_ways(self, cutoff: Cutoff | None, spelled: pd.Series | None) -> list[str]:
+        """Refuse a column that runs backward, and return a sentence for one that only may."""
+        labels, decisions, scores, ids, (negative, positive), columns = self
+        other = f"--positive {shlex.quote(negative)}"
+        area = np.nan if labels is None or scores is None else auc(labels, scores)
+        if labels is not None and area < 0.5 and is_backward(labels, np.asarray(scores), ids):
+            if cutoff:
+                raise InputError(
+                    f"The scores that --cutoff '{cutoff}' favors go with the outcome that "
+                    "--favorable calls bad. The cutoff names the scores that are good for a "
+                    "person: turn it round, or correct --favorable."
+                )
+            by_cutoff = "Say which scores get the favorable decision, as in --cutoff '>=660', or"
+            raise InputError(
+                f"The scores in '{columns['score']}' are high for {columns['label']} = {negative}, "
+                f"so they would be read backward (AUC {area:.3f}). "
+                f"{by_cutoff + ' give' if decisions is None else 'Give'} {other} to make that the "
+                "positive class."
+            )
+        if labels is not None and decisions is not None and is_backward(labels, decisions, ids):
+            # Words such as good and bad cannot be coded the other way.
+            if spelled is not None and say_yes_or_no(as_categories(spelled).categories):
+                raise InputError(
+                    f"The decisions in '{columns['prediction']}' run against the labels: "
+                    f"'{positive}' is decided less often for the rows that have that label than "
+                    "for the others, so they seem to be coded the other way. Spell both with the "
+                    "same words, such as good and bad, or leave --label out."
+                )
+        elif decisions is not None and scores is not None and is_backward(decisions, scores, ids):
+            way_out = f"Give {other}, or leave" if labels is None else "Leave"
+            raise InputError(
+                f"The scores in '{columns['score']}' are high where {columns['prediction']} = "
+                f"{negative}, so they would be read backward. {way_out} --score out."
+            )
+        if area < _FAR_UNDER_HALF:
+            return [
+                f"The AUC is {area:.3f}, which may be chance among so few rows. "
+                f"Check which way the scores in '{columns['score']}' run."
+            ]
+        return []
 
 
 def _beside(table: Table, name: str, wanted: str) -> pd.Series | None:
@@ -67,6 +96,11 @@ def _decisions(cells: pd.Series | None, classes: Sequence[str]) -> np.ndarray | 
     with suppress(InputError):
         return None if cells is None else binary_decisions(widened(cells), classes)
     return None
+
+
+def is_added(name: str, wanted: str) -> bool:
+    """Whether a column has the name of that one of `predict`, from this call or an earlier one."""
+    return match_key(name).replace("input_", "") == wanted
 
 
 def check_coding(
@@ -83,7 +117,7 @@ def check_coding(
         if spelled is None or right is None:
             continue
         flags = _decisions(_beside(table, name, "prediction"), ("0", "1"))
-        if _is_significantly_backward(labels, right):  # The labels were recoded since training.
+        if is_backward(labels, right):  # The labels were recoded since training.
             if name == prediction == spelled.name and flags is not None and (flags != right).all():
                 raise InputError(
                     f"'{name}' runs against the labels, which seem to have been recoded since the "
@@ -91,8 +125,8 @@ def check_coding(
                     f"if the model's positive class is the one now called '{classes[1]}'."
                 )
             continue
-        is_added = match_key(name).replace("input_", "") in ("score", "prediction")
-        inverted = is_added and flags is not None and (flags != right).all()
+        added = is_added(name, "score") or is_added(name, "prediction")
+        inverted = added and flags is not None and (flags != right).all()
         if name == score and inverted:
             raise InputError(
                 f"The scores in '{name}' are high for '{classes[0]}', as '{spelled.name}' shows, "
@@ -101,32 +135,60 @@ def check_coding(
             )
         if name == prediction:
             read = _decisions(table.cells[name], classes)
-            if is_added if read is None else (read != right).all():
+            if added if read is None else (read != right).all():
                 raise InputError(
                     f"'{name}' is not coded as the labels are: it has 1 for the model's positive "
                     f"class, whatever that label is. Give --prediction {spelled.name}."
                 )
 
 
-def other_decisions(
-    table: Table,
-    labels: np.ndarray | None,
-    classes: Sequence[str],
-    score: str,
-    decisions: np.ndarray,
-) -> list[str]:
-    """A model with a threshold for each group does not decide by one cut of its scores."""
-    spelled = _beside(table, score, "predicted_label")
-    if labels is None:  # There are no classes to read it by, but `prediction` is 0 or 1.
-        own = _decisions(_beside(table, score, "prediction"), classes)
-    else:
-        own = _decisions(spelled, classes)
-    if spelled is None or own is None or (own == decisions).all():
-        return []
-    if labels is not None and _is_significantly_backward(labels, own):
-        return []  # Recoded labels, as in `check_coding`.
-    return [
-        f"In {counted(int((own != decisions).sum()), 'row')}, cutting '{score}' at "
-        f"{DEFAULT_POLICY.threshold:g} gives another decision than '{spelled.name}'. To audit the "
-        f"model's own decisions, add --prediction {spelled.name}."
-    ]
+def flag_of(table: Table, name: str, favorable: object) -> int | None:
+    """Return the `prediction` that goes with a `predicted_label`, beside this column of predict."""
+    spelled = _beside(table, name, "predicted_label")
+    if spelled is None or not (is_added(name, "score") or is_added(name, "prediction")):
+        return None
+    flags = _decisions(_beside(table, name, "prediction"), ("0", "1"))
+    if flags is None:
+        return None
+    values = as_categories(widened(spelled))
+    classes = [list(values[flags == side].remove_unused_categories().categories) for side in (0, 1)]
+    with suppress(InputError):
+        if sum(map(len, classes)) == len(values.categories) <= 2:
+            return favorable_class(favorable, [own[0] if own else "(none)" for own in classes], "")
+    return None
+
+
+def check_flags(table: Table, prediction: str, favorable: object, side: int) -> None:
+    """Refuse a --favorable that means one class as a label, and the other as a `prediction`."""
+    spelled = _beside(table, prediction, "predicted_label")
+    if spelled is not None and flag_of(table, prediction, favorable) == 1 - side:
+        raise InputError(
+            f"'{prediction}' is not coded as the labels are: it has 1 for the model's positive "
+            f"class, whatever that label is. Give --prediction {spelled.name}."
+        )
+
+
+def own_decisions(
+    table: Table, scores: pd.Series, classes: Sequence[str] | None, at_half: np.ndarray
+) -> tuple[str, np.ndarray] | None:
+    """Return the column of decisions that `predict` wrote beside these scores, and its values.
+
+    Its model may have any cut, or one for each group. `classes` are the labels', if there are any.
+    """
+    score = str(scores.name)
+    flags, spelled = (_beside(table, score, name) for name in ("prediction", "predicted_label"))
+    is_ours, doubted = is_added(score, "score"), spelled
+    if spelled is None and not is_ours:
+        return None
+    for cells, names in ((flags, ("0", "1")), (flags, classes), (spelled, classes)):
+        if cells is None or names is None or (found := _decisions(cells, names)) is None:
+            continue
+        if (found == at_half).all() or (is_ours and not is_backward(found, scores.to_numpy())):
+            return str(cells.name), found
+        doubted = cells if doubted is None else doubted
+    if doubted is None:
+        return None
+    raise InputError(
+        f"The decisions in '{doubted.name}' may not be those of a cut of '{score}' at 0.5. To "
+        f"audit them, add --prediction {doubted.name}; for a cut, give --threshold or --cutoff."
+    )

@@ -5,17 +5,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairops.metrics import Predictions, divide
-from fairops.stats.effective import Slices, selection_counts
-from fairops.stats.impact import pair_bounds
+from fairops.metrics import Groups, Predictions, divide
+from fairops.stats.effective import Slices
+from fairops.stats.impact import counted_pairs, pair_bounds, ratio_pairs
 from fairops.stats.rates import jointly
 
 SELECTION, WRONGLY_REFUSED, WRONGLY_SELECTED = "selection", "wrongly_refused", "wrongly_selected"
+# Their counterparts where no class is said to be favorable.
+POSITIVE_DECISION, FALSE_NEGATIVE, FALSE_POSITIVE = "positive", "false_negative", "false_positive"
 _MUCH_LARGER = 5
 
 
 class Disparity(NamedTuple):
-    """`group` is selected less often than `versus`, or meets the error more often."""
+    """`group` is selected less often than `versus`, or meets the other kinds more often."""
 
     kind: str
     columns: list[str]
@@ -25,21 +27,35 @@ class Disparity(NamedTuple):
     versus_rate: float
     low: float
     high: float
-    """They bound the ratio of the selection rates, or the difference of the error rates."""
+    """They bound the ratio of the selection rates, or the difference of the other rates."""
+
+    @property
+    def is_error(self) -> bool:
+        return self.kind not in (SELECTION, POSITIVE_DECISION)
+
+    @property
+    def ratio(self) -> float:
+        return self.rate / self.versus_rate
+
+    @property
+    def rising(self) -> tuple[str, str]:
+        """The group with the lower rate, and the one with the higher."""
+        return (self.group, self.versus) if self.kind == SELECTION else (self.versus, self.group)
 
 
-def selection_disparities(rows: Predictions, confidence: float) -> list[Disparity]:
+def selection_disparities(
+    rows: Predictions, confidence: float, whole: Groups | None = None
+) -> list[Disparity]:
     """The lowest ratio first. Each group is set against the reference where that is significant.
 
     A small reference can blur a clear gap between two large groups, so other pairs count too.
+    `whole` has the groups of all the rows, if these are a part.
     """
+    if not rows.policy.has_direction:
+        return _rate_disparities(rows, confidence)
     groups, confusion = rows.groups, rows.confusion
     rates, reference = confusion.selection_rates, int(confusion.reference[0])
-    counts = selection_counts(rows)
-    low, high = np.exp(pair_bounds(counts, groups.judged, confidence, log=True))
-    if groups.reference is not None:  # The user asked about these pairs alone.
-        asked = np.arange(len(groups)) == reference
-        high = np.where(asked[:, None] | asked, high, np.nan)
+    low, high = np.where(counted_pairs(groups, whole), ratio_pairs(rows, confidence), np.nan)
     found = []
     for own in np.flatnonzero((high < 1).any(1)):
         surest = int(np.nanargmin(high[own]))
@@ -48,7 +64,18 @@ def selection_disparities(rows: Predictions, confidence: float) -> list[Disparit
         for other in others:
             figures = rates[own], rates[other], low[own, other], high[own, other]
             found.append(_disparity(SELECTION, rows, own, other, figures))
-    return sorted(found, key=lambda one: one.rate / one.versus_rate)
+    return sorted(found, key=lambda one: one.ratio)
+
+
+def _rate_disparities(rows: Predictions, confidence: float) -> list[Disparity]:
+    """The widest of the significant gaps in how often the positive class is decided."""
+    rates = rows.confusion.selection_rates
+    low, high = _asked_bounds(rows.groups, Slices.of(rows).overall, confidence)
+    if not (low > 0).any():
+        return []
+    own, other = np.unravel_index(np.where(low > 0, rates[:, None] - rates, 0).argmax(), low.shape)
+    figures = rates[own], rates[other], low[own, other], high[own, other]
+    return [_disparity(POSITIVE_DECISION, rows, own, other, figures)]
 
 
 def error_disparities(rows: Predictions, confidence: float) -> Iterator[Disparity]:
@@ -56,16 +83,24 @@ def error_disparities(rows: Predictions, confidence: float) -> Iterator[Disparit
     slices, favorable = Slices.of(rows), rows.policy.favorable
     # Each is indexed [group, (right, wrong)].
     by_label = slices.negatives, slices.positives[:, ::-1]
-    for kind, counts in {
-        WRONGLY_REFUSED: by_label[favorable],
-        WRONGLY_SELECTED: by_label[1 - favorable],
-    }.items():
-        low, high = pair_bounds(counts, rows.groups.judged, jointly(confidence, 2))
+    kinds = (WRONGLY_REFUSED, WRONGLY_SELECTED)
+    kinds = kinds if rows.policy.has_direction else (FALSE_NEGATIVE, FALSE_POSITIVE)
+    for kind, counts in zip(kinds, (by_label[favorable], by_label[1 - favorable]), strict=True):
+        low, high = _asked_bounds(rows.groups, counts, jointly(confidence, 2))
         if (low > 0).any():
             own, other = np.unravel_index(np.nanargmax(low), low.shape)
             rates = divide(counts[:, 1], counts.sum(1))
             figures = rates[own], rates[other], low[own, other], high[own, other]
             yield _disparity(kind, rows, own, other, figures)
+
+
+def _asked_bounds(groups: Groups, counts: np.ndarray, confidence: float) -> np.ndarray:
+    """A user who names a reference asks about its pairs alone."""
+    bounds = pair_bounds(counts, groups.judged, confidence)
+    if groups.reference is None:
+        return bounds
+    asked = np.arange(len(groups)) == groups.reference
+    return np.where(asked[:, None] | asked, bounds, np.nan)
 
 
 def _disparity(kind: str, rows: Predictions, own: Any, other: Any, figures: Any) -> Disparity:

@@ -9,41 +9,57 @@ import pandas as pd
 
 from fairops.analysis.audit_figures import attribute_tables, measured
 from fairops.analysis.disparities import Disparity, selection_disparities
-from fairops.analysis.requirements import Requirement
 from fairops.data.parts import Parts
 from fairops.data.protected import SMALL_GROUP
-from fairops.metrics import Predictions, metric_named, split_key
+from fairops.metrics import Comparison, metric_named, split_key
+from fairops.metrics.views import Views
 from fairops.stats.effective import selection_counts
-from fairops.stats.impact import common_ratio
-from fairops.stats.rates import jointly
+from fairops.stats.impact import common_ratio, lowest_ratio_bounds
+from fairops.stats.rates import Interval, around, jointly
+
+
+class Piece(NamedTuple):
+    """The rows of one part. Its decisions are the whole's: no cut is found again."""
+
+    name: str
+    rows: Views
+    level: float
+    """The confidence at which the intervals of all the parts' tables hold together."""
+
+    @property
+    def judged(self) -> dict[str, bool]:
+        """For each protected column, whether two of its groups are large enough here."""
+        return {name: bool(own.groups.judged.sum() > 1) for name, own in self.rows.alone.items()}
+
+    def can_measure(self, key: str) -> bool:
+        if metric_named(key).compares_groups:
+            column = split_key(key)[1]
+            return self.judged[column] if column else any(self.judged.values())
+        size = len(self.rows.everyone.labels)
+        return size >= self.rows.everyone.groups.comparison.least_rows(size)
 
 
 @dataclass(frozen=True, eq=False)
 class Period:
-    """Its decisions are the whole's: no cut is found again."""
+    """What an audit found in one part. Every interval holds jointly with the other parts'."""
 
     name: str
     rows: int
     metrics: dict[str, float]
+    intervals: dict[str, Interval]
+    """Of each protected column's impact ratio."""
     attributes: tuple[pd.DataFrame, ...]
     judged: dict[str, bool]
-    """For each protected column, whether two of its groups are large enough here."""
-    has_enough_rows: bool
     disparities: list[Disparity]
-    """In selection, for each column alone; significant even among all the parts."""
+    """In the decisions, for each column alone."""
 
     def pair(self, place: int) -> list[str]:
-        """The least selected judged group and its reference, in the protected column there."""
+        """The two judged groups that make the lowest ratio in the protected column there."""
         table = self.attributes[place].query("judged")
-        if not table["impact_ratio"].min() < 1:
+        if not table["lower_ratio"].min() < 1:
             return []
-        return [str(table["impact_ratio"].idxmin()), str(table["is_reference"].idxmax())]
-
-    def can_judge(self, need: Requirement) -> bool:
-        if not metric_named(need.metric).compares_groups:
-            return self.has_enough_rows
-        column = split_key(need.metric)[1]
-        return self.judged[column] if column else any(self.judged.values())
+        pair = table["lower_ratio"].idxmin(), table["is_reference"].idxmax()
+        return sorted(map(str, pair), key=table["selection_rate"].__getitem__)
 
 
 class Reversal(NamedTuple):
@@ -57,55 +73,54 @@ class Reversal(NamedTuple):
     """Mantel and Haenszel's ratio, which compares like with like."""
 
 
-def split(rows: Predictions, parts: Parts) -> Iterator[Predictions]:
-    order = np.argsort(parts.codes, kind="stable")
-    for members in np.split(order, np.bincount(parts.codes).cumsum()[:-1]):
-        own, comparison = rows.take(members), rows.groups.comparison
-        # A share of a small part would let a handful of rows be judged.
-        least = max(
-            comparison.least_rows(len(members)), min(comparison.least_rows(len(order)), SMALL_GROUP)
-        )
-        own = replace(
-            own, groups=replace(own.groups, comparison=replace(comparison, min_group=str(least)))
-        )
+def split(whole: Views, parts: Parts, min_group: str, confidence: float) -> Iterator[Piece]:
+    """`min_group` is as it was given, so that a share is one of each part."""
+    order, size = np.argsort(parts.codes, kind="stable"), Comparison(min_group=min_group)
+    level = jointly(confidence, len(parts.names) * len(whole.tables))
+    # A share of a small part would let a handful of rows be judged.
+    floor = min(whole.everyone.groups.comparison.least_rows(len(order)), SMALL_GROUP)
+    places = np.split(order, np.bincount(parts.codes).cumsum()[:-1])
+    for name, members in zip(parts.names, places, strict=True):
+        own, least = whole.everyone.take(members), max(size.least_rows(len(members)), floor)
         # A reference of a few rows would make every ratio noise. The most selected stands in.
-        given, columns = own.groups.comparison.reference, own.groups.by_column
-        kept = {c: v for c, v in given.items() if columns[c].judged[columns[c].reference]}
-        comparison = replace(own.groups.comparison, reference=kept)
-        yield replace(own, groups=replace(own.groups, comparison=comparison))
+        comparison, columns = own.groups.comparison, own.groups.by_column
+        given = comparison.reference.items()
+        kept = {c: v for c, v in given if columns[c].sizes[columns[c].reference] >= least}
+        groups = replace(own.groups, comparison=Comparison(kept, str(least), comparison.separately))
+        yield Piece(name, replace(whole, everyone=replace(own, groups=groups)), level)
 
 
-def periods_of(
-    pieces: list[Predictions], names: list[str], has_labels: bool, confidence: float
-) -> list[Period]:
-    level, periods = jointly(confidence, len(pieces)), []
-    for name, rows in zip(names, pieces, strict=True):
-        alone, size = rows.by_column, len(rows.labels)
-        period = Period(
-            name=name,
-            rows=size,
-            metrics=measured(rows, has_labels),
-            attributes=tuple(
-                table[table["rows"] > 0] for table in attribute_tables(rows, confidence)
-            ),
-            judged={column: bool(own.groups.judged.sum() > 1) for column, own in alone.items()},
-            has_enough_rows=size >= rows.groups.comparison.least_rows(size),
-            disparities=[d for own in alone.values() for d in selection_disparities(own, level)],
-        )
-        periods.append(period)
-    return periods
+def period_of(piece: Piece, whole: Views, has_labels: bool) -> Period:
+    name, rows, level = piece
+    metrics, ratios = measured(rows, has_labels), {}
+    for column, own in rows.alone.items():
+        key = f"impact_ratio[{column}]"
+        ratios[key] = around(metrics[key], lowest_ratio_bounds(own, level))
+    return Period(
+        name=name,
+        rows=len(rows.everyone.labels),
+        metrics=metrics,
+        intervals=ratios,
+        attributes=tuple(table[table["rows"] > 0] for table in attribute_tables(rows, level)),
+        judged=piece.judged,
+        disparities=[
+            one
+            for column, own in rows.alone.items()
+            for one in selection_disparities(own, level, whole.alone[column].groups)
+        ],
+    )
 
 
 def reversals(
-    rows: Predictions, pieces: list[Predictions], found: list[Disparity], confidence: float
+    rows: Views, pieces: list[Piece], found: list[Disparity], confidence: float
 ) -> Iterator[Reversal]:
     """Gaps that are significant in the whole or within the parts, and under half as wide in the
     other. `found` are the whole's."""
-    for column, whole in rows.by_column.items():
+    for column, whole in rows.alone.items():
         names, rates = whole.groups.names, whole.confusion.selection_rates
-        counts = np.stack([selection_counts(own.by_column[column]) for own in pieces])
-        totals = np.stack([own.by_column[column].counts.sum((1, 2)) for own in pieces])
-        shown = {(one.group, one.versus) for one in found if one.columns == [column]}
+        counts = np.stack([selection_counts(piece.rows.alone[column]) for piece in pieces])
+        totals = np.stack([piece.rows.alone[column].counts.sum((1, 2)) for piece in pieces])
+        shown = {one.rising for one in found if one.columns == [column]}
         reference, judged = (
             int(whole.confusion.reference[0]),
             np.flatnonzero(whole.groups.judged).tolist(),

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.metrics import Confusion, Predictions, divide
+from fairops.metrics.views import Views
 from fairops.stats.effective import effective_counts
 from fairops.stats.rates import wilson
 
@@ -17,11 +18,12 @@ def _edges(rows: Predictions, parts: int) -> np.ndarray:
     return edges[edges < scores.max()]
 
 
-def calibration_table(rows: Predictions, confidence: float) -> pd.DataFrame:
+def calibration_table(views: Views, confidence: float) -> pd.DataFrame:
     """One row for each protected column's group and each band of scores in which it has rows."""
-    scores, edges, tables = np.asarray(rows.scores), _edges(rows, _BANDS), []
-    bands, count = edges.searchsorted(scores), len(edges) + 1
-    for column, groups in rows.groups.by_column.items():
+    edges, tables = _edges(views.everyone, _BANDS), []
+    for column, rows in views.alone.items():
+        scores, groups, count = np.asarray(rows.scores), rows.groups, len(edges) + 1
+        bands = edges.searchsorted(scores)
         cells, size = groups.codes * count + bands, len(groups) * count
         sizes, total, positives, summed = (
             np.bincount(cells, values, size)
@@ -38,17 +40,16 @@ def calibration_table(rows: Predictions, confidence: float) -> pd.DataFrame:
     return pd.concat(tables).rename_axis(["column", "group", "band"]).reset_index()
 
 
-def cut_table(rows: Predictions) -> pd.DataFrame:
+def cut_table(views: Views) -> pd.DataFrame:
     """One row for each protected column and each of up to 19 cuts, with the lowest ratio there."""
-    edges, groups = _edges(rows, _CUTS), rows.groups
-    count = len(edges) + 1
-    cells = groups.codes * count + edges.searchsorted(np.asarray(rows.scores))
-    below = np.bincount(cells, rows.weights, len(groups) * count).reshape(-1, count).cumsum(1).T
-    counts = np.stack([below[:-1], below[-1] - below[:-1]], -1)
-    confusion = Confusion(counts[:, :, None], groups, rows.policy)
-    tables = []
-    for column, own in confusion.by_column.items():
-        lowest = np.nan_to_num(own.of_judged(own.impact_ratios), nan=np.inf).argmin(-1)
+    edges, tables = _edges(views.everyone, _CUTS), []
+    for column, rows in views.alone.items():
+        groups, count = rows.groups, len(edges) + 1
+        cells = groups.codes * count + edges.searchsorted(np.asarray(rows.scores))
+        below = np.bincount(cells, rows.weights, len(groups) * count).reshape(-1, count).cumsum(1).T
+        counts = np.stack([below[:-1], below[-1] - below[:-1]], -1)
+        own = Confusion(counts[:, :, None], groups, rows.policy)
+        lowest = np.nan_to_num(own.of_judged(own.lower_ratios), nan=np.inf).argmin(-1)
         figures = {key: own.value(key) for key in ("selection_rate", "impact_ratio")}
         table = pd.DataFrame({"column": column, "threshold": edges} | figures)
         tables.append(table.assign(group=np.array(own.groups.names)[lowest]))

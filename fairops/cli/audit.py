@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from fairops.cli.options import with_flags
-from fairops.cli.output import JsonFlag, console, figure_table, print_json
+from fairops.cli.output import ForceFlag, JsonFlag, console, figure_table, print_json
 from fairops.options import AuditOptions, Layout, RowOptions
 
 if TYPE_CHECKING:
@@ -31,7 +31,8 @@ def audit(
         str | None, typer.Option(metavar="COL", help="The column of decisions.")
     ] = None,
     score: Annotated[
-        str | None, typer.Option(metavar="COL", help="The column of scores; high is positive.")
+        str | None,
+        typer.Option(metavar="COL", help="Scores: high for the positive class, or see --cutoff."),
     ] = None,
     by: Annotated[
         str | None,
@@ -41,6 +42,7 @@ def audit(
         ),
     ] = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a page.")] = None,
+    force: ForceFlag = False,
     as_json: JsonFlag = False,
     **options: Any,
 ) -> None:
@@ -50,12 +52,14 @@ def audit(
     from fairops.reporting.audit import write_page
     from fairops.reporting.html import PAGE_SUFFIXES
 
-    page = None if html is None else check_destination(html, PAGE_SUFFIXES)
+    page = (
+        None if html is None else check_destination(html, PAGE_SUFFIXES, inputs=[file], force=force)
+    )
     result = audit_file(
         file, label=label, group=group or (), prediction=prediction, score=score, by=by, **options
     )
     if page:
-        write_page(result, page, file.name)
+        write_page(result, page, file.name, force=force)
     if as_json:
         print_json(result.to_dict() | {"report": page and str(page)})
     else:
@@ -90,9 +94,10 @@ def _show(result: "Audit", page: Path | None) -> None:
 def _period_table(result: "Audit") -> "Table":
     from fairops.errors import number, shortened
 
-    headers = (f"Ratio by {shortened(column, 12)}" for column in result.protected)
-    table = figure_table(str(result.by), "Rows", "Selected", *headers)
-    keys = ["selection_rate", *(f"impact_ratio[{column}]" for column in result.protected)]
+    key, name = ("impact_ratio", "Ratio") if result.policy.has_direction else ("dem_disp", "Parity")
+    headers = (f"{name} by {shortened(column, 12)}" for column in result.protected)
+    table = figure_table(str(result.by), "Rows", result.rate_name, *headers)
+    keys = ["selection_rate", *(f"{key}[{column}]" for column in result.protected)]
     for period in result.periods:
         table.add_row(
             period.name, f"{period.rows:,}", *(number(period.metrics[key]) for key in keys)
@@ -132,19 +137,17 @@ def _impact_table(result: "Audit") -> "Table":
     from fairops.errors import number
 
     level = f"{100 * result.confidence:g}% interval"
-    table = figure_table("Group", "Rows", "Selected", "Ratio", level, "Shortfall")
+    compared = ["Ratio", level, "Shortfall"] * result.policy.has_direction
+    table = figure_table("Group", "Rows", result.rate_name, *compared)
     for attribute in result.impact_records():
         table.add_row(f"By {' × '.join(attribute['columns'])}", style="bold")
         for row in attribute["groups"]:
             low, high = row["impact_ratio_low"], row["impact_ratio_high"]
             interval = "–" if math.isnan(low) else f"{low:.3f} to {high:.3f}"
-            figures = [
-                number(row["impact_ratio"]),
-                interval if row["judged"] else "too few to judge",
-                number(row["shortfall"], 1),
-            ]
-            name = " × ".join(row["group"].values())
+            figures = [number(row["impact_ratio"]), interval, number(row["shortfall"], 1)]
+            name = " × ".join(row["group"].values()) + " (few)" * (not row["judged"])
             shown = ["reference"] if row["group"] == attribute["reference"] else figures
-            table.add_row(name, f"{row['rows']:,}", number(row["selection_rate"]), *shown)
+            rate = number(row["selection_rate"])
+            table.add_row(name, f"{row['rows']:,}", rate, *shown[: len(compared)])
         table.add_section()
     return table

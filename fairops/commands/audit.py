@@ -8,27 +8,34 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fairops.analysis import coding
+from fairops.analysis.audit_cuts import ties_at
 from fairops.analysis.audit_figures import figures
-from fairops.analysis.audited import Inputs, read_rows
-from fairops.analysis.disparities import SELECTION
-from fairops.analysis.periods import periods_of, reversals, split
+from fairops.analysis.audit_inputs import Inputs
+from fairops.analysis.audited import Audited, read_rows
+from fairops.analysis.gates import Gate
+from fairops.analysis.periods import Piece, period_of, reversals, split
 from fairops.analysis.requirements import parse_requirements
 from fairops.data import arrays
+from fairops.data.cutoff import Cutoff
 from fairops.data.first_run import advising, find_roles
 from fairops.data.parts import split_by
 from fairops.errors import InputError, warn
 from fairops.io.reading import read_table
 from fairops.io.table import Table
 from fairops.io.writing import json_text
-from fairops.metrics import metric_named
+from fairops.metrics import Comparison, metric_named
 from fairops.options import AuditOptions, Layout, RowOptions, takes
-from fairops.reporting.audit import Audit, write_page
-from fairops.reporting.audit_findings import disagreements, markdown
+from fairops.reporting.audit import FEWEST_IN_BAND, Audit, write_page
+from fairops.reporting.audit_parts import disagreements
+from fairops.reporting.audit_words import markdown
 from fairops.reporting.text import comparison_text, rows_text
 from fairops.values import as_written, widened
 
 if TYPE_CHECKING:
     from fairops.tracking.audits import AuditLog
+
+_CUTS = ("cutoff", "threshold", "select", "above_median")
 
 
 class _Options(Layout, RowOptions, AuditOptions):
@@ -43,6 +50,7 @@ def audit(
     *,
     scores: Any = None,
     sample_weight: Any = None,
+    count: Any = None,
     id: Any = None,
     by: Any = None,
     period: str | None = None,
@@ -51,10 +59,11 @@ def audit(
     """Measure decisions, scores or both for each group, against the true labels if there are any.
 
     Each input is a list, array or Series; `groups` may also be a DataFrame or a dict of columns,
-    whose intersections are compared. Without `predictions`, `threshold`, `select`, `cost` or
-    `above_median` makes decisions from the scores. `id` says who each row is about, where one
-    person has several. `by` gives each row's site, or its date with `period="month"`. `require`
-    takes conditions such as "dem_disp>=0.9": see `.passed`.
+    whose intersections are compared. `favorable` names the label that is good for a person, which
+    impact ratios need. Without `predictions`, `cutoff`, `threshold`, `select`, `cost` or
+    `above_median` makes decisions from the scores. `count` says how many people a row stands for,
+    and `id` who it is about. `by` gives each row's site, or its date with `period="month"`.
+    `require` takes conditions such as "dem_disp>=0.9": see `.passed`.
     """
     if isinstance(given.get("threshold"), np.floating):
         given["threshold"] = float(as_written(np.asarray(given["threshold"])))
@@ -72,22 +81,27 @@ def audit(
         predictions=predictions,
         scores=scores,
         sample_weight=sample_weight,
+        count=count,
         id=id,
         by=by,
         **{key if key == "groups" else f"groups[{key!r}]": v for key, v in indexed.items()},
     )
     if scores is not None:
         column = widened(arrays.as_series(scores, "scores"))
-        scores = Table(column.to_frame()).numbers.read(str(column.name), options.missing)
+        scores = Table(column.to_frame()).numbers.read(
+            str(column.name), options.missing_in(column.name)
+        )
     labels, decisions, ids = (
         None if values is None else arrays.as_series(values, name)
         for name, values in {"labels": labels, "predictions": predictions, "id": id}.items()
     )
-    weights, parts = (
+    weights, parts, counts = (
         None if values is None else Table(arrays.as_series(values, name).to_frame())
-        for name, values in {"sample_weight": sample_weight, "by": by}.items()
+        for name, values in {"sample_weight": sample_weight, "by": by, "count": count}.items()
     )
-    inputs = Inputs(labels, decisions, scores, Table(protected), None, weights, ids, parts, period)
+    inputs = Inputs(
+        labels, decisions, scores, Table(protected), None, weights, ids, parts, period, counts
+    )
     return _audit(inputs, options, "predictions")
 
 
@@ -131,13 +145,13 @@ def _file_inputs(
         None if name is None else table.cells[table.find(name)]
         for name in (label, prediction, checked.id or None)
     )
-    weights, parts = (
+    weights, parts, counts = (
         replace(table, cells=table.cells[[table.find(name)]]) if name else None
-        for name in (checked.weight, by)
+        for name in (checked.weight, by, checked.count)
     )
-    scores = None if score is None else table.numbers.read(score, checked.missing)
+    scores = None if score is None else table.numbers.read(score, checked.missing_in(score))
     groups = Table(table.cells[names], table.delimiter, table.decimal)
-    return Inputs(labels, decisions, scores, groups, table, weights, ids, parts, period)
+    return Inputs(labels, decisions, scores, groups, table, weights, ids, parts, period, counts)
 
 
 def _check_options(given: dict[str, Any], labels: Any, predictions: Any, scores: Any) -> _Options:
@@ -146,13 +160,16 @@ def _check_options(given: dict[str, Any], labels: Any, predictions: Any, scores:
     if predictions is None and scores is None:
         raise InputError("Give the decisions with --prediction, or the scores with --score.")
     options.policy(any_scale=True)
-    cuts = [f"--{name}" for name in ("threshold", "select") if getattr(options, name) is not None]
-    if options.above_median and (cuts or options.cost):
-        other = cuts[0] if cuts else "--cost"
-        raise InputError(f"--above-median and {other} are different ways to decide. Give one.")
-    for flag in cuts + ["--above-median"] * bool(options.above_median):
-        if predictions is not None:
-            raise InputError(f"{flag} makes decisions from scores. Leave it or --prediction out.")
+    if options.cutoff is not None:
+        Cutoff.parse(options.cutoff)
+    stated = [
+        name for name in _CUTS if (own := vars(options)[name]) is not None and own is not False
+    ]
+    cuts = [f"--{name.replace('_', '-')}" for name in stated]
+    if len(ways := cuts + ["--cost"] * bool(options.cost)) > 1:
+        raise InputError(f"{ways[0]} and {ways[1]} are different ways to decide. Give one.")
+    if cuts and predictions is not None:
+        raise InputError(f"{cuts[0]} makes decisions from scores. Leave it or --prediction out.")
     if labels is None:
         wanting = [f"--require {need}" for need in needs if metric_named(need.metric).needs_labels]
         if wanting := wanting + ["--cost"] * bool(options.cost):
@@ -161,66 +178,103 @@ def _check_options(given: dict[str, Any], labels: Any, predictions: Any, scores:
 
 
 def _audit(inputs: Inputs, options: _Options, subject: str) -> Audit:
-    log = None
+    log, cuts_at_half = None, True
     if options.log:
         from fairops.tracking.audits import AuditLog
 
         log = AuditLog.of(options.log)
-        model = None if options.favorable else log.model()
-        if (
-            model and model.classes and not model.policy.favorable
-        ):  # It knows better than to assume.
-            by_scores = inputs.labels is None and inputs.predictions is None
-            options = options.model_copy(
-                update={"favorable": "low" if by_scores else model.classes[0]}
-            )
-    audited = read_rows(inputs, options)
-    rows, columns, classes = audited.rows, inputs.columns, audited.classes
-    policy, groups = rows.policy, rows.groups
-    needs = [need.checked(groups.columns, policy) for need in parse_requirements(options.require)]
-    roles = {role: name for role, name in columns.items() if role in ("weight", "id")}
-    result = Audit(
-        positive=classes[1],
-        favorable=classes[policy.favorable],
-        label=columns.get("label"),
-        policy=policy,
-        threshold=audited.cut.threshold if audited.cut else None,
-        notes=(*comparison_text(groups.comparison), *rows_text(roles)),
-        unknown=audited.unknown,
-        requirements=tuple(needs),
-        warnings=tuple(audited.warnings),
-        columns=columns,
-        dropped=audited.dropped,
-        assumed=options.favorable is None,
-        above_median=bool(options.above_median),
-        min_group=groups.comparison.least_rows(len(rows.labels)),
-        **figures(audited, options.draws, options.confidence, options.seed),
-    )
+        options, cuts_at_half = _by_the_model(log, inputs, options)
+    audited = read_rows(inputs, options, cuts_at_half)
+    views, policy, level = audited.views, audited.rows.policy, options.confidence
+    needs = [
+        need.checked(list(views.alone), policy) for need in parse_requirements(options.require)
+    ]
+    result, pieces = _measured(audited, inputs, options), list[Piece]()
     if parts := audited.parts:
-        pieces = list(split(rows, parts))
-        in_selection = [one for one in result.disparities if one.kind == SELECTION]
+        pieces = list(split(views, parts, options.min_group or Comparison.min_group, level))
+        in_decisions = [one for one in result.disparities if not one.is_error]
         result = replace(
             result,
             by=parts.column,
             periods_are_ordered=parts.are_ordered,
-            periods=tuple(periods_of(pieces, parts.names, audited.has_labels, options.confidence)),
-            reversals=tuple(reversals(rows, pieces, in_selection, options.confidence)),
+            periods=tuple(period_of(piece, views, audited.has_labels) for piece in pieces),
+            reversals=tuple(reversals(views, pieces, in_decisions, level)),
         )
         result = replace(result, warnings=(*disagreements(result), *result.warnings))
+    measured = result.metrics, result.intervals, result.collapsed
+    gate = Gate(views, *measured, pieces, level, options.draws, options.seed)
+    result = replace(result, requirements=tuple(gate.verdicts(needs)))
     for warning in result.warnings:
         warn(warning)
     return replace(result, run_id=_log(result, log, subject)) if log else result
 
 
+def _by_the_model(log: "AuditLog", inputs: Inputs, options: _Options) -> tuple[_Options, bool]:
+    """Return the options with the class that the logged model calls favorable, where they name
+    none, and whether a cut at 0.5 can be that model's own."""
+    has_direction = options.favorable or options.cutoff
+    cuts = [getattr(options, name) for name in (*_CUTS, "cost")]
+    is_decided = inputs.predictions is not None or any(cut is not None for cut in cuts)
+    wanted = ["--favorable"] * (not has_direction) + ["--prediction"] * (not is_decided)
+    terms = wanted and log.terms(f"To audit without reading it, give {' and '.join(wanted)}.")
+    if not terms:
+        return options, True
+    if terms.policy.is_stated and not has_direction:
+        side, classes = terms.policy.favorable, terms.classes or ("0", "1")
+        update = {"favorable": classes[side]}
+        if inputs.labels is None and inputs.predictions is None:
+            update = {"favorable": "high" if side else "low"}
+        elif inputs.labels is None and coding.is_added(inputs.columns["prediction"], "prediction"):
+            update = {"favorable": str(side)}
+        elif inputs.labels is None and not options.positive:
+            update["positive"] = classes[1]
+        options = options.model_copy(update=update)
+    return options, terms.policy.threshold == 0.5 and not terms.has_rule
+
+
+def _measured(audited: Audited, inputs: Inputs, options: _Options) -> Audit:
+    """The audit of the whole, with no requirement checked yet."""
+    policy, comparison = audited.rows.policy, audited.rows.groups.comparison
+    columns = inputs.columns | ({"prediction": audited.decided_in} if audited.decided_in else {})
+    roles = {role: name for role, name in columns.items() if role in ("weight", "count", "id")}
+    cut, classes = audited.cut, audited.classes
+    cutoff = cut if isinstance(cut, Cutoff) else None
+    return Audit(
+        positive=classes[1],
+        negative=classes[0],
+        favorable=classes[policy.favorable] if policy.has_direction else None,
+        is_inferred=bool(options.cutoff and audited.has_labels and not options.favorable),
+        label=columns.get("label"),
+        policy=policy,
+        threshold=cut.value if isinstance(cut, Cutoff) else cut.threshold if cut else None,
+        cutoff=cutoff,
+        above_median=bool(options.above_median),
+        ties=ties_at(cutoff.value, audited.views) if cutoff and options.above_median else None,
+        scores_run_backward=audited.backward_scores is not None,
+        notes=(*comparison_text(comparison), *rows_text(roles)),
+        unknown=audited.unknown,
+        requirements=(),
+        warnings=tuple(audited.warnings),
+        columns=columns,
+        dropped=audited.dropped,
+        min_group=comparison.least_rows(len(audited.rows.labels)),
+        **figures(audited, options.draws, options.confidence, options.seed),
+    )
+
+
 def _log(result: Audit, log: "AuditLog", subject: str) -> str:
     columns = result.protected
-    params = {"file": subject, **result.columns, "favorable": result.favorable}
+    params = {"file": subject, **result.columns, "favorable": result.favorable, "by": result.by}
     params |= {f"group.{place}": name for place, name in enumerate(columns)}
-    params |= {"by": result.by} if result.by else {}
+    params = {name: value for name, value in params.items() if value is not None}
     periods = [{**period.metrics, "rows": period.rows} for period in result.periods]
+    stored = result.to_dict()
+    # A band of one row would be that person's group, score and label.
+    stored["calibration"] = [own for own in stored["calibration"] if own["rows"] >= FEWEST_IN_BAND]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         write_page(result, folder / "audit.html", subject)
-        (folder / "audit.json").write_text(json_text(result.to_dict()), encoding="utf-8")
+        (folder / "audit.json").write_text(json_text(stored), encoding="utf-8")
         metrics = {**result.metrics, "rows": result.rows}
-        return log.write(folder, markdown(result), params, columns, metrics, periods, result.passed)
+        passed = result.passed if result.requirements else None
+        return log.write(folder, markdown(result), params, columns, metrics, periods, passed)

@@ -7,19 +7,23 @@ from typing import Any
 
 import pandas as pd
 
+from fairops.analysis.audit_cuts import Ties
 from fairops.analysis.disparities import Disparity
+from fairops.analysis.gates import Verdict
 from fairops.analysis.periods import Period, Reversal
 from fairops.analysis.requirements import Requirement
-from fairops.metrics import METRICS
+from fairops.data.cutoff import Cutoff
+from fairops.metrics import METRICS, metric_named
 from fairops.model.policy import Policy
-from fairops.reporting import audit_findings
+from fairops.reporting import audit_findings, audit_words
 from fairops.reporting.html import write_html
 from fairops.reporting.notebook import short_table
 from fairops.reporting.text import p_text
 from fairops.stats.rates import Interval
 
 RATES = {"selection_rate": "Selected", "tpr": "TPR", "fpr": "FPR", "auc": "AUC"}
-FOUR_FIFTHS = Requirement("selection_ratio", ">=", 0.8)
+FEWEST_IN_BAND = 10
+"""A band of scores with fewer of a group's rows is neither drawn nor logged."""
 
 
 def _attribute_records(attributes: tuple[pd.DataFrame, ...]) -> list[dict[str, Any]]:
@@ -27,9 +31,9 @@ def _attribute_records(attributes: tuple[pd.DataFrame, ...]) -> list[dict[str, A
     for table in attributes:
         keys, judged = table.index.to_frame(index=False), table["judged"].to_numpy()
         reference = keys[table["is_reference"].to_numpy()].to_dict("records")
-        rows = table.drop(columns="is_reference").to_dict("records")
+        rows = table.drop(columns=["is_reference", "lower_ratio"]).to_dict("records")
         groups = zip(keys.to_dict("records"), rows, strict=True)
-        lowest = float(table["impact_ratio"][judged].min()) if judged.sum() > 1 else math.nan
+        lowest = float(table["lower_ratio"][judged].min()) if judged.sum() > 1 else math.nan
         records.append(
             {
                 "columns": list(keys.columns),
@@ -59,12 +63,12 @@ class Audit:
     """Rates and their bounds, indexed by the protected columns' intersections."""
     marginals: pd.DataFrame
     """The same for each protected column alone, if there are several; indexed (column, value)."""
-    requirements: tuple[Requirement, ...]
+    requirements: tuple[Verdict, ...]
     warnings: tuple[str, ...]
     label: str | None
     """None if the true outcomes were not given."""
-    favorable: str
-    """The label that a selected row gets."""
+    favorable: str | None
+    """The label that a selected row gets; None if no one said which is good for a person."""
     policy: Policy
     notes: tuple[str, ...]
     """How groups are compared and rows count, where that is not the default."""
@@ -73,11 +77,9 @@ class Audit:
     unknown: dict[str, int]
     """For each protected column, the rows that have no group."""
     columns: dict[str, str]
-    """The names of the label, prediction, score, weight and id, as far as there are any."""
+    """The names of the label, prediction, score, weight, count and id, as far as there are any."""
     dropped: int
     """Rows that were left out for having no group."""
-    assumed: bool
-    """Whether the favorable class was left to the default."""
     above_median: bool
     min_group: int
     disparities: tuple[Disparity, ...]
@@ -85,6 +87,15 @@ class Audit:
     cuts: pd.DataFrame
     calibration: pd.DataFrame
     """Both are empty without scores, and this one without labels too."""
+    negative: str = ""
+    assumed: bool = False
+    cutoff: Cutoff | None = None
+    """Which scores were selected, under --cutoff or --above-median."""
+    ties: Ties | None = None
+    is_inferred: bool = False
+    """Whether the favorable label is the one that the cutoff's scores were seen to go with."""
+    scores_run_backward: bool = False
+    """Whether they are low for the positive class. The metrics allow for that."""
     by: str | None = None
     periods: tuple[Period, ...] = ()
     periods_are_ordered: bool = False
@@ -99,19 +110,16 @@ class Audit:
     @property
     def decision(self) -> str:
         """The policy, and what it means to be selected, in words."""
-        return audit_findings.decision(self)
+        return audit_words.decision(self)
 
-    def failing_periods(self, need: Requirement) -> list[Period]:
-        return [one for one in self.periods if one.can_judge(need) and not need.is_met(one.metrics)]
+    @property
+    def rate_name(self) -> str:
+        """The heading of the share that gets the counted decision."""
+        return audit_words.rate_name(self)
 
     @property
     def unmet(self) -> list[Requirement]:
-        """In the whole, or in a part that is large enough."""
-        return [
-            need
-            for need in self.requirements
-            if not need.is_met(self.metrics) or self.failing_periods(need)
-        ]
+        return [verdict.need for verdict in self.requirements if not verdict.met]
 
     @property
     def passed(self) -> bool:
@@ -119,23 +127,27 @@ class Audit:
 
     @property
     def four_fifths(self) -> bool | None:
-        """Whether the lowest selection rate is at least four fifths of the highest."""
-        undefined = math.isnan(self.metrics["selection_ratio"])
-        return None if undefined else FOUR_FIFTHS.is_met(self.metrics)
+        """Whether `impact_ratio` is at least four fifths; None where it is undefined."""
+        ratio = self.metrics["impact_ratio"]
+        return None if math.isnan(ratio) else not audit_words.is_under(ratio)
 
     @property
     def shown_metrics(self) -> list[str]:
-        """Without scores, those that need them are left out; and without costs, `cost`."""
+        """Those that need scores, costs or a favorable class are left out without them."""
         alone = [f"impact_ratio[{name}]" for name in self.groups.index.names]
-        keys = [*METRICS, *(alone if len(alone) > 1 else ())]
+        keys = [key for key in [*METRICS, *alone * (len(alone) > 1)] if key in self.intervals]
         return [
-            key for key in keys if key in self.intervals and (key != "cost" or self.policy.cost)
+            key
+            for key in keys
+            if (key != "cost" or self.policy.cost)
+            and (self.policy.has_direction or not metric_named(key).needs_direction)
         ]
 
     @property
     def shown_rates(self) -> dict[str, str]:
         shown = {"tpr": self.label, "fpr": self.label, "auc": "auc" in self.intervals}
-        return {key: name for key, name in RATES.items() if shown.get(key, True)}
+        names = RATES | {"selection_rate": self.rate_name}
+        return {key: name for key, name in names.items() if shown.get(key, True)}
 
     def named_groups(self) -> list[tuple[str, dict[str, Any]]]:
         return [(" × ".join(row["group"].values()), row) for row in self._group_records()]
@@ -154,7 +166,7 @@ class Audit:
 
     def verdicts(self) -> list[str]:
         """A line for each requirement."""
-        return [audit_findings.verdict(self, need) for need in self.requirements]
+        return list(map(audit_words.verdict, self.requirements))
 
     def _period_records(self) -> list[dict[str, Any]]:
         return [
@@ -162,7 +174,9 @@ class Audit:
                 "period": period.name,
                 "rows": period.rows,
                 "metrics": period.metrics,
+                "intervals": {key: list(bounds) for key, bounds in period.intervals.items()},
                 "attributes": _attribute_records(period.attributes),
+                "disparities": [one._asdict() for one in period.disparities],
                 "judged": any(period.judged.values()),
             }
             for period in self.periods
@@ -176,11 +190,12 @@ class Audit:
     def to_dict(self) -> dict[str, Any]:
         """What `fairops audit --json` prints, with NaN for null."""
         marginals = zip(self.marginals.index, self.marginals.to_dict("records"), strict=True)
+        policy = f"cutoff {self.cutoff}" if self.cutoff else str(self.policy)
         return {
             "rows": self.rows,
             "positive": self.positive,
             "favorable": self.favorable,
-            "policy": None if self.threshold is None else str(self.policy),
+            "policy": None if self.threshold is None else policy,
             "threshold": self.threshold,
             "collapsed": self.collapsed,
             "metrics": self.metrics,
@@ -195,13 +210,9 @@ class Audit:
             "unknown": self.unknown,
             "findings": self.findings(),
             "requirements": [
-                {"requirement": str(need), "met": need not in self.unmet}
-                | (
-                    {"unmet_in": [one.name for one in self.failing_periods(need)]}
-                    if self.by
-                    else {}
-                )
-                for need in self.requirements
+                {"requirement": str(verdict.need), "met": verdict.met, "text": text}
+                | ({"unmet_in": list(verdict.unmet_in)} if self.by else {})
+                for verdict, text in zip(self.requirements, self.verdicts(), strict=True)
             ],
             "passed": self.passed,
             "warnings": list(self.warnings),
@@ -209,31 +220,38 @@ class Audit:
             "disparities": [one._asdict() for one in self.disparities],
             "cuts": self.cuts.to_dict("records"),
             "calibration": self.calibration.to_dict("records"),
+            **({"ties": self.ties._asdict()} if self.ties else {}),
             **({"by": self.by, "periods": self._period_records()} if self.by else {}),
             **({"run_id": self.run_id} if self.run_id else {}),
         }
 
     def __repr__(self) -> str:
-        keys = ["impact_ratio", "selection_rate", *["accuracy"] * bool(self.label)]
+        gap = "impact_ratio" if self.policy.has_direction else "dem_disp"
+        keys = [gap, "selection_rate", *["accuracy"] * bool(self.label)]
         values = ", ".join(f"{key}={self.metrics[key]:.3f}" for key in keys)
         return f"Audit(rows={self.rows}, groups={len(self.groups)}, {values})"
 
     def _repr_html_(self) -> str:
         alone = {table.index.name: table for table in self.attributes if table.index.nlevels == 1}
         shown = ["rows", "selection_rate", "impact_ratio", "impact_ratio_low", "impact_ratio_high"]
+        shown = shown if self.policy.has_direction else shown[:2]
         table = pd.concat(alone, names=["column", "group"])[[*shown, "judged"]]
         notes = [self.decision, *self.findings(), *self.verdicts(), *self.warnings]
         return short_table(f"Audit of {self.rows:,} rows", table, notes)
 
 
-def write_page(audit: Audit, path: str | Path, subject: str = "predictions") -> Path:
+def write_page(
+    audit: Audit, path: str | Path, subject: str = "predictions", *, force: bool = False
+) -> Path:
     """An audit as one HTML page."""
     from fairops.reporting.plots.audit import audit_plots
 
     return write_html(
         path,
         "audit.html.j2",
+        force=force,
         audit=audit,
+        outcome=audit_words.outcome(audit),
         subject=subject,
         plots=audit_plots(audit),
         findings=audit_findings.findings(audit),

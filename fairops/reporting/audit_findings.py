@@ -6,135 +6,167 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from fairops.analysis.disparities import SELECTION, WRONGLY_REFUSED, Disparity
-from fairops.analysis.recommendation import FOUR_FIFTHS
-from fairops.analysis.requirements import Requirement
-from fairops.errors import counted, listing
-from fairops.reporting.text import markdown_text
+from fairops.analysis.audit_classes import end_choices
+from fairops.analysis.choice import FOUR_FIFTHS
+from fairops.analysis.disparities import (
+    FALSE_NEGATIVE,
+    SELECTION,
+    WRONGLY_REFUSED,
+    WRONGLY_SELECTED,
+    Disparity,
+)
+from fairops.errors import favorable_choices, listing
+from fairops.model.columns import MISSING
+from fairops.reporting.audit_parts import part_findings
+from fairops.reporting.audit_words import is_under, outcome, percent, ratio_text
 
 if TYPE_CHECKING:
     from fairops.reporting.audit import Audit
 
-_UNDER = Requirement("impact_ratio", "<", FOUR_FIFTHS)
 _CONVENTION = "the 0.8 that the four-fifths convention takes as a sign of concern"
-
-
-def is_under(ratio: float) -> bool:
-    return _UNDER.is_met({"impact_ratio": ratio})
-
-
-def ratio_text(ratio: float) -> str:
-    """Never rounded up to 0.8 or to 1 from below."""
-    for digits in range(2, 7):
-        shown = round(ratio, digits)
-        if is_under(shown) == is_under(ratio) and (shown < 1) == (ratio < 1):
-            break
-    return "no limit" if math.isinf(ratio) else f"{ratio:.{digits}f}"
-
-
-def _percent(rate: float) -> str:
-    return f"{rate:.2%}" if 0 < min(rate, 1 - rate) < 0.01 else f"{rate:.1%}"
-
-
-def outcome(audit: "Audit") -> str:
-    """What a selected row gets."""
-    if name := audit.label or audit.columns.get("prediction"):
-        return f"{name} = {audit.favorable}"
-    return f"a {'high' if audit.policy.favorable else 'low'} {audit.columns['score']}"
-
-
-def decision(audit: "Audit") -> str:
-    policy, columns = audit.policy, audit.columns
-    text = (
-        f"“Selected” means the favorable decision, {outcome(audit)}{' (assumed)' * audit.assumed}."
-    )
-    if audit.above_median:
-        side = "above" if policy.favorable else "below"
-        text += f" That is a '{columns['score']}' {side} the median of all, {audit.threshold:g}."
-    elif audit.threshold is not None:
-        side = (
-            f"above {audit.threshold:g}" if policy.favorable else f"of {audit.threshold:g} or less"
-        )
-        chosen = f" (from the policy {policy})" * policy.needs_fit
-        text += f" That is a '{columns['score']}' {side}{chosen}."
-    else:
-        text += f" The decisions are in '{columns['prediction']}'."
-    if audit.label:
-        text += f" The true outcomes are in '{audit.label}', "
-        text += f"with the positive class '{audit.positive}'."
-    if policy.cost and audit.threshold is None:
-        text += " A false positive costs {:g}, and a false negative {:g}.".format(*policy.cost)
-    return " ".join([text, *audit.notes])
+_NO_GAP, _NO_PROOF = "these rows show no gap beyond chance.", "That is no proof that there is none."
 
 
 def findings(audit: "Audit") -> list[tuple[str, str]]:
     """Each as its headline, which may be empty, and the rest."""
+    directed = audit.policy.has_direction
 
-    def gravity(table: pd.DataFrame) -> tuple[bool, bool, float]:
-        lowest = table.loc[table["judged"], "impact_ratio"].min()
-        return (
-            table.index.nlevels > 1,
-            not _found(audit, table),
-            math.inf if pd.isna(lowest) else lowest,
-        )
+    def surely(table: pd.DataFrame) -> float:
+        """The lowest significant ratio, or else 1 less the widest significant gap."""
+        found = _found(audit, table)
+        values = (one.ratio if directed else 1 - one.rate + one.versus_rate for one in found)
+        return min(values, default=math.inf)
+
+    def gravity(table: pd.DataFrame) -> tuple[bool, float, float]:
+        lowest = table.loc[table["judged"], "lower_ratio"].min()
+        return table.index.nlevels > 1, surely(table), math.inf if pd.isna(lowest) else lowest
 
     tables = sorted(audit.attributes, key=gravity)
     alone = [table for table in tables if table.index.nlevels == 1]
-    found = [_selection(audit, table) for table in alone]
     # Intersections get a sentence only where they add to what the columns show.
-    lowest = [
-        min((d.rate / d.versus_rate for d in _found(audit, t)), default=math.inf) for t in tables
-    ]
-    if len(tables) > 1 and lowest[-1] < min(lowest[:-1]) - 0.05:
-        found.append(_selection(audit, tables[-1]))
-    if audit.label:
-        found += [_errors(audit, table) for table in alone if table["judged"].sum() > 1]
-    return [*found, *(("", text) for text in (*_parts(audit), *_limits(audit)))]
+    crossed, columns = surely(tables[-1]), min(map(surely, alone))
+    adds = crossed < columns - 0.05 or (directed and is_under(crossed) and not is_under(columns))
+    found = [_decisions(audit, table) for table in (tables if adds else alone)]
+    for table in alone if audit.label else ():
+        if table["judged"].sum() > 1 or _found(audit, table, errors=True):
+            found.append(_errors(audit, table))
+    return [*found, *(("", text) for text in (*part_findings(audit), *_limits(audit)))]
 
 
-def _found(audit: "Audit", table: pd.DataFrame, selection: bool = True) -> list[Disparity]:
+def _found(audit: "Audit", table: pd.DataFrame, errors: bool = False) -> list[Disparity]:
     return [
         one
         for one in audit.disparities
-        if one.columns == list(table.index.names) and (one.kind == SELECTION) == selection
+        if one.columns == list(table.index.names) and one.is_error == errors
     ]
 
 
-def _by_name(table: pd.DataFrame) -> pd.DataFrame:
-    return table.set_axis([" × ".join(key) for key in table.index.to_frame().to_numpy()])
+def _decisions(audit: "Audit", table: pd.DataFrame) -> tuple[str, str]:
+    scope, found = " × ".join(map(str, table.index.names)), _found(audit, table)
+    table = table.set_axis([" × ".join(key) for key in table.index.to_frame().to_numpy()])
+    if not found and table["judged"].sum() < 2:
+        lead, rest = "too few to judge.", f"Fewer than two groups have {audit.min_group:,} rows."
+    elif not audit.policy.has_direction:
+        lead, rest = _rates(audit, table, found)
+    else:
+        lead, rest = _selection(audit, table, found) if found else _no_gap(table)
+    if audit.ties and not math.isnan(counting := audit.ties.impact_ratios.get(scope, math.nan)):
+        now = audit.metrics[f"impact_ratio[{scope}]"]
+        rest += (
+            f" {audit.ties.rows:,} of the {audit.rows:,} scores are tied at the median, and are "
+            f"not selected. If they were, the impact ratio would be {ratio_text(counting, 3)}"
+            f"{'' if math.isnan(now) else f' instead of {ratio_text(now, 3)}'}."
+        )
+    return f"By {scope}: {lead}", rest
 
 
-def _selection(audit: "Audit", table: pd.DataFrame) -> tuple[str, str]:
-    scope, found = f"By {' × '.join(map(str, table.index.names))}", _found(audit, table)
+def _rates(audit: "Audit", table: pd.DataFrame, found: list[Disparity]) -> tuple[str, str]:
+    """In neutral words, since neither decision is known to be the good one."""
+    rates, widest = table.loc[table["judged"], "selection_rate"].sort_values(), ""
+    if len(rates) > 1:
+        widest = (
+            f"'{rates.index[-1]}' get {outcome(audit)} in {percent(rates.iloc[-1])} of cases and "
+            f"'{rates.index[0]}' in {percent(rates.iloc[0])}"
+        )
     if not found:
-        lead, rest = _no_gap(audit, table)
-        return f"{scope}: {lead}", rest
-    worst, *others = found
-    rows = _by_name(table).loc[[worst.group], "rows"].iloc[0]
-    ratio, short = worst.rate / worst.versus_rate, rows * (worst.versus_rate - worst.rate)
+        return _NO_GAP, f"{_NO_PROOF} {widest}."
+    (one,) = found
     lead = (
-        f"{scope}: '{worst.group}' get the favorable decision less often than '{worst.versus}', "
-        f"{_percent(worst.rate)} against {_percent(worst.versus_rate)}."
+        f"'{one.group}' get {outcome(audit)} more often than '{one.versus}', "
+        f"{percent(one.rate)} against {percent(one.versus_rate)}."
+    )
+    text = (
+        f"Chance does not explain this: the gap is very likely between {100 * one.low:.1f} and "
+        f"{100 * one.high:.1f} points."
+    )
+    is_wider = rates.max() - rates.min() > one.rate - one.versus_rate + 1e-9
+    return lead, text + f" {widest}: a wider gap, but a less sure one." * bool(is_wider)
+
+
+def _selection(audit: "Audit", table: pd.DataFrame, found: list[Disparity]) -> tuple[str, str]:
+    worst, *others = found
+    own = table.loc[[worst.group]].iloc[0]
+    size = own.get("weight", own["rows"])
+    lead = (
+        f"'{worst.group}' get the favorable decision less often than '{worst.versus}', "
+        f"{percent(worst.rate)} against {percent(worst.versus_rate)}."
     )
     text = _adverse(audit, worst) + (
-        f"At equal rates, about {short:,.0f} more of their {rows:,} would be selected. "
-        f"Chance does not explain this: the ratio of the rates is {ratio_text(ratio)}, and very "
-        f"likely between {ratio_text(worst.low)} and {ratio_text(worst.high)}. "
+        f"At equal rates, about {_amount(size * (worst.versus_rate - worst.rate), size)} more of "
+        f"their {_amount(size, size)}{', by weight,' * ('weight' in table)} would be selected. "
+        f"Chance does not explain this: the ratio of the rates is {ratio_text(worst.ratio)}, and "
+        f"very likely between {ratio_text(worst.low)} and {ratio_text(worst.high)}. "
     )
     surer = next((one for one in others if one.group == worst.group), None)
-    text += _against_convention(ratio, worst.low, min(worst.high, (surer or worst).high))
+    text += _against_convention(worst.ratio, worst.low, min(worst.high, (surer or worst).high))
     if surer:
         text += (
             f" '{worst.versus}' are few; against the larger '{surer.versus}' the ratio is "
-            f"{ratio_text(surer.rate / surer.versus_rate)} ({ratio_text(surer.low)} to "
-            f"{ratio_text(surer.high)})."
+            f"{ratio_text(surer.ratio)} ({ratio_text(surer.low)} to {ratio_text(surer.high)})."
         )
     also = {
-        one.group: f"'{one.group}' ({ratio_text(one.rate / one.versus_rate)} of '{one.versus}')"
+        one.group: f"'{one.group}' ({ratio_text(one.ratio)} of '{one.versus}')"
         for one in others
         if one.group != worst.group
     }
-    return lead, text + f" Also behind, beyond chance: {listing(also.values(), 4)}." * bool(also)
+    text += f" Also behind, beyond chance: {listing(also.values(), 4)}." * bool(also)
+    lowest = _lowest(table)
+    if lowest and lowest.ratio < 1 and not any(_is_named(lowest, one, table) for one in found):
+        text += (
+            f" The lowest ratio among groups of {audit.min_group:,} rows or more is that of "
+            f"'{lowest.group}', {ratio_text(lowest.ratio)} of '{lowest.versus}', but chance may "
+            f"explain it: it is very likely between {ratio_text(lowest.low)} and "
+            f"{ratio_text(lowest.high)}."
+        )
+    return lead, text
+
+
+def _is_named(lowest: Disparity, one: Disparity, table: pd.DataFrame) -> bool:
+    """A named reference may be behind several groups, so its own name does not tell."""
+    is_reference = table.loc[[one.group], "is_reference"].iloc[0]
+    return one.group == lowest.group and (one.versus == lowest.versus or not is_reference)
+
+
+def _amount(value: float, size: float) -> str:
+    """Weights can be fractions."""
+    return f"{value:,.0f}" if size >= 10 or size % 1 == 0 else f"{value:.2g}"
+
+
+def _lowest(table: pd.DataFrame) -> Disparity | None:
+    """The two judged groups that make the impact ratio, though their gap may be chance."""
+    others = table[table["judged"] & ~table["is_reference"]].dropna(subset="lower_ratio")
+    if others.empty or not table["is_reference"].any():
+        return None
+    own, reference = (
+        others.iloc[others["lower_ratio"].argmin()],
+        table[table["is_reference"]].iloc[0],
+    )
+    low, high = own["impact_ratio_low"], own["impact_ratio_high"]
+    if own["lower_ratio"] != own["impact_ratio"]:  # The reference is the one that is behind.
+        own, reference = reference, own
+        low, high = (0, math.inf) if math.isnan(low) else (1 / high, 1 / low if low else math.inf)
+    rates = own["selection_rate"], reference["selection_rate"]
+    return Disparity(SELECTION, [], own.name, reference.name, *rates, low, high)
 
 
 def _adverse(audit: "Audit", found: Disparity) -> str:
@@ -142,7 +174,7 @@ def _adverse(audit: "Audit", found: Disparity) -> str:
     own, other = 1 - found.rate, 1 - found.versus_rate
     if audit.policy.favorable and not own >= max(2 * other, 0.01):
         return ""
-    rates = f"{_percent(own)} against {_percent(other)}"
+    rates = f"{percent(own)} against {percent(other)}"
     return f"So '{found.group}' get the adverse one more often, {rates}. "
 
 
@@ -152,146 +184,67 @@ def _against_convention(ratio: float, low: float, high: float) -> str:
     return f"That is {side} {_CONVENTION}" + f", though the true ratio {doubt}" * int(spans) + "."
 
 
-def _no_gap(audit: "Audit", table: pd.DataFrame) -> tuple[str, str]:
-    judged = table[table["judged"]]
-    if len(judged) < 2:
-        return "too few to judge.", f"Fewer than two groups have {audit.min_group:,} rows."
-    if not judged["selected"].any() or judged["impact_ratio"].isna().all():
-        where = " in the reference group" * bool(judged["selected"].any())
+def _no_gap(table: pd.DataFrame) -> tuple[str, str]:
+    one = _lowest(table)
+    if not (one and one.versus_rate):
+        where = " in the reference group" * bool(table.loc[table["judged"], "selected"].any())
         return "there is no impact ratio.", f"No one{where} is selected."
-    others, reference = judged[~judged["is_reference"]], judged["is_reference"].idxmax()
-    name = others["impact_ratio"].idxmin()
-    own, versus = others.loc[name], judged["selection_rate"][reference]
-    ratio, low, high = (own[f"impact_ratio{end}"] for end in ("", "_low", "_high"))
-    return "these rows show no gap beyond chance.", (
-        "That is no proof that there is none. "
-        f"'{name}' get the favorable decision in {_percent(own['selection_rate'])} of cases and "
-        f"'{reference}' in {_percent(versus)}: a ratio of {ratio_text(ratio)}, and very likely "
-        f"between {ratio_text(low)} and {ratio_text(high)}. {_against_convention(ratio, low, high)}"
+    return _NO_GAP, (
+        f"{_NO_PROOF} '{one.group}' get the favorable decision in {percent(one.rate)} of cases and "
+        f"'{one.versus}' in {percent(one.versus_rate)}: a ratio of {ratio_text(one.ratio)}, and "
+        f"very likely between {ratio_text(one.low)} and {ratio_text(one.high)}. "
+        + _against_convention(one.ratio, one.low, one.high)
     )
 
 
 def _errors(audit: "Audit", table: pd.DataFrame) -> tuple[str, str]:
     sentences = []
-    for one in _found(audit, table, selection=False):
-        rates = (
-            f"{_percent(one.rate)} of '{one.group}'",
-            f"{_percent(one.versus_rate)} of '{one.versus}'",
-        )
+    for one in _found(audit, table, errors=True):
         if one.kind == WRONGLY_REFUSED:
-            sentences.append(
-                f"Wrong adverse decisions fall harder on '{one.group}': of those whose true "
-                f"outcome was good, {rates[0]} got one, against {rates[1]}."
-            )
+            error, truth = "Wrong adverse decisions fall harder on", "good"
+        elif one.kind == WRONGLY_SELECTED:
+            error, truth = "Wrong favorable decisions go more often to", "bad"
         else:
-            sentences.append(
-                f"Wrong favorable decisions go more often to '{one.group}': of those whose true "
-                f"outcome was bad, {rates[0]} got one, against {rates[1]}."
-            )
+            classes = audit.positive, audit.negative
+            right, wrong = classes if one.kind == FALSE_NEGATIVE else classes[::-1]
+            error = f"Wrong decisions for {audit.label} = {wrong} go more often to"
+            truth = f"{audit.label} = {right}"
+        sentences.append(
+            f"{error} '{one.group}': of those whose true outcome was {truth}, {percent(one.rate)} "
+            f"of '{one.group}' got one, against {percent(one.versus_rate)} of '{one.versus}'."
+        )
     if not sentences:
         return f"Errors by {table.index.name}:", "these rows do not settle whether they differ."
     sure = "Chance explains neither." if sentences[1:] else "Chance does not explain this."
     return f"Errors differ by {table.index.name}.", " ".join([*sentences, sure])
 
 
-def _parts(audit: "Audit") -> Iterator[str]:
-    if not audit.by:
-        return
-    for column in audit.protected:
-        key = f"impact_ratio[{column}]"
-        ratios = {p.name: p.metrics[key] for p in audit.periods if not math.isnan(p.metrics[key])}
-        if not ratios:
-            yield f"Split by {audit.by}, no part has enough rows to compare by {column}."
-            continue
-        low, high = min(ratios, key=ratios.__getitem__), max(ratios, key=ratios.__getitem__)
-        sure = [p.name for p in audit.periods if any(d.columns == [column] for d in p.disparities)]
-        small = len(audit.periods) - len(ratios)
-        yield (
-            f"Split by {audit.by}, the ratio by {column} runs from {ratio_text(ratios[low])} "
-            f"({low}) to {ratio_text(ratios[high])} ({high}), and is under 0.8 in "
-            f"{sum(map(is_under, ratios.values()))} of {counted(len(ratios), 'part')}. "
-            + (
-                f"The gap is beyond chance in {listing(sure, 4)}."
-                if sure
-                else "No part alone shows a gap beyond chance."
-            )
-            + f" Too small to judge: {counted(small, 'part')}." * bool(small)
-        )
-
-
 def _limits(audit: "Audit") -> Iterator[str]:
     small = [
-        f"'{name}' ({rows:,})"
+        f"'{name}' ({row['rows']:,}, {percent(row['selection_rate'])})"
         for table in audit.attributes
         if table.index.nlevels == 1
-        for name, rows in table.loc[~table["judged"], "rows"].items()
+        for name, row in table[~table["judged"]].iterrows()
     ]
     if small:
-        yield f"Too small to judge, with under {audit.min_group:,} rows: {listing(small, 8)}."
+        yield (
+            f"Too small to judge, with under {audit.min_group:,} rows, so they count only where a "
+            f"gap is beyond chance. With their rows and rates: {listing(small, 8)}."
+        )
     if unknown := [f"{rows:,} with no {name}" for name, rows in audit.unknown.items() if rows]:
-        fate = f"{audit.dropped:,} were left out" if audit.dropped else "They count as a group"
+        fate = "They count as a group"
+        if MISSING not in audit.groups.index.to_frame().to_numpy():
+            fate = "They are left out" + " of the tables that need it" * (len(audit.unknown) > 1)
         yield f"Rows with no group: {listing(unknown)}. {fate}."
+    if not audit.policy.has_direction:
+        if name := audit.label or audit.columns.get("prediction"):
+            classes = [own for own in (audit.negative, audit.positive) if own != "(none)"]
+            choices = favorable_choices(name, classes)
+        else:
+            choices = end_choices(audit.columns["score"])
+        yield f"For impact ratios, say which outcome is the good one: add {choices}."
     if not audit.label:
         yield (
             "No true outcomes were given (--label), so accuracy, error rates and calibration are "
             "left out."
         )
-    if audit.assumed:
-        yield (
-            f"It was assumed that {outcome(audit)} is good for a person. If it is not, these "
-            "findings name the wrong groups: say so with --favorable."
-        )
-
-
-def disagreements(audit: "Audit") -> Iterator[str]:
-    """Where the parts tell another story than the whole."""
-    for one in audit.reversals:
-        yield (
-            f"The parts and the whole disagree. In all, '{one.group}' are selected "
-            f"{ratio_text(one.whole)} times as often as '{one.versus}'; at the same {audit.by}, "
-            f"{ratio_text(one.within)} times as often. The groups are spread differently over "
-            f"{audit.by} (Simpson's paradox), so read both."
-        )
-    for column in audit.protected:
-        whole = {(d.group, d.versus) for d in audit.disparities if d[:2] == (SELECTION, [column])}
-        overall = audit.metrics[f"impact_ratio[{column}]"]
-        looks_fine = not is_under(overall)
-        hidden = [
-            f"{period.name} ('{d.group}' at {ratio_text(d.rate / d.versus_rate)} of '{d.versus}')"
-            for period in audit.periods
-            for d in period.disparities
-            if d.columns == [column]
-            and (
-                d.group not in {group for group, _ in whole}
-                or (looks_fine and is_under(d.rate / d.versus_rate) and d.high < overall)
-            )
-        ]
-        if hidden:
-            yield (
-                f"The parts and the whole disagree. The whole hides a gap by {column}, beyond "
-                f"chance, in {audit.by}: {'; '.join(hidden[:4])}"
-                f"{f' and {len(hidden) - 4} more' * (len(hidden) > 4)}."
-            )
-
-
-def verdict(audit: "Audit", need: Requirement) -> str:
-    def shown(metrics: dict[str, float]) -> str:
-        value = metrics[need.metric]
-        return "undefined" if math.isnan(value) else f"{value:.6g}"
-
-    text = f"{'Not met' if need in audit.unmet else 'Met'}: {need} (it is {shown(audit.metrics)})."
-    if failing := [f"{one.name} ({shown(one.metrics)})" for one in audit.failing_periods(need)]:
-        text += f" It fails in {listing(failing, 6)}."
-    if skipped := [period.name for period in audit.periods if not period.can_judge(need)]:
-        text += f" Too small to check: {listing(skipped, 6)}."
-    return text
-
-
-def markdown(audit: "Audit") -> str:
-    """For the run's description."""
-    parts = ["The full page is audit.html, under Artifacts.", markdown_text(audit.decision)]
-    if audit.periods:
-        steps = listing((f"{step} is {one.name}" for step, one in enumerate(audit.periods)), 40)
-        parts.append(markdown_text(f"Steps of the period/ metrics: {steps}."))
-    lines = [*audit.verdicts(), *audit.findings(), *audit.warnings]
-    return "\n\n".join([*parts, "\n".join(f"- {markdown_text(line)}" for line in lines)])

@@ -1,12 +1,13 @@
 """Each group's impact ratio against its reference, with how sure it is."""
 
+from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from fairops.metrics import Confusion, Predictions, divide
+from fairops.metrics import Confusion, Groups, Predictions, divide
 from fairops.stats.effective import selection_counts
 from fairops.stats.rates import pair_limits, tukey_reach
 
@@ -14,16 +15,52 @@ from fairops.stats.rates import pair_limits, tukey_reach
 def pair_bounds(
     counts: np.ndarray, judged: np.ndarray, confidence: float, log: bool = False
 ) -> np.ndarray:
-    """Bounds on one group's rate less another's, indexed [(low, high), one, other]; with `log`, on
-    the logarithm of their ratio. They hold for all judged pairs at once, and are NaN for the rest.
+    """Bound one group's rate less another's, indexed [(low, high), one, other]; with `log`, the
+    logarithm of their ratio. The bounds hold for all judged pairs at once.
+
+    Pairs with a smaller group are a family of their own, with half as much room for error, so that
+    a mistyped cell widens no other interval. Pairs with an empty group are NaN.
     """
-    bounds, kept = np.full((2, len(counts), len(counts)), np.nan), judged & counts.any(1)
-    if (groups := int(kept.sum())) > 1:
-        # Not a bootstrap's reach, which falls short among many small groups.
-        limits, tail = np.zeros((groups, groups)), ndtr(-tukey_reach(groups, confidence))
-        limits[~np.eye(groups, dtype=bool)] = pair_limits(counts[kept], tail, log)
+    bounds, filled = np.full((2, len(counts), len(counts)), np.nan), counts.any(1)
+
+    def fill(kept: np.ndarray, tail: float) -> None:
+        limits = np.zeros((kept.sum(),) * 2)
+        limits[~np.eye(len(limits), dtype=bool)] = pair_limits(counts[kept], tail, log)
         bounds[:, kept[:, None] & kept] = -limits.T.ravel(), limits.ravel()
+
+    every, large = int(filled.sum()), int((judged & filled).sum())
+    if other_pairs := every * (every - 1) - large * (large - 1):
+        fill(filled, (1 - confidence) / (2 * other_pairs))
+    if large > 1:
+        # Not a bootstrap's reach, which falls short among many small groups.
+        fill(judged & filled, ndtr(-tukey_reach(large, confidence)))
     return bounds
+
+
+def _named(groups: Groups) -> np.ndarray:
+    """Which groups, of any size, are not such as `Unknown`."""
+    return replace(groups, comparison=replace(groups.comparison, min_group="1")).may_lead
+
+
+def counted_pairs(groups: Groups, whole: Groups | None = None) -> np.ndarray:
+    """Say, indexed [one, other], whether the ratio of one's rate to the other's is an impact ratio.
+
+    Any group that may lead could truly be the most selected. In a part, so could those that may
+    lead in the `whole`.
+    """
+    if groups.reference is not None:
+        given = np.arange(len(groups)) == groups.reference
+        pairs = given | (given[:, None] & _named(groups))
+    else:
+        whole = whole or groups
+        leaders = groups.may_lead | (whole.may_lead if whole.judged.sum() > 1 else _named(whole))
+        pairs = np.tile(leaders, (len(groups), 1))
+    return pairs & ~np.eye(len(groups), dtype=bool)
+
+
+def ratio_pairs(rows: Predictions | Confusion, confidence: float) -> np.ndarray:
+    """Bound the ratios of the selection rates, indexed [(low, high), one, other]."""
+    return np.exp(pair_bounds(selection_counts(rows), rows.groups.judged, confidence, log=True))
 
 
 def common_ratio(counts: np.ndarray, totals: np.ndarray, confidence: float) -> tuple[float, float]:
@@ -40,44 +77,44 @@ def common_ratio(counts: np.ndarray, totals: np.ndarray, confidence: float) -> t
     return ratio, ratio * float(np.exp(NormalDist().inv_cdf((1 + confidence) / 2) * variance**0.5))
 
 
-def ratio_bounds(rows: Predictions | Confusion, confidence: float) -> tuple[np.ndarray, np.ndarray]:
-    """Intervals that hold for all the judged groups at once, whichever is picked as the reference.
-
-    The first, indexed [group, (low, high)], are of each ratio; the second is of the lowest.
-    """
-    confusion, groups = rows if isinstance(rows, Confusion) else rows.confusion, rows.groups
-    counts = selection_counts(rows)
-    bounds = np.exp(pair_bounds(counts, groups.judged, confidence, log=True))
-    each = bounds[:, :, confusion.reference[0]].T
-    if groups.reference is None:  # The group that is truly most selected may be another.
-        return each, np.fmin.reduce(bounds.reshape(2, -1), 1)
-    return each, np.fmin.reduce(each)
+def lowest_ratio_bounds(rows: Predictions, confidence: float) -> np.ndarray:
+    """Bound the metric `impact_ratio` of these groups, whichever is truly the most selected."""
+    groups = rows.groups
+    counted = counted_pairs(groups) & groups.judged & groups.judged[:, None]
+    return np.fmin.reduce(ratio_pairs(rows, confidence)[:, counted], 1, initial=1.0)
 
 
 def impact_table(rows: Predictions, confidence: float) -> pd.DataFrame:
-    """A row for each of one model's groups. `rows` and `selected` count rows, not weights."""
-    confusion, codes, groups = rows.confusion, rows.groups.codes, len(rows.groups)
-    sizes = np.bincount(codes, minlength=groups)
-    selected = np.bincount(codes[rows.decisions == rows.policy.favorable], minlength=groups)
+    """Make a row for each of one model's groups. `rows` and `selected` count rows, not weights.
+
+    Until a class is said to be favorable there is no reference, and nothing is set against it.
+    """
+    confusion, groups = rows.confusion, rows.groups
+    sizes = np.bincount(groups.codes, minlength=len(groups))
+    chosen = groups.codes[rows.decisions == rows.policy.favorable]
+    selected, totals = np.bincount(chosen, minlength=len(groups)), rows.counts.sum((1, 2))
     ratios, rates = confusion.impact_ratios, confusion.selection_rates
     reference = int(confusion.reference[0])
-    bounds = ratio_bounds(rows, confidence)[0]
-    p_values = np.full(groups, np.nan)
-    if rows.weights is None and rows.ids is None:
+    low, high = ratio_pairs(rows, confidence)[:, :, reference]
+    has_reference = groups.judged.any() or groups.reference is not None
+    has_reference = has_reference and rows.policy.has_direction
+    p_values = np.full(len(groups), np.nan)
+    if has_reference and rows.weights is None and rows.ids is None:
         p_values = _fisher(np.column_stack([selected, sizes - selected]), reference)
-    has_reference = rows.groups.judged.any() or rows.groups.reference is not None
     return pd.DataFrame(
         {
             "rows": sizes,
+            **({} if rows.weights is None else {"weight": totals}),
             "selected": selected,
             "selection_rate": rates,
             "impact_ratio": ratios,
-            "impact_ratio_low": np.minimum(bounds[:, 0], ratios),
-            "impact_ratio_high": np.maximum(bounds[:, 1], ratios),
-            "p_value": p_values if has_reference else np.nan,
-            "shortfall": sizes * (rates[reference] - rates) if has_reference else np.nan,
-            "judged": rows.groups.judged,
-            "is_reference": has_reference & (np.arange(groups) == reference),
+            "impact_ratio_low": np.minimum(low, ratios),
+            "impact_ratio_high": np.maximum(high, ratios),
+            "p_value": p_values,
+            "shortfall": totals * (rates[reference] - rates) if has_reference else np.nan,
+            "judged": groups.judged,
+            "is_reference": has_reference & (np.arange(len(groups)) == reference),
+            "lower_ratio": confusion.lower_ratios,
         }
     )
 

@@ -9,7 +9,6 @@ import pandas as pd
 from fairops.metrics import (
     FU_SCORES,
     METRICS,
-    Comparison,
     Confusion,
     Placements,
     Predictions,
@@ -19,9 +18,11 @@ from fairops.metrics import (
     roc,
 )
 from fairops.metrics.definitions import fu_score
+from fairops.metrics.views import Views
 from fairops.stats.bootstrap import bootstrap
 from fairops.stats.effective import Slices, as_one_group, effective_rate, variance_of_sum
-from fairops.stats.impact import ratio_bounds
+from fairops.stats.impact import lowest_ratio_bounds
+from fairops.stats.means import calibration_interval, smd_interval
 from fairops.stats.rates import UNDEFINED, Interval, around, gap_bounds, jointly, pairs_of, wilson
 from fairops.stats.rows import delong_covariance
 
@@ -31,15 +32,19 @@ def _rate_bounds(counts: np.ndarray, confidence: float) -> np.ndarray:
     return wilson(divide(counts[..., 1], counts.sum(-1)), counts.sum(-1), confidence)
 
 
-def _correct(rows: Predictions | Confusion) -> np.ndarray:
-    """Effective counts of the wrong and the right decisions."""
+def accuracy_bounds(rows: Predictions | Confusion, confidence: float) -> np.ndarray:
     if isinstance(rows, Confusion):
-        return np.array([np.trace(rows.overall[::-1]), np.trace(rows.overall)])
-    return effective_rate(as_one_group(rows), rows.decisions == rows.labels, rows.labels >= 0)[0]
+        counts = np.array([np.trace(rows.overall[::-1]), np.trace(rows.overall)])
+    elif rows.are_independent:
+        return accuracy_bounds(rows.confusion, confidence)
+    else:
+        right = rows.decisions == rows.labels
+        counts = effective_rate(as_one_group(rows), right, rows.labels >= 0)[0]
+    return _rate_bounds(counts, confidence)
 
 
-def _decided_positive(rows: Predictions | Confusion) -> np.ndarray:
-    """Their effective counts, indexed [group, label]."""
+def decided_positive(rows: Predictions | Confusion) -> np.ndarray:
+    """Count the effective rows that are decided as positive, indexed [group, label]."""
     if isinstance(rows, Confusion):
         return rows.counts[..., 1]
     return effective_rate(rows, rows.labels, rows.decisions == 1)
@@ -49,21 +54,22 @@ def decision_intervals(
     rows: Predictions | Confusion, *, draws: int = 1000, confidence: float = 0.95, seed: int = 0
 ) -> dict[str, Interval]:
     """For accuracy, the gaps between these rows' groups, and the FU-scores."""
-    random, slices, correct = np.random.default_rng(seed), Slices.of(rows), _correct(rows)
-    selection, tpr, fpr = (pairs_of(part, draws, random) for part in slices)
+    random, slices = np.random.default_rng(seed), Slices.of(rows)
+    makers = rows.groups.gap_makers
+    selection, tpr, fpr = (pairs_of(part[makers], draws, random) for part in slices)
     families = {"dem_disp": [selection], "disp_eq_odds": [tpr, fpr], "disp_eq_opp": [tpr]}
 
     def at(level: float) -> dict[str, np.ndarray]:
         fairness = {key: 1 - gap_bounds(pairs, level, 1)[::-1] for key, pairs in families.items()}
-        return {"accuracy": _rate_bounds(correct, level), **fairness}
+        return {"accuracy": accuracy_bounds(rows, level), **fairness}
 
     # An FU-score rises with both its parts, and each part may miss half as often.
     bounds, parts = at(confidence), at((1 + confidence) / 2)
     bounds |= {fu: fu_score(parts["accuracy"], parts[key]) for fu, key in FU_SCORES.items()}
-    favorable = slices.overall[:, :: 1 if rows.policy.favorable else -1]
+    favorable = slices.overall[makers, :: 1 if rows.policy.favorable else -1]
     log_ratios = pairs_of(favorable, draws, random, log=True)
     bounds["selection_ratio"] = np.exp(-gap_bounds([log_ratios], confidence, np.inf)[::-1])
-    precisions = pairs_of(_decided_positive(rows), draws, random)
+    precisions = pairs_of(decided_positive(rows)[makers], draws, random)
     bounds["predictive_parity"] = 1 - gap_bounds([precisions], confidence, 1)[::-1]
     return {key: around(rows.value(key), pair) for key, pair in bounds.items()}
 
@@ -109,7 +115,7 @@ def _overall_intervals(rows: Predictions, confidence: float) -> dict[str, Interv
     overall, positives, negatives = (part[0] for part in Slices.of(whole))
     bounds = {
         "selection_rate": _rate_bounds(overall[:: 1 if rows.policy.favorable else -1], confidence),
-        "precision": _rate_bounds(_decided_positive(whole)[0], confidence),
+        "precision": _rate_bounds(decided_positive(whole)[0], confidence),
         "recall": _rate_bounds(positives, confidence),
     }
     # The errors of two independent rates add in squares.
@@ -133,10 +139,13 @@ def _overall_intervals(rows: Predictions, confidence: float) -> dict[str, Interv
 
 
 def _worst(by_column: list[dict[str, Interval]]) -> dict[str, Interval]:
-    """For the least of the columns' values, from intervals that hold together."""
-    keys = [key for key in by_column[0] if METRICS[key].compares_groups]
-    least = {key: np.fmin.reduce([own[key] for own in by_column if key in own]) for key in keys}
-    return {key: (float(low), float(high)) for key, (low, high) in least.items()}
+    """For the worst of the columns' values, from intervals that hold together."""
+    found = {}
+    for key in (key for key in by_column[0] if METRICS[key].compares_groups):
+        merits = METRICS[key].merit(np.array([own[key] for own in by_column if key in own]))
+        low, high = METRICS[key].merit(np.fmin.reduce(merits))
+        found[key] = float(low), float(high)
+    return found
 
 
 def _group_intervals(
@@ -144,44 +153,50 @@ def _group_intervals(
 ) -> tuple[dict[str, Interval], np.ndarray]:
     """Of these rows' groups as they are, and for the AUC of each subgroup."""
     if rows.groups.are_separate:
-        rows = replace(rows, groups=replace(rows.groups, comparison=Comparison()))
+        crossing = replace(rows.groups.comparison, separately=False)
+        rows = replace(rows, groups=replace(rows.groups, comparison=crossing))
     found = decision_intervals(rows, draws=draws, confidence=confidence, seed=seed)
     if rows.scores is None:
         return found, np.array(np.nan)
     aucs, each = auc_intervals(rows, confidence)
-    return found | aucs, each
+    return found | aucs | {"calibration_gap": calibration_interval(rows, confidence)}, each
 
 
-def _subgroup_table(rows: Predictions, confidence: float) -> pd.DataFrame:
-    table = pd.DataFrame(rows.subgroup_rates())
-    alone = rows.by_column.values() if len(rows.groups.columns) > 1 else ()
-    slices = [Slices.of(part) for part in (*alone, rows)]
-    for rate, parts in zip(
-        ("selection_rate", "tpr", "fpr"), zip(*slices, strict=True), strict=True
-    ):
-        sizes = np.concatenate(parts).sum(1)
-        table[[f"{rate}_low", f"{rate}_high"]] = wilson(table[rate].to_numpy(), sizes, confidence)
+def _rate_table(rows: Predictions, aucs: np.ndarray, confidence: float) -> pd.DataFrame:
+    """A row for each group. `aucs` has the bounds of every subgroup, and the groups come last."""
+    table = rows.group_rates()
+    for rate, counts in zip(("selection_rate", "tpr", "fpr"), Slices.of(rows), strict=True):
+        bounds = wilson(table[rate].to_numpy(), counts.sum(1), confidence)
+        table[[f"{rate}_low", f"{rate}_high"]] = bounds
+    table[["auc_low", "auc_high"]] = aucs[-len(table) :] if aucs.ndim else aucs
     return table
 
 
 def audit_intervals(
-    rows: Predictions, draws: int, confidence: float, seed: int
-) -> tuple[dict[str, Interval], pd.DataFrame]:
-    """An interval for each metric that the rows have, and the subgroups' rates with theirs."""
-    table, columns = _subgroup_table(rows, confidence), rows.by_column
-    found, table[["auc_low", "auc_high"]] = _group_intervals(rows, draws, confidence, seed)
+    given: Predictions | Views, draws: int, confidence: float, seed: int
+) -> tuple[dict[str, Interval], list[pd.DataFrame]]:
+    """Find an interval for each metric that the rows have, and the groups' rates with theirs, for
+    each of the views' tables."""
+    views = given if isinstance(given, Views) else Views(given)
+    rows, columns = views.everyone, views.alone
+    measured = [_group_intervals(own, draws, confidence, seed) for own in views.tables]
+    found = dict(measured[-1][0])
 
-    def impact(own: Predictions, level: float) -> dict[str, Interval]:
-        bounds = ratio_bounds(own, level)[1]
-        return {"impact_ratio": around(own.value("impact_ratio"), bounds)}
+    def by_column(own: Predictions, level: float) -> dict[str, Interval]:
+        """For the metrics that always take each column alone."""
+        ratio = {"impact_ratio": around(own.value("impact_ratio"), lowest_ratio_bounds(own, level))}
+        return ratio if own.scores is None else ratio | {"smd": smd_interval(own, level)}
 
-    for name, own in columns.items():
-        alone = found if own is rows else _group_intervals(own, draws, confidence, seed)[0]
-        found |= {f"{key}[{name}]": pair for key, pair in (alone | impact(own, confidence)).items()}
+    for (name, own), (alone, _) in zip(columns.items(), measured, strict=False):
+        own_bounds = alone | by_column(own, confidence)
+        found |= {f"{key}[{name}]": pair for key, pair in own_bounds.items()}
     joint = jointly(confidence, len(columns))
-    found |= _worst([impact(own, joint) for own in columns.values()])
+    found |= _worst([by_column(own, joint) for own in columns.values()])
     if rows.groups.are_separate:
         found |= _worst([_group_intervals(own, draws, joint, seed)[0] for own in columns.values()])
+    if views.crossed is not rows:
+        whole = _group_intervals(as_one_group(rows), draws, confidence, seed)[0]
+        found |= {key: pair for key, pair in whole.items() if not METRICS[key].compares_groups}
     found |= _overall_intervals(rows, confidence)
     metrics = {key: metric_named(key) for key in metric_keys(columns)}
     keys = [key for key, one in metrics.items() if rows.scores is not None or not one.needs_scores]
@@ -190,4 +205,6 @@ def audit_intervals(
         for key, drawn in bootstrap([rows], others, draws, seed).items():
             low, high = np.quantile(drawn, [(1 - confidence) / 2, (1 + confidence) / 2])
             found[key] = float(low), float(high)
-    return {key: found.get(key, UNDEFINED) for key in keys}, table
+    aucs = zip(views.tables, (each for _, each in measured), strict=True)
+    tables = [_rate_table(own, each, confidence) for own, each in aucs]
+    return {key: found.get(key, UNDEFINED) for key in keys}, tables

@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from fairops.errors import InputError
-from fairops.model.fitted import FittedModel
 from fairops.passwords import without_password
 from fairops.tracking import markdown, schema
 from fairops.tracking.analyses import logged_run
 from fairops.tracking.connection import cause_of
 from fairops.tracking.faults import STORE_FAULTS
-from fairops.tracking.models import load_model, name_and_version
+from fairops.tracking.models import ModelTerms, model_terms, name_and_version
 from fairops.tracking.registry import version_key
 from fairops.tracking.store import Store
 
@@ -49,12 +48,12 @@ class AuditLog:
             cause = cause_of(error).rstrip(".")
             raise InputError(f"Cannot find the model '{shown}': {cause}. {_FORMS}") from None
 
-    def model(self) -> FittedModel | None:
-        """None for one that fairops did not make, or cannot read."""
+    def terms(self, way_out: str) -> ModelTerms | None:
+        """Return how the model decides, or None if fairops did not make it."""
         try:
-            return load_model(self.model_uri)
-        except InputError:
-            return None
+            return model_terms(self.model_uri)
+        except InputError as error:
+            raise InputError(f"{error} {way_out}") from None
 
     def write(
         self,
@@ -64,9 +63,9 @@ class AuditLog:
         columns: Sequence[str],
         metrics: Mapping[str, float],
         periods: Sequence[Mapping[str, float]],
-        passed: bool,
+        passed: bool | None,
     ) -> str:
-        """Returns the run's id. `folder` holds its artifacts."""
+        """Return the run's id. `folder` holds its artifacts; `passed` is None with no gate."""
 
         def stored(values: Mapping[str, float]) -> dict[str, float]:
             defined = {key: value for key, value in values.items() if math.isfinite(value)}
@@ -76,7 +75,8 @@ class AuditLog:
         for step, values in enumerate(periods):
             for key, value in stored(values).items():
                 series.setdefault(schema.PERIOD + key, []).append((step, value))
-        tags = {schema.MODEL_URI: self.model_uri, schema.PASSED: passed}
+        tags: dict[str, Any] = {schema.MODEL_URI: self.model_uri}
+        tags |= {} if passed is None else {schema.PASSED: passed}
         tags |= {schema.DESCRIPTION: markdown.description(description)}
         if self.version:
             tags |= dict(zip((schema.MODEL_NAME, schema.MODEL_VERSION), self.version, strict=True))
@@ -86,4 +86,7 @@ class AuditLog:
             if self.version:
                 key = version_key(schema.LAST_AUDIT)
                 self.store.client.set_model_version_tag(*self.version, key, run_id)
+        if passed is False:  # The run list shows a run's status, and not its tags.
+            with self.store.writing():
+                self.store.finish(run_id, "FAILED")
         return run_id

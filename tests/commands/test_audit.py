@@ -107,7 +107,8 @@ def test_one_group_or_one_label_leaves_gaps_undefined():
 
 def test_four_fifths_holds_at_exactly_four_fifths():
     rows = np.arange(200)
-    results = [audit(rows % 2, (rows < n) | (rows >= 130), rows // 100) for n in (56, 55)]
+    decided = [(rows < n) | (rows >= 130) for n in (56, 55)]
+    results = [audit(rows % 2, own, rows // 100, favorable=1) for own in decided]
     assert [result.four_fifths for result in results] == [True, False]
 
 
@@ -136,7 +137,7 @@ def test_only_the_kind_of_error_that_differs_is_named():
     def finding(scale):
         sizes = scale * np.array([7, 3, 2, 8, 5, 5, 2, 8])
         labels, groups = np.repeat([1, 1, 0, 0] * 2, sizes), np.repeat([*"aaaabbbb"], sizes)
-        return audit(labels, np.repeat([1, 0] * 4, sizes), groups).findings()[1]
+        return audit(labels, np.repeat([1, 0] * 4, sizes), groups, favorable=1).findings()[1]
 
     assert "do not settle" in finding(3)
     assert "harder on 'b'" in finding(100)

@@ -86,8 +86,6 @@ def test_compas_names_the_group_that_is_flagged_more_often():
     assert "Wrong adverse decisions fall harder on 'African-American'" in " ".join(
         result.findings()
     )
-    assumed = audit(data.labels[1::2], groups=groups, scores=scores).findings()[-1]
-    assert assumed.startswith("It was assumed that is_recid = 1 is good")
 
 
 def test_a_small_reference_does_not_hide_a_gap_between_large_groups():
@@ -154,7 +152,9 @@ def test_each_period_is_an_audit_of_its_rows_and_must_meet_the_requirements():
         ("2025-01", 10),
     ]
     alone = run(months()[:400])
-    assert all(printed["periods"][1][key] == alone[key] for key in ("metrics", "attributes"))
+    assert printed["periods"][1]["metrics"] == alone["metrics"]
+    joint = run(months()[:400], f"--confidence={1 - 0.05 / 3}")
+    assert printed["periods"][1]["attributes"] == joint["attributes"]
     assert printed["metrics"]["impact_ratio"] > 0.9
     assert (printed["passed"], printed["requirements"][0]["unmet_in"]) == (False, ["2024-11"])
     assert (

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,17 +12,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from fairops.analysis.recommendation import FOUR_FIFTHS
+from fairops.analysis.choice import FOUR_FIFTHS
+from fairops.reporting.audit import FEWEST_IN_BAND, Audit
 from fairops.reporting.html import embed
 from fairops.reporting.plots.style import COLOURS, INK, MUTED, SHAPES, WIDTH, shorten, style
 
-if TYPE_CHECKING:
-    from fairops.reporting.audit import Audit
-
-MOST_GROUPS, FEWEST_IN_BAND = 6, 10
+MOST_GROUPS = 6
 
 
-def audit_plots(audit: "Audit") -> dict[str, list[Markup]]:
+def audit_plots(audit: Audit) -> dict[str, list[Markup]]:
     """By kind."""
     plots: dict[str, list[Markup]] = {"cuts": [], "calibration": [], "periods": []}
     for place, column in enumerate(audit.protected):
@@ -34,10 +32,10 @@ def audit_plots(audit: "Audit") -> dict[str, list[Markup]]:
             "calibration": [_calibration(audit, column, names)]
             if len(audit.calibration) and names
             else [],
-            "periods": [_ratios(audit, place), _rates(audit, place, names)]
-            if audit.by and names[1:]
-            else [],
+            "periods": [_rates(audit, place, names)] if audit.by and names[1:] else [],
         }
+        if drawn["periods"] and audit.policy.has_direction:
+            drawn["periods"].insert(0, _ratios(audit, place))
         for kind, figures in drawn.items():
             plots[kind] += [embed(figure, figure.get_suptitle()) for figure in figures]
     return plots
@@ -75,7 +73,7 @@ def _ratio_axis(axes: Axes) -> None:
     axes.set(ylabel="lowest impact ratio", ylim=(min(max(axes.get_ylim()[0], -0.02), 0.7), 1.04))
 
 
-def _cuts(audit: "Audit", column: str) -> Figure:
+def _cuts(audit: Audit, column: str) -> Figure:
     table = audit.cuts[audit.cuts["column"] == column]
     with _panel(f"Other cuts, by {shorten(column, 24)}", 3) as (figure, axes):
         axes.plot(table["selection_rate"], table["impact_ratio"], **_line("another cut", 0))
@@ -87,9 +85,9 @@ def _cuts(audit: "Audit", column: str) -> Figure:
     return figure
 
 
-def _calibration(audit: "Audit", column: str, names: list[str]) -> Figure:
+def _calibration(audit: Audit, column: str, names: list[str]) -> Figure:
     table = audit.calibration[audit.calibration["column"] == column]
-    are_chances = table["score"].between(0, 1).all()
+    are_chances = table["score"].between(0, 1).all() and not audit.scores_run_backward
     table = table[table["rows"] >= FEWEST_IN_BAND]
     title = f"What a score means, by {shorten(column, 20)}"
     with _panel(title, len(names) + are_chances) as (figure, axes):
@@ -107,51 +105,55 @@ def _calibration(audit: "Audit", column: str, names: list[str]) -> Figure:
     return figure
 
 
-def _part_axis(axes: Axes, audit: "Audit") -> None:
+def _part_axis(axes: Axes, audit: Audit) -> None:
     names = [shorten(period.name, 12) for period in audit.periods]
     shown = range(0, len(names), math.ceil(len(names) / (8 if audit.periods_are_ordered else 18)))
     axes.set_xticks(shown, [names[place] for place in shown], rotation=90)
     axes.set_xlim(-0.5, len(names) - 0.5)
 
 
-def _room(audit: "Audit") -> float:
+def _room(audit: Audit) -> float:
     return 0.25 + 0.09 * min(max(len(period.name) for period in audit.periods), 12)
 
 
-def _judged(audit: "Audit", place: int) -> list[pd.DataFrame]:
+def _judged(audit: Audit, place: int) -> list[pd.DataFrame]:
     return [table[table["judged"]] for table in (one.attributes[place] for one in audit.periods)]
 
 
-def _ratios(audit: "Audit", place: int) -> Figure:
+def _ratios(audit: Audit, place: int) -> Figure:
     column, joined = audit.protected[place], "-" if audit.periods_are_ordered else ""
     key = f"impact_ratio[{column}]"
-    bounds = [
-        own.loc[~own["is_reference"], ["impact_ratio_low", "impact_ratio_high"]].min()
-        for own in _judged(audit, place)
+    low, high = np.transpose([one.intervals[key] for one in audit.periods])
+    # A group too small to count in the ratio can be surely behind, and the findings then say so.
+    small = [
+        (step, one.ratio, one.low, one.high)
+        for step, period in enumerate(audit.periods)
+        for one in period.disparities
+        if one.columns == [column] and not one.high >= high[step]
     ]
-    with _panel(f"The gap by {shorten(column, 20)}, in each part", 3, _room(audit)) as (
-        figure,
-        axes,
-    ):
-        low, high = np.transpose(bounds).clip(0, 2)
-        axes.vlines(range(len(bounds)), low, high, COLOURS[0], lw=0.8, alpha=0.5)
+    title = f"The gap by {shorten(column, 20)}, in each part"
+    with _panel(title, 3 + bool(small), _room(audit)) as (figure, axes):
+        axes.vlines(range(len(low)), low, high, COLOURS[0], lw=0.8, alpha=0.5)
         axes.plot([one.metrics[key] for one in audit.periods], ls=joined, **_line("each part", 0))
+        if small:
+            steps, ratios, lows, highs = np.transpose(small)
+            axes.vlines(steps + 0.15, lows, highs, COLOURS[1], lw=0.8, alpha=0.5)
+            axes.plot(steps + 0.15, ratios, ls="", **_line("with a small group", 1))
         axes.axhline(audit.metrics[key], color=INK, linestyle=":", linewidth=1.2, label=" all rows")
         _ratio_axis(axes)
         _part_axis(axes, audit)
     return figure
 
 
-def _rates(audit: "Audit", place: int, names: list[str]) -> Figure:
-    title, joined = (
-        f"Who is selected, by {shorten(audit.protected[place], 20)}",
-        "-" * audit.periods_are_ordered,
-    )
+def _rates(audit: Audit, place: int, names: list[str]) -> Figure:
+    counted = "Who is selected" if audit.policy.has_direction else shorten(audit.rate_name, 20)
+    title = f"{counted}, by {shorten(audit.protected[place], 20)}"
+    joined = "-" * audit.periods_are_ordered
     rates = pd.DataFrame([own["selection_rate"].reindex(names) for own in _judged(audit, place)])
     with _panel(title, len(names), _room(audit)) as (figure, axes):
         for index, name in enumerate(names):
             axes.plot(rates[name].to_numpy(), ls=joined, **_line(name, index))
-        axes.set_ylabel("selected")
+        axes.set_ylabel("selected" if audit.policy.has_direction else "share of the group")
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         _part_axis(axes, audit)
     return figure
