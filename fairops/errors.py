@@ -12,7 +12,11 @@ class InputError(ValueError):
 
 
 class RunError(RuntimeError):
-    """Work stopped for a reason outside the input; commands exit with status 1."""
+    """Work stopped for a reason outside the input; the status is 1, or 3 in a gate."""
+
+
+class UnmetError(RunError):
+    """No model meets what was required of it; commands exit with status 1."""
 
 
 class FairopsWarning(UserWarning):

@@ -14,6 +14,7 @@ from fairops.metrics import (
     RATIO,
     defined_mean,
     divide,
+    is_pooled,
     metric_keys,
     metric_named,
     pooled,
@@ -48,9 +49,12 @@ def shown_keys(columns: Sequence[str]) -> list[str]:
 def leaderboard(
     summaries: Iterable[Mapping[str, float]], models: pd.Index, columns: Sequence[str] = ()
 ) -> pd.DataFrame:
-    """Each metric's `<key>` and `<key>_std`, a row for each model, and pooled chance levels."""
-    keys = [name for key in shown_keys(columns) for name in (key, f"{key}_std")]
-    keys += [GAP, RATIO, *(f"{key}_chance" for key in pooled_keys(columns))]
+    """Each metric's `<key>`, with `<key>_std` for a mean and `<key>_chance` for an estimate."""
+    keys = [
+        name
+        for key in (*shown_keys(columns), GAP, RATIO)
+        for name in (key, f"{key}_chance" if is_pooled(key) else f"{key}_std")
+    ]
     return pd.DataFrame(list(summaries), models, keys, dtype=float)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from fairops.analysis.choice import ranking
 from fairops.analysis.leaderboard import stored_leaderboard
 from fairops.analysis.requirements import Requirement, parse_requirements
-from fairops.errors import InputError, RunError, listing, needs_favorable, number, unknown
+from fairops.errors import InputError, UnmetError, listing, needs_favorable, number, unknown
 from fairops.metrics import checked_key, metric_named, utility_of
 from fairops.tracking import schema
 from fairops.tracking.reading import StoredBenchmark, StoredModel, policy_of
@@ -101,7 +101,9 @@ def select(benchmark: StoredBenchmark, criteria: Criteria) -> Selection:
     if criteria.model:
         chosen = _named(benchmark, criteria.model, criteria.unaware)
         if unmet := criteria.unmet(chosen.metrics):
-            raise RunError(f"{chosen.name} does not meet {listing(unmet)}. Nothing was registered.")
+            raise UnmetError(
+                f"{chosen.name} does not meet {listing(unmet)}. Nothing was registered."
+            )
         return Selection(chosen, criteria, None)
     candidates = _candidates(benchmark, criteria)
     for model in candidates:
@@ -110,7 +112,7 @@ def select(benchmark: StoredBenchmark, criteria: Criteria) -> Selection:
     nearest = sorted(candidates, key=lambda model: _shortfall(model, criteria))[:_SHOWN]
     lines = [f"  {model.name} misses {listing(criteria.unmet(model.metrics))}" for model in nearest]
     heading = "No model meets the requirements, so nothing was registered. The nearest:"
-    raise RunError("\n".join([heading, *lines]))
+    raise UnmetError("\n".join([heading, *lines]))
 
 
 def _named(benchmark: StoredBenchmark, name: str, unaware: bool) -> StoredModel:
@@ -139,12 +141,12 @@ def _candidates(benchmark: StoredBenchmark, criteria: Criteria) -> list[StoredMo
     if metric:  # A leaderboard leaves out `dem_disp[sex]` where it repeats `dem_disp`.
         board[metric] = [model.metrics.get(metric, math.nan) for model in benchmark.models]
     if board["collapsed"].all():
-        raise RunError(
+        raise UnmetError(
             f"Every model of benchmark {benchmark.run_id} is collapsed or failed, so nothing was "
             "registered. Train for longer, or with other models."
         )
     if criteria.unaware and (board["collapsed"] | board["reads_groups"]).all():
-        raise RunError(
+        raise UnmetError(
             "Every model that is not collapsed reads a protected column, so nothing was registered."
         )
     if not (names := ranking(board, policy_of(benchmark.config), metric, criteria.unaware)):

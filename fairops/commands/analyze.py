@@ -96,7 +96,7 @@ def analyze(
         batches = by_dataset(benchmarks)
         results = [merge(batch) for batch in batches]
     for merged in results if test else ():
-        check_test(str(test), merged.protocol, merged.rows_are_independent)
+        check_test(str(test), merged.protocol, merged.rows_are_independent, merged.has_rows)
     folder = check_folder(out or "fairops-report", [REPORT], force=force)
 
     findings = [Findings.of(one, test, share, tolerance) for one in results]

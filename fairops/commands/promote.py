@@ -15,7 +15,7 @@ from fairops.data.dataset import Dataset
 from fairops.data.loading import Data, load_stored
 from fairops.data.problem import Problem
 from fairops.data.protocols import protocol_named
-from fairops.errors import FairopsWarning, InputError, RunError, warn
+from fairops.errors import FairopsWarning, InputError, RunError, UnmetError, warn
 from fairops.methods.base import Failure, Fit, Method
 from fairops.methods.fitting import fit_all, predictions_of
 from fairops.methods.registry import make_method
@@ -141,7 +141,7 @@ def promote(
     seconds = time.perf_counter() - start
     card = Card(name, loaded, benchmark, selection, tested, method, fit, refit_metrics)
     if unaware and card.protected_inputs:
-        raise RunError(
+        raise UnmetError(
             f"Refitted, {chosen.name} reads a protected column, so nothing was registered. "
             "Choose another with --model."
         )
@@ -249,10 +249,12 @@ def _refit(name: str, method: Method, problem: Problem) -> tuple[Fit, dict[str, 
         raise RunError(f"{name} failed on all rows. {fit.reason} {way_out}")
     own = predictions_of(fit.model, problem)
     if own.has_diverged:
-        raise RunError(f"Refitted on all rows, {name} gives scores that are not finite. {way_out}")
+        raise UnmetError(
+            f"Refitted on all rows, {name} gives scores that are not finite. {way_out}"
+        )
     metrics = own.measure() | {GAP: float(own.confusion.selection_gap)}
     if metrics.pop("collapsed"):
-        raise RunError(
+        raise UnmetError(
             f"Refitted on all rows, {name} collapsed: it decides for the positive class in "
             f"{own.mean(own.decisions):.1%} of them, where {own.mean(own.labels):.1%} are "
             f"positive. {way_out}"

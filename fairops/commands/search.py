@@ -17,7 +17,7 @@ from fairops.data.splits import training_part
 from fairops.errors import InputError, counted, warn
 from fairops.methods.base import FU_OF, results_version
 from fairops.methods.registry import method_class
-from fairops.metrics import FU_SCORES, checked_key, objective, split_key
+from fairops.metrics import FU_SCORES, checked_key, is_pooled, objective, split_key
 from fairops.options import DataOptions, Execution, PolicyOptions, takes
 from fairops.passwords import without_password
 from fairops.reporting.datasets import describe
@@ -106,6 +106,8 @@ def search(
     subject |= {"metric": metric, "seed": str(seed), "results version": str(version)}
     subject |= {"classifier": marks[0]} if (marks := corners[0].code_marks()) else {}
     subject |= dict.fromkeys(data_marks(loaded), "clipped")
+    # Earlier releases pooled the folds' counts, and their trials cannot stand beside new ones.
+    subject |= {"estimate": "new rows"} if is_pooled(metric) else {}
     subject |= {DECISION: digest} if (digest := decision_digest(training)) else {}
     for doubt in policy_doubts(training, loaded, bool(deciding.stated())):
         warn(doubt)

@@ -112,8 +112,11 @@ class Card:
 
     def _beside_constant(self) -> list[str]:
         """A constant is never promoted, so the best of the others may be no better."""
-        own, by = self.selection.model.metrics, self.selection.criteria.metric
-        keys = [utility_of(self.refit.model.policy), *(key for key in FU_SCORES if key == by)]
+        own, policy = self.selection.model.metrics, self.refit.model.policy
+        by = self.selection.criteria.metric
+        if not by and self.selection.best_of and policy.cuts_at_half:
+            by = "fu_dem_disp"
+        keys = [utility_of(policy), *(key for key in FU_SCORES if key == by)]
         constants = [m for m in self.benchmark.models if m.tags.get(schema.METHOD) == "constant"]
         behind = [
             f"{key} ({number(own[key])} against {number(constant.metrics[key])})"
