@@ -66,9 +66,7 @@ def test_a_promoted_version_predicts_the_same_and_gets_a_successor(kept, tmp_pat
 
 
 def test_a_benchmark_under_a_policy_keeps_its_key_and_its_comparison(tmp_path):
-    archive.unpack(
-        release.INPUTS.with_name(f"model-format-{storage.FORMAT}"), tmp_path, release.INPUTS
-    )
+    archive.unpack(release.INPUTS.with_name("model-format-2"), tmp_path, release.INPUTS)
     mlflow.db.upgrade.callback(f"sqlite:///{tmp_path}/mlflow.db")
     repeat = fairops.benchmark(**model_format.BENCHMARK, reference="sex=M")
     assert (repeat.trained, str(repeat.policy)) == (0, "select 30%")
@@ -78,6 +76,7 @@ def test_a_benchmark_under_a_policy_keeps_its_key_and_its_comparison(tmp_path):
 
 @each("kept", "model-format-*/*/model.json")
 def test_a_saved_predictor_scores_the_same(kept):
-    given = storage.load(kept.parent).predict(pd.read_csv(release.INPUTS / "hiring.csv"))
+    rows = next(kept.parent.glob("rows.csv"), release.INPUTS / "hiring.csv")
+    given = storage.load(kept.parent).predict(pd.read_csv(rows))
     pd.testing.assert_frame_equal(given, pd.read_csv(kept.with_name("scored.csv")), rtol=1e-9)
     assert json.loads(kept.read_text())["format"] == int(kept.parent.parent.name.split("-")[-1])

@@ -5,16 +5,20 @@ from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 import joblib
+import numpy as np
 from pydantic import Field, PlainSerializer, field_validator, model_validator
 
 from fairops.data.problem import Problem
-from fairops.errors import warn
-from fairops.methods._own import abilities
+from fairops.data.small_groups import stand_ins
+from fairops.errors import InputError, warn
+from fairops.methods._own import abilities, adapting
 from fairops.methods._own.building import build, imported, with_class_keys
 from fairops.methods._own.storing import pickled
 from fairops.methods.base import Failure, Fit, Method, Outcome
+from fairops.model.features import features
 from fairops.model.fitted import FittedModel
-from fairops.model.pickled import Pickled, features, sensitive_features
+from fairops.model.pickled import Pickled, sensitive_features
+from fairops.own_warnings import speaking
 
 
 def as_json(value: Any) -> Any:
@@ -89,6 +93,20 @@ class OwnClassifier(Method):
             return []
         return [joblib.hash(self.built())]
 
+    def marks_on(self, problem: Problem) -> list[str]:
+        built, marks = self.built(), super().marks_on(problem)
+        is_xgboost = any(abilities.comes_from(part, "xgboost") for part in abilities.parts(built))
+        if is_xgboost and self.reads_raw(built) and adapting.has_foreign_categories(problem):
+            marks.append("plain categories")
+        if adapting.refers_to_columns(built) and adapting.moves_columns(
+            built, problem, self.reads_raw(built)
+        ):
+            marks.append("settings follow columns")
+        return marks
+
+    def reads_raw(self, built: Any) -> bool:
+        return self.inputs == "raw" or (not self.inputs and abilities.picks_columns(built))
+
     def honours_weights(self) -> bool:
         return bool(abilities.route(self.built(), "sample_weight"))
 
@@ -106,14 +124,25 @@ class OwnClassifier(Method):
         for name in sorted(self.params.keys() - known):
             for near in difflib.get_close_matches(name, known, n=1, cutoff=0.85):
                 warn(f"{self.title} has no parameter '{name}'. Did you mean '{near}'?")
+        if adapting.refers_to_columns(built := self.built()):
+            try:
+                adapting.adapted(built, problem, self.reads_raw(built))
+            except InputError:
+                raise
+            except Exception:  # The user's own steps failed, which `fit_one` reports.
+                return
 
     def fit_one(self, problem: Problem) -> Outcome:
         built = self.built()
-        is_raw = self.inputs == "raw" or (not self.inputs and abilities.picks_columns(built))
-        columns = [column.name for column in problem.inputs] if is_raw else None
+        columns = [column.name for column in problem.inputs] if self.reads_raw(built) else None
         try:
-            predictor = _predictor(_fitted(built, problem, columns), problem, columns)
-            predictor.score(problem.encoder.encode(problem.table.head(2)))
+            with speaking(self.short_name):
+                ready = adapting.adapted(built, problem, columns is not None)
+                _fit(ready, problem)
+                predictor = _predictor(ready, problem)
+                predictor.score(problem.encoder.encode(problem.table.head(2)))
+        except MemoryError:
+            raise
         except Exception as error:  # It is the user's code, and the other models should finish.
             given = f"the columns {', '.join(columns)}" if columns else "one-hot rows"
             return Failure(
@@ -123,9 +152,10 @@ class OwnClassifier(Method):
         return Fit(FittedModel(problem.encoder, predictor))
 
 
-def _fitted(classifier: Any, problem: Problem, columns: list[str] | None) -> Any:
+def _fit(ready: adapting.Adapted, problem: Problem) -> None:
     from sklearn import config_context
 
+    classifier = ready.classifier
     unseeded = [
         key
         for key, value in classifier.get_params().items()
@@ -136,17 +166,21 @@ def _fitted(classifier: Any, problem: Problem, columns: list[str] | None) -> Any
     if problem.weights is not None:
         facts[str(abilities.route(classifier, "sample_weight"))] = problem.unit_weights
     if key := abilities.route(classifier, abilities.GROUPS):
-        facts[key] = sensitive_features(problem.groups.keys, problem.groups.codes)
+        facts[key] = sensitive_features(problem.groups.keys, problem.evened.codes)
     with config_context(enable_metadata_routing=False):  # or pipelines would refuse those keys
-        classifier.fit(features(problem.encoded, columns), problem.labels, **facts)
-    return classifier
+        classifier.fit(
+            features(problem.encoded, ready.columns, ready.form), problem.labels, **facts
+        )
 
 
-def _predictor(classifier: Any, problem: Problem, columns: list[str] | None) -> Pickled:
-    predictor = Pickled(*pickled(classifier), columns)
+def _predictor(ready: adapting.Adapted, problem: Problem) -> Pickled:
+    classifier = ready.classifier
+    predictor = Pickled(*pickled(classifier), ready.columns, form=ready.form or None)
     scoring, keys = str(abilities.scoring_method(classifier)), problem.groups.keys
     if abilities.takes(getattr(classifier, scoring), abilities.GROUPS):
         groups = [list(keys.columns), *keys.to_numpy().tolist()]
+        if ((hosts := stand_ins(problem.groups)) != np.arange(len(keys))).any():
+            predictor = replace(predictor, stand_ins=hosts.tolist())
         return replace(predictor, scoring=scoring, protected=list(problem.protected), groups=groups)
     is_plain = scoring in ("predict_proba", "decision_function")
     return predictor if is_plain else replace(predictor, scoring=scoring)

@@ -213,11 +213,6 @@ class Encoder:
     def fills(self) -> dict[int, float]:
         return {place: c.scaled(c.fill) for place, c in enumerate(self.numbers) if c.learns_gaps}
 
-    @property
-    def format(self) -> int:
-        """The first format of stored models that can hold it."""
-        return 3 if self.fills else 1
-
     def encode(self, table: pd.DataFrame) -> Encoded:
         cells = iter(select(table, self.columns))
         numbers = np.empty((len(table), len(self.numbers)))
@@ -240,11 +235,7 @@ class Encoder:
         return pd.DataFrame(columns)
 
     def to_json(self) -> dict[str, Any]:
-        data = asdict(self)
-        for coding in data["numbers"]:
-            if not coding["learns_gaps"]:  # Readers of formats 1 and 2 do not know the key.
-                del coding["learns_gaps"]
-        return data
+        return asdict(self)
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Encoder":

@@ -121,10 +121,6 @@ class Mixture(Vote):
     """The weighted mean of its members' scores."""
 
     @property
-    def format(self) -> int:
-        return max(2, *(getattr(one, "format", 1) for one in self.members))
-
-    @property
     def requirements(self) -> list[str]:
         return sorted({need for one in self.members for need in getattr(one, "requirements", ())})
 

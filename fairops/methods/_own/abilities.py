@@ -1,6 +1,7 @@
 """What a classifier or pipeline takes, by its signatures."""
 
 import inspect
+from collections.abc import Iterator
 from typing import Any
 
 GROUPS = "sensitive_features"
@@ -13,13 +14,41 @@ def route(classifier: Any, argument: str) -> str | None:
         inner = route(last, argument)
         return inner and f"{name}__{inner}"
     # Fairlearn's reductions take the groups among their **kwargs.
-    is_reduction = any(
-        kind.__module__.startswith("fairlearn.reductions") for kind in type(classifier).__mro__
-    )
+    is_reduction = comes_from(classifier, "fairlearn.reductions")
     if takes(classifier.fit, argument) or (is_reduction and argument == GROUPS):
         return argument
     search = hasattr(classifier, "scoring") and hasattr(classifier, "estimator")
     return route(classifier.estimator, argument) if search else None
+
+
+def comes_from(model: Any, *packages: str) -> bool:
+    """Whether its class, or one that it extends, is of any of these packages."""
+    return any(kind.__module__.startswith(packages) for kind in type(model).__mro__)
+
+
+def members(model: Any) -> list[Any]:
+    """The estimators that a wrapper, a search or an ensemble hands its own columns to."""
+    from sklearn.frozen import FrozenEstimator
+
+    given = {} if isinstance(model, FrozenEstimator) else model.get_params(deep=False)
+    named = given.get("estimators")
+    pairs = [pair for pair in named if isinstance(pair, list | tuple)] if named else []
+    found = [given.get("estimator"), *(pair[1] for pair in pairs)]
+    return [one for one in found if hasattr(one, "get_params")]
+
+
+def steps_of(model: Any) -> list[Any]:
+    from sklearn.pipeline import Pipeline
+
+    return list(model.steps) if isinstance(model, Pipeline) else []
+
+
+def parts(model: Any) -> Iterator[Any]:
+    """The model, and the steps and members in it at any depth."""
+    yield model
+    steps = [step for _, step in steps_of(model) if hasattr(step, "get_params")]
+    for part in steps or members(model):
+        yield from parts(part)
 
 
 def takes(method: Any, argument: str) -> bool:

@@ -1,0 +1,152 @@
+"""Making a user's classifier and the rows that it is given fit each other."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from operator import methodcaller
+from typing import Any
+
+import pandas as pd
+
+from fairops.data.problem import Problem
+from fairops.methods._own import column_settings as settings
+from fairops.methods._own.abilities import comes_from, members, parts, picks_columns, steps_of
+from fairops.methods._own.layout import Layout
+from fairops.model.features import GAPS, PLAIN_CATEGORIES, PLAIN_NAMES, features, plain
+
+_PUNCTUATION = re.compile(r'[\[\]{}<":,]|[^\S ]')
+
+
+@dataclass(frozen=True)
+class Adapted:
+    classifier: Any
+    columns: list[str] | None
+    form: list[str]
+    """With `columns`, the arguments of `features` that give its rows."""
+
+
+def adapted(classifier: Any, problem: Problem, is_raw: bool) -> Adapted:
+    """Raises `InputError` if a setting cannot follow its columns."""
+    from sklearn.base import clone
+
+    columns = _ordered(classifier, problem) if is_raw else None
+    form = [GAPS] * _takes_gaps(classifier, problem, is_raw)
+    if not (refers_to_columns(classifier) or (is_raw and _has_booster(classifier))):
+        return Adapted(classifier, columns, form)
+    classifier = clone(classifier)  # Its parts may be the user's own objects.
+    walk = _Walk(problem)
+    layout = Layout.of(problem, columns, GAPS in form)
+    if walk.adapt(classifier, layout, lambda: features(problem.encoded, columns, form)) and columns:
+        form = [*form, *[PLAIN_NAMES] * _are_refused(columns)]
+    if is_raw and walk.gives_xgboost_categories and has_foreign_categories(problem):
+        form = [*form, PLAIN_CATEGORIES]
+    return Adapted(classifier, columns, form)
+
+
+def refers_to_columns(classifier: Any) -> bool:
+    """Whether any setting in it picks columns, or has a value for each."""
+    return picks_columns(classifier) or any(
+        settings.column_settings(part) or settings.searched_settings(part)
+        for part in parts(classifier)
+    )
+
+
+def moves_columns(classifier: Any, problem: Problem, is_raw: bool) -> bool:
+    """Whether it is given other columns than the table's inputs, in their order."""
+    columns = _ordered(classifier, problem) if is_raw else None
+    return Layout.of(problem, columns, _takes_gaps(classifier, problem, is_raw)).has_moved
+
+
+def has_foreign_categories(problem: Problem) -> bool:
+    return not all("".join(coding.levels).isascii() for coding in problem.encoder.categories)
+
+
+def _has_booster(model: Any) -> bool:
+    return any(comes_from(part, "lightgbm", "xgboost") for part in parts(model))
+
+
+def _are_refused(names: Any) -> bool:
+    """LightGBM also turns spaces into underscores, and then refuses two names that are alike."""
+    names = list(map(str, names))
+    are_distinct = len({name.replace(" ", "_") for name in names}) == len(names)
+    return not are_distinct or any(map(_PUNCTUATION.search, names))
+
+
+def _takes_gaps(classifier: Any, problem: Problem, is_raw: bool) -> bool:
+    from sklearn.utils import get_tags
+
+    if is_raw:  # LightGBM would read a gap as 0 in a column that had none.
+        inside = [classifier, *classifier.get_params().values()]
+        return not any("Imputer" in type(part).__name__ for part in inside)
+    return bool(problem.encoder.fills) and get_tags(classifier).input_tags.allow_nan
+
+
+def _ordered(classifier: Any, problem: Problem) -> list[str]:
+    """scikit-learn's boosting moves categories to the front, but not their `interaction_cst`."""
+    inputs = list(problem.inputs)
+    if not picks_columns(classifier) and any(
+        "interaction_cst" in settings.column_settings(part) for part in parts(classifier)
+    ):
+        inputs.sort(key=lambda column: not column.is_categorical)
+    return [column.name for column in inputs]
+
+
+def _keeps_columns(step: Any) -> bool:
+    from sklearn.base import OneToOneFeatureMixin
+
+    is_imputer = comes_from(step, "sklearn.impute") and not getattr(step, "add_indicator", True)
+    return not hasattr(step, "get_params") or is_imputer or isinstance(step, OneToOneFeatureMixin)
+
+
+@dataclass
+class _Walk:
+    """It follows the columns through pipelines and wrappers, and changes these in place."""
+
+    problem: Problem
+    gives_xgboost_categories: bool = False
+
+    def adapt(self, model: Any, layout: Layout, rows: Callable[[], Any]) -> bool:
+        """Returns whether LightGBM or XGBoost sees these columns' names."""
+        from sklearn.compose import ColumnTransformer
+
+        if steps_of(model):
+            return self._adapt_steps(model, layout, rows)
+        if isinstance(model, ColumnTransformer) and layout.has_moved:
+            settings.select_anew(model, layout)
+        settings.follow_columns(model, layout)
+        if comes_from(model, "xgboost") and any(kind == "category" for _, kind in layout.given):
+            self.gives_xgboost_categories = True
+        inner = [self.adapt(member, layout, rows) for member in members(model)]
+        return comes_from(model, "lightgbm", "xgboost") or any(inner)
+
+    def _adapt_steps(self, pipeline: Any, layout: Layout, rows: Callable[[], Any]) -> bool:
+        steps, seen = [step for _, step in pipeline.steps], False
+        for step in steps:
+            seen |= hasattr(step, "get_params") and self.adapt(step, layout, rows)
+            if not _keeps_columns(step):
+                break
+        if step is not steps[-1] and (refers_to_columns(steps[-1]) or self._may_trip(steps[-1])):
+            self._adapt_last(pipeline, layout, rows())
+        return seen
+
+    def _may_trip(self, model: Any) -> bool:
+        """Encoders make names of the categories, so their punctuation counts too."""
+        encoder = self.problem.encoder
+        texts = [level for coding in encoder.categories for level in coding.levels]
+        return _has_booster(model) and (
+            _are_refused(column.name for column in encoder.columns)
+            or _are_refused(set(texts))
+            or has_foreign_categories(self.problem)
+        )
+
+    def _adapt_last(self, pipeline: Any, layout: Layout, rows: Any) -> None:
+        """Only a trial of the earlier steps can tell which columns they make."""
+        from sklearn.base import clone
+        from sklearn.preprocessing import FunctionTransformer
+
+        *earlier, (_, last) = pipeline.steps
+        output = clone(pipeline[:-1]).fit_transform(rows, self.problem.labels)
+        is_seen = self.adapt(last, layout.after(output), lambda: output)
+        if is_seen and isinstance(output, pd.DataFrame) and _are_refused(output.columns):
+            renaming = FunctionTransformer(methodcaller("rename", columns=plain))
+            pipeline.steps = [*earlier, ("plain names", renaming), pipeline.steps[-1]]
