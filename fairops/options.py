@@ -70,7 +70,7 @@ def _edge(given: Any) -> float | str:
         if math.isfinite(value := float(number)):
             opens = text.removesuffix(number) in (">=", "<")
             return f">={int(value) if value.is_integer() else value}" if opens else value
-    raise InputError(f"an edge is a number, such as 40, or >=40 for 40 and over, not '{given}'.")
+    raise InputError(f"'{given}' is not a valid number. Give such as 40, or >=40 for 40 and over.")
 
 
 def _edges(given: Any) -> tuple[float | str, ...]:

@@ -111,7 +111,9 @@ def parse_yaml(text: str | bytes, where: str, as_text: bool = False) -> Any:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         if "nesting depth" in str(error.problem):  # The scanner looks ahead, and gives up first.
             raise _past(where + line, MAX_DEPTH, "levels of nesting") from None
-        raise InputError(f"{where}{line}: not valid YAML: {error.problem}.") from None
+        is_bare = re.search(rb"[:\[,-] *>=", text.encode() if isinstance(text, str) else text)
+        way_out = ' Put a value such as ">=40" in quotation marks.' * bool(is_bare)
+        raise InputError(f"{where}{line}: not valid YAML: {error.problem}.{way_out}") from None
     except (yaml.YAMLError, UnicodeError):
         raise InputError(f"{where} is not UTF-8 text. Save it as UTF-8.") from None
     except InputError:

@@ -54,6 +54,8 @@ class Dataset:
     weights: np.ndarray | None = None
     ids: np.ndarray | None = None
     """Codes from 0; the rows of one person share theirs."""
+    ids_are_inferred: bool = False
+    """Whether the rows showed who is who, where no --id was given."""
     times: np.ndarray | None = None
     """Ranks from 0; the rows of one date or period share theirs."""
     roles: dict[str, str] = field(default_factory=dict)

@@ -1,15 +1,16 @@
 """Which columns hold numbers, and which categories."""
 
-import re
+import shlex
 from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
-from fairops.errors import InputError, warn
+from fairops.data.spikes import spikes
+from fairops.errors import InputError, counted, warn
 from fairops.io.table import Table
 from fairops.model.columns import Column
-from fairops.values import cell_at
+from fairops.values import cell_at, tidy
 
 _MOSTLY = 0.8
 _FEW_VALUES = 10
@@ -36,14 +37,21 @@ def packed(values: pd.Series) -> pd.Series:
     return pd.Series(cells, values.index, name=values.name)
 
 
-def missing_code_doubt(name: str, numbers: np.ndarray) -> str | None:
-    """Surveys write −9 or −99 for "unknown" in a column that has no other negative number."""
-    negative = numbers[numbers < 0]
-    if not len(negative) or np.ptp(negative) or not re.fullmatch("-9+", code := f"{negative[0]:g}"):
+def missing_code_doubt(
+    name: str, numbers: np.ndarray, rows: np.ndarray | None = None
+) -> str | None:
+    """Surveys write such as −7 or 999 for "unknown". With `rows`, the numbers are distinct."""
+    if rows is None:
+        numbers, rows = np.unique(numbers[np.isfinite(numbers)], return_counts=True)
+    is_code = spikes(numbers, rows)
+    if not is_code.any():
         return None
+    codes, others = [tidy(code) for code in numbers[is_code]], numbers[~is_code]
+    flags = " ".join(f"--missing {shlex.quote(f'{name}={code}')}" for code in codes)
     return (
-        f"Column '{name}' has {code} as its only negative number, which is read as an amount. If "
-        f"it means that the value is unknown, give --missing {code}."
+        f"Column '{name}' has {' and '.join(codes)} in {counted(int(rows[is_code].sum()), 'row')}, "
+        f"apart from its other values ({others[0]:g} to {others[-1]:g}), and read as an amount. If "
+        f"that means that the value is unknown, give {flags}."
     )
 
 

@@ -134,9 +134,9 @@ def _renaming(names: list[str], label: str, stated: Sequence[str] = ()) -> str |
     """Advice for labels as in UCI's Adult, whose test file ends each with a full stop."""
     known, named = set(names), set(map(match_key, stated))
     stopped = [name for name in names if name.endswith(".") and name[:-1] in known]
-    if stated:  # Two spellings that are both named, or both left to the rest, are one class.
-        stopped = [s for s in stopped if (match_key(s) in named) != (match_key(s[:-1]) in named)]
-    if not stopped:
+    # Two spellings that are both named, or both left to the rest, are one class already.
+    apart = [s for s in stopped if (match_key(s) in named) != (match_key(s[:-1]) in named)]
+    if not (apart if stated else stopped):
         return None
     renames = ", ".join(f"'{name}': '{name[:-1]}'" for name in stopped[:5])
     rule = f"columns: {{'{label}': {{rename: {{{renames}}}}}}}"

@@ -16,8 +16,10 @@ from fairops.data.first_run import find_roles
 from fairops.data.inference import numbers_or_texts, packed
 from fairops.data.labels import read_labels
 from fairops.data.missing import check_missing
-from fairops.data.protected import read_comparison, read_groups
+from fairops.data.people import keeping_people_together
+from fairops.data.protected import other_spellings, read_comparison, read_groups
 from fairops.data.rows import (
+    SAME_INPUTS,
     count_doubts,
     one_row_each,
     read_counts,
@@ -27,6 +29,7 @@ from fairops.data.rows import (
     rows_with_weight,
 )
 from fairops.data.splits import shuffle_split
+from fairops.data.tally import Tally
 from fairops.errors import InputError, listing, warn
 from fairops.io.table import ROW_NAMES, Table
 from fairops.limits import MAX_CATEGORIES
@@ -59,6 +62,11 @@ def prepare(
         rules[column] = parse(ColumnRule, written | change, f"Column '{column}'")
     for column, stated in rules.items():
         _check_renames(table.cells[column], stated)
+    stated_kinds = [column for column, stated in rules.items() if stated.stated_kind]
+    for column in groups if definition.is_checked and not bundled else ():
+        if column not in stated_kinds:
+            renames, told = other_spellings(table.cells[column], definition.missing_in(column))
+            rules[column], found = ColumnRule(rename=renames), found + told
 
     def rule(column: str) -> ColumnRule:
         return rules.get(column, ColumnRule())
@@ -95,7 +103,6 @@ def prepare(
         inputs=tuple(read[column][0] for column in inputs),
         protected=tuple(read[column][0] for column in groups),
         min_category_rows=definition.min_category_rows,
-        test_rows=_test_rows(definition, in_test, rows.get("ids")),
         description=definition.description,
         label_position=[c for c in table.cells.columns if c in read or c == label].index(label),
         roles=roles,
@@ -110,10 +117,19 @@ def prepare(
         )
     favorable = _favorable(dataset, definition, given)
     dataset = compared_as(dataset, definition.model_copy(update={"favorable": favorable}))
-    found += [] if bundled else [*labels.warnings, *data_warnings(dataset, table.cells.index)]
+    if not bundled:
+        values = dataset.labels.to_numpy()
+        tallies = {c.name: Tally.of(dataset.table[c.name], values) for c in dataset.inputs}
+        found += labels.warnings
+        if definition.is_checked:
+            dropped = table.cells[sorted({table.find_all(name)[0] for name in definition.drop})]
+            dataset, told = keeping_people_together(dataset, tallies, dropped, stated_kinds)
+            found += told
+        found += data_warnings(dataset, tallies, table.cells.index)
     for warning in found:
         warn(warning)
-    return replace(dataset, warnings=tuple(found))
+    test_rows = _test_rows(definition, in_test, dataset.ids)
+    return replace(dataset, test_rows=test_rows, warnings=tuple(found))
 
 
 def _favorable(dataset: Dataset, definition: Definition, given: Collection[str]) -> Values:
@@ -184,7 +200,7 @@ def _roles(
         raise InputError(f"Column '{label}' cannot be both the label and {other}.")
     taken, roles = {label: "the label"} | dict.fromkeys(groups, "a protected column"), {}
     for role in ("weight", "count", "id", "time"):
-        if given := getattr(definition, role):
+        if (given := getattr(definition, role)) and given != SAME_INPUTS:
             column = roles[role] = table.find(given)
             if taken.setdefault(column, f"--{role}") != f"--{role}":
                 raise InputError(f"Column '{column}' cannot be both {taken[column]} and --{role}.")

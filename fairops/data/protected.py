@@ -22,6 +22,7 @@ from fairops.options import GroupReading, ReferenceOptions
 from fairops.values import as_categories, match_key, places_among, widened
 
 SMALL_GROUP = 30
+_MANY = 5 * MAX_GROUPS  # More spellings than this are refused as groups anyway.
 _PLACEHOLDERS = {*map(match_key, NOT_A_NUMBER), "n.a.", "nil", "missing", "unknown", "--", "??"}
 _PLACEHOLDERS |= {"-9", "-99", "-999", "-9999"}
 _DECLARE_MISSING = (
@@ -95,10 +96,35 @@ def read_protected(
     ]
     cells = pd.DataFrame({n: v if n in edges else widened(v) for n, v in table.cells.items()})
     declared = [name for name in cells if match_key(name) in map(match_key, options.category)]
+    for place, column in enumerate(columns):
+        if not column.edges and column.name not in declared:
+            renames, told = other_spellings(cells[column.name], column.missing)
+            columns[place] = replace(column, rename=tuple(renames.items()))
+            for sentence in told:
+                warn(sentence)
     table = replace(table, cells=cells)
     keep, frame, absent = read_groups(table, columns, options.missing_groups, declared)
     groups = Groups.of(frame)
     return keep, replace(groups, comparison=read_comparison(options, groups)), absent
+
+
+def _loose_key(name: str) -> str:
+    return re.sub(r"(?<=\w)[\s_-]+(?=[^\W\d])|(?<=\w)[.,;]$", "", name.casefold())
+
+
+def other_spellings(cells: pd.Series, missing: Collection[str]) -> tuple[dict[str, str], list[str]]:
+    """Renames that join groups such as M and M. under the commoner name, and sentences on them."""
+    if pd.api.types.is_numeric_dtype(cells) or len((cells := packed(cells)).cat.categories) > _MANY:
+        return {}, []
+    first: dict[str, str] = {}
+    names = as_categories(cells, missing).value_counts().sort_values(ascending=False, kind="stable")
+    usual = {name: first.setdefault(_loose_key(name), name) for name in names.index}
+    renames = {name: other for name, other in usual.items() if other != name}
+    return renames, [
+        f"'{other}' and '{name}' in '{cells.name}' are read as one group. If they are two groups, "
+        f"give --category {shlex.quote(str(cells.name))}."
+        for name, other in renames.items()
+    ]
 
 
 def read_comparison(options: ReferenceOptions, groups: Groups) -> Comparison:
@@ -152,8 +178,7 @@ def doubtful_groups(groups: Groups) -> list[str]:
     for column, values in groups.keys.items():
         first: dict[str, str] = {}
         for value in values.unique():
-            other = first.setdefault(re.sub(r"[\s_-]+(?=\D)|[.,;]$", "", value.casefold()), value)
-            if other != value:
+            if (other := first.setdefault(_loose_key(value), value)) != value:
                 found.append(
                     f"'{other}' and '{value}' in '{column}' count as two groups. If they are one, "
                     "spell them alike."

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from fairops.data.dataset import Dataset
+from fairops.data.rows import SAME_INPUTS
 from fairops.data.splits import (
     InnerSplit,
     Split,
@@ -71,6 +72,11 @@ def _fixed(dataset: Dataset, seed: int) -> list[Split]:
     train, test = training_part(dataset), np.sort(dataset.test_rows)
     if dataset.ids is not None and dataset.times is None:
         shared = len(np.intersect1d(dataset.ids[train], dataset.ids[test]))
+        if shared and dataset.roles["id"] == SAME_INPUTS:
+            raise InputError(
+                f"The test part holds copies of {counted(shared, 'training row')}. Remove them, or "
+                "use --protocol 5x2. If they are different people, number the rows and give --id."
+            )
         if shared:
             raise InputError(
                 f"The training part and the test part share {counted(shared, 'id')} of "

@@ -15,6 +15,8 @@ from fairops.io.table import Table
 from fairops.model.numbers import NOT_A_NUMBER
 from fairops.values import as_categories, cell_at, codes_in, widened
 
+SAME_INPUTS = "(inputs)"
+"""In place of an id column's name, where rows share an id for being copies of one another."""
 MAX_PEOPLE = 10_000_000
 MAX_COUNTED_CELLS = 100_000_000
 _FEW_ROWS = 100

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fairops.data.dataset import Dataset
+from fairops.data.rows import SAME_INPUTS
 from fairops.errors import favorable_choices
 from fairops.metrics import Groups
 from fairops.model.columns import Column
@@ -70,7 +71,8 @@ def _row_lines(dataset: Dataset) -> list[str]:
             "shown here are unweighted"
         )
     if dataset.ids is not None:
-        lines.append(f"Id: {roles['id']}, {dataset.ids.max() + 1:,} different")
+        source = "copies of a row share one" if roles["id"] == SAME_INPUTS else roles["id"]
+        lines.append(f"Id: {source}, {dataset.ids.max() + 1:,} different")
     if dataset.times is not None and dataset.period:
         first, last = dataset.period
         lines.append(f"Time: {roles['time']}, {dataset.times.max() + 1:,} from {first} to {last}")

@@ -3,6 +3,7 @@ import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -27,6 +28,7 @@ def server(tmp_path, monkeypatch):
     """Serves made-up files, and writes law.yaml: LSAC's definition, pointed at them."""
     monkeypatch.setenv("FAIROPS_DATA", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
     Path("site").mkdir()
     for name, content in FILES.items():
         Path("site", name).write_bytes(content)
@@ -76,3 +78,44 @@ def test_a_wrong_file_of_the_users_is_refused_and_left_alone(server):
     with pytest.raises(InputError, match="not the expected file"):
         load_dataset("law.yaml")
     assert Path("cache/lsac/train.csv").read_text() == "mine"
+
+
+def with_files(**names):
+    """Rewrite law.yaml with other names for its files."""
+    text = Path("law.yaml").read_text()
+    for old, new in names.items():
+        text = text.replace(f"{old}.csv", new)
+    Path("law.yaml").write_text(text)
+
+
+@pytest.mark.parametrize("name", ["../x", "a/../../x", "{here}/x", "..\\x", "C:x"])
+def test_a_name_outside_the_cache_is_refused(server, name):
+    with_files(train=name.format(here=Path.cwd()))
+    with pytest.raises(InputError, match="no file within the download's folder"):
+        load_dataset("law.yaml")
+    assert not Path("cache").exists()
+
+
+def test_a_file_in_a_subfolder_lands_there_with_the_usual_mode(server):
+    Path("site/2024").mkdir()
+    Path("site/train.csv").rename("site/2024/train.csv")
+    with_files(train="2024/train.csv")
+    load_dataset("law.yaml")
+    files = sorted(Path("cache/lsac").rglob("*.csv"))
+    assert files == [Path("cache/lsac/2024/train.csv"), Path("cache/lsac/test.csv")]
+    assert {file.stat().st_mode for file in files} == {Path("law.yaml").stat().st_mode}
+
+    go_offline(server)
+    Path("cache/lsac/2024/2024").mkdir()
+    files[0].rename("cache/lsac/2024/2024/train.csv")  # where release d8d9b3c put it
+    assert len(load_dataset("law.yaml").labels) == len(ROWS)
+
+
+def test_a_failed_download_is_tried_again(server, monkeypatch):
+    failures, serve = [503, 503], SimpleHTTPRequestHandler.do_GET
+    monkeypatch.setattr(
+        SimpleHTTPRequestHandler,
+        "do_GET",
+        lambda request: request.send_error(failures.pop()) if failures else serve(request),
+    )
+    assert (len(load_dataset("law.yaml").labels), failures) == (len(ROWS), [])

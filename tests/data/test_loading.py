@@ -115,7 +115,7 @@ def test_a_renamed_value_that_is_not_there_is_reported(loans):
 
 
 def test_rows_dropped_by_a_yaml_are_counted(loans):
-    with pytest.warns(FairopsWarning, match="give --missing -999"):
+    with pytest.warns(FairopsWarning, match="give --missing age=-999"):
         load(loans.assign(age=loans["age"].mask(loans.index < 3, -999).astype(float)))
     Path("d.yaml").write_text(
         "data: loans.csv\nlabel: repaid\ngroup: sex\nmissing: -999\ndrop_rows_without: age"
@@ -133,7 +133,7 @@ def test_rows_dropped_by_a_yaml_are_counted(loans):
         ({"group": "age"}, "--edges 'age="),
         ({"group": "age", "edges": "age=99"}, "Every row is in one group"),
         ({"edges": "25,60"}, "should look like"),
-        ({"edges": "age=young"}, "an edge is a number"),
+        ({"edges": "age=young"}, "valid number"),
         ({"positive": "maybe"}, "not a value of 'repaid'"),
         ({"drop": ["age", "income", "region"]}, "No column is left"),
         ({"missing_groups": "ignore"}, "'refuse', 'drop' or 'group'"),
