@@ -38,10 +38,6 @@ class Labels(NamedTuple):
     """The label's values in the negative class, and those in the positive one."""
     warnings: list[str]
 
-    @property
-    def merged(self) -> tuple[str, ...]:
-        return self.members[0] if self.members and len(self.members[0]) > 1 else ()
-
 
 def read_labels(
     table: Table,

@@ -56,8 +56,8 @@ def prepare(
     found = check_missing(table, definition.missing) if definition.is_checked else []
     rules = {table.find(column): rule for column, rule in definition.rules.items()}
     changes: list[tuple[str, Any]] = [(c, {"edges": cuts}) for c, cuts in definition.edges.items()]
-    for given, change in changes + [(c, {"kind": "category"}) for c in definition.category]:
-        column = table.find(given)
+    for named, change in changes + [(c, {"kind": "category"}) for c in definition.category]:
+        column = table.find(named)
         written = rules.get(column, ColumnRule()).model_dump()
         rules[column] = parse(ColumnRule, written | change, f"Column '{column}'")
     for column, stated in rules.items():

@@ -111,7 +111,7 @@ def test_copies_of_a_row_stay_with_it():
     Path("d.yaml").write_text("data: t.csv\ntest_split: {share: 0.3}")
     split = load_dataset("d.yaml", **ROLES)
     assert table.index[split.test_rows].value_counts().eq(4).all()
-    Path("d.yaml").write_text("data: t.csv\ntest_data: t.csv")
+    Path("d.yaml").write_text("data: t.csv\ntest_data: t.csv\ndrop: row_id")
     with pytest.raises(InputError, match="test part holds copies"):
         make_splits(load_dataset("d.yaml", **ROLES), "fixed")
 

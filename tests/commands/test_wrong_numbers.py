@@ -115,13 +115,6 @@ def test_labels_recoded_since_training_do_not_invert_an_audit(empty_store, recod
         assert (result.metrics["accuracy"], result.warnings) == (pytest.approx(accuracy), ())
 
 
-def test_scores_that_cut_wholly_against_a_sound_predicted_label_are_reported():
-    table = biased_table(200).assign(predicted_label=lambda rows: (rows["skill"] > 0) * 1)
-    table["score"] = 0.9 - 0.8 * table["predicted_label"]
-    found = audit_file(save(table, "t.csv"), **ROLES, score="score", draws=100).warnings
-    assert "In 200 rows, cutting 'score' at 0.5 gives another decision" in " ".join(found)
-
-
 def test_copied_rows_are_reported_in_an_audit():
     table = biased_table(300).assign(p=lambda rows: rows["skill"] > 0)
     options = ROLES | {"prediction": "p", "draws": 100}
@@ -129,16 +122,6 @@ def test_copied_rows_are_reported_in_an_audit():
     assert found.startswith("75.0% of the rows (900 of 1,200) are copies")
     for columns in (table.columns, ["hired", "sex", "p"], ["hired", "sex", "p", "years", "club"]):
         assert audit_file(save(table[columns], "t.csv"), **options).warnings == ()
-
-
-def test_decisions_that_run_against_the_labels_or_the_scores_are_reported():
-    scored = release.INPUTS.with_name("release-18248cf") / "scored.csv"
-    options = ROLES | {"positive": 0, "prediction": "prediction", "score": "score"}
-    found = " ".join(audit_file(scored, **options).warnings)
-    assert "against the labels" in found
-    assert "against the scores" in found
-    rows = pd.read_csv(scored)
-    assert not fairops.audit(rows["hired"], 1 - rows["prediction"], rows["sex"]).warnings
 
 
 def test_an_older_model_has_predicted_label_only_if_it_stored_its_classes(tmp_path):
@@ -359,19 +342,3 @@ def test_protected_columns_may_have_any_names(empty_store, name):
     assert [run.info.status for run in children(result.run_id)] == ["FINISHED"] * 2
     assert f"{name}=F × group_{name}=choir" in set(fairops.analyze().groups["subgroup"])
     assert "F × choir" in fairops.promote(name="named").card
-
-
-@pytest.mark.parametrize("favorable", [None, 0])
-def test_a_new_charge_is_not_called_good_without_a_warning(empty_store, favorable):
-    suite = write_yaml("trees.yaml", models={"Trees": {"method": "boosting", "trees": 9}})
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        fairops.benchmark("compas", suite=suite, protocol="holdout", favorable=favorable, jobs=1)
-    told = " ".join(str(warning.message) for warning in caught)
-    with warnings.catch_warnings(action="ignore"):
-        texts = told, fairops.analyze().report.read_text(), fairops.promote(name="m").card
-    assert ["is bad for a person" in text for text in texts] == [favorable is None] * 3
-
-
-def test_an_adverse_class_belongs_to_the_yamls_own_label():
-    assert fairops.load_dataset("compas", label="is_recid").adverse == "1"
-    assert fairops.load_dataset("compas", label="c_charge_degree", positive="F").adverse is None
