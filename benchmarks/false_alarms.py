@@ -20,8 +20,8 @@ from threadpoolctl import threadpool_limits
 
 from fairops.analysis.results import Fold, Results
 from fairops.analysis.significance import ALPHA, TESTS, estimate, without_rows
-from fairops.data.protocols import PROTOCOLS
-from fairops.data.splits import Split, k_fold
+from fairops.data.protocols import PROTOCOLS, TEST_SHARE
+from fairops.data.splits import Split, k_fold, shuffle_split
 from fairops.metrics import GAP, Groups
 
 AVERAGED = ("accuracy", "auc", "fu_dem_disp")
@@ -82,7 +82,7 @@ _PLAIN = {name: world for name, world in WORLDS.items() if not world.lead}
 _BIASED = {name: WORLDS[name] for name in ("linear, 1,000, biased", "trees, 600, biased")}
 GAP_WORLDS = {
     f"{protocol}: {name}": world._replace(protocol=protocol)
-    for protocol in ("5x2", "holdout", "time")
+    for protocol in PROTOCOLS
     for name, world in (EVENING | (_PLAIN if protocol == "5x2" else _BIASED)).items()
 }
 
@@ -99,6 +99,8 @@ def splits_of(
     people = ids if world.rows_per_id > 1 else None
     if world.protocol == "5x2":
         return [split for state in states for split in k_fold(labels, codes, 2, int(state), people)]
+    if world.protocol == "fixed":  # These learners have no seed, so two folds are as good as ten.
+        return [Split(*shuffle_split(world.rows, people, TEST_SHARE, 0), 0)] * 2
     dataset = SimpleNamespace(labels=labels, ids=people, times=ids)
     return PROTOCOLS[world.protocol].split(dataset, 0)
 
@@ -156,20 +158,17 @@ def simulate(world: World, trials: int, first_seed: int = 0) -> pd.DataFrame:
 
 def simulate_gaps(world: World, trials: int, first_seed: int = 0) -> pd.Series:
     """The share of significant results by the default test, and by the one that needs no rows."""
-    found = []
+    found, protocol = [], PROTOCOLS[world.protocol]
+    tests = dict.fromkeys([protocol.default_test, without_rows(protocol).default_test])
     with threadpool_limits(1):
         for seed in range(first_seed, first_seed + trials):
             results = benchmark(world, seed, ("accuracy",))
-            protocols = {"rows": results.protocol, "counts": without_rows(results.protocol)}
-            found.append(
-                {
-                    f"{key}, {source}": TESTS[own.default_test]
-                    .run(results, key)
-                    .outcome.p_value[0, 1]
-                    for source, own in protocols.items()
-                    for key in (GAP, "impact_ratio", "accuracy")
-                }
-            )
+            outcomes = {
+                f"{key}, {test}": TESTS[test].run(results, key).outcome
+                for test in tests
+                for key in (GAP, "impact_ratio", "accuracy")
+            }
+            found.append({name: outcome.p_value[0, 1] for name, outcome in outcomes.items()})
     return (pd.DataFrame(found) < ALPHA).mean()
 
 

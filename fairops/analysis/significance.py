@@ -10,10 +10,10 @@ import numpy as np
 from fairops.analysis.results import Results
 from fairops.data.protocols import PROTOCOLS, Design, Protocol
 from fairops.errors import InputError, listing, unknown
-from fairops.metrics import Placements, defined_mean
+from fairops.metrics import Placements, defined_mean, is_pooled
 from fairops.stats.bootstrap import bootstrap_estimate
 from fairops.stats.cv_bootstrap import cv_bootstrap
-from fairops.stats.estimates import Estimate
+from fairops.stats.estimates import Estimate, wider
 from fairops.stats.folds import five_by_two_f, five_by_two_t, mean_over_folds
 from fairops.stats.p_values import Significance, denoise
 from fairops.stats.rows import delong, hanley_mcneil, mcnemar
@@ -76,7 +76,14 @@ def _corrected_t(results: Results, metric: str) -> Estimate:
 
 def _bootstrap(results: Results, metric: str) -> Estimate:
     difference = defined_mean(_differences(results, metric))
-    return bootstrap_estimate(difference, _pairwise(results.resampled[metric]))
+    found = bootstrap_estimate(difference, _pairwise(results.resampled[metric]))
+    if not is_pooled(metric):
+        return found
+    # An estimate for new rows is of the refit, so the fitted models cannot be taken as given.
+    if results.protocol.design == "periods":
+        return wider(found, _paired_t(results, metric))
+    # One training set cannot show its own noise, which is that of as many test rows.
+    return found._replace(error=found.error * np.sqrt(1 + results.test_to_train))
 
 
 def _cv_bootstrap(results: Results, metric: str) -> Estimate:

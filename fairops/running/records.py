@@ -93,6 +93,7 @@ def benchmark_config(plan: Plan, command: str) -> dict[str, Any]:
                 "method": e.method.listed_name,
                 "settings": e.method.settings(),
                 "training": e.method.training_marks(),
+                "marks": e.method.marks_on(plan.everything),
             }
             for e in plan.entries
         ],

@@ -35,6 +35,13 @@ class Estimate(NamedTuple):
         return stdtrit(self.freedom, 1 - (1 - CONFIDENCE) / sides) * denoise(self.error)
 
 
+def wider(first: Estimate, second: Estimate) -> Estimate:
+    """Of two estimates of one difference, the one with the wider interval; else the first."""
+    other = second.margin() > first.margin()
+    error = np.where(other, second.error, first.error)
+    return Estimate(first.difference, error, np.where(other, second.freedom, first.freedom))
+
+
 def z_test(difference: np.ndarray, variance: np.ndarray) -> Significance:
     return Estimate.over_rows(difference, variance).test()
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.false_alarms import WORLDS, simulate
+from benchmarks.false_alarms import GAP_WORLDS, WORLDS, simulate, simulate_gaps
 from fairops.metrics import FU_SCORES, Confusion, Groups, Placements, Predictions, evaluate
 from fairops.stats.bootstrap import Resampled, bootstrap_estimate, resample
 from fairops.stats.folds import five_by_two_f, five_by_two_t, mean_over_folds
@@ -120,3 +120,10 @@ def test_the_cv_bootstrap_holds_its_level(name):
 def test_the_cv_bootstrap_finds_leads_that_dietterichs_test_misses():
     found = simulate(WORLDS["linear, 1,000, lead 0.12"], 150).loc["accuracy"]
     assert found["cv-bootstrap-t"] > 1.7 * found["5x2cv-t"] > 0.2
+
+
+@pytest.mark.slow
+def test_refitting_counts_against_a_gap_under_time():
+    """The bootstrap alone, which takes the fitted cuts as given, raises about 15% here."""
+    rates = simulate_gaps(GAP_WORLDS["time: thresholds, trees, 600"], 100)
+    assert rates["selection_gap, bootstrap"] < 0.09
