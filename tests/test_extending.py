@@ -48,7 +48,7 @@ def test_a_new_metric_is_measured_shown_and_minimised(benchmark, add_metric, emp
         == pytest.approx(expected)
         == board["absolute_error"].min()
     )
-    assert leaderboard.panels()[-1] == ("absolute_error",)
+    assert leaderboard.panels()[1] == (leaderboard.EXPECTED, ("absolute_error",))
     assert leaderboard.cells(board, ["absolute_error"]).at["Long", "MAE"].endswith("*")
     assert "lower is better for absolute_error" in leaderboard.markdown(
         board, result.policy, ["sex"], ""

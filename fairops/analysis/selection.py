@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from fairops.analysis.choice import ranking
+from fairops.analysis.contradictions import bounds_pairs, contradiction
 from fairops.analysis.leaderboard import stored_leaderboard
 from fairops.analysis.requirements import Requirement, parse_requirements
 from fairops.errors import InputError, UnmetError, listing, needs_favorable, number, unknown
-from fairops.metrics import checked_key, metric_named, utility_of
+from fairops.metrics import Confusion, checked_key, divide, metric_named, pooled, utility_of
 from fairops.tracking import schema
 from fairops.tracking.reading import StoredBenchmark, StoredModel, policy_of
 
@@ -66,6 +69,22 @@ class Criteria:
             if not need.is_met(metrics)
         ]
 
+    def unmet_by(self, model: StoredModel) -> list[str]:
+        """With those that it meets only by leaving out a small group or an intersection."""
+        if (unmet := self.unmet(model.metrics)) or not any(map(bounds_pairs, self.requirements)):
+            return unmet
+        counts = _independent_counts(model)
+        found = {need: contradiction(need, counts) for need in self.requirements}
+        return [f"{need} ({against})" for need, against in found.items() if against]
+
+
+def _independent_counts(model: StoredModel) -> Confusion:
+    """The folds' counts, scaled to the independent rows that each group is worth."""
+    folds = model.counted()
+    whole = pooled(folds)
+    scale = np.nan_to_num(divide(folds[0].over_folds.sum(1), whole.counts.sum((1, 2))))
+    return replace(whole, counts=whole.counts * scale[:, None, None])
+
 
 def _beside(value: float | None, need: Requirement) -> str:
     """With enough digits that 0.8996 does not look as if it met 0.9."""
@@ -100,17 +119,17 @@ def select(benchmark: StoredBenchmark, criteria: Criteria) -> Selection:
     criteria = criteria.applied_to(benchmark.config)
     if criteria.model:
         chosen = _named(benchmark, criteria.model, criteria.unaware)
-        if unmet := criteria.unmet(chosen.metrics):
+        if unmet := criteria.unmet_by(chosen):
             raise UnmetError(
                 f"{chosen.name} does not meet {listing(unmet)}. Nothing was registered."
             )
         return Selection(chosen, criteria, None)
     candidates = _candidates(benchmark, criteria)
     for model in candidates:
-        if not criteria.unmet(model.metrics):
+        if not criteria.unmet_by(model):
             return Selection(model, criteria, len(candidates))
     nearest = sorted(candidates, key=lambda model: _shortfall(model, criteria))[:_SHOWN]
-    lines = [f"  {model.name} misses {listing(criteria.unmet(model.metrics))}" for model in nearest]
+    lines = [f"  {model.name} misses {listing(criteria.unmet_by(model))}" for model in nearest]
     heading = "No model meets the requirements, so nothing was registered. The nearest:"
     raise UnmetError("\n".join([heading, *lines]))
 

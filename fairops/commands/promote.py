@@ -15,6 +15,7 @@ from fairops.data.dataset import Dataset
 from fairops.data.loading import Data, load_stored
 from fairops.data.problem import Problem
 from fairops.data.protocols import protocol_named
+from fairops.data.summarizing import for_storing
 from fairops.errors import FairopsWarning, InputError, RunError, UnmetError, warn
 from fairops.methods.base import Failure, Fit, Method
 from fairops.methods.fitting import fit_all, predictions_of
@@ -127,7 +128,8 @@ def promote(
         selection = select(benchmark, criteria)
         tested = selection.model.counted()
     chosen, loaded = selection.model, _reload(benchmark, data, encoding)
-    method = _method(benchmark, chosen.name)
+    entry = _entry(benchmark, chosen.name)
+    method = make_method({"method": entry["method"], **entry["settings"]}, chosen.name)
     note(f"Refitting {chosen.name}, {selection.reason}, on all {len(loaded.labels):,} rows.")
     inner_split = protocol_named(benchmark.protocol).inner_split
     policy = reading.policy_of(benchmark.config)
@@ -139,7 +141,9 @@ def promote(
     start = time.perf_counter()
     fit, refit_metrics = _refit(chosen.name, method, problem)
     seconds = time.perf_counter() - start
-    card = Card(name, loaded, benchmark, selection, tested, method, fit, refit_metrics)
+    fit = replace(fit, model=for_storing(fit.model, problem, loaded.classes))
+    changes = _changes(benchmark, entry, method, problem)
+    card = Card(name, loaded, benchmark, selection, tested, method, fit, refit_metrics, changes)
     if unaware and card.protected_inputs:
         raise UnmetError(
             f"Refitted, {chosen.name} reads a protected column, so nothing was registered. "
@@ -202,6 +206,8 @@ def _reload(benchmark: StoredBenchmark, data: Data | None, encoding: str | None)
             if config["source"]
             else "Give as data= what `load_dataset` returns for the same table and options."
         )
+        if encoding:
+            way_out += f" Or it read the file in another encoding than {encoding}, such as cp1252."
         raise InputError(
             f"The data '{benchmark.dataset}' has changed since benchmark {benchmark.run_id}"
             f"{sizes}, so that benchmark's results do not hold for it. {way_out}"
@@ -222,23 +228,28 @@ def _load(benchmark: StoredBenchmark, data: Data | None, encoding: str | None) -
     return load_stored(source, benchmark.tags[schema.DATA_DIGEST])
 
 
-def _method(benchmark: StoredBenchmark, name: str) -> Method:
-    entry = next((one for one in benchmark.config["models"] if one["name"] == name), None)
-    if not entry:
-        raise InputError(f"Benchmark {benchmark.run_id} did not train a model '{name}'.")
-    method = make_method({"method": entry["method"], **entry["settings"]}, name)
+def _entry(benchmark: StoredBenchmark, name: str) -> dict[str, Any]:
+    for entry in benchmark.config["models"]:
+        if entry["name"] == name:
+            return dict(entry)
+    raise InputError(f"Benchmark {benchmark.run_id} did not train a model '{name}'.")
+
+
+def _changes(
+    benchmark: StoredBenchmark, entry: dict[str, Any], method: Method, problem: Problem
+) -> list[str]:
+    """A sentence, if the refit may not train as the benchmark's models did."""
+    then = entry.get("training", [1]), entry.get("marks", [])
+    if then != (method.training_marks(), method.marks_on(problem)):
+        return [
+            f"The way {entry['name']} trains has changed since the benchmark, whose figures may "
+            "not hold for the refit. Run the benchmark again to be sure."
+        ]
     trained_by = benchmark.config["versions"]["fairops"]
-    if entry.get("training", [1]) != method.training_marks():
-        warn(
-            f"The way {name} trains has changed since the benchmark, whose figures may not hold "
-            "for the refit. Run the benchmark again to be sure."
-        )
-    elif trained_by != fairops.__version__:
-        warn(
-            f"fairops {trained_by} ran the benchmark and {fairops.__version__} makes the refit, "
-            "which may train differently."
-        )
-    return method
+    return [
+        f"fairops {trained_by} ran the benchmark and {fairops.__version__} makes the refit, "
+        "which may train differently."
+    ] * (trained_by != fairops.__version__)
 
 
 def _refit(name: str, method: Method, problem: Problem) -> tuple[Fit, dict[str, float]]:
@@ -284,7 +295,7 @@ def _release(card: Card, seconds: float) -> registry.Release:
     }
     params = registry.resolved_params(card.method.spec())
     notes = {"label": str(data.labels.name)}
-    model = replace(card.refit.model, classes=data.classes)
+    model = card.refit.model
     about = (
         f"Refitted on all {len(data.labels):,} rows. The metrics under cv/ are the benchmark's, of "
         "models with these settings; those under refit/ are of its own training rows, and no "

@@ -15,9 +15,9 @@ from fairops.data.problem import Problem
 from fairops.data.protocols import default_protocol, protocol_named
 from fairops.data.splits import training_part
 from fairops.errors import InputError, counted, warn
-from fairops.methods.base import FU_OF, results_version
+from fairops.methods.base import FU_OF, ratio_marks, results_version
 from fairops.methods.registry import method_class
-from fairops.metrics import FU_SCORES, checked_key, is_pooled, objective, split_key
+from fairops.metrics import FU_SCORES, checked_key, is_pooled, metric_named, objective, split_key
 from fairops.options import DataOptions, Execution, PolicyOptions, takes
 from fairops.passwords import without_password
 from fairops.reporting.datasets import describe
@@ -106,6 +106,9 @@ def search(
     subject |= {"metric": metric, "seed": str(seed), "results version": str(version)}
     subject |= {"classifier": marks[0]} if (marks := corners[0].code_marks()) else {}
     subject |= dict.fromkeys(data_marks(loaded), "clipped")
+    changed = corners[0].marks_on(training)
+    changed += ratio_marks(training.groups) * metric_named(metric).needs_direction
+    subject |= {"training": ", ".join(changed)} if changed else {}
     # Earlier releases pooled the folds' counts, and their trials cannot stand beside new ones.
     subject |= {"estimate": "new rows"} if is_pooled(metric) else {}
     subject |= {DECISION: digest} if (digest := decision_digest(training)) else {}

@@ -22,8 +22,7 @@ from fairops.metrics import (
     undefined_rates,
     utility_of,
 )
-from fairops.model.pickled import Pickled
-from fairops.model.predictors import Predictor
+from fairops.model.fitted import FittedModel
 from fairops.reporting.datasets import positive_share
 from fairops.reporting.descriptions import inputs_text
 from fairops.reporting.leaderboard import (
@@ -66,6 +65,8 @@ class Card:
     refit: Fit
     refit_metrics: dict[str, float]
     """On the rows that it was fitted to."""
+    changes: list[str]
+    """Sentences on how training has changed since the benchmark."""
 
     @property
     def protected_inputs(self) -> list[str]:
@@ -76,7 +77,7 @@ class Card:
     @property
     def warnings(self) -> list[str]:
         """What sets this model apart from an ordinary one, in plain text."""
-        found = list(self.dataset.warnings)
+        found = [*self.changes, *self.dataset.warnings]
         if self.protected_inputs:
             found.append(
                 f"It reads the protected column {listing(self.protected_inputs)} to predict, "
@@ -259,7 +260,7 @@ class Card:
             f"({positive_share(data)}), and 0 means '{negative}'.",
             f"It predicts 1 where {rule}.",
             *inputs_text(model),
-            *handling(model.predictor),
+            *handling(model),
         ]
 
     def _origin(self) -> list[str]:
@@ -274,16 +275,26 @@ class Card:
         ]
 
 
-def handling(predictor: Predictor) -> list[str]:
-    parts = getattr(predictor, "members", [predictor])
-    own = [part for part in parts if isinstance(part, Pickled)]
-    is_raw = any(part.columns for part in own)
-    empty = "reaches the classifier as NaN" if is_raw else "counts as the training median"
-    found = [f"An empty number {empty}. A new category is scored as unknown."]
-    if any(part.is_random for part in own):
+def handling(model: FittedModel) -> list[str]:
+    """Sentences on what a model does with gaps and new categories, and on any pickle in it."""
+    empty = "An empty number counts as the training median."
+    if any(part.columns for part in model.pickles):
+        empty = "An empty number reaches the classifier as NaN."
+    elif learned := [one.column.name for one in model.encoder.numbers if one.learns_gaps]:
+        empty = (
+            f"It has learned what an empty cell means in {listing(learned)}. Any other empty "
+            "number counts as the training median."
+        )
+    found = [f"{empty} A new category is scored as unknown."]
+    if any(part.is_random for part in model.pickles):
         found.append(
             "It decides some rows by lot. The lot is drawn from a row's inputs, so equal rows get "
             "the same decision, and nearly equal ones may not."
+        )
+    if model.pickles:
+        found.append(
+            "It holds a pickle, so predict and explain need --trust-model, unless you made it in "
+            "a local store."
         )
     return found
 

@@ -84,6 +84,7 @@ class Plan:
             *work,
             *data_marks(self.dataset),
             *entry.method.code_marks(),
+            *entry.method.marks_on(self.everything),
             *filter(None, [decision_digest(self.everything)]),
         )
 

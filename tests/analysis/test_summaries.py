@@ -25,18 +25,13 @@ def test_group_rates_agree_with_fairlearn():
     results = made_up_results(protocol="holdout")
     rates = {"rows": count, "selection_rate": selection_rate}
     rates |= {"tpr": true_positive_rate, "fpr": false_positive_rate}
-    expected = sum(
-        MetricFrame(
-            metrics=rates,
-            y_true=fold.labels,
-            y_pred=fold.decisions[0],
-            sensitive_features=fold.groups.codes,
-        ).by_group
-        for fold in results.folds
+    labels, decisions, codes = np.hstack(
+        [(fold.labels, fold.decisions[0], fold.groups.codes) for fold in results.folds]
     )
+    expected = MetricFrame(metrics=rates, y_true=labels, y_pred=decisions, sensitive_features=codes)
     table = group_table(results).query("model == 'Plain'")
     assert list(table["subgroup"]) == ["F", "M"]
-    np.testing.assert_allclose(table[list(rates)], expected / 5)
+    np.testing.assert_allclose(table[list(rates)], expected.by_group / [5, 1, 1, 1])
     aucs = [
         roc_auc_score(f.labels[f.groups.codes == 1], f.scores[0, f.groups.codes == 1])
         for f in results.folds

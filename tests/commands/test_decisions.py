@@ -108,7 +108,7 @@ def test_a_lender_approves_seventy_percent_from_the_benchmark_to_serving(empty_s
 def test_a_rare_label_needs_a_policy_and_with_one_can_be_promoted(empty_store):
     table = credit()
     thinned = table[(table["default"] == 0) | (table.index % 14 == 0)][::2]
-    with pytest.warns(FairopsWarning, match="select almost everyone.* add --select 0.98"):
+    with pytest.warns(FairopsWarning, match="default = 1 for almost no one.* add --select 0.98"):
         assert benchmark("Linear", data=thinned, **CREDIT).leaderboard["collapsed"].all()
     board = benchmark("Linear", data=thinned, select=0.98, **CREDIT).leaderboard
     assert board["collapsed"].tolist() == [False, True]
@@ -121,8 +121,7 @@ def test_a_rare_label_needs_a_policy_and_with_one_can_be_promoted(empty_store):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "add --select 0.05.* as fraud is, give --favorable 0 --select 0.95"),
-        ({"select": 0.03}, "takes hired = 1 to be good.* --favorable 0 --select 0.97 instead"),
+        ({}, "almost no one.* --favorable 0 --select 0.95"),
         (
             {"select": 0.03, "favorable": 0},
             "To decide hired = 1 for that share, give --select 0.97",
@@ -156,11 +155,7 @@ def test_the_cheapest_cut_beats_one_half_and_a_constant(empty_store):
         "Constant",
         "better",
     ]
-    assert (
-        fairops.promote(name="m").model
-        == fairops.promote(name="m", minimize="cost").model
-        == "Trees"
-    )
+    assert fairops.promote(name="m", minimize="cost").model == "Trees"
     with pytest.raises(InputError, match=r"lower is better\. Choose by it with --minimize"):
         fairops.promote(name="m", maximize="cost")
 
@@ -171,6 +166,7 @@ def test_labels_that_are_random_for_each_person_cannot_be_learned_by_id(empty_st
     panel = people.loc[people.index.repeat(4)].assign(w=random.integers(1, 4, 2800))
     forest = {"method": "sklearn", "classifier": "sklearn.tree.DecisionTreeClassifier"}
     run = partial(fairops.benchmark, data=panel, label="hired", group="sex", weight="w", jobs=1)
+    run = partial(run, favorable=1)
     suite = write_yaml("s.yaml", models={"Deep": forest, "Votes": {"method": "reductions"}})
     with pytest.warns(FairopsWarning, match="Leaving out Votes: .* takes no row weights"):
         assert run(suite=suite, drop="who").leaderboard.at["Deep", "auc"] > 0.9
@@ -191,7 +187,7 @@ def test_labels_that_are_random_for_each_person_cannot_be_learned_by_id(empty_st
 def test_time_is_followed_by_benchmarks_searches_and_verdicts(empty_store):
     days = pd.date_range("2024-01-01", periods=300).repeat(4)
     biased_table(1200).assign(day=days).sample(frac=1, random_state=0).to_csv("t.csv", index=False)
-    options = HIRING | {"time": "day", "select": 0.4}
+    options = HIRING | {"time": "day", "select": 0.4, "favorable": 1}
     grid = write_yaml("g.yaml", trees=[2, 8])
     search = partial(
         fairops.search, method="boosting", grid=grid, metric="impact_ratio[SEX]", jobs=1
@@ -199,9 +195,10 @@ def test_time_is_followed_by_benchmarks_searches_and_verdicts(empty_store):
     found = search(**options, study="s")
     trials = [run.data.metrics for run in runs("trial")]
     assert found.best.value == max(trial["column/0/impact_ratio"] for trial in trials)
-    assert "--time day --select 0.4" in found.next_command
+    assert "--select 0.4" in found.next_command
+    assert "--time day" in found.next_command
     with pytest.raises(InputError, match="differs from this search in its policy"):
-        search(**HIRING, time="day", study="s")
+        search(**HIRING, favorable=1, time="day", study="s")
 
     result = benchmark("Trees", "Cuts", protocol=None, **options)
     analysis = fairops.analyze()

@@ -104,7 +104,7 @@ def test_the_choice_follows_the_means_and_is_never_collapsed(hiring, promote):
     board = hiring.board
     assert (board["dem_disp"].idxmax(), board["accuracy"].idxmax()) == ("Constant", "Linear")
     assert promote(maximize="dem_disp").model == "Cut"
-    assert promote().reason == "the best of 3 by fu_dem_disp"
+    assert promote().reason == "the recommended model, of 3"
     assert promote(maximize="dem_disp", unaware=True).model == "Stumps"
     bound = board.loc["Linear", "dem_disp"] + 1e-6
     allowed = board[~board["collapsed"] & (board["dem_disp"] >= bound)]
@@ -155,10 +155,10 @@ def test_the_card_gives_the_benchmarks_figures_and_flags(hiring, promote, client
     version = client.get_model_version("hiring", str(promotion.version))
     stored = client.download_artifacts(version.tags[schema.MODEL_RUN], schema.GROUP_RATES)
     rates, rows = pd.read_json(stored, orient="split").iloc[0], TABLE[TABLE["sex"] == "<b>x</b>"]
-    cells = [r"\<b\>x\</b\>", len(rows), rows["hired"].sum()]
+    cells = [r"sex: \<b\>x\</b\>", len(rows)]
     cells += [f"{rates[key]:.3f}" for key in ("selection_rate", "tpr", "fpr", "auc")]
     assert f"| {' | '.join(map(str, cells))} |" in card
-    assert r"| =1+1 \| \*y\* |" in card
+    assert r"| sex: =1+1 \| \*y\* |" in card
 
     assert version.description.startswith(card[: card.index("## Limits")])
     assert (version.tags[schema.READS_GROUPS], version.tags[schema.BEST_OF]) == ("true", "3")

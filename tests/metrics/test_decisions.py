@@ -113,8 +113,9 @@ def test_a_given_reference_sets_the_ratio_and_the_mean_difference(table, favorab
     rates, merits = means(table["p"] == favorable), means(table["score"] * (2 * favorable - 1))
     deviation = np.cov(table["score"], aweights=table["w"], ddof=0) ** 0.5
     ours = measured(table, Policy(favorable=favorable), reference={"race": reference})
-    assert ours["impact_ratio[race]"] == pytest.approx(rates.min() / rates[reference])
-    assert ours["smd[race]"] == pytest.approx((merits[reference] - merits.min()) / deviation)
+    ratios = rates / rates[reference]
+    assert ours["impact_ratio[race]"] == pytest.approx(min(ratios.min(), (1 / ratios).min()))
+    assert ours["smd[race]"] == pytest.approx(abs(merits[reference] - merits).max() / deviation)
 
 
 @settings(max_examples=10)
@@ -133,7 +134,8 @@ def test_the_slopes_of_the_areas_are_their_derivatives(table):
 def audited(selected_of, **options):
     groups = [name for name, (_, rows) in selected_of.items() for _ in range(rows)]
     decisions = np.concatenate([np.arange(rows) < chosen for chosen, rows in selected_of.values()])
-    result = fairops.audit(np.arange(len(groups)) % 2, decisions, groups, draws=100, **options)
+    labels = np.arange(len(groups)) % 2
+    result = fairops.audit(labels, decisions, groups, favorable=1, draws=100, **options)
     return result, result.attributes[0]
 
 
@@ -165,7 +167,7 @@ def test_the_example_of_new_york_citys_local_law_144():
 
 def test_a_small_group_is_neither_the_reference_nor_the_verdict():
     result, groups = audited({"a": (50, 100), "b": (45, 100), "all": (9, 9), "none": (0, 29)})
-    assert (result.metrics["impact_ratio"], result.metrics["selection_ratio"]) == (0.9, 0)
+    assert (result.metrics["impact_ratio"], result.metrics["selection_ratio"]) == (0.9, 0.9)
     assert groups["impact_ratio"].tolist() == [1, 2, 0.9, 0]
     assert "Too small to judge, with under 30 rows: 'all' (9), 'none' (29)." in result.findings()
     assert np.isnan(audited({"a": (50, 100), "b": (9, 29)})[0].metrics["impact_ratio"])

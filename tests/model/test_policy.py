@@ -55,11 +55,11 @@ def test_neighbouring_floats_are_cut_apart():
 
 
 @pytest.mark.parametrize(
-    ("policy", "decision", "form"),
-    [(Policy(), 0, 1), (Policy(0.2), 1, 2), (Policy(0.2, cost=(1.0, 5.0), favorable=0), 1, 2)],
+    ("policy", "decision"),
+    [(Policy(), 0), (Policy(0.2), 1), (Policy(0.2, cost=(1.0, 5.0), favorable=0), 1)],
 )
-def test_a_saved_model_decides_by_its_own_policy(tmp_path, policy, decision, form):
+def test_a_saved_model_decides_by_its_own_policy(tmp_path, policy, decision):
     storage.save(FittedModel(Encoder((), ()), Constant(0.3), policy=policy), tmp_path)
     loaded = storage.load(tmp_path)
     assert (loaded.policy, loaded.decide(pd.DataFrame(index=[0]))[1]) == (policy, [decision])
-    assert json.loads((tmp_path / "model.json").read_text())["format"] == form
+    assert json.loads((tmp_path / "model.json").read_text())["format"] == storage.FORMAT
