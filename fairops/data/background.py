@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 BACKGROUND_ROWS = 100
 FEWEST_PEOPLE = 5
@@ -54,21 +55,24 @@ def no_ones(
     for cells, own in zip(columns, rows.T, strict=True):
         values = cells.values[alike]
         alike = alike[np.isin(values, own) | (np.isnan(values) & np.isnan(own).any())]
-    real = np.column_stack([cells.values[alike] for cells in columns])
-    owners: dict[bytes, set[int]] = {}
-    for key, person in zip(_keys(real), ids[alike].tolist(), strict=True):
-        owners.setdefault(key, set()).add(person)
+    real = _keys(np.column_stack([cells.values[alike] for cells in columns]))
+    owners = pd.Series(ids[alike]).groupby(real).nunique()
+
+    def people() -> np.ndarray:
+        return owners.reindex(_keys(rows), fill_value=0).to_numpy()
+
     rows = rows.copy()
-    for _ in range(_SWAPS):
-        for row, key in enumerate(_keys(rows)):
-            if 0 < len(owners.get(key, ())) < FEWEST_PEOPLE:
-                other, column = random.integers(rows.shape)
-                rows[[row, other], column] = rows[[other, row], column]
-    return rows[[len(owners.get(key, ())) != 1 for key in _keys(rows)]]
+    for _ in range(_SWAPS if len(owners) else 0):
+        for row in np.flatnonzero(np.isin(people(), range(1, FEWEST_PEOPLE))):
+            other, column = random.integers(rows.shape)
+            rows[[row, other], column] = rows[[other, row], column]
+    return rows[people() != 1]
 
 
-def _keys(rows: np.ndarray) -> list[bytes]:
-    return [row.tobytes() for row in np.nan_to_num(rows, nan=np.inf) + 0.0]
+def _keys(rows: np.ndarray) -> np.ndarray:
+    """A hash of each row."""
+    cells = pd.util.hash_array(np.nan_to_num(rows, nan=np.inf).ravel() + 0.0).reshape(rows.shape)
+    return cells @ (pd.util.hash_array(np.arange(rows.shape[1])) | np.uint64(1))
 
 
 def _evenly(weights: np.ndarray, count: int) -> np.ndarray:

@@ -22,6 +22,7 @@ FEWEST_ROWS = 30
 _NEARLY_ALL, _MANY_UNGROUPED, _FEWEST_NUMBERS = 0.95, 0.2, 5
 _FAR = 1000  # in training deviations
 _UNLIKELY = 1e-6
+_MET_SHARE = 0.7  # a guess, where an older model has met such cells but not kept how many
 _INDEPENDENT_ROWS = 100  # The rows of one file resemble each other, so more prove no more.
 
 
@@ -40,28 +41,26 @@ class Screen:
     def encode(self, inputs: pd.DataFrame) -> tuple[pd.DataFrame, Encoded]:
         """The inputs as they are to be scored, with gaps in place of cells such as 999999999."""
         model, self.rows = self.model, self.rows + len(inputs)
-        cells = dict(zip(model.columns, select(inputs, model.columns), strict=True))
+        cells = dict(zip(self._columns, select(inputs, model.columns), strict=True))
         codes = dict(code_cells(inputs, model.columns, self._sizes))
-        if model.summary:  # An older model scores as it always has.
+        if summary := model.summary:  # An older model scores as it always has.
             inputs = emptied(inputs, codes)
+            for name, (other, bins) in summary.empty_in.items():
+                places = bins_of(self._columns[other], cells[other], summary.background[other])
+                self.counts[name]["rightly empty"] += int(np.isin(places, bins).sum())
         encoded = model.encoder.encode(inputs)
-        for column, own in cells.items():
-            if column.kind == "number":
+        for name, own in cells.items():
+            if (column := self._columns[name]).kind == "number":
                 self._note_numbers(column, own, codes.get(str(own.name), np.zeros(len(own), bool)))
         for number, scaled in zip(model.encoder.numbers, encoded.numbers.T, strict=True):
             if number.column.scale != "none":
-                self._note(number.column, "far", cells[number.column], abs(scaled) > _FAR)
+                self._note(number.column, "far", cells[number.column.name], abs(scaled) > _FAR)
         known = dict(zip(model.encoder.categories, encoded.codes.T, strict=True))
-        for coding in self._codings.values():
-            own = cells[coding.column]
-            self._note_categories(
-                coding, own, known[coding] if coding in known else coding.encode(own)
-            )
-        for name, (other, bins) in model.summary.empty_in.items() if model.summary else ():
-            assert model.summary
-            column = self._columns[other]
-            places = bins_of(column, cells[column], model.summary.background[other])
-            self.counts[name]["rightly empty"] += int(np.isin(places, bins).sum())
+        for coding, places in known.items():
+            self._note(coding.column, "unknown", cells[coding.column.name], places < 0)
+        for name, coding in self._codings.items():
+            places = known[coding] if coding in known else coding.encode(cells[name])
+            self._note_categories(coding, cells[name], places)
         return inputs, encoded
 
     def _note(self, column: Column, kind: str, cells: pd.Series, mask: np.ndarray) -> None:
@@ -86,7 +85,6 @@ class Screen:
             empty[strange] = coding.column.categories(cells[strange]) == MISSING
         self._note(coding.column, "empty", cells, empty)
         self._note(coding.column, "strange", cells, strange & ~empty)
-        self._note(coding.column, "unknown", cells, codes < 0)
 
     @cached_property
     def _columns(self) -> dict[str, Column]:
@@ -118,6 +116,11 @@ class Screen:
         return found
 
     @cached_property
+    def _unused(self) -> set[str]:
+        scaled = (one for one in self.model.encoder.numbers if one.column.scale != "none")
+        return {c.column.name for c in scaled if (c.fill, c.center, c.spread) == (0, 0, 1)}
+
+    @cached_property
     def _training(self) -> tuple[pd.DataFrame, list[np.ndarray]] | None:
         """The background, and its parts that a file may be: all, the selected or the refused."""
         if not self.model.summary or not len(rows := self.model.summary.rows(self.model.columns)):
@@ -130,8 +133,10 @@ class Screen:
         """Of the training cells that were empty, or else strange. An older model hardly knows."""
         coding = self._codings.get(column.name)
         if not self._training:
-            met = coding and (MISSING in coding.levels if kind == "empty" else coding.pooled)
-            return 1 if coding and not coding.levels else 0.7 if met else 0
+            if not coding:  # Of a column with no number but 0, training has learned nothing.
+                return float(column.name in self._unused)
+            met = MISSING in coding.levels if kind == "empty" else coding.pooled
+            return _MET_SHARE if met and set(coding.levels) - {MISSING} else float(met)
         rows, parts = self._training
         empty = rows[column.name].isna().to_numpy()
         if kind == "empty":
@@ -190,17 +195,22 @@ class Screen:
 
     def _doubts(self, column: Column) -> Iterator[str]:
         name, counts = column.name, self.counts[column.name]
+        # A model that pools rare categories expects new ones, but not in every row.
+        coding = self._codings.get(name)
+        all_pooled = coding and coding.pooled and coding.levels and counts["strange"] == self.rows
+        new = "strange" if all_pooled else "unknown"
         for kind, what in {
             "code": "held a code, which was scored as an empty cell",
             "far": "lies far outside the numbers that the model learned from",
-            "strange" if counts["strange"] == self.rows else "unknown": (
-                "was scored as a category that the model does not know"
-            ),
+            new: "was scored as a category that the model does not know",
         }.items():
-            is_group = self.model.rule and column in self.model.rule.protected
-            if counts[kind] and not (is_group and column not in self.model.encoder.columns):
+            if counts[kind]:
                 share = f"{counts[kind]:,} of {counted(self.rows, 'row')}"
                 yield f"In {share}, '{name}' {what} ({self.examples[name, kind]})."
+        odd = counts["large"] + counts["small"]
+        if self.model.summary and 2 * odd > self.rows and not counts["far"]:
+            example = self.examples[name, "large" if counts["large"] else "small"]
+            yield f"'{name}' may be in another unit than in training ({example})."
         if counts["empty"] - counts["code"] == self.rows and column.kind == "number":
             yield f"'{name}' is empty in every row."
 

@@ -1,7 +1,7 @@
 """Giving a model that is to be stored its classes and a summary of its training rows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +12,7 @@ from scipy import sparse
 from fairops.data.background import FEWEST_PEOPLE, Cells, made_up, no_ones
 from fairops.data.problem import Problem
 from fairops.model.columns import Column, group_places, select
+from fairops.model.encoder import outlier_limits
 from fairops.model.fitted import FittedModel
 from fairops.model.summary import Sizes, Summary
 from fairops.values import as_categories, places_among
@@ -45,6 +46,7 @@ def bins_of(column: Column, cells: pd.Series, background: Sequence[Any]) -> np.n
 @dataclass(frozen=True, eq=False)
 class _Training:
     problem: Problem
+    by_columns: dict[tuple[str, ...], Summary] = field(default_factory=dict)
 
     @cached_property
     def columns(self) -> dict[str, Column]:
@@ -100,17 +102,17 @@ class _Training:
         return {name: sizes for name, sizes in found.items() if sizes}
 
     def summary_for(self, model: FittedModel) -> Summary:
-        names, background = [column.name for column in model.columns], {}
-        if names:
-            cells, rows = [self.cells[n] for n in names], [self.rows[n] for n in names]
-            kept = no_ones(np.column_stack(rows), cells, self.ids, np.random.default_rng(0))
-            background = {
-                n: _spelled(own, self.cells[n]) for n, own in zip(names, kept.T, strict=True)
-            }
-        sizes = {name: self.sizes[name] for name in names if name in self.sizes}
-        summary = Summary(background, sizes, {}, list(self._personal(model)))
-        summary = _of_known_groups(summary, model)
-        return replace(summary, empty_in=self._empty_in(summary.background))
+        if (names := tuple(column.name for column in model.columns)) not in self.by_columns:
+            background = self._background(names) if names else {}
+            sizes = {name: self.sizes[name] for name in names if name in self.sizes}
+            self.by_columns[names] = Summary(background, sizes, self._empty_in(background), [])
+        summary = replace(self.by_columns[names], personal=list(self._personal(model)))
+        return _of_known_groups(summary, model)
+
+    def _background(self, names: Sequence[str]) -> dict[str, list[Any]]:
+        cells, rows = [self.cells[n] for n in names], [self.rows[n] for n in names]
+        kept = no_ones(np.column_stack(rows), cells, self.ids, np.random.default_rng(0))
+        return dict(zip(names, map(_spelled, kept.T, cells), strict=True))
 
     def _empty_in(self, background: dict[str, list[Any]]) -> dict[str, tuple[str, list[int]]]:
         """As a spouse's income is empty wherever the marital status is single."""
@@ -156,7 +158,10 @@ def _of_known_groups(summary: Summary, model: FittedModel) -> Summary:
         if own.protected and own.groups:
             known = group_places(summary.rows(own.protected), own.protected, own.groups[1:]) >= 0
             rows = {n: np.array(c, object)[known].tolist() for n, c in summary.background.items()}
-            summary = replace(summary, background=rows)
+            # The bins of `empty_in` are places among the background's values.
+            same = {n for n, c in rows.items() if set(c) == set(summary.background[n])}
+            empty_in = {name: own for name, own in summary.empty_in.items() if own[0] in same}
+            summary = replace(summary, background=rows, empty_in=empty_in)
     return summary
 
 
@@ -164,7 +169,8 @@ def _sizes(sampled: np.ndarray, every: np.ndarray) -> Sizes | None:
     sizes = np.sort(abs(sampled[abs(sampled) > 0]))
     if len(sizes) < 2 * FEWEST_PEOPLE:
         return None
-    small, usual, large = np.quantile(sizes, [0.03, 0.5, 0.97])
+    limits = outlier_limits(sizes) or (0, np.inf)  # Training itself may hold codes.
+    small, usual, large = np.quantile(sizes[sizes <= limits[1]], [0.03, 0.5, 0.97])
     least, largest = sizes[FEWEST_PEOPLE - 1], sizes[-FEWEST_PEOPLE]
     # A segment may lie in a tail of the training rows, but not far beyond it.
     low, high = max(min(usual / 300, small), least / 10), min(max(usual * 300, large), largest * 10)

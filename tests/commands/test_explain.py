@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import logit
-from sklearn.linear_model import LogisticRegression
 
 import fairops
 from fairops.commands.audit import audit_file
@@ -20,6 +19,7 @@ from fairops.model.fitted import FittedModel
 from fairops.model.predictors import Constant
 from fairops.reporting.explanation import write_page
 from fairops.tracking.models import load_model, save_model
+from tests.commands.stored import store
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
 
@@ -38,18 +38,15 @@ def planted(rows=3000):
 def stored(method="boosting"):
     table = planted()
     table.to_csv("t.csv", index=False)
-    estimator = fairops.FairClassifier(method).fit(
-        table.drop(columns=["sex", "hired"]), table["hired"]
-    )
-    save_model(replace(estimator.model_, classes=("no", "yes")), Path("model"))
+    store(table, "model", method, label="hired", positive="yes", favorable="yes")
     return table
 
 
-@pytest.mark.parametrize("method", ["boosting", LogisticRegression()], ids=["trees", "linear"])
+@pytest.mark.parametrize("method", ["boosting", "sklearn"], ids=["trees", "linear"])
 def test_a_planted_proxy_comes_first_as_a_proxy_and_as_the_source_of_the_gap(method):
     table = stored(method)
-    found = fairops.explain("model", "t.csv", group="SEX")
-    fairops.predict("model", "t.csv", "s.csv")
+    found = fairops.explain("model", "t.csv", group="SEX", trust_model=True)
+    fairops.predict("model", "t.csv", "s.csv", trust_model=True)
     means = logit(pd.read_csv("s.csv")["score"]).groupby(table["sex"]).mean()
     printed = found.to_dict()
     (gap,) = printed["gaps"]
@@ -99,10 +96,10 @@ def test_reasons_go_to_adverse_decisions_whatever_the_chunks():
     assert set(refused.query("skill > 0.2 and zip == 'south'")["reason_1"]) == {"zip"}
 
     refused[:1][list(planted())].to_csv("one.csv", index=False)
-    with pytest.warns(FairopsWarning, match="has only 1 row. Give .* --background"):
-        fairops.predict("model", "one.csv", "c.csv", reasons=2)
-    fairops.predict("model", "one.csv", "c.csv", reasons=2, background="t.csv")
+    fairops.predict("model", "one.csv", "c.csv", reasons=2)
     assert pd.read_csv("c.csv").iloc[0, -2:].equals(refused.iloc[0, -2:])
+    with pytest.warns(FairopsWarning, match="one.csv has only 1 row"):
+        fairops.predict("model", "one.csv", "c.csv", reasons=2, background="one.csv")
 
 
 def test_bad_input_gets_one_clear_message():
@@ -151,5 +148,13 @@ def test_a_model_with_no_inputs_has_no_gap_and_no_reasons():
     found = fairops.explain("model", "t.csv", group="sex")
     assert [(gap.gap, gap.contributions) for gap in found.gaps] == [(0, {})]
     assert "no more than chance" in write_page(found, "e.html").read_text(encoding="utf-8")
-    fairops.predict("model", "t.csv", "s.csv", reasons=1)
+    fairops.predict("model", "t.csv", "s.csv", reasons=1, favorable="yes")
     assert pd.read_csv("s.csv")["reason_1"].isna().all()
+
+
+def test_a_count_is_as_many_rows():
+    table = stored()[:300].assign(n=np.arange(300) % 3)
+    table.to_csv("counted.csv", index=False)
+    table.loc[table.index.repeat(table["n"])].to_csv("each.csv", index=False)
+    counted = fairops.explain("model", "counted.csv", group="sex", count="n")
+    assert counted.gaps == fairops.explain("model", "each.csv", group="sex").gaps

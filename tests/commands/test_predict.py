@@ -79,7 +79,8 @@ def test_a_messy_file_in_another_column_order_gives_the_same_scores(out):
         "rows": 5,
         "selected": 4,
         "policy": "threshold 0.5",
-        "favorable": "yes",
+        "favorable": None,
+        "positive": "yes",
     }
     back = pd.read_parquet(out) if out.endswith("parquet") else pd.read_excel(out)
     np.testing.assert_allclose(back["score"], SCORES)
