@@ -149,7 +149,9 @@ class Screen:
         if (count := self.counts[column.name][kind]) < _NEARLY_ALL * among:
             return False
         usual = self._usual_share(column, kind)
-        return usual ** min(among, _INDEPENDENT_ROWS) < _UNLIKELY if count == among else not usual
+        if count < among:
+            return bool(self.model.summary) and not usual
+        return usual ** min(among, _INDEPENDENT_ROWS) < _UNLIKELY
 
     def _fault(self, column: Column) -> str | None:
         name, rows = column.name, self.rows
