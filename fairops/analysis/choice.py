@@ -48,6 +48,11 @@ def best_model(board: pd.DataFrame, policy: Policy, unaware: bool = False) -> st
     return next(iter(ranking(board, policy, unaware=unaware)), None)
 
 
+def usefulness_metric(policy: Policy) -> str:
+    """The metric that judges the decisions as they are made. Average precision ignores the cut."""
+    return "cost" if policy.cost else "accuracy" if policy.cuts_at_half else "balanced_accuracy"
+
+
 def _fair_and_useful(among: pd.DataFrame, gain: pd.Series, policy: Policy) -> dict[str, pd.Series]:
     """Each step keeps the best of the one before, so one model is always left."""
     # Four fifths is a convention for ratios, which need a favorable class.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from fairops.analysis.choice import CHOSEN_BY, FOUR_FIFTHS, best_model, ranking  # noqa: F401
+from fairops.analysis.choice import CHOSEN_BY, FOUR_FIFTHS, best_model, ranking, usefulness_metric  # noqa: F401
 from fairops.analysis.contrasts import contrast
 from fairops.analysis.results import Results
 from fairops.analysis.significance import ALPHA
@@ -73,11 +73,6 @@ def loss_of(policy: Policy) -> str:
     return "cost" if policy.cost else ERRORS
 
 
-def _usefulness_metric(policy: Policy) -> str:
-    """Of the decisions as they are made, unlike average precision, which ignores the cut."""
-    return "cost" if policy.cost else "accuracy" if policy.cuts_at_half else "balanced_accuracy"
-
-
 def recommend(results: Results) -> Recommendation:
     """By the protocol's default test, so that the advice does not turn on `--test`."""
     models, policy = results.models, results.policy
@@ -124,7 +119,7 @@ def _significant(table: pd.DataFrame, level: float = ALPHA) -> list[str]:
 def _beaten(results: Results, best: str) -> list[str]:
     """Those that are significantly worse in something that the choice went by."""
     policy = results.policy
-    keys = ["fu_dem_disp"] if policy.cuts_at_half else [GAP, _usefulness_metric(policy)]
+    keys = ["fu_dem_disp"] if policy.cuts_at_half else [GAP, usefulness_metric(policy)]
     return [name for key in keys for name in _leads(results, best, key, ALPHA / len(keys))]
 
 
@@ -132,4 +127,4 @@ def _beats_constant(results: Results, best: str) -> bool | None:
     constant = results.models.index[results.models["method"] == "constant"]
     if constant.empty:
         return None
-    return constant[0] in _leads(results, best, _usefulness_metric(results.policy))
+    return constant[0] in _leads(results, best, usefulness_metric(results.policy))

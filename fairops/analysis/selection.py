@@ -7,12 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from fairops.analysis.choice import ranking
+from fairops.analysis.choice import ranking, usefulness_metric
 from fairops.analysis.contradictions import bounds_pairs, contradiction
 from fairops.analysis.leaderboard import stored_leaderboard
 from fairops.analysis.requirements import Requirement, parse_requirements
 from fairops.errors import InputError, UnmetError, listing, needs_favorable, number, unknown
-from fairops.metrics import Confusion, checked_key, divide, metric_named, pooled, utility_of
+from fairops.metrics import (
+    Confusion,
+    Predictions,
+    checked_key,
+    divide,
+    metric_named,
+    pooled,
+)
 from fairops.tracking import schema
 from fairops.tracking.reading import StoredBenchmark, StoredModel, policy_of
 
@@ -58,7 +65,7 @@ class Criteria:
                 refusal = needs_favorable(key, config["label"], config["classes"])
                 raise InputError(f"{refusal} It is an option of the benchmark: run that again.")
         if needs and not (metric or self.model):
-            metric = utility_of(policy)
+            metric = usefulness_metric(policy)
         return replace(self, requirements=needs, metric=metric)
 
     def unmet(self, metrics: dict[str, float]) -> list[str]:
@@ -73,8 +80,11 @@ class Criteria:
         """With those that it meets only by leaving out a small group or an intersection."""
         if (unmet := self.unmet(model.metrics)) or not any(map(bounds_pairs, self.requirements)):
             return unmet
-        counts = _independent_counts(model)
-        found = {need: contradiction(need, counts) for need in self.requirements}
+        return self.contradicted(_independent_counts(model))
+
+    def contradicted(self, measured: Confusion | Predictions) -> list[str]:
+        """Each requirement that two groups break by more than chance explains, with those two."""
+        found = {need: contradiction(need, measured) for need in self.requirements}
         return [f"{need} ({against})" for need, against in found.items() if against]
 
 

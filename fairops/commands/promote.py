@@ -9,14 +9,14 @@ from typing import Any
 import pandas as pd
 
 import fairops
-from fairops.analysis.selection import Criteria, select
+from fairops.analysis.selection import Criteria, Selection, select
 from fairops.commands.promote_certified import promote_certified
 from fairops.data.dataset import Dataset
 from fairops.data.loading import Data, load_stored
 from fairops.data.problem import Problem
 from fairops.data.protocols import protocol_named
 from fairops.data.summarizing import for_storing
-from fairops.errors import FairopsWarning, InputError, RunError, UnmetError, warn
+from fairops.errors import FairopsWarning, InputError, RunError, UnmetError, listing, warn
 from fairops.methods.base import Failure, Fit, Method
 from fairops.methods.fitting import fit_all, predictions_of
 from fairops.methods.registry import make_method
@@ -139,7 +139,7 @@ def promote(
     )
     problem = Problem.of(loaded, benchmark.config["seed"], inner_split, policy)
     start = time.perf_counter()
-    fit, refit_metrics = _refit(chosen.name, method, problem)
+    fit, refit_metrics = _refit(selection, method, problem)
     seconds = time.perf_counter() - start
     fit = replace(fit, model=for_storing(fit.model, problem, loaded.classes))
     changes = _changes(benchmark, entry, method, problem)
@@ -252,7 +252,8 @@ def _changes(
     ] * (trained_by != fairops.__version__)
 
 
-def _refit(name: str, method: Method, problem: Problem) -> tuple[Fit, dict[str, float]]:
+def _refit(selection: Selection, method: Method, problem: Problem) -> tuple[Fit, dict[str, float]]:
+    name = selection.model.name
     with one_thread():  # as in a benchmark, so that the result is the same on any machine
         ((fit,),) = fit_all([method], [problem])
     way_out = "Nothing was registered; choose another with --model."
@@ -270,6 +271,8 @@ def _refit(name: str, method: Method, problem: Problem) -> tuple[Fit, dict[str, 
             f"{own.mean(own.decisions):.1%} of them, where {own.mean(own.labels):.1%} are "
             f"positive. {way_out}"
         )
+    if broken := selection.criteria.contradicted(own):
+        raise UnmetError(f"Refitted on all rows, {name} misses {listing(broken)}. {way_out}")
     return fit, metrics
 
 

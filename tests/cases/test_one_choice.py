@@ -14,6 +14,7 @@ import fairops
 from fairops.analysis.findings import Findings
 from fairops.cli import app
 from fairops.errors import InputError, UnmetError
+from fairops.methods.registry import make_method
 from fairops.model.policy import Policy
 from fairops.reporting.summary import Summary, per_thousand
 from fairops.tracking import schema
@@ -156,6 +157,15 @@ def test_promote_fails_a_model_beside_a_small_group_that_it_never_selects(empty_
     assert result.leaderboard.at["Trees", "impact_ratio"] > 0.8
     with pytest.raises(UnmetError, match=r"Trees misses impact_ratio>=0.8 .* for 'X' against"):
         fairops.promote(name="m", require="impact_ratio>=0.8")
+
+
+def test_promote_refuses_a_refit_that_surely_breaks_the_requirement(empty_store, monkeypatch):
+    benchmark(names=["Trees", "Cuts"], favorable=1)
+    plain = make_method(TREES)
+    monkeypatch.setattr("fairops.commands.promote.make_method", lambda *_: plain)
+    with pytest.raises(UnmetError, match=r"Refitted on all rows, Cuts misses .* 'F' against 'M'"):
+        fairops.promote(name="m", require="impact_ratio>=0.8")
+    assert not runs("promotion")
 
 
 def test_the_card_names_the_groups_that_were_compared(empty_store):

@@ -75,7 +75,7 @@ def test_a_lender_approves_seventy_percent_from_the_benchmark_to_serving(empty_s
     with pytest.raises(RunError, match=r"misses impact_ratio\[AGE\]>=0.995"):
         fairops.promote(name="m", require="impact_ratio[age]>=0.995", unaware=True)
     promoted = fairops.promote(name="m", require="impact_ratio[age]>=0.9")
-    assert (promoted.model, promoted.reason[:29]) == ("Cuts", "the best by average_precision")
+    assert (promoted.model, promoted.reason[:29]) == ("Cuts", "the best by balanced_accuracy")
     assert "It selects the 70% with the most favorable scores" in promoted.card
     summary = fairops.predict(promoted.model_uri, "new.csv", "scored.csv")
     scored = pd.read_csv("scored.csv")
