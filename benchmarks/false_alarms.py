@@ -78,12 +78,14 @@ EVENING = {
     # At this bias one cut for all has the gap that chance leaves the thresholds: 27 per 1,000.
     "thresholds and one cut, 1,000": World(linear, 1000, -0.036, evening=1),
 }
-_PLAIN = {name: world for name, world in WORLDS.items() if not world.lead}
-_BIASED = {name: WORLDS[name] for name in ("linear, 1,000, biased", "trees, 600, biased")}
+_BIASED = {
+    name: WORLDS[name]
+    for name in ("linear, 1,000, biased", "linear, 1,000, biased, ids", "trees, 600, biased")
+}
 GAP_WORLDS = {
     f"{protocol}: {name}": world._replace(protocol=protocol)
     for protocol in PROTOCOLS
-    for name, world in (EVENING | (_PLAIN if protocol == "5x2" else _BIASED)).items()
+    for name, world in (EVENING | _BIASED).items()
 }
 
 

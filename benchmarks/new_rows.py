@@ -43,24 +43,35 @@ from fairops.tuning.validation import FOLDS
 # By the sample's rows. The default, 100 trees of 31 leaves, would take hours on the larger ones.
 BOOSTING = {3_000: Boosting(), 20_000: Boosting(trees=25, learning_rate=0.3, leaves=16)}
 CODES = ["COW", "MAR", "OCCP", "POBP", "RELP"]
+CENSUS = {"label": "PINCP", "favorable": 1, "group": "RAC1P", "category": CODES}
 COLUMNS = {
-    "acs_income": {"label": "PINCP", "favorable": 1, "group": "RAC1P", "category": CODES},
+    "acs_income": CENSUS,
+    "acs_small_group": CENSUS,
     "mortgages": {"label": "high_priced", "favorable": 0, "group": "race"},
 }
+POLICIES = {"acs_income": Policy(), "acs_small_group": Policy(), "mortgages": Policy(select=0.7)}
 VALIDATIONS = ("5x2", "holdout", "time", "search")
-POLICIES = {"acs_income": Policy(), "mortgages": Policy(select=0.7)}
+CELLS = [
+    ("5x2", "acs_small_group", 3_000),
+    *product(VALIDATIONS, ("acs_income", "mortgages"), BOOSTING),
+]
 MOST_APART = 30_000  # of each group
 
 
 def tables(mortgages: str) -> dict[str, Dataset]:
     census = load_dataset("acs_income")
     people = census.table.assign(PINCP=census.labels)
-    races = {0: "White", 1: "Black", 5: "Asian", 7: "Other"}
-    people["RAC1P"] = pd.to_numeric(people["RAC1P"]).map(races)
+    race = pd.to_numeric(people["RAC1P"])
+    largest = race.map({0: "White", 1: "Black", 5: "Asian"})
     loans, named = pd.read_csv(mortgages), ["black", "white", "asian"]
     loans = loans[loans[named].sum(axis=1) == 1]
     loans = loans.loc[:, "term_360":].assign(race=loans[named].idxmax(axis=1))
-    frames = {"acs_income": people.dropna(subset="RAC1P"), "mortgages": loans}
+    frames = {
+        "acs_income": people.assign(RAC1P=largest.fillna("Other")),
+        # The fourth group is the Census's own "other race", 4% of these rows.
+        "acs_small_group": people.assign(RAC1P=largest.mask(race == 7, "Other")).dropna(),
+        "mortgages": loans,
+    }
     return {name: load_dataset(data=frame, **COLUMNS[name]) for name, frame in frames.items()}
 
 
@@ -87,32 +98,34 @@ def counts_of(train: Problem, test: Problem, size: int) -> np.ndarray:
     return np.stack([predictions_of(model, test).counts for model in models])
 
 
-def one_sample(whole: Dataset, policy: Policy, size: int, number: int) -> dict[str, np.ndarray]:
-    """Each protocol's folds, its groups' sizes in them, and its refit on the rows kept apart."""
+def measure(whole: Dataset, policy: Policy, size: int, number: int, name: str, found: dict) -> dict:
+    """Adds a validation's folds, its groups' sizes in them, and its refit on the rows apart."""
     rows, others = drawn(whole, size, number)
-    sample, apart = part(whole, rows), Problem.of(whole, policy=policy).take(others, 0)
-    timed, found = replace(sample, times=np.arange(size)), {}
-    for name in VALIDATIONS:
-        dataset = timed if name == "time" else sample
-        inner = PROTOCOLS.get(name, PROTOCOLS["5x2"]).inner_split
-        problem = Problem.of(dataset, 0, inner, policy)
-        # The sample stands for a search's training part, on which its winner is refitted.
-        splits = problem.inner_splits(FOLDS) if name == "search" else make_splits(dataset, name)
-        pairs = ((problem.take(s.train, s.seed), problem.take(s.test, s.seed)) for s in splits)
-        found[name] = np.stack([counts_of(*pair, size) for pair in pairs])
-        tested = np.concatenate([split.test for split in splits])
-        found[f"{name} sizes"] = problem.groups.judged_on(tested).sizes
-        is_new = name in ("5x2", "time")
-        found[f"{name} refit"] = counts_of(problem, apart, size) if is_new else found["5x2 refit"]
-    return found
+    sample = replace(part(whole, rows), times=np.arange(size) if name == "time" else None)
+    inner = PROTOCOLS.get(name, PROTOCOLS["5x2"]).inner_split
+    problem = Problem.of(sample, 0, inner, policy)
+    # The sample stands for a search's training part, on which its winner is refitted.
+    splits = problem.inner_splits(FOLDS) if name == "search" else make_splits(sample, name)
+    pairs = ((problem.take(s.train, s.seed), problem.take(s.test, s.seed)) for s in splits)
+    tested = np.concatenate([split.test for split in splits])
+    if name in ("holdout", "search"):  # Their refit is the same.
+        refitted = found["5x2 refit"]
+    else:
+        refitted = counts_of(problem, Problem.of(part(whole, others), policy=policy), size)
+    return found | {
+        name: np.stack([counts_of(*pair, size) for pair in pairs]),
+        f"{name} sizes": problem.groups.judged_on(tested).sizes,
+        f"{name} refit": refitted,
+    }
 
 
 def fit(folder: str, mortgages: str, samples: str = "50") -> None:
     Path(folder).mkdir(exist_ok=True)
     wholes = tables(mortgages)
-    for number, name, size in product(range(int(samples)), wholes, BOOSTING):
-        if not (path := Path(folder, f"{name}-{size}-{number}.npz")).exists():
-            np.savez(path, **one_sample(wholes[name], POLICIES[name], size, number))
+    for (name, table, size), number in product(CELLS, range(int(samples))):
+        path = Path(folder, f"{table}-{size}-{number}.npz")
+        if name not in (found := dict(np.load(path)) if path.exists() else {}):
+            np.savez(path, **measure(wholes[table], POLICIES[table], size, number, name, found))
 
 
 def as_confusion(counts: np.ndarray, sizes: np.ndarray, policy: Policy) -> Confusion:
@@ -140,6 +153,8 @@ def report(folder: str) -> None:
         (table, size, _), found = path.stem.split("-"), dict(np.load(path))
         policy = Policy(favorable=COLUMNS[table]["favorable"])
         for key, protocol in product((GAP, "impact_ratio"), VALIDATIONS):
+            if protocol not in found or (protocol, table, int(size)) not in CELLS:
+                continue
             own = pd.DataFrame(figures(found, protocol, policy, key))
             own = own.assign(key=key, protocol=protocol, table=table, rows=int(size))
             rows.append(own.assign(method=list(methods(int(size)))))
@@ -165,9 +180,10 @@ def check(mortgages: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["MLFLOW_TRACKING_URI"] = f"sqlite:///{scratch}/mlflow.db"
         (suite := Path(scratch, "suite.yaml")).write_text(json.dumps({"models": models}))
-        for name, whole in wholes.items():
+        for name in ("acs_income", "mortgages"):
+            whole = wholes[name]
             policy, (rows, others) = whole.directed(POLICIES[name]), drawn(whole, size, 0)
-            ours = figures(one_sample(whole, policy, size, 0), "5x2", policy, GAP)
+            ours = figures(measure(whole, policy, size, 0, "5x2", {}), "5x2", policy, GAP)
             sample, apart = part(whole, rows), part(whole, others)
             data = Path(scratch, f"{name}.parquet")
             sample.table.join(sample.labels).to_parquet(data)

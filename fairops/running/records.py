@@ -14,6 +14,7 @@ import fairops
 from fairops.config import fingerprint
 from fairops.data.checks import favorable_doubts
 from fairops.data.protocols import protocol_named
+from fairops.data.summarizing import for_storing
 from fairops.methods.base import Failure
 from fairops.metrics import mostly_collapsed
 from fairops.model.fitted import FittedModel
@@ -214,7 +215,7 @@ def model_record(plan: Plan, entry: Entry, outcomes: Sequence[FoldResult | Failu
         missed = [fold.model.policy.is_off_share for fold in folds]
         tags[schema.OFF_SHARE] = method.listed_name != "constant" and bool(np.mean(missed) >= 0.5)
     tags[schema.COLLAPSED] = mostly_collapsed([fold.metrics["collapsed"] for fold in folds])
-    model = replace(folds[0].model, classes=plan.dataset.classes)
+    model = for_storing(folds[0].model, plan.everything, plan.dataset.classes, plan.splits[0].train)
     of_run, of_model = _descriptions(plan, entry, model, tags)
     stored = ModelArtifact(
         model, entry.name, "fold 0", of_model, (schema.FIRST_FOLD,), method.spec()

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fairops.data.problem import Problem
+from fairops.data.summarizing import for_storing
 from fairops.errors import warn
 from fairops.methods.base import Fit
 from fairops.methods.fitting import stacks
@@ -155,6 +156,7 @@ class TrialLoop:
             f"The settings of {best.name}, refitted on the training part. Its metric is that "
             f"trial's in validation, and optimistic as the best of {len(self.trials)}."
         )
-        model, name = replace(fit.model, classes=self.classes), self.study.study.study_name
+        model = for_storing(fit.model, self.training, self.classes)
+        name = self.study.study.study_name
         about = model_markdown(model, about)
         return ModelArtifact(model, name, "winner", about, ("best_", schema.COLUMN), best.spec)

@@ -213,9 +213,12 @@ def test_old_runs_are_measured_again_from_their_predictions(tmp_path):
     assert {key: model.metrics[key] for key in expected} == pytest.approx(expected)
     assert sum(fold.counts.sum() for fold in model.counts()) == len(table)
 
-    # The three rows of the mistyped group no longer decide the gap.
-    rates = table[table["sex"] != "f"].pivot_table("prediction", "fold", "sex", observed=True)
-    parity = 1 - (rates["F"] - rates["M"]).abs()
+    # That release let every group decide a gap, so it logged the same under any --min-group.
+    model = stored(runs["compas"]).models[0]
+    model = replace(model, config=model.config | {"comparison": {"min_group": "1000"}})
+    race, sex = model.config["groups"]
+    men = model.predictions().query(f"`{sex}` == 'Male'")
+    parity = 1 - np.ptp(men.pivot_table("prediction", "fold", race).to_numpy(), axis=1)
     assert model.folds()["dem_disp"].tolist() == pytest.approx(parity.tolist())
     assert model.metrics["dem_disp"] == pytest.approx(parity.mean())
     assert model.metrics["dem_disp"] > model.run.data.metrics["dem_disp"] + 0.01

@@ -16,6 +16,7 @@ import fairops
 from fairops.errors import InputError
 from fairops.tracking import schema
 from fairops.tracking.store import Store
+from tests.cases.test_estimate import by_hand
 from tests.commands.work import children, logged_models, runs, trials_of
 from tests.fixtures.archive import FINISHED, KILLED, STUDY, unpack
 from tests.support import ROOT
@@ -122,9 +123,11 @@ def test_newer_runs_studies_and_models_are_refused(store):
 def test_an_old_benchmark_shows_newer_metrics_from_its_predictions(store):
     run = stored_models()["Trees"]
     logged = pd.read_parquet(io.BytesIO(store.artifact(run, schema.PREDICTIONS)))
-    rates = logged.groupby("sex", observed=True)["prediction"].mean()
     areas = [average_precision_score(f["label"], f["score"]) for _, f in logged.groupby("fold")]
-    expected = {"impact_ratio[sex]": rates.min() / rates.max(), "average_precision": np.mean(areas)}
+    expected = {
+        "impact_ratio[sex]": by_hand(logged, ["sex"])["impact_ratio"],
+        "average_precision": np.mean(areas),
+    }
     assert "average_precision" not in run.data.metrics
     for shown in (
         fairops.benchmark(**FINISHED).leaderboard.loc["Trees"],
