@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from fairops.cli.options import DataOption, DatasetOption, train, with_flags
-from fairops.cli.output import JsonFlag, console, figure_table, print_json
+from fairops.cli.output import ForceFlag, JsonFlag, console, figure_table, print_json
 from fairops.errors import counted, number
 from fairops.options import CertificateOptions, DataOptions, Execution, PolicyOptions
 
@@ -31,6 +31,9 @@ def alternatives(
     incumbent_score: Annotated[
         str | None, _text("COL", "Or the column of your present model's scores.")
     ] = None,
+    cutoff: Annotated[
+        str | None, _text(">=X", "Those of its scores that get the favorable decision: '>=660'.")
+    ] = None,
     suite: Annotated[str | None, _text("NAME|YAML", "The suite that has the incumbent.")] = None,
     grid: Annotated[str | None, _text("YAML", "Other settings of its learner to try.")] = None,
     trials: Annotated[int | None, _text("N", "The most trials that this call adds.")] = None,
@@ -38,6 +41,7 @@ def alternatives(
     out: Annotated[
         str | None, _text("DIR", "Where the document goes; by default fairops-alternatives.")
     ] = None,
+    force: ForceFlag = False,
     as_json: JsonFlag = False,
     **options: Any,
 ) -> None:

@@ -84,7 +84,8 @@ def _review(
 ) -> Review:
     data, by_number = job.dataset, {one.number: model for one, model in fitted.order}
     shown = by_number[verdict.shown.tried.number] if verdict.shown else None
-    pairs, tags = widest_pairs(verdict.incumbent), parent.store.get_run(parent.run_id).data.tags
+    pairs, run = widest_pairs(verdict.incumbent), parent.store.get_run(parent.run_id)
+    tags = run.data.tags
     before, after = (
         gaps_between(pairs, model, reserved.table, verdict.incumbent, reserved.seed)
         if model and pairs
@@ -103,7 +104,7 @@ def _review(
         scores = np.asarray(verdict.chosen.rows.scores).round(9)
         origin["Digest of the certified scores"] = fingerprint(scores.tolist())
     origin["Versions"] = ", ".join(map(" ".join, records.versions().items()))
-    looks = certificates.looks_at(parent.store, tags)
+    looks = certificates.looks_at(parent.store, run)
     suite = suite_for("frontier", data)
     return Review(
         dataset=data,
@@ -130,8 +131,8 @@ def _given(
         return None
     imitated = fitted.incumbent and predictions_of(fitted.incumbent, reserved).decisions
     agreement = None if imitated is None else float(np.mean(imitated == rows.decisions))
-    cut, distinct = incumbent.sign * incumbent.cut.threshold, len(np.unique(incumbent.values))
-    return GivenScores(incumbent.sign < 0, cut, distinct, agreement)
+    distinct = len(np.unique(incumbent.values))
+    return GivenScores(incumbent.cutoff, incumbent.cut.threshold, distinct, agreement)
 
 
 def _audit(job: Job, rows: Predictions) -> Audit:

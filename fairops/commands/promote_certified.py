@@ -1,14 +1,16 @@
 """`promote` for a search for alternatives: its model is registered as it was tested."""
 
 import math
+import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from fairops.errors import InputError, RunError, warn
 from fairops.reporting.descriptions import model_markdown
-from fairops.reporting.review_text import looks_text
+from fairops.reporting.review_text import assumed_text, looks_text
 from fairops.reporting.text import markdown_text
-from fairops.tracking import certificates, models, registry, schema
+from fairops.tracking import certificates, kept, models, registry, schema
 from fairops.tracking.store import Store
 
 
@@ -30,12 +32,25 @@ def promote_certified(
             f"The search {run_id} certified no model, so nothing was registered. "
             f"{certificate['answer'][0]} To register a benchmark's model, give its run id."
         )
-    model = models.load_model(models.model_uri(run_id))
+    is_kept = models.FOLDER in kept.names_of(run)
+    if is_kept and not kept.is_here(run):
+        raise InputError(
+            f"The model of search {run_id} holds the rows that it was trained on, so it stayed on "
+            "the machine that made it. Promote it there, with --share-rows."
+        )
+    model, cautions = models.load_model(kept.model_uri(run)), certificate["warnings"]
+    if model.policy.is_assumed and "--favorable" in shlex.split(certificate["command"]):
+        model = replace(model, policy=replace(model.policy, direction="stated"))
+    # An earlier release warned of this itself, but only for a bare table.
+    assumed = []
+    if model.policy.is_assumed and not any("--favorable" in one for one in cautions):
+        assumed = [assumed_text(certificate["label"], certificate["favorable"])]
     # Later searches count too: this one may be promoted because it came out best.
-    looks = len(certificates.looks_at(store, own))
+    looks = len(certificates.looks_at(store, run))
     counted = looks_text(looks, certificate["terms"]["confidence"])
     first, rest = store.artifact(run, schema.CARD).decode().split("\n\n", 1)
-    card = "\n\n".join([f"# {markdown_text(name)}", first, markdown_text(counted), rest])
+    added = map(markdown_text, [*assumed, counted])
+    card = "\n\n".join([f"# {markdown_text(name)}", first, *added, rest])
     tags = {key: own[key] for key in (schema.DATASET, schema.DATA_DIGEST, schema.CERTIFIED)}
     tags |= {schema.ALTERNATIVES: run_id, schema.MODEL: chosen["name"]}
     tags |= {schema.METHOD: chosen["settings"]["method"], schema.POLICY: str(model.policy)}
@@ -49,11 +64,14 @@ def promote_certified(
         model,
         "A certified alternative, as it was tested. Its metrics are of the reserved rows. Its "
         "registered version has the model card.",
-        *certificate["warnings"],
+        *assumed,
+        *cautions,
     )
-    release = registry.Release(name, model, card, notes, params, metrics, tags, run, about)
+    release = registry.Release(
+        name, model, card, notes, params, metrics, tags, run, about, holds_rows=is_kept
+    )
     promotion_id, version, ui_hint = registry.register(store, release)
-    for warning in [*certificate["warnings"], *[counted] * (looks > 1)]:
+    for warning in [*assumed, *cautions, *[counted] * (looks > 1)]:
         warn(warning)
     return {
         "model": chosen["name"],

@@ -10,11 +10,12 @@ from fairops.analysis.certification import Tested, Verdict
 from fairops.analysis.claims import RATIO, Terms
 from fairops.analysis.score_gaps import Gap
 from fairops.analysis.sequence import Tried
+from fairops.data.cutoff import Cutoff
 from fairops.data.dataset import Dataset
 from fairops.metrics import Predictions
 from fairops.model.fitted import FittedModel
 from fairops.reporting.audit import Audit
-from fairops.reporting.text import decision_text
+from fairops.reporting.text import decision_text, policy_text
 from fairops.tracking.certificates import Look
 
 
@@ -22,10 +23,9 @@ from fairops.tracking.certificates import Look
 class GivenScores:
     """Of an incumbent that is known by its scores alone."""
 
-    are_reversed: bool
-    """Whether a high score means the negative class."""
+    cutoff: Cutoff | None
     threshold: float
-    """On their own scale."""
+    """Where there is no cutoff, a score above it decides for the positive class."""
     distinct: int
     agreement: float | None
     """The share of the reserved rows that its stand-in decides alike."""
@@ -74,12 +74,13 @@ class Review:
     @property
     def decision(self) -> str:
         data, policy = self.dataset, self.verdict.incumbent.policy
-        text = decision_text(
-            policy, str(data.labels.name), data.classes, data.roles, data.comparison
-        )
-        side = "below" if self.given and self.given.are_reversed else "above"
+        label = str(data.labels.name)
+        text = decision_text(policy, label, data.classes, data.roles, data.comparison)
+        if self.given and self.given.cutoff:
+            rule = f"The incumbent selects those with a score {self.given.cutoff.words}"
+            return text.replace(policy_text(policy, label, data.classes), rule, 1)
         text = text.replace("Each model", "The incumbent", 1)
-        return text.replace("A score above", f"The incumbent's score {side}", 1)
+        return text.replace("A score above", "The incumbent's score above", 1)
 
     @property
     def rule(self) -> str | None:
@@ -122,6 +123,7 @@ class Review:
             "rule": self.rule,
             "label": str(data.labels.name),
             "favorable": data.classes[data.favorable],
+            "direction": data.direction,
             "groups": data.intersections.columns,
             "command": self.command,
             "origin": self.origin,

@@ -33,6 +33,14 @@ def document(review: Review) -> str:
     )
 
 
+def with_looks(page: str, before: int, now: int, confidence: float) -> str:
+    """A stored document, with the searches counted that have read its table since."""
+    old, new = (review_text.looks_text(looks, confidence) for looks in (before, now))
+    if before == 1 < now:
+        page = page.replace("</p></div>", f'</p></div>\n<p class="warning">{old}</p>', 1)
+    return page.replace(old, new)
+
+
 def card_body(review: Review) -> str:
     """All but its title and the count of looks, which are those of the promotion."""
     chosen, incumbent, model = review.verdict.chosen, review.verdict.incumbent, review.model

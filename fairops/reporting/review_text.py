@@ -1,7 +1,6 @@
 """A search for alternatives in plain sentences. They give no legal verdict."""
 
 import math
-import shlex
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,7 +10,6 @@ from fairops.analysis.changes import offsets
 from fairops.analysis.claims import RATIO, Claim, Terms
 from fairops.analysis.requirements import Requirement
 from fairops.analysis.sequence import POWER, Tried
-from fairops.data.dataset import Dataset
 from fairops.errors import counted, listing, number
 from fairops.metrics import Predictions, metric_named, split_key
 from fairops.model.policy import Policy
@@ -125,8 +123,14 @@ def _failures(claims: Sequence[Claim], terms: Terms) -> str:
         "utility": _within_tolerance(terms),
         "ratio": "its impact ratio is higher",
     }
-    failed = (words.get(c.kind, f"it meets {c.about}") for c in claims if not c.holds)
-    return ", or that ".join(dict.fromkeys(failed))
+
+    def failure(claim: Claim) -> str:
+        if claim.kind != "contradiction":
+            return words.get(claim.kind, f"it meets {claim.about}")
+        what = words["ratio"] if claim.about == RATIO else f"it meets {claim.about}"
+        return f"{what} for “{claim.group}” too, whose ratio is {number(claim.value)}"
+
+    return ", or that ".join(dict.fromkeys(failure(c) for c in claims if not c.holds))
 
 
 class ClaimRow(NamedTuple):
@@ -139,11 +143,11 @@ class ClaimRow(NamedTuple):
 
 def claim_rows(claims: Sequence[Claim], terms: Terms) -> list[ClaimRow]:
     """Of the pairs of groups in a protected column, only the one that came nearest to failing."""
-    nearest: dict[tuple[str, str | None], Claim] = {}
+    nearest: dict[tuple[str, str, str | None], Claim] = {}
     for claim in claims:
-        known = nearest.setdefault((claim.about, claim.column), claim)
+        known = nearest.setdefault(key := (claim.kind, claim.about, claim.column), claim)
         if not (claim.bound >= known.bound or math.isnan(known.bound)):
-            nearest[claim.about, claim.column] = claim
+            nearest[key] = claim
     return [_claim_row(claim, terms) for claim in nearest.values()]
 
 
@@ -156,7 +160,10 @@ def _claim_row(claim: Claim, terms: Terms) -> ClaimRow:
         text, start = f"Change in {metric_name(claim.about)}", -side * terms.tolerance
     elif claim.kind == "ratio":
         own = f"{pair} ({number(claim.value)})" if pair else "The impact ratio"
-        text = f"{own} minus the incumbent's lowest ratio ({number(claim.target)})"
+        text = f"{own} minus the ratio to beat ({number(claim.target)})"
+    elif claim.kind == "contradiction":
+        about = "No less fair than the incumbent" if claim.about == RATIO else claim.about
+        text, start, sign = f"{about}, {pair}, at its upper bound", claim.target, ""
     else:
         side = Requirement.parse(claim.about).side
         text, start, sign = f"{claim.about}{', ' * bool(pair)}{pair}", claim.target, ""
@@ -179,12 +186,12 @@ def fate(review: Review, tried: Tried) -> str:
     return "on the front" if tried in verdict.ranking.front else ""
 
 
-def assumed_text(dataset: Dataset) -> str:
-    other, good = dataset.classes
+def assumed_text(label: str, favorable: str) -> str:
+    """For a search of an earlier release, which took the positive class unless it was told."""
     return (
-        f"No --favorable is given, so {dataset.labels.name} = {good} is taken to be good for a "
-        f"person. If it is bad, every finding is the wrong way round: give --favorable "
-        f"{shlex.quote(other)}."
+        f"This search only assumed that {label} = {favorable} is good for a person, unless its "
+        "dataset said so. If it is bad, every finding is the wrong way round: search again with "
+        "--favorable."
     )
 
 
@@ -216,12 +223,12 @@ def cautions(review: Review) -> list[str]:
             f"On the reserved rows the alternative selects {after:.1%} and the incumbent "
             f"{before:.1%}. Selecting more raises an impact ratio by itself, so compare with care."
         )
-    crossed = chosen.rows.confusion.of_judged(chosen.rows.confusion.impact_ratios)
+    crossed = chosen.rows.confusion.of_judged(chosen.rows.confusion.lower_ratios)
     if not is_under(ratio) and is_under(lowest := float(np.fmin.reduce(crossed))):
         name = incumbent.groups.names[int(np.nanargmin(crossed))]
         found.append(
-            f"Among combined groups, which the certificate does not cover, “{name}” have an impact "
-            f"ratio of {number(lowest)} under the alternative."
+            f"Among combined groups, for which the certificate proves nothing, “{name}” have an "
+            f"impact ratio of {number(lowest)} under the alternative."
         )
     for column in incumbent.groups.columns:
         before, after = (float(own.value(f"{RATIO}[{column}]")) for own in (incumbent, chosen.rows))
@@ -267,8 +274,8 @@ def _unjudged(rows: Predictions) -> Iterator[str]:
     ]
     if small:
         yield (
-            "These groups have too few reserved rows to be judged, so the impact ratio and the "
-            f"tests leave them out: {listing(small, 8)}."
+            "These groups have too few reserved rows to be judged, so the impact ratio leaves them "
+            f"out, and they fail a candidate only on clear evidence: {listing(small, 8)}."
         )
 
 
@@ -301,7 +308,7 @@ def limits(review: Review) -> list[str]:
     if columns[1:]:
         meaning = (
             f"that the lowest of the impact ratios by {' and by '.join(columns)} rises. Another of "
-            "them may fall, and combined groups are not tested"
+            "them may fall, and nothing is proved for combined groups"
         )
     found = [
         f"“Less discriminatory” means {meaning}. Other traits were not examined, and other "

@@ -29,11 +29,17 @@ def judged_pairs(groups: Groups) -> list[Pair]:
 
     def of(column: str, own: Groups) -> Iterator[Pair]:
         judged = np.flatnonzero(own.judged).tolist()
-        for group in judged if len(judged) > 1 else ():
-            if own.reference is None:
-                yield from (Pair(column, group, other) for other in judged if other != group)
-            else:  # The reference's own ratio is 1, which caps the lowest.
-                yield Pair(column, group, own.reference)
+        leaders = np.flatnonzero(own.may_lead).tolist()
+        if own.reference is None:
+            pairs = [(group, leader) for group in judged for leader in leaders]
+        else:
+            pairs = [(group, own.reference) for group in judged]
+            pairs += [(own.reference, leader) for leader in leaders]
+        # A reference's own ratio is 1. That caps the lowest, unless a pair and its inverse do.
+        is_capped = len(leaders) > 1 if own.reference is None else leaders != [own.reference]
+        for group, versus in dict.fromkeys(pairs) if len(judged) > 1 else ():
+            if group != versus or not is_capped:
+                yield Pair(column, group, versus)
 
     return [pair for column, own in groups.by_column.items() for pair in of(column, own)]
 

@@ -22,7 +22,7 @@ _DAY = 24 * 3600 * 1000
 def living_run(
     store: Store, kind: str, name: str, tags: Mapping[str, Any], seconds: float = 0
 ) -> Iterator[Run]:
-    """Start a run that holds a lock for as long as the block lasts, and end the kind's dead ones."""
+    """Start a run that holds a lock while the block lasts, and end the dead ones of its kind."""
     own = f"{_reach_of_locks(store)} {uuid.uuid4().hex}"
     with lock(store.uri, own, once=True):
         running = f"tags.`{schema.KIND}` = '{kind}' and attributes.status = 'RUNNING'"

@@ -1,15 +1,21 @@
 """Searches for alternatives in the store: their looks at the reserved rows, and their results."""
 
+import json
 import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from mlflow.entities import Run
 
+from fairops.data.dataset import Dataset
+from fairops.data.likeness import are_alike, table_mark
+from fairops.data.reserve import outcomes_digest
 from fairops.errors import InputError
 from fairops.tracking import reading, schema
 from fairops.tracking.artifacts import check_artifacts, read_artifact
+from fairops.tracking.faults import DamagedArtifact
 from fairops.tracking.store import Store
+from fairops.values import match_key
 
 KIND = "alternatives"
 
@@ -21,23 +27,63 @@ class Look(NamedTuple):
     certified: bool
 
 
-def looks_at(store: Store, tags: Mapping[str, str]) -> list[Look]:
-    """The different searches that have read reserved rows of the table in a run with these tags.
+def looks_at(store: Store, run: Run) -> list[Look]:
+    """The different searches that have read reserved rows of this search's table.
 
     Deleting a run does not undo its look, and nor does moving to another experiment.
     """
-    same = (
-        f"tags.`{key}` = '{tags[key]}'" for key in (schema.OUTCOMES_DIGEST, schema.FILES_DIGEST)
-    )
-    runs = [run for filter in same for run in store.search(filter, deleted_too=True)]
-    runs.sort(key=lambda run: run.info.start_time)
     # A search that was resumed under a new run is one look, which its last run tells.
     found = {}
-    for run in runs:
-        if key := (own := run.data.tags).get(schema.LOOK):
+    for other in reversed(_lookers(store)):
+        if _share_a_table(run, other):
+            key, own = other.data.tags[schema.LOOK], other.data.tags
             is_certified = own.get(schema.CERTIFIED) == "true"
-            found[key] = Look(key, run.info.run_id, own[schema.COMMAND], is_certified)
+            found[key] = Look(key, other.info.run_id, own[schema.COMMAND], is_certified)
     return list(found.values())
+
+
+def _lookers(store: Store) -> list[Run]:
+    runs = store.search(f"tags.`{schema.KIND}` = '{KIND}'", deleted_too=True)
+    return [run for run in runs if schema.LOOK in run.data.tags]
+
+
+def _share_a_table(run: Run, other: Run) -> bool:
+    own, others = run.data.tags, other.data.tags
+    if any(own[key] == others[key] for key in (schema.OUTCOMES_DIGEST, schema.FILES_DIGEST)):
+        return True
+    if schema.TABLE in own and schema.TABLE in others:
+        return are_alike(own[schema.TABLE], others[schema.TABLE])
+    older = own.get(schema.OLDER_LOOKS, "") + others.get(schema.OLDER_LOOKS, "")
+    return run.info.run_id in older or other.info.run_id in older
+
+
+def table_tags(store: Store, dataset: Dataset) -> dict[str, str]:
+    """The tags by which `looks_at` knows the table."""
+    older = [run.info.run_id for run in _lookers(store) if _seems_to_be_of(store, run, dataset)]
+    return {
+        schema.OUTCOMES_DIGEST: outcomes_digest(dataset),
+        schema.FILES_DIGEST: dataset.files_digest or dataset.digest,
+        schema.TABLE: table_mark(dataset),
+        **({schema.OLDER_LOOKS: ",".join(older)} if older else {}),
+    }
+
+
+def _seems_to_be_of(store: Store, run: Run, dataset: Dataset) -> bool:
+    """An older search recorded little that no order changes: the count of rows, and in its document
+    the label's name and the positive share."""
+    if schema.TABLE in run.data.tags:
+        return False
+    profiles = (json.loads(given.dataset.profile) for given in run.inputs.dataset_inputs)
+    if not any(profile["num_rows"] == len(dataset.labels) for profile in profiles):
+        return False
+    try:
+        label = read_artifact(store, run, schema.CERTIFICATE)["label"]
+        page = store.artifact(run, schema.REPORT).decode(errors="replace")
+    except DamagedArtifact:
+        return False
+    shares = dataset.labels.mean(), 1 - dataset.labels.mean()
+    is_as_positive = any(f"class, in {share:.1%} of rows" in page for share in shares)
+    return is_as_positive and match_key(label) == match_key(str(dataset.labels.name))
 
 
 def find_search(store: Store, run_id: str | None, dataset: str | None) -> Run | None:

@@ -53,6 +53,8 @@ FAMILY = "fairops.family"  # shared by models that differ in their fairness weig
 # Tags of searches for alternatives, beside those of searches.
 OUTCOMES_DIGEST = "fairops.outcomes_digest"  # of the labels alone; with the next, it knows the rows
 FILES_DIGEST = "fairops.files_digest"
+TABLE = "fairops.table"  # knows the rows in any order; older runs lack it
+OLDER_LOOKS = "fairops.older_looks"  # the ids of such older runs that seem to be of this table
 LOOK = "fairops.look"  # a hash of the search, set just before it reads the reserved rows
 COMMAND = "fairops.command"
 CERTIFIED = "fairops.certified"  # on the promotion and the version too

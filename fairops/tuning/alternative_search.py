@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from fairops.analysis.certification import Verdict
 from fairops.analysis.claims import RATIO, Terms
@@ -27,6 +26,7 @@ from fairops.model.policy import Policy
 from fairops.running.incumbent import Incumbent, Learner, Scores
 from fairops.running.records import reads_groups
 from fairops.running.runner import Runner
+from fairops.threads import one_thread
 from fairops.tuning.candidates import (
     INCUMBENT,
     REFINEMENTS,
@@ -41,7 +41,7 @@ FOLDS = 3
 
 def _validated(method: Method, rows: Problem) -> Predictions | Failure:
     # A copy, so that what the folds cache goes when the task ends.
-    with threadpool_limits(1):
+    with one_thread():
         (found,) = held_out([method], replace(rows), FOLDS)
     if isinstance(found, Predictions) and found.has_diverged:
         return Failure("Training diverged: some scores are not finite.")
@@ -80,7 +80,7 @@ class _CandidateTask:
         own = _validated(self.candidate.method, self.candidate.rows(self.training))
         if isinstance(own, Failure):
             return replace(tried, excluded=own.reason)
-        with threadpool_limits(1):
+        with one_thread():
             return judged(tried, own, self.incumbent, self.terms)
 
 
@@ -166,7 +166,8 @@ class Search:
         if isinstance(self.incumbent, Learner) and policy.select and not policy.misses(share):
             share = policy.select  # Its final cut will be nearer than those of the folds.
         share = float(np.clip(round(share, 4), 1e-4, 1 - 1e-4))
-        return replace(self.training, policy=Policy(select=share, favorable=policy.favorable))
+        matched = Policy(select=share, favorable=policy.favorable, direction=policy.direction)
+        return replace(self.training, policy=matched)
 
     @cached_property
     def _first_round(self) -> dict[int, Candidate]:
@@ -236,17 +237,15 @@ class Search:
         rows = self.training
         if isinstance(self.incumbent, Learner):
             return RefitTask(rows, self.incumbent.method)
-        decisions, policy = (
-            self.incumbent.on(rows).decisions,
-            Policy(favorable=rows.policy.favorable),
-        )
+        decisions = self.incumbent.on(rows).decisions
+        policy = Policy(favorable=rows.policy.favorable, direction=rows.policy.direction)
         return RefitTask(replace(rows, labels=decisions, policy=policy), Boosting())
 
     def test(
         self, tried: Mapping[int, Tried], fitted: Fitted, reserved: Problem, scores: Scores | None
     ) -> Verdict:
         """The one look at the reserved rows. `scores` are the incumbent's there, if given."""
-        with threadpool_limits(1):
+        with one_thread():
             own = scores.on(reserved) if scores else None
             if own is None:
                 assert fitted.incumbent
