@@ -178,8 +178,10 @@ def _subject(job: Job) -> dict[str, Any]:
     """All that the result depends on, under the names that a refusal to resume gives."""
     terms, settings = job.terms, [one.method.identity() for one in job.settings]
     version = results_version([FairBoosting, Reweighing]) + candidates.VERSION
+    methods = [FairBoosting(definition="impact_ratio"), candidates.learner_of(job.incumbent).method]
+    marks = {mark for method in methods for mark in method.marks_on(job.training)}
     return _claims_mark(job) | {
-        "data": fingerprint(job.dataset.digest, data_marks(job.dataset)),
+        "data": fingerprint(job.dataset.digest, data_marks(job.dataset) + sorted(marks)),
         "incumbent": job.incumbent.digest,
         "grid": fingerprint(settings),
         "reserved rows": job.reserve.digest,

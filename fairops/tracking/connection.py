@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from mlflow.environment_variables import MLFLOW_HTTP_REQUEST_TIMEOUT
 
 from fairops.config import fingerprint
-from fairops.errors import InputError, warn
+from fairops.errors import InputError, counted, warn
 from fairops.passwords import parse_url, without_password, without_passwords
 
 _CONNECT_SECONDS = 5
@@ -81,7 +81,8 @@ def _fault(uri: str) -> str | None:
             patience = _CONNECT_SECONDS, MLFLOW_HTTP_REQUEST_TIMEOUT.get()
             status = requests.head(uri, timeout=patience).status_code
         except requests.ReadTimeout:
-            return f"it gave no answer in {patience[1]} seconds (MLFLOW_HTTP_REQUEST_TIMEOUT)"
+            waited = counted(patience[1], "second")
+            return f"it gave no answer in {waited} (MLFLOW_HTTP_REQUEST_TIMEOUT)"
         except requests.exceptions.SSLError:
             return None  # It answers; MLflow has its own settings for certificates.
         except requests.RequestException:

@@ -70,13 +70,17 @@ def test_the_ratio_to_beat_is_of_the_pair_that_validation_found_lowest():
 
 
 @pytest.mark.parametrize("reference", [{}, {"a": "0"}, {"a": "1", "b": "1"}])
+@pytest.mark.parametrize("names", [["0", "1", "2"], ["Unknown", "1", "0"], ["1", "Unknown", "0"]])
 @pytest.mark.parametrize("seed", range(3))
-def test_the_lowest_pair_is_the_impact_ratio(reference, seed):
+def test_the_lowest_pair_is_the_impact_ratio(reference, names, seed):
     random = np.random.default_rng(seed)
-    columns = {name: random.choice(3, 300, p=[0.6, 0.35, 0.05]) for name in "ab"}
+    columns = {name: random.choice(names, 300, p=[0.6, 0.35, 0.05]) for name in "ab"}
     groups = Groups.of(pd.DataFrame(columns), Comparison(reference))
     rows = Predictions(*random.integers(2, size=(2, 300)), groups)
-    assert pair_ratios(rows.confusion, judged_pairs(groups)).min() == rows.value("impact_ratio")
+    ratios = pair_ratios(rows.confusion, pairs := judged_pairs(groups))
+    for column in "ab":
+        lowest = ratios[[pair.column == column for pair in pairs]].min()
+        assert lowest == rows.value(f"impact_ratio[{column}]")
 
 
 def test_weights_have_no_unit_and_an_ids_rows_count_once():

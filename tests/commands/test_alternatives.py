@@ -32,7 +32,7 @@ from tests.support import ROOT, biased_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
 
-OPTIONS = {"data": "hiring.csv", "label": "hired", "group": "sex", "select": 0.5}
+OPTIONS = {"data": "hiring.csv", "label": "hired", "group": "sex", "favorable": 1, "select": 0.5}
 OPTIONS |= {"incumbent": "ours.yaml", "tolerance": 0.06}
 TYPED = [word for name, value in OPTIONS.items() for word in (f"--{name}", value)]
 HOSTILE = "<b>club</b> & $x$"
@@ -254,7 +254,7 @@ def test_a_column_of_credit_scores_with_times_ids_and_weights(empty_store):
         )
     )
     given = {"label": "default", "favorable": 0, "time": "month", "id": "who", "weight": "w"}
-    given |= {"incumbent": None, "incumbent_score": "Points", "select": None, "threshold": 620}
+    given |= {"incumbent": None, "incumbent_score": "Points", "select": None, "cutoff": ">=620"}
     with pytest.warns(FairopsWarning, match="fitted on these rows"):
         result = search(**given)
     rows = reserved_rows(result)
@@ -268,7 +268,7 @@ def test_a_column_of_credit_scores_with_times_ids_and_weights(empty_store):
     validated = pd.read_csv("hiring.csv")[700:1400]  # the later half of the searched months
     share = np.average(validated["points"] >= 620, weights=validated["w"])
     assert model.policy.select == pytest.approx(share, abs=1e-4)
-    assert "incumbent's score below 620 decides default = 1" in result.decision
+    assert "incumbent selects those with a score of 620 or more" in result.decision
     assert "stand-in" in text_of(result)
     assert f"one above {model.policy.threshold:g} decides" in fairops.promote(name="x").decision
 
@@ -278,7 +278,7 @@ def test_likely_slips_are_named_before_a_look_is_spent(empty_store):
     points = (600 + 50 * table["skill"]).round()
     write_inputs(
         table.assign(
-            points=points.mask(table.index < 20, 9999), ok=(points > 600) | (table.index < 20)
+            points=points.mask(points > 690, 9999), ok=points > 600
         )
     )
     with pytest.warns(FairopsWarning) as caught:
@@ -293,12 +293,12 @@ def test_likely_slips_are_named_before_a_look_is_spent(empty_store):
     said = " ".join(str(one.message) for one in caught)
     assert "The score 9999 lies far" in said
     assert re.findall("The input '(.*?)' all but repeats", said) == ["ok"]
-    assert "give --favorable 0" in said
 
 
 def test_ones_own_learner_gets_other_settings_and_no_protected_column(empty_store):
     write_inputs()
-    write_yaml("seen.yaml", data="hiring.csv", label="hired", group="sex", protected_inputs=True)
+    roles = {"label": "hired", "favorable": 1, "group": "sex"}
+    write_yaml("seen.yaml", data="hiring.csv", protected_inputs=True, **roles)
     learner = make_pipeline(StandardScaler(), LogisticRegression())
     given = {"incumbent": learner, "cost": "1:2", "metric": "cost", "tolerance": 0.3}
     result = fairops.alternatives("seen.yaml", jobs=1, **given)
@@ -314,6 +314,10 @@ def test_ones_own_learner_gets_other_settings_and_no_protected_column(empty_stor
 @pytest.mark.parametrize(
     ("options", "message"),
     [
+        ({"favorable": None}, "--favorable 0 if hired = 0 .* --favorable 1 if"),
+        ({"favorable": None, "select": None}, "needs to know which outcome is the good one"),
+        ({"cutoff": ">=1", "select": None}, "--incumbent-score"),
+        ({"incumbent": None, "incumbent_score": "skill", "cutoff": ">0"}, "different ways"),
         ({"metric": "dem_disp"}, "use --require"),
         ({"metric": "cost"}, "needs the costs"),
         ({"require": "dem_disp<=0.9"}, "less fair"),
