@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from fairops.analysis.claims import Claim, claims_of, lowest_pair, side_by_side
-from fairops.analysis.vetoes import contradictions
+from fairops.analysis.vetoes import vetoes
 from fairops.analysis.sequence import Ranking, Tried
 from fairops.metrics import Predictions
 from fairops.stats.margins import Pair, judged_pairs
@@ -56,7 +56,7 @@ class Verdict:
             rows = side_by_side(incumbent, [own for _, own in order])
             found = claims_of(rows, validated.confusion, ranking.terms)
             for (tried, own), claims in zip(order, found, strict=True):
-                against = contradictions(own, incumbent, claims, ranking.terms)
+                against = vetoes(own, incumbent, claims, ranking.terms)
                 tested.append(Tested(tried, own, claims + against))
                 if not tested[-1].passed:
                     break

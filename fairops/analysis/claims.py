@@ -25,7 +25,7 @@ RATIO = "impact_ratio"
 DRAWS = 2000
 _PAIRS = "pairs"
 
-Kind = Literal["utility", "ratio", "requirement", "contradiction"]
+Kind = Literal["utility", "ratio", "requirement", "veto"]
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Claim(NamedTuple):
     """What the value must be better than."""
     margin: float
     bound: float
-    """The margin's one-sided confidence bound. For a contradiction it is the upper one."""
+    """The margin's one-sided confidence bound. A veto's value and margin are upper bounds too."""
     column: str | None = None
     """With `group` and `versus`, whose selection rates make the value, if it is a ratio."""
     group: str | None = None

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fairops.analysis.claims import RATIO, Claim, Terms, claims_of, side_by_side
-from fairops.analysis.vetoes import contradictions
+from fairops.analysis.vetoes import vetoes
 from fairops.metrics import Predictions, metric_named
 from fairops.stats.margins import growth_for, log_chance
 
@@ -50,7 +50,7 @@ def judged(tried: Tried, own: Predictions, incumbent: Predictions, terms: Terms)
     """A candidate with its figures, from its and the incumbent's validation rows."""
     own = replace(incumbent, scores=own.scores, decisions=own.decisions)
     (claims,) = claims_of(side_by_side(incumbent, [own]), incumbent.confusion, terms, _DRAWS)
-    against = contradictions(own, incumbent, claims, terms)
+    against = vetoes(own, incumbent, claims, terms)
     # Among many pairs of groups, only the nearest bear on the chance of passing.
     utility, *others = claims
     others.sort(key=lambda claim: np.nan_to_num(claim.bound, nan=-np.inf))
@@ -88,9 +88,9 @@ class Ranking:
     @cached_property
     def front(self) -> list[Tried]:
         """Those that no other beats on both counts, by rising impact ratio. Candidates that miss
-        a requirement on average, or are contradicted, take part only if all do."""
+        a requirement on average, or are vetoed, take part only if all do."""
         able = self.eligible
-        musts = ("requirement", "contradiction")
+        musts = ("requirement", "veto")
         meeting = [one for one in able if all(c.margin > 0 for c in one.claims if c.kind in musts)]
         front: list[Tried] = []
         for one in sorted(meeting or able, key=lambda t: (-t.metrics[RATIO], -self.utility(t))):

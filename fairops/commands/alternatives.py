@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from fairops.analysis.claims import RATIO, Terms
-from fairops.analysis.vetoes import can_contradict
+from fairops.analysis.vetoes import can_veto
 from fairops.analysis.requirements import parse_requirements
 from fairops.commands import alternatives_output
 from fairops.commands.alternatives_result import AlternativesResult
@@ -200,7 +200,7 @@ def _claims_mark(job: Job) -> dict[str, int]:
     groups = job.dataset.intersections.take(job.reserve.reserved)
     columns = groups.by_column.values()
     is_plain = all(own.reference is None and own.may_lead.all() for own in columns)
-    return {} if is_plain and not can_contradict(groups) else {"claims": 2}
+    return {} if is_plain and not can_veto(groups) else {"claims": 2}
 
 
 def _tags(job: Job, study: Study) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from fairops.config import fingerprint
 from fairops.data.dataset import Dataset
 from fairops.data.problem import Problem
 from fairops.data.reserve import Reserve
+from fairops.data.summarizing import for_storing
 from fairops.errors import counted
 from fairops.io.writing import json_text
 from fairops.methods.fitting import predictions_of
@@ -112,7 +113,7 @@ def _review(
         incumbent=incumbent,
         given=_given(job.incumbent, fitted, reserved, verdict.incumbent),
         share=search.matched.policy.select or 0,
-        model=replace(shown, classes=data.classes) if shown and verdict.chosen else None,
+        model=for_storing(shown, job.training, data.classes) if shown and verdict.chosen else None,
         folds=FOLDS,
         proxies=search.proxies,
         gaps=(before, after),
@@ -154,7 +155,6 @@ def _audit(job: Job, rows: Predictions) -> Audit:
         warnings=(),
         columns={"label": label, **data.roles},
         dropped=0,
-        assumed=False,
         above_median=False,
         min_group=data.comparison.least_rows(len(rows.labels)),
         **figures(audited, _AUDIT_DRAWS, job.terms.confidence, job.training.seed),
@@ -177,7 +177,7 @@ def _store(job: Job, review: Review, fitted: Fitted, parent: Parent) -> None:
         schema.RESERVED_ROWS: _reserved_rows(job, review),
     }
     if fitted.incumbent and not review.given:
-        model = replace(fitted.incumbent, classes=job.dataset.classes)
+        model = for_storing(fitted.incumbent, job.training, job.dataset.classes)
         artifacts[schema.INCUMBENT] = _listed(model, review.incumbent, "incumbent", "incumbent/")
         stored["incumbent"]["model_uri"] = models.model_uri(parent.run_id, schema.INCUMBENT)
     if review.model and (chosen := review.verdict.chosen):

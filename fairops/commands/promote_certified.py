@@ -35,7 +35,7 @@ def promote_certified(
     is_kept = models.FOLDER in kept.names_of(run)
     if is_kept and not kept.is_here(run):
         raise InputError(
-            f"The model of search {run_id} holds the rows that it was trained on, so it stayed on "
+            f"The model of search {run_id} holds people's data, so it stayed on "
             "the machine that made it. Promote it there, with --share-rows."
         )
     model, cautions = models.load_model(kept.model_uri(run)), certificate["warnings"]
@@ -68,7 +68,7 @@ def promote_certified(
         *cautions,
     )
     release = registry.Release(
-        name, model, card, notes, params, metrics, tags, run, about, holds_rows=is_kept
+        name, model, card, notes, params, metrics, tags, run, about, is_in_store=not is_kept
     )
     promotion_id, version, ui_hint = registry.register(store, release)
     for warning in [*assumed, *cautions, *[counted] * (looks > 1)]:

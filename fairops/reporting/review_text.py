@@ -13,7 +13,7 @@ from fairops.analysis.sequence import POWER, Tried
 from fairops.errors import counted, listing, number
 from fairops.metrics import Predictions, metric_named, split_key
 from fairops.model.policy import Policy
-from fairops.reporting.audit_findings import is_under
+from fairops.reporting.audit_words import is_under
 from fairops.reporting.review import Review
 
 IN_SAMPLE = (
@@ -125,10 +125,10 @@ def _failures(claims: Sequence[Claim], terms: Terms) -> str:
     }
 
     def failure(claim: Claim) -> str:
-        if claim.kind != "contradiction":
+        if claim.kind != "veto":
             return words.get(claim.kind, f"it meets {claim.about}")
         what = words["ratio"] if claim.about == RATIO else f"it meets {claim.about}"
-        return f"{what} for “{claim.group}” too, whose ratio is {number(claim.value)}"
+        return f"{what} for “{claim.group}” too, where it is at most {number(claim.value)}"
 
     return ", or that ".join(dict.fromkeys(failure(c) for c in claims if not c.holds))
 
@@ -161,9 +161,10 @@ def _claim_row(claim: Claim, terms: Terms) -> ClaimRow:
     elif claim.kind == "ratio":
         own = f"{pair} ({number(claim.value)})" if pair else "The impact ratio"
         text = f"{own} minus the ratio to beat ({number(claim.target)})"
-    elif claim.kind == "contradiction":
+    elif claim.kind == "veto":
         about = "No less fair than the incumbent" if claim.about == RATIO else claim.about
-        text, start, sign = f"{about}, {pair}, at its upper bound", claim.target, ""
+        text, start, sign = f"{about}, {pair}, at best", claim.target, ""
+        claim = claim._replace(margin=math.nan)
     else:
         side = Requirement.parse(claim.about).side
         text, start, sign = f"{claim.about}{', ' * bool(pair)}{pair}", claim.target, ""

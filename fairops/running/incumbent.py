@@ -114,7 +114,7 @@ class Scores:
         return replace(self, cut=training.policy.fit(own.scores, training.labels, training.weights))
 
     def _check_direction(self, training: Problem, dataset: Dataset) -> None:
-        if not is_backward(training.labels, self.scores):
+        if not is_backward(training.labels, self.scores, training.ids):
             return
         label, (negative, positive) = dataset.labels.name, dataset.classes
         if self.cutoff:

@@ -17,7 +17,6 @@ from fairops.tracking import kept, logged_models, models, schema
 from fairops.tracking.connection import local_path, sqlite_path
 from fairops.tracking.faults import DamagedArtifact
 from fairops.tracking.logged_models import ModelArtifact
-from fairops.tracking.remembering import holds_rows
 from fairops.tracking.store import Store
 
 Artifact: TypeAlias = bytes | pd.DataFrame | ModelArtifact | dict[str, Any] | list[Any]
@@ -95,7 +94,7 @@ def _private(artifacts: Mapping[str, Artifact]) -> dict[str, Artifact]:
     return {
         name: one
         for name, one in artifacts.items()
-        if name in schema.PER_PERSON or (isinstance(one, ModelArtifact) and holds_rows(one.model))
+        if name in schema.PER_PERSON or (isinstance(one, ModelArtifact) and kept.holds_rows(one.model))
     }
 
 

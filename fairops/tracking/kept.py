@@ -11,6 +11,7 @@ from mlflow.entities import Run
 from platformdirs import user_data_path
 
 from fairops.errors import listing, warn
+from fairops.model.fitted import FittedModel
 from fairops.tracking import models, schema
 from fairops.tracking.connection import local_path, sqlite_path
 from fairops.tracking.store import Store
@@ -26,6 +27,11 @@ def is_local(store: Store, artifacts: str) -> bool:
 
 def keeps_rows(store: Store, run: Run) -> bool:
     return not (store.shares_rows or is_local(store, run.info.artifact_uri))
+
+
+def holds_rows(model: FittedModel) -> bool:
+    """Without a summary to say otherwise, any classifier of a user's own may."""
+    return bool(model.summary.personal if model.summary else model.pickles)
 
 
 def folder_of(run: Run) -> Path:

@@ -19,7 +19,6 @@ from fairops.tracking.artifacts import Artifact, log_results
 from fairops.tracking.connection import cause_of, lock
 from fairops.tracking.faults import STORE_FAULTS
 from fairops.tracking.logged_models import ModelArtifact
-from fairops.tracking.remembering import holds_rows
 from fairops.tracking.store import CLASSIC_VIEW, Store, as_text, registry_uri
 
 _WHOLE_CARD = f"The whole card is {schema.CARD}, among the artifacts of the promotion's run."
@@ -45,8 +44,8 @@ class Release:
     """What the model and its metrics are, in Markdown."""
     seconds: float = 0
     """Of the refit."""
-    holds_rows: bool | None = None
-    """Whether the model holds its training rows; None for a refit, which can be looked into."""
+    is_in_store: bool = False
+    """Whether the store has this very model already."""
 
 
 class Registered(NamedTuple):
@@ -82,16 +81,15 @@ def register(store: Store, release: Release) -> Registered:
 
 
 def _check_rows(store: Store, release: Release) -> None:
-    if store.shares_rows:
+    if store.shares_rows or release.is_in_store or not kept.holds_rows(release.model):
         return
     project = store.project_run()
     experiment = project.info.experiment_id if project else store.experiment_id()
-    if kept.is_local(store, store.client.get_experiment(experiment).artifact_location):
-        return
-    if holds_rows(release.model) if release.holds_rows is None else release.holds_rows:
+    if not kept.is_local(store, store.client.get_experiment(experiment).artifact_location):
+        held = release.model.summary.personal[0] if release.model.summary else "a pickle"
         raise InputError(
-            f"{release.tags[schema.MODEL]} holds the rows that it was trained on, so anyone who "
-            "can read the store could read them. Add --share-rows to register it all the same."
+            f"{release.tags[schema.MODEL]} holds {held}, so anyone who can read this store could "
+            "learn about those people. Add --share-rows to register it all the same."
         )
 
 

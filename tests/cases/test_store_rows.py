@@ -27,9 +27,10 @@ from sklearn.svm import SVC
 import fairops
 from fairops.commands.audit import audit_file
 from fairops.data.problem import Problem
+from fairops.data.summarizing import for_storing
 from fairops.errors import FairopsWarning, InputError
 from fairops.methods.own_classifier import OwnClassifier
-from fairops.tracking.remembering import holds_rows
+from fairops.tracking.kept import holds_rows
 from fairops.tracking.store import Store
 from tests.commands.small_search import INCUMBENT
 from tests.commands.work import write_yaml
@@ -125,7 +126,7 @@ def test_no_artifact_holds_a_row_and_those_here_are_private(here, tmp_path):
 def test_a_model_that_holds_its_rows_stays_here_and_is_not_registered(here):
     (uri,) = (model.model_uri for model in here.measured.models if model.name == "Neighbours")
     assert len(mlflow.pyfunc.load_model(uri).predict(TABLE)) == len(TABLE)
-    with pytest.raises(InputError, match="holds the rows .* --share-rows"):
+    with pytest.raises(InputError, match="keeps training rows.* --share-rows"):
         fairops.promote(here.measured.run_id, name="neighbours", model="Neighbours")
     assert not Store.open().client.search_model_versions("name = 'neighbours'")
 
@@ -202,5 +203,5 @@ class Memory(ClassifierMixin, BaseEstimator):
 )
 def test_which_classifiers_hold_their_rows(classifier, expected):
     dataset = fairops.load_dataset(data=biased_table(200), label="hired", group="sex")
-    fit = OwnClassifier(classifier=classifier).fit_one(Problem.of(dataset, 0))
-    assert holds_rows(fit.model) == expected
+    fit = OwnClassifier(classifier=classifier).fit_one(rows := Problem.of(dataset, 0))
+    assert holds_rows(for_storing(fit.model, rows, dataset.classes)) == expected
