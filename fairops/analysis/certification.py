@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from fairops.analysis.claims import Claim, claims_of, lowest_pair, side_by_side
-from fairops.analysis.vetoes import vetoes
 from fairops.analysis.sequence import Ranking, Tried
+from fairops.analysis.vetoes import vetoes
 from fairops.metrics import Predictions
 from fairops.stats.margins import Pair, judged_pairs
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from fairops.analysis.claims import RATIO, Terms
-from fairops.analysis.vetoes import can_veto
 from fairops.analysis.requirements import parse_requirements
+from fairops.analysis.vetoes import can_veto
 from fairops.commands import alternatives_output
 from fairops.commands.alternatives_result import AlternativesResult
 from fairops.commands.certifying import Job, certify

@@ -20,7 +20,7 @@ from fairops.methods.registry import make_method
 from fairops.metrics import Predictions, auc
 from fairops.model.policy import DEFAULT_POLICY, Policy
 from fairops.running.suites import default_suite, suite_for
-from fairops.values import match_key, widened
+from fairops.values import match_key
 from fairops.yaml_files import read_yaml
 
 DEFAULT = "Boosting"
@@ -89,9 +89,12 @@ class Scores:
             ) from None
         if inputs[name].is_categorical:
             raise InputError(f"--incumbent-score needs numbers, and '{name}' holds categories.")
-        values = inputs[name].numbers(widened(dataset.table[name]))
+        values = inputs[name].numbers(dataset.table[name])
         if lacking := int(np.isnan(values).sum()):
             raise InputError(f"'{name}' is empty in {lacking:,} rows. Score or remove those rows.")
+        if cutoff and not (narrow := float(np.float32(cutoff.value))).is_integer():
+            # As a float32, 0.3 lies just past the cutoff 0.3.
+            values = np.where(values == narrow, cutoff.value, values)
         scores = cutoff.oriented(values, dataset.favorable) if cutoff else values
         rest = tuple(column for column in dataset.inputs if column.name != name)
         return cls(name, values, scores, cutoff), replace(dataset, inputs=rest)

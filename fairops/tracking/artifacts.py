@@ -94,7 +94,8 @@ def _private(artifacts: Mapping[str, Artifact]) -> dict[str, Artifact]:
     return {
         name: one
         for name, one in artifacts.items()
-        if name in schema.PER_PERSON or (isinstance(one, ModelArtifact) and kept.holds_rows(one.model))
+        if name in schema.PER_PERSON
+        or (isinstance(one, ModelArtifact) and kept.holds_rows(one.model))
     }
 
 

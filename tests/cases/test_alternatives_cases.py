@@ -18,7 +18,7 @@ from fairops.analysis.sequence import Ranking, Tried, judged
 from fairops.data.cutoff import Cutoff
 from fairops.data.likeness import are_alike, table_mark
 from fairops.data.problem import Problem
-from fairops.errors import FairopsWarning, InputError
+from fairops.errors import FairopsWarning, InputError, RunError
 from fairops.metrics import Comparison, Groups, Predictions
 from fairops.reporting.review_text import claim_rows
 from fairops.running.incumbent import Scores
@@ -50,7 +50,7 @@ def test_a_cutoffs_ties_do_not_depend_on_how_the_label_is_coded(rule, positive):
     table["risk"] = ((990 - table["points"]) / 1100).round(2)
     column = "points" if ">" in rule else "risk"
     expected = table.eval(f"{column} {rule}")
-    assert expected.sum() != table.eval(f"{column} {rule.replace('=', '')}").sum() or "=" not in rule
+    assert (table[column] == float(rule.strip("<>="))).any()
     roles = {"label": "default", "favorable": 0, "positive": positive, "group": "sex"}
     dataset = fairops.load_dataset(data=table.astype({"risk": "float32"}), **roles)
     scores, dataset = Scores.split_from(dataset, column, Cutoff.parse(rule))
@@ -63,7 +63,7 @@ def test_a_cutoffs_ties_do_not_depend_on_how_the_label_is_coded(rule, positive):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"threshold": 660}, r"read backward.* --cutoff '>=660', or give --positive 0"),
+        ({"threshold": 660}, r"read backward.* --cutoff '>=6.0', or give --positive 0"),
         ({"select": 0.7}, "read backward"),
         ({"cutoff": "<=660"}, "Turn its sign round"),
         ({"cutoff": "660"}, "as in '>=660'"),
@@ -118,14 +118,14 @@ def test_a_table_is_known_again_in_any_order_and_format():
     assert not are_alike(mark(table), mark(strangers))
 
 
-def test_old_searches_say_what_they_assumed_and_count_against_a_sorted_table(tmp_path):
+def test_a_sorted_table_adds_to_the_looks_of_this_release_and_the_last(tmp_path):
     old = assumed.unpack(ROOT / "tests/fixtures/assumed-d8d9b3c", tmp_path)["alternatives"]
-    with pytest.warns(FairopsWarning, match="hired = 1 .* good for a person"):
-        assert "is taken to be good for a person" in fairops.promote(old, name="old").card
+    with pytest.raises(RunError, match="certified no model"):
+        fairops.promote(old, name="old")
     table = pd.read_csv("gaps.csv")
     first, second = (search(table.sort_values(column)) for column in ("skill", "years"))
     assert (first.looks, second.looks) == (2, 3)
-    assert "3 different searches" in fairops.promote(old, name="old").card
+    assert old in second.report.read_text()
 
     again = search(table.sort_values("skill"))
     assert (again.trained, again.looks) == (0, 3)
@@ -135,13 +135,25 @@ def test_old_searches_say_what_they_assumed_and_count_against_a_sorted_table(tmp
     assert not list(again.report.parent.glob("[!.]*"))
 
 
+def test_an_older_certified_model_says_that_its_class_was_assumed(empty_store):
+    biased_table(1500).to_csv("hiring.csv", index=False)
+    stated = write_yaml("hiring.yaml", data="hiring.csv", **ROLES)
+    found = search(None, dataset=stated, **dict.fromkeys(ROLES))
+    assert "assumed" not in fairops.promote(name="new").card
+    (file,) = Path("mlruns/0", found.run_id).glob("artifacts/model/**/model.json")
+    file.write_text(file.read_text().replace(', "direction": "stated"', " " * 30))
+    with pytest.warns(FairopsWarning, match="only assumed that hired = 1 is good"):
+        assert "only assumed" in fairops.promote(name="old").card
+
+
 def decided(cells, **comparison):
     """From each group's rows and how many of them are selected."""
     keys = pd.DataFrame([name.split() for name, (rows, _) in cells.items() for _ in range(rows)])
     chosen = np.concatenate([np.arange(rows) < selected for rows, selected in cells.values()])
     labels = (np.arange(len(keys)) % 2).astype(np.int8)
     groups = Groups.of(keys.rename(columns=str), Comparison(**comparison))
-    return Predictions(labels, chosen.astype(np.int8), groups, labels / 2 + 0.25)
+    scores = labels + np.cos(np.arange(len(keys))) + chosen / 100
+    return Predictions(labels, chosen.astype(np.int8), groups, scores)
 
 
 def passes(before, after, require=(), **comparison):

@@ -95,7 +95,9 @@ def files_with_rows(here, target):
     place = mlflow.get_experiment_by_name("private rows").artifact_location
     files = Path(mlflow.artifacts.download_artifacts(place, dst_path=str(target))).rglob("*")
     scores = [pd.read_parquet(path)["score"] for path in here.folder.glob("rows/*/p*.parquet")]
-    values = np.unique(np.concatenate([TABLE["skill"], pd.read_csv("scored.csv")["score"], *scores]))
+    values = np.unique(
+        np.concatenate([TABLE["skill"], pd.read_csv("scored.csv")["score"], *scores])
+    )
     texts = {f"{abs(value):.12f}"[:9].encode() for value in values}
 
     def has_rows(path):
@@ -126,7 +128,7 @@ def test_no_artifact_holds_a_row_and_those_here_are_private(here, tmp_path):
 def test_a_model_that_holds_its_rows_stays_here_and_is_not_registered(here):
     (uri,) = (model.model_uri for model in here.measured.models if model.name == "Neighbours")
     assert len(mlflow.pyfunc.load_model(uri).predict(TABLE)) == len(TABLE)
-    with pytest.raises(InputError, match="keeps training rows.* --share-rows"):
+    with pytest.raises(InputError, match=r"keeps training rows.* --share-rows"):
         fairops.promote(here.measured.run_id, name="neighbours", model="Neighbours")
     assert not Store.open().client.search_model_versions("name = 'neighbours'")
 
@@ -178,7 +180,7 @@ def test_a_database_server_is_no_local_store(databases, gate, monkeypatch, tmp_p
 
 class Memory(ClassifierMixin, BaseEstimator):
     def fit(self, X, y):
-        self.classes_, self.notes = np.unique(y), {"seen": X[::3]}
+        self.classes_, self.notes = np.unique(y), {"seen": X}
         return self
 
     def predict_proba(self, X):
@@ -193,7 +195,7 @@ class Memory(ClassifierMixin, BaseEstimator):
         (CalibratedClassifierCV(SVC(), cv=2), True),
         (ExponentiatedGradient(LogisticRegression(), DemographicParity(), max_iter=2), True),
         (Memory(), True),
-        (make_pipeline(QuantileTransformer(), LogisticRegression()), False),
+        (make_pipeline(QuantileTransformer(n_quantiles=20), LogisticRegression()), False),
         (RandomForestClassifier(20), False),
         (HistGradientBoostingClassifier(max_iter=20), False),
         (LGBMClassifier(n_estimators=5, verbose=-1), False),

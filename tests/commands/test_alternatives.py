@@ -276,11 +276,7 @@ def test_a_column_of_credit_scores_with_times_ids_and_weights(empty_store):
 def test_likely_slips_are_named_before_a_look_is_spent(empty_store):
     table = biased_table(600)
     points = (600 + 50 * table["skill"]).round()
-    write_inputs(
-        table.assign(
-            points=points.mask(points > 690, 9999), ok=points > 600
-        )
-    )
+    write_inputs(table.assign(points=points.mask(points > 690, 9999), ok=points > 600))
     with pytest.warns(FairopsWarning) as caught:
         search(
             incumbent=None,
