@@ -66,7 +66,8 @@ class Screen:
     def _note(self, column: Column, kind: str, cells: pd.Series, mask: np.ndarray) -> None:
         if count := int(mask.sum()):
             self.counts[column.name][kind] += count
-            self.examples.setdefault((column.name, kind), _cell(cells, int(mask.argmax())))
+            if (column.name, kind) not in self.examples:
+                self.examples[column.name, kind] = _cell(cells, int(mask.argmax()))
 
     def _note_numbers(self, column: Column, cells: pd.Series, codes: np.ndarray) -> None:
         numbers = np.where(codes, np.nan, as_numbers(cells, column.missing))

@@ -135,7 +135,8 @@ class _Training:
         return found
 
     def _personal(self, model: FittedModel) -> Iterator[str]:
-        if any(own.keeps_rows(len(self.problem)) for own in model.pickles):
+        first = model.encoder.encode(self.problem.table[:1]) if model.pickles else None
+        if first and any(own.keeps_rows(len(self.problem), first) for own in model.pickles):
             yield "a classifier that keeps training rows"
         for coding in model.encoder.categories:
             if 2 * len(coding.levels) >= len(self.people):

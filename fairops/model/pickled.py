@@ -17,6 +17,7 @@ from .features import features
 
 # Where scikit-learn keeps a choice of the training rows.
 _KEPT_ROWS = {"_fit_X", "support_vectors_", "X_train_", "X_fit_", "component_indices_"}
+_FEW = 10
 
 
 def sensitive_features(keys: pd.DataFrame, codes: np.ndarray) -> pd.Series | pd.DataFrame:
@@ -63,17 +64,13 @@ class Pickled:
         """Without the cached classifier, which the payload holds already."""
         return Pickled, tuple(getattr(self, field.name) for field in fields(self))
 
-    def keeps_rows(self, trained_on: int) -> bool:
-        """Whether it holds training rows, as nearest neighbours do, or any value for each one."""
-        found = []
+    def keeps_rows(self, rows: int, like: Encoded) -> bool:
+        """Whether it holds a value for each of its training `rows`, or some rows `like` these."""
+        found, width = [], features(like, self.columns, self.form).shape[1]
 
         class Looking(pickle.Pickler):
             def reducer_override(self, given: Any) -> Any:
-                if isinstance(given, np.ndarray):
-                    is_table = given.ndim < 3 and not given.dtype.names  # and not a tree's nodes
-                    found.append(is_table and trained_on in given.shape)
-                elif not isinstance(given, type):
-                    found.append(not _KEPT_ROWS.isdisjoint(getattr(given, "__dict__", ())))
+                found.append(_is_rows(given, rows, width))
                 return NotImplemented
 
         Looking(io.BytesIO()).dump(self._classifier)
@@ -117,6 +114,17 @@ class Pickled:
     def score(self, rows: Encoded) -> np.ndarray:
         chances = self.chances(rows)
         return 1.0 * (_draws(rows) < chances) if self.is_random else chances
+
+
+def _is_rows(part: Any, rows: int, width: int) -> bool:
+    if isinstance(part, np.ndarray):
+        if part.ndim > 2 or part.dtype.names:  # such as a tree's nodes
+            return False
+        is_sample = part.dtype.kind in "fO" and part.shape[1:] == (width,) and width > 1
+        return rows in part.shape or (is_sample and len(part) > max(width, _FEW))
+    if isinstance(part, pd.DataFrame):
+        return part.shape[1] == width and len(part) > _FEW
+    return not isinstance(part, type) and not _KEPT_ROWS.isdisjoint(getattr(part, "__dict__", ()))
 
 
 def _draws(rows: Encoded) -> np.ndarray:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..values import as_floats
 from .columns import Column, select
+from .encoder import Encoder
 
 _CODES = np.array([digit * (10**length // 9) for digit in (7, 8, 9) for length in range(3, 16)])
 _CODE_FACTOR, _ABSURD_FACTOR = 10, 10_000
@@ -48,6 +49,16 @@ class Summary:
     def rows(self, columns: Sequence[Column]) -> pd.DataFrame:
         types = {column.name: float if column.kind == "number" else "str" for column in columns}
         return pd.DataFrame({n: pd.Series(self.background[n], dtype=t) for n, t in types.items()})
+
+    def free_of_codes(self, encoder: Encoder) -> np.ndarray:
+        """For each encoded number, a size up to which it cannot have been a code."""
+        bounds = np.full(len(encoder.numbers), np.inf)
+        for place, one in enumerate(encoder.numbers):
+            if sizes := self.sizes.get(one.column.name):
+                least = _CODE_FACTOR * sizes.largest
+                ends = np.array([-least, least]).clip(*one.limits or (-np.inf, np.inf))
+                bounds[place] = abs(one.scaled(ends)).min() / 2
+        return bounds
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Summary":

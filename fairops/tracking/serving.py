@@ -48,21 +48,30 @@ class ServedModel:
         self.model = load(folder)
         if self.model.pickles and (ban := pickle_ban()):
             raise MlflowException(ban)
+        summary = self.model.summary
+        self._usual = summary.free_of_codes(self.model.encoder) if summary else np.inf
+        self._bucketed = [column for column in self.model.columns if column.edges]
 
     def predict(self, data: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
         try:
             frame = self._as_frame(data)
-            inputs = frame
-            if len(frame):
-                reader = NumberReader(numbered(frame), way_out=_WAY_OUT)
-                inputs = reader.for_model(self.model.columns)
-                if summary := self.model.summary:
-                    codes = code_cells(inputs, self.model.columns, summary.sizes)
-                    inputs = emptied(inputs, dict(codes))
-            return self.model.predict(inputs).set_axis(frame.index)
+            if not len(frame):
+                return self.model.predict(frame)
+            reader = NumberReader(numbered(frame), way_out=_WAY_OUT)
+            return self._scored(reader.for_model(self.model.columns)).set_axis(frame.index)
         except InputError as error:
             # The only kind of error whose message the scoring server passes on to its client.
             raise MlflowException.invalid_parameter_value(str(error)) from None
+
+    def _scored(self, inputs: pd.DataFrame) -> pd.DataFrame:
+        """A cell such as 999999999 counts as a gap. Looking for one takes time, so few are read."""
+        model, encoded = self.model, self.model.encoder.encode(inputs)
+        if model.summary:
+            is_odd = (abs(encoded.numbers) > self._usual).any()
+            columns = model.columns if is_odd else self._bucketed
+            if codes := dict(code_cells(inputs, columns, model.summary.sizes)):
+                return model.predict(emptied(inputs, codes))
+        return model.predict(inputs, encoded)
 
     def _as_frame(self, data: Any) -> pd.DataFrame:
         """Also from one record, a list of records or a dict of columns."""

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 from typer.testing import CliRunner
 
 import fairops
@@ -150,12 +151,19 @@ def test_the_background_has_no_row_and_no_value_of_one_person(seed, columns):
     assert not len(rows.merge(alone.astype(rows.dtypes)))
 
 
+class Sampling(LogisticRegression):
+    def fit(self, rows, labels):
+        self.seen_ = rows[::3]
+        return super().fit(rows, labels)
+
+
 def test_a_model_knows_what_else_in_it_gives_people_away():
-    table = people(0, 120)
+    table, keeps = people(0, 120), ["a classifier that keeps training rows"]
     for method, told in [
-        (NEIGHBOURS, ["a classifier that keeps training rows"]),
-        ({"method": "sklearn.svm.SVC"}, ["a classifier that keeps training rows"]),
+        (NEIGHBOURS, keeps),
+        ({"method": "sklearn.svm.SVC"}, keeps),
         ({"method": "sklearn.ensemble.RandomForestClassifier", "n_estimators": 3}, []),
+        ({"method": "sklearn", "classifier": Sampling()}, keeps),
         ({"method": "sklearn"}, []),
     ]:
         assert store(table, "model", method, label="y").summary.personal == told
