@@ -39,7 +39,10 @@ def test_only_the_keys_of_methods_that_train_anew_are_pinned_again():
         rf"suites/frontier/(key|models/({anew}).*)|studies/(reweighing|reductions|auto)"
         r"|suites/dissertation/(key|models/LAFTR.*)|holdout"
     )
-    pinned = [place for keys in release.repinned().values() for place in keys]
+    moved = release.repinned()
+    # Its favorable class changed, which is part of every key, but not of its rows or splits.
+    assert [place for place in moved.pop("compas") if re.search("digest|files|splits", place)] == []
+    pinned = [place for keys in moved.values() for place in keys]
     assert [place for place in pinned if not re.fullmatch(allowed, place)] == []
 
 

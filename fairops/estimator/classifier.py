@@ -24,7 +24,7 @@ from fairops.estimator.protected import Protected
 from fairops.estimator.settings import MethodEstimator
 from fairops.methods.base import Failure, Method
 from fairops.methods.fitting import fit_all, predictions_of
-from fairops.model.columns import MISSING
+from fairops.model.columns import MISSING, group_frame
 from fairops.model.fitted import FittedModel
 from fairops.model.policy import Direction
 from fairops.model.predictors import Network
@@ -217,7 +217,9 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
         if self.model_.protected:
             table = self._protected.with_groups(table, sensitive_features, self.missing_groups)
         if self.model_.rule and (unseen := self.model_.rule.unseen(table).sum()):
-            if unseen == len(table) >= _TELLING_ROWS:
+            # One new group may come alone, but several and no known one are spelled otherwise.
+            given = group_frame(table, self.model_.rule.protected).drop_duplicates()
+            if unseen == len(table) >= _TELLING_ROWS and len(given) > 1:
                 known = listing(" × ".join(group) for group in self.model_.rule.groups)
                 raise InputError(f"No row is of a group that fit saw. Spell them as then: {known}.")
             warn(

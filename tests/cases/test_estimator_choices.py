@@ -28,7 +28,7 @@ X, Y, SEX = TABLE[["skill", "years", "club"]], TABLE["hired"], TABLE["sex"]
 FEW = {"method": "boosting", "trees": 10}
 RATIO = {"method": "fair_boosting", "definition": "impact_ratio", "trees": 5}
 # A hired man, whose group is the larger.
-MISTYPED = SEX.mask(SEX.index == Y[SEX == SEX.mode()[0]].idxmax(), "Mm")
+MISTYPED = SEX.mask(SEX.index == Y[SEX.mode()[0] == SEX].idxmax(), "Mm")
 
 
 @pytest.mark.parametrize(

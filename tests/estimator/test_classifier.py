@@ -192,8 +192,8 @@ def test_an_unaware_method_reads_no_column_that_is_a_sensitive_feature():
     aware = X.assign(is_man=SEX == "M", age=X["years"] + 20)
     groups = {"gender": SEX.to_numpy(), "Age": pd.cut(aware["age"], [0, 35, 99])}
     penalty = {"method": "penalty", "steps": 300}
-    with pytest.warns(FairopsWarning, match="'years' gives away the sensitive feature 'Age'"):
-        assert inputs(fitted(penalty, aware, groups=groups)) == set(X)
+    with pytest.warns(FairopsWarning, match="Leaving out 'years': .* feature 'Age'"):
+        assert inputs(fitted(penalty, aware, groups=groups)) == set(X) - {"years"}
     assert inputs(fitted(LINEAR, aware, groups=groups)) == set(aware)
 
 
@@ -211,8 +211,7 @@ def test_labels_come_back_as_they_were_given(negative, positive):
 def test_equal_opportunity_is_about_the_named_class():
     settings, y = THRESHOLDS | {"definition": "eq_opp"}, Y.map({1: "approved", 0: "denied"})
     assert fitted(settings, y=y, positive="approved").choice_ == fitted(settings).choice_
-    with pytest.warns(FairopsWarning, match="sought for 'denied'"):
-        fitted(settings, y=y)
+    assert fitted(settings, y=y, positive="denied").choice_ != fitted(settings).choice_
 
 
 def test_arrays_lists_and_loose_types_give_the_scores_of_the_frame():

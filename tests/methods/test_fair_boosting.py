@@ -12,15 +12,14 @@ import fairops
 from fairops import FairClassifier
 from fairops.data.problem import Problem
 from fairops.errors import FairopsWarning
-from fairops.methods._trees.multipliers import Ascent, EqualRates, LeastRatio
+from fairops.methods._trees.multipliers import Ascent, EqualRates
 from fairops.methods.boosting import category_ranks
 from fairops.methods.fitting import predictions_of
 from fairops.methods.registry import make_method
-from fairops.metrics import Comparison
 from fairops.model.policy import Policy
 from fairops.model.predictors import ranked
 from tests.methods.small import fitted, problem
-from tests.methods.test_policies import TREES, everything, on_new_rows
+from tests.methods.test_policies import TREES, on_new_rows
 from tests.support import biased_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
@@ -54,15 +53,6 @@ def test_it_reaches_its_goal_in_each_column_and_goes_no_further(policy):
     assert plain["impact_ratio"] < 0.7
     assert fair["impact_ratio"] == pytest.approx(0.85, abs=0.07)
     assert fair["selection_rate"] == pytest.approx(policy.select, abs=0.025)
-
-
-def test_a_reference_that_is_selected_least_asks_for_nothing():
-    rows = everything(False)
-    groups = replace(rows.groups, comparison=Comparison({"sex": "F"}))
-    ratio = LeastRatio(rows, np.eye(2), groups, 0.9)
-    positive = np.bincount(2 * rows.groups.codes + rows.labels, rows.labels).reshape(-1, 2)
-    assert not ratio.push(positive, 1).any()
-    assert LeastRatio(rows, np.eye(2), rows.groups, 0.9).push(positive, 1).any()
 
 
 def test_its_gradient_is_that_of_the_lagrangian():
@@ -104,11 +94,10 @@ def test_changing_or_removing_the_protected_columns_changes_no_prediction(defini
         )
 
 
-def test_a_number_whose_ranges_are_the_groups_is_warned_of():
+def test_a_number_whose_ranges_are_the_groups_is_left_out():
     table = biased_table(400)
     band = (table["years"] > table["years"].median()).rename("band")
     model, inputs = FairClassifier("fair_boosting", trees=20), table[["skill", "years", "city"]]
-    with pytest.warns(FairopsWarning) as caught:
+    with pytest.warns(FairopsWarning, match="Leaving out 'years': .* feature 'band'"):
         model.fit(inputs, table["hired"], sensitive_features=band)
-    (found,) = [str(one.message) for one in caught if "gives away" in str(one.message)]
-    assert "'years' gives away the sensitive feature 'band'" in found
+    assert [column.name for column in model.model_.columns] == ["skill", "city"]

@@ -95,7 +95,7 @@ def test_a_learners_parameters_are_set_as_in_scikit_learn():
             InputError,
             "'pathlib.Path' is neither an estimator",
         ),
-        ({"base": {"method": BY_NAME, "inputs": "one-hot"}}, RunError, "given one-hot rows"),
+        ({"base": {"method": "sklearn", "inputs": "raw"}}, RunError, "given the columns club"),
     ],
 )
 def test_a_learner_that_cannot_serve_is_named(settings, error, message):

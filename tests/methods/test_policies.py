@@ -89,7 +89,7 @@ def test_a_learner_that_knows_its_rows_by_heart_is_cut_on_others():
 def test_tied_scores_get_the_nearest_share_and_say_so():
     table, stump = biased_table(600), {"trees": 1, "leaves": 2}
     with pytest.warns(fairops.errors.FairopsWarning, match="not 90.0%: no cut can split"):
-        model = fairops.FairClassifier("boosting", select=0.9, **stump).fit(
+        model = fairops.FairClassifier("boosting", select=0.9, favorable=1, **stump).fit(
             table[["skill"]], table["hired"]
         )
     assert model.model_.policy.reached == pytest.approx(model.predict(table[["skill"]]).mean())
