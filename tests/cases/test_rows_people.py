@@ -107,11 +107,11 @@ def test_copies_of_a_row_stay_with_it():
     assert load_dataset(data=table, **ROLES, **loaded.roles).digest == loaded.digest
     assert load_dataset(data=table, **ROLES, id="row_id").ids.max() == 399
 
-    table.to_csv("t.csv", index=False)
+    table.drop(columns="row_id").to_csv("t.csv", index=False)
     Path("d.yaml").write_text("data: t.csv\ntest_split: {share: 0.3}")
     split = load_dataset("d.yaml", **ROLES)
     assert table.index[split.test_rows].value_counts().eq(4).all()
-    Path("d.yaml").write_text("data: t.csv\ntest_data: t.csv\ndrop: row_id")
+    Path("d.yaml").write_text("data: t.csv\ntest_data: t.csv")
     with pytest.raises(InputError, match="test part holds copies"):
         make_splits(load_dataset("d.yaml", **ROLES), "fixed")
 

@@ -138,9 +138,10 @@ def test_an_older_model_has_predicted_label_only_if_it_stored_its_classes(tmp_pa
 def test_narrow_scores_at_the_threshold_are_not_selected(kind):
     table = pd.DataFrame({"p": [0.9, 0.3, 0.3, 0.3, 0.9, 0.9, 0.9, 0.9], "s": list("aaaabbbb")})
     table = table.assign(y=[1, 0] * 4).astype({"p": kind})
-    from_file = audit_file(save(table, "t.parquet"), label="y", group="s", score="p", threshold=0.3)
+    columns = {"label": "y", "group": "s", "score": "p"}
+    from_file = audit_file(save(table, "t.parquet"), **columns, threshold=0.3, favorable=1)
     given = {"groups": table["s"], "scores": table["p"], "threshold": np.float32(0.3)}
-    for result in (from_file, fairops.audit(table["y"], **given)):
+    for result in (from_file, fairops.audit(table["y"], **given, favorable=1)):
         assert (result.metrics["selection_ratio"], result.threshold) == (0.25, 0.3)
 
 
@@ -157,9 +158,12 @@ HUNDREDTHS = st.integers(0, 100).map(lambda number: number / 100)
 )
 def test_a_table_gives_the_same_audit_in_every_format(rows, classes, data):
     table = pd.DataFrame([(False, 0.5, 0, 0.1), (True, 0.5, 1, 0.7), *rows], columns=[*"ypst"])
+    if roc_auc_score(table["y"], table["p"]) < 0.5:  # Scores that run backward are refused.
+        table["y"] = ~table["y"]
     table["y"] = np.array(classes)[table["y"].astype(int)]
     cut, edge = (data.draw(st.sampled_from(table[name].tolist())) for name in "ps")
     options = {"positive": classes[1], "threshold": cut, "edges": {"s": [edge]}, "draws": 100}
+    options["favorable"] = classes[1]
     narrow = table.astype(dict.fromkeys("pst", "float32"))
     files = [
         *(save(table, f"t.{s}") for s in ("csv", "parquet", "xlsx")),
@@ -247,8 +251,8 @@ def test_a_huge_cell_among_rows_to_score_is_named(empty_store):
     table = biased_table(120)
     uri = benchmark(table).models[0].model_uri
     table.loc[3, "years"] = 999999999
-    found = warnings_of(fairops.predict, uri, save(table, "t.csv"), "o.csv")
-    assert "'years', row 5 is '999999999', far outside" in found
+    with pytest.raises(InputError, match=r"'years' .*row 5 is '999999999'"):
+        fairops.predict(uri, save(table, "t.csv"), "o.csv")
 
 
 def amounts(cells):
