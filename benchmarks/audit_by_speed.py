@@ -28,7 +28,7 @@ elif __name__ == "__main__":
         # In a process of its own, or its memory would count as the audit's.
         subprocess.run([sys.executable, __file__, f"{folder}/rows.csv"], check=True)
         command = ["audit", "rows.csv", "--label=label", "--score=score"]
-        command += ["--group=race", "--group=sex"]
+        command += ["--group=race", "--group=sex", "--favorable=1"]
         plain = fairops(*command, folder=folder)
         print(f"plain             {plain}")
         for column in ("day", "moment"):

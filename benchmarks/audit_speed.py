@@ -65,7 +65,12 @@ def main() -> int:
 
     start = time.process_time()
     result = audit(
-        rows["label"], rows["decision"], rows[["race", "sex"]], scores=rows["score"], draws=DRAWS
+        rows["label"],
+        rows["decision"],
+        rows[["race", "sex"]],
+        scores=rows["score"],
+        favorable=1,
+        draws=DRAWS,
     )
     ours = time.process_time() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

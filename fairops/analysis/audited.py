@@ -5,12 +5,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from fairops.analysis import audit_cuts, coding
 from fairops.analysis.audit_classes import favorable_side, outcome_column, read_classes
 from fairops.analysis.audit_inputs import Inputs
 from fairops.data import arrays
-from fairops.data.checks import copied_rows
+from fairops.data.copies import find_copies
 from fairops.data.cutoff import Cutoff
 from fairops.data.inference import missing_code_doubt
 from fairops.data.labels import Labels, read_decisions
@@ -131,11 +132,8 @@ def read_rows(inputs: Inputs, options: AuditOptions, cuts_at_half: bool = True) 
     truth = decisions if labels is None else labels
     rows = Predictions(truth, decisions, kept.groups, scores, None, weights, ids, decided.policy)
     if file and ids is None and labels is not None and not inputs.counts:
-        copies = copied_rows(file.cells.drop(columns=inputs.columns["label"]), labels)
-        warnings += [
-            f"{copies} The intervals are then too narrow, unless each is a person."
-        ] * bool(copies)
-    # With no labels to say how rare a decision should be, only its absence tells.
+        warnings += _copies(file.cells.drop(columns=inputs.columns["label"]), labels)
+    # Where no labels say how rare a decision should be, only its absence tells.
     collapsed = bool(rows.confusion.collapsed or not np.ptp(decisions))
     drops = options.missing_groups == "drop" and len(kept.groups.columns) > 1
     warnings += audit_cuts.cut_warnings(decided.cut if isinstance(decided.cut, Policy) else None)
@@ -232,6 +230,16 @@ def _decide(
             "column of its decisions with --prediction, or a --threshold to try."
         )
     return decided
+
+
+def _copies(cells: pd.DataFrame, labels: np.ndarray) -> list[str]:
+    """Taking copies for one person would widen the intervals, and so could let a gate pass."""
+    if not (copies := find_copies(cells, labels)):
+        return []
+    return [
+        f"{copies.sentence} The intervals are then too narrow, unless each is a person. Remove the "
+        "copies, or say who is who with --id."
+    ]
 
 
 def _warnings(rows: Predictions, has_labels: bool, collapsed: bool) -> list[str]:

@@ -68,14 +68,15 @@ def selection_disparities(
 
 
 def _rate_disparities(rows: Predictions, confidence: float) -> list[Disparity]:
-    """The widest of the significant gaps in how often the positive class is decided."""
-    rates = rows.confusion.selection_rates
+    """For each group that gets the positive decision significantly more often than another, the
+    widest such gap. The widest of all comes first."""
+    rates, found = rows.confusion.selection_rates, []
     low, high = _asked_bounds(rows.groups, Slices.of(rows).overall, confidence)
-    if not (low > 0).any():
-        return []
-    own, other = np.unravel_index(np.where(low > 0, rates[:, None] - rates, 0).argmax(), low.shape)
-    figures = rates[own], rates[other], low[own, other], high[own, other]
-    return [_disparity(POSITIVE_DECISION, rows, own, other, figures)]
+    for own in np.flatnonzero((low > 0).any(1)):
+        other = np.where(low[own] > 0, rates, np.inf).argmin()
+        figures = rates[own], rates[other], low[own, other], high[own, other]
+        found.append(_disparity(POSITIVE_DECISION, rows, own, other, figures))
+    return sorted(found, key=lambda one: one.versus_rate - one.rate)
 
 
 def error_disparities(rows: Predictions, confidence: float) -> Iterator[Disparity]:

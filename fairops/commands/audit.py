@@ -252,6 +252,7 @@ def _measured(audited: Audited, inputs: Inputs, options: _Options) -> Audit:
         ties=ties_at(cutoff.value, audited.views) if cutoff and options.above_median else None,
         scores_run_backward=audited.backward_scores is not None,
         notes=(*comparison_text(comparison), *rows_text(roles)),
+        references=comparison.reference,
         unknown=audited.unknown,
         requirements=(),
         warnings=tuple(audited.warnings),

@@ -1,7 +1,8 @@
 """What an audit found."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -89,6 +90,8 @@ class Audit:
     """Both are empty without scores, and this one without labels too."""
     negative: str = ""
     assumed: bool = False
+    references: Mapping[str, str] = field(default_factory=dict)
+    """The reference groups that were given, by protected column."""
     cutoff: Cutoff | None = None
     """Which scores were selected, under --cutoff or --above-median."""
     ties: Ties | None = None

@@ -67,7 +67,7 @@ def _decisions(audit: "Audit", table: pd.DataFrame) -> tuple[str, str]:
     if not found and table["judged"].sum() < 2:
         lead, rest = "too few to judge.", f"Fewer than two groups have {audit.min_group:,} rows."
     elif not audit.policy.has_direction:
-        lead, rest = _rates(audit, table, found)
+        lead, rest = _rates(audit, table, found, audit.references.get(scope))
     else:
         lead, rest = _selection(audit, table, found) if found else _no_gap(table)
     if audit.ties and not math.isnan(counting := audit.ties.impact_ratios.get(scope, math.nan)):
@@ -80,17 +80,21 @@ def _decisions(audit: "Audit", table: pd.DataFrame) -> tuple[str, str]:
     return f"By {scope}: {lead}", rest
 
 
-def _rates(audit: "Audit", table: pd.DataFrame, found: list[Disparity]) -> tuple[str, str]:
+def _rates(
+    audit: "Audit", table: pd.DataFrame, found: list[Disparity], reference: str | None
+) -> tuple[str, str]:
     """In neutral words, since neither decision is known to be the good one."""
     rates, widest = table.loc[table["judged"], "selection_rate"].sort_values(), ""
+    if reference is not None:
+        rates = rates[rates.index.isin([reference, (rates - rates[reference]).abs().idxmax()])]
     if len(rates) > 1:
         widest = (
             f"'{rates.index[-1]}' get {outcome(audit)} in {percent(rates.iloc[-1])} of cases and "
             f"'{rates.index[0]}' in {percent(rates.iloc[0])}"
         )
     if not found:
-        return _NO_GAP, f"{_NO_PROOF} {widest}."
-    (one,) = found
+        return _NO_GAP, _NO_PROOF + f" {widest}." * bool(widest)
+    one, *others = found
     lead = (
         f"'{one.group}' get {outcome(audit)} more often than '{one.versus}', "
         f"{percent(one.rate)} against {percent(one.versus_rate)}."
@@ -99,6 +103,11 @@ def _rates(audit: "Audit", table: pd.DataFrame, found: list[Disparity]) -> tuple
         f"Chance does not explain this: the gap is very likely between {100 * one.low:.1f} and "
         f"{100 * one.high:.1f} points."
     )
+    also = [
+        f"'{own.group}' ({percent(own.rate)}) than '{own.versus}' ({percent(own.versus_rate)})"
+        for own in others
+    ]
+    text += f" Also more often, beyond chance: {listing(also, 4)}." * bool(also)
     is_wider = rates.max() - rates.min() > one.rate - one.versus_rate + 1e-9
     return lead, text + f" {widest}: a wider gap, but a less sure one." * bool(is_wider)
 
@@ -154,7 +163,7 @@ def _amount(value: float, size: float) -> str:
 
 def _lowest(table: pd.DataFrame) -> Disparity | None:
     """The two judged groups that make the impact ratio, though their gap may be chance."""
-    others = table[table["judged"] & ~table["is_reference"]].dropna(subset="lower_ratio")
+    others = table[table["judged"] & ~table["is_reference"] & (table["lower_ratio"] <= 1)]
     if others.empty or not table["is_reference"].any():
         return None
     own, reference = (
@@ -186,6 +195,8 @@ def _against_convention(ratio: float, low: float, high: float) -> str:
 
 def _no_gap(table: pd.DataFrame) -> tuple[str, str]:
     one = _lowest(table)
+    if one is None and table["lower_ratio"].max() > 1:
+        return "too few to judge.", "Of the groups that are large enough, only one is known."
     if not (one and one.versus_rate):
         where = " in the reference group" * bool(table.loc[table["judged"], "selected"].any())
         return "there is no impact ratio.", f"No one{where} is selected."
@@ -214,7 +225,12 @@ def _errors(audit: "Audit", table: pd.DataFrame) -> tuple[str, str]:
             f"of '{one.group}' got one, against {percent(one.versus_rate)} of '{one.versus}'."
         )
     if not sentences:
-        return f"Errors by {table.index.name}:", "these rows do not settle whether they differ."
+        given = audit.references.get(str(table.index.name))
+        versus = f" from those of '{given}'" * (given is not None)
+        return (
+            f"Errors by {table.index.name}:",
+            f"these rows do not settle whether they differ{versus}.",
+        )
     sure = "Chance explains neither." if sentences[1:] else "Chance does not explain this."
     return f"Errors differ by {table.index.name}.", " ".join([*sentences, sure])
 
