@@ -78,9 +78,8 @@ def merge(benchmarks: Sequence[StoredBenchmark]) -> Results:
             "Benchmark more models, or add the id of a benchmark on the same splits."
         )
     described = pd.DataFrame(map(_describe, copies.values()), pd.Index(list(models), name="model"))
-    if (policy := policy_of(first.config)).needs_fit:
-        board = leaderboard((model.metrics for model in models.values()), described.index)
-        models = {name: models[name] for name in ranked(board.join(described), policy)}
+    board = leaderboard((model.metrics for model in models.values()), described.index)
+    models = {name: models[name] for name in ranked(board.join(described), policy_of(first.config))}
     protocol = protocol_named(first.protocol)
     folds: list[Fold] | list[Counted]
     if all(model.has_rows for model in models.values()):

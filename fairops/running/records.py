@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 import fairops
+from fairops.analysis.leaderboard import subgroup_figures
 from fairops.config import fingerprint
 from fairops.data.checks import favorable_doubts
 from fairops.data.protocols import protocol_named
@@ -131,7 +132,8 @@ def _predictions(plan: Plan, folds: Sequence[FoldResult]) -> pd.DataFrame:
 
 
 def _artifacts(plan: Plan, folds: Sequence[FoldResult]) -> dict[str, Artifact]:
-    rates = pd.concat([fold.tested.group_rates() for fold in folds]).groupby(level=0).mean()
+    by_subgroup = pd.DataFrame(subgroup_figures([fold.tested for fold in folds]))
+    rates = by_subgroup.tail(len(plan.everything.groups)).reset_index(drop=True)
     groups = group_columns(plan.everything.groups.keys, list(rates.columns))
     quantiles = {
         "fold": np.repeat(np.arange(len(folds)), len(QUANTILE_LEVELS)),

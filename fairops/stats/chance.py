@@ -61,7 +61,7 @@ def mean_chance_levels(folds: Folds, draws: int) -> dict[str, float]:
     }
 
 
-def pooled_summary(folds: Folds, design: str = "5x2", draws: int = 2000) -> dict[str, float]:
+def pooled_summary(folds: Folds, design: str, draws: int = 2000) -> dict[str, float]:
     """One model's figures `on_new_rows`, and their chance levels as `<key>_chance`."""
     by_chance, summary = _dealt_at_random(folds, OWN_SHARE[design], draws), {}
     for key in (*pooled_keys(folds[0].groups.columns), GAP, RATIO):

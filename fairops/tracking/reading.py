@@ -112,14 +112,13 @@ class StoredModel(_Stored):
 
     @property
     def _is_outdated(self) -> bool:
-        """Whether it compared groups as an earlier release did, or with or without a favorable
-        class where its benchmark now does the opposite."""
+        """Whether an earlier release measured it, or it lacks the ratios that the favorable class
+        of a merged benchmark gives."""
         logged = self._logged
         if GAP not in logged:
             return True
-        has_ratio = np.isfinite(logged["dem_disp"]) and logged["selection_rate"] > 0
-        has_ratio = has_ratio and policy_of(self.config).has_direction
-        return bool(np.isfinite(logged["selection_ratio"]) != has_ratio)
+        lacks_ratios = np.isnan(logged["selection_ratio"]) and logged["selection_rate"] > 0
+        return bool(lacks_ratios and policy_of(self.config).has_direction)
 
     @cached_property
     def _measured_again(self) -> tuple[list[dict[str, float]], dict[str, float]]:
