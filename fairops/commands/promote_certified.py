@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from fairops.errors import InputError, RunError, warn
+from fairops.errors import InputError, UnmetError, warn
 from fairops.reporting.descriptions import model_markdown
 from fairops.reporting.review_text import assumed_text, looks_text
 from fairops.reporting.text import markdown_text
@@ -28,7 +28,7 @@ def promote_certified(
         raise InputError(f"Run {run_id} is of '{own[schema.DATASET]}', not of '{dataset}'.")
     certificate = certificates.read_certificate(store, run)
     if not (chosen := certificate["chosen"]):
-        raise RunError(
+        raise UnmetError(
             f"The search {run_id} certified no model, so nothing was registered. "
             f"{certificate['answer'][0]} To register a benchmark's model, give its run id."
         )

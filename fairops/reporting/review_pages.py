@@ -68,7 +68,7 @@ def card_body(review: Review) -> str:
         f"Label: {data.labels.name}. Prediction 1 means '{data.classes[1]}', and 0 means "
         f"'{data.classes[0]}'.",
         f"Inputs: {listing((column.name for column in model.columns), 100)}.",
-        *handling(model.predictor),
+        *handling(model),
     ]
     origin = [f"Command: {review.command}", *(f"{k}: {v}" for k, v in review.origin.items())]
     origin.append(f"Settings: {json.dumps(chosen.tried.settings, ensure_ascii=False)}")

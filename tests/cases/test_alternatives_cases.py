@@ -18,7 +18,7 @@ from fairops.analysis.sequence import Ranking, Tried, judged
 from fairops.data.cutoff import Cutoff
 from fairops.data.likeness import are_alike, table_mark
 from fairops.data.problem import Problem
-from fairops.errors import FairopsWarning, InputError, RunError
+from fairops.errors import FairopsWarning, InputError, UnmetError
 from fairops.metrics import Comparison, Groups, Predictions
 from fairops.reporting.review_text import claim_rows
 from fairops.running.incumbent import Scores
@@ -120,7 +120,7 @@ def test_a_table_is_known_again_in_any_order_and_format():
 
 def test_a_sorted_table_adds_to_the_looks_of_this_release_and_the_last(tmp_path):
     old = assumed.unpack(ROOT / "tests/fixtures/assumed-d8d9b3c", tmp_path)["alternatives"]
-    with pytest.raises(RunError, match="certified no model"):
+    with pytest.raises(UnmetError, match="certified no model"):
         fairops.promote(old, name="old")
     table = pd.read_csv("gaps.csv")
     first, second = (search(table.sort_values(column)) for column in ("skill", "years"))

@@ -20,7 +20,7 @@ from sklearn.preprocessing import StandardScaler
 import fairops
 from fairops.commands import certifying
 from fairops.data.reserve import Reserve
-from fairops.errors import FairopsWarning, InputError, RunError
+from fairops.errors import FairopsWarning, InputError, UnmetError
 from fairops.tracking.models import load_model
 from fairops.tracking.store import Store
 from fairops.tuning import alternative_search
@@ -197,7 +197,7 @@ def test_a_capped_call_reads_no_reserved_row_and_each_new_search_is_a_look(certi
     assert [
         t["name"] for t in trials_of(ended) if t["name"] not in text and "club" not in t["name"]
     ] == []
-    with pytest.raises(RunError, match="certified no model"):
+    with pytest.raises(UnmetError, match="certified no model"):
         fairops.promote(name="hiring")
 
 
