@@ -1,5 +1,6 @@
 """Find out which fair-learning method to use on your data, and get the model."""
 
+import os
 from importlib import import_module
 from typing import Any
 
@@ -26,6 +27,8 @@ _HOMES = {
 }
 __all__ = sorted(_HOMES)
 forward_old_imports()
+# MLflow reads this at each event, so it holds where MLflow was imported first, and in workers.
+os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
 
 
 def __getattr__(name: str) -> Any:
