@@ -47,7 +47,7 @@ def _euros(amount: float) -> str:
 
 def save(table: pd.DataFrame, path: str, title: str) -> None:
     text = table.to_csv(sep=";", index=False, lineterminator="\r\n")
-    Path(path).write_bytes(f"{title}\r\n\r\n{text}".encode("cp1252"))
+    Path(path).write_bytes(f"{title}\r\n\r\n{text}".encode("utf-8-sig"))
 
 
 if __name__ == "__main__":

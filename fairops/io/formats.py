@@ -1,9 +1,8 @@
 """The file formats. To add one, list it here and give it a module with `read(source)`."""
 
+import re
 from pathlib import Path
 from typing import IO, NamedTuple
-
-import chardet
 
 from fairops.errors import InputError
 
@@ -34,18 +33,22 @@ FORMATS = (
 )
 _BY_SUFFIX = {suffix: kind for kind in FORMATS for suffix in kind.suffixes}
 _UNREAD = (".json", ".ods", ".xlsb", ".numbers")
+_SIGNATURES = {
+    "gzip": rb"\x1f\x8b",
+    "bzip2": rb"BZh[1-9](1AY&SY|\x17rE8P\x90)",
+    "xz": rb"\xfd7zXZ\0",
+    "zip": rb"PK(\x03\x04|\x05\x06)",
+    "parquet": rb"PAR1[\0-\x08\x0e-\x1f]",  # A column may be named PAR1.
+    "xls": rb"\xd0\xcf\x11\xe0",
+}
 
 
 def content_type(file: IO[bytes]) -> str:
-    """Such as "gzip", "zip" or "plain". With UTF-16 allowed, a short gzip file can pass for it."""
+    """Name the kind of file by its first bytes: one of `_SIGNATURES`, "binary" or "plain"."""
     head = file.read(4096)
     file.seek(0)
-    media = str(chardet.detect(head, include_encodings=["cp1252"])["mime_type"])
-    if head.startswith(b"\xd0\xcf\x11\xe0"):  # which chardet does not know
-        return "xls"
-    if media.startswith("text/"):
-        return "octet-stream" if b"\0" in head else "plain"
-    return "zip" if media.endswith(".sheet") else media.partition("/")[2]
+    known = (name for name, signature in _SIGNATURES.items() if re.match(signature, head))
+    return next(known, "binary" if b"\0" in head else "plain")
 
 
 def format_of(name: str, content: str, path: Path) -> Format:
@@ -55,4 +58,4 @@ def format_of(name: str, content: str, path: Path) -> Format:
     kind = _BY_SUFFIX.get(suffix, CSV)
     if kind in (XLSX, XLS) or (content == "plain" and kind.module == "statistical"):
         kind = CSV
-    return {"vnd.apache.parquet": PARQUET, "zip": XLSX, "xls": XLS}.get(content, kind)
+    return {"parquet": PARQUET, "zip": XLSX, "xls": XLS}.get(content, kind)

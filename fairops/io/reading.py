@@ -18,7 +18,7 @@ from fairops.io.formats import CSV, PARQUET, Format, content_type, format_of
 from fairops.io.table import Source, Table
 from fairops.options import Layout
 
-_PACKERS: dict[str, Any] = {"gzip": gzip, "x-bzip2": bz2, "x-xz": lzma}
+_PACKERS: dict[str, Any] = {"gzip": gzip, "bzip2": bz2, "xz": lzma}
 
 
 def read_table(path: str | Path, layout: Layout | None = None) -> Table:

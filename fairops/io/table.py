@@ -32,6 +32,8 @@ class Table:
     """The first column, if the header gives it no name."""
     header_row: int | None = None
     """In a text file or a sheet, the row that was taken for the header; 0 if the user said."""
+    emptied: frozenset[str] = frozenset()
+    """The columns in which the reader has emptied cells that hold a code of --missing."""
 
     @classmethod
     def headed(

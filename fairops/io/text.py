@@ -1,50 +1,59 @@
-"""Bytes to lines of text."""
+"""Bytes to lines of text: UTF-8, unless the user names another encoding."""
 
+import codecs
 import io
 from collections.abc import Iterator
 from functools import partial
 
-import chardet
-
-from fairops.errors import InputError, warn
+from fairops.errors import InputError
 from fairops.io.table import Source
 from fairops.limits import MAX_LINE
 
-_BLOCK = 2**18
-# With every encoding allowed, a short Windows-1252 file is taken for another.
-_USUAL = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-_WAY_OUT = "name its encoding with --encoding, such as cp1250, cp1251 or shift_jis."
-
-
-def _detected(source: Source) -> str:
-    """Judged on the first stretch that is not plain ASCII, which may come late in the file."""
-    blocks = iter(partial(source.file.read, _BLOCK), b"")
-    sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
-    sample += source.file.readline(_BLOCK)  # so as not to cut a character in two
-    source.file.seek(0)
-    found = chardet.detect(sample, max_bytes=2 * _BLOCK, include_encodings=_USUAL)["encoding"]
-    if b"\0" in sample and not str(found).lower().startswith(("utf-16", "utf-32")):
-        return "latin-1"  # in which the NUL's line can be found
-    if not (found := found or "Windows-1252").lower().startswith("utf-8"):
-        warn(f"{source.path.name} was read as {found}. If its letters look wrong, {_WAY_OUT}")
-    return found
+# What cannot be decoded becomes this, so that the search for a NUL finds its line too.
+_UNDECODED = "\0\udc80"
+codecs.register_error("fairops.mark", lambda error: (_UNDECODED, error.end))  # type: ignore[attr-defined]
+_WAY_OUT = (
+    "Add the file's encoding, such as --encoding cp1252 for Excel's plain CSV (cp1250 in Central "
+    "Europe, cp1251 for Cyrillic) or --encoding utf-16 for its Unicode text."
+)
 
 
 def lines(source: Source) -> Iterator[str]:
-    path, encoding = source.path, source.layout.encoding or _detected(source)
-    text = io.TextIOWrapper(source.file, encoding, newline="")
+    start = source.file.read(4)
+    source.file.seek(0)
+    marked = start.startswith(codecs.BOM_UTF8)  # The file's own word outranks the option.
+    encoding = "UTF-8" if marked else source.layout.encoding or "UTF-8"
+    text = io.TextIOWrapper(source.file, encoding, "fairops.mark", newline="")
     try:
         for number, line in enumerate(iter(partial(text.readline, MAX_LINE + 1), ""), 1):
             if "\0" in line:
-                raise InputError(
-                    f"{path}, line {number} holds a NUL byte, which is not text. Remove it or, "
-                    "if the file is UTF-16, give --encoding utf-16-le."
-                )
+                raise _not_text(source, number, line, encoding, start)
             if len(line) > MAX_LINE:
                 raise InputError(
-                    f"{path}, line {number} is over the limit of {MAX_LINE:,} characters. A "
-                    "table needs one line for each row."
+                    f"{source.path}, line {number} is over the limit of {MAX_LINE:,} characters. "
+                    "A table needs one line for each row."
                 )
             yield line if number > 1 else line.removeprefix("\ufeff")
-    except UnicodeError:
-        raise InputError(f"{path} is not text in {encoding}. If it is text, {_WAY_OUT}") from None
+    except UnicodeError:  # UTF-16 or UTF-32 was named, and the file has no byte-order mark.
+        raise _not_text(source, 1, _UNDECODED, encoding, start) from None
+
+
+def _wide(start: bytes) -> str | None:
+    """Name the kind of UTF-16 or UTF-32 that a file's first bytes point to, for the message."""
+    if start in (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE):
+        return "utf-32"
+    if start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        return "utf-16"
+    zeros = [place for place, byte in enumerate(start) if not byte]
+    return "utf-16-le" if zeros == [1, 3] else "utf-16-be" if zeros == [0, 2] else None
+
+
+def _not_text(source: Source, number: int, line: str, encoding: str, start: bytes) -> InputError:
+    place, wide = f"{source.path}, line {number}", _wide(start)
+    if wide and codecs.lookup(wide).name != codecs.lookup(encoding).name and number == 1:
+        return InputError(f"{place} is not text in {encoding}. Add --encoding {wide}.")
+    if _UNDECODED not in line:
+        return InputError(f"{place} holds a NUL byte, which is not text. Remove it.")
+    if wide or start.startswith(codecs.BOM_UTF8):
+        return InputError(f"{place} is not text in {encoding}, as its start is. Save it again.")
+    return InputError(f"{place} is not text in {encoding}. {_WAY_OUT}")

@@ -4,7 +4,6 @@ import csv
 import json
 import re
 import warnings
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -61,10 +60,8 @@ def test_utf_8_that_is_mostly_symbols():
 def test_other_encodings_are_right_with_the_option_and_never_garbled_silently(encoding, man):
     PEOPLE.replace({"M": man}).to_csv("t.csv", index=False, encoding=encoding)
     assert set(load(encoding=encoding).groups["sex"]) == {"F", man}
-    with warned(r"t.csv was read as Windows-1252.*--encoding"), suppress(InputError):
-        load()  # Shift JIS has bytes that Windows-1252 lacks.
-    with refused("not text in utf-8.*--encoding"):
-        load(encoding="utf-8")
+    with refused(r"line \d+ is not text in UTF-8.*--encoding"):
+        load()
 
 
 def test_a_repeated_name_is_refused_only_if_it_is_asked_for_and_its_copies_differ():

@@ -80,7 +80,7 @@ def test_and_in_every_encoding_with_every_delimiter(encoding, delimiter):
         quoted, named = delimiter == " " or chance.random() < 0.5, chance.random() < 0.5
         how = {"quoting": csv.QUOTE_NONNUMERIC if quoted else csv.QUOTE_MINIMAL, "header": named}
         frame.to_csv("t.txt", sep=delimiter, index=False, encoding=encoding, **how)
-        options = {"encoding": encoding} if encoding in ("cp1250", "cp1251", "shift_jis") else {}
+        options = {"encoding": encoding} if not encoding.startswith("utf-8") else {}
         options |= {} if named else {"columns": list(frame)}
         options |= {"delimiter": ":"} if delimiter == ":" else {}
         assert_same(pack("t.txt", chance.choice([None, *PACKERS])), frame, **options)
@@ -178,7 +178,9 @@ def test_the_content_outranks_a_wrong_suffix(kind, name):
     Path(write(biased_table(5), kind)).rename(name)
     assert list(read_table(name).cells["sex"]) == list(biased_table(5)["sex"])
     biased_table(5).to_csv("t.xls", sep="\t", encoding="utf-16")
-    assert list(read_table("t.xls").cells["sex"]) == list(biased_table(5)["sex"])
+    assert list(read_table("t.xls", Layout(encoding="utf-16")).cells["sex"]) == list(
+        biased_table(5)["sex"]
+    )
 
 
 @pytest.mark.parametrize("save", [pyreadstat.write_dta, pyreadstat.write_sav])
@@ -237,7 +239,11 @@ def test_json_lines_keep_text_as_text_and_long_ids_exact():
         ("t.jsonl", '{"a": 1}\n{"a": ', "line 2 is not one whole JSON object"),
         ("t.jsonl", '{"a": 1}\n{"a": [1]}', "line 2: 'a' holds a list"),
         ("t.jsonl", "[" * 10**5, "line 1 is not one whole JSON object"),
-        ("t.arff", "@relation r\n@attribute a {x}\n@data\nx\n100%d\n", "line 5 is not valid ARFF"),
+        (
+            "t.arff",
+            "@relation r\n@attribute a {x}\n@data\nx\n'1%d'\n",
+            "line 5 is not valid ARFF",
+        ),
         ("t.arff", "@relation r\n@attribute a real\n@data\n1,2\n", "line 4 is not valid ARFF"),
     ],
     ids=range(5),

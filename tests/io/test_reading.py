@@ -37,7 +37,7 @@ def assert_is_the_clean_table(table):
 
 FORMS = {
     "clean": CLEAN,
-    **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")},
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
     "gzip": ZIPPED,
     "tabs": CLEAN.replace(",", "\t"),
     "crlf": CLEAN.replace("\n", "\r\n"),
@@ -93,11 +93,6 @@ def test_a_fault_deep_in_a_file_is_found(fault, message, monkeypatch):
     monkeypatch.setattr(delimited, "_BLOCK_CELLS", 1)
     with pytest.raises(InputError, match=message):
         read_table(save("a,b\n" + "1,2\n" * 300 + fault + "4,w\n"))
-
-
-def test_an_accent_late_in_a_windows_file_is_read():
-    text = "a,b\n" + f"{'x' * 500},1\n" * 600 + "Müller,2\n"
-    assert read_table(save(text.encode("cp1252"))).cells["a"].iloc[-1] == "Müller"
 
 
 def test_workbook_with_a_cover_sheet_a_title_and_a_margin():
