@@ -34,7 +34,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
 PRELUDES = {
     ("models.md", "python"): """
 import pandas
-frame = pandas.read_csv("applicants.csv", sep=";", skiprows=2, encoding="utf-8-sig", na_filter=False)
+frame = pandas.read_csv("applicants.csv", sep=";", skiprows=2, na_filter=False)
 labels = frame.index % 2
 """,
     ("python.md", "py"): """
