@@ -13,12 +13,13 @@ from fairops.data.arrays import refuse_empty
 from fairops.errors import InputError, warn
 from fairops.io.table import Table
 from fairops.model.numbers import NOT_A_NUMBER
-from fairops.values import as_categories, cell_at, codes_in, widened
+from fairops.values import as_categories, cell_at, codes_in, row_at, widened
 
 SAME_INPUTS = "(inputs)"
 """In place of an id column's name, where rows share an id for being copies of one another."""
 MAX_PEOPLE = 10_000_000
 MAX_COUNTED_CELLS = 100_000_000
+_TOTAL = r"\s*((grand |sub-?)?totals?|sum|all):?\s*"
 _FEW_ROWS = 100
 _SHORT_YEARS = ("%m/%d/%y", "%d/%m/%y", "%d.%m.%y")  # Spreadsheets write them; pandas guesses none.
 _DATE_FORMS = "Write dates as 2024-03-31, or number the periods."
@@ -42,7 +43,22 @@ def read_counts(table: Table, name: str, missing: Collection[str] = ()) -> np.nd
             f"The counts in '{name}' add up to more than {most:,} people, which is the limit for "
             "this table. If these are weights, give --weight instead; if not, use a sample."
         )
+    _refuse_totals(table, counts)
     return counts.astype(np.int64)
+
+
+def _refuse_totals(table: Table, counts: np.ndarray) -> None:
+    """A table of counts often has rows of totals, which would count everyone again."""
+    is_total = np.zeros(len(counts), dtype=bool)
+    for _, cells in table.cells.select_dtypes(exclude="number").items():
+        codes, texts = pd.factorize(cells)
+        is_total |= np.append(texts.astype("str").str.fullmatch(_TOTAL, case=False), False)[codes]
+    totals, others = counts[is_total].sum(), counts[~is_total].sum()
+    if totals and others and totals % others == 0:
+        raise InputError(
+            f"The rows of totals, such as {row_at(table.cells, int(is_total.argmax()))}, count "
+            "the people of the other rows again. Remove them."
+        )
 
 
 def one_row_each(table: Table, counts: np.ndarray) -> Table:

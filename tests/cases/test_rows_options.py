@@ -254,6 +254,15 @@ def test_a_table_of_counts_is_the_table_of_its_people():
     assert "--count Freq" in load_dataset(data=BERKELEY, **ROLES, weight="Freq").warnings[0]
 
 
+def test_rows_of_totals_among_counts_are_refused():
+    margins = BERKELEY.groupby(["hired", "sex"], as_index=False)["Freq"].sum().assign(dept="Total")
+    with pytest.raises(InputError, match="totals, such as row 25"):
+        load_dataset(data=pd.concat([BERKELEY, margins]), **ROLES, count="Freq")
+    assert (
+        len(load_dataset(data=BERKELEY.replace("A", "All"), **ROLES, count="Freq").labels) == 4526
+    )
+
+
 def test_a_surveys_whole_weights_do_not_point_to_count():
     table = biased_table(300).assign(w=np.random.default_rng(0).integers(50, 400, 300))
     assert load_dataset(data=table, **ROLES, weight="w").warnings == ()

@@ -251,8 +251,9 @@ def test_a_huge_cell_among_rows_to_score_is_named(empty_store):
     table = biased_table(120)
     uri = benchmark(table).models[0].model_uri
     table.loc[3, "years"] = 999999999
-    with pytest.raises(InputError, match=r"'years' .*row 5 is '999999999'"):
-        fairops.predict(uri, save(table, "t.csv"), "o.csv")
+    assert "row 5 is '999999999'" in warnings_of(
+        fairops.predict, uri, save(table, "t.csv"), "o.csv"
+    )
 
 
 def amounts(cells):
