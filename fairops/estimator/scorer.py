@@ -76,18 +76,31 @@ class FuScorer:
         target, decisions = inputs.as_target(y), np.asarray(estimator.predict(X, **extra))
         positive = self._positive(last, target, decisions)
 
-        keep = (frame != MISSING).all(axis=1).to_numpy() | (policy != "drop")
+        labels, decided = ((own == positive).astype(np.int8) for own in (target, decisions))
         weights = inputs.row_facts(X, sample_weight).get("weights")
-        labels, groups = (target == positive)[keep].astype(np.int8), Groups.of(frame[keep])
-        groups = replace(groups, comparison=read_comparison(self._comparing(last), groups))
-        decided = (decisions == positive)[keep].astype(np.int8)
-        rows = Predictions(
-            labels, decided, groups, weights=None if weights is None else weights[keep]
-        )
-        if isinstance(last, FairClassifier):  # Whether it has collapsed depends on its policy.
-            rows = replace(rows, policy=last.model_.policy, groups=last._protected.sized(groups))
+        kept = (frame != MISSING) | (policy != "drop")
+        # Compared alone, each column keeps the rows that lack only another.
+        is_alone = getattr(last, "separately", False) and not kept.all(axis=None)
+        scores = []
+        for columns in [[name] for name in frame] if is_alone else [list(frame)]:
+            keep = kept[columns].all(axis=1).to_numpy()
+            groups = Groups.of(frame.loc[keep, columns])
+            own = None if weights is None else weights[keep]
+            scores.append(
+                self._score(last, Predictions(labels[keep], decided[keep], groups, weights=own))
+            )
+        return float(np.fmin.reduce(scores))
+
+    def _score(self, classifier: Any, rows: Predictions) -> float:
+        comparison = read_comparison(self._comparing(classifier), rows.groups)
+        rows = replace(rows, groups=replace(rows.groups, comparison=comparison))
+        if isinstance(classifier, FairClassifier):  # Its policy says whether it has collapsed.
+            groups = classifier._protected.sized(rows.groups)
+            rows = replace(rows, policy=classifier.model_.policy, groups=groups)
         metrics = rows.measure(self.metric)
-        for sentence in undefined_rates(labels, groups) if self.metric != FU_OF["dp"] else ():
+        for sentence in (
+            undefined_rates(rows.labels, rows.groups) if self.metric != FU_OF["dp"] else ()
+        ):
             warn(sentence)
         return 0.0 if metrics["collapsed"] and not self.allow_collapsed else metrics[self.metric]
 

@@ -171,3 +171,10 @@ def test_groups_that_are_all_spelled_otherwise_than_in_fit_are_refused():
     fitted = FairClassifier("thresholds", base=FEW, folds=2).fit(X, Y, sensitive_features=SEX)
     with pytest.raises(InputError, match="Spell them as then: F, M"):
         fitted.predict(X, sensitive_features=SEX == "M")
+
+
+def test_the_scorer_keeps_a_row_for_each_column_that_it_has():
+    groups = pd.DataFrame({"sex": SEX, "city": TABLE["city"].mask(X["skill"] > 0.5)})
+    fitted = FairClassifier(**FEW, separately=True, missing_groups="drop").fit(X, Y)
+    alone = [fu_scorer()(fitted, X, Y, sensitive_features=groups[name]) for name in groups]
+    assert fu_scorer()(fitted, X, Y, sensitive_features=groups) == alone[0] < alone[1]
