@@ -121,7 +121,7 @@ class Results:
         A figure that is no mean over the folds gives its jackknife pseudo-values.
         """
         folds: Sequence[Fold | Counted] = self.folds
-        others = [[*folds[:i], *folds[i + 1 :]] for i in range(len(folds))]
+        others = [[*folds[:i], *folds[i + 1 :]] or folds for i in range(len(folds))]
         return self.values | {
             key: pseudo_values(
                 self._of_counts(self.folds, key),

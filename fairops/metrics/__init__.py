@@ -18,6 +18,7 @@ from fairops.metrics.folds import (
     GAP,
     RATIO,
     by_key,
+    estimates,
     is_pooled,
     mostly_collapsed,
     on_new_rows,

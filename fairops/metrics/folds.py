@@ -1,6 +1,6 @@
 """Metrics over several folds."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
@@ -96,7 +96,7 @@ class _Between(Confusion):
 
 def between(fold: Confusion, whole: Confusion, share: float) -> Confusion:
     """Counts in which each group's rates lie `share` of the way from the whole's to the fold's."""
-    sizes = [part.counts.sum((-2, -1), keepdims=True) for part in (whole, fold)]
+    sizes = [np.einsum("...ij->...", part.counts)[..., None, None] for part in (whole, fold)]
     own = np.where(sizes[1] > 0, fold.counts * divide(*sizes), whole.counts)
     counts = whole.counts + share * (own - whole.counts)
     return _Between(counts, whole.groups, whole.policy, fold=fold, whole=whole, share=share)
@@ -107,16 +107,22 @@ def figure(counts: Confusion, key: str) -> np.ndarray:
     return getattr(counts, key) if key in (GAP, RATIO) else counts.value(key)
 
 
-def on_new_rows(folds: Sequence[Tested | Confusion], key: str, design: str) -> np.ndarray:
-    """The gap or ratio that the model, refitted on all the rows, is expected to show on new ones.
+def estimates(
+    folds: Sequence[Tested | Confusion], keys: Collection[str], design: str
+) -> dict[str, np.ndarray]:
+    """The gaps and ratios that the model, refitted on all rows, is expected to show on new ones.
 
     `design` says how the folds' test sets relate, as a key of `OWN_SHARE`.
     """
     whole, share = pooled(folds), OWN_SHARE[design]
-    if not share:
-        return figure(whole, key)
-    each = [figure(between(_confusion(fold), whole, share), key) for fold in folds]
-    return defined_mean(np.stack(each, -1))
+    parts = (between(_confusion(fold), whole, share) for fold in folds) if share else [whole]
+    each = [{key: figure(part, key) for key in keys} for part in parts]
+    return {key: defined_mean(np.stack([own[key] for own in each], -1)) for key in keys}
+
+
+def on_new_rows(folds: Sequence[Tested | Confusion], key: str, design: str) -> np.ndarray:
+    """One of the `estimates`."""
+    return estimates(folds, [key], design)[key]
 
 
 def overall_value(folds: Sequence[Tested | Confusion], key: str, design: str) -> np.ndarray:

@@ -13,8 +13,8 @@ from fairops.metrics import (
     Predictions,
     defined_mean,
     divide,
+    estimates,
     is_pooled,
-    on_new_rows,
     pooled,
     roc,
 )
@@ -134,7 +134,7 @@ def bootstrap(
         total = pooled(counts)
         drawn.append(
             {key: defined_mean(np.stack([fold[key] for fold in by_fold], -1)) for key in averaged}
-            | {key: on_new_rows(counts, key, design) for key in filter(is_pooled, keys)}
+            | estimates(counts, list(filter(is_pooled, keys)), design)
             | {key: measure(total) for key, measure in (of_pooled or {}).items()}
         )
     return {key: np.concatenate([batch[key] for batch in drawn], -1) for key in drawn[0]}

@@ -14,8 +14,8 @@ from fairops.metrics import (
     by_key,
     defined_mean,
     divide,
+    estimates,
     metric_named,
-    on_new_rows,
     pooled,
     pooled_keys,
 )
@@ -23,7 +23,7 @@ from fairops.metrics.folds import OWN_SHARE, between, figure
 from fairops.stats.counted import Counted, effective_over_folds
 from fairops.stats.effective import Slices, effective_rate
 
-Folds = Sequence[Predictions] | Sequence[Counted]
+Folds = Sequence[Predictions | Counted]
 
 
 def chance_levels(
@@ -64,8 +64,9 @@ def mean_chance_levels(folds: Folds, draws: int) -> dict[str, float]:
 def pooled_summary(folds: Folds, design: str, draws: int = 2000) -> dict[str, float]:
     """One model's figures `on_new_rows`, and their chance levels as `<key>_chance`."""
     by_chance, summary = _dealt_at_random(folds, OWN_SHARE[design], draws), {}
-    for key in (*pooled_keys(folds[0].groups.columns), GAP, RATIO):
-        summary[key] = float(on_new_rows(folds, key, design))
+    keys = [*pooled_keys(folds[0].groups.columns), GAP, RATIO]
+    for key, value in estimates(folds, keys, design).items():
+        summary[key] = float(value)
         summary[f"{key}_chance"] = float(defined_mean(figure(by_chance, key)))
     return summary
 
