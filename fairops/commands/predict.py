@@ -143,7 +143,7 @@ def _explainer(
     if model.columns and not len(rows):
         raise InputError(
             "Reasons say how a person differs from typical rows, and this older model stores "
-            "none. Add --background FILE, with rows such as it was trained on, or promote it again."
+            "none. Add --background FILE, with rows such as it was trained on, or train it again."
         )
     return Explainer(model, rows)
 

@@ -42,7 +42,7 @@ def folder(tmp_path_factory):
     columns = [Column(name, "number", "none", missing=NOT_A_NUMBER) for name in ("age", "fare")]
     columns += [Column(name, "category") for name in ("region", "zip")]
     kernel = np.array([[1, 1, 0.1, 0.2, 0.4, -3, -4]]).T
-    encoder = Encoder.fit(ROWS.replace("Mars", "EU"), columns)
+    encoder = Encoder.fit(ROWS.replace("Mars", "EU").fillna({"fare": 0.5}), columns)
     model = FittedModel(encoder, Network([kernel], [np.zeros(1)], ["linear"]))
     folder = tmp_path_factory.mktemp("serving")
     save_model(model, folder / "model")
