@@ -133,7 +133,7 @@ class ModelTerms(NamedTuple):
 def model_terms(uri: str) -> ModelTerms | None:
     """Those of a stored model, or None for one that fairops did not make."""
     model = _read(uri, trust=False)
-    return model and ModelTerms(model.policy, model.classes, bool(model.rule))
+    return ModelTerms(model.policy, model.classes, bool(model.rule)) if model else None
 
 
 def load_model(uri: str, trust: bool = False) -> FittedModel:
@@ -182,7 +182,7 @@ def _download(uri: str, folder: str) -> tuple[Path, bool]:
         with reaching_artifacts():
             place, run_id = _location(store, uri) if store else (uri, None)
             files = mlflow.artifacts.download_artifacts(
-                place, dst_path=folder, tracking_uri=store and store.uri
+                place, dst_path=folder, tracking_uri=store.uri if store else None
             )
             return Path(files), bool(store and is_own_work(store, run_id, place))
     except STORE_FAULTS as error:
@@ -205,8 +205,8 @@ def _location(store: Store, uri: str) -> tuple[str, str | None]:
     if version is None:
         logged = store.client.get_logged_model(name)
         return logged.artifact_location, logged.source_run_id
-    run_id = store.client.get_model_version(name, version).run_id
-    return store.client.get_model_version_download_uri(name, version), run_id
+    registered = store.client.get_model_version(name, version)
+    return store.client.get_model_version_download_uri(name, version), registered.run_id
 
 
 def name_and_version(store: Store, uri: str) -> tuple[str, str | None]:

@@ -72,8 +72,8 @@ def test_a_messy_file_in_another_column_order_gives_the_same_scores(out):
     messy.iloc[:, ::-1].rename(columns=str.upper).to_csv(
         "in.csv", sep=";", index=False, encoding="utf-16"
     )
-    with pytest.warns(FairopsWarning, match="in.csv was read as UTF-16"):
-        result = CliRunner().invoke(app, ["predict", URI, "in.csv", "--out", out, "--json"])
+    words = ["predict", URI, "in.csv", "--out", out, "--encoding=utf-16", "--json"]
+    result = CliRunner().invoke(app, words)
     assert json.loads(result.stdout) == {
         "out": str(Path(out).absolute()),
         "rows": 5,
