@@ -1,22 +1,19 @@
 """Models that filled their gaps, and only assumed which class is favorable."""
 
-import shutil
-
 import mlflow.db
 import pandas as pd
 import pytest
 
 import fairops
 from fairops.errors import InputError
-from tests.fixtures import archive, release
+from tests.fixtures import assumed, release
 
 KEPT = release.INPUTS.with_name("assumed-d8d9b3c")
 
 
 def test_they_predict_as_they_did_and_need_both_options_for_reasons(tmp_path):
-    archive.unpack(KEPT, tmp_path, release.INPUTS)
+    assumed.unpack(KEPT, tmp_path)
     mlflow.db.upgrade.callback(f"sqlite:///{tmp_path}/mlflow.db")
-    shutil.copyfile(KEPT / "gaps.csv", "gaps.csv")
     for name in ("gaps", "gaps-linear", "select"):
         assert fairops.predict(f"models:/{name}/1", "gaps.csv", "out.csv")["favorable"] is None
         expected = pd.read_csv(KEPT / f"scored-{name}.csv.gz")
