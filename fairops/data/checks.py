@@ -6,7 +6,6 @@ import shlex
 import numpy as np
 import pandas as pd
 
-from fairops.data.copies import find_copies
 from fairops.data.dataset import Dataset
 from fairops.data.inference import missing_code_doubt
 from fairops.data.people import ID_NAME
@@ -97,12 +96,6 @@ def outliers(column: Column, values: pd.Series) -> list[str]:
         "clip such a cell. If it is a mistake, correct it; if it means that the value is unknown, "
         f"give --missing {shlex.quote(f'{column.name}={numbers[first]:.15g}')}."
     ]
-
-
-def copied_rows(table: pd.DataFrame, labels: np.ndarray) -> str | None:
-    """A sentence, if many rows are copies of others."""
-    copies = find_copies(table, labels)
-    return None if copies is None else copies.sentence
 
 
 def _fault(column: Column, tally: Tally, dataset: Dataset) -> str | None:

@@ -18,7 +18,7 @@ def check_missing(table: Table, missing: Collection[str]) -> list[str]:
         pairs = column_codes(text)
         name, code = next((pair for pair in pairs if match_key(pair[0]) in columns), (None, text))
         searched = list(columns.values()) if name is None else [columns[match_key(name)]]
-        if not code or _holds(table, searched, code):
+        if not code or not table.emptied.isdisjoint(searched) or _holds(table, searched, code):
             continue
         if pairs and name is None:
             raise InputError(

@@ -85,6 +85,8 @@ def _may_name(name: str, tally: Tally) -> bool:
 def _stands_for_people(name: str, tally: Tally) -> bool:
     """Whether many values each have a few rows, which nearly always share their label."""
     rows, positives = tally.rows[:-1], tally.positives[:-1]
+    if len(rows) < ENOUGH_ROWS:
+        return False
     most = np.inf if _is_named(name) else 2 * len(rows)
     repeated = (rows > 1) & (rows <= most)
     rows, positives = rows[repeated], positives[repeated]
@@ -158,11 +160,12 @@ def _dropped_id(dataset: Dataset, dropped: pd.DataFrame) -> tuple[str, np.ndarra
     """Dropping a person's number hides nothing from a model if other inputs are that person's."""
     labels = dataset.labels.to_numpy()
     for name in sorted(map(str, dropped), key=_is_named, reverse=True):
-        if not _stands_for_people(name, Tally.of(dropped[name], labels)):
+        cells = dropped[name]
+        read = cells.astype(float) if pd.api.types.is_numeric_dtype(cells) else cells
+        if not _stands_for_people(name, Tally.of(read, labels)):
             continue
-        codes = as_categories(dropped[name]).codes.astype(np.int64)
-        inputs = (cells for _, cells in dataset.features.items())
-        if any(_follows(cells, codes) and cells.nunique() > 1 for cells in inputs):
+        codes = as_categories(cells).codes.astype(np.int64)
+        if any(_follows(own, codes) and own.nunique() > 1 for _, own in dataset.features.items()):
             return name, pd.factorize(np.where(codes < 0, -1 - np.arange(len(codes)), codes))[0]
     return None
 

@@ -1,6 +1,7 @@
 """Numbers that stand apart from a column's range, as codes for "unknown" do."""
 
 import re
+from itertools import pairwise
 
 import numpy as np
 
@@ -40,6 +41,9 @@ def _negative_codes(numbers: np.ndarray, rows: np.ndarray) -> int:
 
 def _last_codes(numbers: np.ndarray, rows: np.ndarray) -> int:
     """How many of the highest numbers are frequent, and lie beyond a gap."""
+    steps = [b - a for a, b in pairwise(numbers[-_MOST_CODES - _NEIGHBOURS :].tolist())]
+    if not steps or max(steps[-_MOST_CODES:]) <= 2 * min(steps):  # as in most columns
+        return 0
     for count in range(min(_MOST_CODES, len(numbers) // 2, len(numbers) - 3), 0, -1):
         codes, others = numbers[-count:], numbers[:-count]
         frequent = rows[-count:].mean()
