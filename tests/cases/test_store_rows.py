@@ -21,7 +21,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import QuantileTransformer
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import fairops
@@ -191,11 +191,11 @@ class Memory(ClassifierMixin, BaseEstimator):
 @pytest.mark.parametrize(
     ("classifier", "expected"),
     [
-        (make_pipeline(QuantileTransformer(), KNeighborsClassifier()), True),
+        (make_pipeline(StandardScaler(), KNeighborsClassifier()), True),
         (CalibratedClassifierCV(SVC(), cv=2), True),
         (ExponentiatedGradient(LogisticRegression(), DemographicParity(), max_iter=2), True),
         (Memory(), True),
-        (make_pipeline(QuantileTransformer(n_quantiles=20), LogisticRegression()), False),
+        (make_pipeline(StandardScaler(), LogisticRegression()), False),
         (RandomForestClassifier(20), False),
         (HistGradientBoostingClassifier(max_iter=20), False),
         (LGBMClassifier(n_estimators=5, verbose=-1), False),
