@@ -46,19 +46,27 @@ def _tables(rows: Predictions) -> Iterator[Predictions]:
 
 
 def _less_fair(rows: Predictions, before: Predictions, bar: float, level: float) -> list[Claim]:
-    """The pair that is most surely under the ratio to beat, and under the incumbent's own there."""
-    groups, rates = rows.groups, before.confusion.selection_rates
-    counted, former = counted_pairs(groups), divide(rates[:, None], rates)
+    """The untested pair that gains nothing, and is most surely under the ratio to beat.
+
+    Intersections lie further apart than their columns, so theirs is the incumbent's lowest there.
+    """
+    groups, former = rows.groups, _ratios(before)
+    counted = counted_pairs(groups)
     large = counted & groups.judged & groups.judged[:, None]
     untested = counted if len(groups.columns) > 1 else counted & ~large
-    targets = np.fmin(former, np.fmin.reduce(former[large], initial=bar))
-    high = ratio_pairs(rows, level)[1]
-    shortfalls = np.where(untested & (high < targets), targets - high, 0)
+    target = float(np.fmin.reduce(former[large], initial=bar)) if len(groups.columns) > 1 else bar
+    high, gains = ratio_pairs(rows, level)[1], _ratios(rows) > former
+    shortfalls = np.where(untested & ~gains & (high < target), target - high, 0)
     if not shortfalls.any():
         return []
     pair = np.unravel_index(shortfalls.argmax(), shortfalls.shape)
     names = [groups.names[group] for group in pair]
-    return [_veto(RATIO, float(high[pair]), float(targets[pair]), groups.columns, names)]
+    return [_veto(RATIO, float(high[pair]), target, groups.columns, names)]
+
+
+def _ratios(rows: Predictions) -> np.ndarray:
+    rates = rows.confusion.selection_rates
+    return divide(rates[:, None], rates)
 
 
 def _veto(

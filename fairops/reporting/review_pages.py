@@ -58,7 +58,7 @@ def card_body(review: Review) -> str:
     groups = [
         [
             plain(f"{one.column}: {one.group}" if one.column else one.group),
-            *(f"{one.rows:,}", f"{one.before:.1%}", f"{one.after:.1%}"),
+            *(f"{one.rows:,}", *map(review_text.share, (one.before, one.after))),
             *(f"{one.gained:,}", f"{one.lost:,}"),
         ]
         for one in changes(incumbent, chosen.rows)

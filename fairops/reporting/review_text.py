@@ -8,6 +8,7 @@ import numpy as np
 
 from fairops.analysis.changes import offsets
 from fairops.analysis.claims import RATIO, Claim, Terms
+from fairops.analysis.contradictions import contradiction
 from fairops.analysis.requirements import Requirement
 from fairops.analysis.sequence import POWER, Tried
 from fairops.errors import counted, listing, number
@@ -21,11 +22,17 @@ IN_SAMPLE = (
     "useful than it is, and a real alternative can be missed. Use rows that it never saw, or "
     "give its learner as --incumbent."
 )
+_FOUR_FIFTHS = Requirement(RATIO, ">=", 0.8)
 _FEW_SCORES, _NOTABLE_FALL, _NOTABLE_OFFSET, _REVEALING = 20, 0.02, 0.25, 0.6
 
 
-def percent(share: float) -> str:
-    return f"{100 * share:g}%"
+def percent(level: float) -> str:
+    return f"{100 * level:g}%"
+
+
+def share(value: float) -> str:
+    """Rounded as the same figure is in a table, where it is a fraction."""
+    return f"{round(float(value), 3):.1%}"
 
 
 def metric_name(key: str) -> str:
@@ -67,7 +74,7 @@ def answer(review: Review) -> list[str]:
         rows = f"On {review.reserved_rows:,} reserved rows that the search never saw"
         evidence = (
             f"{rows}, its {_compared(terms, before, after)}, while it selects "
-            f"{after['selection_rate']:.1%} of them against {before['selection_rate']:.1%}."
+            f"{share(after['selection_rate'])} of them against {share(before['selection_rate'])}."
         )
     if verdict.chosen:
         return [
@@ -162,7 +169,7 @@ def _claim_row(claim: Claim, terms: Terms) -> ClaimRow:
         own = f"{pair} ({number(claim.value)})" if pair else "The impact ratio"
         text = f"{own} minus the ratio to beat ({number(claim.target)})"
     elif claim.kind == "veto":
-        about = "No less fair than the incumbent" if claim.about == RATIO else claim.about
+        about = "A higher impact ratio" if claim.about == RATIO else claim.about
         text, start, sign = f"{about}, {pair}, at best", claim.target, ""
         claim = claim._replace(margin=math.nan)
     else:
@@ -221,8 +228,8 @@ def cautions(review: Review) -> list[str]:
     before, after = (float(own.value("selection_rate")) for own in (incumbent, chosen.rows))
     if Policy(select=before).misses(after):
         found.append(
-            f"On the reserved rows the alternative selects {after:.1%} and the incumbent "
-            f"{before:.1%}. Selecting more raises an impact ratio by itself, so compare with care."
+            f"On the reserved rows the alternative selects {share(after)} and the incumbent "
+            f"{share(before)}. Selecting more raises an impact ratio by itself: compare with care."
         )
     crossed = chosen.rows.confusion.of_judged(chosen.rows.confusion.lower_ratios)
     if not is_under(ratio) and is_under(lowest := float(np.fmin.reduce(crossed))):
@@ -231,6 +238,8 @@ def cautions(review: Review) -> list[str]:
             f"Among combined groups, for which the certificate proves nothing, “{name}” have an "
             f"impact ratio of {number(lowest)} under the alternative."
         )
+    elif not is_under(ratio) and (small := contradiction(_FOUR_FIFTHS, chosen.rows)):
+        found.append(f"Not every group reaches an impact ratio of 0.8: {small}.")
     for column in incumbent.groups.columns:
         before, after = (float(own.value(f"{RATIO}[{column}]")) for own in (incumbent, chosen.rows))
         if after < before - _NOTABLE_FALL:
@@ -246,8 +255,8 @@ def _offsets(review: Review) -> Iterator[str]:
     aucs = review.proxies.set_index(["column", "input"])["auc"]
     for column, gap in review.gaps[1].items():
         before = offsets(review.gaps[0][column], review.dataset.favorable) if review.gaps[0] else {}
-        for name, share in offsets(gap, review.dataset.favorable).items():
-            is_new = share > max(_NOTABLE_OFFSET, 2 * before.get(name, 0))
+        for name, part in offsets(gap, review.dataset.favorable).items():
+            is_new = part > max(_NOTABLE_OFFSET, 2 * before.get(name, 0))
             if is_new and aucs.get((column, name), 0) >= _REVEALING:
                 yield (
                     f"The alternative narrows the gap by {column} partly through {name}, which "

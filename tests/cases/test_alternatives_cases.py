@@ -172,8 +172,9 @@ UNEVEN, EVEN = {"a": (800, 700), "b": (800, 500)}, {"a": (800, 600), "b": (800, 
 def test_a_small_group_that_is_shut_out_fails_a_certificate():
     assert not passes(UNEVEN | {"c": (29, 22)}, EVEN | {"c": (29, 0)})
     assert passes(UNEVEN | {"c": (3, 3)}, EVEN | {"c": (3, 1)})
-    # The incumbent shuts it out too: that is no worse, but meets no bound.
-    both = UNEVEN | {"c": (29, 0)}, EVEN | {"c": (29, 0)}
+    assert not passes(UNEVEN | {"c": (29, 0)}, EVEN | {"c": (29, 0)})
+    # It gains, so the lowest ratio rises, but it meets no bound.
+    both = UNEVEN | {"c": (29, 0)}, EVEN | {"c": (29, 6)}
     assert passes(*both)
     assert not passes(*both, "impact_ratio>=0.8")
 
