@@ -86,7 +86,7 @@ def table(rows: int, seed: int) -> pd.DataFrame:
 
 
 def _problem(rows: int, seed: int) -> tuple[Problem, Reserve]:
-    data = load_dataset(data=table(rows, seed), label="y", group="s")
+    data = load_dataset(data=table(rows, seed), label="y", favorable=1, group="s")
     return Problem.of(data, seed, policy=Policy(select=SHARE)), Reserve.of(data, 0.3)
 
 
