@@ -19,6 +19,8 @@ import fairops
 from fairops.io.writing import json_text
 
 RATIOS, GAPS = ("impact_ratio", "selection_ratio"), ("dem_disp", "disp_eq_opp")
+CUTS: list[dict[str, Any]] = [{"cutoff": ">=0"}, {"cutoff": ">0"}, {"select": 0.4}]
+CUTS += [{"above_median": True}, {}]
 
 
 def random_table(random: np.random.Generator) -> pd.DataFrame:
@@ -123,8 +125,7 @@ def codings(seed: int) -> list[Any]:
     # Equal opportunity is about the positive class, whichever that is.
     options["require"] = [need for need in options["require"] if "opp" not in need]
     options["require"].append("disp_eq_odds>=0.7")
-    cut = [{"cutoff": ">=0"}, {"cutoff": ">0"}, {"select": 0.4}, {"above_median": True}, {}]
-    cut, found = cut[random.integers(len(cut))], []
+    cut, found = CUTS[random.integers(len(CUTS))], []
     for bad, good, positive in [(0, 1, 1), (1, 0, 0), (1, 0, 1), ("late", "paid", "late")]:
         spelled, sign = {0: bad, 1: good}, 1 if positive == good or "cutoff" in cut else -1
         decided = cut or {"predictions": (table["score"] > 0).astype(int).map(spelled)}

@@ -48,7 +48,11 @@ class Views:
         if not self.drops_missing:
             return rows
         keep, groups = without_groups(rows.groups, (rows.groups.keys == MISSING).to_numpy().any(1))
-        return rows if groups is rows.groups else replace(rows.take(keep), groups=groups)
+        if groups is rows.groups:
+            return rows
+        own = replace(rows.take(keep), groups=groups)
+        # In a month in which a column was not recorded, there is nothing to rank or to weigh.
+        return own if keep.any() else replace(own, scores=None, weights=None, ids=None)
 
 
 def without_groups(groups: Groups, unwanted: np.ndarray) -> tuple[np.ndarray, Groups]:

@@ -89,7 +89,6 @@ class Audit:
     calibration: pd.DataFrame
     """Both are empty without scores, and this one without labels too."""
     negative: str = ""
-    assumed: bool = False
     references: Mapping[str, str] = field(default_factory=dict)
     """The reference groups that were given, by protected column."""
     cutoff: Cutoff | None = None

@@ -74,11 +74,11 @@ def decision_intervals(
     return {key: around(rows.value(key), pair) for key, pair in bounds.items()}
 
 
-def _auc_weight(rows: Predictions) -> float:
+def _auc_weight(rows: Predictions, area: float) -> float:
     """The number of rows at which a proportion would have DeLong's variance of the AUC."""
     assert rows.scores is not None
     labels, weights = rows.labels, rows.row_weights
-    fewer, area = float(np.bincount(labels, minlength=2).min()), float(rows.auc)
+    fewer = float(np.bincount(labels, minlength=2).min())
     if fewer and not rows.are_independent:
         whole = as_one_group(rows)
         fewer = min(effective_rate(whole, labels, labels == side).sum() for side in (0, 1))
@@ -99,9 +99,10 @@ def auc_intervals(
     rows: Predictions, confidence: float = 0.95
 ) -> tuple[dict[str, Interval], np.ndarray]:
     """Intervals for the four AUC metrics, and for the AUC of each subgroup."""
-    areas, weights = rows.subgroup_aucs, np.array([*map(_auc_weight, rows.subgroups())])
+    areas = rows.subgroup_aucs
+    weights = np.array([*map(_auc_weight, rows.subgroups(), areas)])
     each, defined = wilson(areas, weights, confidence), np.isfinite(areas)
-    bounds = {"auc": wilson(rows.auc, np.array(_auc_weight(rows)), confidence)}
+    bounds = {"auc": wilson(rows.auc, np.array(_auc_weight(rows, float(rows.auc))), confidence)}
     bounds["auc_minority"] = each[rows.minority_position]
     if defined.any():
         joint = wilson(areas, weights, jointly(confidence, defined.sum()))[defined]
@@ -141,7 +142,7 @@ def _overall_intervals(rows: Predictions, confidence: float) -> dict[str, Interv
 def _worst(by_column: list[dict[str, Interval]]) -> dict[str, Interval]:
     """For the worst of the columns' values, from intervals that hold together."""
     found = {}
-    for key in (key for key in by_column[0] if METRICS[key].compares_groups):
+    for key in {key for own in by_column for key in own if METRICS[key].compares_groups}:
         merits = METRICS[key].merit(np.array([own[key] for own in by_column if key in own]))
         low, high = METRICS[key].merit(np.fmin.reduce(merits))
         found[key] = float(low), float(high)

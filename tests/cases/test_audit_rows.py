@@ -68,6 +68,17 @@ def test_each_table_keeps_every_row_that_has_its_own_columns():
     assert both.metrics["impact_ratio"] == both.metrics["impact_ratio[sex]"]
 
 
+def test_a_column_that_was_not_recorded_in_a_part_leaves_the_other_measured():
+    table = from_counts({"F": (20, 100), "M": (60, 100)}, ["sex"], race=["x", "y"] * 100)
+    table = pd.concat([table.assign(year=1, race=None), table.assign(year=2)], ignore_index=True)
+    table = table.assign(s=0.2 + 0.6 * table["hired"], person=table.index // 2)
+    options = {"label": "hired", "score": "s", "id": "person", "missing_groups": "drop"}
+    result = audited(table, ["race", "sex"], **options, by="year", require="smd<=0.1")
+    ratios = [result.periods[0].metrics[f"impact_ratio[{name}]"] for name in ("sex", "race")]
+    assert ratios == pytest.approx([1 / 3, np.nan], nan_ok=True)
+    assert list(result.requirements[0].unmet_in) == ["1", "2"]
+
+
 def test_a_mistyped_cell_decides_no_gap_and_widens_no_interval():
     counts = {"F": (72, 150), "M": (78, 149)}
     clean, mistyped = (audited(from_counts(counts | more)) for more in ({}, {"Mm": (1, 1)}))

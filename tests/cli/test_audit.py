@@ -13,7 +13,7 @@ from fairops.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
 NAMES = ["Asian, other", "<25", ">25", "=1+1", "<b>x</b>", "[red]y[/red]", ":smile:"]
-COMMAND = ["audit", "p.csv", "--label", "y", "--group", "s"]
+COMMAND = ["audit", "p.csv", "--label", "y", "--group", "s", "--encoding", "utf-16"]
 
 
 @pytest.fixture(autouse=True)
