@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from fairops.analysis.choice import contenders, ranking
-from fairops.analysis.results import Fold, Results
+from fairops.analysis.results import Results
 from fairops.errors import listing
 from fairops.metrics import (
     GAP,
     METRICS,
     RATIO,
+    Predictions,
     defined_mean,
     divide,
     is_pooled,
@@ -142,7 +143,7 @@ def impact_table(results: Results) -> pd.DataFrame:
     return pd.concat(tables).reset_index()
 
 
-def subgroup_figures(folds: Sequence[Fold] | Sequence[Counted]) -> dict[str, np.ndarray]:
+def subgroup_figures(folds: Sequence[Predictions | Counted]) -> dict[str, np.ndarray]:
     """Rates of all the folds' counts together, and mean sizes and AUCs; each [..., subgroup]."""
     by_fold, whole = [fold.subgroup_rates() for fold in folds], pooled(folds)
     means = {key: defined_mean(np.stack([f[key] for f in by_fold], -1)) for key in by_fold[0]}
