@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fairops.cli import streams
+from fairops.cli import failures, streams
+from fairops.cli.supervisor import supervised
 from fairops.engine.backend import tune_process
-from fairops.errors import FairopsWarning, InputError, RunError
+from fairops.own_warnings import once_each, worded
 from fairops.signals import Terminated, stopping_cleanly
 
 if TYPE_CHECKING:
@@ -63,29 +64,39 @@ def training_output() -> Iterator[None]:
         os.close(original)
 
 
-def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
-    if issubclass(category, FairopsWarning):
-        print(f"Warning: {message}", file=sys.stderr)
+def _show_warnings() -> None:
+    show = once_each(lambda text: print(f"Warning: {text}", file=sys.stderr))
+
+    def unless_noise(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+        if text := worded(message, category):
+            show(text)
+
+    warnings.showwarning = unless_noise
 
 
 @stopping_cleanly()
 def run_app(app: typer.Typer) -> None:
     os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
-    warnings.showwarning = _show_warning
-    streams.harden()
-    tune_process()
     words = sys.argv[1:]
-    try:
-        if words[:1] == ["--mlproject"] and words[1:]:
-            from fairops.cli.project import enter
+    command = next((word for word in words if not word.startswith("-")), "")
+    with supervised(command):
+        try:
+            _show_warnings()
+            streams.harden()
+            tune_process()
+            if words[:1] == ["--mlproject"] and words[1:]:
+                from fairops.cli.project import enter
 
-            words = enter(app, words[1:])
-        app(words, prog_name="fairops")
-    except (InputError, RunError) as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else 1)
-    except OSError as error:  # such as a full disk under the output or the temporary folder
-        place = f" ({error.filename})" if error.filename else ""
-        print(f"Error: {error.strerror or error}{place}.", file=sys.stderr)
-        sys.exit(1)
+                words = enter(app, words[1:])
+            app(words, prog_name="fairops")
+        except KeyboardInterrupt:
+            sys.exit(130)
+        except SystemExit as end:
+            # Typer ends with 1 on an EOFError and on a broken socket too.
+            if end.code != 1 or isinstance(end.__context__, typer.Exit):
+                raise
+            cause = end.__context__ or end
+            sys.exit(failures.report(cause.__cause__ or cause, command))
+        except BaseException as error:  # A panic in a library written in Rust is no Exception.
+            sys.exit(failures.report(error, command))

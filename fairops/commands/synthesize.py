@@ -107,7 +107,7 @@ def synthesize(
     _check_output(loaded, rows, out)
     problem = Problem.of(loaded, training.seed)
     generator.check(problem)
-    if loaded.ids is not None or loaded.times is not None:
+    if (loaded.ids is not None and not loaded.ids_are_inferred) or loaded.times is not None:
         raise InputError(
             "A generator makes independent rows, with no ids and no times. Leave those columns "
             "out with --drop instead."

@@ -105,6 +105,8 @@ def _load() -> Any:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    if folder := cache_folder():
+        code_cache.drop_damaged_machine_code(folder)
     with (
         _flags("TF_XLA_FLAGS", _cache_flags()),
         _flags("XLA_FLAGS", _xla_flags()),
@@ -120,6 +122,8 @@ def _load() -> Any:
             tensorflow.config.threading.set_inter_op_parallelism_threads(1)
         tensorflow.config.experimental.enable_tensor_float_32_execution(False)
         tensorflow.function(lambda x: x + 1, jit_compile=True, autograph=False)(tensorflow.ones(()))
+    if folder:
+        code_cache.seal_machine_code(folder)
     return tensorflow
 
 

@@ -1,7 +1,6 @@
 """A traced loop as a StableHLO program, which another process can run without tracing it again."""
 
-import os
-import pickle
+import ast
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -29,6 +28,21 @@ class Program:
         return cls(
             loop.experimental_get_compiler_ir(*arguments)(stage="stablehlo_serialized"),
             tf.nest.map_structure(lambda out: tf.TensorSpec(out.shape, out.dtype), outputs),
+        )
+
+    def to_bytes(self) -> bytes:
+        """Write the outputs as a literal, so that reading them runs no code."""
+        texts = tf.nest.map_structure(
+            lambda s: repr((s.shape.as_list(), s.dtype.name)), self.outputs
+        )
+        return repr(texts).encode() + b"\n" + self.module
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> "Program":
+        line, _, module = content.partition(b"\n")
+        texts = ast.literal_eval(line.decode())
+        return cls(
+            module, tf.nest.map_structure(lambda t: tf.TensorSpec(*ast.literal_eval(t)), texts)
         )
 
     def __call__(self, arguments: Any) -> Any:
@@ -63,13 +77,11 @@ def is_kept(game: Game, shape: Shape) -> bool:
 
 
 def _kept_or_traced(loop: Any, arguments: Any, path: Path | None) -> Program:
-    if path and path.exists():
-        return pickle.loads(path.read_bytes())
+    if path and (kept := code_cache.load(path)):
+        return Program.from_bytes(kept)
     program = Program.traced(loop, arguments)
     if path:
-        partial = path.with_name(f"{os.getpid()}.loop")
-        partial.write_bytes(pickle.dumps(program))
-        partial.replace(path)
+        code_cache.keep(path, program.to_bytes())
     return program
 
 
@@ -80,15 +92,19 @@ def run_loop(game: Game, shape: Shape, phase: int, facts: tuple[str, ...], *argu
         return loop(*arguments)
     sizes = repr(tf.nest.map_structure(lambda tensor: (*tensor.shape,), arguments))
     folder, prefix = cache_folder(), _prefix(game, shape)
+    if program := _programs.get((loop, sizes)):
+        return program(arguments)
+    name = f"{prefix}-{fingerprint(phase, facts, sizes)}.loop"
+    program = _kept_or_traced(loop, arguments, folder / name if folder and prefix else None)
     try:
-        if (loop, sizes) not in _programs:
-            name = f"{prefix}-{fingerprint(phase, facts, sizes)}.loop"
-            path = folder / name if folder and prefix else None
-            _programs[loop, sizes] = _kept_or_traced(loop, arguments, path)
-        return _programs[loop, sizes](arguments)
-    except (OSError, EOFError, pickle.UnpicklingError, tf.errors.OpError) as error:
+        results = program(arguments)
+    except tf.errors.OpError as error:
         if not folder:
             raise
         raise RunError(
             f"Could not use the compiled code in {folder}, which is safe to delete: {error}"
         ) from error
+    _programs[loop, sizes] = program
+    if folder:
+        code_cache.seal_machine_code(folder)
+    return results

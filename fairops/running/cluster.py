@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from importlib.util import find_spec
 from typing import Any
 
-import fairops
+from fairops.engine.code_cache import source_digest
 from fairops.errors import InputError, RunError, warn
 from fairops.methods.base import results_version
 from fairops.methods.registry import METHODS, method_class
@@ -17,7 +17,26 @@ _CONNECT_SECONDS = 5
 
 
 def _installed_version() -> tuple[object, ...]:
-    return fairops.__version__, *(results_version([method_class(name)]) for name in METHODS)
+    """The version number is the same across commits, and methods may come from other packages."""
+    return source_digest(), *(results_version([method_class(name)]) for name in METHODS)
+
+
+def _another_version(worker: str) -> InputError:
+    return InputError(
+        f"The Dask worker {worker} needs the same fairops as this machine. Install this very "
+        "copy there, and start the worker again."
+    )
+
+
+def _check_workers(client: Any) -> int:
+    """Refuse a worker that would not train as this process does, and count the others."""
+    versions = client.run(_installed_version, on_error="return")
+    for worker, version in versions.items():
+        if isinstance(version, OSError):  # It has just died, and the others will do its work.
+            continue
+        if not isinstance(version, Sequence) or tuple(version) != _installed_version():
+            raise _another_version(f"at {worker}")
+    return len(versions)
 
 
 @contextmanager
@@ -36,21 +55,14 @@ def connect(address: str) -> Iterator[Any]:
             "--scheduler out to train on this machine."
         ) from None
     with closing(client):
-        versions = client.run(_installed_version, on_error="return")
-        for worker, version in versions.items():
-            if isinstance(version, OSError):  # It has just died, and the others will do its work.
-                continue
-            if not isinstance(version, Sequence) or tuple(version) != _installed_version():
-                raise InputError(
-                    f"The Dask worker at {worker} needs the same fairops as this machine, "
-                    f"version {fairops.__version__}."
-                )
-        if not versions:
+        if not _check_workers(client):
             warn(f"The Dask scheduler at {shown} has no workers yet. Waiting for one.")
         yield client
 
 
-def _call(task: Callable[[], Any]) -> Any:
+def _call(task: Callable[[], Any], version: Sequence[object]) -> Any:
+    if tuple(version) != _installed_version():
+        raise _another_version("that joined later")
     return task()
 
 
@@ -60,10 +72,11 @@ def run_on_cluster(
     """The scheduler itself gives a dead worker's tasks to the others."""
     from distributed import KilledWorker, as_completed
 
+    version = _installed_version()
     try:
         with warnings.catch_warnings(action="ignore"):  # that tasks with their data are large
             positions = {
-                client.submit(_call, task, pure=False, priority=-position): position
+                client.submit(_call, task, version, pure=False, priority=-position): position
                 for position, task in enumerate(tasks)
             }
         for future in as_completed(positions, loop=client.loop):
@@ -73,3 +86,6 @@ def run_on_cluster(
         raise RunError(
             f"The Dask cluster failed: {error}\nFinished work is kept; the same command continues."
         ) from error
+    except Exception:
+        _check_workers(client)  # With another version, a new one may fail before it can compare.
+        raise

@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Generator, Hashable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from queue import SimpleQueue
 from typing import Any
@@ -21,6 +21,7 @@ from joblib.externals.loky.process_executor import TerminatedWorkerError
 from fairops.engine.backend import tune_process
 from fairops.errors import RunError, warn
 from fairops.options import Execution
+from fairops.own_warnings import once_each, with_warnings
 from fairops.running.cluster import connect, run_on_cluster
 from fairops.running.devices import claim_gpu, gpus
 from fairops.threads import ONE_THREAD
@@ -75,7 +76,7 @@ def _run_on_pool(pool: Any, jobs: int, tasks: Tasks, waiting: list[int]) -> Resu
         waiting.remove(position)
         running.add(position)
         try:
-            future = pool.submit(tasks[position])
+            future = pool.submit(with_warnings, tasks[position])
         except RuntimeError as error:  # The pool has broken or been shut down.
             future = Future()
             future.set_exception(error)
@@ -98,6 +99,20 @@ def _run_on_pool(pool: Any, jobs: int, tasks: Tasks, waiting: list[int]) -> Resu
         yield position, future.result()
 
 
+def _warning_here(results: Results) -> Results:
+    """Give the warnings that came back with the workers' results."""
+    warn_once = once_each(warn)
+    with closing(results):
+        for position, (result, texts) in results:
+            for text in texts:
+                warn_once(text)
+            yield position, result
+
+
+def _run_on_dask(client: Any, tasks: Tasks) -> Results:
+    return _warning_here(run_on_cluster(client, [partial(with_warnings, one) for one in tasks]))
+
+
 def _run_locally(jobs: int, placement: tuple[Any, ...], tasks: Tasks) -> Results:
     if jobs == 1:
         yield from ((position, task()) for position, task in enumerate(tasks))
@@ -112,7 +127,7 @@ def _run_locally(jobs: int, placement: tuple[Any, ...], tasks: Tasks) -> Results
             env=ONE_THREAD,
         )
         try:
-            for position, result in _run_on_pool(pool, jobs, tasks, list(unfinished)):
+            for position, result in _warning_here(_run_on_pool(pool, jobs, tasks, [*unfinished])):
                 unfinished.remove(position)
                 deaths = 0
                 yield position, result
@@ -143,7 +158,7 @@ def open_runner(execution: Execution) -> Iterator[Runner]:
         if jobs is not None:
             warn("--jobs has no effect with --scheduler, whose workers do the training.")
         with connect(scheduler) as client:
-            yield partial(run_on_cluster, client)
+            yield partial(_run_on_dask, client)
     elif devices := gpus()[:jobs]:
         with tempfile.TemporaryDirectory() as claims:
             yield partial(_run_locally, len(devices), (devices, claims))

@@ -60,9 +60,10 @@ def test_a_loop_is_compiled_once_for_all_seeds_and_later_processes(tmp_path):
     # Without --jobs, brief work that is compiled already stays in the first process.
     assert warm["imported"] == cold["imported"] == ["tensorflow"]
 
-    largest = max(cache.rglob("*.pb"), key=lambda path: path.stat().st_size)
-    largest.write_bytes(largest.read_bytes()[:1000])
-    assert "which is safe to delete" in run(jobs=1)[0].stderr
+    for path in (*cache.rglob("*.pb"), *cache.rglob("*.loop")):
+        path.write_bytes(path.read_bytes()[:1000])
+    mended, compiled = run(jobs=1)
+    assert (json.loads(mended.stdout), compiled) == (cold, 1)
 
 
 def test_code_is_kept_apart_by_flags_and_dropped_after_a_month(tmp_path, monkeypatch):
