@@ -13,7 +13,6 @@ import pandas as pd
 import fairops
 from fairops.analysis.leaderboard import subgroup_figures
 from fairops.config import fingerprint
-from fairops.data.checks import favorable_doubts
 from fairops.data.protocols import protocol_named
 from fairops.data.summarizing import for_storing
 from fairops.methods.base import Failure
@@ -81,7 +80,7 @@ def benchmark_config(plan: Plan, command: str) -> dict[str, Any]:
         "label": str(plan.dataset.labels.name),
         "classes": list(plan.dataset.classes),
         "groups": [column.name for column in plan.dataset.protected],
-        "warnings": [*plan.dataset.warnings, *favorable_doubts(plan.dataset)],
+        "warnings": list(plan.dataset.warnings),
         "roles": plan.dataset.roles,
         "policy": asdict(plan.everything.policy),
         "comparison": asdict(plan.dataset.comparison),
