@@ -99,7 +99,7 @@ def test_the_models_tab_leads_to_a_models_inputs_metrics_and_run(remote, ui):
 
 def test_the_link_of_promote_shows_the_card_and_the_inputs(remote, ui):
     ui.goto(remote.printed.split()[-1])
-    table = ui.locator("table", has=ui.get_by_text("Positives"))
+    table = ui.locator("table", has=ui.get_by_text("Rows tested"))
     table.wait_for()
     assert sorted(table.locator("td:first-child").all_inner_texts()) == sorted(GROUPS.values())
     card = table.locator("..")
