@@ -73,8 +73,9 @@ def _seems_to_be_of(store: Store, run: Run, dataset: Dataset) -> bool:
     the label's name and the positive share."""
     if schema.TABLE in run.data.tags:
         return False
-    profiles = (json.loads(given.dataset.profile) for given in run.inputs.dataset_inputs)
-    if not any(profile["num_rows"] == len(dataset.labels) for profile in profiles):
+    inputs = run.inputs.dataset_inputs if run.inputs else ()
+    profiles = (json.loads(given.dataset.profile or "{}") for given in inputs)
+    if not any(profile.get("num_rows") == len(dataset.labels) for profile in profiles):
         return False
     try:
         label = read_artifact(store, run, schema.CERTIFICATE)["label"]
