@@ -162,7 +162,8 @@ def write_table(
         if name.endswith(".parquet"):
             _parquet(chunks, draft)
         elif name.endswith(".xlsx"):
-            _workbook(chunks, draft)
+            with draft_beside(draft.with_name("sheet.xlsx"), folder=True) as scratch:
+                _workbook(chunks, draft, str(scratch / "rows.xml"))
         else:
             delimiter = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
             safe = (one.assign(**{key: kept_text(one[key]) for key in added}) for one in chunks)
@@ -215,11 +216,16 @@ def _one_type(values: pd.Series) -> pa.Array:
         return pa.array(values.astype("str"))
 
 
-def _workbook(chunks: Iterable[pd.DataFrame], path: Path) -> None:
+def _workbook(chunks: Iterable[pd.DataFrame], path: Path, scratch: str) -> None:
     from openpyxl import Workbook
+    from openpyxl.worksheet._writer import ALL_TEMP_FILES, WorksheetWriter
 
     book = Workbook(write_only=True)
     sheet, rows = book.create_sheet(), 0
+    # openpyxl would gather the rows in the system's temporary folder, where a kill leaves them.
+    ALL_TEMP_FILES.append(scratch)
+    sheet._writer = WorksheetWriter(sheet, scratch)
+    sheet._writer.write_top()
     try:
         for index, chunk in enumerate(chunks):
             if (rows := rows + len(chunk)) > SHEET_ROWS:

@@ -178,6 +178,12 @@ def test_a_killed_command_s_draft_is_cleared_and_a_live_one_s_is_not():
     assert sorted(os.listdir()) == [".film.mp4.0123abcd.part", "other.csv", "out.csv"]
 
 
+def test_a_workbook_s_rows_never_lie_in_the_temporary_folder(monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", "absent")
+    assert pd.read_excel(write_table(ROWS, "t.xlsx")).equals(ROWS)
+    assert os.listdir() == ["t.xlsx"]
+
+
 def test_text_that_we_add_stays_text_and_the_user_s_cells_stay_as_they_are():
     texts = ["=1+1", "+A1", "-A1", "@SUM(A1)", " =1", "-1", "age", None]
     table = pd.DataFrame({"own": texts, "reason": texts})
