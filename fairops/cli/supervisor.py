@@ -52,7 +52,7 @@ def _become_child(noise: int) -> None:
 
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     # Python still writes to the real standard error. What C writes there waits for the end.
-    sys.stderr = sys.__stderr__ = os.fdopen(os.dup(2), "w", 1, sys.stderr.encoding)  # type: ignore[misc,assignment]
+    sys.stderr = sys.__stderr__ = os.fdopen(os.dup(2), "w", 1, sys.stderr.encoding)  # type: ignore[misc]
     os.dup2(noise, 2)
     last = -1.0
 

@@ -8,8 +8,9 @@ import errno
 import hashlib
 import os
 from contextlib import suppress
+from io import BufferedReader
 from pathlib import Path
-from typing import IO, Literal
+from typing import Literal
 
 from fairops.io.cache import private_folder
 
@@ -49,10 +50,10 @@ def role_of(path: Path) -> str | None:
     return None
 
 
-def _digest(file: IO[bytes], path: Path) -> str:
+def _digest(file: BufferedReader, path: Path) -> str:
     """The name counts too: a file that the user has renamed is one that they mean to keep."""
     named = hashlib.sha256(os.fsencode(path.resolve().name) + b"\0")
-    return hashlib.file_digest(file, lambda: named).hexdigest()  # type: ignore[arg-type]
+    return hashlib.file_digest(file, lambda: named).hexdigest()
 
 
 def _record(path: Path) -> Path | None:

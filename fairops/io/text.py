@@ -11,7 +11,7 @@ from fairops.limits import MAX_LINE
 
 # What cannot be decoded becomes this, so that the search for a NUL finds its line too.
 _UNDECODED = "\0\udc80"
-codecs.register_error("fairops.mark", lambda error: (_UNDECODED, error.end))  # type: ignore[attr-defined]
+codecs.register_error("fairops.mark", lambda error: (_UNDECODED, error.end))
 _WAY_OUT = (
     "Add the file's encoding, such as --encoding cp1252 for Excel's plain CSV (cp1250 in Central "
     "Europe, cp1251 for Cyrillic) or --encoding utf-16 for its Unicode text."

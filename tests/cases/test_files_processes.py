@@ -166,9 +166,9 @@ def test_one_thread_holds_for_a_library_that_is_imported_later():
 
 
 def test_a_dask_worker_with_other_source_is_refused_also_if_it_joins_later(monkeypatch):
-    local = {"processes": False, "dashboard_address": None, "host": "127.0.0.1"}
+    local = {"processes": False, "dashboard_address": "127.0.0.1:0", "host": "127.0.0.1"}
     with (
-        LocalCluster(n_workers=1, threads_per_worker=1, protocol="inproc://", **local) as workers,
+        LocalCluster(n_workers=1, threads_per_worker=1, protocol="tcp://", **local) as workers,
         Client(workers, set_as_default=False) as client,
     ):
         tasks = [partial(abs, -2)]

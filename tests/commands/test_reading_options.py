@@ -56,7 +56,7 @@ def test_a_published_file_from_benchmark_to_audit(empty_store):
 
     def scores(rows, **options):
         rows.to_csv("new.csv", index=False)
-        fairops.predict(uri, "new.csv", "out.csv", **options)
+        fairops.predict(uri, "new.csv", "out.csv", force=True, **options)
         return pd.read_csv("out.csv")["score"]
 
     empty, coded = people.assign(skill=np.nan), people.assign(skill=-9)
@@ -95,17 +95,20 @@ def test_an_audit_reads_labels_as_a_benchmark_does():
         )
 
     every, early = rows["s"].notna(), rows["y"] == "<30"
-    result = audit(label="y", prediction="p", positive="<30", negative="rest")
+    result = audit(label="y", prediction="p", positive="<30", negative="rest", favorable="<30")
     assert_as_by_hand(result, every, early, rows["p"] == "<30")
-    result = audit(label="y", positive="<30", negative="NO")
+    result = audit(label="y", positive="<30", negative="NO", favorable="<30")
     assert_as_by_hand(result, rows["y"] != ">30", early, rows["yes"])
-    assert_as_by_hand(audit(label="grade", edges="grade=9"), every, rows["grade"] > 9, rows["yes"])
-    result = audit(label="known", missing_labels="drop")
+    result = audit(label="grade", edges="grade=9", favorable=">9")
+    assert_as_by_hand(result, every, rows["grade"] > 9, rows["yes"])
+    result = audit(label="known", missing_labels="drop", favorable=1)
     assert_as_by_hand(result, rows["known"].notna(), rows["known"], rows["yes"])
     assert f"F {(rows['s'][:30] == 'F').sum()} of {(rows['s'] == 'F').sum()}" in result.warnings[0]
     unlabelled = audit(prediction="p", favorable="NO", negative="rest")
     assert unlabelled.metrics["selection_rate"] == pytest.approx((rows["p"] == "NO").mean())
-    in_python = fairops.audit(rows["grade"], rows["yes"], rows["s"], edges="grade=9", draws=100)
+    in_python = fairops.audit(
+        rows["grade"], rows["yes"], rows["s"], edges="grade=9", favorable=">9", draws=100
+    )
     assert_as_by_hand(in_python, every, rows["grade"] > 9, rows["yes"])
 
     with pytest.raises(InputError, match="may say no and yes, or be labels"):

@@ -104,6 +104,7 @@ def test_uci_s_own_adult_file_loads_from_the_command_line():
     names = "age,work,fnlwgt,edu,years,marital,job,family,race,sex,gain,loss,hours,country,income"
     words = ["datasets", "--data", str(CONF / "datasets/data/adult.data.gz"), "--columns", names]
     words += ["--missing", "?", "--label", "income", "--positive", ">50K", "--group", "sex"]
+    words += ["--missing", "gain=99999"]
     read = json.loads(CliRunner().invoke(app, [*words, "--json"]).stdout)
     assert (read["rows"], [group["rows"] for group in read["groups"]]) == (32561, [10771, 21790])
 
@@ -337,7 +338,7 @@ def test_rest_does_not_swallow_another_spelling_or_an_unknown_outcome():
 def test_minus_nine_alone_below_zero_is_doubted(role):
     coded = PEOPLE.assign(years=PEOPLE["years"].mask(PEOPLE.index < 10, -9))
     options = role | ({"edges": "years=10"} if role else {})
-    with warned("'years' has -9 as its only negative number"):
+    with warned("give --missing years=-9"):
         load(coded, **options)
     assert load(coded.assign(years=PEOPLE["years"] - 9), **options).warnings == ()
 
