@@ -48,10 +48,6 @@ def has_rare_label(problem: Problem) -> bool:
     return min(favored, 1 - favored) < _RARE_LABEL
 
 
-def favorable_doubts(dataset: Dataset) -> list[str]:
-    return []
-
-
 def policy_doubts(problem: Problem, dataset: Dataset, stated: bool) -> list[str]:
     """What the policy will do, given a rare label, that its user is unlikely to mean."""
     if not has_rare_label(problem):
