@@ -93,11 +93,14 @@ class Confusion:
     def lower_ratios(self) -> np.ndarray:
         """Each group's impact ratio, or its inverse if that is lower and counts."""
         rates, reference = self.selection_rates, self.of_reference(self.selection_rates)
+        # An `Unknown` that is ahead shows nothing, so beside one known group no ratio is left.
+        is_unknown = self.groups.judged & ~self.groups.may_lead
+        ratios = np.where(is_unknown & (rates > reference), np.nan, self.impact_ratios)
         if self.groups.reference is None or not self.policy.has_direction:
-            return self.impact_ratios
+            return ratios
         inverse = np.where(self.counts_ahead, divide(reference, rates), np.nan)
         # Beside a reference of which no one is selected, the ratios themselves are undefined.
-        lower = np.fmin(self.impact_ratios, inverse)
+        lower = np.fmin(ratios, inverse)
         return np.where((rates == 0) & (reference == 0), 1, lower)
 
     @cached_property

@@ -50,6 +50,8 @@ class PlannedTask:
         """An error fails this stack alone. Failures are not final: the next call tries again."""
         try:
             return self.task()
+        except MemoryError:
+            raise
         except Exception as error:
             traceback.print_exc()
             failure = Failure(f"Training raised {type(error).__name__}: {error}")

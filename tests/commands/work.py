@@ -10,6 +10,7 @@ import yaml
 
 import fairops
 from fairops.errors import FairopsWarning
+from fairops.tracking.artifacts import read_artifact
 from fairops.tracking.store import Store
 from tests.support import biased_table
 
@@ -130,7 +131,7 @@ def assert_one_whole_benchmark(result, expected):
         (model["run_id"], "FINISHED") for model in result["models"]
     )
     for run in stored:
-        assert store.artifact(run, "predictions.parquet")
+        assert len(read_artifact(store, run, "predictions.parquet"))
         history = store.client.get_metric_history(run.info.run_id, "fold/accuracy")
         assert sorted(point.step for point in history) == [0, 1, 2, 3, 4]
     parent = store.get_run(result["run_id"])
