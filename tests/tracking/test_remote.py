@@ -101,7 +101,8 @@ def test_the_link_of_promote_shows_the_card_and_the_inputs(remote, ui):
     ui.goto(remote.printed.split()[-1])
     table = ui.locator("table", has=ui.get_by_text("Rows tested"))
     table.wait_for()
-    assert sorted(table.locator("td:first-child").all_inner_texts()) == sorted(GROUPS.values())
+    names = table.locator("td:first-child").all_inner_texts()
+    assert sorted(names) == sorted(f"sex: {name}" for name in GROUPS.values())
     card = table.locator("..")
     assert card.locator("a, b, em").count() == 0
     assert "\\" not in re.sub(re.escape(GROUPS["M"]), "", card.inner_text())
