@@ -313,7 +313,8 @@ def test_an_s3_store_that_refuses_or_is_down(empty_store, gate, start, undisturb
         model = ["predict", result["models"][0]["model_uri"], "hiring.csv", "--out", "o.csv"]
         for words in (BENCHMARK, SEARCH, ["analyze"], ["promote", "--name", "hiring"], model):
             command = start("fairops", *words, *["--jobs", 1] * (words is SEARCH), **closed)
-            assert "Could not connect" in command.error(2 if words is model else 1)
+            status = {"predict": 2, "promote": 3}.get(words[0], 1)
+            assert "Could not connect" in command.error(status)
         assert benchmark() == result | {"trained": 0}
         assert_one_whole_benchmark(result, undisturbed.benchmark)
         assert_one_whole_search(search(), undisturbed.search)
