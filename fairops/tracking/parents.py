@@ -1,5 +1,6 @@
 """The parent run of a benchmark or a search, and how it carries on after an interruption."""
 
+import getpass
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -185,8 +186,9 @@ def close_parent(parent: Parent, description: str, complete: bool) -> None:
     """`complete` says that the same command has nothing left to do."""
     store = parent.store
     # What was asked for last is "the latest". Someone who may only read can still repeat it.
-    with suppress(*STORE_FAULTS):
-        store.log(parent.run_id, tags={schema.LAST_CALL: now()})
+    with suppress(OSError, KeyError, *STORE_FAULTS):
+        user = getpass.getuser()
+        store.log(parent.run_id, tags={schema.LAST_CALL: now(), schema.LAST_CALLER: user})
     if parent.repeat:
         note = f"This repeats run {parent.run_id}, which holds the results.\n\n{description}"
         store.log(parent.repeat.info.run_id, tags={schema.DESCRIPTION: markdown.description(note)})

@@ -30,6 +30,7 @@ COMPLETE = "fairops.complete"  # "false" while the same command would still trai
 REPEATS = "fairops.repeats"  # on the parent that `mlflow run` made for a repeat: the original
 CONTINUED_BY = "fairops.continued_by"  # on an interrupted parent whose children moved on
 LAST_CALL = "fairops.last_call"  # when its command last ended, repeats too; in ms since 1970
+LAST_CALLER = "fairops.last_caller"  # the user who typed it then
 PIPELINE = "fairops.pipeline"  # shared by the search, benchmark and analysis of one `main`
 
 # Tags of models and trials. Flags are "true" or "false".

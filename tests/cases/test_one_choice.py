@@ -176,3 +176,19 @@ def test_the_card_names_the_groups_that_were_compared(empty_store):
     assert "×" not in promotion["card"]
     assert re.search(r"\| sex: F \|[^\n]*\| reference \|", promotion["card"])
     assert promotion["metrics"]["impact_ratio[sex]"] < 0.8  # The reference is the one behind.
+
+
+def test_the_latest_benchmark_on_a_server_is_ones_own(mlflow_server, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", mlflow_server)
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "one's own")
+
+    def as_user(name, function, **options):
+        monkeypatch.setenv("LOGNAME", name)
+        return function(**options)
+
+    first = as_user("first", benchmark, names=["Trees"]).run_id
+    second = as_user("second", benchmark, names=["Trees"], seed=1).run_id
+    assert as_user("first", fairops.promote, name="own").benchmark_id == first
+    assert as_user("third", fairops.promote, name="own").benchmark_id == second
+    as_user("first", benchmark, names=["Trees"], seed=1)  # A repeat makes it theirs too.
+    assert as_user("first", fairops.promote, name="own").benchmark_id == second
