@@ -93,6 +93,10 @@ class Auto(Composite):
         pool = list(self.candidates) or self._default_candidates(problem)
         return [method.with_epochs(self.epochs) for method in pool] if self.epochs else pool
 
+    def marks_on(self, problem: Problem) -> list[str]:
+        marks = [mark for method in self.pool(problem) for mark in method.marks_on(problem)]
+        return list(dict.fromkeys(super().marks_on(problem) + marks))
+
     def check(self, problem: Problem) -> None:
         super().check(problem)
         checked_key(self.target_metric(), problem.groups.columns, problem.policy)

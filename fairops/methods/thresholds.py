@@ -24,6 +24,8 @@ from fairops.methods.network import Weight
 from fairops.metrics import FU_SCORES, Confusion, Groups, Predictions
 from fairops.model.fitted import GroupThresholds
 
+_NOTICEABLE = 0.05
+
 
 class Thresholds(Composite):
     """A threshold for each group on another method's scores. It needs the group to predict."""
@@ -55,14 +57,30 @@ class Thresholds(Composite):
     def seconds(self, problem: Problem) -> float:
         return 2 * self.base.seconds(problem)
 
+    def marks_on(self, problem: Problem) -> list[str]:
+        is_moved = any(self._held_back(groups).any() for groups in problem.groups.compared)
+        return super().marks_on(problem) + ["trust of the table"] * is_moved
+
+    def _reach(self, evidence: np.ndarray) -> np.ndarray:
+        return evidence**4.0 / np.maximum(evidence**4.0 + self.shrinkage**4, 1e-12)
+
+    def _held_back(self, groups: Groups) -> np.ndarray:
+        """Which groups, beside a large one, would move less on half of the table than on all."""
+        if self.definition != "dp" or groups.table_sizes is None:
+            return np.zeros(len(groups), dtype=bool)
+        whole, half = (self._reach(groups.table_sizes / parts) for parts in (4, 8))
+        return (whole - half > _NOTICEABLE) & (half.max() >= 1 - _NOTICEABLE)
+
     def _trust(self, labels: np.ndarray, groups: Groups) -> np.ndarray:
         """How far each group may move toward a threshold of its own."""
-        if self.definition == "dp":
-            # A selection rate is known from a group's scores, whatever their labels.
-            evidence = np.bincount(groups.codes, minlength=len(groups)) / 4
-        else:
-            evidence = rarer_label_rows(labels, groups)
-        return evidence**4.0 / np.maximum(evidence**4.0 + self.shrinkage**4, 1e-12)
+        if self.definition != "dp":
+            return self._reach(rarer_label_rows(labels, groups))
+        # A selection rate is known from a group's scores, whatever their labels.
+        rows = np.bincount(groups.codes, minlength=len(groups))
+        if groups.table_sizes is not None:
+            # A fold stands for the refit, and must not show a gap that the refit closes.
+            rows = np.where(self._held_back(groups), groups.table_sizes, rows)
+        return self._reach(rows / 4)
 
     def _paths(
         self, everyone: ScoreCounts, by_group: list[ScoreCounts], rows: Predictions

@@ -7,13 +7,18 @@ from dataclasses import asdict, replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 
 import fairops
 from fairops.analysis.findings import Findings
 from fairops.analysis.merging import by_dataset, merge
 from fairops.analysis.significance import check_test, without_rows
+from fairops.data.loading import load_dataset
+from fairops.data.problem import Problem
 from fairops.data.splits import k_fold
 from fairops.errors import InputError
+from fairops.methods.auto import Auto
+from fairops.methods.thresholds import Thresholds
 from fairops.metrics import GAP, RATIO, Comparison, Confusion, Groups, Predictions, on_new_rows
 from fairops.model.policy import Policy
 from fairops.stats.chance import pooled_summary
@@ -90,6 +95,21 @@ def test_the_estimate_is_what_a_cut_for_each_group_shows_on_new_rows():
         told = [on_new_rows(own[design], GAP, design) for own in folds]
         assert np.mean(told) == pytest.approx(np.mean(truths), rel=0.15)
     assert np.mean([on_new_rows(own["5x2"], GAP, "periods") for own in folds]) < np.mean(truths) / 4
+
+
+def test_a_fold_evens_out_a_small_group_as_far_as_the_refit_will():
+    table = biased_table(2000)
+    table = pd.concat([table[table["sex"] == "M"], table[table["sex"] == "F"][:100]])
+    whole = Problem.of(load_dataset(data=table, label="hired", group="sex"))
+    method, scores = Thresholds(), expit(table["skill"] - 1.5 * (table["sex"] == "F")).to_numpy()
+    for rows in (np.arange(len(table)), np.arange(0, len(table), 2)):
+        seen = whole.take(rows, 0).predicted(scores[rows], 0 * rows)
+        decisions = scores[rows] > method.choose(seen)[1][seen.groups.codes]
+        assert replace(seen, decisions=decisions).confusion.selection_gap < 0.05
+    # Only there do earlier runs have to be trained again.
+    even = Problem.of(load_dataset(data=biased_table(600), label="hired", group="sex"))
+    for own in (method, Auto()):
+        assert [bool(own.marks_on(problem)) for problem in (whole, even)] == [True, False]
 
 
 def test_a_group_that_a_fold_lacks_keeps_its_pooled_rate_there():
