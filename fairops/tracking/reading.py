@@ -1,5 +1,6 @@
 """Finished benchmarks as plain tables. Histories and artifacts load when they are asked for."""
 
+import getpass
 import json
 import shlex
 from dataclasses import dataclass, field
@@ -33,6 +34,7 @@ from fairops.stats.chance import pooled_summary
 from fairops.stats.counted import Counted, counts_from_json, counts_to_json
 from fairops.tracking import schema
 from fairops.tracking.artifacts import has_rows, is_elsewhere, read_artifact
+from fairops.tracking.connection import local_path, sqlite_path
 from fairops.tracking.store import Store, as_params
 
 
@@ -311,15 +313,24 @@ def benchmark_runs(store: Store) -> list[Run]:
 
 
 def runs_of(store: Store, *kinds: str) -> list[Run]:
-    """Of the experiment that is set, or else of all; the one that was last asked for first."""
+    """Of the experiment that is set, or else of all; the one that was last asked for first.
+
+    In a shared store this user's own come before any colleague's.
+    """
     experiment = store.chosen_experiment()
     scope = [experiment.experiment_id] if experiment else None
     runs = [
         run for kind in kinds for run in store.search(f"tags.`{schema.KIND}` = '{kind}'", scope)
     ]
-    return sorted(
-        runs, key=lambda run: -int(run.data.tags.get(schema.LAST_CALL, run.info.start_time))
-    )
+    is_shared = not (sqlite_path(store.uri) or local_path(store.uri))
+
+    def place(run: Run) -> tuple[bool, int]:
+        tags = run.data.tags
+        users = tags.get(schema.USER), tags.get(schema.LAST_CALLER)
+        last_call = int(tags.get(schema.LAST_CALL, run.info.start_time))
+        return is_shared and getpass.getuser() not in users, -last_call
+
+    return sorted(runs, key=place)
 
 
 def latest_text(store: Store, run: Run) -> str:

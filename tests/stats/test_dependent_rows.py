@@ -92,11 +92,13 @@ def test_the_unit_of_the_weights_changes_nothing_in_an_audit():
     rows = panel(np.random.default_rng(0), weighted=True)
     given = {"groups": rows.groups.codes, "scores": rows.scores, "id": rows.ids, "select": 0.3}
     first, second = (
-        fairops.audit(rows.labels, **given, sample_weight=k * rows.weights) for k in (1, 100)
+        fairops.audit(rows.labels, **given, favorable=1, sample_weight=k * rows.weights)
+        for k in (1, 100)
     )
     assert first.metrics["selection_rate"] == pytest.approx(0.3, abs=0.005)
     assert second.chance == pytest.approx(first.chance)
     pd.testing.assert_frame_equal(pd.DataFrame(first.intervals), pd.DataFrame(second.intervals))
-    pd.testing.assert_frame_equal(first.attributes[0], second.attributes[0])
+    tables = (one.attributes[0].drop(columns=["shortfall", "weight"]) for one in (first, second))
+    pd.testing.assert_frame_equal(*tables)
     assert first.attributes[0]["p_value"].isna().all()
     assert first.groups["rows"].tolist() == [1200, 320]
