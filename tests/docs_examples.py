@@ -76,4 +76,6 @@ def commands(page):
 
 def smaller(command):
     extra = next((words for start, words in SMALLER.items() if re.match(start, command)), "")
+    for option in set(re.findall(r"--[\w-]+", extra)) - {"--set"}:  # Two values are refused.
+        command = re.sub(rf" {option} \S+", "", command)
     return shlex.split(f"{command} {extra}")

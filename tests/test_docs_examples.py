@@ -117,7 +117,7 @@ def scheduler():
 
 def test_every_block_is_of_a_kind_that_is_run_and_no_exception_is_stale():
     others = {(b.page, b.language) for b in BLOCKS if b.language not in ("sh", "python", "yaml")}
-    texts = {("own-data.md", "text"), ("extending.md", "text")}
+    texts = {("own-data.md", "text"), ("extending.md", "text"), ("models.md", "text")}
     assert others == texts | {("python.md", "py"), ("adding-a-method.md", "toml")}
     typed = [command for page in pages("sh") for command in commands(page)]
     assert [start for start in NOT_RUN if not any(re.match(start, line) for line in typed)] == []

@@ -133,7 +133,9 @@ def _favorable_end(inputs: Inputs, cutoff: Cutoff | None, options: AuditOptions)
     if not options.favorable:
         return int(cutoff.favors_high) if cutoff else None
     given = [match_key(value) for value in listed(options.favorable)]
-    side = inputs.file and coding.flag_of(inputs.file, inputs.columns["score"], options.favorable)
+    side = None
+    if inputs.file is not None:
+        side = coding.flag_of(inputs.file, inputs.columns["score"], options.favorable)
     try:
         if side is None or given[0] in _ENDS:
             side = arrays.favorable_class([_ENDS.get(end, end) for end in given], ("0", "1"), "")

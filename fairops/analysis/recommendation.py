@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from fairops.analysis.choice import CHOSEN_BY, FOUR_FIFTHS, best_model, ranking, usefulness_metric  # noqa: F401
+from fairops.analysis.choice import CHOSEN_BY, best_model, ranking, usefulness_metric
 from fairops.analysis.contrasts import contrast
 from fairops.analysis.results import Results
 from fairops.analysis.significance import ALPHA
@@ -78,7 +78,8 @@ def recommend(results: Results) -> Recommendation:
     models, policy = results.models, results.policy
     baseline = next(iter(models.index[models["baseline"]]), None)
     board = models.assign(**{key: results.mean(key) for key in CHOSEN_BY})
-    best, *rivals = ranking(board, policy) or [None]
+    ranked = ranking(board, policy)
+    best, rivals = next(iter(ranked), None), ranked[1:]
     left_out = {"cost": not policy.cost, "impact_ratio": not policy.has_direction}
     keys = [key for key in _CHANGED if not left_out.get(key)]
     values = {

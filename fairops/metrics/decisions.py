@@ -101,7 +101,8 @@ class Confusion:
         inverse = np.where(self.counts_ahead, divide(reference, rates), np.nan)
         # Beside a reference of which no one is selected, the ratios themselves are undefined.
         lower = np.fmin(ratios, inverse)
-        return np.where((rates == 0) & (reference == 0), 1, lower)
+        anyone = (self.of_judged(rates) > 0).any(-1, keepdims=True)
+        return np.where((rates == 0) & (reference == 0) & anyone, 1, lower)
 
     @cached_property
     def _judged_extremes(self) -> np.ndarray:

@@ -21,7 +21,7 @@ def pair_bounds(
     Pairs with a smaller group are a family of their own, with half as much room for error, so that
     a mistyped cell widens no other interval. Pairs with an empty group are NaN.
     """
-    bounds, filled = np.full((2, len(counts), len(counts)), np.nan), counts.any(1)
+    bounds, filled = np.full((2, len(counts), len(counts)), np.nan), counts.sum(1) > 0
 
     def fill(kept: np.ndarray, tail: float) -> None:
         limits = np.zeros((kept.sum(),) * 2)

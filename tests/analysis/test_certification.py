@@ -80,7 +80,12 @@ def test_the_lowest_pair_is_the_impact_ratio(reference, names, seed):
     ratios = pair_ratios(rows.confusion, pairs := judged_pairs(groups))
     for column in "ab":
         lowest = ratios[[pair.column == column for pair in pairs]].min()
-        assert lowest == rows.value(f"impact_ratio[{column}]")
+        rates = pd.Series(rows.decisions).groupby(columns[column]).mean()
+        base = rates[reference.get(column, "1")]
+        if "Unknown" in names and rates["Unknown"] > base:  # It leaves one group, and no ratio.
+            assert np.isnan(rows.value(f"impact_ratio[{column}]"))
+        else:
+            assert lowest == rows.value(f"impact_ratio[{column}]")
 
 
 def test_weights_have_no_unit_and_an_ids_rows_count_once():

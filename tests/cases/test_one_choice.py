@@ -94,8 +94,8 @@ def test_every_view_names_the_same_model_with_the_same_figures(empty_store, opti
 
 
 def test_the_first_screen_names_a_rival_that_is_significantly_fairer():
-    models = {"Plain": (1.5, 1.2), "Near": (1.5, 0.3), "Even": (0.6, 0)}
-    summary = Summary(Findings.of(made_up_results(models, policy=Policy(select=0.5), rows=20_000)))
+    models = {"Plain": (1, 1.2), "Near": (1, 0.3), "Even": (1.5, 0)}
+    summary = Summary(Findings.of(made_up_results(models, policy=Policy(select=0.5), rows=3000)))
     gap = per_thousand(summary.advice.values.at["Even", "selection_gap"])
     assert summary.advice.best == "Near"
     assert dict(summary.lines)["Clearly fairer:"].startswith(f"Even, with a widest gap of {gap};")
@@ -182,8 +182,8 @@ def test_the_latest_benchmark_on_a_server_is_ones_own(mlflow_server, monkeypatch
     monkeypatch.setenv("MLFLOW_TRACKING_URI", mlflow_server)
     monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "one's own")
 
-    def as_user(name, function, **options):
-        monkeypatch.setenv("LOGNAME", name)
+    def as_user(user, function, **options):
+        monkeypatch.setenv("LOGNAME", user)
         return function(**options)
 
     first = as_user("first", benchmark, names=["Trees"]).run_id

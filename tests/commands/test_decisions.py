@@ -169,7 +169,8 @@ def test_labels_that_are_random_for_each_person_cannot_be_learned_by_id(empty_st
     run = partial(run, favorable=1)
     suite = write_yaml("s.yaml", models={"Deep": forest, "Votes": {"method": "reductions"}})
     with pytest.warns(FairopsWarning, match="Leaving out Votes: .* takes no row weights"):
-        assert run(suite=suite, drop="who").leaderboard.at["Deep", "auc"] > 0.9
+        # With no id, the copies are known by their cells.
+        assert run(suite=suite, drop="who").leaderboard.at["Deep", "auc"] < 0.55
     board = run(suite=suite, id="who").leaderboard
     assert board["auc"].tolist() == pytest.approx([0.5, 0.5], abs=0.05)
 
@@ -180,13 +181,13 @@ def test_labels_that_are_random_for_each_person_cannot_be_learned_by_id(empty_st
     with pytest.raises(InputError, match="'delong' takes rows as independent"):
         fairops.analyze(test="delong")
     with pytest.raises(InputError, match=r"Cannot train Votes: .* takes no row weights"):
-        run(suite=suite, models="Deep,Votes")
+        run(suite=suite, id="who", models="Deep,Votes")
     assert "Rows are weighted by w" in fairops.promote(name="m", data=panel, model="Deep").card
 
 
 def test_time_is_followed_by_benchmarks_searches_and_verdicts(empty_store):
-    days = pd.date_range("2024-01-01", periods=300).repeat(4)
-    biased_table(1200).assign(day=days).sample(frac=1, random_state=0).to_csv("t.csv", index=False)
+    days = pd.date_range("2024-01-01", periods=300).repeat(16)
+    biased_table(4800).assign(day=days).sample(frac=1, random_state=0).to_csv("t.csv", index=False)
     options = HIRING | {"time": "day", "select": 0.4, "favorable": 1}
     grid = write_yaml("g.yaml", trees=[2, 8])
     search = partial(

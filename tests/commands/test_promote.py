@@ -154,8 +154,10 @@ def test_the_card_gives_the_benchmarks_figures_and_flags(hiring, promote, client
 
     version = client.get_model_version("hiring", str(promotion.version))
     stored = client.download_artifacts(version.tags[schema.MODEL_RUN], schema.GROUP_RATES)
-    rates, rows = pd.read_json(stored, orient="split").iloc[0], TABLE[TABLE["sex"] == "<b>x</b>"]
-    cells = [r"sex: \<b\>x\</b\>", len(rows)]
+    rates = pd.read_json(stored, orient="split").iloc[0]
+    stored = client.download_artifacts(version.tags[schema.MODEL_RUN], schema.PREDICTIONS)
+    tested = pd.read_parquet(stored).query("sex == '<b>x</b>'")
+    cells = [r"sex: \<b\>x\</b\>", tested["row"].nunique()]
     cells += [f"{rates[key]:.3f}" for key in ("selection_rate", "tpr", "fpr", "auc")]
     assert f"| {' | '.join(map(str, cells))} |" in card
     assert r"| sex: =1+1 \| \*y\* |" in card

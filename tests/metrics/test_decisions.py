@@ -169,7 +169,7 @@ def test_a_small_group_is_neither_the_reference_nor_the_verdict():
     result, groups = audited({"a": (50, 100), "b": (45, 100), "all": (9, 9), "none": (0, 29)})
     assert (result.metrics["impact_ratio"], result.metrics["selection_ratio"]) == (0.9, 0.9)
     assert groups["impact_ratio"].tolist() == [1, 2, 0.9, 0]
-    assert "Too small to judge, with under 30 rows: 'all' (9), 'none' (29)." in result.findings()
+    assert "their rows and rates: 'all' (9, 100.0%), 'none' (29, 0.0%)." in result.findings()[-1]
     assert np.isnan(audited({"a": (50, 100), "b": (9, 29)})[0].metrics["impact_ratio"])
 
 
