@@ -24,13 +24,13 @@ from threadpoolctl import threadpool_limits
 from fairops import load_dataset
 from fairops.analysis.certification import Verdict
 from fairops.analysis.claims import RATIO, Terms
-from fairops.analysis.requirements import Requirement
 from fairops.analysis.sequence import Ranking, Tried, judged
 from fairops.data.problem import Problem
 from fairops.data.reserve import Reserve
 from fairops.methods.boosting import Boosting
 from fairops.methods.fitting import predictions_of
 from fairops.metrics import Groups, Predictions
+from fairops.metrics.requirements import Requirement
 from fairops.model.policy import Policy
 from fairops.running.incumbent import Learner
 from fairops.tuning.alternative_search import Search

@@ -5,13 +5,13 @@ import pandas as pd
 
 from fairops.analysis import coding
 from fairops.analysis.audit_inputs import Inputs
-from fairops.analysis.requirements import parse_requirements
 from fairops.data import arrays
 from fairops.data.cutoff import Cutoff
 from fairops.data.labels import Labels, read_labels
 from fairops.errors import InputError, favorable_choices, listing, needs_favorable
 from fairops.io.table import Table
 from fairops.metrics import Groups, metric_named
+from fairops.metrics.requirements import parse_requirements
 from fairops.model.columns import Column
 from fairops.model.numbers import NOT_A_NUMBER
 from fairops.options import AuditOptions, listed

@@ -29,6 +29,10 @@ from fairops.options import AuditOptions
 from fairops.values import widened
 
 _MOST_WARNINGS = 8
+_UNSCORED = (
+    "Those people were decided too, so removing them could hide a gap. Audit the column of "
+    "decisions with --prediction and no --score, or score them."
+)
 
 
 @dataclass(frozen=True)
@@ -98,7 +102,7 @@ def read_rows(inputs: Inputs, options: AuditOptions, cuts_at_half: bool = True) 
     labels, scores = None if inputs.labels is None else read.values, None
     if inputs.scores is not None:
         column = inputs.scores[keep]
-        arrays.refuse_empty(column, column.isna().to_numpy(), "Score or remove those rows.")
+        arrays.refuse_empty(column, column.isna().to_numpy(), _UNSCORED)
         scores = column.to_numpy()
         warnings += filter(None, [missing_code_doubt(str(column.name), scores)])
     side = favorable_side(inputs, read, scores, options)
@@ -244,6 +248,11 @@ def _copies(cells: pd.DataFrame, labels: np.ndarray) -> list[str]:
 
 def _warnings(rows: Predictions, has_labels: bool, collapsed: bool) -> list[str]:
     found, labels, groups = [], rows.labels, rows.groups
+    if has_labels and not collapsed and (labels == rows.decisions).all():
+        found.append(
+            "The decisions equal the labels in every row. If --label names the decision and not "
+            "what happened later, leave it out: the figures on errors then say nothing."
+        )
     if collapsed:
         found.append(
             "The predictions have collapsed: nearly every row gets the same decision, which looks "

@@ -5,10 +5,10 @@ It reads a leaderboard and no person's row, so it chooses alike on any machine.
 
 import pandas as pd
 
-from fairops.metrics import GAP, RATIO, metric_named
+from fairops.metrics import CEILING, FOUR_FIFTHS, GAP, RATIO, metric_named
 from fairops.model.policy import Policy
 
-FOUR_FIFTHS, NEARLY, USEFUL = 0.8, 0.95, 0.5
+NEARLY, USEFUL = 0.95, 0.5
 CHOSEN_BY = ("fu_dem_disp", "accuracy", "balanced_accuracy", "cost", GAP, RATIO)
 
 
@@ -60,6 +60,9 @@ def _fair_and_useful(among: pd.DataFrame, gain: pd.Series, policy: Policy) -> di
     fairness = fairness.fillna(0)
     useful = gain >= min(USEFUL * gain.max(), gain.max())
     fair = useful & (fairness >= min(enough, NEARLY * fairness[useful].max()))
+    # As in a gate, a small group or an intersection counts where it is surely under four fifths.
+    if (unchallenged := fair & ~(among[CEILING] < FOUR_FIFTHS)).any():
+        fair = unchallenged
     near = fair & (gain >= min(NEARLY * gain[fair].max(), gain[fair].max()))
     steps = {"near": near, "fair": fair, "useful": useful, "fairness": fairness}
     # Where no group can be judged, reading the groups has nothing to show for itself.

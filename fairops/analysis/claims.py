@@ -6,7 +6,6 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from fairops.analysis.requirements import Requirement
 from fairops.errors import InputError
 from fairops.metrics import (
     Confusion,
@@ -17,6 +16,7 @@ from fairops.metrics import (
     objective,
     split_key,
 )
+from fairops.metrics.requirements import Requirement
 from fairops.model.policy import Policy
 from fairops.stats.bootstrap import bootstrap, reweigh
 from fairops.stats.margins import Pair, judged_pairs, lower_bound, pair_ratios

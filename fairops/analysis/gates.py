@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from fairops.analysis.contradictions import Contradiction, bounds_pairs, contradiction, is_past
 from fairops.analysis.periods import Piece
-from fairops.analysis.requirements import Requirement
 from fairops.metrics import metric_named, split_key
+from fairops.metrics.requirements import Requirement
 from fairops.metrics.views import Views
+from fairops.stats.contradictions import Contradiction, bounds_pairs, contradiction, is_past
 from fairops.stats.intervals import audit_intervals
 from fairops.stats.rates import Interval
 

@@ -9,6 +9,7 @@ from fairops.analysis.choice import contenders, ranking
 from fairops.analysis.results import Results
 from fairops.errors import listing
 from fairops.metrics import (
+    CEILING,
     GAP,
     METRICS,
     RATIO,
@@ -56,7 +57,7 @@ def leaderboard(
         for key in (*shown_keys(columns), GAP, RATIO)
         for name in (key, f"{key}_chance" if is_pooled(key) else f"{key}_std")
     ]
-    return pd.DataFrame(list(summaries), models, keys, dtype=float)
+    return pd.DataFrame(list(summaries), models, [*keys, CEILING], dtype=float)
 
 
 def stored_leaderboard(models: Sequence[StoredModel], columns: Sequence[str]) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from fairops.analysis.choice import CHOSEN_BY, best_model, ranking, usefulness_m
 from fairops.analysis.contrasts import contrast
 from fairops.analysis.results import Results
 from fairops.analysis.significance import ALPHA
-from fairops.metrics import GAP, METRICS
+from fairops.metrics import CEILING, GAP, METRICS
 from fairops.model.policy import Policy
 
 ERRORS = "error_rate"
@@ -78,6 +78,7 @@ def recommend(results: Results) -> Recommendation:
     models, policy = results.models, results.policy
     baseline = next(iter(models.index[models["baseline"]]), None)
     board = models.assign(**{key: results.mean(key) for key in CHOSEN_BY})
+    board[CEILING] = [summary[CEILING] for summary in results.summaries]
     ranked = ranking(board, policy)
     best, rivals = next(iter(ranked), None), ranked[1:]
     left_out = {"cost": not policy.cost, "impact_ratio": not policy.has_direction}

@@ -5,21 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from fairops.analysis.choice import ranking, usefulness_metric
-from fairops.analysis.contradictions import bounds_pairs, contradiction
 from fairops.analysis.leaderboard import stored_leaderboard
-from fairops.analysis.requirements import Requirement, parse_requirements
 from fairops.errors import InputError, UnmetError, listing, needs_favorable, number, unknown
 from fairops.metrics import (
     Confusion,
     Predictions,
     checked_key,
-    divide,
     metric_named,
-    pooled,
 )
+from fairops.metrics.requirements import Requirement, parse_requirements
+from fairops.stats.contradictions import bounds_pairs, contradiction
+from fairops.stats.counted import independent_counts
 from fairops.tracking import schema
 from fairops.tracking.reading import StoredBenchmark, StoredModel, policy_of
 
@@ -80,20 +77,12 @@ class Criteria:
         """With those that it meets only by leaving out a small group or an intersection."""
         if (unmet := self.unmet(model.metrics)) or not any(map(bounds_pairs, self.requirements)):
             return unmet
-        return self.contradicted(_independent_counts(model))
+        return self.contradicted(independent_counts(model.counted()))
 
     def contradicted(self, measured: Confusion | Predictions) -> list[str]:
         """Each requirement that two groups break by more than chance explains, with those two."""
         found = {need: contradiction(need, measured) for need in self.requirements}
         return [f"{need} ({against})" for need, against in found.items() if against]
-
-
-def _independent_counts(model: StoredModel) -> Confusion:
-    """The folds' counts, scaled to the independent rows that each group is worth."""
-    folds = model.counted()
-    whole = pooled(folds)
-    scale = np.nan_to_num(divide(folds[0].over_folds.sum(1), whole.counts.sum((1, 2))))
-    return replace(whole, counts=whole.counts * scale[:, None, None])
 
 
 def _beside(value: float | None, need: Requirement) -> str:
@@ -110,6 +99,8 @@ class Selection:
     criteria: Criteria
     best_of: int | None
     """How many models the metrics chose among; None for a choice by name."""
+    passed_over: Sequence[str] = ()
+    """A sentence on each model that ranks higher and seems, by its figures, to qualify."""
 
     @property
     def reason(self) -> str:
@@ -135,9 +126,12 @@ def select(benchmark: StoredBenchmark, criteria: Criteria) -> Selection:
             )
         return Selection(chosen, criteria, None)
     candidates = _candidates(benchmark, criteria)
+    passed_over: list[str] = []
     for model in candidates:
-        if not criteria.unmet_by(model):
-            return Selection(model, criteria, len(candidates))
+        if not (unmet := criteria.unmet_by(model)):
+            return Selection(model, criteria, len(candidates), passed_over)
+        if not criteria.unmet(model.metrics):
+            passed_over.append(f"{model.name} is passed over, as it misses {listing(unmet)}.")
     nearest = sorted(candidates, key=lambda model: _shortfall(model, criteria))[:_SHOWN]
     lines = [f"  {model.name} misses {listing(criteria.unmet_by(model))}" for model in nearest]
     heading = "No model meets the requirements, so nothing was registered. The nearest:"

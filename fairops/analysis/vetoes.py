@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from fairops.analysis.claims import RATIO, Claim, Terms
-from fairops.analysis.contradictions import contradiction
 from fairops.metrics import Groups, Predictions, divide
+from fairops.stats.contradictions import contradiction
 from fairops.stats.impact import counted_pairs, ratio_pairs
 
 _HIGHEST_LEVEL = 0.95  # A stricter certificate must not need more evidence against it.

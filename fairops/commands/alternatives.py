@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from fairops.analysis.claims import RATIO, Terms
-from fairops.analysis.requirements import parse_requirements
 from fairops.analysis.vetoes import can_veto
 from fairops.commands import alternatives_output
 from fairops.commands.alternatives_result import AlternativesResult
@@ -23,6 +22,7 @@ from fairops.methods.base import results_version
 from fairops.methods.fair_boosting import FairBoosting
 from fairops.methods.reweighing import Reweighing
 from fairops.metrics import metric_named
+from fairops.metrics.requirements import parse_requirements
 from fairops.options import CertificateOptions, DataOptions, Execution, PolicyOptions, takes
 from fairops.passwords import without_password
 from fairops.reporting.datasets import describe

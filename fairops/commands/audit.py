@@ -15,7 +15,6 @@ from fairops.analysis.audit_inputs import Inputs
 from fairops.analysis.audited import Audited, read_rows
 from fairops.analysis.gates import Gate
 from fairops.analysis.periods import Piece, period_of, reversals, split
-from fairops.analysis.requirements import parse_requirements
 from fairops.data import arrays
 from fairops.data.cutoff import Cutoff
 from fairops.data.first_run import advising, find_roles
@@ -25,6 +24,7 @@ from fairops.io.reading import read_table
 from fairops.io.table import Table
 from fairops.io.writing import json_text
 from fairops.metrics import Comparison, metric_named
+from fairops.metrics.requirements import parse_requirements
 from fairops.options import AuditOptions, Layout, RowOptions, takes
 from fairops.reporting.audit import FEWEST_IN_BAND, Audit, write_page
 from fairops.reporting.audit_parts import disagreements
@@ -158,7 +158,10 @@ def _check_options(given: dict[str, Any], labels: Any, predictions: Any, scores:
     options = _Options.of(given)
     needs = parse_requirements(options.require)
     if predictions is None and scores is None:
-        raise InputError("Give the decisions with --prediction, or the scores with --score.")
+        raise InputError(
+            "Give the decisions with --prediction, or the scores with --score. --label is for "
+            "what truly happened later, such as a default, and may be left out."
+        )
     options.policy(any_scale=True)
     if options.cutoff is not None:
         Cutoff.parse(options.cutoff)

@@ -130,6 +130,8 @@ def promote(
     chosen, loaded = selection.model, _reload(benchmark, data, encoding)
     entry = _entry(benchmark, chosen.name)
     method = make_method({"method": entry["method"], **entry["settings"]}, chosen.name)
+    for sentence in selection.passed_over:
+        note(sentence)
     note(f"Refitting {chosen.name}, {selection.reason}, on all {len(loaded.labels):,} rows.")
     inner_split = protocol_named(benchmark.protocol).inner_split
     policy = reading.policy_of(benchmark.config)

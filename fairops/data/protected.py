@@ -40,7 +40,8 @@ class Advice(NamedTuple):
 _WITH_FLAGS = Advice(
     "Leave such rows out with --missing-groups drop, or make them a group with "
     "--missing-groups group.",
-    "Cut it into groups, for example with --edges '{name}={edges}', or give "
+    "Cut it into groups, for example with --edges '{name}={edges}' (an edge written >=40 "
+    "puts 40 in the upper group), or give "
     "--category '{name}' if the numbers are codes.",
 )
 

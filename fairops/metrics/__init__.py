@@ -1,7 +1,7 @@
 """Utility and fairness metrics, and the `Predictions` that they measure. Undefined is NaN."""
 
 from fairops.metrics.counts import confusion, defined_mean, divide, is_collapsed, undefined_rates
-from fairops.metrics.decisions import Confusion
+from fairops.metrics.decisions import FOUR_FIFTHS, Confusion
 from fairops.metrics.definitions import (
     FAIRNESS,
     FU_SCORES,
@@ -15,6 +15,7 @@ from fairops.metrics.definitions import (
     utility_of,
 )
 from fairops.metrics.folds import (
+    CEILING,
     GAP,
     RATIO,
     by_key,

@@ -26,6 +26,10 @@ def value_of(metric: Metric, column: str | None, measured: Any) -> np.ndarray:
     return value * np.nan if metric.needs_direction and not measured.policy.has_direction else value
 
 
+FOUR_FIFTHS = 0.8
+"""The conventional least impact ratio."""
+
+
 @dataclass(frozen=True, eq=False)
 class Confusion:
     counts: np.ndarray

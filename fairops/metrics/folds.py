@@ -14,6 +14,9 @@ from fairops.metrics.definitions import METRICS, metric_keys, split_key
 GAP, RATIO = "selection_gap", "lowest_ratio"
 """Properties of a `Confusion` that are summed up and tested like pooled metrics."""
 
+CEILING = "ratio_ceiling"
+"""The upper 95% bound of the lowest impact ratio, with small groups and intersections counted."""
+
 OWN_SHARE = {"5x2": 0.5, "5-fold": 0.4, "resampled": 0.0, "one test set": 0.0, "periods": 0.0}
 """By design: how far `on_new_rows` moves from the pooled rates toward each fold's own.
 

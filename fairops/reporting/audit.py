@@ -12,9 +12,9 @@ from fairops.analysis.audit_cuts import Ties
 from fairops.analysis.disparities import Disparity
 from fairops.analysis.gates import Verdict
 from fairops.analysis.periods import Period, Reversal
-from fairops.analysis.requirements import Requirement
 from fairops.data.cutoff import Cutoff
 from fairops.metrics import METRICS, metric_named
+from fairops.metrics.requirements import Requirement
 from fairops.model.policy import Policy
 from fairops.reporting import audit_findings, audit_words
 from fairops.reporting.html import write_html

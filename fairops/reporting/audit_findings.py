@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from fairops.analysis.audit_classes import end_choices
-from fairops.analysis.choice import FOUR_FIFTHS
 from fairops.analysis.disparities import (
     FALSE_NEGATIVE,
     SELECTION,
@@ -16,6 +15,7 @@ from fairops.analysis.disparities import (
     Disparity,
 )
 from fairops.errors import favorable_choices, listing
+from fairops.metrics import FOUR_FIFTHS
 from fairops.model.columns import MISSING
 from fairops.reporting.audit_parts import part_findings
 from fairops.reporting.audit_words import is_under, outcome, percent, ratio_text

@@ -3,10 +3,10 @@
 import math
 from typing import TYPE_CHECKING
 
-from fairops.analysis.choice import FOUR_FIFTHS
 from fairops.analysis.gates import Verdict
-from fairops.analysis.requirements import Requirement
 from fairops.errors import listing, shortened
+from fairops.metrics import FOUR_FIFTHS
+from fairops.metrics.requirements import Requirement
 from fairops.reporting.text import markdown_text
 
 if TYPE_CHECKING:
@@ -79,7 +79,9 @@ def verdict(found: Verdict) -> str:
             "add a bound on selection_rate that allows it."
         )
     if found.against:
-        text += f" But {found.against}."
+        text += f" It fails because {found.against}."
+        if len(found.against.columns) > 1:
+            text += " To judge each column alone, add --separately."
     if found.unmet_in:
         shown = listing((f"{name} ({why})" for name, why in found.unmet_in.items()), 4)
         text += f" Beyond chance, it fails in {shown}."

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairops.analysis.choice import FOUR_FIFTHS
 from fairops.analysis.leaderboard import subgroup_figures
-from fairops.analysis.requirements import Requirement
 from fairops.analysis.selection import Selection
 from fairops.data.dataset import Dataset
 from fairops.data.protected import doubtful_groups, unjudged_groups
@@ -15,6 +13,7 @@ from fairops.data.protocols import protocol_named
 from fairops.errors import listing, number
 from fairops.methods.base import Fit, Method
 from fairops.metrics import (
+    FOUR_FIFTHS,
     FU_SCORES,
     METRICS,
     Groups,
@@ -22,9 +21,10 @@ from fairops.metrics import (
     undefined_rates,
     utility_of,
 )
+from fairops.metrics.requirements import Requirement
 from fairops.model.fitted import FittedModel
 from fairops.reporting.datasets import positive_share
-from fairops.reporting.descriptions import inputs_text
+from fairops.reporting.descriptions import hidden_disparity, inputs_text
 from fairops.reporting.leaderboard import (
     EXPECTED,
     OF_PAPERS,
@@ -39,6 +39,7 @@ from fairops.reporting.text import (
     Words,
     direction_note,
     markdown_bullets,
+    markdown_code,
     markdown_table,
     mean_text,
 )
@@ -99,6 +100,7 @@ class Card:
                 f"It selected {chosen.metrics['selection_rate']:.1%} of the benchmark's test rows, "
                 f"not {policy.select:.1%}. Expect the share to differ in use too."
             )
+        found += filter(None, [hidden_disparity(self.folds, chosen.metrics)])
         if policy.needs_fit and _UNDER_FOUR_FIFTHS.is_met(chosen.metrics):
             found.append(
                 f"Its impact ratio in the benchmark is {chosen.metrics['impact_ratio']:.3f}, under "
@@ -136,6 +138,7 @@ class Card:
             f"{plain(chosen.name)} (method `{self.method.listed_name}`), "
             f"{plain(self.selection.reason)}, refitted on all {len(self.dataset.labels):,} rows "
             f"of {plain(self.dataset.name)}.",
+            *map(plain, self.selection.passed_over),
             plain(self._decision()),
             "## Limits",
             markdown_bullets([*self.warnings, *self._limits()]),
@@ -148,6 +151,7 @@ class Card:
             markdown_bullets(self._data()),
             "## Origin",
             markdown_bullets(self._origin()),
+            markdown_code(self.benchmark.config["command"]),
         ]
         return "\n\n".join(blocks) + "\n"
 
@@ -268,7 +272,6 @@ class Card:
         chose = [f"The refit chose: {_json(self.refit.choice)}"] if self.refit.choice else []
         return [
             f"Benchmark {self.benchmark.run_id}, model run {self.selection.model.run_id}.",
-            f"Command: {config['command']}",
             f"Data digest {self.dataset.digest}, seed {config['seed']}.",
             f"Settings: {_json(self.method.settings())}",
             *chose,

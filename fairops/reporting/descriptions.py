@@ -1,5 +1,6 @@
 """What models and their flags mean, in words that need no knowledge of the field."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -7,8 +8,11 @@ import pandas as pd
 
 from fairops.analysis.results import Results
 from fairops.errors import listing
+from fairops.metrics import CEILING, FOUR_FIFTHS
 from fairops.model.fitted import FittedModel
 from fairops.reporting.text import markdown_text
+from fairops.stats.contradictions import ratio_ceiling
+from fairops.stats.counted import independent_counts
 
 _AIMS = {
     "dp": "decide alike for all groups",
@@ -80,6 +84,19 @@ def inputs_text(model: FittedModel) -> list[str]:
 def model_markdown(model: FittedModel, *paragraphs: str) -> str:
     """For a logged model's page, which does not show the signature."""
     return "\n\n".join(map(markdown_text, [*paragraphs, *inputs_text(model)]))
+
+
+def hidden_disparity(folds: Any, metrics: Mapping[str, float]) -> str | None:
+    """Name a small group or an intersection that is surely under four fifths, if no column is."""
+    if not metrics.get(CEILING, 1) < FOUR_FIFTHS <= metrics["impact_ratio"]:
+        return None
+    found = ratio_ceiling(independent_counts(folds))
+    assert found
+    return (
+        f"By {' × '.join(found.columns)}, “{found.pair[0]}” are selected at most "
+        f"{math.floor(100 * found.high)}% as often as “{found.pair[1]}”, beyond chance. So it "
+        f"would fail a requirement of impact_ratio>={FOUR_FIFTHS}."
+    )
 
 
 def describe(results: Results) -> dict[str, str]:

@@ -10,7 +10,13 @@ from fairops.reporting.datasets import positive_share
 from fairops.reporting.explanation import CAVEAT, is_clear, largest_parts
 from fairops.reporting.html import embed, render
 from fairops.reporting.review import Review
-from fairops.reporting.text import markdown_bullets, markdown_table, markdown_text, p_text
+from fairops.reporting.text import (
+    markdown_bullets,
+    markdown_code,
+    markdown_table,
+    markdown_text,
+    p_text,
+)
 
 
 def document(review: Review) -> str:
@@ -70,7 +76,7 @@ def card_body(review: Review) -> str:
         f"Inputs: {listing((column.name for column in model.columns), 100)}.",
         *handling(model),
     ]
-    origin = [f"Command: {review.command}", *(f"{k}: {v}" for k, v in review.origin.items())]
+    origin = [f"{key}: {value}" for key, value in review.origin.items()]
     origin.append(f"Settings: {json.dumps(chosen.tried.settings, ensure_ascii=False)}")
     blocks = [
         plain(" ".join(review_text.answer(review))),
@@ -87,5 +93,6 @@ def card_body(review: Review) -> str:
         markdown_bullets(use),
         "## Origin",
         markdown_bullets(origin),
+        markdown_code(review.command),
     ]
     return "\n\n".join(blocks) + "\n"

@@ -8,14 +8,14 @@ import numpy as np
 
 from fairops.analysis.changes import offsets
 from fairops.analysis.claims import RATIO, Claim, Terms
-from fairops.analysis.contradictions import contradiction
-from fairops.analysis.requirements import Requirement
 from fairops.analysis.sequence import POWER, Tried
 from fairops.errors import counted, listing, number
 from fairops.metrics import Predictions, metric_named, split_key
+from fairops.metrics.requirements import Requirement
 from fairops.model.policy import Policy
 from fairops.reporting.audit_words import is_under
 from fairops.reporting.review import Review
+from fairops.stats.contradictions import contradiction
 
 IN_SAMPLE = (
     "If the incumbent's scores come from a model that was fitted on these rows, it looks more "

@@ -6,13 +6,12 @@ import shlex
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from fairops.analysis.choice import FOUR_FIFTHS
 from fairops.analysis.findings import Findings
 from fairops.analysis.recommendation import loss_of
 from fairops.analysis.significance import ALPHA
 from fairops.errors import counted, listing, number
-from fairops.metrics import GAP
-from fairops.reporting.descriptions import describe
+from fairops.metrics import FOUR_FIFTHS, GAP
+from fairops.reporting.descriptions import describe, hidden_disparity
 from fairops.reporting.text import Words, direction_text
 
 _ROUNDING = 0.0005
@@ -104,7 +103,7 @@ class Summary:
         if baseline is None:
             return f"There is no baseline, a model with no fairness fix, to compare with. {unit}."
         if best == baseline:
-            return f"It is the baseline: on balance, no other model improved on it. {unit}."
+            return f"It is the baseline: no other model strikes a better balance. {unit}."
         return (
             f"Changes are from the baseline, {baseline}: {self.descriptions[baseline]}. "
             f"{unit}; ± is the margin of error (95%)."
@@ -155,6 +154,10 @@ class Summary:
                 f" One group is still selected only {math.floor(100 * ratio)}% as often as another."
             )
             return line._replace(text=line.text + still)
+        place = self.results.names.index(best)
+        folds = [fold.of_model(place) for fold in self.results.folds]
+        if hidden := hidden_disparity(folds, self.results.summaries[place]):
+            return line._replace(text=f"{line.text} {hidden}")
         return line
 
     @property

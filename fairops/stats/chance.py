@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fairops.metrics import (
+    CEILING,
     GAP,
     METRICS,
     RATIO,
@@ -20,7 +21,8 @@ from fairops.metrics import (
     pooled_keys,
 )
 from fairops.metrics.folds import OWN_SHARE, between, figure
-from fairops.stats.counted import Counted, effective_over_folds
+from fairops.stats.contradictions import ratio_ceiling
+from fairops.stats.counted import Counted, effective_over_folds, independent_counts
 from fairops.stats.effective import Slices, effective_rate
 
 Folds = Sequence[Predictions | Counted]
@@ -63,7 +65,11 @@ def mean_chance_levels(folds: Folds, draws: int) -> dict[str, float]:
 
 def pooled_summary(folds: Folds, design: str, draws: int = 2000) -> dict[str, float]:
     """One model's figures `on_new_rows`, and their chance levels as `<key>_chance`."""
-    by_chance, summary = _dealt_at_random(folds, OWN_SHARE[design], draws), {}
+    by_chance = _dealt_at_random(folds, OWN_SHARE[design], draws)
+    lowest = ratio_ceiling(independent_counts(folds))
+    summary = {
+        CEILING: lowest.high if lowest else 1.0 if by_chance.policy.has_direction else np.nan
+    }
     keys = [*pooled_keys(folds[0].groups.columns), GAP, RATIO]
     for key, value in estimates(folds, keys, design).items():
         summary[key] = float(value)

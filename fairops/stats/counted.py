@@ -12,8 +12,10 @@ from fairops.metrics import (
     Confusion,
     Groups,
     Predictions,
+    divide,
     metric_keys,
     metric_named,
+    pooled,
 )
 from fairops.model.policy import Policy
 from fairops.stats.effective import Slices, effective_rate
@@ -82,6 +84,17 @@ def effective_over_folds(folds: Sequence[Predictions]) -> np.ndarray:
     """
     rows = Predictions.joined(folds)
     return effective_rate(rows, rows.decisions, rows.labels >= 0)
+
+
+def independent_counts(folds: Sequence[Predictions | Counted]) -> Confusion:
+    """One model's counts over all folds, scaled to the independent rows that a group is worth."""
+    first, whole = folds[0], pooled(folds)
+    if isinstance(first, Counted):
+        worth = first.over_folds
+    else:
+        worth = effective_over_folds([fold for fold in folds if isinstance(fold, Predictions)])
+    scale = np.nan_to_num(divide(worth.sum(1), whole.counts.sum((1, 2))))
+    return replace(whole, counts=whole.counts * scale[:, None, None])
 
 
 def counts_to_json(

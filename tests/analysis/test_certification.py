@@ -13,11 +13,11 @@ from benchmarks.false_certificates import People, World
 from fairops.analysis.certification import Verdict
 from fairops.analysis.changes import offsets
 from fairops.analysis.claims import Claim, Terms, claims_of, side_by_side
-from fairops.analysis.requirements import Requirement
 from fairops.analysis.score_gaps import Gap
 from fairops.analysis.sequence import Ranking, Tried
 from fairops.data.reserve import Reserve
 from fairops.metrics import Comparison, Groups, Placements, Predictions
+from fairops.metrics.requirements import Requirement
 from fairops.stats.margins import judged_pairs, pair_ratios
 from fairops.stats.rows import delong_covariance
 from tests.support import biased_table

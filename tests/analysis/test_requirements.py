@@ -1,7 +1,7 @@
 import pytest
 
-from fairops.analysis.requirements import Requirement
 from fairops.errors import InputError
+from fairops.metrics.requirements import Requirement
 
 
 @pytest.mark.parametrize(

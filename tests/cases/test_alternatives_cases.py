@@ -13,13 +13,13 @@ import pytest
 import fairops
 from fairops.analysis.certification import Verdict
 from fairops.analysis.claims import Terms
-from fairops.analysis.requirements import parse_requirements
 from fairops.analysis.sequence import Ranking, Tried, judged
 from fairops.data.cutoff import Cutoff
 from fairops.data.likeness import are_alike, table_mark
 from fairops.data.problem import Problem
 from fairops.errors import FairopsWarning, InputError, UnmetError
 from fairops.metrics import Comparison, Groups, Predictions
+from fairops.metrics.requirements import parse_requirements
 from fairops.reporting.review_text import claim_rows
 from fairops.running.incumbent import Scores
 from tests.commands.small_search import INCUMBENT

@@ -192,3 +192,26 @@ def test_the_latest_benchmark_on_a_server_is_ones_own(mlflow_server, monkeypatch
     assert as_user("third", fairops.promote, name="own").benchmark_id == second
     as_user("first", benchmark, names=["Trees"], seed=1)  # A repeat makes it theirs too.
     assert as_user("first", fairops.promote, name="own").benchmark_id == second
+
+
+def test_a_model_that_a_gate_would_fail_is_not_recommended_beside_one_that_it_passes(empty_store):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({name: random.choice([*"ab"], 3000) for name in ("sex", "race")})
+    table["skill"] = random.normal(size=3000) + 0.6 * (table["sex"] == table["race"])
+    table["hired"] = (table["skill"] + random.normal(size=3000) > 0.3).astype(int)
+    linear = {"method": "sklearn"}
+    models = {"Plain": linear, "Cuts": {"method": "thresholds", "base": linear, "folds": 2}}
+    options = {"data": table, "label": "hired", "favorable": 1, "group": ["sex", "race"]}
+    options |= {"suite": write_yaml("s.yaml", models=models), "select": 0.4, "protocol": "holdout"}
+
+    # Each column alone is even, so only the intersections tell the two apart.
+    alone = fairops.benchmark(**options, models="Plain", jobs=1)
+    assert alone.leaderboard.at["Plain", "impact_ratio"] > 0.85
+    for text in (terminal("analyze"), fairops.promote(name="m", data=table).card):
+        assert re.search(r"By sex × race, “. × .” are selected at most [67]\d% as often", text)
+
+    assert fairops.benchmark(**options, jobs=1).recommended == "Cuts"
+    card = fairops.promote(name="m", data=table, require="impact_ratio>=0.8").card
+    assert card.startswith("# m\n\nCuts")
+    assert "Plain is passed over, as it misses impact_ratio" in card
+    assert "\n```\nfairops benchmark " in card

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from fairops.analysis.choice import FOUR_FIFTHS
+from fairops.metrics import FOUR_FIFTHS
 from fairops.reporting.audit import FEWEST_IN_BAND, Audit
 from fairops.reporting.html import embed
 from fairops.reporting.plots.style import COLOURS, INK, MUTED, SHAPES, WIDTH, shorten, style

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairops.analysis.requirements import Requirement
 from fairops.metrics import FU_SCORES, Confusion, Groups, Predictions, split_key
 from fairops.metrics.definitions import fu_score
+from fairops.metrics.requirements import Requirement
 from fairops.metrics.views import Views
 from fairops.stats.effective import Slices
 from fairops.stats.impact import counted_pairs, pair_bounds, ratio_pairs
@@ -64,6 +64,15 @@ def contradiction(
     found = (_surest(base, own, confidence, wider.groups) for own, wider in pairs)
     past = [one for one in found if is_past(need, one.low, one.high)]
     return min(past, key=lambda one: one.high, default=None)
+
+
+def ratio_ceiling(counts: Confusion) -> Contradiction | None:
+    """Find the pair whose impact ratio is most surely low, if any ratio is surely under 1."""
+    return (
+        contradiction(Requirement("impact_ratio", ">=", 1), counts)
+        if counts.policy.has_direction
+        else None
+    )
 
 
 def _tables(
