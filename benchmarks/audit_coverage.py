@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fairops.analysis.disparities import selection_disparities
+from fairops.features.audit.disparities import selection_disparities
 from fairops.metrics import Groups, Predictions
 from fairops.stats.impact import impact_table
 

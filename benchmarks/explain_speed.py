@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from fairops import load_dataset
-from fairops.analysis.contributions import sample_rows
-from fairops.analysis.tree_shapley import tree_contributions
 from fairops.data.background import BACKGROUND_ROWS
+from fairops.features.predict.contributions import sample_rows
+from fairops.features.predict.tree_shapley import tree_contributions
 from fairops.model.predictors import Trees, ranked
 
 SHAP_ROWS = 2000

@@ -18,10 +18,10 @@ from scipy.spatial.distance import cdist
 from sklearn.tree import DecisionTreeRegressor
 from threadpoolctl import threadpool_limits
 
-from fairops.analysis.results import Fold, Results
-from fairops.analysis.significance import ALPHA, TESTS, estimate, without_rows
 from fairops.data.protocols import PROTOCOLS, TEST_SHARE
 from fairops.data.splits import Split, k_fold, shuffle_split
+from fairops.features.analyze.results import Fold, Results
+from fairops.features.analyze.significance import ALPHA, TESTS, estimate, without_rows
 from fairops.metrics import GAP, Groups
 
 AVERAGED = ("accuracy", "auc", "fu_dem_disp")

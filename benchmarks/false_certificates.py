@@ -22,19 +22,19 @@ from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
 from fairops import load_dataset
-from fairops.analysis.certification import Verdict
-from fairops.analysis.claims import RATIO, Terms
-from fairops.analysis.sequence import Ranking, Tried, judged
 from fairops.data.problem import Problem
 from fairops.data.reserve import Reserve
+from fairops.features.alternatives.candidates import other_settings
+from fairops.features.alternatives.certification import Verdict
+from fairops.features.alternatives.claims import RATIO, Terms
+from fairops.features.alternatives.incumbent import Learner
+from fairops.features.alternatives.searching import Search
+from fairops.features.alternatives.sequence import Ranking, Tried, judged
 from fairops.methods.boosting import Boosting
 from fairops.methods.fitting import predictions_of
 from fairops.metrics import Groups, Predictions
 from fairops.metrics.requirements import Requirement
 from fairops.model.policy import Policy
-from fairops.running.incumbent import Learner
-from fairops.tuning.alternative_search import Search
-from fairops.tuning.candidates import other_settings
 from fairops.tuning.validation import RefitTask
 
 TRUTH_ROWS, SHARE, HAIR = 400_000, 0.5, 1e-4

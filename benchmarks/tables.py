@@ -13,8 +13,8 @@ import pandas as pd
 
 import fairops
 from fairops.config import CONF
+from fairops.features.benchmark.words import heading
 from fairops.metrics import FAIRNESS, FU_SCORES, SUBGROUP_AUCS
-from fairops.reporting.leaderboard import heading
 
 
 def show(title: str, headings: list[str], rows: list[list[str]]) -> None:

@@ -2,39 +2,55 @@
 
 import os
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from fairops._lazy import submodule
-from fairops._moved import forward_old_imports
+from fairops import errors
+from fairops.errors import InputError
 
 __version__ = "0.1.0"
-
-# Loaded on first use, so that `import fairops` and `fairops --help` stay instant.
-_HOMES = {
-    "FairClassifier": "fairops.estimator",
-    "InputError": "fairops.errors",
-    "alternatives": "fairops.commands.alternatives",
-    "analyze": "fairops.commands.analyze",
-    "audit": "fairops.commands.audit",
-    "benchmark": "fairops.commands.benchmark",
-    "explain": "fairops.commands.explain",
-    "fu_scorer": "fairops.estimator",
-    "load_dataset": "fairops.data.loading",
-    "predict": "fairops.commands.predict",
-    "promote": "fairops.commands.promote",
-    "search": "fairops.commands.search",
-    "synthesize": "fairops.commands.synthesize",
-}
-__all__ = sorted(_HOMES)
-forward_old_imports()
+__all__ = [
+    "FairClassifier",
+    "InputError",
+    "alternatives",
+    "analyze",
+    "audit",
+    "benchmark",
+    "errors",
+    "explain",
+    "fu_scorer",
+    "load_dataset",
+    "predict",
+    "promote",
+    "search",
+    "synthesize",
+]
 # MLflow reads this at each event, so it holds where MLflow was imported first, and in workers.
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
 
+if TYPE_CHECKING:  # Editors read these; a program loads each on first use, to start quickly.
+    from fairops.data.loading import load_dataset
+    from fairops.estimator import FairClassifier, fu_scorer
+    from fairops.features.alternatives.steps import alternatives
+    from fairops.features.analyze.steps import analyze
+    from fairops.features.audit.steps import audit
+    from fairops.features.benchmark.steps import benchmark
+    from fairops.features.explain.steps import explain
+    from fairops.features.predict.steps import predict
+    from fairops.features.promote.steps import promote
+    from fairops.features.search.steps import search
+    from fairops.features.synthesize.steps import synthesize
+else:
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        return submodule(__name__, name)
-    return getattr(import_module(_HOMES[name]), name)
+    def __getattr__(name: str) -> Any:
+        if name not in __all__:
+            raise AttributeError(f"module 'fairops' has no attribute {name!r}")
+        core = {
+            "FairClassifier": "estimator",
+            "fu_scorer": "estimator",
+            "load_dataset": "data.loading",
+        }
+        home = core.get(name, f"features.{name}.steps")
+        return getattr(import_module(f"fairops.{home}"), name)
 
 
 def __dir__() -> list[str]:

@@ -171,4 +171,4 @@ def databases():
 def _plots_only_in_the_page(monkeypatch):
     """Their files take most of a small analysis's time. test_report.py's module-wide report, and
     every analysis in a process of its own, still writes them."""
-    monkeypatch.setattr("fairops.reporting.figures.FORMATS", ())
+    monkeypatch.setattr("fairops.features.analyze.figures.FORMATS", ())

@@ -21,7 +21,7 @@ from typer.testing import CliRunner
 
 import fairops
 from fairops.cli import app
-from fairops.running.incumbent import Learner
+from fairops.features.alternatives.incumbent import Learner
 from fairops.running.suites import load_suite
 from fairops.tuning.grids import load_grid
 from tests.commands.work import copy_folder

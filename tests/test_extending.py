@@ -12,9 +12,9 @@ from sklearn.metrics import mean_absolute_error
 import fairops
 from fairops.data import protocols
 from fairops.errors import InputError
+from fairops.features.benchmark import words as leaderboard
 from fairops.metrics import METRICS, definitions
 from fairops.options import DataOptions
-from fairops.reporting import leaderboard
 from tests.commands.work import write_yaml
 from tests.docs_examples import blocks
 from tests.support import biased_table
@@ -95,7 +95,7 @@ def test_a_new_metric_is_audited_with_an_interval(add_metric):
     assert result.intervals["absolute_error"] == pytest.approx(
         errors.mean() + np.array([-margin, margin]), abs=margin / 5
     )
-    page = fairops.reporting.audit.write_page(result, "a.html").read_text(encoding="utf-8")
+    page = fairops.features.audit.result.write_page(result, "a.html").read_text(encoding="utf-8")
     assert METRICS["absolute_error"].meaning in page
     assert "absolute_error" not in fairops.audit(labels, scores > 0.5, groups).shown_metrics
 

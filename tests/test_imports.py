@@ -5,13 +5,10 @@ import sys
 
 import pytest
 
-import fairops
-
 RELEASED = [
     *(f"fairops:{name}" for name in ("FairClassifier", "InputError", "fu_scorer", "load_dataset")),
     *(f"fairops:{name}" for name in ("analyze", "audit", "benchmark", "predict", "promote")),
-    *(f"fairops:{name}" for name in ("search", "synthesize")),
-    "fairops.analysis.audit_page:write_page",
+    *(f"fairops:{name}" for name in ("alternatives", "explain", "search", "synthesize")),
     "fairops.engine.backend:Tensor,tf",
     "fairops.engine.game:Phase,Player,Step",
     "fairops.engine.nets:ROW,Net",
@@ -21,8 +18,6 @@ RELEASED = [
     "fairops.estimator:FairClassifier,fu_scorer",
     "fairops.estimator.classifier:FairClassifier",
     "fairops.estimator.scorer:FuScorer,fu_scorer",
-    "fairops.experiments.benchmark:benchmark",
-    "fairops.experiments.results:BenchmarkResult,SearchResult",
     "fairops.methods.base:RESULTS_VERSION,Failure,Fit,Method",
     "fairops.methods.losses:mean,mean_label_loss",
     "fairops.methods.network:NetworkMethod,Weight",
@@ -43,18 +38,6 @@ def test_a_released_import_works(path):
     assert found.keys() >= set(names.split(","))
 
 
-def test_an_old_path_gives_the_object_of_the_new():
-    from fairops.analysis.audit_page import write_page
-    from fairops.experiments.benchmark import benchmark
-
-    assert (write_page, benchmark) == (fairops.reporting.audit.write_page, fairops.benchmark)
-
-
 def test_importing_the_package_alone_reaches_the_documented_paths():
-    script = (
-        "import fairops\n"
-        "fairops.errors.RunError, fairops.analysis.audit_page.write_page\n"
-        "fairops.methods.base.RESULTS_VERSION, fairops.tracking.schema.VERSION\n"
-        "assert callable(fairops.audit)"
-    )
+    script = "import fairops\nfairops.errors.RunError\nassert callable(fairops.audit)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

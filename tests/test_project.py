@@ -37,7 +37,7 @@ def test_help_and_planning_load_nothing_heavy():
     script = (
         "import sys, fairops.cli\n"
         "assert not {'numpy', 'pandas', 'mlflow'} & set(sys.modules)\n"
-        "import fairops.commands.benchmark, fairops.running.suites as suites\n"
+        "import fairops.features.benchmark.steps, fairops.running.suites as suites\n"
         "suites.load_suite('dissertation'), suites.load_suite('frontier')\n"
         "assert 'tensorflow' not in sys.modules"
     )

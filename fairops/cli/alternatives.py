@@ -10,7 +10,7 @@ from fairops.errors import counted, number
 from fairops.options import CertificateOptions, DataOptions, Execution, PolicyOptions
 
 if TYPE_CHECKING:
-    from fairops.commands.alternatives_result import AlternativesResult
+    from fairops.features.alternatives.result import AlternativesResult
 
 
 def _text(metavar: str, text: str) -> Any:
@@ -46,11 +46,11 @@ def alternatives(
     **options: Any,
 ) -> None:
     """Search for a less discriminatory model, and certify it. The same command again resumes."""
-    from fairops.commands.alternatives import alternatives as run
+    from fairops.features.alternatives.steps import alternatives as run
 
     result = train(run, context)
     if as_json:
-        print_json(result.to_json())
+        print_json(result.to_dict())
     else:
         _show(result)
 

@@ -7,7 +7,7 @@ import typer
 from fairops.cli.output import ForceFlag, JsonFlag, console, print_json
 
 if TYPE_CHECKING:
-    from fairops.commands.analyze import Analysis
+    from fairops.features.analyze.steps import Analysis
 
 _JSON_TABLES = (
     "leaderboard",
@@ -66,7 +66,7 @@ def analyze(
     as_json: JsonFlag = False,
 ) -> None:
     """Test which differences between models are real, and write a report."""
-    from fairops.commands.analyze import analyze as run_analysis
+    from fairops.features.analyze.steps import analyze as run_analysis
 
     run_ids = list(filter(None, run_ids or []))  # MLproject passes "" for none
     analysis = run_analysis(
@@ -91,9 +91,9 @@ def _as_json(analysis: "Analysis") -> dict[str, Any]:
 def print_analysis(analysis: "Analysis") -> None:
     from rich.text import Text
 
-    from fairops.reporting import conclusions
-    from fairops.reporting.descriptions import flag_legend
-    from fairops.reporting.summary import Summary
+    from fairops.features.analyze import conclusions
+    from fairops.features.analyze.summary import Summary
+    from fairops.render.descriptions import flag_legend
 
     out = console()
     for findings in analysis.findings:
@@ -124,7 +124,7 @@ def _print_ranks(analysis: "Analysis") -> None:
     from rich.text import Text
 
     from fairops.errors import number
-    from fairops.reporting.text import p_text
+    from fairops.render.text import p_text
 
     ranks = analysis.ranks.pivot_table("mean_rank", "model", "metric", sort=False)
     table = Table(title="Mean rank across datasets (1 is best)", box=None, title_justify="left")

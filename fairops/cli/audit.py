@@ -14,7 +14,7 @@ from fairops.options import AuditOptions, Layout, RowOptions
 if TYPE_CHECKING:
     from rich.table import Table
 
-    from fairops.reporting.audit import Audit
+    from fairops.features.audit.result import Audit
 
 
 @with_flags(Layout, RowOptions, AuditOptions)
@@ -47,10 +47,10 @@ def audit(
     **options: Any,
 ) -> None:
     """Measure the fairness of predictions made anywhere."""
-    from fairops.commands.audit import audit_file
+    from fairops.features.audit.result import write_page
+    from fairops.features.audit.steps import audit_file
     from fairops.io.writing import check_destination
-    from fairops.reporting.audit import write_page
-    from fairops.reporting.html import PAGE_SUFFIXES
+    from fairops.render.result import PAGE_SUFFIXES
 
     page = (
         None if html is None else check_destination(html, PAGE_SUFFIXES, inputs=[file], force=force)
@@ -71,7 +71,7 @@ def audit(
 
 
 def _show(result: "Audit", page: Path | None) -> None:
-    from fairops.reporting.text import direction_note
+    from fairops.render.text import direction_note
 
     out = console()
     out.print(f"{result.rows:,} rows. {result.decision}", end="\n\n")

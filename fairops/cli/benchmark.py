@@ -9,7 +9,7 @@ from fairops.cli.output import JsonFlag, console, print_json
 from fairops.options import DataOptions, Execution, PolicyOptions
 
 if TYPE_CHECKING:
-    from fairops.commands.results import BenchmarkResult
+    from fairops.features.benchmark.result import BenchmarkResult
 
 
 @with_flags(DataOptions, PolicyOptions, Execution)
@@ -50,15 +50,15 @@ def benchmark(
     **options: Any,
 ) -> None:
     """Train and score a suite of models. The same command again resumes it."""
-    from fairops.commands.benchmark import benchmark as run
-    from fairops.commands.results import BenchmarkResults
+    from fairops.features.benchmark.result import BenchmarkResults
+    from fairops.features.benchmark.steps import benchmark as run
 
     if len(dataset or ()) == 1:
         context.params["dataset"] = context.params["dataset"][0]
     outcome: BenchmarkResult | BenchmarkResults = train(run, context)
     results = outcome.benchmarks if isinstance(outcome, BenchmarkResults) else [outcome]
     if as_json:
-        print_json(outcome.to_json())
+        print_json(outcome.to_dict())
     else:
         for result in results:
             show_leaderboard(result)
@@ -73,8 +73,8 @@ def show_leaderboard(result: "BenchmarkResult") -> None:
     from rich.table import Table
 
     from fairops.data.protocols import protocol_named
-    from fairops.reporting import leaderboard
-    from fairops.reporting.descriptions import flags_of
+    from fairops.features.benchmark import words as leaderboard
+    from fairops.render.descriptions import flags_of
 
     out, models = console(), result.leaderboard
     out.print(f"\n{result.dataset}, suite {result.suite}, protocol {result.protocol}", style="bold")

@@ -23,7 +23,7 @@ def datasets(
         _list(as_json)
         return
     from fairops.data.loading import load_dataset
-    from fairops.reporting.datasets import describe, outline
+    from fairops.render.datasets import describe, outline
 
     loaded = load_dataset(dataset, data=data, **options)
     if as_json:

@@ -11,7 +11,7 @@ from fairops.cli.predict import ForceFlag, TrustFlag
 from fairops.options import ExplainOptions, Layout, RowOptions
 
 if TYPE_CHECKING:
-    from fairops.reporting.explanation import Explanation
+    from fairops.features.explain.result import Explanation
 
 
 @with_flags(Layout, RowOptions, ExplainOptions)
@@ -28,10 +28,10 @@ def explain(
     **options: Any,
 ) -> None:
     """Find which of a model's inputs are proxies for a group, and which make the gap."""
-    from fairops.commands.explain import explain as run
+    from fairops.features.explain.result import write_page
+    from fairops.features.explain.steps import explain as run
     from fairops.io.writing import check_destination
-    from fairops.reporting.explanation import write_page
-    from fairops.reporting.html import PAGE_SUFFIXES
+    from fairops.render.result import PAGE_SUFFIXES
 
     page = (
         None if html is None else check_destination(html, PAGE_SUFFIXES, inputs=[file], force=force)
@@ -51,7 +51,7 @@ def explain(
 
 def _show(result: "Explanation") -> None:
     from fairops.errors import number
-    from fairops.reporting.explanation import CAVEAT, MOST_GAPS, is_clear, largest_parts
+    from fairops.features.explain.result import CAVEAT, MOST_GAPS, is_clear, largest_parts
 
     out = console()
     out.print(f"{len(result.scores):,} rows. {result.decision}", end="\n\n")

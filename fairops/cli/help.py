@@ -39,8 +39,8 @@ class ListingChoices(Command):
     """Fills in {protocols} and {tests} when its help is shown, since finding them takes time."""
 
     def format_help(self, context: Any, formatter: Any) -> None:
-        from fairops.analysis.significance import TESTS
         from fairops.data.protocols import PROTOCOLS
+        from fairops.features.analyze.significance import TESTS
 
         lists = {"protocols": ", ".join(PROTOCOLS), "tests": ", ".join(TESTS)}
         for option in map(vars, self.params):

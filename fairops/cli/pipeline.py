@@ -24,13 +24,13 @@ def pipeline(
     **options: Any,
 ) -> None:
     """Search, benchmark the winner beside its baseline, and analyze."""
-    from fairops.commands.pipeline import pipeline as run
+    from fairops.features.pipeline.steps import pipeline as run
 
     found, measured, analysis = train(run, context)
     if as_json:
         analyzed = {"run_id": analysis.run_id, "report": str(analysis.report)}
         print_json(
-            {"search": found.to_json(), "benchmark": measured.to_json(), "analysis": analyzed}
+            {"search": found.to_dict(), "benchmark": measured.to_dict(), "analysis": analyzed}
         )
     else:
         show_search(found)

@@ -50,7 +50,7 @@ def predict(
     **options: Any,
 ) -> None:
     """Add the columns `score`, `prediction` and `predicted_label` to a table."""
-    from fairops.commands.predict import predict
+    from fairops.features.predict.steps import predict
 
     options |= {"force": force, "trust_model": trust_model}
     result = predict(

@@ -11,7 +11,7 @@ from fairops.cli.output import ForceFlag, JsonFlag, console, print_json
 from fairops.errors import InputError, RunError
 
 if TYPE_CHECKING:
-    from fairops.commands.promote import Promotion
+    from fairops.features.promote.steps import Promotion
 
 
 def promote(
@@ -69,7 +69,7 @@ def promote(
     as_json: JsonFlag = False,
 ) -> None:
     """Register a benchmark's model, refitted on all rows, or a certified one, with a card."""
-    from fairops.commands.promote import promote as run
+    from fairops.features.promote.steps import promote as run
     from fairops.io.writing import check_destination, replacing
 
     destination = card and check_destination(card, (".md",), inputs=[data], force=force)
@@ -93,7 +93,7 @@ def promote(
         except InputError as error:
             raise RunError(f"{error} {promotion.model_uri} is registered, with its card.") from None
     if as_json:
-        print_json(promotion.to_json())
+        print_json(promotion.to_dict())
     else:
         _show(promotion, str(destination or f"model_card.md in run {promotion.run_id}"))
 
@@ -102,8 +102,8 @@ def _show(promotion: "Promotion", card: str) -> None:
     from rich.table import Table
 
     from fairops.errors import number
-    from fairops.reporting.leaderboard import by_title, headline_metrics
-    from fairops.reporting.text import mean_text
+    from fairops.features.benchmark.words import by_title, headline_metrics
+    from fairops.render.text import mean_text
 
     out, uri, metrics = console(), shlex.quote(promotion.model_uri), promotion.metrics
     headings = (

@@ -10,7 +10,7 @@ from fairops.errors import counted
 from fairops.options import DataOptions, Execution, PolicyOptions
 
 if TYPE_CHECKING:
-    from fairops.commands.results import SearchResult
+    from fairops.features.search.result import SearchResult
 
 MethodOption = Annotated[str, typer.Option(metavar="NAME", help="A name from `fairops methods`.")]
 GridOption = Annotated[
@@ -37,11 +37,11 @@ def search(
     **options: Any,
 ) -> None:
     """Search for a method's best settings with Optuna. The same command again resumes it."""
-    from fairops.commands.search import search as run
+    from fairops.features.search.steps import search as run
 
     result = train(run, context)
     if as_json:
-        print_json(result.to_json())
+        print_json(result.to_dict())
     else:
         show_search(result)
         console().print(result.ui_hint, soft_wrap=True)

@@ -9,7 +9,7 @@ from fairops.cli.output import ForceFlag, JsonFlag, print_json
 from fairops.options import DataOptions, Training
 
 if TYPE_CHECKING:
-    from fairops.commands.synthesize import Synthesis
+    from fairops.features.synthesize.steps import Synthesis
 
 _SHOWN = {
     "risk_difference": "Risk difference (0 is fairest)",
@@ -47,11 +47,11 @@ def synthesize(
     **options: Any,
 ) -> None:
     """Generate a fair synthetic table, and a report that compares it with the real one."""
-    from fairops.commands.synthesize import synthesize as run
+    from fairops.features.synthesize.steps import synthesize as run
 
     result = run(**given(context))
     if as_json:
-        print_json(result.to_json())
+        print_json(result.to_dict())
     else:
         _show(result)
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from importlib import import_module
 from typing import Any, ClassVar, Literal, Self
 
 from fairops.config import Config
@@ -210,10 +209,3 @@ def results_version(kinds: Iterable[type[Method]]) -> int:
     """It rises with that of any class involved, and is 1 while all of theirs are."""
     classes = {ancestor for kind in kinds for ancestor in kind.__mro__}
     return RESULTS_VERSION + sum(vars(one).get("results_version", 1) - 1 for one in classes)
-
-
-def __getattr__(name: str) -> Any:
-    """Releases have these here."""
-    if name not in ("decide", "fit_all", "stacks"):
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module("fairops.methods.fitting"), name)

@@ -11,20 +11,19 @@ import numpy as np
 import pandas as pd
 
 import fairops
-from fairops.analysis.leaderboard import subgroup_figures
 from fairops.config import fingerprint
 from fairops.data.protocols import protocol_named
 from fairops.data.summarizing import for_storing
 from fairops.methods.base import Failure
 from fairops.metrics import mostly_collapsed
 from fairops.model.fitted import FittedModel
-from fairops.reporting.descriptions import FLAGS, method_text, model_markdown
-from fairops.reporting.text import markdown_text
+from fairops.render.descriptions import FLAGS, method_text, model_markdown
+from fairops.render.text import markdown_text
 from fairops.running.plan import Plan
 from fairops.running.scoring import QUANTILE_LEVELS, FoldResult
 from fairops.running.suites import Entry
 from fairops.stats.chance import pooled_summary
-from fairops.stats.counted import counts_from_json, counts_to_json
+from fairops.stats.counted import counts_from_json, counts_to_json, subgroup_figures
 from fairops.tracking import models, schema
 from fairops.tracking.artifacts import Artifact
 from fairops.tracking.benchmarks import Child

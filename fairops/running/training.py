@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from fairops.errors import counted
-from fairops.reporting.text import markdown_text
+from fairops.render.text import markdown_text
 from fairops.running import records
 from fairops.running.plan import Plan
 from fairops.running.progress import note, progress_bar

@@ -12,11 +12,13 @@ from fairops.metrics import (
     Confusion,
     Groups,
     Predictions,
+    defined_mean,
     divide,
     metric_keys,
     metric_named,
     pooled,
 )
+from fairops.metrics.counts import fpr, selection_rates, tpr
 from fairops.model.policy import Policy
 from fairops.stats.effective import Slices, effective_rate
 
@@ -148,3 +150,17 @@ def _groups(keys: pd.DataFrame, sizes: np.ndarray, comparison: Comparison) -> Gr
 def _listed(values: np.ndarray) -> Any:
     """JSON has no NaN."""
     return np.where(np.isnan(values), np.array(None), values).tolist()
+
+
+def subgroup_figures(folds: Sequence[Predictions | Counted]) -> dict[str, np.ndarray]:
+    """Rates of all the folds' counts together, and mean sizes and AUCs; each [..., subgroup]."""
+    by_fold, whole = [fold.subgroup_rates() for fold in folds], pooled(folds)
+    means = {key: defined_mean(np.stack([f[key] for f in by_fold], -1)) for key in by_fold[0]}
+    parts = [whole.counts[..., mask, :, :].sum(-3) for _, mask in whole.groups.subgroups]
+    counts = np.stack(parts, -3)
+    return means | {
+        "selection_rate": selection_rates(counts, whole.policy.favorable),
+        "tpr": tpr(counts),
+        "fpr": fpr(counts),
+        "fn_fp_ratio": divide(counts[..., 1, 0], counts[..., 0, 1]),
+    }

@@ -10,13 +10,13 @@ import pytest
 from scipy.special import expit
 
 import fairops
-from fairops.analysis.findings import Findings
-from fairops.analysis.merging import by_dataset, merge
-from fairops.analysis.significance import check_test, without_rows
 from fairops.data.loading import load_dataset
 from fairops.data.problem import Problem
 from fairops.data.splits import k_fold
 from fairops.errors import InputError
+from fairops.features.analyze.findings import Findings
+from fairops.features.analyze.merging import by_dataset, merge
+from fairops.features.analyze.significance import check_test, without_rows
 from fairops.methods.auto import Auto
 from fairops.methods.thresholds import Thresholds
 from fairops.metrics import GAP, RATIO, Comparison, Confusion, Groups, Predictions, on_new_rows
@@ -25,8 +25,8 @@ from fairops.stats.chance import pooled_summary
 from fairops.stats.counted import Counted, counts_from_json, counts_to_json
 from fairops.tracking import reading, schema
 from fairops.tracking.store import Store
-from tests.analysis.made_up import made_up_results
 from tests.commands.work import write_yaml
+from tests.features.analyze.made_up import made_up_results
 from tests.fixtures import assumed
 from tests.support import ROOT, biased_table
 

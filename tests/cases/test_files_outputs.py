@@ -17,8 +17,8 @@ import pytest
 import fairops
 from fairops.errors import InputError
 from fairops.io.writing import SUFFIXES, check_destination, check_folder, copy_whole, write_table
-from fairops.reporting.exports import to_csv
-from fairops.reporting.html import write_html
+from fairops.render.exports import to_csv
+from fairops.render.html import write_html
 from tests.support import biased_table
 
 ROWS = pd.DataFrame({"name": ["Ada", "Bo"], "score": [0.25, 0.5]})

@@ -18,8 +18,8 @@ from xgboost import XGBClassifier
 
 import fairops
 from fairops import FairClassifier
-from fairops.analysis.contributions import Explainer
 from fairops.data.problem import Problem
+from fairops.features.predict.contributions import Explainer
 from fairops.methods.fitting import fit_all
 from fairops.methods.registry import make_method
 from fairops.model import storage

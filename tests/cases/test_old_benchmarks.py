@@ -5,7 +5,7 @@ import pytest
 
 import fairops
 from fairops.errors import FairopsWarning, InputError
-from fairops.reporting.summary import Summary
+from fairops.features.analyze.summary import Summary
 from tests.fixtures import assumed, release
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")

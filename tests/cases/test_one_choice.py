@@ -11,15 +11,15 @@ import pytest
 from typer.testing import CliRunner
 
 import fairops
-from fairops.analysis.findings import Findings
 from fairops.cli import app
 from fairops.errors import InputError, UnmetError
+from fairops.features.analyze.findings import Findings
+from fairops.features.analyze.summary import Summary, per_thousand
 from fairops.methods.registry import make_method
 from fairops.model.policy import Policy
-from fairops.reporting.summary import Summary, per_thousand
 from fairops.tracking import schema
-from tests.analysis.made_up import made_up_results
 from tests.commands.work import runs, write_yaml
+from tests.features.analyze.made_up import made_up_results
 from tests.support import biased_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
@@ -162,7 +162,7 @@ def test_promote_fails_a_model_beside_a_small_group_that_it_never_selects(empty_
 def test_promote_refuses_a_refit_that_surely_breaks_the_requirement(empty_store, monkeypatch):
     benchmark(names=["Trees", "Cuts"], favorable=1)
     plain = make_method(TREES)
-    monkeypatch.setattr("fairops.commands.promote.make_method", lambda *_: plain)
+    monkeypatch.setattr("fairops.features.promote.steps.make_method", lambda *_: plain)
     with pytest.raises(UnmetError, match=r"Refitted on all rows, Cuts misses .* 'F' against 'M'"):
         fairops.promote(name="m", require="impact_ratio>=0.8")
     assert not runs("promotion")

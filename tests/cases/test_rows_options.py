@@ -21,7 +21,7 @@ from fairops.data.protocols import make_splits
 from fairops.errors import InputError
 from fairops.model.encoder import Encoder
 from fairops.model.fitted import FittedModel
-from fairops.reporting.datasets import describe, outline
+from fairops.render.datasets import describe, outline
 from tests.support import biased_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")

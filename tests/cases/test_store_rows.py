@@ -25,10 +25,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import fairops
-from fairops.commands.audit import audit_file
 from fairops.data.problem import Problem
 from fairops.data.summarizing import for_storing
 from fairops.errors import FairopsWarning, InputError
+from fairops.features.audit.steps import audit_file
 from fairops.methods.own_classifier import OwnClassifier
 from fairops.tracking.kept import holds_rows
 from fairops.tracking.store import Store
@@ -57,7 +57,7 @@ def made(mlflow_server, tmp_path_factory):
     folder = tmp_path_factory.mktemp("laptop")
     with pytest.MonkeyPatch.context() as patch:
         use(patch, mlflow_server, folder)
-        patch.setattr("fairops.reporting.figures.FORMATS", ())
+        patch.setattr("fairops.features.analyze.figures.FORMATS", ())
         TABLE.to_csv("hiring.csv", index=False)
         write_yaml("suite.yaml", models={"Trees": INCUMBENT, "Neighbours": NEIGHBOURS})
         write_yaml("grid.yaml", leaves=[2])

@@ -1,6 +1,6 @@
 """Searches for alternatives that take seconds: the same candidates, with a tenth of the trees."""
 
-from fairops.tuning import candidates
+from fairops.features.alternatives import candidates
 
 INCUMBENT = {"method": "boosting", "trees": 12, "learning_rate": 0.3}
 

@@ -34,7 +34,7 @@ def store(request, tmp_path, monkeypatch):
     optuna.storages.RDBStorage(STORAGE, skip_compatibility_check=True).upgrade()
     # A change of training makes old work unfit to resume. These tests are of the formats.
     then = int(study().user_attrs["fairops"]["subject"]["results version"])
-    for module in ("running.plan", "commands.search"):
+    for module in ("running.plan", "features.search.steps"):
         monkeypatch.setattr(f"fairops.{module}.results_version", lambda _: then)
     return Store.open()
 
@@ -81,7 +81,7 @@ def test_an_old_killed_benchmark_and_study_resume(store):
     before = [trial.value for trial in study().trials]
     found = fairops.search(**STUDY)
     assert (found.trained, found.remaining) == (1, 0)
-    assert [trial.value for trial in trials_of(found.to_json())][:2] == before
+    assert [trial.value for trial in trials_of(found.to_dict())][:2] == before
     assert len(children(found.run_id)) == 3
     assert (
         len(logged_models(found.run_id)) == len(store.search("tags.`fairops.winner` = 'true'")) == 1

@@ -10,9 +10,9 @@ import typer
 
 import fairops
 from fairops.cli import app
-from fairops.commands.audit import audit_file
-from fairops.commands.pipeline import pipeline
 from fairops.errors import InputError
+from fairops.features.audit.steps import audit_file
+from fairops.features.pipeline.steps import pipeline
 from tests.commands.work import write_yaml
 from tests.support import biased_table
 

@@ -15,9 +15,9 @@ from typer.testing import CliRunner
 
 import fairops
 from fairops.cli import app
-from fairops.commands.audit import audit_file
 from fairops.config import CONF, shipped
 from fairops.errors import FairopsWarning, InputError
+from fairops.features.audit.steps import audit_file
 from tests.commands.work import children, write_yaml
 from tests.fixtures import archive, release
 from tests.support import biased_table

@@ -9,19 +9,19 @@ import numpy as np
 import pandas as pd
 import sqlalchemy.orm
 
+from fairops.features.search.plots import heat_maps_png
 from fairops.methods._own import storing
 from fairops.model.encoder import Encoder
 from fairops.model.fitted import FittedModel
 from fairops.model.predictors import Constant
-from fairops.reporting.plots.grid_maps import heat_maps_png
 from fairops.tracking.models import save_model
 from tests.commands import small_search
 
 for module in (
     "alembic.command",
     "fairops.cli",
-    "fairops.commands.alternatives",
-    "fairops.commands.pipeline",
+    "fairops.features.alternatives.steps",
+    "fairops.features.pipeline.steps",
     "mlflow.cli",
     "mlflow.store.tracking.sqlalchemy_store",
     "optuna.storages._rdb.models",

@@ -120,7 +120,7 @@ def numbers(result):
 
 
 def _as_printed(result):
-    return json.loads(json.dumps(result.to_json()).replace("NaN", "null"))
+    return json.loads(json.dumps(result.to_dict()).replace("NaN", "null"))
 
 
 def assert_one_whole_benchmark(result, expected):

@@ -9,7 +9,7 @@ from sklearn.model_selection import train_test_split
 
 from fairops import load_dataset
 from fairops.config import CONF
-from fairops.reporting.datasets import describe
+from fairops.render.datasets import describe
 
 FILES = CONF / "datasets" / "data"
 

@@ -10,7 +10,7 @@ from fairops import load_dataset
 from fairops.data import preparing
 from fairops.data.inference import infer_columns
 from fairops.errors import FairopsWarning, InputError
-from fairops.reporting.datasets import describe
+from fairops.render.datasets import describe
 
 pytestmark = pytest.mark.filterwarnings("error::fairops.errors.FairopsWarning")
 ROLES = {"label": "repaid", "group": "sex"}

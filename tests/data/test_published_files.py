@@ -17,9 +17,9 @@ import fairops
 from fairops import load_dataset
 from fairops.cli import app
 from fairops.cli.project import translate
-from fairops.commands.audit import audit_file
 from fairops.config import CONF
 from fairops.errors import FairopsWarning, InputError
+from fairops.features.audit.steps import audit_file
 from fairops.running.records import command_line
 from tests.commands.work import write_yaml
 from tests.io.writers import xls

@@ -3,10 +3,10 @@ import pytest
 from sklearn.model_selection import train_test_split
 
 import fairops
-from fairops.analysis.significance import valid_tests
 from fairops.data.protocols import PROTOCOLS, make_splits
 from fairops.data.splits import splits_digest, training_part
 from fairops.errors import InputError
+from fairops.features.analyze.significance import valid_tests
 from fairops.metrics import Groups
 
 

@@ -20,7 +20,7 @@ tune_process()
 traced, trace = [], Program.traced
 Program.traced = lambda *given: traced.append(1) or trace(*given)
 
-from fairops.commands.benchmark import _job
+from fairops.features.benchmark.steps import _job
 from fairops.options import Execution
 from fairops.running.runner import open_runner
 

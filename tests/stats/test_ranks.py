@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from fairops.analysis.ranks import friedman_table, rank_table
+from fairops.features.analyze.ranks import friedman_table, rank_table
 from fairops.metrics import METRICS
 from fairops.stats.ranks import critical_difference, friedman
 

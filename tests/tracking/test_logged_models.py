@@ -114,6 +114,6 @@ def test_an_analysis_lasts_as_long_as_it_worked(empty_store, gate, monkeypatch):
     benchmark(models="Early")
     clock = iter([0, 600])
     monkeypatch.setattr(
-        "fairops.commands.analyze.time", SimpleNamespace(perf_counter=lambda: next(clock))
+        "fairops.features.analyze.steps.time", SimpleNamespace(perf_counter=lambda: next(clock))
     )
     assert seconds(empty_store.get_run(fairops.analyze().run_id)) >= 600

@@ -1,0 +1,1 @@
+"""`alternatives`: find a less discriminatory model, and certify it on reserved rows."""

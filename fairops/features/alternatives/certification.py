@@ -1,0 +1,92 @@
+"""The fixed sequence of tests on the reserved rows, and what its outcome means.
+
+Each test is at the full level, and the first failure ends them. That holds the error over the
+whole sequence (Angelopoulos et al., 2021; Laufer-Goldshtein et al., 2023).
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from fairops.features.alternatives.claims import Claim, claims_of, lowest_pair, side_by_side
+from fairops.features.alternatives.margins import Pair, judged_pairs
+from fairops.features.alternatives.sequence import Ranking, Tried
+from fairops.features.alternatives.vetoes import vetoes
+from fairops.metrics import Predictions
+
+_ROOM = 1.3  # A group's rows vary about their expected number.
+
+
+class Tested(NamedTuple):
+    tried: Tried
+    rows: Predictions
+    claims: list[Claim]
+
+    @property
+    def passed(self) -> bool:
+        return all(claim.holds for claim in self.claims)
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    ranking: Ranking
+    incumbent: Predictions
+    """On the reserved rows."""
+    tested: list[Tested]
+    """In their order, up to and with the first that failed."""
+    growth_needed: float | None
+    """How many times as many rows it would take to tell, if these are too few."""
+    bar: Pair | None
+    """The groups whose ratio under the incumbent had to be beaten."""
+
+    @classmethod
+    def of(
+        cls,
+        ranking: Ranking,
+        validated: Predictions,
+        incumbent: Predictions,
+        order: Sequence[tuple[Tried, Predictions]],
+        growth_to_judge: float = 0,
+    ) -> "Verdict":
+        """`validated` and `incumbent` are the incumbent's, in validation and on the reserved rows.
+        Two groups are large enough to judge on `growth_to_judge` times as many."""
+        tested: list[Tested] = []
+        if order:
+            rows = side_by_side(incumbent, [own for _, own in order])
+            found = claims_of(rows, validated.confusion, ranking.terms)
+            for (tried, own), claims in zip(order, found, strict=True):
+                against = vetoes(own, incumbent, claims, ranking.terms)
+                tested.append(Tested(tried, own, claims + against))
+                if not tested[-1].passed:
+                    break
+        growth = None if tested and tested[0].passed else ranking.growth_needed()
+        pairs = judged_pairs(incumbent.groups)
+        if growth or not pairs:
+            growth = max(growth or _ROOM, _ROOM * growth_to_judge)
+        bar = lowest_pair(pairs, validated.confusion) if pairs else None
+        return cls(ranking, incumbent, tested, growth, bar)
+
+    @property
+    def chosen(self) -> Tested | None:
+        """The last that passed."""
+        return next((one for one in reversed(self.tested) if one.passed), None)
+
+    @property
+    def shown(self) -> Tested | None:
+        """The one to set beside the incumbent: the chosen, or else the likeliest, which failed."""
+        return self.chosen or next(iter(self.tested), None)
+
+    @property
+    def outcome(self) -> Literal["certified", "too few rows", "none found"]:
+        return (
+            "certified" if self.chosen else "too few rows" if self.growth_needed else "none found"
+        )
+
+    def rows_needed(self, rows: int) -> int | None:
+        """In place of the table's `rows`, rounded up: to one digit if it is far more."""
+        if not self.growth_needed or math.isinf(self.growth_needed):
+            return None
+        needed = rows * self.growth_needed
+        unit = 10 ** max(int(math.log10(needed)) - (self.growth_needed < 5), 0)
+        return math.ceil(needed / unit) * unit

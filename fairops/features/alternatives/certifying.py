@@ -1,0 +1,211 @@
+"""The end of `alternatives`: fit, look at the reserved rows once, and store what they showed."""
+
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+import numpy as np
+import pandas as pd
+
+from fairops.config import fingerprint
+from fairops.data.dataset import Dataset
+from fairops.data.problem import Problem
+from fairops.data.reserve import Reserve
+from fairops.data.summarizing import for_storing
+from fairops.errors import counted
+from fairops.features.alternatives import pages as review_pages
+from fairops.features.alternatives import words as review_text
+from fairops.features.alternatives.candidates import Candidate
+from fairops.features.alternatives.certification import Verdict
+from fairops.features.alternatives.changes import gaps_between, widest_pairs
+from fairops.features.alternatives.claims import Terms
+from fairops.features.alternatives.incumbent import Incumbent, Scores
+from fairops.features.alternatives.review import GivenScores, Review
+from fairops.features.alternatives.searching import FOLDS, Fitted, Search
+from fairops.features.alternatives.sequence import Tried
+from fairops.features.audit import Audit, Audited, figures
+from fairops.io.writing import json_text
+from fairops.methods.fitting import predictions_of
+from fairops.metrics import Groups, Predictions
+from fairops.model.fitted import FittedModel
+from fairops.render.descriptions import model_markdown
+from fairops.running import records
+from fairops.running.progress import note
+from fairops.running.runner import Runner
+from fairops.running.suites import suite_for
+from fairops.tracking import certificates, models, schema
+from fairops.tracking.artifacts import Artifact
+from fairops.tracking.benchmarks import mark_winner
+from fairops.tracking.logged_models import ModelArtifact
+from fairops.tracking.parents import Parent
+
+_AUDIT_DRAWS = 200  # for intervals that the document does not show
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    dataset: Dataset
+    reserve: Reserve
+    everything: Problem
+    training: Problem
+    incumbent: Incumbent
+    settings: list[Candidate]
+    terms: Terms
+    command: str
+
+    def incumbent_on(self, rows: np.ndarray) -> Incumbent:
+        return self.incumbent.take(rows) if isinstance(self.incumbent, Scores) else self.incumbent
+
+    def search(self, runner: Runner) -> Search:
+        incumbent, reserved = self.incumbent_on(self.reserve.searched), len(self.reserve.reserved)
+        return Search(self.training, incumbent, self.settings, self.terms, reserved, runner)
+
+
+def certify(job: Job, search: Search, tried: dict[int, Tried], parent: Parent, look: str) -> None:
+    store, order = parent.store, search.ranking(tried).order
+    note(f"Fitting the incumbent and {counted(len(order), 'candidate')} on all the searched rows.")
+    fitted = search.fit(tried)
+    note(f"Testing on the {len(job.reserve.reserved):,} reserved rows.")
+    # Before they are read, so that no look goes uncounted.
+    store.log(parent.run_id, tags={schema.LOOK: look, schema.COMMAND: job.command})
+    reserved = job.everything.take(job.reserve.reserved, job.training.seed)
+    given = job.incumbent_on(job.reserve.reserved)
+    verdict = search.test(tried, fitted, reserved, given if isinstance(given, Scores) else None)
+    _store(job, _review(job, search, tried[0], fitted, reserved, verdict, parent), fitted, parent)
+
+
+def _review(
+    job: Job,
+    search: Search,
+    incumbent: Tried,
+    fitted: Fitted,
+    reserved: Problem,
+    verdict: Verdict,
+    parent: Parent,
+) -> Review:
+    data, by_number = job.dataset, {one.number: model for one, model in fitted.order}
+    shown = by_number[verdict.shown.tried.number] if verdict.shown else None
+    pairs, run = widest_pairs(verdict.incumbent), parent.store.get_run(parent.run_id)
+    tags = run.data.tags
+    before, after = (
+        gaps_between(pairs, model, reserved.table, verdict.incumbent, reserved.seed)
+        if model and pairs
+        else {}
+        for model in (fitted.incumbent, shown)
+    )
+    origin = {
+        "Made": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
+        "MLflow run": parent.run_id,
+        "Optuna study": tags[schema.STUDY],
+        "Data digest": data.digest,
+        "Reserved rows' digest": job.reserve.digest,
+        "Incumbent's digest": job.incumbent.digest,
+    }
+    if verdict.chosen:
+        scores = np.asarray(verdict.chosen.rows.scores).round(9)
+        origin["Digest of the certified scores"] = fingerprint(scores.tolist())
+    origin["Versions"] = ", ".join(map(" ".join, records.versions().items()))
+    looks = certificates.looks_at(parent.store, run)
+    suite = suite_for("frontier", data)
+    return Review(
+        dataset=data,
+        verdict=verdict,
+        incumbent=incumbent,
+        given=_given(job.incumbent, fitted, reserved, verdict.incumbent),
+        share=search.matched.policy.select or 0,
+        model=for_storing(shown, job.training, data.classes) if shown and verdict.chosen else None,
+        folds=FOLDS,
+        proxies=search.proxies,
+        gaps=(before, after),
+        audit=_audit(job, verdict.incumbent),
+        other_looks=[one for one in looks if one.key != tags[schema.LOOK]],
+        is_tuned=any(e.tuned and e.method.listed_name == "fair_boosting" for e in suite.entries),
+        command=job.command,
+        origin=origin,
+    )
+
+
+def _given(
+    incumbent: Incumbent, fitted: Fitted, reserved: Problem, rows: Predictions
+) -> GivenScores | None:
+    if not isinstance(incumbent, Scores):
+        return None
+    imitated = fitted.incumbent and predictions_of(fitted.incumbent, reserved).decisions
+    agreement = None if imitated is None else float(np.mean(imitated == rows.decisions))
+    distinct = len(np.unique(incumbent.values))
+    return GivenScores(incumbent.cutoff, incumbent.cut.threshold, distinct, agreement)
+
+
+def _audit(job: Job, rows: Predictions) -> Audit:
+    data = job.dataset
+    groups = Groups.of(data.groups.iloc[job.reserve.reserved], data.comparison)
+    rows, label = replace(rows, groups=groups, scores=None), str(data.labels.name)
+    audited = Audited(
+        rows, True, bool(rows.confusion.collapsed), data.classes, None, {}, 0, None, []
+    )
+    return Audit(
+        positive=data.classes[1],
+        favorable=data.classes[data.favorable],
+        label=label,
+        policy=rows.policy,
+        threshold=None,
+        notes=(),
+        unknown={},
+        requirements=(),
+        warnings=(),
+        columns={"label": label, **data.roles},
+        dropped=0,
+        above_median=False,
+        min_group=data.comparison.least_rows(len(rows.labels)),
+        **figures(audited, _AUDIT_DRAWS, job.terms.confidence, job.training.seed),
+    )
+
+
+def _store(job: Job, review: Review, fitted: Fitted, parent: Parent) -> None:
+    stored = review.to_dict()
+    stored |= {"answer": review_text.answer(review), "warnings": review_text.cautions(review)}
+    tried = [review.incumbent, *review.verdict.ranking.candidates]
+    trials = [
+        {"trial": one.number, "name": one.name, "family": one.family}
+        | {key: one.metrics.get(key) for key in review.compared_metrics}
+        | {"result": review_text.fate(review, one)}
+        for one in tried
+    ]
+    artifacts: dict[str, Artifact] = {
+        schema.REPORT: review_pages.document(review).encode(),
+        schema.TRIALS: pd.DataFrame(trials),
+        schema.RESERVED_ROWS: _reserved_rows(job, review),
+    }
+    if fitted.incumbent and not review.given:
+        model = for_storing(fitted.incumbent, job.training, job.dataset.classes)
+        artifacts[schema.INCUMBENT] = _listed(model, review.incumbent, "incumbent", "incumbent/")
+        stored["incumbent"]["model_uri"] = models.model_uri(parent.run_id, schema.INCUMBENT)
+    if review.model and (chosen := review.verdict.chosen):
+        artifacts |= {
+            models.FOLDER: _listed(review.model, chosen.tried, "certified", schema.RESERVED),
+            schema.CARD: review_pages.card_body(review).encode(),
+        }
+        stored["chosen"]["model_uri"] = models.model_uri(parent.run_id)
+        mark_winner(parent, str(chosen.tried.number))
+    artifacts[schema.CERTIFICATE] = json_text(stored).encode()
+    metrics = certificates.stored_metrics(stored)
+    parent.log(artifacts, metrics=metrics, tags={schema.CERTIFIED: stored["certified"]})
+
+
+def _listed(model: FittedModel, tried: Tried, role: str, prefix: str) -> ModelArtifact:
+    about = (
+        f"The {role} model of a search for alternatives, fitted to the searched rows. Its metrics "
+        f"are of the reserved rows. The evidence is {schema.REPORT}, among its run's artifacts."
+    )
+    return ModelArtifact(
+        model, tried.name, role, model_markdown(model, about), (prefix,), tried.settings
+    )
+
+
+def _reserved_rows(job: Job, review: Review) -> pd.DataFrame:
+    """Enough to repeat every test by other means."""
+    data, table = job.dataset, review.reserved_table(job.reserve.reserved)
+    rows = table["row"].to_numpy()
+    facts = {"weight": data.weights, "id": data.ids}
+    table = table.assign(**{name: own[rows] for name, own in facts.items() if own is not None})
+    groups = records.group_columns(data.groups, list(table)).iloc[rows].reset_index(drop=True)
+    return pd.concat([table, groups], axis=1)

@@ -1,0 +1,90 @@
+"""What would change if an alternative replaced the incumbent: for whom, and by which inputs."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fairops.features.alternatives.margins import Pair, judged_pairs, pair_ratios
+from fairops.features.explain import Gap, centred_contributions, score_gaps
+from fairops.metrics import Predictions, divide
+from fairops.model.fitted import FittedModel
+
+_MOST_ROWS = 20_000
+
+
+class Change(NamedTuple):
+    column: str | None
+    """None for everyone."""
+    group: str
+    judged: bool
+    rows: int
+    before: float
+    """The share selected by the incumbent. It is weighted; the counts are not."""
+    after: float
+    gained: int
+    lost: int
+    gained_rightly: int
+    """Those of the gained whose true outcome is the favorable one."""
+    lost_wrongly: int
+    """And those of the lost."""
+
+
+def changes(incumbent: Predictions, other: Predictions) -> list[Change]:
+    """For everyone, for each group of each protected column, and for their intersections."""
+    favorable, weights = incumbent.policy.favorable, incumbent.row_weights
+    before, after, good = (
+        values == favorable for values in (incumbent.decisions, other.decisions, incumbent.labels)
+    )
+    gained, lost = after & ~before, before & ~after
+
+    def among(rows: np.ndarray, column: str | None, name: str, judged: bool) -> Change:
+        old, new = (float(np.average(own[rows], weights=weights[rows])) for own in (before, after))
+        counts = (int(own[rows].sum()) for own in (gained, lost, gained & good, lost & good))
+        return Change(column, name, judged, int(rows.sum()), old, new, *counts)
+
+    found = [among(np.ones(len(before), bool), None, "everyone", True)]
+    crossed = {" × ".join(incumbent.groups.columns): incumbent.groups}
+    for column, groups in (incumbent.groups.by_column | crossed).items():
+        for code in np.flatnonzero(groups.sizes):
+            name, judged = groups.names[code], bool(groups.judged[code])
+            found.append(among(groups.codes == code, column, name, judged))
+    return found
+
+
+def widest_pairs(rows: Predictions) -> list[Pair]:
+    """For each protected column, the two judged groups that make its impact ratio."""
+    pairs = [pair for pair in judged_pairs(rows.groups) if pair.group != pair.versus]
+    ratios = np.nan_to_num(pair_ratios(rows.confusion, pairs), nan=np.inf)
+    widest: dict[str, Pair] = {}
+    for place in np.argsort(ratios, kind="stable"):
+        widest.setdefault(pairs[place].column, pairs[place])
+    return list(widest.values())
+
+
+def gaps_between(
+    pairs: list[Pair], model: FittedModel, table: pd.DataFrame, rows: Predictions, seed: int
+) -> dict[str, Gap]:
+    """By protected column, each input's part of the model's gap between these pairs."""
+    names = {column: groups.names for column, groups in rows.groups.by_column.items()}
+    reference = {column: names[column][versus] for column, _, versus in pairs}
+    comparison = replace(rows.groups.comparison, reference=reference)
+    chosen = np.sort(np.random.default_rng(seed).permutation(len(table))[:_MOST_ROWS])
+    rows = replace(rows, groups=replace(rows.groups, comparison=comparison)).take(chosen)
+    _, scores, contributions = centred_contributions(model, table.iloc[chosen], rows, seed)
+    wanted = {(column, names[column][group]) for column, group, _ in pairs}
+    gaps = score_gaps(rows, scores, contributions)
+    return {gap.column: gap for gap in gaps if (gap.column, gap.group) in wanted}
+
+
+def offsets(gap: Gap, favorable: int) -> dict[str, float]:
+    """The inputs that work for the group that is behind, as shares of all that works against it."""
+    against = {name: -part if favorable else part for name, part in gap.contributions.items()}
+    total = sum(part for part in against.values() if part > 0)
+    return {name: -part / total for name, part in against.items() if part < 0 < total}
+
+
+def wrongly_selected_share(rows: Predictions) -> float:
+    """Of those who are selected, as a lender's default rate is."""
+    return float(divide(rows.confusion.wrongly_selected, rows.value("selection_rate")))

@@ -1,0 +1,148 @@
+"""What an alternative must show against the incumbent, and the tests of it on some rows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from fairops.errors import InputError
+from fairops.features.alternatives.margins import Pair, judged_pairs, lower_bound, pair_ratios
+from fairops.metrics import (
+    Confusion,
+    Groups,
+    Predictions,
+    checked_key,
+    metric_named,
+    objective,
+    split_key,
+)
+from fairops.metrics.requirements import Requirement
+from fairops.model.policy import Policy
+from fairops.stats.bootstrap import bootstrap, reweigh
+
+RATIO = "impact_ratio"
+DRAWS = 2000
+_PAIRS = "pairs"
+
+Kind = Literal["utility", "ratio", "requirement", "veto"]
+
+
+@dataclass(frozen=True)
+class Terms:
+    metric: str = "auc"
+    tolerance: float = 0.01
+    requirements: tuple[Requirement, ...] = ()
+    confidence: float = 0.95
+
+    def __post_init__(self) -> None:
+        if objective(self.metric).compares_groups:
+            raise InputError(
+                f"--metric is how useful a model is, such as auc or accuracy, and {self.metric} "
+                f"compares groups. To demand a level of it, use --require."
+            )
+        if self.tolerance >= metric_named(self.metric).bounds[1] / 2:
+            raise InputError(
+                f"--tolerance {self.tolerance:g} would let any model pass. It is in the metric's "
+                "own units: for one point of AUC or accuracy, give 0.01."
+            )
+        for need in self.requirements:
+            metric = metric_named(need.metric)
+            if metric.compares_groups and metric.merit(need.side) < 0:
+                raise InputError(
+                    f"--require '{need}' asks for a model that is less fair. Turn the sign round."
+                )
+
+    def checked(self, columns: list[str], policy: Policy) -> "Terms":
+        """For data with these protected columns."""
+        needs = tuple(need.checked(columns, policy) for need in self.requirements)
+        return replace(self, metric=checked_key(self.metric, columns, policy), requirements=needs)
+
+
+class Claim(NamedTuple):
+    kind: Kind
+    about: str
+    """The metric, or the requirement."""
+    value: float
+    """The candidate's."""
+    target: float
+    """What the value must be better than."""
+    margin: float
+    bound: float
+    """The margin's one-sided confidence bound. A veto's value and margin are upper bounds too."""
+    column: str | None = None
+    """With `group` and `versus`, whose selection rates make the value, if it is a ratio."""
+    group: str | None = None
+    versus: str | None = None
+
+    @property
+    def holds(self) -> bool:
+        return self.bound > 0
+
+
+def side_by_side(incumbent: Predictions, others: Sequence[Predictions]) -> Predictions:
+    """Indexed [model, row], with the incumbent first."""
+    models = [incumbent, *others]
+    scores = np.stack([np.asarray(model.scores, dtype=float) for model in models])
+    return replace(incumbent, decisions=np.stack([m.decisions for m in models]), scores=scores)
+
+
+def lowest_pair(pairs: Sequence[Pair], validated: Confusion) -> Pair:
+    """The incumbent's, as validation saw it.
+
+    The lowest of several ratios on the tested rows themselves would be too low, and so too easy
+    to beat. Any pair fixed beforehand is at least the true lowest, so beating it proves the claim.
+    """
+    return pairs[int(np.nan_to_num(pair_ratios(validated, pairs), nan=np.inf).argmin())]
+
+
+def claims_of(
+    rows: Predictions, validated: Confusion, terms: Terms, draws: int = DRAWS
+) -> list[list[Claim]]:
+    """For each candidate among `side_by_side` rows. `validated` is the incumbent's, on others."""
+    pairs, needs = judged_pairs(rows.groups), terms.requirements
+    keys = dict.fromkeys([terms.metric, *(need.metric for need in needs)])
+    of_pairs = {_PAIRS: lambda counts: pair_ratios(counts, pairs)}
+    drawn = bootstrap([rows], keys, draws, weigh=reweigh, of_pooled=of_pairs)
+    seen = {key: rows.value(key) for key in keys} | {_PAIRS: pair_ratios(rows.confusion, pairs)}
+    # Each is indexed [..., model, draw], where draw 0 is the rows as they are.
+    values = {key: np.concatenate([seen[key][..., None], drawn[key]], -1) for key in seen}
+    units = len(rows.labels) if rows.ids is None else len(np.unique(rows.ids))
+    bar = values[_PAIRS][pairs.index(lowest_pair(pairs, validated)), 0] if pairs else np.nan
+
+    def claim(
+        kind: Kind, about: str, own: np.ndarray, target: Any, side: int = 1, extreme: bool = False
+    ) -> Claim:
+        margins = side * (own - target)
+        bound = lower_bound(margins[0], margins[1:], terms.confidence, units, extreme)
+        first = float(own[0]), float(np.ravel(target)[0]), float(margins[0])
+        return Claim(kind, about, *first, bound)
+
+    def by_pair(kind: Kind, about: str, key: str, model: int, target: Any) -> list[Claim]:
+        found = [
+            _of_pair(claim(kind, about, own[model], target), pair, rows.groups)
+            for pair, own in zip(pairs, values[_PAIRS], strict=True)
+            if split_key(key)[1] in (None, pair.column)
+        ]
+        return found or [claim(kind, about, np.full(draws + 1, np.nan), np.ravel(target)[0])]
+
+    def of_model(model: int) -> Iterator[Claim]:
+        utility, side = values[terms.metric], metric_named(terms.metric).merit(1)
+        yield claim(
+            "utility", terms.metric, utility[model], utility[0] - side * terms.tolerance, side
+        )
+        yield from by_pair("ratio", RATIO, RATIO, model, bar)
+        for need in needs:
+            metric, own = metric_named(need.metric), values[need.metric][model]
+            if metric.key == RATIO:
+                yield from by_pair("requirement", str(need), need.metric, model, need.bound)
+            else:
+                extreme = metric.compares_groups
+                yield claim("requirement", str(need), own, need.bound, need.side, extreme)
+
+    return [list(of_model(model)) for model in range(1, len(rows.decisions))]
+
+
+def _of_pair(claim: Claim, pair: Pair, groups: Groups) -> Claim:
+    names = groups.by_column[pair.column].names
+    return claim._replace(column=pair.column, group=names[pair.group], versus=names[pair.versus])

@@ -1,0 +1,102 @@
+"""The report's plots, each shown in the page and written to files for a paper."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+from fairops.features.analyze.findings import Findings
+from fairops.features.analyze.plots.curves import curve_figures
+from fairops.features.analyze.plots.forest import forest_figure
+from fairops.features.analyze.recommendation import loss_of
+from fairops.features.analyze.significance import ALPHA
+from fairops.features.analyze.verdicts import AHEAD, BEHIND, COMPARABLE, UNDECIDED, Verdict
+from fairops.features.benchmark import contenders
+from fairops.metrics import GAP, METRICS, utility_of
+from fairops.render.html import embed
+from fairops.render.plot_style import save, shorten
+from fairops.render.trade_off_plot import fairness_axes, trade_off_figure
+
+FIGURES, FORMATS = "figures", ("pdf", "png")
+
+
+class Gallery:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.files = folder, list[Path]()
+        (folder / FIGURES).mkdir()
+
+    def add(self, figure: Figure, name: str, description: str) -> Markup:
+        """Write it as PDF and PNG, and return it for the page."""
+        stem = re.sub(r"\W+", "-", shorten(name, 80)).strip("-").lower()
+        if any(file.stem == stem for file in self.files):
+            stem += f"-{len(self.files) // 2}"
+        for kind in FORMATS:
+            self.files.append(Path(FIGURES, f"{stem}.{kind}"))
+            with (self.folder / self.files[-1]).open("wb") as file:
+                save(figure, file, kind)
+        return embed(figure, description)
+
+
+def against_baseline(findings: Findings, gallery: Gallery, people: str) -> list[Markup]:
+    """The gap and the errors of each model that competes, per thousand and in one order."""
+    advice, results = findings.recommendation, findings.results
+    competing = contenders(results.models)
+    names = [name for name in results.names if competing[name] and name != advice.baseline]
+    if not (advice.baseline and names):
+        return []
+    order = advice.changes[GAP].loc[names].sort_values("difference", kind="stable").index
+    loss = loss_of(results.policy)
+    errors = "cost of errors" if loss == "cost" else "wrong decisions"
+    plots = []
+    for key, subject in {GAP: "the widest gap", loss: errors}.items():
+        change = advice.changes[key].loc[order]
+        if change["difference"].isna().all():
+            continue
+        real = np.sign(change["difference"]) * (change["p_adjusted"] < ALPHA)
+        rows = 1000 * change[["difference", "ci_low", "ci_high"]]
+        tolerance = findings.tolerance if key == loss else None
+        within = change["bound"] < (tolerance or np.nan)
+        rows["finding"] = np.select(
+            [real < 0, within, real > 0], [AHEAD, COMPARABLE, BEHIND], UNDECIDED
+        )
+        title, axis = (
+            f"Change in {subject}",
+            f"per 1,000 {people}, from the baseline; left is better",
+        )
+        limit = tolerance and 1000 * tolerance
+        figure = forest_figure(rows, title, axis, limit, (advice.best, advice.blind))
+        plots.append(gallery.add(figure, f"{results.dataset} baseline {key}", title))
+    return plots
+
+
+def behind_best(findings: Findings, verdict: Verdict, gallery: Gallery) -> Markup:
+    """Collapsed models are left to the table: they can lie so far off as to squash the rest."""
+    rivals, title = verdict.rivals, METRICS[verdict.metric].name
+    rivals = rivals[~findings.board["collapsed"][rivals.index]]
+    if rivals["difference"].isna().all():
+        return Markup()
+    axis = f"lead of {shorten(str(verdict.best), 20)}, with its 95% interval"
+    bold = [findings.recommendation.best]
+    figure = forest_figure(rivals, title, axis, findings.tolerance, bold)
+    name = f"{findings.results.dataset} forest {verdict.metric}"
+    return gallery.add(figure, name, f"{title}: the {axis}")
+
+
+def trade_offs(findings: Findings, gallery: Gallery) -> list[Markup]:
+    board, results, advice = findings.board, findings.results, findings.recommendation
+    utility, plots = utility_of(results.policy), []
+    for key in fairness_axes(results.policy):
+        chance = board.loc[~board["collapsed"], f"{key}_chance"].median()
+        figure = trade_off_figure(board, key, chance, utility, advice.compared)
+        description = f"{METRICS[utility].name} against {METRICS[key].name.lower()}"
+        plots.append(gallery.add(figure, f"{results.dataset} trade-off {key}", description))
+    return plots
+
+
+def curves(findings: Findings, gallery: Gallery) -> list[Markup]:
+    return [
+        gallery.add(figure, f"{findings.results.dataset} curve {name}", description)
+        for name, description, figure in curve_figures(findings.results)
+    ]

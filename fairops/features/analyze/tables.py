@@ -1,0 +1,62 @@
+"""The analysis's tables of figures: by model, by fold and by group."""
+
+import numpy as np
+import pandas as pd
+
+from fairops.features.analyze.results import Results
+from fairops.features.benchmark import FLAGS, leaderboard
+from fairops.metrics import METRICS, pooled
+from fairops.render.descriptions import method_text
+from fairops.stats.counted import subgroup_figures
+
+
+def fold_table(results: Results) -> pd.DataFrame:
+    """One row for each model and fold."""
+    index = pd.MultiIndex.from_product(
+        [results.names, range(len(results.folds))], names=["model", "fold"]
+    )
+    return pd.DataFrame({k: v.ravel() for k, v in results.values.items()}, index).reset_index()
+
+
+def leaderboard_with_chance(results: Results) -> pd.DataFrame:
+    """The leaderboard with each model's method and run, and each gap's `<key>_chance`."""
+    described = results.models[["method", *FLAGS]]
+    board = leaderboard(results.summaries, described.index, results.folds[0].groups.columns)
+    summaries = pd.DataFrame(results.summaries, described.index)
+    levels = [f"{key}_chance" for key, one in METRICS.items() if one.criterion and not one.pooled]
+    return pd.concat([described, board, summaries[levels], results.models["run_id"]], axis=1)
+
+
+def impact_table(results: Results) -> pd.DataFrame:
+    """One row for each model and each group of each protected column, over all the folds."""
+    tables = []
+    for column, own in pooled(results.folds).by_column.items():
+        groups, models = own.groups, len(results.models)
+        names = [results.names, [column], groups.names]
+        index = pd.MultiIndex.from_product(names, names=["model", "column", "group"])
+        is_reference = (own.reference == np.arange(len(groups))) & ~np.isnan(own.impact_ratios)
+        figures = {
+            "rows": np.tile(groups.sizes, models),
+            "selection_rate": own.selection_rates.ravel(),
+            "impact_ratio": own.impact_ratios.ravel(),
+            "reference": is_reference.ravel(),
+            "judged": np.tile(groups.judged, models),
+        }
+        tables.append(pd.DataFrame(figures, index))
+    return pd.concat(tables).reset_index()
+
+
+def group_table(results: Results) -> pd.DataFrame:
+    """One row for each subgroup and model. `rows` and `positives` are those of a mean test set."""
+    names = [results.folds[0].groups.subgroup_names, results.names]
+    index = pd.MultiIndex.from_product(names, names=["subgroup", "model"])
+    figures = {key: own.T.ravel() for key, own in subgroup_figures(results.folds).items()}
+    return pd.DataFrame(figures, index).reset_index()
+
+
+def describe(results: Results) -> dict[str, str]:
+    """A few words on each model."""
+    return {
+        name: method_text(method, results.entries[name][1]["settings"])
+        for name, method in results.models["method"].to_dict().items()
+    }

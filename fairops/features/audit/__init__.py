@@ -1,0 +1,8 @@
+"""`audit`: the fairness of decisions that were made anywhere."""
+
+from fairops.features.audit.audited import Audited
+from fairops.features.audit.coding import is_backward
+from fairops.features.audit.finding_words import findings
+from fairops.features.audit.measuring import figures
+from fairops.features.audit.result import Audit
+from fairops.features.audit.words import is_under

@@ -1,0 +1,266 @@
+"""An audit in plain sentences. They name conventions, and give no legal verdict."""
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from fairops.errors import favorable_choices, listing
+from fairops.features.audit.classes import end_choices
+from fairops.features.audit.disparities import (
+    FALSE_NEGATIVE,
+    SELECTION,
+    WRONGLY_REFUSED,
+    WRONGLY_SELECTED,
+    Disparity,
+)
+from fairops.features.audit.period_words import part_findings
+from fairops.features.audit.words import is_under, outcome, percent, ratio_text
+from fairops.metrics import FOUR_FIFTHS
+from fairops.model.columns import MISSING
+
+if TYPE_CHECKING:
+    from fairops.features.audit.result import Audit
+
+_CONVENTION = "the 0.8 that the four-fifths convention takes as a sign of concern"
+_NO_GAP, _NO_PROOF = "these rows show no gap beyond chance.", "That is no proof that there is none."
+
+
+def findings(audit: "Audit") -> list[tuple[str, str]]:
+    """Each as its headline, which may be empty, and the rest."""
+    directed = audit.policy.has_direction
+
+    def surely(table: pd.DataFrame) -> float:
+        """The lowest significant ratio, or else 1 less the widest significant gap."""
+        found = _found(audit, table)
+        values = (one.ratio if directed else 1 - one.rate + one.versus_rate for one in found)
+        return min(values, default=math.inf)
+
+    def gravity(table: pd.DataFrame) -> tuple[bool, float, float]:
+        lowest = table.loc[table["judged"], "lower_ratio"].min()
+        return table.index.nlevels > 1, surely(table), math.inf if pd.isna(lowest) else lowest
+
+    tables = sorted(audit.attributes, key=gravity)
+    alone = [table for table in tables if table.index.nlevels == 1]
+    # Intersections get a sentence only where they add to what the columns show.
+    crossed, columns = surely(tables[-1]), min(map(surely, alone))
+    adds = crossed < columns - 0.05 or (directed and is_under(crossed) and not is_under(columns))
+    found = [_decisions(audit, table) for table in (tables if adds else alone)]
+    for table in alone if audit.label else ():
+        if table["judged"].sum() > 1 or _found(audit, table, errors=True):
+            found.append(_errors(audit, table))
+    return [*found, *(("", text) for text in (*part_findings(audit), *_limits(audit)))]
+
+
+def _found(audit: "Audit", table: pd.DataFrame, errors: bool = False) -> list[Disparity]:
+    return [
+        one
+        for one in audit.disparities
+        if one.columns == list(table.index.names) and one.is_error == errors
+    ]
+
+
+def _decisions(audit: "Audit", table: pd.DataFrame) -> tuple[str, str]:
+    scope, found = " × ".join(map(str, table.index.names)), _found(audit, table)
+    table = table.set_axis([" × ".join(key) for key in table.index.to_frame().to_numpy()])
+    if not found and table["judged"].sum() < 2:
+        lead, rest = "too few to judge.", f"Fewer than two groups have {audit.min_group:,} rows."
+    elif not audit.policy.has_direction:
+        lead, rest = _rates(audit, table, found, audit.references.get(scope))
+    else:
+        lead, rest = _selection(audit, table, found) if found else _no_gap(table)
+    if audit.ties and not math.isnan(counting := audit.ties.impact_ratios.get(scope, math.nan)):
+        now = audit.metrics[f"impact_ratio[{scope}]"]
+        rest += (
+            f" {audit.ties.rows:,} of the {audit.rows:,} scores are tied at the median, and are "
+            f"not selected. If they were, the impact ratio would be {ratio_text(counting, 3)}"
+            f"{'' if math.isnan(now) else f' instead of {ratio_text(now, 3)}'}."
+        )
+    return f"By {scope}: {lead}", rest
+
+
+def _rates(
+    audit: "Audit", table: pd.DataFrame, found: list[Disparity], reference: str | None
+) -> tuple[str, str]:
+    """In neutral words, since neither decision is known to be the good one."""
+    rates, widest = table.loc[table["judged"], "selection_rate"].sort_values(), ""
+    if reference is not None:
+        rates = rates[rates.index.isin([reference, (rates - rates[reference]).abs().idxmax()])]
+    if len(rates) > 1:
+        widest = (
+            f"'{rates.index[-1]}' get {outcome(audit)} in {percent(rates.iloc[-1])} of cases and "
+            f"'{rates.index[0]}' in {percent(rates.iloc[0])}"
+        )
+    if not found:
+        return _NO_GAP, _NO_PROOF + f" {widest}." * bool(widest)
+    one, *others = found
+    lead = (
+        f"'{one.group}' get {outcome(audit)} more often than '{one.versus}', "
+        f"{percent(one.rate)} against {percent(one.versus_rate)}."
+    )
+    text = (
+        f"Chance does not explain this: the gap is very likely between {100 * one.low:.1f} and "
+        f"{100 * one.high:.1f} points."
+    )
+    also = [
+        f"'{own.group}' ({percent(own.rate)}) than '{own.versus}' ({percent(own.versus_rate)})"
+        for own in others
+    ]
+    text += f" Also more often, beyond chance: {listing(also, 4)}." * bool(also)
+    is_wider = rates.max() - rates.min() > one.rate - one.versus_rate + 1e-9
+    return lead, text + f" {widest}: a wider gap, but a less sure one." * bool(is_wider)
+
+
+def _selection(audit: "Audit", table: pd.DataFrame, found: list[Disparity]) -> tuple[str, str]:
+    worst, *others = found
+    own = table.loc[[worst.group]].iloc[0]
+    size = own.get("weight", own["rows"])
+    lead = (
+        f"'{worst.group}' get the favorable decision less often than '{worst.versus}', "
+        f"{percent(worst.rate)} against {percent(worst.versus_rate)}."
+    )
+    text = _adverse(audit, worst) + (
+        f"At equal rates, about {_amount(size * (worst.versus_rate - worst.rate), size)} more of "
+        f"their {_amount(size, size)}{', by weight,' * ('weight' in table)} would be selected. "
+        f"Chance does not explain this: the ratio of the rates is {ratio_text(worst.ratio)}, and "
+        f"very likely between {ratio_text(worst.low)} and {ratio_text(worst.high)}. "
+    )
+    surer = next((one for one in others if one.group == worst.group), None)
+    text += _against_convention(worst.ratio, worst.low, min(worst.high, (surer or worst).high))
+    if surer:
+        text += (
+            f" '{worst.versus}' are few; against the larger '{surer.versus}' the ratio is "
+            f"{ratio_text(surer.ratio)} ({ratio_text(surer.low)} to {ratio_text(surer.high)})."
+        )
+    also = {
+        one.group: f"'{one.group}' ({ratio_text(one.ratio)} of '{one.versus}')"
+        for one in others
+        if one.group != worst.group
+    }
+    text += f" Also behind, beyond chance: {listing(also.values(), 4)}." * bool(also)
+    lowest = _lowest(table)
+    if lowest and lowest.ratio < 1 and not any(_is_named(lowest, one, table) for one in found):
+        text += (
+            f" The lowest ratio among groups of {audit.min_group:,} rows or more is that of "
+            f"'{lowest.group}', {ratio_text(lowest.ratio)} of '{lowest.versus}', but chance may "
+            f"explain it: it is very likely between {ratio_text(lowest.low)} and "
+            f"{ratio_text(lowest.high)}."
+        )
+    return lead, text
+
+
+def _is_named(lowest: Disparity, one: Disparity, table: pd.DataFrame) -> bool:
+    """A named reference may be behind several groups, so its own name does not tell."""
+    is_reference = table.loc[[one.group], "is_reference"].iloc[0]
+    return one.group == lowest.group and (one.versus == lowest.versus or not is_reference)
+
+
+def _amount(value: float, size: float) -> str:
+    """Weights can be fractions."""
+    return f"{value:,.0f}" if size >= 10 or size % 1 == 0 else f"{value:.2g}"
+
+
+def _lowest(table: pd.DataFrame) -> Disparity | None:
+    """The two judged groups that make the impact ratio, though their gap may be chance."""
+    others = table[table["judged"] & ~table["is_reference"] & (table["lower_ratio"] <= 1)]
+    if others.empty or not table["is_reference"].any():
+        return None
+    own, reference = (
+        others.iloc[others["lower_ratio"].argmin()],
+        table[table["is_reference"]].iloc[0],
+    )
+    low, high = own["impact_ratio_low"], own["impact_ratio_high"]
+    if own["lower_ratio"] != own["impact_ratio"]:  # The reference is the one that is behind.
+        own, reference = reference, own
+        low, high = (0, math.inf) if math.isnan(low) else (1 / high, 1 / low if low else math.inf)
+    rates = own["selection_rate"], reference["selection_rate"]
+    return Disparity(SELECTION, [], own.name, reference.name, *rates, low, high)
+
+
+def _adverse(audit: "Audit", found: Disparity) -> str:
+    """Where nearly all are selected, a ratio near 1 can hide who is flagged twice as often."""
+    own, other = 1 - found.rate, 1 - found.versus_rate
+    if audit.policy.favorable and not own >= max(2 * other, 0.01):
+        return ""
+    rates = f"{percent(own)} against {percent(other)}"
+    return f"So '{found.group}' get the adverse one more often, {rates}. "
+
+
+def _against_convention(ratio: float, low: float, high: float) -> str:
+    side, doubt = ("under", "may not be") if is_under(ratio) else ("not under", "may be")
+    spans = low < FOUR_FIFTHS < high
+    return f"That is {side} {_CONVENTION}" + f", though the true ratio {doubt}" * int(spans) + "."
+
+
+def _no_gap(table: pd.DataFrame) -> tuple[str, str]:
+    one = _lowest(table)
+    if one is None and table["lower_ratio"].max() > 1:
+        return "too few to judge.", "Of the groups that are large enough, only one is known."
+    if not (one and one.versus_rate):
+        where = " in the reference group" * bool(table.loc[table["judged"], "selected"].any())
+        return "there is no impact ratio.", f"No one{where} is selected."
+    return _NO_GAP, (
+        f"{_NO_PROOF} '{one.group}' get the favorable decision in {percent(one.rate)} of cases and "
+        f"'{one.versus}' in {percent(one.versus_rate)}: a ratio of {ratio_text(one.ratio)}, and "
+        f"very likely between {ratio_text(one.low)} and {ratio_text(one.high)}. "
+        + _against_convention(one.ratio, one.low, one.high)
+    )
+
+
+def _errors(audit: "Audit", table: pd.DataFrame) -> tuple[str, str]:
+    sentences = []
+    for one in _found(audit, table, errors=True):
+        if one.kind == WRONGLY_REFUSED:
+            error, truth = "Wrong adverse decisions fall harder on", "good"
+        elif one.kind == WRONGLY_SELECTED:
+            error, truth = "Wrong favorable decisions go more often to", "bad"
+        else:
+            classes = audit.positive, audit.negative
+            right, wrong = classes if one.kind == FALSE_NEGATIVE else classes[::-1]
+            error = f"Wrong decisions for {audit.label} = {wrong} go more often to"
+            truth = f"{audit.label} = {right}"
+        sentences.append(
+            f"{error} '{one.group}': of those whose true outcome was {truth}, {percent(one.rate)} "
+            f"of '{one.group}' got one, against {percent(one.versus_rate)} of '{one.versus}'."
+        )
+    if not sentences:
+        given = audit.references.get(str(table.index.name))
+        versus = f" from those of '{given}'" * (given is not None)
+        return (
+            f"Errors by {table.index.name}:",
+            f"these rows do not settle whether they differ{versus}.",
+        )
+    sure = "Chance explains neither." if sentences[1:] else "Chance does not explain this."
+    return f"Errors differ by {table.index.name}.", " ".join([*sentences, sure])
+
+
+def _limits(audit: "Audit") -> Iterator[str]:
+    small = [
+        f"'{name}' ({row['rows']:,}, {percent(row['selection_rate'])})"
+        for table in audit.attributes
+        if table.index.nlevels == 1
+        for name, row in table[~table["judged"]].iterrows()
+    ]
+    if small:
+        yield (
+            f"Too small to judge, with under {audit.min_group:,} rows, so they count only where a "
+            f"gap is beyond chance. With their rows and rates: {listing(small, 8)}."
+        )
+    if unknown := [f"{rows:,} with no {name}" for name, rows in audit.unknown.items() if rows]:
+        fate = "They count as a group"
+        if MISSING not in audit.groups.index.to_frame().to_numpy():
+            fate = "They are left out" + " of the tables that need it" * (len(audit.unknown) > 1)
+        yield f"Rows with no group: {listing(unknown)}. {fate}."
+    if not audit.policy.has_direction:
+        if name := audit.label or audit.columns.get("prediction"):
+            classes = [own for own in (audit.negative, audit.positive) if own != "(none)"]
+            choices = favorable_choices(name, classes)
+        else:
+            choices = end_choices(audit.columns["score"])
+        yield f"For impact ratios, say which outcome is the good one: add {choices}."
+    if not audit.label:
+        yield (
+            "No true outcomes were given (--label), so accuracy, error rates and calibration are "
+            "left out."
+        )

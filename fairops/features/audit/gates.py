@@ -1,0 +1,79 @@
+"""Whether an audit meets its requirements: in the whole, in each pair of groups, and in parts."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from fairops.features.audit.periods import Piece
+from fairops.metrics import metric_named, split_key
+from fairops.metrics.requirements import Requirement
+from fairops.metrics.views import Views
+from fairops.stats.contradictions import Contradiction, bounds_pairs, contradiction, is_past
+from fairops.stats.intervals import audit_intervals
+from fairops.stats.rates import Interval
+
+
+@dataclass(frozen=True)
+class Verdict:
+    need: Requirement
+    value: float
+    collapsed: bool
+    """Whether it fails because nearly everyone gets the same decision."""
+    against: Contradiction | None
+    """What fails it in the whole, though its value is within the bound."""
+    unmet_in: dict[str, Contradiction]
+    """The parts that fail it, by name."""
+    unchecked: list[str]
+    """The parts that are too small to measure it in."""
+
+    @property
+    def met(self) -> bool:
+        failed = self.collapsed or self.against or self.unmet_in
+        return self.need.is_met({self.need.metric: self.value}) and not failed
+
+
+@dataclass(frozen=True)
+class Gate:
+    """The whole is judged on its value. A pair of groups or a part fails only beyond chance."""
+
+    whole: Views
+    metrics: Mapping[str, float]
+    intervals: Mapping[str, Interval]
+    collapsed: bool
+    pieces: Sequence[Piece]
+    confidence: float
+    draws: int
+    seed: int
+
+    def verdicts(self, needs: Sequence[Requirement]) -> Iterator[Verdict]:
+        shares = [need.is_met(self.metrics) for need in needs if need.metric == "selection_rate"]
+        collapsed = self.collapsed and not (shares and all(shares))
+        for need in needs:
+            found = ((piece, self._against_part(need, piece)) for piece in self.pieces)
+            unmet_in = {piece.name: against for piece, against in found if against}
+            small = [piece.name for piece in self.pieces if not piece.can_measure(need.metric)]
+            yield Verdict(
+                need,
+                self.metrics[need.metric],
+                collapsed and not metric_named(need.metric).needs_scores,
+                self._against_whole(need) if need.is_met(self.metrics) else None,
+                unmet_in,
+                [name for name in small if name not in unmet_in],
+            )
+
+    def _against_whole(self, need: Requirement) -> Contradiction | None:
+        found = contradiction(need, self.whole, self.confidence)
+        if found or not bounds_pairs(need) or split_key(need.metric)[1]:
+            return found
+        # These come from a bootstrap, and can be a little narrower than the pairs' own.
+        alone = {name: self.intervals[f"{need.metric}[{name}]"] for name in self.whole.alone}
+        past = (Contradiction(*own, (name,)) for name, own in alone.items() if is_past(need, *own))
+        return next(past, None)
+
+    def _against_part(self, need: Requirement, piece: Piece) -> Contradiction | None:
+        if bounds_pairs(need):
+            return contradiction(need, piece.rows, piece.level, self.whole)
+        value = piece.rows.value(need.metric)
+        if not (piece.can_measure(need.metric) and is_past(need, value, value)):
+            return None
+        bounds = audit_intervals(piece.rows, self.draws, piece.level, self.seed)[0][need.metric]
+        return Contradiction(*bounds) if is_past(need, *bounds) else None

@@ -1,0 +1,159 @@
+"""An audit's plots, one of each kind for each protected column."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from fairops.features.audit.result import FEWEST_IN_BAND, Audit
+from fairops.metrics import FOUR_FIFTHS
+from fairops.render.html import embed
+from fairops.render.plot_style import COLOURS, INK, MUTED, SHAPES, WIDTH, shorten, style
+
+MOST_GROUPS = 6
+
+
+def audit_plots(audit: Audit) -> dict[str, list[Markup]]:
+    """By kind."""
+    plots: dict[str, list[Markup]] = {"cuts": [], "calibration": [], "periods": []}
+    for place, column in enumerate(audit.protected):
+        table = audit.attributes[place]
+        judged = table[table["judged"]]
+        names = list(judged.index[judged.index.isin(judged.nlargest(MOST_GROUPS, "rows").index)])
+        drawn = {
+            "cuts": [_cuts(audit, column)] if len(audit.cuts) and len(names) > 1 else [],
+            "calibration": [_calibration(audit, column, names)]
+            if len(audit.calibration) and names
+            else [],
+            "periods": [_rates(audit, place, names)] if audit.by and names[1:] else [],
+        }
+        if drawn["periods"] and audit.policy.has_direction:
+            drawn["periods"].insert(0, _ratios(audit, place))
+        for kind, figures in drawn.items():
+            plots[kind] += [embed(figure, figure.get_suptitle()) for figure in figures]
+    return plots
+
+
+@contextmanager
+def _panel(title: str, entries: int, below: float = 0.55) -> Iterator[tuple[Figure, Axes]]:
+    """With a legend of so many entries under it. Their labels start with a space, since a legend
+    would skip a name that starts with an underscore."""
+    below += 0.2 * math.ceil(entries / 2)
+    height = below + 2.75
+    with style():
+        figure = Figure(figsize=(WIDTH, height))
+        axes = figure.add_axes((0.17, below / height, 0.79, 2.35 / height))
+        figure.suptitle(title, x=0.01, y=1 - 0.08 / height, ha="left")
+        yield figure, axes
+        lines = [line for line in axes.lines if str(line.get_label())[:1] == " "]
+        figure.legend(
+            handles=lines,
+            loc="lower center",
+            ncols=2,
+            borderaxespad=0,
+            labelspacing=0.3,
+            handletextpad=0.2,
+        )
+
+
+def _line(name: str, place: int) -> dict[str, Any]:
+    label = f" {shorten(name, 20)}"
+    return {"label": label, "color": COLOURS[place], "marker": SHAPES[place], "ms": 4, "lw": 1.2}
+
+
+def _ratio_axis(axes: Axes) -> None:
+    axes.axhline(FOUR_FIFTHS, color=MUTED, linestyle="--", linewidth=1, label=" four fifths")
+    axes.set(ylabel="lowest impact ratio", ylim=(min(max(axes.get_ylim()[0], -0.02), 0.7), 1.04))
+
+
+def _cuts(audit: Audit, column: str) -> Figure:
+    table = audit.cuts[audit.cuts["column"] == column]
+    with _panel(f"Other cuts, by {shorten(column, 24)}", 3) as (figure, axes):
+        axes.plot(table["selection_rate"], table["impact_ratio"], **_line("another cut", 0))
+        now = audit.metrics["selection_rate"], audit.metrics[f"impact_ratio[{column}]"]
+        axes.plot(*now, marker="*", ms=13, color=COLOURS[1], ls="", label=" these decisions")
+        _ratio_axis(axes)
+        axes.set(xlim=(-0.02, 1.02), xticks=np.arange(5) / 4, xlabel="share of everyone selected")
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+    return figure
+
+
+def _calibration(audit: Audit, column: str, names: list[str]) -> Figure:
+    table = audit.calibration[audit.calibration["column"] == column]
+    are_chances = table["score"].between(0, 1).all() and not audit.scores_run_backward
+    table = table[table["rows"] >= FEWEST_IN_BAND]
+    title = f"What a score means, by {shorten(column, 20)}"
+    with _panel(title, len(names) + are_chances) as (figure, axes):
+        for place, name in enumerate(names):
+            own = table[table["group"] == name]
+            axes.vlines(own["score"], own["low"], own["high"], COLOURS[place], lw=0.8, alpha=0.45)
+            axes.plot(own["score"], own["positive_rate"], **_line(name, place))
+        if are_chances:
+            ends = np.clip(axes.get_xlim(), 0, 1)
+            axes.plot(ends, ends, color=MUTED, linestyle="--", linewidth=1, label=" score = share")
+        outcome = f"{shorten(str(audit.label), 12)} = {shorten(audit.positive, 8)}"
+        axes.set(xlabel=shorten(audit.columns["score"], 36), ylabel=f"share with {outcome}")
+        axes.xaxis.set_major_locator(MaxNLocator(4))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    return figure
+
+
+def _part_axis(axes: Axes, audit: Audit) -> None:
+    names = [shorten(period.name, 12) for period in audit.periods]
+    shown = range(0, len(names), math.ceil(len(names) / (8 if audit.periods_are_ordered else 18)))
+    axes.set_xticks(shown, [names[place] for place in shown], rotation=90)
+    axes.set_xlim(-0.5, len(names) - 0.5)
+
+
+def _room(audit: Audit) -> float:
+    return 0.25 + 0.09 * min(max(len(period.name) for period in audit.periods), 12)
+
+
+def _judged(audit: Audit, place: int) -> list[pd.DataFrame]:
+    return [table[table["judged"]] for table in (one.attributes[place] for one in audit.periods)]
+
+
+def _ratios(audit: Audit, place: int) -> Figure:
+    column, joined = audit.protected[place], "-" if audit.periods_are_ordered else ""
+    key = f"impact_ratio[{column}]"
+    low, high = np.transpose([one.intervals[key] for one in audit.periods])
+    # A group too small to count in the ratio can be surely behind, and the findings then say so.
+    small = [
+        (step, one.ratio, one.low, one.high)
+        for step, period in enumerate(audit.periods)
+        for one in period.disparities
+        if one.columns == [column] and not one.high >= high[step]
+    ]
+    title = f"The gap by {shorten(column, 20)}, in each part"
+    with _panel(title, 3 + bool(small), _room(audit)) as (figure, axes):
+        axes.vlines(range(len(low)), low, high, COLOURS[0], lw=0.8, alpha=0.5)
+        axes.plot([one.metrics[key] for one in audit.periods], ls=joined, **_line("each part", 0))
+        if small:
+            steps, ratios, lows, highs = np.transpose(small)
+            axes.vlines(steps + 0.15, lows, highs, COLOURS[1], lw=0.8, alpha=0.5)
+            axes.plot(steps + 0.15, ratios, ls="", **_line("with a small group", 1))
+        axes.axhline(audit.metrics[key], color=INK, linestyle=":", linewidth=1.2, label=" all rows")
+        _ratio_axis(axes)
+        _part_axis(axes, audit)
+    return figure
+
+
+def _rates(audit: Audit, place: int, names: list[str]) -> Figure:
+    counted = "Who is selected" if audit.policy.has_direction else shorten(audit.rate_name, 20)
+    title = f"{counted}, by {shorten(audit.protected[place], 20)}"
+    joined = "-" * audit.periods_are_ordered
+    rates = pd.DataFrame([own["selection_rate"].reindex(names) for own in _judged(audit, place)])
+    with _panel(title, len(names), _room(audit)) as (figure, axes):
+        for index, name in enumerate(names):
+            axes.plot(rates[name].to_numpy(), ls=joined, **_line(name, index))
+        axes.set_ylabel("selected" if audit.policy.has_direction else "share of the group")
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        _part_axis(axes, audit)
+    return figure

@@ -1,0 +1,88 @@
+"""The gap in mean score between a group and its reference, split among the model's inputs."""
+
+import math
+from collections.abc import Iterator
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fairops.data.background import BACKGROUND_ROWS
+from fairops.features.predict import MOST_ORDERS, Explainer, sample_rows
+from fairops.metrics import Predictions
+from fairops.model.fitted import FittedModel
+from fairops.stats.effective import variance_of_sum
+from fairops.stats.estimates import CONFIDENCE
+
+_SCORINGS = 2_000_000  # of mixed rows, for a model whose contributions are estimated
+
+
+class Gap(NamedTuple):
+    column: str
+    group: str
+    reference: str
+    rows: int
+    judged: bool
+    selection_rate: float
+    reference_rate: float
+    gap: float
+    """The group's mean score less the reference's."""
+    margin: float
+    contributions: dict[str, float]
+    """They add up to the gap. Those that widen it most come first."""
+
+
+def centred_contributions(
+    model: FittedModel, inputs: pd.DataFrame, rows: Predictions, seed: int
+) -> tuple[Explainer, pd.Series, pd.DataFrame]:
+    """The rows' scores, and each input's part of how far they are from their mean."""
+    explainer = Explainer(model, sample_rows(inputs, BACKGROUND_ROWS, seed, rows.weights), seed)
+    orders = _SCORINGS // (2 * len(inputs) * (len(explainer.inputs) + 1))
+    values = explainer.contributions(inputs, int(np.clip(orders, 1, MOST_ORDERS)))
+    # From the mean of all the rows, which a reader can check, instead of the background's.
+    values -= rows.mean(values.T)
+    scores = pd.Series(explainer.scores(inputs), inputs.index, name=explainer.scale)
+    return explainer, scores, pd.DataFrame(values, inputs.index, explainer.inputs)
+
+
+def score_gaps(rows: Predictions, scores: pd.Series, contributions: pd.DataFrame) -> Iterator[Gap]:
+    """For each protected column, the least selected group first."""
+    for column, own in rows.by_column.items():
+        groups, rates = own.groups, own.confusion.selection_rates
+        reference = int(own.confusion.reference[0])
+        # With the scores as a row, since a constant model has no inputs.
+        both = own.group_means(np.vstack([scores, contributions.T]))
+        means, parts = both[0], both[1:]
+        for place in np.lexsort([rates, ~groups.judged]):
+            if place != reference and groups.sizes[place]:
+                gap, shares = means[place] - means[reference], parts[:, place] - parts[:, reference]
+                order = np.argsort(-shares * (np.sign(gap) or 1), kind="stable")
+                yield Gap(
+                    column=column,
+                    group=groups.names[place],
+                    reference=groups.names[reference],
+                    rows=int(groups.sizes[place]),
+                    judged=bool(groups.judged[place]),
+                    selection_rate=float(rates[place]),
+                    reference_rate=float(rates[reference]),
+                    gap=float(gap),
+                    margin=_margin(own, scores.to_numpy(), means, place, reference),
+                    contributions=dict(
+                        zip(contributions.columns[order], shares[order].tolist(), strict=True)
+                    ),
+                )
+
+
+def _margin(
+    rows: Predictions, scores: np.ndarray, means: np.ndarray, place: int, reference: int
+) -> float:
+    """Half the gap's 95% interval, which holds together with those of the column's other groups."""
+    codes, weights = rows.groups.codes, rows.row_weights
+    sides = (codes == place) * 1 - (codes == reference)
+    terms = sides * weights * (scores - means[codes]) / np.bincount(codes, weights)[codes]
+    pairs = max(math.comb(int(rows.groups.judged.sum()), 2), 1)
+    return (
+        NormalDist().inv_cdf(1 - (1 - CONFIDENCE) / (2 * pairs))
+        * variance_of_sum(terms, rows.ids) ** 0.5
+    )

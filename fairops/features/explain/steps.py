@@ -1,0 +1,131 @@
+"""`explain`: which of a model's inputs stand in for a protected column, and which make the gap."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fairops.data.first_run import advising, find_roles
+from fairops.data.missing import check_missing
+from fairops.data.protected import placeholder_groups, read_protected, unjudged_groups
+from fairops.data.rows import (
+    count_doubts,
+    one_row_each,
+    read_counts,
+    read_ids,
+    read_weights,
+    rows_with_weight,
+)
+from fairops.errors import InputError, warn
+from fairops.features.explain.gaps import centred_contributions, score_gaps
+from fairops.features.explain.proxies import proxy_table
+from fairops.features.explain.result import Explanation
+from fairops.features.predict import Screen, open_model
+from fairops.features.predict import inputs as model_inputs
+from fairops.io.reading import read_table
+from fairops.metrics import Predictions
+from fairops.model.fitted import FittedModel
+from fairops.options import ExplainOptions, Layout, RowOptions, takes
+from fairops.passwords import without_password
+from fairops.values import match_key
+
+MOST_ROWS = 100_000
+
+
+class _Options(Layout, RowOptions, ExplainOptions):
+    pass
+
+
+@takes(Layout, RowOptions, ExplainOptions)
+def explain(
+    model_uri: str,
+    file: str | Path,
+    *,
+    group: str | Sequence[str] = (),
+    force: bool = False,
+    trust_model: bool = False,
+    **given: Any,
+) -> Explanation:
+    """Explain the gaps between the groups of `file` in a logged or registered model's scores.
+
+    `force` explains a file that is unlike the training rows. `trust_model` opens a pickle that you
+    did not make in a local store.
+    """
+    options = _Options.of(given)
+    with advising(read_table(file, options)) as table:
+        names = find_roles(table, None, group)[1]
+    warnings = check_missing(table, options.missing)
+    model = open_model(model_uri, options.favorable, trust_model)
+    if options.count:
+        table = one_row_each(table, read_counts(table, table.find(options.count), options.missing))
+    weights = None
+    if options.weight:
+        weights = read_weights(table, name := table.find(options.weight), options.missing)
+        warnings += [] if options.count else count_doubts(table.cells, weights, name)
+        keep = rows_with_weight(weights, options.weight)
+        table, weights = table.take(keep), weights[keep]
+    reading = options.model_copy(update={"edges": _edges(model, names, options)})
+    keep, groups, _ = read_protected(replace(table, cells=table.cells[names]), reading)
+    if len(groups) < 2:
+        raise InputError(f"Every row is in the group '{groups.names[0]}', so there is no gap.")
+    table, weights = table.take(keep), None if weights is None else weights[keep]
+    ids = read_ids(table.cells[table.find(options.id)], options.missing) if options.id else None
+    screen = Screen(model, Path(file).name, force)
+    inputs, encoded = screen.encode(model_inputs(table, model, options))
+    screen.judge()
+    decisions = model.decide(inputs, encoded)[1]
+    rows = Predictions(decisions, decisions, groups, weights=weights, ids=ids, policy=model.policy)
+    if len(inputs) > MOST_ROWS:
+        chosen = np.sort(np.random.default_rng(options.seed).permutation(len(inputs))[:MOST_ROWS])
+        warn(f"Explaining a random {MOST_ROWS:,} of the {len(inputs):,} rows.")
+        inputs, rows = inputs.iloc[chosen], rows.take(chosen)
+    warnings += [
+        *placeholder_groups(groups.keys),
+        *unjudged_groups(rows.groups),
+        *_small_references(rows),
+    ]
+    for warning in warnings:
+        warn(warning)
+
+    explainer, scores, contributions = centred_contributions(model, inputs, rows, options.seed)
+    named = model.encoder.named(inputs, model.encoder.encode(inputs).codes)
+    read, rule = {match_key(column.name) for column in model.columns}, model.rule
+    return Explanation(
+        model_uri=without_password(model_uri),
+        classes=model.classes,
+        policy=model.policy,
+        scale=explainer.scale,
+        exact=explainer.is_exact,
+        scores=scores,
+        contributions=contributions,
+        proxies=proxy_table(named, rows.groups, options.seed, rows.ids),
+        gaps=list(score_gaps(rows, scores, contributions)),
+        reads=[name for name in names if match_key(name) in read],
+        thresholds=dict(zip(map(" × ".join, rule.groups), rule.thresholds, strict=True))
+        if rule
+        else {},
+        warnings=warnings,
+    )
+
+
+def _small_references(rows: Predictions) -> Iterator[str]:
+    for column, own in rows.by_column.items():
+        names, sizes, place = own.groups.names, own.groups.sizes, int(own.confusion.reference[0])
+        if own.groups.reference is None and sizes[place] < min(100, sizes.max() / 5):
+            yield (
+                f"The reference group by {column}, '{names[place]}', has only {sizes[place]} "
+                f"rows. For a steadier comparison, give --reference "
+                f"{shlex.quote(f'{column}={names[sizes.argmax()]}')} or another large group."
+            )
+
+
+def _edges(model: FittedModel, names: list[str], options: _Options) -> dict[str, Any]:
+    """A column that the model itself cuts into groups is cut alike, unless --edges says how."""
+    given = set(map(match_key, options.edges))
+    own = {match_key(c.name): c.edges for c in (*model.columns, *model.protected) if c.edges}
+    return {
+        n: own[key] for n in names if (key := match_key(n)) in own.keys() - given
+    } | options.edges

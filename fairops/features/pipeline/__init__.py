@@ -1,0 +1,1 @@
+"""`pipeline`: a search, a benchmark of its winner, and the analysis."""

@@ -1,0 +1,54 @@
+"""A search, a benchmark of its winner beside the baseline, and the analysis, as linked runs."""
+
+from pathlib import Path
+from typing import Any
+
+from fairops import analyze, benchmark, search
+from fairops.data.loading import Data, as_dataset
+from fairops.data.protocols import default_protocol, make_splits
+from fairops.errors import RunError
+from fairops.features.analyze import Analysis
+from fairops.features.benchmark import BenchmarkResult
+from fairops.features.search import SearchResult
+from fairops.options import DataOptions, Execution, PolicyOptions, takes
+from fairops.running.suites import default_suite, load_suite
+from fairops.tracking import schema
+from fairops.tracking.store import Store
+
+
+@takes(DataOptions, PolicyOptions, Execution)
+def pipeline(
+    dataset: str | Path | None = None,
+    *,
+    data: Data | None = None,
+    method: str = "arl",
+    grid: str | Path | None = None,
+    metric: str = "auc",
+    **options: Any,
+) -> tuple[SearchResult, BenchmarkResult, Analysis]:
+    shared = Execution.of(options).model_dump() | PolicyOptions.of(options).stated()
+    loaded = as_dataset(dataset, data, options)
+    protocol = default_protocol(loaded)
+    make_splits(loaded, protocol)  # So that a search is not wasted on rows that it cannot split.
+    found = search(loaded, method=method, grid=grid, metric=metric, **shared)
+    if found.best is None:
+        raise RunError(f"No trial of the study '{found.study}' can win: each collapsed or failed.")
+    suite = default_suite(loaded, method)
+    baseline = [entry.name for entry in load_suite(suite).entries if entry.baseline]
+    measured = benchmark(
+        loaded,
+        suite=suite,
+        models=baseline,
+        protocol=protocol,
+        study=found.study,
+        beside=True,
+        **shared,
+    )
+    analysis = analyze([measured.run_id])
+    store = Store.open()
+    runs = {"search": found.run_id, "benchmark": measured.run_id, "analysis": analysis.run_id}
+    links = {f"{schema.PIPELINE}.{kind}": run_id for kind, run_id in runs.items()}
+    with store.writing():
+        for run_id in runs.values():
+            store.log(run_id, tags={schema.PIPELINE: found.run_id, **links})
+    return found, measured, analysis

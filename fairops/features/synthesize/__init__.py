@@ -1,0 +1,1 @@
+"""`synthesize`: a fair synthetic table, with its report."""

@@ -1,0 +1,1 @@
+"""The page frame, tables, words and plot style that features share. It knows no feature."""

@@ -1,0 +1,117 @@
+"""What models and their flags mean, in words that need no knowledge of the field."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from fairops.errors import listing
+from fairops.metrics import CEILING, FOUR_FIFTHS
+from fairops.model.fitted import FittedModel
+from fairops.render.text import markdown_text
+from fairops.stats.contradictions import ratio_ceiling
+from fairops.stats.counted import independent_counts
+
+_AIMS = {
+    "dp": "decide alike for all groups",
+    "impact_ratio": "keep the groups’ selection rates close",
+    "eq_odds": "err equally often in all groups",
+    "eq_opp": "miss true cases equally often in all groups",
+}
+METHODS = {
+    "constant": "the same answer for everyone",
+    "logistic": "a simple scoring formula with no fairness fix",
+    "mlp": "a neural network with no fairness fix",
+    "boosting": "decision trees with no fairness fix",
+    "sklearn": "your own classifier",
+    "zhang": "a scoring formula trained to {aim}",
+    "laftr": "a two-stage neural network trained to {aim}",
+    "beutel": "a wide neural network trained to {aim}",
+    "penalty": "a neural network trained to {aim}",
+    "fair_boosting": "decision trees trained to {aim}",
+    "reductions": "a blend of models trained to {aim}",
+    "thresholds": "a model with a pass mark for each group, set to {aim}",
+    "auto": "the best of several methods, picked to {aim}",
+    "reweighing": "a model trained on data rebalanced between the groups",
+    "ipw": "a neural network that gives small groups more weight",
+    "arl": "a neural network that attends to the kinds of people it gets wrong",
+    "dro": "a neural network that attends to its worst errors",
+    "fairgan": "a model trained on artificial data that hides the group",
+    "naive_fairgan": "a model trained on artificial data with groups dealt at random",
+    "fairgan_plus": "a model trained together with artificial data to {aim}",
+}
+
+
+class Flag(NamedTuple):
+    word: str
+    letter: str
+    """For the terminal's leaderboard, which has no room for words."""
+    meaning: str
+
+
+FLAGS = {
+    "collapsed": Flag(
+        "collapsed", "c", "it nearly always gives one answer, so it is never the best"
+    ),
+    "reads_groups": Flag(
+        "reads groups", "g", "it reads a protected column to predict, which may not be allowed"
+    ),
+    "optimistic": Flag("optimistic", "o", "these test rows helped to choose its settings"),
+    "off_share": Flag(
+        "off share", "s", "it selects another share, since its scores tie, so it does not compete"
+    ),
+}
+
+
+def method_text(method: str, settings: Mapping[str, Any]) -> str:
+    if method not in METHODS:
+        return f"your own method, {method}"
+    return METHODS[method].format(
+        aim=_AIMS.get(settings.get("definition", ""), "treat groups alike")
+    )
+
+
+def inputs_text(model: FittedModel) -> list[str]:
+    by_kind = {
+        kind: [column.name for column in model.columns if column.kind == kind]
+        for kind in ("number", "category")
+    }
+    return [f"Inputs, each a {kind}: {listing(own, 100)}." for kind, own in by_kind.items() if own]
+
+
+def model_markdown(model: FittedModel, *paragraphs: str) -> str:
+    """For a logged model's page, which does not show the signature."""
+    return "\n\n".join(map(markdown_text, [*paragraphs, *inputs_text(model)]))
+
+
+def hidden_disparity(folds: Any, metrics: Mapping[str, float]) -> str | None:
+    """Name a small group or an intersection that is surely under four fifths, if no column is."""
+    if not metrics.get(CEILING, 1) < FOUR_FIFTHS <= metrics["impact_ratio"]:
+        return None
+    found = ratio_ceiling(independent_counts(folds))
+    assert found
+    return (
+        f"By {' × '.join(found.columns)}, “{found.pair[0]}” are selected at most "
+        f"{math.floor(100 * found.high)}% as often as “{found.pair[1]}”, beyond chance. So it "
+        f"would fail a requirement of impact_ratio>={FOUR_FIFTHS}."
+    )
+
+
+def flags_of(models: pd.DataFrame, letters: bool = False) -> dict[str, str]:
+    """Each model's flags; empty for one that has none."""
+    raised = {
+        name: [flag for key, flag in FLAGS.items() if row[key]]
+        for name, row in models.to_dict("index").items()
+    }
+    if letters:
+        return {name: "".join(flag.letter for flag in own) for name, own in raised.items()}
+    return {name: ", ".join(flag.word for flag in own) for name, own in raised.items()}
+
+
+def flag_legend(models: pd.DataFrame, letters: bool = False) -> list[str]:
+    return [
+        f"{flag.letter} " * letters + f"{flag.word}: {flag.meaning}"
+        for key, flag in FLAGS.items()
+        if models[key].any()
+    ]

@@ -1,0 +1,69 @@
+"""Self-contained HTML pages: no script, and nothing fetched."""
+
+import io
+import re
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from fairops import __version__
+from fairops.errors import number
+from fairops.io.writing import check_destination, replacing
+from fairops.metrics import METRICS, metric_named
+from fairops.render.result import PAGE_SUFFIXES
+from fairops.render.text import direction_note
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+_HERE = Path(__file__).parent
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader([_HERE / "templates", _HERE.parent / "features"]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"number": number, "thousands": "{:,.0f}".format}
+    environment.globals.update(
+        version=__version__, metrics=METRICS, metric_named=metric_named, direction=direction_note
+    )
+    return environment
+
+
+def render(template_name: str, **context: Any) -> str:
+    """Fill a template, such as "audit/page.html.j2". base.html.j2 lists the blocks and classes."""
+    return _environment().get_template(template_name).render(context)
+
+
+def write_html(
+    path: str | Path, template_name: str, *, force: bool = False, **context: Any
+) -> Path:
+    path = check_destination(path, PAGE_SUFFIXES, force=force)
+    with replacing(path, force=force) as draft:
+        draft.write_text(render(template_name, **context), encoding="utf-8")
+    return path
+
+
+def embed(figure: "Figure", description: str) -> Markup:
+    """A figure as inline SVG that fills its container.
+
+    Its labels stay text, so the browser draws any script. Figures about 4.4 inches wide with
+    9-point labels are legible on a phone.
+    """
+    from fairops.render.plot_style import save
+
+    buffer = io.BytesIO()
+    save(figure, buffer, "svg")
+    opening = re.search(r'<svg [^>]*viewBox="([^"]*)"[^>]*>', svg := buffer.getvalue().decode())
+    assert opening
+    start = Markup('<svg class="plot" role="img" aria-label="{}" viewBox="{}">')
+    return start.format(description, opening[1]) + Markup(svg[opening.end() :])
