@@ -5,6 +5,7 @@ import math
 import shlex
 import warnings
 from collections.abc import Iterable
+from contextvars import ContextVar
 
 
 class InputError(ValueError):
@@ -23,7 +24,13 @@ class FairopsWarning(UserWarning):
     """Something that the reader of a result should know."""
 
 
+LISTENERS: ContextVar[tuple[list[str], ...]] = ContextVar("listeners", default=())
+"""A list for each call in progress that will return its warnings with its result."""
+
+
 def warn(message: str) -> None:
+    for heard in LISTENERS.get():
+        heard.append(message)
     warnings.warn(message, FairopsWarning, stacklevel=3)
 
 

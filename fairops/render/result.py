@@ -1,22 +1,51 @@
 """What every public function returns: data for programs, and a page for people if it has one."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
+from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
+from fairops.errors import LISTENERS
 from fairops.io.writing import check_destination, replacing
+from fairops.notices import as_records
 
 PAGE_SUFFIXES = (".html", ".htm")
 
 
-class Result(ABC):
-    @abstractmethod
+_Options = ParamSpec("_Options")
+_Returned = TypeVar("_Returned")
+
+
+class Result:
+    notices: Sequence[str] = ()
+    """What the call warned of, each a `Notice` with its code."""
+
     def to_dict(self) -> dict[str, Any]:
         """Return what the command prints with `--json`."""
+        return {"notices": as_records(self.notices)}
 
 
-class PageResult(Result):
+def with_notices(job: Callable[_Options, _Returned]) -> Callable[_Options, _Returned]:
+    """Make a public function add what it warned of to the `notices` of its result."""
+
+    @wraps(job)
+    def run(*args: _Options.args, **kwargs: _Options.kwargs) -> _Returned:
+        heard: list[str] = []
+        token = LISTENERS.set((*LISTENERS.get(), heard))
+        try:
+            result = job(*args, **kwargs)
+        finally:
+            LISTENERS.reset(token)
+        if isinstance(result, Result):  # Most are frozen.
+            vars(result)["notices"] = tuple(dict.fromkeys([*result.notices, *heard]))
+        return result
+
+    return run
+
+
+class PageResult(Result, ABC):
     @abstractmethod
     def _page(self) -> str:
         """Return the whole page as HTML."""
@@ -39,4 +68,5 @@ class RunResult(Result):
     ui_hint: str
 
     def to_dict(self) -> dict[str, Any]:
-        return {key: value for key, value in asdict(self).items() if key != "ui_hint"}
+        own = {key: value for key, value in asdict(self).items() if key != "ui_hint"}
+        return own | super().to_dict()

@@ -23,8 +23,7 @@ from fairops.errors import InputError, warn
 from fairops.features.explain.gaps import centred_contributions, score_gaps
 from fairops.features.explain.proxies import proxy_table
 from fairops.features.explain.result import Explanation
-from fairops.features.predict import Screen, open_model
-from fairops.features.predict import inputs as model_inputs
+from fairops.features.predict import Screen, model_inputs, open_model
 from fairops.io.reading import read_table
 from fairops.metrics import Predictions
 from fairops.model.fitted import FittedModel
