@@ -31,3 +31,4 @@ from fairops.metrics.folds import (
 from fairops.metrics.groups import Comparison, Groups
 from fairops.metrics.predictions import Predictions, evaluate
 from fairops.metrics.roc import Placements, auc
+from fairops.metrics.target import TWO_CLASSES, Target, TargetKind

@@ -19,11 +19,9 @@ def defined_mean(values: np.ndarray) -> np.ndarray:
 def confusion(
     labels: np.ndarray, decisions: np.ndarray, groups: Groups, weights: np.ndarray | None = None
 ) -> np.ndarray:
-    """From decisions indexed [..., row]."""
-    cells = 4 * groups.codes.astype(np.int64) + 2 * np.asarray(labels) + np.asarray(decisions)
-    leading = cells.shape[:-1]
-    counts = [np.bincount(cells[model], weights, 4 * len(groups)) for model in np.ndindex(leading)]
-    return np.reshape(counts, (*leading, len(groups), 2, 2))
+    """Count decisions, which are indexed [..., row], by group, label and decision."""
+    counts = groups.totals(weights, by=2 * np.asarray(labels) + np.asarray(decisions), levels=4)
+    return counts.reshape(*counts.shape[:-1], 2, 2)
 
 
 def selection_rates(counts: np.ndarray, favorable: int = 1) -> np.ndarray:

@@ -20,6 +20,7 @@ from fairops.metrics.counts import (
     tpr,
 )
 from fairops.metrics.groups import protected_column
+from fairops.metrics.target import TWO_CLASSES, Target, TargetKind
 from fairops.model.policy import Policy
 
 if TYPE_CHECKING:
@@ -36,6 +37,8 @@ class Metric:
     meaning: str
     function: Function
     """Of a `Confusion`, or with `needs_scores` of `Predictions`. It keeps any leading axes."""
+    targets: tuple[TargetKind, ...] = ("classes",)
+    """The kinds of label that it can measure."""
     needs_scores: bool = False
     needs_labels: bool = True
     needs_direction: bool = False
@@ -273,10 +276,11 @@ def split_key(key: str) -> tuple[str, str | None]:
     return (form[1], form[2]) if form else (key, None)
 
 
-def metric_keys(columns: Iterable[str]) -> list[str]:
-    """Every metric, and then each group metric for each of these protected columns."""
-    grouped = [key for key, metric in METRICS.items() if metric.compares_groups]
-    return [*METRICS, *(f"{key}[{column}]" for column in columns for key in grouped)]
+def metric_keys(columns: Iterable[str], target: Target = TWO_CLASSES) -> list[str]:
+    """List every metric of the target, and then each group metric for each protected column."""
+    keys = [key for key, metric in METRICS.items() if target.kind in metric.targets]
+    grouped = [key for key in keys if METRICS[key].compares_groups]
+    return [*keys, *(f"{key}[{column}]" for column in columns for key in grouped)]
 
 
 def metric_named(key: str) -> Metric:
@@ -289,9 +293,11 @@ def metric_named(key: str) -> Metric:
     return METRICS[base]
 
 
-def checked_key(key: str, columns: list[str], policy: Policy) -> str:
-    """The key with its column as the table spells it, if it can be measured on this data."""
+def checked_key(key: str, columns: list[str], policy: Policy, target: Target = TWO_CLASSES) -> str:
+    """Return the key with its column as the table spells it, or refuse what cannot be measured."""
     base, column = metric_named(key).key, split_key(key)[1]
+    if target.kind not in METRICS[base].targets:
+        raise InputError(f"The metric `{base}` does not measure predictions of {target.kind}.")
     if base == "cost" and not policy.cost:
         raise InputError("The metric `cost` needs the costs of the two errors, as in --cost 1:5.")
     return base if column is None else f"{base}[{protected_column(column, columns)}]"

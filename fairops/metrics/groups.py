@@ -70,8 +70,27 @@ class Groups:
 
     def judged_on(self, rows: np.ndarray) -> "Groups":
         """With the sizes that the groups have among these rows, each row counted once."""
-        sizes = np.bincount(self.codes[np.unique(rows)], minlength=len(self))
-        return replace(self, shared_sizes=sizes)
+        return replace(self, shared_sizes=self.take(np.unique(rows)).totals())
+
+    def totals(
+        self, values: np.ndarray | None = None, by: np.ndarray | None = None, levels: int = 2
+    ) -> np.ndarray:
+        """Sum `values` over each group's rows, or count the rows. Every sum by group is made here.
+
+        `values` is indexed [..., row], and the result [..., group]. With `by`, which gives each
+        row a code below `levels` (such as its label) and may have leading axes too, the result is
+        indexed [..., group, level].
+        """
+        shape = (len(self),) if by is None else (len(self), levels)
+        cells = self.codes if by is None else levels * self.codes.astype(np.int64) + by
+        if values is not None:
+            cells, values = np.broadcast_arrays(cells, values)
+        leading = cells.shape[:-1]
+        sums = [
+            np.bincount(cells[at], None if values is None else values[at], math.prod(shape))
+            for at in np.ndindex(leading)
+        ]
+        return np.reshape(sums, leading + shape)
 
     @cached_property
     def columns(self) -> list[str]:
@@ -79,8 +98,7 @@ class Groups:
 
     @cached_property
     def sizes(self) -> np.ndarray:
-        own = self.shared_sizes is None
-        return np.bincount(self.codes, minlength=len(self)) if own else np.array(self.shared_sizes)
+        return self.totals() if self.shared_sizes is None else np.array(self.shared_sizes)
 
     @cached_property
     def judged(self) -> np.ndarray:

@@ -13,6 +13,7 @@ from fairops.metrics.counts import confusion, divide, fpr, selection_rates, tpr
 from fairops.metrics.decisions import Confusion, value_of
 from fairops.metrics.definitions import METRICS, metric_keys, split_key
 from fairops.metrics.groups import Groups
+from fairops.metrics.target import TWO_CLASSES, Target
 from fairops.model.policy import DEFAULT_POLICY, Policy
 
 
@@ -30,6 +31,7 @@ class Predictions:
     ids: np.ndarray | None = None
     """Codes from 0. Rows with one id are not independent: one person, or one row tested twice."""
     policy: Policy = DEFAULT_POLICY
+    target: Target = TWO_CLASSES
 
     @staticmethod
     def joined(folds: Sequence["Predictions"]) -> "Predictions":
@@ -46,6 +48,7 @@ class Predictions:
             weights=None if first.weights is None else join("weights"),
             ids=None if first.ids is None else join("ids"),
             policy=first.policy,
+            target=first.target,
         )
 
     def take(self, rows: np.ndarray) -> Self:
@@ -101,10 +104,9 @@ class Predictions:
         return divide(values @ self.row_weights, self.row_weights.sum(0))
 
     def group_means(self, values: np.ndarray) -> np.ndarray:
-        """Of a value for each row; indexed [..., group]."""
-        codes, count, weights = self.groups.codes, len(self.groups), self.row_weights
-        sums = np.apply_along_axis(lambda row: np.bincount(codes, row * weights, count), -1, values)
-        return divide(sums, np.bincount(codes, weights, count))
+        """Average values indexed [..., row] within each group, by the rows' weights."""
+        weights = self.row_weights
+        return divide(self.groups.totals(values * weights), self.groups.totals(weights))
 
     @cached_property
     def errors(self) -> np.ndarray:
@@ -143,7 +145,8 @@ class Predictions:
 
     def measure(self, *keys: str) -> dict[str, float]:
         """One model's metrics, by default all, and `collapsed` as 0 or 1."""
-        values = {key: float(self.value(key)) for key in keys or metric_keys(self.groups.columns)}
+        wanted = keys or metric_keys(self.groups.columns, self.target)
+        values = {key: float(self.value(key)) for key in wanted}
         return values | {"collapsed": float(self.confusion.collapsed)}
 
     def subgroup_rates(self) -> dict[str, np.ndarray]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from fairops.errors import InputError
-from fairops.metrics import checked_key, metric_named
+from fairops.metrics import TWO_CLASSES, Target, checked_key, metric_named
 from fairops.model.policy import Policy
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
@@ -45,9 +45,11 @@ class Requirement:
         """1 if the metric must be above the bound, and −1 if below."""
         return 1 if self.comparison.startswith(">") else -1
 
-    def checked(self, columns: list[str], policy: Policy) -> "Requirement":
-        """For data with these protected columns."""
-        return replace(self, metric=checked_key(self.metric, columns, policy))
+    def checked(
+        self, columns: list[str], policy: Policy, target: Target = TWO_CLASSES
+    ) -> "Requirement":
+        """Return the requirement with its metric passed through `checked_key`."""
+        return replace(self, metric=checked_key(self.metric, columns, policy, target))
 
     def is_met(self, metrics: Mapping[str, float | None]) -> bool:
         """An undefined or absent metric meets no requirement."""
