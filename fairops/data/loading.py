@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from fairops.config import CONF, fingerprint, locate, parse
-from fairops.data.arrays import as_pandas
 from fairops.data.dataset import Dataset
 from fairops.data.definition import Definition, EarlierDefinition
 from fairops.data.first_run import advising, needs_roles
 from fairops.data.preparing import compared_as, prepare
+from fairops.data.tables import PathOrFrame, open_table
 from fairops.errors import InputError, listing
 from fairops.io.formats import FORMATS
 from fairops.io.reading import read_table
@@ -24,7 +24,7 @@ from fairops.options import DataOptions, GroupOptions, takes
 from fairops.values import match_key
 from fairops.yaml_files import read_yaml
 
-Data: TypeAlias = str | Path | pd.DataFrame | Dataset
+Data: TypeAlias = PathOrFrame | Dataset
 _PACKED = (".gz", ".bz2", ".xz", ".zip")
 _TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".data", *_PACKED}.union(*(f.suffixes for f in FORMATS))
 _ADDING = ("drop", "missing", "category", "edges", "reference")
@@ -34,7 +34,7 @@ _ADDING = ("drop", "missing", "category", "edges", "reference")
 def load_dataset(
     dataset: str | Path | None = None,
     *,
-    data: str | Path | pd.DataFrame | None = None,
+    data: PathOrFrame | None = None,
     **given: Any,
 ) -> Dataset:
     """Load `dataset`, a bundled name or a YAML file, or else `data`, a table file or DataFrame.
@@ -61,7 +61,7 @@ def load_stored(source: Mapping[str, Any], digest: str) -> Dataset:
 def _load(
     kind: type[Definition], dataset: str | Path | None, data: Any, given: Mapping[str, Any]
 ) -> Dataset:
-    layout, data = DataOptions.of(given), as_pandas(data)
+    layout = DataOptions.of(given)
     options = layout.stated()
     if (dataset is None) == (data is None):
         raise InputError(
@@ -70,15 +70,12 @@ def _load(
         )
     if dataset is not None:
         return _from_yaml(kind, dataset, options)
-    if not isinstance(data, str | Path | pd.DataFrame):
-        raise InputError(f"data should be a path or a DataFrame, not a {type(data).__name__}.")
     if not options.keys() >= {"label", "group"}:
-        is_frame = isinstance(data, pd.DataFrame)
-        with advising(_as_table(data, layout) if is_frame else read_table(data, layout)) as table:
+        with advising(open_table(data, layout)) as table:
             raise needs_roles(table, layout.label, layout.group)
     definition = _with_options(kind, {}, options, "Options")
-    if isinstance(data, pd.DataFrame):
-        return _from_frame(data, definition)
+    if not isinstance(data, str | Path):
+        return _from_frame(open_table(data, definition), definition)
     path = Path(data).expanduser().absolute()
     name = Path(path.stem if path.suffix in _PACKED else path.name).stem
     return _from_files(name, [path], definition, {"data": str(path), **options}, bundled=False)
@@ -162,16 +159,8 @@ def _from_files(
     return replace(loaded, source=source, files_digest=digest, files=tuple(files))
 
 
-def _as_table(frame: pd.DataFrame, options: DataOptions) -> Table:
-    if frame.empty:
-        raise InputError("The DataFrame has no rows of data.")
-    options.warn_of_unused("a DataFrame")
-    return Table.headed(list(frame.columns), "The table", None, options.decimal).filled(frame)
-
-
-def _from_frame(frame: pd.DataFrame, definition: Definition) -> Dataset:
-    table = _as_table(frame, definition)
-    loaded = prepare("table", table, definition, np.zeros(len(frame), bool), bundled=False)
+def _from_frame(table: Table, definition: Definition) -> Dataset:
+    loaded = prepare("table", table, definition, np.zeros(len(table.cells), bool), bundled=False)
     rows = pd.util.hash_pandas_object(table.cells, index=False).to_numpy()
     digest = fingerprint(hashlib.sha256(rows.tobytes()).hexdigest())
     return replace(loaded, files_digest=digest)
