@@ -1,6 +1,5 @@
 """Self-contained HTML pages: no script, and nothing fetched."""
 
-import io
 import re
 from functools import cache
 from pathlib import Path
@@ -14,7 +13,7 @@ from fairops.errors import number
 from fairops.io.writing import check_destination, replacing
 from fairops.metrics import METRICS, metric_named
 from fairops.render.result import PAGE_SUFFIXES
-from fairops.render.text import direction_note
+from fairops.render.text import direction_note, exact_percent, mean_text, p_text, percent
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -32,9 +31,19 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": number, "thousands": "{:,.0f}".format}
+    environment.filters |= {
+        "number": number,
+        "thousands": "{:,.0f}".format,
+        "percent": percent,
+        "exact_percent": exact_percent,
+    }
     environment.globals.update(
-        version=__version__, metrics=METRICS, metric_named=metric_named, direction=direction_note
+        version=__version__,
+        metrics=METRICS,
+        metric_named=metric_named,
+        direction=direction_note,
+        mean_text=mean_text,
+        p_text=p_text,
     )
     return environment
 
@@ -59,11 +68,10 @@ def embed(figure: "Figure", description: str) -> Markup:
     Its labels stay text, so the browser draws any script. Figures about 4.4 inches wide with
     9-point labels are legible on a phone.
     """
-    from fairops.render.plot_style import save
+    from fairops.render.plot_style import image
 
-    buffer = io.BytesIO()
-    save(figure, buffer, "svg")
-    opening = re.search(r'<svg [^>]*viewBox="([^"]*)"[^>]*>', svg := buffer.getvalue().decode())
+    svg = image(figure, "svg").decode()
+    opening = re.search(r'<svg [^>]*viewBox="([^"]*)"[^>]*>', svg)
     assert opening
     start = Markup('<svg class="plot" role="img" aria-label="{}" viewBox="{}">')
     return start.format(description, opening[1]) + Markup(svg[opening.end() :])

@@ -1,9 +1,10 @@
 """What all plots share: their style, their colours and labels that do not overlap."""
 
+import io
 import warnings
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
-from typing import Any, BinaryIO
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -47,14 +48,41 @@ def style() -> AbstractContextManager[None]:
     return matplotlib.rc_context(_STYLE)
 
 
-def save(figure: Figure, file: BinaryIO, kind: str) -> None:
-    """Write a figure as `png`, `pdf` or `svg`, with all its labels as plain text and no date."""
+@contextmanager
+def panel(
+    title: str = "", *, left: float, width: float, below: float, body: float, above: float = 0.36
+) -> Iterator[tuple[Figure, Axes]]:
+    """Build a figure with one plot, in the shared style.
+
+    `left` and `width` are shares of the figure's width. The plot is `body` inches high, between
+    margins of `below` and `above` inches.
+    """
+    height = below + body + above
+    with style():
+        figure = Figure(figsize=(WIDTH, height), dpi=DPI)
+        axes = figure.add_axes((left, below / height, width, body / height))
+        if title:
+            figure.suptitle(title, x=0.01, y=1 - 0.08 / height, ha="left")
+        yield figure, axes
+
+
+def legend_below(figure: Figure, *entries: Any, ncols: int = 2, **options: Any) -> None:
+    """Put a legend at the foot of a figure. The arguments are those of `Figure.legend`."""
+    figure.legend(
+        *entries, loc="lower center", ncols=ncols, borderaxespad=0, labelspacing=0.3, **options
+    )
+
+
+def image(figure: Figure, kind: str) -> bytes:
+    """Return a figure as `png`, `pdf` or `svg`, with all its labels as plain text and no date."""
+    file = io.BytesIO()
     omitted = {"svg": ("Creator", "Date", "Format", "Type"), "pdf": ("CreationDate",)}
     with style(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", message="Glyph .* missing from")
         for text in figure.findobj(Text):
             text.set_parse_math(False)
         figure.savefig(file, format=kind, metadata=dict.fromkeys(omitted.get(kind, ())))
+    return file.getvalue()
 
 
 def shorten(name: str, most: int) -> str:

@@ -18,6 +18,16 @@ def mean_text(mean: float, deviation: float) -> str:
     return number(mean) if pd.isna(deviation) else f"{number(mean)} ± {number(deviation)}"
 
 
+def percent(rate: float) -> str:
+    """Format a measured rate, with a second decimal where it is within 1% of none or of all."""
+    return f"{rate:.2%}" if 0 < min(rate, 1 - rate) < 0.01 else f"{rate:.1%}"
+
+
+def exact_percent(share: float) -> str:
+    """Format a share that someone chose, such as a confidence level, as they gave it: 97.5%."""
+    return f"{100 * share:g}%"
+
+
 def p_text(p: float) -> str:
     if math.isnan(p):
         return "p undefined"
@@ -87,7 +97,9 @@ def policy_text(policy: Policy, label: str, classes: Sequence[str]) -> str:
             f"deciding {positive}, and {policy.cost[1]:g} for wrongly deciding {negative}"
         )
     if policy.select:
-        return f"Each model selects the {100 * policy.select:g}% with the most favorable scores"
+        return (
+            f"Each model selects the {exact_percent(policy.select)} with the most favorable scores"
+        )
     return f"A score above {policy.threshold:g} decides {positive}"
 
 

@@ -1,6 +1,5 @@
 """Utility against fairness. The models that matter are named; shapes tell the others' methods."""
 
-import io
 import math
 from collections.abc import Sequence
 
@@ -16,12 +15,12 @@ from fairops.metrics import FAIRNESS, METRICS, utility_of
 from fairops.model.policy import DEFAULT_POLICY, Policy
 from fairops.render.plot_style import (
     COLOURS,
-    DPI,
     MUTED,
     SHAPES,
-    WIDTH,
+    image,
     label_points,
-    save,
+    legend_below,
+    panel,
     shorten,
     style,
 )
@@ -57,17 +56,9 @@ def _marks(models: pd.DataFrame) -> dict[str, tuple[str, str]]:
 def _key(figure: Figure, models: pd.DataFrame, columns: int, height: float = 0) -> None:
     marks = _marks(models)
     handles = [Line2D([], [], marker=shape, color=hue, ls="") for shape, hue in marks.values()]
-    figure.legend(
-        handles,
-        [shorten(kind, 14) for kind in marks],
-        loc="lower center",
-        bbox_to_anchor=(0.5, height),
-        ncols=columns,
-        borderaxespad=0,
-        labelspacing=0.3,
-        handletextpad=0.1,
-        columnspacing=0.6,
-    )
+    names = [shorten(kind, 14) for kind in marks]
+    spacing = {"handletextpad": 0.1, "columnspacing": 0.6}
+    legend_below(figure, handles, names, ncols=columns, bbox_to_anchor=(0.5, height), **spacing)
 
 
 def fairness_axes(policy: Policy) -> tuple[str, ...]:
@@ -86,10 +77,7 @@ def trade_off_figure(
 ) -> Figure:
     """One fairness definition. The models `named` get a label, and then the Pareto front."""
     below = 0.62 + 0.2 * math.ceil(len(_marks(models)) / 3)
-    height = below + 3.9
-    with style():
-        figure = Figure(figsize=(WIDTH, height), dpi=DPI)
-        axes = figure.add_axes((0.165, below / height, 0.815, 3.6 / height))
+    with panel(left=0.165, width=0.815, below=below, body=3.6, above=0.3) as (figure, axes):
         _draw(axes, models, fairness, chance, utility, named)
         _key(figure, models, 3)
     return figure
@@ -107,9 +95,7 @@ def trade_off_png(models: pd.DataFrame, policy: Policy = DEFAULT_POLICY) -> byte
             _draw(axes, models, fairness, math.nan, utility_of(policy))
         _key(figure, models, 10, 0.06)
         figure.text(0.5, 0.02, _LEGEND, color=MUTED, ha="center")
-    buffer = io.BytesIO()
-    save(figure, buffer, "png")
-    return buffer.getvalue()
+    return image(figure, "png")
 
 
 def _draw(

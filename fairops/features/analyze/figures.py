@@ -16,7 +16,7 @@ from fairops.features.analyze.verdicts import AHEAD, BEHIND, COMPARABLE, UNDECID
 from fairops.features.benchmark import contenders
 from fairops.metrics import GAP, METRICS, utility_of
 from fairops.render.html import embed
-from fairops.render.plot_style import save, shorten
+from fairops.render.plot_style import image, shorten
 from fairops.render.trade_off_plot import fairness_axes, trade_off_figure
 
 FIGURES, FORMATS = "figures", ("pdf", "png")
@@ -34,8 +34,7 @@ class Gallery:
             stem += f"-{len(self.files) // 2}"
         for kind in FORMATS:
             self.files.append(Path(FIGURES, f"{stem}.{kind}"))
-            with (self.folder / self.files[-1]).open("wb") as file:
-                save(figure, file, kind)
+            (self.folder / self.files[-1]).write_bytes(image(figure, kind))
         return embed(figure, description)
 
 

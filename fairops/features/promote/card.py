@@ -1,6 +1,5 @@
 """The model card of a promoted model, in Markdown (after Mitchell et al., 2019)."""
 
-import json
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,14 +30,11 @@ from fairops.metrics import (
     utility_of,
 )
 from fairops.metrics.requirements import Requirement
-from fairops.model.fitted import FittedModel
-from fairops.render.datasets import positive_share
-from fairops.render.descriptions import hidden_disparity, inputs_text
+from fairops.render.card import card_body, titled
+from fairops.render.descriptions import hidden_disparity
 from fairops.render.text import (
     Words,
     direction_note,
-    markdown_bullets,
-    markdown_code,
     markdown_table,
     mean_text,
 )
@@ -130,29 +126,28 @@ class Card:
         return [f"{start} {' or '.join(behind)}."] if behind else []
 
     def markdown(self) -> str:
-        """The limits come early, since the registry shows only the start of a long card."""
-        chosen = self.selection.model
-        blocks = [
-            f"# {plain(self.name)}",
-            f"{plain(chosen.name)} (method `{self.method.listed_name}`), "
-            f"{plain(self.selection.reason)}, refitted on all {len(self.dataset.labels):,} rows "
-            f"of {plain(self.dataset.name)}.",
-            *map(plain, self.selection.passed_over),
-            plain(self._decision()),
-            "## Limits",
-            markdown_bullets([*self.warnings, *self._limits()]),
-            *self._metrics(),
-            "## Groups",
-            f"The rates are over all {self._repeats.removeprefix('the ')}. Where a model "
-            "overshoots in one and falls short in the next, they lie closer than new rows will.",
-            self._group_table(),
-            "## Data and use",
-            markdown_bullets(self._data()),
-            "## Origin",
-            markdown_bullets(self._origin()),
-            markdown_code(self.benchmark.config["command"]),
-        ]
-        return "\n\n".join(blocks) + "\n"
+        chosen, data, config = self.selection.model, self.dataset, self.benchmark.config
+        body = card_body(
+            self.refit.model,
+            data,
+            opening=[
+                f"{plain(chosen.name)} (method `{self.method.listed_name}`), "
+                f"{plain(self.selection.reason)}, refitted on all {len(data.labels):,} rows "
+                f"of {plain(data.name)}.",
+                plain(self._decision()),
+            ],
+            limits=[*self.warnings, *self._limits()],
+            figures=[*self._metrics(), *self._group_figures()],
+            data=f"Data: {data.name}" + (f" ({data.description})." if data.description else "."),
+            origin=[
+                f"Benchmark {self.benchmark.run_id}, model run {chosen.run_id}.",
+                f"Data digest {data.digest}, seed {config['seed']}.",
+            ],
+            settings=self.method.settings(),
+            choice=self.refit.choice,
+            command=config["command"],
+        )
+        return titled(self.name, body, self.selection.passed_over)
 
     @property
     def _has_one_test_set(self) -> bool:
@@ -232,7 +227,7 @@ class Card:
             blocks += [f"## {title}", notes[title], table]
         return blocks
 
-    def _group_table(self) -> str:
+    def _group_figures(self) -> list[str]:
         """Each protected column's groups, and then any intersections that were compared."""
         groups, figures = self.folds[0].groups, subgroup_figures(self.folds)
         least, rows = groups.comparison.least_rows(int(groups.sizes.sum())), []
@@ -247,62 +242,12 @@ class Card:
             rows.append([plain(name), f"{size:,}", *rates, note])
         words = Words.of(self.folds[0].policy, str(self.dataset.labels.name), self.dataset.classes)
         headings = ["Group", "Rows tested", plain(words.heading), "TPR", "FPR", "AUC", ""]
-        return markdown_table(headings, rows)
-
-    def _data(self) -> list[str]:
-        data, model = self.dataset, self.refit.model
-        negative, positive = data.classes
-        rule = f"the score is above {model.policy.threshold:g}"
-        if model.rule:
-            pairs = zip(model.rule.groups, model.rule.thresholds, strict=True)
-            own = listing(f"{' × '.join(group)} {limit:.3f}" for group, limit in pairs)
-            rule = f"the score is above its group's threshold: {own}; else {model.rule.common:.3f}"
         return [
-            f"Data: {data.name}" + (f" ({data.description})." if data.description else "."),
-            f"Label: {data.labels.name}. Prediction 1 means '{positive}' "
-            f"({positive_share(data)}), and 0 means '{negative}'.",
-            f"It predicts 1 where {rule}.",
-            *inputs_text(model),
-            *handling(model),
+            "## Groups",
+            f"The rates are over all {self._repeats.removeprefix('the ')}. Where a model "
+            "overshoots in one and falls short in the next, they lie closer than new rows will.",
+            markdown_table(headings, rows),
         ]
-
-    def _origin(self) -> list[str]:
-        config = self.benchmark.config
-        chose = [f"The refit chose: {_json(self.refit.choice)}"] if self.refit.choice else []
-        return [
-            f"Benchmark {self.benchmark.run_id}, model run {self.selection.model.run_id}.",
-            f"Data digest {self.dataset.digest}, seed {config['seed']}.",
-            f"Settings: {_json(self.method.settings())}",
-            *chose,
-        ]
-
-
-def handling(model: FittedModel) -> list[str]:
-    """Sentences on what a model does with gaps and new categories, and on any pickle in it."""
-    empty = "An empty number counts as the training median."
-    if any(part.columns for part in model.pickles):
-        empty = "An empty number reaches the classifier as NaN."
-    elif learned := [one.column.name for one in model.encoder.numbers if one.learns_gaps]:
-        empty = (
-            f"It has learned what an empty cell means in {listing(learned)}. Any other empty "
-            "number counts as the training median."
-        )
-    found = [f"{empty} A new category is scored as unknown."]
-    if any(part.is_random for part in model.pickles):
-        found.append(
-            "It decides some rows by lot. The lot is drawn from a row's inputs, so equal rows get "
-            "the same decision, and nearly equal ones may not."
-        )
-    if model.pickles:
-        found.append(
-            "It holds a pickle, so predict and explain need --trust-model, unless you made it in "
-            "a local store."
-        )
-    return found
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
 
 
 def looks_text(looks: int, confidence: float) -> str:

@@ -8,8 +8,8 @@ from typing import Any
 
 from fairops.errors import InputError, UnmetError, warn
 from fairops.features.promote.card import looks_text
+from fairops.render.card import titled
 from fairops.render.descriptions import model_markdown
-from fairops.render.text import markdown_text
 from fairops.tracking import certificates, kept, models, registry, schema
 from fairops.tracking.store import Store
 
@@ -48,9 +48,7 @@ def promote_certified(
     # Later searches count too: this one may be promoted because it came out best.
     looks = len(certificates.looks_at(store, run))
     counted = looks_text(looks, certificate["terms"]["confidence"])
-    first, rest = store.artifact(run, schema.CARD).decode().split("\n\n", 1)
-    added = map(markdown_text, [*assumed, counted])
-    card = "\n\n".join([f"# {markdown_text(name)}", first, *added, rest])
+    card = titled(name, store.artifact(run, schema.CARD).decode(), [*assumed, counted])
     tags = {key: own[key] for key in (schema.DATASET, schema.DATA_DIGEST, schema.CERTIFIED)}
     tags |= {schema.ALTERNATIVES: run_id, schema.MODEL: chosen["name"]}
     tags |= {schema.METHOD: chosen["settings"]["method"], schema.POLICY: str(model.policy)}

@@ -6,10 +6,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from fairops.features.analyze.significance import ALPHA
-from fairops.render.plot_style import COLOURS, DPI, INK, MUTED, WIDTH, shorten, style
+from fairops.render.plot_style import COLOURS, INK, MUTED, panel, shorten
 from fairops.render.text import p_text
 
-_ROW, _ABOVE, _BELOW = 0.2, 0.36, 0.95  # inches
+_ROW, _BELOW = 0.2, 0.95  # inches
 
 
 def cliques(means: np.ndarray, needed: float) -> list[tuple[int, int]]:
@@ -30,10 +30,8 @@ def critical_difference_figure(
     models, places = len(means), np.arange(len(means))
     joined = cliques(means.to_numpy(), needed) if p_value < ALPHA else [(0, models - 1)]
     body = _ROW * (models + 2.4)
-    height = _BELOW + body + _ABOVE
-    with style():
-        figure = Figure(figsize=(WIDTH, height), dpi=DPI)
-        axes = figure.add_axes((0.42, _BELOW / height, 0.42, body / height))
+    with panel(title, left=0.42, width=0.42, below=_BELOW, body=body) as (figure, axes):
+        height = figure.get_figheight()
         axes.hlines(places, 1, means, "#c9cfd9", linewidth=0.8)
         axes.scatter(means, places, s=22, c=COLOURS[0], zorder=3, clip_on=False)
         axes.plot([1, 1 + needed], [-1.2, -1.2], color=INK, marker="|", linewidth=1, clip_on=False)
@@ -62,5 +60,4 @@ def critical_difference_figure(
         ]
         for place, line in enumerate(reversed(caption)):
             figure.text(0.01, (0.08 + 0.19 * place) / height, line, color=MUTED)
-        figure.suptitle(title, x=0.01, y=1 - 0.08 / height, ha="left")
     return figure

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from fairops.features.analyze.results import Results
-from fairops.render.plot_style import COLOURS, DPI, WIDTH, shorten, style
+from fairops.render.plot_style import COLOURS, legend_below, panel, shorten
 
 _MOST_LINES = 6
 _DASHES = ("-", "--", "-.", ":")
@@ -43,10 +43,7 @@ def _batches(members: pd.DataFrame) -> list[list[str]]:
 
 def _figure(title: str, lines: dict[str, pd.Series]) -> Figure:
     below = 0.55 + 0.2 * math.ceil(len(lines) / 2)
-    height = below + 2.1
-    with style():
-        figure = Figure(figsize=(WIDTH, height), dpi=DPI)
-        axes = figure.add_axes((0.155, below / height, 0.8, 1.8 / height))
+    with panel(left=0.155, width=0.8, below=below, body=1.8, above=0.3) as (figure, axes):
         handles = [
             axes.plot(line.index, line, color=COLOURS[index], ls=_DASHES[index % 4], lw=1.4)[0]
             for index, line in enumerate(lines.values())
@@ -56,8 +53,5 @@ def _figure(title: str, lines: dict[str, pd.Series]) -> Figure:
             major_locator=MaxNLocator(4, integer=True), major_formatter=EngFormatter(sep="")
         )
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-        labels = [shorten(name, 20) for name in lines]
-        figure.legend(
-            handles, labels, loc="lower center", ncols=2, borderaxespad=0, labelspacing=0.3
-        )
+        legend_below(figure, handles, [shorten(name, 20) for name in lines])
     return figure

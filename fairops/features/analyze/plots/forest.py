@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from fairops.features.analyze.verdicts import AHEAD, BEHIND, COMPARABLE, UNDECIDED
-from fairops.render.plot_style import COLOURS, DPI, INK, MUTED, WIDTH, shorten, style
+from fairops.render.plot_style import COLOURS, INK, MUTED, legend_below, panel, shorten
 
 _MARKS: Mapping[str, tuple[str, str, str]] = {  # shape, outline, fill
     AHEAD: ("D", COLOURS[0], COLOURS[0]),
@@ -16,7 +16,7 @@ _MARKS: Mapping[str, tuple[str, str, str]] = {  # shape, outline, fill
     UNDECIDED: ("o", MUTED, "white"),
     BEHIND: ("s", COLOURS[1], COLOURS[1]),
 }
-_ROW, _ABOVE = 0.2, 0.36  # inches
+_ROW = 0.2  # inches
 
 
 def forest_figure(
@@ -30,11 +30,8 @@ def forest_figure(
     rows = rows.dropna(subset="difference")
     kinds = [kind for kind in _MARKS if (rows["finding"] == kind).any()]
     below = 0.56 + 0.21 * ((len(kinds) + bool(tolerance) + 1) // 2)
-    body = _ROW * (len(rows) + 0.6)
-    height, places = below + body + _ABOVE, np.arange(len(rows))
-    with style():
-        figure = Figure(figsize=(WIDTH, height), dpi=DPI)
-        axes = figure.add_axes((0.42, below / height, 0.53, body / height))
+    body, places = _ROW * (len(rows) + 0.6), np.arange(len(rows))
+    with panel(title, left=0.42, width=0.53, below=below, body=body) as (figure, axes):
         axes.axvline(0, color=INK, linewidth=0.8)
         for kind in kinds:
             shape, colour, fill = _MARKS[kind]
@@ -53,10 +50,7 @@ def forest_figure(
         axes.grid(axis="y", color="#edf0f4", linewidth=0.6)
         axes.set_axisbelow(True)
         axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-        figure.suptitle(title, x=0.01, y=1 - 0.08 / height, ha="left")
-        figure.text(0.99, (below - 0.42) / height, axis, ha="right")
+        figure.text(0.99, (below - 0.42) / figure.get_figheight(), axis, ha="right")
         if kinds:
-            figure.legend(
-                loc="lower center", ncols=2, borderaxespad=0, labelspacing=0.3, handletextpad=0.3
-            )
+            legend_below(figure, handletextpad=0.3)
     return figure
