@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.config import fingerprint, shipped
-from fairops.errors import needs_favorable
-from fairops.metrics import Comparison, Groups, metric_named
+from fairops.metrics import Comparison, Groups, Target, metric_named
 from fairops.model.columns import Column, group_frame
 from fairops.model.encoder import outlier_limits
 from fairops.model.policy import Direction, Policy
@@ -69,6 +68,14 @@ class Dataset:
     """The label's values in each of the `classes`."""
 
     @property
+    def target(self) -> Target:
+        return Target(str(self.labels.name), self.classes, self.favorable, self.direction)
+
+    def with_direction(self, direction: Direction, favorable: int = 1) -> "Dataset":
+        """Return the dataset with the class at the position `favorable` as the good one."""
+        return replace(self, direction=direction, favorable=favorable)
+
+    @property
     def features(self) -> pd.DataFrame:
         return self.table[[column.name for column in self.inputs]]
 
@@ -78,8 +85,7 @@ class Dataset:
 
     def need_direction(self, what: str) -> None:
         """Refuse `what`, such as an option, if no one has said which class is favorable."""
-        if self.direction == "unknown":
-            raise needs_favorable(what, self.labels.name, self.classes)
+        self.target.need_direction(what)
 
     def need_direction_for(self, key: str) -> None:
         """Refuse a metric that this dataset leaves undefined for want of a favorable class."""
@@ -88,9 +94,7 @@ class Dataset:
 
     def directed(self, policy: Policy) -> Policy:
         """The policy with this dataset's favorable class."""
-        if policy.select:
-            self.need_direction("--select")
-        return replace(policy, favorable=self.favorable, direction=self.direction)
+        return self.target.directed(policy)
 
     @cached_property
     def groups(self) -> pd.DataFrame:
@@ -108,7 +112,7 @@ class Dataset:
     @cached_property
     def digest(self) -> str:
         """A hash of all that reaches a model, and of nothing else, such as names and paths."""
-        content = hashlib.sha256(self.labels.to_numpy(dtype="i1").tobytes())
+        content = hashlib.sha256(self.target.cast(self.labels).tobytes())
         for column in (*self.inputs, *self.protected):
             values = self.table[column.name]
             if column.kind == "number":

@@ -10,8 +10,8 @@ import pandas as pd
 from fairops.data.dataset import Dataset
 from fairops.data.small_groups import stand_ins
 from fairops.data.splits import InnerSplit, Split, shuffled_inner
-from fairops.errors import favorable_choices
 from fairops.metrics import Groups, Predictions
+from fairops.metrics.target import TWO_CLASSES, Target
 from fairops.model.columns import Column
 from fairops.model.encoder import Encoded, Encoder
 from fairops.model.policy import DEFAULT_POLICY, Policy
@@ -39,6 +39,7 @@ class Problem:
     """All the table's inputs, even where `inputs` leaves some out. Users count positions in it."""
     favorable_choices: str = "--favorable"
     """What the user would add to say which class is favorable, for a refusal."""
+    target: Target = TWO_CLASSES
     memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
     """Work on these rows that several models can share."""
 
@@ -59,21 +60,23 @@ class Problem:
         }
         capacity |= {coding.column.name: 1 for coding in encoder.numbers if coding.learns_gaps}
         groups = replace(dataset.intersections, table_sizes=dataset.intersections.sizes)
-        rows = dataset.table, dataset.labels.to_numpy(dtype=np.int8), groups
         return cls(
-            *rows,
+            dataset.table,
+            dataset.target.cast(dataset.labels),
+            groups,
             dataset.inputs,
             dataset.protected,
             least,
             capacity,
             seed,
             inner_split,
-            dataset.directed(policy),
+            dataset.target.directed(policy),
             dataset.weights,
             dataset.ids,
             dataset.times,
             tuple(column.name for column in dataset.inputs),
-            favorable_choices(dataset.labels.name, dataset.classes),
+            dataset.target.favorable_choices,
+            dataset.target,
         )
 
     def __len__(self) -> int:
@@ -100,10 +103,8 @@ class Problem:
         return (self.weights / self.weights.mean()).astype(np.float32).astype(float)
 
     def predicted(self, scores: np.ndarray, decisions: np.ndarray) -> Predictions:
-        rows = {"weights": self.weights, "ids": self.ids}
-        return Predictions(
-            self.labels, decisions, self.groups, scores, None, **rows, policy=self.policy
-        )
+        rows = self.labels, decisions, self.groups, scores
+        return Predictions(*rows, None, self.weights, self.ids, self.policy, self.target)
 
     @cached_property
     def evened(self) -> Groups:

@@ -42,7 +42,7 @@ class Reserve:
 
 def outcomes_digest(dataset: Dataset) -> str:
     """The same for the same rows, whichever columns, groups and positive class are chosen."""
-    labels = dataset.labels.to_numpy(dtype="i1")
+    labels = dataset.target.cast(dataset.labels)
     return hashlib.sha256((labels ^ labels[0]).tobytes()).hexdigest()[:32]
 
 
