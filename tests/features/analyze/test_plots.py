@@ -11,7 +11,7 @@ from fairops.features.analyze.plots.critical_difference import cliques
 from fairops.features.analyze.plots.forest import forest_figure
 from fairops.metrics import FAIRNESS, METRICS
 from fairops.render import trade_off_plot as trade_offs
-from fairops.render.plot_style import COLOURS, save
+from fairops.render.plot_style import COLOURS, image
 from fairops.render.trade_off_plot import pareto_front, trade_off_figure, trade_off_png
 
 
@@ -29,7 +29,7 @@ def test_the_pareto_front_keeps_ties_and_drops_the_beaten():
 def drawn(models, monkeypatch):
     """The figure behind the picture, and the picture."""
     figures = []
-    monkeypatch.setattr(trade_offs, "save", lambda f, *to: (figures.append(f), save(f, *to)))
+    monkeypatch.setattr(trade_offs, "image", lambda f, kind: figures.append(f) or image(f, kind))
     picture = imread(io.BytesIO(trade_off_png(models)))
     assert picture[..., :3].min() < 0.2 < 0.9 < picture.mean()
     return figures[0], picture
