@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from fairops.errors import InputError, warn
+from fairops.io import notices
 from fairops.io.table import ROW_NAMES, Source, Table
 from fairops.limits import MAX_COLUMNS
 
@@ -65,11 +66,11 @@ def find_header(
     top = 0 if given else _below_title(filled, head)
     (header, number), body = head[top], head[top + 1 :]
     if top:
-        warn(f"{name}: the header is row {number}; the text above it was skipped.")
+        warn(notices.title_skipped(name, number))
     edge = max(places[-1] for places in filled[top:]) + 1
     firsts = {row[0] for row, _ in body if len(row) == len(header) + 1}
     if delimiter and edge > len(header) and len(firsts) == len(body):
-        warn(f"{name}: the header is one cell short, as R writes it, so rows start with a name.")
+        warn(notices.row_names(name))
         header = [ROW_NAMES, *header]
     margin, end = min(places[0] for places in filled[top:]), min(len(header), edge)
     table = replace(source.table(header[margin:end], delimiter), header_row=0 if given else number)

@@ -9,7 +9,8 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fairops.errors import InputError, listing, unknown, warn
+from fairops.errors import InputError, unknown, warn
+from fairops.io import notices
 from fairops.model.number_reader import Marks, NumberReader
 from fairops.model.numbers import Mark
 from fairops.options import Layout
@@ -47,7 +48,7 @@ class Table:
                 copies[names[place]] = names[earlier]
         checked = column_names(names, source)
         if copies:
-            warn(f"{source} repeats a column's name. The repeats are read as {listing(copies, 5)}.")
+            warn(notices.repeated_column_names(source, list(copies)))
         unnamed = checked[0] if names[:1] in ([""], [ROW_NAMES]) else None
         return cls(pd.DataFrame(columns=checked), delimiter, decimal, Marks(), copies, unnamed)
 

@@ -10,7 +10,8 @@ from typing import Any
 
 import openpyxl
 
-from fairops.errors import InputError, listing, unknown, warn
+from fairops.errors import InputError, unknown, warn
+from fairops.io import notices
 from fairops.io.header import find_header
 from fairops.io.table import Source, Table, typed
 from fairops.limits import check_size
@@ -67,10 +68,7 @@ def choose_sheet(visible: dict[str, bool], rows: Callable[[str], Rows], source: 
         if sum(len(row) - row.count("") > 1 for row in islice(rows(title), 100)) > 1
     ]
     if len(tables) > 1:
-        warn(
-            f"{source.path.name} has tables on the sheets {listing(tables)}; the first was read. "
-            "Choose another with --sheet."
-        )
+        warn(notices.several_sheets(source.path.name, tables))
     return [*tables, *visible][0]
 
 

@@ -18,8 +18,8 @@ import pyarrow as pa
 
 from fairops.errors import InputError, listing
 from fairops.io.drafts import draft_beside, locked, prepare
-from fairops.io.old_outputs import adopt_old_report, is_old_page
 from fairops.io.ownership import role_of
+from fairops.io.upgrades import adopt_old_report, is_old_page
 
 SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
 SHEET_ROWS = 1_048_575

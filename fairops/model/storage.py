@@ -18,8 +18,7 @@ from .pickled import Pickled
 from .policy import Policy
 from .predictors import PREDICTORS
 from .summary import Summary
-
-FORMAT = 3
+from .upgrades import FORMAT, upgraded
 
 
 def save(model: FittedModel, folder: Path) -> None:
@@ -76,13 +75,8 @@ def load(folder: Path, refusal: str | None = None, is_own: bool = False) -> Fitt
 
     A pickle then raises the `refusal`, if there is one, unless it `is_own` work of this user.
     """
-    structure = _read(folder / "model.json", json.load)
-    if structure["format"] > FORMAT:
-        raise InputError(
-            f"This model has format {structure['format']}, and this version of fairops reads "
-            f"formats up to {FORMAT}. Upgrade fairops."
-        )
-    if is_own and not structure.get("copied"):
+    structure = upgraded(_read(folder / "model.json", json.load))
+    if is_own and not structure["copied"]:
         refusal = None
     arrays = _read(folder / "arrays.npz", lambda file: dict(np.load(file, allow_pickle=False)))
 
@@ -105,7 +99,7 @@ def load(folder: Path, refusal: str | None = None, is_own: bool = False) -> Fitt
         structure["rule"]["common"],
     )
     encoder = Encoder.from_json(structure["encoder"])
-    classes = structure.get("classes") and tuple(structure["classes"])
-    policy = Policy.from_json(structure.get("policy", {}))
-    summary = structure.get("summary") and Summary.from_json(structure["summary"])
+    classes = structure["classes"] and tuple(structure["classes"])
+    policy = Policy.from_json(structure["policy"])
+    summary = structure["summary"] and Summary.from_json(structure["summary"])
     return FittedModel(encoder, unpack(structure["predictor"]), rule, classes, policy, summary)

@@ -13,21 +13,13 @@ from mlflow.entities import DatasetInput, LoggedModel, Run
 
 from fairops.errors import InputError
 from fairops.model import storage
-from fairops.tracking import kept, logged_models, models, schema
+from fairops.tracking import kept, logged_models, models, schema, upgrades
 from fairops.tracking.connection import local_path, sqlite_path
 from fairops.tracking.faults import DamagedArtifact
 from fairops.tracking.logged_models import ModelArtifact
 from fairops.tracking.store import Store
 
 Artifact: TypeAlias = bytes | pd.DataFrame | ModelArtifact | dict[str, Any] | list[Any]
-
-# What to expect of a run that does not list its files.
-_USUAL = {
-    "model": (schema.PREDICTIONS, schema.GROUP_RATES, schema.TRAIN_QUANTILES),
-    "benchmark": (schema.CONFIG, schema.LEADERBOARD, schema.TRADE_OFF),
-    "search": (schema.CONFIG, schema.TRIALS),
-}
-_USUAL_OF_MODEL = ("MLmodel", "conda.yaml", "python_env.yaml", "requirements.txt", "code")
 
 
 def _write(artifact: Artifact, path: Path) -> None:
@@ -179,10 +171,7 @@ def check_artifacts(store: Store, run: Run, logged: Sequence[LoggedModel] = ()) 
 
     Those of `logged` that the run made are checked too.
     """
-    tags = run.data.tags
-    usual = [*_USUAL.get(tags[schema.KIND], ())]
-    usual += [f"{models.FOLDER}/{name}" for name in _USUAL_OF_MODEL if schema.MODEL_URI in tags]
-    sizes = json.loads(tags[schema.FILES]) if schema.FILES in tags else dict.fromkeys(usual, 1)
+    sizes = upgrades.file_sizes(run)
     for top in dict.fromkeys(name.partition("/")[0] for name in sizes):
         with store.download(run, top) as path:
             _check_sizes(run, top, path, sizes)

@@ -1,6 +1,5 @@
 """Searches for alternatives in the store: their looks at the reserved rows, and their results."""
 
-import json
 import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -13,9 +12,8 @@ from fairops.data.reserve import outcomes_digest
 from fairops.errors import InputError
 from fairops.tracking import reading, schema
 from fairops.tracking.artifacts import check_artifacts, read_artifact
-from fairops.tracking.faults import DamagedArtifact
 from fairops.tracking.store import Store
-from fairops.values import match_key
+from fairops.tracking.upgrades import seems_to_be_of
 
 KIND = "alternatives"
 
@@ -59,32 +57,13 @@ def _share_a_table(run: Run, other: Run) -> bool:
 
 def table_tags(store: Store, dataset: Dataset) -> dict[str, str]:
     """The tags by which `looks_at` knows the table."""
-    older = [run.info.run_id for run in _lookers(store) if _seems_to_be_of(store, run, dataset)]
+    older = [run.info.run_id for run in _lookers(store) if seems_to_be_of(store, run, dataset)]
     return {
         schema.OUTCOMES_DIGEST: outcomes_digest(dataset),
         schema.FILES_DIGEST: dataset.files_digest or dataset.digest,
         schema.TABLE: table_mark(dataset),
         **({schema.OLDER_LOOKS: ",".join(older)} if older else {}),
     }
-
-
-def _seems_to_be_of(store: Store, run: Run, dataset: Dataset) -> bool:
-    """An older search recorded little that no order changes: the count of rows, and in its document
-    the label's name and the positive share."""
-    if schema.TABLE in run.data.tags:
-        return False
-    inputs = run.inputs.dataset_inputs if run.inputs else ()
-    profiles = (json.loads(given.dataset.profile or "{}") for given in inputs)
-    if not any(profile.get("num_rows") == len(dataset.labels) for profile in profiles):
-        return False
-    try:
-        label = read_artifact(store, run, schema.CERTIFICATE)["label"]
-        page = store.artifact(run, schema.REPORT).decode(errors="replace")
-    except DamagedArtifact:
-        return False
-    shares = dataset.labels.mean(), 1 - dataset.labels.mean()
-    is_as_positive = any(f"class, in {share:.1%} of rows" in page for share in shares)
-    return is_as_positive and match_key(label) == match_key(str(dataset.labels.name))
 
 
 def find_search(store: Store, run_id: str | None, dataset: str | None) -> Run | None:

@@ -10,9 +10,9 @@ from pathlib import Path
 from mlflow.entities import Run
 from platformdirs import user_data_path
 
-from fairops.errors import listing, warn
+from fairops.errors import warn
 from fairops.model.fitted import FittedModel
-from fairops.tracking import models, schema
+from fairops.tracking import models, notices, schema
 from fairops.tracking.connection import local_path, sqlite_path
 from fairops.tracking.store import Store
 
@@ -83,10 +83,7 @@ def share(store: Store, runs: Iterable[Run]) -> None:
             tags[schema.MODEL_URI] = models.model_uri(run_id)
         store.log(run_id, tags=tags)
     if lacking:
-        warn(
-            f"The rows of {listing(lacking, 5)} are not on this machine, so they were not shared. "
-            "Repeat the command on the machine that ran it."
-        )
+        warn(notices.rows_not_shared(lacking))
 
 
 def model_uri(run: Run, folder: str = models.FOLDER) -> str:

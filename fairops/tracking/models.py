@@ -6,8 +6,6 @@ import platform
 import tempfile
 import zipfile
 from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -25,6 +23,7 @@ from fairops.model import storage
 from fairops.model.fitted import FittedModel
 from fairops.model.policy import Policy
 from fairops.passwords import without_password
+from fairops.tracking import upgrades
 from fairops.tracking.connection import cause_of
 from fairops.tracking.faults import STORE_FAULTS, ArtifactStoreError, reaching_artifacts
 from fairops.tracking.serving import pickle_ban
@@ -162,15 +161,7 @@ def _read(uri: str, trust: bool) -> FittedModel | None:
                 f"The model '{shown}' is incomplete: its file {error.path.relative_to(folder)} "
                 f"{error.fault}. Copy the model again, or repeat the command that made it."
             ) from None
-        return model if model.classes else replace(model, classes=_noted_classes(folder))
-
-
-def _noted_classes(folder: Path) -> tuple[str, str] | None:
-    """A promoted model that has none in model.json has them in its metadata."""
-    with suppress(Exception):  # Scoring needs nothing else of MLmodel, so it may even be damaged.
-        negative, positive = (Model.load(str(folder)).metadata or {})["classes"]
-        return negative, positive
-    return None
+        return upgrades.with_classes(model, folder)
 
 
 def _download(uri: str, folder: str) -> tuple[Path, bool]:

@@ -10,7 +10,7 @@ from typing import Any
 from mlflow.entities import DatasetInput, Run
 
 from fairops.errors import warn
-from fairops.tracking import kept, logged_models, markdown, schema
+from fairops.tracking import kept, logged_models, markdown, notices, schema
 from fairops.tracking.artifacts import Artifact, check_artifacts, is_elsewhere, log_results
 from fairops.tracking.faults import STORE_FAULTS, ArtifactStoreError, DamagedArtifact
 from fairops.tracking.store import Store, check_schema, now
@@ -69,11 +69,7 @@ def sweep(store: Store, parent: Run, keep_failed: bool = False) -> dict[str, Run
 def _set_aside_damage(store: Store, parent: Run) -> bool:
     """Fail the finished children whose files are damaged. False if the parent's own files are."""
     if is_elsewhere(store, parent):
-        warn(
-            f"The files of run {parent.info.run_id} are not at {parent.info.artifact_uri} on this "
-            "machine. MLflow stores absolute paths: move or link them there, or train again with "
-            "--fresh."
-        )
+        warn(notices.files_elsewhere(parent.info.run_id, parent.info.artifact_uri))
         return True
     finished = [run for run in (*store.children(parent), parent) if run.info.status == "FINISHED"]
     logged = logged_models.of_work(store, parent)
@@ -81,7 +77,7 @@ def _set_aside_damage(store: Store, parent: Run) -> bool:
         try:
             check_artifacts(store, run, logged)
         except DamagedArtifact as damage:
-            warn(f"Run {run.info.run_id} ({run.info.run_name}) is made again: {damage.reason}.")
+            warn(notices.damaged_run(run.info.run_id, run.info.run_name, damage.reason))
             if run is parent:
                 return False
             store.log(run.info.run_id, tags={schema.FAILURE: damage.reason})

@@ -1,22 +1,17 @@
 """Finished benchmarks as plain tables. Histories and artifacts load when they are asked for."""
 
 import getpass
-import json
-import shlex
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from mlflow.entities import Run
 
-from fairops.config import shipped
 from fairops.data.protocols import protocol_named
 from fairops.errors import InputError, unknown
 from fairops.metrics import (
-    GAP,
     SUBGROUP_AUCS,
     Comparison,
     Confusion,
@@ -29,13 +24,12 @@ from fairops.metrics import (
     summarize,
 )
 from fairops.model.policy import Policy
-from fairops.passwords import without_password
 from fairops.stats.chance import pooled_summary
 from fairops.stats.counted import Counted, counts_from_json, counts_to_json
-from fairops.tracking import schema
+from fairops.tracking import schema, upgrades
 from fairops.tracking.artifacts import has_rows, is_elsewhere, read_artifact
 from fairops.tracking.connection import local_path, sqlite_path
-from fairops.tracking.store import Store, as_params
+from fairops.tracking.store import Store
 
 
 class LeftOut(NamedTuple):
@@ -47,17 +41,11 @@ class LeftOut(NamedTuple):
 
 
 def policy_of(config: dict[str, Any]) -> Policy:
-    """From a benchmark's configuration. An older one has no direction; the oldest cut at 0.5."""
-    stored, source = config.get("policy", {}), config.get("source", {})
-    # Of the bundled datasets, compas alone had a positive class that is bad for a person.
-    is_known = source.get("dataset") in {*shipped("datasets")} - {"compas"}
-    is_known = is_known and not source.keys() & {"label", "positive", "negative"}
-    was_stated = is_known or "favorable" in source or stored.get("favorable") == 0
-    return Policy.from_json({"direction": "stated" if was_stated else "assumed", **stored})
+    return Policy.from_json(config["policy"])
 
 
 def comparison_of(config: dict[str, Any]) -> Comparison:
-    return Comparison(**config.get("comparison", {}))
+    return Comparison(**config["comparison"])
 
 
 def _compares_rates(key: str) -> bool:
@@ -114,11 +102,11 @@ class StoredModel(_Stored):
 
     @property
     def _is_outdated(self) -> bool:
-        """Whether an earlier release measured it, or it lacks the ratios that the favorable class
-        of a merged benchmark gives."""
+        """Whether the comparisons of its rates must be measured again."""
         logged = self._logged
-        if GAP not in logged:
+        if upgrades.has_outdated_rates(logged):
             return True
+        # A benchmark that it is merged with may state the favorable class.
         lacks_ratios = np.isnan(logged["selection_ratio"]) and logged["selection_rate"] > 0
         return bool(lacks_ratios and policy_of(self.config).has_direction)
 
@@ -150,12 +138,12 @@ class StoredModel(_Stored):
 
     @property
     def _has_counts(self) -> bool:
-        return schema.FOLD_COUNTS in json.loads(self.tags.get(schema.FILES, "{}"))
+        return schema.FOLD_COUNTS in upgrades.file_sizes(self.run)
 
     def tested(self) -> list[Predictions]:
         """What it decided in each fold."""
         table, config = self.predictions(), self.config
-        has_rows = config.get("roles", {}).keys() & {"weight", "id"}
+        has_rows = config["roles"].keys() & {"weight", "id"}
         facts = read_artifact(self.store, self.run, schema.ROWS) if has_rows else pd.DataFrame()
         protected = table.iloc[:, len(schema.PREDICTION_COLUMNS) :]
         groups = Groups.of(protected.set_axis(config["groups"], axis=1), comparison_of(config))
@@ -262,19 +250,22 @@ def resolve_benchmark(store: Store, run_id: str) -> Run:
     return run
 
 
+def _read_config(store: Store, run: Run) -> dict[str, Any]:
+    return upgrades.config(read_artifact(store, run, schema.CONFIG))
+
+
+def only_assumes_direction(store: Store, run: Run) -> bool:
+    """Whether a benchmark's favorable class was assumed, and no one has stated it since."""
+    return upgrades.direction(run) == "assumed" and policy_of(_read_config(store, run)).is_assumed
+
+
 def read_benchmark(store: Store, run: Run) -> StoredBenchmark:
     """A finished benchmark, as `find_benchmark` returns it."""
-    config = read_artifact(store, run, schema.CONFIG)
-    # An older run's command may hold a password, which must not travel on to reports and cards.
-    words = shlex.split(config["command"])
-    shown = (
-        without_password(w) if flag == "--storage" else w for flag, w in pairwise(["", *words])
-    )
-    config["command"] = shlex.join(shown)
+    config = _read_config(store, run)
     children = [c for c in store.children(run) if c.data.tags.get(schema.KIND) == "model"]
     # For each name, a finished run wins over an abandoned attempt, and a later over an earlier.
     children.sort(key=lambda child: (is_finished(child), child.info.start_time))
-    by_name = {_model_name(child, config): child for child in children}
+    by_name = {upgrades.model_name(child, config): child for child in children}
     models, omitted = [], []
     for name in dict.fromkeys([*(model["name"] for model in config["models"]), *by_name]):
         if name not in by_name:
@@ -284,18 +275,6 @@ def read_benchmark(store: Store, run: Run) -> StoredBenchmark:
         else:
             omitted.append(left_out(by_name[name])._replace(name=name))
     return StoredBenchmark(run, config, models, omitted)
-
-
-def _model_name(run: Run, config: dict[str, Any]) -> str:
-    """Anyone may rename a run in the UI. One without our tag is known by its settings."""
-    if schema.MODEL in run.data.tags:
-        return run.data.tags[schema.MODEL]
-    fitting = []
-    for model in config["models"]:
-        spec = {"method": model["method"], **model["settings"]}
-        if as_params(spec) == run.data.params:
-            fitting.append(model["name"])
-    return fitting[0] if fitting and run.info.run_name not in fitting else run.info.run_name
 
 
 def is_finished(run: Run) -> bool:

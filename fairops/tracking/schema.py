@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from fairops.errors import InputError
+
 VERSION = 1
 
 # Tags of every run.
@@ -123,6 +125,14 @@ RESERVED = "reserved/"  # its metrics: `reserved/<key>` of the chosen model, and
 
 # These hold a value for each person. Up to 1,001 training rows, so do the quantiles.
 PER_PERSON = (PREDICTIONS, ROWS, TRAIN_QUANTILES, RESERVED_ROWS)
+
+
+def check_version(what: str, version: int | str) -> None:
+    if not str(version).isdigit() or int(version) > VERSION:
+        raise InputError(
+            f"{what} has schema {version}, and this version of fairops reads schemas up to "
+            f"{VERSION}. Upgrade fairops."
+        )
 
 
 def stored_metrics(metrics: Mapping[str, float], columns: Sequence[str]) -> dict[str, float]:

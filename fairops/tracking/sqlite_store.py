@@ -10,6 +10,7 @@ import mlflow
 import sqlalchemy
 
 from fairops.errors import InputError, warn
+from fairops.tracking import notices
 from fairops.tracking.connection import local_path, new_sqlite_file
 
 _ARTIFACTS = "mlruns"
@@ -50,7 +51,7 @@ def follow_folder(path: Path) -> None:
                 continue
             if new := _new_place(old, database, path):
                 _point(database, old, new)
-                warn(f"The store was copied or moved. Its files are now in {new}, not {old}.")
+                warn(notices.store_moved(old, new))
 
 
 def _is_same(folder: Path, other: Path) -> bool:

@@ -51,12 +51,7 @@ def as_text(value: Any) -> str:
 
 
 def check_schema(run: Run) -> Run:
-    version = run.data.tags.get(schema.SCHEMA, "0")
-    if not version.isdigit() or int(version) > schema.VERSION:
-        raise InputError(
-            f"Run {run.info.run_id} has schema {version}, and this version of fairops reads "
-            f"schemas up to {schema.VERSION}. Upgrade fairops."
-        )
+    schema.check_version(f"Run {run.info.run_id}", run.data.tags.get(schema.SCHEMA, "0"))
     return run
 
 

@@ -23,7 +23,7 @@ from fairops.metrics import GAP, RATIO, Comparison, Confusion, Groups, Predictio
 from fairops.model.policy import Policy
 from fairops.stats.chance import pooled_summary
 from fairops.stats.counted import Counted, counts_from_json, counts_to_json
-from fairops.tracking import reading, schema
+from fairops.tracking import reading, schema, upgrades
 from fairops.tracking.store import Store
 from tests.commands.work import write_yaml
 from tests.features.analyze.made_up import made_up_results
@@ -260,4 +260,4 @@ def test_old_runs_are_measured_again_from_their_predictions(tmp_path):
     ],
 )
 def test_an_old_run_says_whether_its_favorable_class_was_stated(source, policy, direction):
-    assert reading.policy_of({"source": source, "policy": policy}).direction == direction
+    assert upgrades.policy(policy, source)["direction"] == direction

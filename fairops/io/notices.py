@@ -1,0 +1,27 @@
+"""The wording of the notices about how a file was read."""
+
+from fairops.errors import listing
+from fairops.notices import notice
+
+
+@notice
+def title_skipped(file: str, header_row: int) -> str:
+    return f"{file}: the header is row {header_row}; the text above it was skipped."
+
+
+@notice
+def row_names(file: str) -> str:
+    return f"{file}: the header is one cell short, as R writes it, so rows start with a name."
+
+
+@notice
+def repeated_column_names(file: str, repeats: list[str]) -> str:
+    return f"{file} repeats a column's name. The repeats are read as {listing(repeats, 5)}."
+
+
+@notice
+def several_sheets(file: str, sheets: list[str]) -> str:
+    return (
+        f"{file} has tables on the sheets {listing(sheets)}; the first was read. "
+        "Choose another with --sheet."
+    )
