@@ -1,6 +1,6 @@
 """The one path from raw rows to decisions, for benchmarks, the estimator and serving."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,6 +54,11 @@ class FittedModel:
         """The protected columns that it needs beside its inputs."""
         own = getattr(self.predictor, "protected", None) or ()
         return self.rule.protected if self.rule else tuple(own)
+
+    @property
+    def groups(self) -> Sequence[Sequence[str]]:
+        """The groups of training, each as its values in the `protected` columns."""
+        return self.rule.groups if self.rule else (getattr(self.predictor, "groups", ()) or ())[1:]
 
     @property
     def columns(self) -> list[Column]:

@@ -27,7 +27,7 @@ from fairops.tracking import upgrades
 from fairops.tracking.connection import cause_of
 from fairops.tracking.faults import STORE_FAULTS, ArtifactStoreError, reaching_artifacts
 from fairops.tracking.serving import pickle_ban
-from fairops.tracking.store import Store
+from fairops.tracking.store import Store, in_unity_catalog
 from fairops.tracking.trust import distrust, is_own_work
 
 FOLDER = "model"
@@ -76,10 +76,13 @@ def _environment(extra_requirements: tuple[str, ...]) -> dict[Path, bytes]:
 
 
 def _signature(model: FittedModel) -> ModelSignature:
-    """`serving` keeps MLflow from enforcing the inputs' types."""
+    """List the inputs only for Unity Catalog, which registers no model without them.
+
+    MLflow enforces listed inputs, which is slow and refuses valid rows, such as integers.
+    """
     inputs: list[Any] = [ColSpec(_TYPES[column.kind], column.name) for column in model.columns]
     outputs = Schema([ColSpec("double", "score"), ColSpec("long", "prediction")])
-    return ModelSignature(Schema(inputs) if inputs else None, outputs)
+    return ModelSignature(Schema(inputs) if inputs and in_unity_catalog() else None, outputs)
 
 
 def save_model(

@@ -17,6 +17,7 @@ from fairops.metrics import (
     Confusion,
     Groups,
     Predictions,
+    Target,
     by_key,
     is_pooled,
     metric_keys,
@@ -42,6 +43,10 @@ class LeftOut(NamedTuple):
 
 def policy_of(config: dict[str, Any]) -> Policy:
     return Policy.from_json(config["policy"])
+
+
+def target_of(config: dict[str, Any]) -> Target:
+    return Target.from_config(config, policy_of(config))
 
 
 def comparison_of(config: dict[str, Any]) -> Comparison:
@@ -113,7 +118,7 @@ class StoredModel(_Stored):
     @cached_property
     def _measured_again(self) -> tuple[list[dict[str, float]], dict[str, float]]:
         """In each fold and over them all: the metrics that the run lacks or has outdated."""
-        keys = metric_keys(self.config["groups"])
+        keys = metric_keys(self.config["groups"], target_of(self.config))
         changed = filter(_compares_rates, keys) if self._is_outdated else ()
         keys = [*changed, *(key for key in keys if key not in self._logged)]
         if not keys or is_elsewhere(self.store, self.run):
@@ -142,20 +147,21 @@ class StoredModel(_Stored):
 
     def tested(self) -> list[Predictions]:
         """What it decided in each fold."""
-        table, config = self.predictions(), self.config
+        table, config, target = self.predictions(), self.config, target_of(self.config)
         has_rows = config["roles"].keys() & {"weight", "id"}
         facts = read_artifact(self.store, self.run, schema.ROWS) if has_rows else pd.DataFrame()
         protected = table.iloc[:, len(schema.PREDICTION_COLUMNS) :]
         groups = Groups.of(protected.set_axis(config["groups"], axis=1), comparison_of(config))
         rows = Predictions(
-            table["label"].to_numpy(dtype=np.int8),
-            table["prediction"].to_numpy(dtype=np.int8),
+            target.cast(table["label"]),
+            target.cast(table["prediction"]),
             groups.judged_on(np.unique(table["row"], return_index=True)[1]),
             table["score"].to_numpy(),
             groups.minority(),
             facts["weight"].to_numpy() if "weight" in facts else None,
             facts.get("id", table["row"]).to_numpy(),
             policy_of(config),
+            target=target,
         )
         folds = table["fold"].to_numpy()
         return [rows.take(np.flatnonzero(folds == fold)) for fold in range(len(config["folds"]))]

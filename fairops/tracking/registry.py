@@ -19,7 +19,7 @@ from fairops.tracking.artifacts import Artifact, log_results
 from fairops.tracking.connection import cause_of, lock
 from fairops.tracking.faults import STORE_FAULTS
 from fairops.tracking.logged_models import ModelArtifact
-from fairops.tracking.store import CLASSIC_VIEW, Store, as_text, registry_uri
+from fairops.tracking.store import CLASSIC_VIEW, Store, as_text, in_unity_catalog
 
 _WHOLE_CARD = f"The whole card is {schema.CARD}, among the artifacts of the promotion's run."
 # MLflow itself refuses only / and :, but the other marks of a URI would make a model unloadable.
@@ -111,7 +111,7 @@ def _register(store: Store, run: Run, release: Release) -> int:
 
 def version_key(tag: str) -> str:
     """Databricks' Unity Catalog takes no dot in the key of a version's tag."""
-    return tag.replace(".", "_") if registry_uri().startswith("databricks-uc") else tag
+    return tag.replace(".", "_") if in_unity_catalog() else tag
 
 
 def registered_uri(name: str, version: int) -> str:

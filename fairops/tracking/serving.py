@@ -1,26 +1,22 @@
 """What `mlflow.pyfunc.load_model` calls.
 
 Saved models carry a copy of this file and of all that it imports, so the imports are relative.
+They outlive the MLflow that saved them, so use nothing but its public interface here.
 """
 
-import csv
-import io
-import sys
-from collections.abc import Iterable, Mapping
-from functools import partial
+from collections.abc import Mapping
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from mlflow import environment_variables
 from mlflow.exceptions import MlflowException
-from mlflow.models import Model
 
 from ..errors import InputError, listing
-from ..limits import MAX_LINE
 from ..model.columns import select
 from ..model.number_reader import NumberReader
+from ..model.spellings import lost_spellings, restored
 from ..model.storage import load
 from ..model.summary import code_cells, emptied
 from ..values import numbered
@@ -33,7 +29,7 @@ def pickle_ban() -> str | None:
     """Why no pickle may be opened, if one of MLflow's variables says so."""
     for name in _PICKLE_VARIABLES:
         try:
-            if not getattr(environment_variables, name).get():
+            if (allowed := getattr(environment_variables, name, None)) and not allowed.get():
                 return (
                     f"The model holds a classifier as a pickle, which {name} forbids opening. If "
                     "you trust its maker, unset that variable."
@@ -51,13 +47,15 @@ class ServedModel:
         summary = self.model.summary
         self._usual = summary.free_of_codes(self.model.encoder) if summary else np.inf
         self._bucketed = [column for column in self.model.columns if column.edges]
+        self._lost = lost_spellings(self.model)
 
     def predict(self, data: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
         try:
             frame = self._as_frame(data)
             if not len(frame):
                 return self.model.predict(frame)
-            reader = NumberReader(numbered(frame), way_out=_WAY_OUT)
+            table = restored(numbered(frame), self._lost if frame is data else {})
+            reader = NumberReader(table, way_out=_WAY_OUT)
             return self._scored(reader.for_model(self.model.columns)).set_axis(frame.index)
         except InputError as error:
             # The only kind of error whose message the scoring server passes on to its client.
@@ -99,47 +97,5 @@ def _plain(value: Any) -> Any:
     return [_plain(cell) for cell in value.tolist()] if value.ndim else value.item()
 
 
-def _check_lengths(rows: Iterable[Any], width: int, kind: str) -> None:
-    """pandas would fill a short row with empty cells, after the others have shifted."""
-    for number, row in enumerate(rows, 1):
-        if isinstance(row, list) and len(row) != width:
-            raise MlflowException.invalid_parameter_value(
-                f"Cannot read the {kind}: there are {width} columns, but row {number} has "
-                f"{len(row)} cells."
-            )
-
-
-def _csv_as_text(csv_input: IO[str], schema: Any = None) -> pd.DataFrame:
-    lines = io.StringIO(csv_input.read().removeprefix("\ufeff"), newline="")
-    try:
-        cut = csv.reader(lines, strict=True)
-        header, *rows = (row for row in cut if row and not (len(row) == 1 and row[0].isspace()))
-    except (csv.Error, ValueError) as error:
-        cause = error if isinstance(error, csv.Error) else "it is empty"
-        raise MlflowException.invalid_parameter_value(f"Cannot read the CSV: {cause}.") from None
-    _check_lengths(rows, len(header), "CSV")
-    return pd.DataFrame(rows, columns=header, dtype="str")
-
-
-def _checked_json(parse: Any, decoded: Any, pandas_orient: str, schema: Any = None) -> pd.DataFrame:
-    frame = parse(decoded, pandas_orient)
-    if pandas_orient == "split":
-        _check_lengths(decoded["data"], frame.shape[1], "table")
-    return frame
-
-
 def _load_pyfunc(path: str) -> ServedModel:
-    # The signature's inputs are there to be read. Enforced, they would refuse valid rows: integers
-    # for `double`, categoricals for `string`, names in another case. MLflow has no switch for that,
-    # so the description that our caller, its `load_model`, has in memory gives it none to enforce.
-    for value in sys._getframe(1).f_locals.values():
-        if isinstance(value, Model):
-            vars(value)["get_input_schema"] = lambda: None
-    # MLflow's own parsers would turn the category NA into a gap and the code 02139 into 2139, and
-    # score short rows. They are replaced only in the server, which holds this model alone.
-    if "mlflow.pyfunc.scoring_server.app" in sys.modules:
-        server = vars(sys.modules["mlflow.pyfunc.scoring_server"])
-        checked = partial(_checked_json, server.get("dataframe_from_parsed_json"))
-        server.update(parse_csv_input=_csv_as_text, dataframe_from_parsed_json=checked)
-        csv.field_size_limit(MAX_LINE)
     return ServedModel(Path(path))

@@ -62,8 +62,9 @@ def tracking_uri() -> str:
     return uri
 
 
-def registry_uri() -> str:
-    return resolved(mlflow.get_registry_uri())
+def in_unity_catalog() -> bool:
+    """Whether the model registry is that of Databricks."""
+    return bool(mlflow.get_registry_uri().startswith("databricks-uc"))
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ class Store:
     def open(cls, create: bool = True, share_rows: bool | None = None) -> "Store":
         if share_rows is None:
             share_rows = os.environ.get("FAIROPS_SHARE_ROWS", "").lower() in ("1", "true")
-        uri = tracking_uri()
+        uri, registry = tracking_uri(), resolved(mlflow.get_registry_uri())
         path = sqlite_path(uri)
         if path and not path.exists() and not create:
             raise InputError(
@@ -89,8 +90,8 @@ class Store:
                 with lock(uri, "create"):
                     if path and not path.exists():
                         sqlite_store.create(path)
-                    mlflow.MlflowClient(uri, registry_uri())
-            client = mlflow.MlflowClient(uri, registry_uri())
+                    mlflow.MlflowClient(uri, registry)
+            client = mlflow.MlflowClient(uri, registry)
             client.search_experiments(max_results=1)
             if path:
                 sqlite_store.follow_folder(path)

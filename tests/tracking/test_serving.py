@@ -20,7 +20,7 @@ from fairops.model.encoder import Encoder
 from fairops.model.fitted import FittedModel
 from fairops.model.numbers import NOT_A_NUMBER
 from fairops.model.predictors import Network
-from fairops.tracking.models import save_model
+from fairops.tracking.models import load_model, save_model
 from tests.commands.gated import Counted
 from tests.support import environment, free_port, listening, running, wait_until
 
@@ -28,21 +28,30 @@ ROWS = pd.DataFrame(
     {
         "age": [1, 2, 3, 4],
         "fare": [0.5, None, 1.25, -2.0],
-        "region": ["NA", "EU", None, "Mars"],
-        "zip": ["02139", "2139", "02139", "2139"],
+        "region": ["NA", "EU", "NA", "Mars"],
+        "zip": ["02139", "10001", None, "02139"],
+        "plan": "basic",
+        "branch": "A1",
     }
 )
-# age + fare (median 0.5) + region (EU 0.1, NA 0.2, empty 0.4) + zip (02139 −3, 2139 −4)
-SCORES = expit([1 + 0.5 + 0.2 - 3, 2 + 0.5 + 0.1 - 4, 3 + 1.25 + 0.4 - 3, 4 - 2 - 4])
+# In these two columns, training had categories that `pandas.read_csv` cannot tell apart.
+LOOKALIKES = {"plan": ["basic", "None", None, "basic"], "branch": ["A1", "007", "7", "A1"]}
+WEIGHTS = {"EU": 0.1, "NA": 0.2, "02139": -3.5, "10001": -4, "no zip": -3}
+WEIGHTS |= {"basic": 0, "None": 0.5, "no plan": 0.3, "007": 0.7, "7": 1.1, "A1": 0}
+# age + fare (median 0.5) + region + zip
+LOGITS = np.array([1 + 0.5 + 0.2 - 3.5, 2 + 0.5 + 0.1 - 4, 3 + 1.25 + 0.2 - 3, 4 - 2 - 3.5])
+SCORES = expit(LOGITS)
+CSV = {"Content-Type": "text/csv"}
 BLOCK = "import sys; sys.modules.update(dict.fromkeys(['fairops', 'tensorflow', 'keras']))"
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     columns = [Column(name, "number", "none", missing=NOT_A_NUMBER) for name in ("age", "fare")]
-    columns += [Column(name, "category") for name in ("region", "zip")]
-    kernel = np.array([[1, 1, 0.1, 0.2, 0.4, -3, -4]]).T
-    encoder = Encoder.fit(ROWS.replace("Mars", "EU").fillna({"fare": 0.5}), columns)
+    columns += [Column(name, "category") for name in ("region", "zip", "plan", "branch")]
+    kernel = np.array([[1, 1, *WEIGHTS.values()]]).T
+    trained = ROWS.replace("Mars", "EU").fillna({"fare": 0.5}).assign(**LOOKALIKES)
+    encoder = Encoder.fit(trained, columns)
     model = FittedModel(encoder, Network([kernel], [np.zeros(1)], ["linear"]))
     folder = tmp_path_factory.mktemp("serving")
     save_model(model, folder / "model")
@@ -84,11 +93,9 @@ def test_raw_columns_of_any_type_give_the_same_scores(loaded, rows):
 
 def test_the_model_describes_itself(folder, loaded):
     assert loaded.metadata.get_output_schema().input_names() == list(loaded.predict(ROWS[:0]))
-    for signature in (loaded.metadata.signature, Model.load(folder / "model").signature):
-        assert [(column.name, column.type.name) for column in signature.inputs] == [
-            *(("age", "double"), ("fare", "double"), ("region", "string"), ("zip", "string"))
-        ]
-    assert loaded.metadata.metadata["columns"]["zip"] == "category"
+    assert Model.load(folder / "model").signature.inputs is None
+    kinds = dict.fromkeys(ROWS, "category") | {"age": "number", "fare": "number"}
+    assert loaded.metadata.metadata["columns"] == kinds
     requirements = (folder / "model" / "requirements.txt").read_text()
     assert {line.partition("==")[0] for line in requirements.split()} == {
         *("mlflow", "numpy", "pandas", "pyarrow", "scipy")
@@ -108,7 +115,7 @@ CELLS = ROWS.astype(object).where(ROWS.notna(), None)
         {"json": {"inputs": CELLS.to_dict("list")}},
         {"json": {"inputs": CELLS.to_dict("records")}},
         {"json": {"instances": CELLS.to_dict("records")}},
-        {"data": ROWS.to_csv(index=False), "headers": {"Content-Type": "text/csv"}},
+        {"data": ROWS.to_csv(index=False), "headers": CSV},
     ],
 )
 def test_every_kind_of_request_gives_the_same_scores(post, body):
@@ -123,25 +130,50 @@ def test_one_record_is_scored_as_among_others(post):
             assert post(json=body).json()["predictions"][0]["score"] == pytest.approx(score)
 
 
+def test_one_line_of_csv_is_scored_as_among_others(post):
+    for place, score in enumerate(SCORES):
+        answer = post(data=ROWS[place : place + 1].to_csv(index=False), headers=CSV)
+        assert answer.json()["predictions"][0]["score"] == pytest.approx(score)
+
+
 @pytest.mark.parametrize(
-    ("text", "message"),
+    ("line", "message"),
     [
-        ("age,fare,region\n1,2,EU", "needs the column 'zip'"),
-        ("age,fare,region,zip\n1,free,EU,2139", "row 1 is 'free'"),
-        ("age,fare,region,zip\n1,2,5,EU,2139", "Cannot read the CSV"),
-        ("age,fare,region,zip\n1,2,EU,2139\n1,2,EU", "4 columns, but row 2 has 3 cells"),
+        ("1,free,EU,10001,basic,A1", "row 1 is 'free'"),
+        ("1,2,EU,10001,None,A1", "'plan', row 1 could be an empty cell or 'None'"),
+        ("1,2,EU,10001,,A1", "'plan', row 1 could be an empty cell or 'None'"),
+        ("1,2,EU,10001,basic,007", "'branch', row 1 could be '007' or '7'"),
     ],
 )
-def test_a_bad_request_gets_the_reason(post, text, message):
-    answer = post(data=text, headers={"Content-Type": "text/csv"})
+def test_a_bad_request_gets_the_reason(post, line, message):
+    answer = post(data=f"{','.join(ROWS)}\n{line}", headers=CSV)
     assert answer.status_code == 400
     assert message in answer.json()["message"]
 
 
-def test_a_short_row_in_json_is_refused_too(post):
-    table = {"columns": list(ROWS), "data": [[1, 2, "EU", "2139"], [1, 2, "EU"]]}
-    answer = post(json={"dataframe_split": table})
-    assert (answer.status_code, "row 2 has 3 cells" in answer.text) == (400, True)
+def test_a_request_that_lacks_a_column_gets_its_name(post):
+    answer = post(data=ROWS.drop(columns="zip").to_csv(), headers=CSV)
+    assert (answer.status_code, "needs the column 'zip'" in answer.text) == (400, True)
+
+
+def test_json_tells_lookalikes_apart(post):
+    rows = CELLS.assign(**{name: pd.Series(own, dtype=object) for name, own in LOOKALIKES.items()})
+    rows.loc[3, "region"] = None  # A gap, though training had none and NA is a category.
+    records = rows.to_dict("records")
+    scores = expit(LOGITS + np.array([0, 0.5 + 0.7, 0.3 + 1.1, 0]))
+    for form in ("dataframe_records", "inputs", "instances"):
+        for some in ([0, 1, 2, 3], [0, 2], [0], [1], [2], [3]):
+            answer = post(json={form: [records[place] for place in some]}).json()["predictions"]
+            assert [one["score"] for one in answer] == pytest.approx(scores[some])
+
+
+def test_only_unity_catalog_gets_the_inputs_in_the_signature(folder, monkeypatch):
+    monkeypatch.setenv("MLFLOW_REGISTRY_URI", "databricks-uc")
+    save_model(load_model(str(folder / "model")), Path("unity"))
+    inputs = Model.load("unity").signature.inputs
+    assert [(column.name, column.type.name) for column in inputs][:4] == [
+        *(("age", "double"), ("fare", "double"), ("region", "string"), ("zip", "string"))
+    ]
 
 
 def test_a_classifier_is_unpickled_once_for_all_requests():
