@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from fairops.errors import FairopsWarning, shortened
+from fairops.notices import notice
 
 _FOR_DEVELOPERS = (DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning)
 _CAUSED_BY_US = "X does not have valid feature names"  # LightGBM says so of any array.
@@ -24,14 +25,19 @@ def speaking(classifier: str) -> Iterator[None]:
         _running.remove(classifier)
 
 
+@notice
+def classifier_warned(classifier: str, text: str) -> str:
+    return f"{classifier} warned: {shortened(text, 400)}"
+
+
 def worded(message: Warning | str, category: type[Warning]) -> str | None:
     """Return a warning as its user should read it, or None if it is noise."""
     if issubclass(category, FairopsWarning):
-        return str(message)
+        return message if isinstance(message, str) else message.args[0]  # `str` drops the code.
     names, text = _running[-1:], " ".join(str(message).split())
     if not names or issubclass(category, _FOR_DEVELOPERS) or text.startswith(_CAUSED_BY_US):
         return None
-    return f"{names[0]} warned: {shortened(text, 400)}"
+    return classifier_warned(names[0], text)
 
 
 def once_each(show: Callable[[str], None]) -> Callable[[str], None]:

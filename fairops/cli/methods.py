@@ -1,56 +1,11 @@
 """`fairops methods`"""
 
 import json
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from fairops.cli.output import JsonFlag, console, print_json
-
-
-def _summary(documented: Any) -> str:
-    return (documented.__doc__ or "").strip().partition("\n")[0]
-
-
-def _describe_classifier(name: str) -> dict[str, Any]:
-    from fairops.methods.own_classifier import as_json
-    from fairops.methods.registry import make_method
-
-    method: Any = make_method({"method": name})
-    classifier = method.built()
-    settings = as_json(classifier.get_params(deep=False))
-    return {"name": name, "summary": _summary(classifier), "settings": settings, "help": {}}
-
-
-def _offered() -> list[dict[str, Any]]:
-    """One broken package should not hide the other methods."""
-    from fairops.errors import InputError, warn
-    from fairops.methods.registry import offered
-
-    described = []
-    for name in offered():
-        try:
-            described.append(_describe(name))
-        except InputError as error:
-            warn(f"The method '{name}' of another package cannot be shown: {error}")
-    return described
-
-
-def _describe(name: str) -> dict[str, Any]:
-    from pydantic_core import to_jsonable_python
-
-    from fairops.methods.registry import is_classifier_itself, method_class
-
-    if is_classifier_itself(name):
-        return _describe_classifier(name)
-    kind = method_class(name)
-    fields = kind.model_fields
-    return {
-        "name": name,
-        "summary": _summary(kind),
-        "settings": {key: to_jsonable_python(field.get_default()) for key, field in fields.items()},
-        "help": {key: field.description for key, field in fields.items() if field.description},
-    }
 
 
 def methods(
@@ -61,11 +16,10 @@ def methods(
     from rich.padding import Padding
 
     from fairops.config import locate, shipped
-    from fairops.methods.registry import METHODS
+    from fairops.methods.describing import describe, describe_all
     from fairops.yaml_files import read_yaml
 
-    described = [_describe(method) for method in ([name] if name else METHODS)]
-    described += [] if name else _offered()
+    described = [describe(name)] if name else describe_all()
     suites = {
         suite: list(read_yaml(locate("suite", suite))["models"]) for suite in shipped("suites")
     }

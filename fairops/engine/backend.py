@@ -46,14 +46,14 @@ def _xla_flags() -> str:
 
 @cache
 def cache_folder() -> Path | None:
-    """None in a user's program, where TensorFlow would keep the user's own compiled code too."""
+    """Return the folder for compiled code; None in a user's program, whose code would go there."""
     flags = f"{_xla_flags()} {os.environ.get('XLA_FLAGS', '')}"
     return code_cache.folder(flags) if _owns_process else None
 
 
 @contextlib.contextmanager
 def _flags(variable: str, ours: str) -> Iterator[None]:
-    """XLA reads its flags once; afterwards they would only reach other programs."""
+    """Add flags for the block alone: XLA reads them once, and later they would reach others."""
     original = os.environ.get(variable)
     os.environ[variable] = " ".join(filter(None, [ours, original]))
     try:
@@ -77,7 +77,7 @@ def _cache_flags() -> str:
 
 @contextlib.contextmanager
 def without_collection() -> Iterator[None]:
-    """Importing and tracing make millions of lasting objects, which the collector would rescan."""
+    """Pause the garbage collector, which would rescan all that importing and tracing make."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -89,7 +89,7 @@ def without_collection() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _without_keras() -> Iterator[None]:
-    """TensorFlow then imports in half the time, and Keras on first use."""
+    """Hide Keras in the block: TensorFlow then imports in half the time, and Keras on first use."""
     hidden = _owns_process and _EAGER_KERAS not in sys.modules
     if hidden:
         sys.modules[_EAGER_KERAS] = None  # type: ignore[assignment]
@@ -150,7 +150,7 @@ def materialize(tensor: Tensor) -> Tensor:
 
 
 def flat(tensor: Tensor) -> Tensor:
-    """As one axis, with the others in memory in their own order."""
+    """Flatten a tensor, with its axes laid out in memory in their own order."""
     return materialize(tf.reshape(materialize(tensor), [-1]))
 
 
@@ -167,7 +167,7 @@ def overwrite(table: Tensor, position: Tensor, entry: Tensor) -> Tensor:
 
 
 def tune_process() -> None:
-    """For a process that is fairops's own, and not a user's program that calls it."""
+    """Set up a process that is fairops's own, and not a user's program that calls it."""
     global _owns_process
     _owns_process = True
     gc.set_threshold(50_000)  # Imports make millions of lasting objects.

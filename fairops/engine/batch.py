@@ -21,7 +21,7 @@ class Rows:
     shape: Shape
 
     def dense(self) -> Tensor:
-        """As activations: [fold, 1, feature, row]."""
+        """Return the rows one-hot, as activations: [fold, 1, feature, row]."""
         blocks = [tf.transpose(self.numbers, [0, 2, 1])]
         for column, start in enumerate(self.shape.starts):
             codes = self.codes[:, :, column] - int(start)
@@ -34,7 +34,7 @@ def steps_per_epoch(rows: int, batch_size: int) -> int:
 
 
 def _padded_length(problems: Sequence[Problem], batch_size: int) -> int:
-    """Rounded up by at most a quarter, so that tables of similar length share compiled code."""
+    """Round the folds' length up by at most a quarter, so that like tables share compiled code."""
     rows = steps_per_epoch(max(map(len, problems)), batch_size) * batch_size
     unit = max(2 ** rows.bit_length() // 8, _FEWEST_ROWS)
     return rows + -rows % unit
@@ -73,7 +73,7 @@ def fetch(
 
 
 def epochs(problem: Problem, batch_size: int) -> Iterator[np.ndarray]:
-    """For ever, a fold's rows reshuffled, as [step, row]. Padding ends the last batch."""
+    """Yield a fold's rows reshuffled for ever, as [step, row]. Padding ends the last batch."""
     rng = np.random.default_rng([problem.seed, 0])
     padding = np.arange(len(problem), steps_per_epoch(len(problem), batch_size) * batch_size)
     while True:
@@ -89,7 +89,7 @@ class Schedule:
         self._length = _padded_length(problems, batch_size)
 
     def next(self, steps: int) -> np.ndarray:
-        """[step, fold, row]"""
+        """Return the positions of the next batches, as [step, fold, row]."""
         order = np.empty((steps, len(self._epochs), self._waiting[0].shape[1]), np.int32)
         for fold, stream in enumerate(self._epochs):
             parts, count = [self._waiting[fold]], len(self._waiting[fold])

@@ -40,7 +40,7 @@ def _softmax(step: Step, logits: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def cross_entropy(step: Step, logits: Tensor, truth: Tensor) -> Tensor:
-    """For each row of the batch, summed over its columns."""
+    """Return each row's cross-entropy, summed over its columns."""
 
     @tf.custom_gradient
     def loss(logits: Tensor) -> tuple[Tensor, Callable[..., Any]]:

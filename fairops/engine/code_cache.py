@@ -20,7 +20,7 @@ _LAYOUT = 2
 
 
 def _target(flags: str) -> str:
-    """What machine code depends on. A cluster's unlike nodes may share one home folder."""
+    """Hash what machine code depends on. A cluster's unlike nodes may share one home folder."""
     import numpy as np  # Not at the top, where `fairops --help` would wait for it.
 
     instructions = np.show_config(mode="dicts")["SIMD Extensions"]

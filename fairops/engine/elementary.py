@@ -24,7 +24,7 @@ def _polynomial(coefficients: tuple[float, ...], x: Tensor) -> Tensor:
 
 
 def exp_of_negative(values: Tensor) -> Tensor:
-    """For values of at most 0, within 2e-7."""
+    """Take the exponential of values of at most 0, within 2e-7."""
     power = tf.maximum(values * math.log2(math.e), -125.0)
     whole = tf.bitcast(power + _ROUNDER, tf.int32) - _ROUNDER.view(np.int32)
     rest = tf.bitcast(_polynomial(_POWER_OF_TWO, power - tf.cast(whole, tf.float32)), tf.int32)

@@ -16,7 +16,7 @@ from fairops.engine.shape import Shape
 from fairops.engine.sums import last_axis_sum
 
 Weights = dict[str, dict[str, Tensor]]
-"""By network, then by array."""
+"""Weights by network, and then by array."""
 
 
 @dataclass
@@ -46,7 +46,7 @@ class Step:
 
     @property
     def epoch(self) -> Tensor:
-        """Counted from 1."""
+        """Each fold's epoch, counted from 1."""
         return tf.cast(self.index // self.epoch_length + 1, tf.float32)
 
     @property
@@ -66,7 +66,7 @@ class Step:
 
     @cached_property
     def groups(self) -> Tensor:
-        """One-hot: [fold, 1, group, row]."""
+        """Each row's group, one-hot: [fold, 1, group, row]."""
         return tf.one_hot(
             tf.cast(self.facts["group"][:, :, 0], tf.int32), self.shape.groups, axis=2
         )
@@ -83,7 +83,7 @@ class Step:
         return tf.einsum("gv,fsgr->fsvr", members, by_group)
 
     def run(self, net: str, inputs: Tensor, side: Tensor | None = None) -> Tensor:
-        """Losses that run the same weights on the same inputs share one pass."""
+        """Run a network. Losses that run the same weights on the same inputs share one pass."""
         arguments = self.weights[net], inputs, side
         for earlier, outputs in self._passes:
             if all(map(operator.is_, arguments, earlier)):
@@ -99,7 +99,7 @@ class Step:
 
 
 Loss = Callable[[Step], Tensor]
-"""Returns [fold, setting, 1, 1]."""
+"""A function that gives each member's loss at a step, as [fold, setting, 1, 1]."""
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ class Phase:
 
 
 class Game(Protocol):
-    """Games that are equal share compiled code; `values` may differ within a stack."""
+    """What the trainer needs of a method. Games that are equal share compiled code."""
 
     @property
     def batch_size(self) -> int: ...
@@ -138,12 +138,12 @@ class Game(Protocol):
 
 
 def per_member(value: Tensor) -> Tensor:
-    """[fold, setting, 1, 1] as it broadcasts against weights, or back."""
+    """Turn [fold, setting, 1, 1] so that it broadcasts against weights, or turn it back."""
     return tf.transpose(value, [0, 2, 1, 3])
 
 
 def inner_product(left: Weights, right: Weights) -> Tensor:
-    """Within each member, over all the weights given: [fold, 1, setting, 1]."""
+    """Take each member's inner product over all the weights given: [fold, 1, setting, 1]."""
 
     @tf.custom_gradient
     def within(a: Tensor, b: Tensor) -> tuple[Tensor, Callable[..., Any]]:

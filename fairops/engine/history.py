@@ -15,7 +15,7 @@ Curve = list[tuple[int, float]]
 @dataclass
 class Member:
     weights: dict[int, dict[str, Arrays]] = field(default_factory=dict)
-    """At each checkpoint and at the end, by the number of steps taken."""
+    """The weights at each checkpoint and at the end, by the number of steps taken."""
     curves: dict[str, Curve] = field(default_factory=dict)
     """Each reported loss, averaged since the point before."""
     failure: str | None = None
@@ -42,7 +42,7 @@ class History:
         ]
 
     def add_losses(self, start: int, losses: Mapping[str, np.ndarray]) -> None:
-        """Each loss as [step, fold, setting], for the steps that follow `start`."""
+        """Record losses, each as [step, fold, setting], of the steps that follow `start`."""
         for name, values in losses.items():
             reached = (self._points > start) & (self._points <= start + len(values))
             *closed, rest = np.split(values, self._points[reached] - start)
@@ -61,7 +61,7 @@ class History:
                 member.failure = f"the {name} loss was not finite by step {step}"
 
     def add_weights(self, step: int, weights: Mapping[str, Arrays]) -> None:
-        """Each array as [fold, input, setting × output]."""
+        """Record a checkpoint, with each array as [fold, input, setting × output]."""
         settings = len(self.members[0])
         for fold, setting, member in self._healthy():
             own = member.weights[step] = {

@@ -62,7 +62,7 @@ def _across_folds(table: Tensor, rows: Rows) -> Tensor:
 
 
 def lookup(table: Tensor, numeric: Tensor | None, rows: Rows) -> Tensor:
-    """Gives [fold, setting, unit, row]. One look-up serves all the settings of a fold."""
+    """Apply a first layer as [fold, setting, unit, row]. A fold's settings share one look-up."""
     folds, _, settings, outputs = table.shape
     units = settings * outputs
 
@@ -86,7 +86,7 @@ def _plus_numbers(total: Tensor, numeric: Tensor | None, rows: Rows) -> Tensor:
 
 
 def lookup_rows_first(table: Tensor, numeric: Tensor | None, rows: Rows) -> Tensor:
-    """Gives [fold, setting, row, unit]."""
+    """Apply a first layer as [fold, setting, row, unit]."""
     return _plus_numbers(_add_rows(*_across_members(table, rows)), numeric, rows)
 
 

@@ -47,7 +47,7 @@ def _directions(phase: Phase, step: Step) -> Iterator[tuple[Player, Weights]]:
 
 @cache
 def compiled_loop(game: Game, shape: Shape, phase_index: int, facts: tuple[str, ...]) -> Any:
-    """One function for each game, shape and phase, so that a process compiles each once."""
+    """Make the loop of one game, shape and phase. It is cached, so a process compiles it once."""
     nets, optimizer = game.nets(shape), optimizer_of(game)
     phase = game.phases()[phase_index]
 

@@ -51,7 +51,7 @@ def _multiplied_out(vectors: Tensor, kernel: Tensor, shape: Shape) -> Tensor:
 
 
 def _cheaper_by_row(rows: Rows) -> bool:
-    """Than `_multiplied_out`, whose many small products cost about three times as much a vector."""
+    """Whether embedding row by row beats `_multiplied_out`, whose products cost thrice as much."""
     _, batch_size, columns = rows.codes.shape
     return batch_size * columns <= 3 * rows.shape.categories
 

@@ -29,7 +29,7 @@ def _absorb(key: Tensor, counter: Tensor) -> Tensor:
 
 
 def uniform(step: Step, stream: str, units: int | Tensor) -> Tensor:
-    """[fold, 1, unit, row], strictly between 0 and 1.
+    """Draw numbers strictly between 0 and 1, as [fold, 1, unit, row].
 
     `units` is a count, or each unit's own number as [fold, 1, unit, 1].
     """
@@ -44,5 +44,5 @@ def uniform(step: Step, stream: str, units: int | Tensor) -> Tensor:
 
 
 def normal(step: Step, stream: str, units: int) -> Tensor:
-    """[fold, 1, unit, row], standard normal."""
+    """Draw standard normal numbers, as [fold, 1, unit, row]."""
     return materialize(math.sqrt(2) * tf.math.erfinv(2 * uniform(step, stream, units) - 1))

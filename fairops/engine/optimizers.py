@@ -12,17 +12,12 @@ EPSILON = 1e-7
 
 
 def _descend(weights: Any, direction: Any, squares: Any, rate: Any, factor: Tensor = 1.0) -> Any:
-    """`rate` is nested like the weights, or one tensor of [fold or 1, 1, setting, 1]."""
-
-    def across(weight: Tensor) -> Tensor:
-        outputs = weight.shape[2] // rate.shape[2]
-        return tf.repeat(rate[..., 0], outputs, 2)
+    """Move the weights against the direction. All four arguments are nested alike."""
 
     def move(weight: Tensor, direction: Tensor, square: Tensor, rate: Tensor) -> Tensor:
         return weight - rate * factor * direction / (root(square) + EPSILON)
 
-    rates = rate if tf.nest.is_nested(rate) else tf.nest.map_structure(across, weights)
-    return tf.nest.map_structure(move, weights, direction, squares, rates)
+    return tf.nest.map_structure(move, weights, direction, squares, rate)
 
 
 @dataclass(frozen=True)

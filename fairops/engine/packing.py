@@ -29,7 +29,7 @@ def _axes(name: str, sizes: Sizes) -> list[int]:
 
 @dataclass(frozen=True)
 class Packing:
-    """Its methods take NumPy or TensorFlow as `xp`."""
+    """How one network's arrays are packed. Its methods take NumPy or TensorFlow as `xp`."""
 
     small: dict[str, Sizes]
     large: dict[str, Sizes]

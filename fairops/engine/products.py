@@ -72,7 +72,7 @@ def add_bias(values: Tensor, bias: Tensor) -> Tensor:
 
 
 def turn(values: Tensor) -> Tensor:
-    """Between [fold, setting, unit, row] and [fold, setting, row, unit]."""
+    """Swap between [fold, setting, unit, row] and [fold, setting, row, unit]."""
     return tf.transpose(values, [0, 1, 3, 2])
 
 
@@ -113,7 +113,7 @@ def dense_rows_first(kernel: Tensor, values: Tensor) -> Tensor:
 
 
 def add_bias_rows_first(values: Tensor, bias: Tensor) -> Tensor:
-    """XLA would sum the gradient down each column in turn; adding whole rows is faster."""
+    """Add a bias, summing its gradient by whole rows, which is faster than XLA's way by columns."""
 
     @tf.custom_gradient
     def add(values: Tensor, bias: Tensor) -> tuple[Tensor, Callable[..., Any]]:

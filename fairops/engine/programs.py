@@ -20,7 +20,7 @@ _CALL_VERSION = 9
 class Program:
     module: bytes
     outputs: Any
-    """A `TensorSpec` for each, nested as the loop returns them."""
+    """A `TensorSpec` for each output, nested as the loop returns them."""
 
     @classmethod
     def traced(cls, loop: Any, arguments: Any) -> "Program":
@@ -64,7 +64,7 @@ _programs: dict[tuple[Any, ...], Program] = {}
 
 
 def _prefix(game: Game, shape: Shape) -> str | None:
-    """None for another package's method, since only our own source is checked for edits."""
+    """Name a game's kept files; None for another package's method, whose edits we cannot see."""
     if not type(game).__module__.startswith("fairops."):
         return None
     return fingerprint(code_cache.source_digest(), repr(game), repr(shape))
@@ -86,7 +86,7 @@ def _kept_or_traced(loop: Any, arguments: Any, path: Path | None) -> Program:
 
 
 def run_loop(game: Game, shape: Shape, phase: int, facts: tuple[str, ...], *arguments: Any) -> Any:
-    """`compiled_loop` on these arguments."""
+    """Run `compiled_loop`, from a kept program where there is one."""
     loop = compiled_loop(game, shape, phase, facts)
     if on_gpu() or tf.config.functions_run_eagerly():
         return loop(*arguments)

@@ -17,7 +17,7 @@ def last_axis_sum(values: Tensor) -> Tensor:
 
 
 def row_sum(values: Tensor) -> Tensor:
-    """Like the two below, it keeps all four axes."""
+    """Sum over the rows, keeping all four axes, as `unit_sum` and `unit_max` do."""
 
     @tf.custom_gradient
     def total(values: Tensor) -> tuple[Tensor, Callable[..., Any]]:

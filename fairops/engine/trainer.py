@@ -23,7 +23,7 @@ _MOST_ROWS_PER_CALL = 500_000
 
 
 def initial_weights(game: Game, problem: Problem) -> dict[str, Arrays]:
-    """They depend on the fold's seed and the network's name, so a fold's settings start alike."""
+    """Draw weights by the fold's seed and the network's name, so a fold's settings start alike."""
     shape, own = Shape.of(problem), problem.encoder.widths
     return {
         name: net.initial(

@@ -8,7 +8,7 @@ from fairops.engine.game import Phase, Player, Step
 from fairops.engine.nets import ROW, Net
 from fairops.engine.shape import Shape
 from fairops.errors import warn
-from fairops.methods import losses
+from fairops.methods import losses, notices
 from fairops.methods.mlp import Mlp
 from fairops.methods.network import Rate, Sizes
 
@@ -39,10 +39,7 @@ class Arl(Mlp):
     def check(self, problem: Problem) -> None:
         super().check(problem)
         if self.total_steps(len(problem)) <= self.pretrain_steps:
-            warn(
-                f"ARL would end within its {self.pretrain_steps} steps of pretraining, so its "
-                "adversary would never move. Train for longer, or lower `pretrain_steps`."
-            )
+            warn(notices.only_pretraining(self.pretrain_steps))
 
     def shorter(self, rows: int) -> list[Self]:
         return [s for s in super().shorter(rows) if s.total_steps(rows) > self.pretrain_steps]
@@ -58,7 +55,7 @@ class Arl(Mlp):
         return 1 + started * attention / losses.mean(attention, step.mask)
 
     def loss(self, step: Step) -> Tensor:
-        """The adversary ascends it, because its weights enter it `opposed`."""
+        """Return the weighted loss, which the adversary ascends: its weights enter `opposed`."""
         row_losses, weights = self.row_losses(step), losses.opposed(self.row_weights(step))
         step.report("label", losses.mean(row_losses, step.mask))
         return step.report("weighted", losses.mean(weights * row_losses, step.mask))

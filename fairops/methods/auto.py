@@ -20,7 +20,7 @@ from fairops.metrics import FU_SCORES, Predictions, checked_key, objective
 
 
 class _DefaultCandidates(Method):
-    """Their version, apart from Auto's, so that `--tune` keeps its keys when they change."""
+    """Holds the default candidates' version, so that `--tune` keeps its keys when they change."""
 
     results_version = 2
 
@@ -99,7 +99,7 @@ class Auto(Composite):
 
     def check(self, problem: Problem) -> None:
         super().check(problem)
-        checked_key(self.target_metric(), problem.groups.columns, problem.policy)
+        checked_key(self.target_metric(), problem.groups.columns, problem.policy, problem.target)
 
     def seconds(self, problem: Problem) -> float:
         return self.folds * sum(method.seconds(problem) for method in self.pool(problem)) / 3
@@ -130,7 +130,8 @@ class Auto(Composite):
         )
         if unseen.weights is not None:
             unseen = replace(unseen, weights=unseen.weights / unseen.weights.mean())
-        aim, key = objective(metric), checked_key(metric, problem.groups.columns, problem.policy)
+        aim = objective(metric)
+        key = checked_key(metric, problem.groups.columns, problem.policy, problem.target)
         values = expected_fu_score(unseen.confusion, key) if key in FU_SCORES else unseen.value(key)
         margin = None if aim.needs_scores else self.margin
         best = best_candidate(aim.merit(values), unseen.confusion, margin)

@@ -9,11 +9,11 @@ from fairops.config import Config
 from fairops.data.problem import Problem
 from fairops.engine.history import Curve
 from fairops.errors import InputError
-from fairops.metrics import Groups
+from fairops.metrics import Groups, TargetKind
 from fairops.model.fitted import FittedModel
 
 RESULTS_VERSION = 1
-"""Of what all methods share, such as the encoder. See `Method.results_version`."""
+"""The version of what all methods share, such as the encoder. See `Method.results_version`."""
 
 Definition = Literal["dp", "eq_odds", "eq_opp"]
 FU_OF: dict[str, str] = {"dp": "fu_dem_disp", "eq_odds": "fu_eq_odds", "eq_opp": "fu_eq_opp"}
@@ -50,6 +50,8 @@ class Method(Config):
 
     name: ClassVar[str]
     key_noun: ClassVar[str] = "setting"
+    targets: ClassVar[tuple[TargetKind, ...]] = ("classes",)
+    """The kinds of label that it can learn. On any other it is left out by name."""
     needs_groups: ClassVar[bool] = True
     """Whether training reads the groups."""
     unaware: ClassVar[bool] = False
@@ -83,7 +85,7 @@ class Method(Config):
 
     @property
     def title(self) -> str:
-        """For messages."""
+        """How messages refer to the method."""
         return f"the method '{self.listed_name}'"
 
     def honours_weights(self) -> bool:
@@ -103,7 +105,7 @@ class Method(Config):
         return self.settings().get(name)
 
     def spec(self) -> dict[str, Any]:
-        """As a suite file writes it."""
+        """Return its name and all its settings, as a suite file writes them."""
         return {"method": self.listed_name, **self.settings()}
 
     def identity(self) -> dict[str, Any]:
@@ -116,11 +118,11 @@ class Method(Config):
         return [value for value in values if isinstance(value, Method)]
 
     def code_marks(self) -> list[str]:
-        """For keys: digests of what a user's code sets up, which the settings do not show."""
+        """Return digests of what a user's code sets up, which run keys need and settings hide."""
         return [mark for method in self.inner() for mark in method.code_marks()]
 
     def marks_on(self, problem: Problem) -> list[str]:
-        """For keys: what in this table gives other results than it did in earlier releases."""
+        """List the traits of this table that bear on its training, as parts of a run's key."""
         numbers = {column.name for column in problem.inputs if not column.is_categorical}
         compared = [problem.groups, *problem.groups.by_column.values()]
         marks = ["gaps"] * bool(numbers & problem.capacity.keys())
@@ -131,7 +133,7 @@ class Method(Config):
         return list(dict.fromkeys(marks))
 
     def training_marks(self) -> list[int | str]:
-        """A benchmark stores these, so that `promote` can tell if it would train otherwise."""
+        """Identify its training code, so that `promote` can tell if it would train otherwise."""
         return [results_version(self.kinds()), *self.code_marks()]
 
     def kinds(self) -> set[type["Method"]]:
@@ -147,11 +149,13 @@ class Method(Config):
         return FU_OF.get(getattr(self, "definition", ""), "auc")
 
     def stack_key(self) -> Hashable:
-        """Equal for settings that `fit_stack` can take together."""
+        """Return a key that is equal for settings that `fit_stack` can take together."""
         return self
 
     def obstacle(self, problem: Problem) -> str | None:
-        """Why it cannot honour the options in force, if it cannot. None is ever ignored."""
+        """Say why it cannot take this target or honour these options, or return None."""
+        if problem.target.kind not in self.targets:
+            return f"{self.title} does not predict {problem.target.kind}"
         if self.needs_direction() and not problem.policy.has_direction:
             return (
                 f"{self.title} aims at a metric that needs to know which outcome is the good one; "
@@ -193,12 +197,12 @@ class Method(Config):
     def fit_stack(
         cls, members: Sequence[Self], problems: Sequence[Problem], shorter: bool = False
     ) -> list[list[Outcome]]:
-        """Indexed [problem][member]."""
+        """Fit each member on each problem; the result is indexed [problem][member]."""
         return [[member.fit_one(problem) for member in members] for problem in problems]
 
 
 def ratio_marks(groups: Groups) -> list[str]:
-    """For keys: a mark where earlier releases compared other groups in an impact ratio."""
+    """Mark a run's key where an impact ratio's reference is given, or skips an unknown group."""
     return ["reference"] * any(
         own.reference is not None or (own.may_lead != own.judged).any()
         for own in groups.by_column.values()
@@ -206,6 +210,6 @@ def ratio_marks(groups: Groups) -> list[str]:
 
 
 def results_version(kinds: Iterable[type[Method]]) -> int:
-    """It rises with that of any class involved, and is 1 while all of theirs are."""
+    """Combine the `results_version` of these classes: 1 while all are, and rising with each."""
     classes = {ancestor for kind in kinds for ancestor in kind.__mro__}
     return RESULTS_VERSION + sum(vars(one).get("results_version", 1) - 1 for one in classes)

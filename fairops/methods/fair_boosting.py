@@ -6,6 +6,7 @@ from pydantic import Field
 
 from fairops.data.problem import Problem
 from fairops.errors import warn
+from fairops.methods import notices
 from fairops.methods._trees.multipliers import Ascent, EqualRates, LeastRatio
 from fairops.methods.base import EVENED
 from fairops.methods.boosting import Boosting
@@ -39,10 +40,7 @@ class FairBoosting(Boosting):
     def check(self, problem: Problem) -> None:
         super().check(problem)
         if self.definition != "impact_ratio" and self.goal != FairBoosting().goal:
-            warn(
-                f"`goal` has no effect under the definition '{self.definition}'. To aim at an "
-                "impact ratio, add `definition: impact_ratio`."
-            )
+            warn(notices.unused_goal(self.definition))
 
     def _size(self, rows: int) -> tuple[float, int]:
         """The default rate and leaves. Large trees meet a ratio by learning its rows by heart."""

@@ -29,13 +29,10 @@ class FairGanPlus(GroupHiding):
         0.0, description="How hard the generator works to lower the classifier's loss."
     )
 
-    def values(self) -> dict[str, float]:
-        return super().values() | losses.definition_values(self.definition)
-
     def facts(self, problem: Problem) -> dict[str, np.ndarray]:
         labels, in_label = problem.labels, np.zeros(len(problem))
         for label in np.unique(labels):
-            in_label[labels == label] = balancing(problem.evened.codes[labels == label])
+            in_label[labels == label] = balancing(problem.evened.take(labels == label))
         share = np.bincount(labels)[labels] / len(labels)
         return super().facts(problem) | {"balance_in_label": in_label, "label_share": share}
 

@@ -108,7 +108,7 @@ def _cut_on_own_rows(model: FittedModel, problem: Problem) -> FittedModel:
 
 
 def validated_rows(problem: Problem, folds: int) -> np.ndarray:
-    """Those that inner validation tests: all, or under time the later ones."""
+    """Return the rows that inner validation tests: all, or under time the later ones."""
     return np.sort(np.concatenate([split.test for split in problem.inner_splits(folds)]))
 
 
@@ -140,7 +140,7 @@ def held_out(
 def _out_of_fold(
     method: Method, models: list[FittedModel], left_out: list[Problem], problem: Problem, folds: int
 ) -> Predictions:
-    scores, decisions = np.zeros(len(problem)), np.zeros(len(problem), np.int8)
+    scores, decisions = np.zeros(len(problem)), np.zeros_like(problem.labels)
     for model, unseen, (seen, rows) in zip(
         models, left_out, problem.inner_folds(folds), strict=True
     ):

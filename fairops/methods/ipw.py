@@ -7,6 +7,7 @@ from fairops.engine.game import Step
 from fairops.methods import losses
 from fairops.methods._selection.raking import raked
 from fairops.methods.mlp import Mlp
+from fairops.metrics import Groups
 
 
 class Ipw(Mlp):
@@ -18,9 +19,9 @@ class Ipw(Mlp):
     by_label: bool = Field(False, description="Weigh by 1 / P(group, label) instead.")
 
     def facts(self, problem: Problem) -> dict[str, np.ndarray]:
-        def inverse_share(groups: np.ndarray, weights: np.ndarray) -> np.ndarray:
-            cells = 2 * groups + problem.labels * self.by_label
-            return weights.sum() / np.bincount(cells, weights)[cells]
+        def inverse_share(groups: Groups, weights: np.ndarray) -> np.ndarray:
+            labels = problem.labels * self.by_label
+            return weights.sum() / groups.totals(weights, by=labels)[groups.codes, labels]
 
         return super().facts(problem) | {
             "weight": raked(problem, inverse_share) / problem.unit_weights

@@ -34,9 +34,6 @@ class Laftr(NetworkMethod):
     representation: Count = 8
     hidden: Sizes = Field((8,), description="The leaky ReLU layers of each network.")
 
-    def values(self) -> dict[str, float]:
-        return super().values() | losses.definition_values(self.definition)
-
     def nets(self, shape: Shape) -> dict[str, Net]:
         def net(inputs: int, outputs: int, side: int = 0) -> Net:
             return Net((inputs, *self.hidden, outputs), "leaky_relu", side=side)

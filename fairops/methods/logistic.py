@@ -1,7 +1,7 @@
 from pydantic import Field
 
 from fairops.engine.backend import Tensor
-from fairops.engine.game import Phase, Player, Step
+from fairops.engine.game import Step
 from fairops.engine.nets import ROW, Net
 from fairops.engine.shape import Shape
 from fairops.methods.losses import mean_label_loss
@@ -19,9 +19,6 @@ class Logistic(NetworkMethod):
 
     def nets(self, shape: Shape) -> dict[str, Net]:
         return {"predictor": Net((ROW, 1))}
-
-    def phases(self) -> list[Phase]:
-        return [Phase((Player(("predictor",), self.loss, self.rate),))]
 
     def rate(self, step: Step) -> Tensor:
         return step.values["learning_rate"] / step.epoch ** step.values["decay"]

@@ -7,7 +7,6 @@ from fairops.engine.backend import Tensor, materialize, tf
 from fairops.engine.elementary import exp_of_negative
 from fairops.engine.game import Step
 from fairops.engine.sums import row_sum, unit_max, unit_sum
-from fairops.methods.base import Definition
 
 total = row_sum
 _BISECTIONS = 8
@@ -61,7 +60,7 @@ def guess_loss(step: Step, logits: Tensor) -> list[Tensor]:
 
 
 def guess_chances(step: Step, logits: Tensor) -> list[Tensor]:
-    """The chance that it gives to each row's own group, for each of `step.compared`."""
+    """Return an adversary's chance for each row's own group, for each of `step.compared`."""
     chances = tf.nn.softmax(logits, 2)
     merged = [step.merged(chances, values) for values in step.shape.columns] or [chances]
     return [unit_sum(part * own) for part, own in zip(merged, step.compared, strict=True)]
@@ -87,7 +86,7 @@ def mean_label_loss(step: Step, logits: Tensor) -> Tensor:
     return step.report("label", mean(label_loss(logits, step.y), step.mask))
 
 
-def definition_values(definition: Definition) -> dict[str, float]:
+def definition_values(definition: str) -> dict[str, float]:
     """A fairness definition as two switches, so that all three can share a stack."""
     return {"eq_odds": float(definition == "eq_odds"), "eq_opp": float(definition == "eq_opp")}
 

@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from fairops.engine.backend import Tensor
-from fairops.engine.game import Phase, Player, Step
+from fairops.engine.game import Step
 from fairops.engine.nets import ROW, Net
 from fairops.engine.shape import Shape
 from fairops.methods import losses
@@ -28,9 +28,6 @@ class Mlp(NetworkMethod):
 
     def nets(self, shape: Shape) -> dict[str, Net]:
         return {"predictor": Net((ROW, *self.hidden, 1), embedding=self.embedding)}
-
-    def phases(self) -> list[Phase]:
-        return [Phase((Player(("predictor",), self.loss, self.rate),))]
 
     def row_losses(self, step: Step) -> Tensor:
         return losses.label_loss(step.run("predictor", step.x), step.y)

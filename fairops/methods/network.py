@@ -10,13 +10,14 @@ from pydantic import Field, model_validator
 from fairops.data.problem import Problem
 from fairops.engine.backend import Tensor, on_gpu
 from fairops.engine.batch import steps_per_epoch
-from fairops.engine.game import Phase, Step
+from fairops.engine.game import Phase, Player, Step
 from fairops.engine.history import Member
 from fairops.engine.nets import Net
 from fairops.engine.programs import is_kept
 from fairops.engine.shape import Shape
 from fairops.engine.trainer import train
 from fairops.methods.base import Failure, Fit, Method, Outcome
+from fairops.methods.losses import definition_values
 from fairops.model.fitted import FittedModel
 from fairops.model.predictors import Network
 
@@ -48,7 +49,7 @@ def _pieces(items: Sequence[T], size: int) -> list[Sequence[T]]:
 
 
 class NetworkMethod(Method):
-    """A subclass gives `nets`, `phases` and, unless it has one called `predictor`, `export`."""
+    """A method of networks. A subclass gives `nets` and `loss`, or else `phases` and `export`."""
 
     varying: ClassVar[tuple[str, ...]] = ("learning_rate",)
     """Settings that may differ within a stack. Losses read them from `step.values` alone."""
@@ -77,6 +78,10 @@ class NetworkMethod(Method):
         raise NotImplementedError
 
     def phases(self) -> Sequence[Phase]:
+        """Say who trains what. By default the network `predictor` descends `loss`."""
+        return [Phase((Player(("predictor",), self.loss, self.rate),))]
+
+    def loss(self, step: Step) -> Tensor:
         raise NotImplementedError
 
     def export(self, nets: Mapping[str, Network]) -> Network:
@@ -85,7 +90,10 @@ class NetworkMethod(Method):
     def values(self) -> dict[str, float]:
         """The varying settings as numbers."""
         settings = {name: getattr(self, name) for name in self.varying}
-        return {name: value for name, value in settings.items() if not isinstance(value, str)}
+        numbers = {name: value for name, value in settings.items() if not isinstance(value, str)}
+        if isinstance(definition := settings.get("definition"), str):
+            numbers |= definition_values(definition)
+        return numbers
 
     def facts(self, problem: Problem) -> dict[str, np.ndarray]:
         """The per-row values that losses may read."""

@@ -11,6 +11,7 @@ from pydantic import Field, PlainSerializer, field_validator, model_validator
 from fairops.data.problem import Problem
 from fairops.data.small_groups import stand_ins
 from fairops.errors import InputError, warn
+from fairops.methods import notices
 from fairops.methods._own import abilities, adapting
 from fairops.methods._own.building import build, imported, with_class_keys
 from fairops.methods._own.storing import pickled
@@ -22,7 +23,7 @@ from fairops.own_warnings import speaking
 
 
 def as_json(value: Any) -> Any:
-    """Objects, which only Python can give, are shown as they print."""
+    """Make settings fit for JSON. Objects, which only Python can give, are shown as they print."""
     return json.loads(json.dumps(value, default=repr))
 
 
@@ -49,7 +50,7 @@ class OwnClassifier(Method):
     @field_validator("params")
     @classmethod
     def _whole_number_keys(cls, params: dict[str, Any]) -> dict[str, Any]:
-        """So that stored settings equal the given ones."""
+        """Turn class keys back into numbers, so that stored settings equal the given ones."""
         return {
             name: with_class_keys(value) if isinstance(value, dict) else value
             for name, value in params.items()
@@ -116,14 +117,11 @@ class OwnClassifier(Method):
     def check(self, problem: Problem) -> None:
         super().check(problem)
         if re.match("__main__[.:]", self.title):
-            warn(
-                f"'{self.title}' is defined in this script or notebook, so other programs cannot "
-                "promote or load its models. Move it to a module."
-            )
+            warn(notices.classifier_in_script(self.title))
         known = abilities.named_parameters(self.built()) | {"inputs"}
         for name in sorted(self.params.keys() - known):
             for near in difflib.get_close_matches(name, known, n=1, cutoff=0.85):
-                warn(f"{self.title} has no parameter '{name}'. Did you mean '{near}'?")
+                warn(notices.misspelt_parameter(self.title, name, near))
         if adapting.refers_to_columns(built := self.built()):
             try:
                 adapting.adapted(built, problem, self.reads_raw(built))

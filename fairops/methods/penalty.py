@@ -3,7 +3,7 @@ from functools import partial
 from pydantic import Field
 
 from fairops.engine.backend import Tensor, tf
-from fairops.engine.game import Phase, Player, Step
+from fairops.engine.game import Step
 from fairops.engine.nets import ROW, Net
 from fairops.engine.shape import Shape
 from fairops.methods import losses
@@ -32,14 +32,8 @@ class Penalty(NetworkMethod):
     temperature: Rate = Field(0.5, description="Decisions are smoothed to σ(logit / this).")
     hidden: Sizes = (8,)
 
-    def values(self) -> dict[str, float]:
-        return super().values() | losses.definition_values(self.definition)
-
     def nets(self, shape: Shape) -> dict[str, Net]:
         return {"predictor": Net((ROW, *self.hidden, 1), "leaky_relu")}
-
-    def phases(self) -> list[Phase]:
-        return [Phase((Player(("predictor",), self.loss, self.rate),))]
 
     def rate(self, step: Step) -> Tensor:
         return step.values["learning_rate"] * tf.math.rsqrt(

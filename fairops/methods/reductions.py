@@ -37,7 +37,10 @@ class _Member:
         return replace(self)
 
     def fit(self, X: Any, y: Any, sample_weight: Any) -> "_Member":
-        targets = np.asarray(y, dtype=np.int8), np.asarray(sample_weight, dtype=float)
+        targets = (
+            self.problem.target.cast(y),
+            np.asarray(sample_weight, dtype=float),
+        )
         self.model = _model_of(self.method.fit_learner(self.problem.with_targets(*targets)))
         self.decisions = decide(self.model, self.problem)[1]
         return self

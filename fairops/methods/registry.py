@@ -11,6 +11,7 @@ from fairops.methods._own.building import imported
 from fairops.methods.base import Method
 
 MAX_NESTING = 5
+"""Methods inside one another, through `base` and `candidates`."""
 ENTRY_POINTS = "fairops.methods"
 
 # By path, since methods such as `thresholds` are made of others and import this module.
@@ -62,7 +63,7 @@ def _is_method(found: Any) -> bool:
 
 
 def is_classifier_itself(name: Any) -> bool:
-    """Then the settings beside it are its own parameters."""
+    """Whether the name is a classifier's, so that the settings beside it are its parameters."""
     return not _is_method(_found(name))
 
 
@@ -71,7 +72,7 @@ def method_class(name: Any) -> type[Method]:
 
 
 def name_of(kind: type[Method]) -> str:
-    """What finds it again."""
+    """Return the name or import path by which `method_class` finds this class again."""
     path = f"{kind.__module__}:{kind.__qualname__}"
     if path.startswith("fairops.methods."):
         return kind.name
@@ -79,7 +80,7 @@ def name_of(kind: type[Method]) -> str:
 
 
 def check_nesting(spec: Any, levels: int = MAX_NESTING) -> None:
-    """Each level multiplies the fits, and a method that is its own `base` has no end."""
+    """Refuse deep nesting: each level multiplies the fits, and a cycle would have no end."""
     if not isinstance(spec, Mapping):
         return
     if not levels:
@@ -93,7 +94,7 @@ def check_nesting(spec: Any, levels: int = MAX_NESTING) -> None:
 
 
 def make_method(spec: Mapping[str, Any], where: str = "") -> Method:
-    """From `{"method": name, setting: value, …}`."""
+    """Make a method from `{"method": name, setting: value, …}`. Errors begin with `where`."""
     settings = dict(spec)
     try:
         check_nesting(spec)

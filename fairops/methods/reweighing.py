@@ -4,6 +4,7 @@ from fairops.data.problem import Problem
 from fairops.methods._selection.raking import raked
 from fairops.methods._trees.learner import OverLearner
 from fairops.methods.base import Outcome
+from fairops.metrics import Groups
 
 
 class Reweighing(OverLearner):
@@ -16,13 +17,14 @@ class Reweighing(OverLearner):
         return "fu_dem_disp"
 
     def row_weights(self, problem: Problem) -> np.ndarray:
-        """P(group) P(label) / P(group, label)"""
+        """Weigh each row by P(group) P(label) / P(group, label)."""
 
-        def factor(groups: np.ndarray, weights: np.ndarray) -> np.ndarray:
-            def share(codes: np.ndarray) -> np.ndarray:
-                return np.bincount(codes, weights)[codes] / weights.sum()
-
-            return share(groups) * share(problem.labels) / share(2 * groups + problem.labels)
+        def factor(groups: Groups, weights: np.ndarray) -> np.ndarray:
+            labels, total = problem.labels, weights.sum()
+            of_group = groups.totals(weights)[groups.codes] / total
+            of_label = np.bincount(labels, weights)[labels] / total
+            of_both = groups.totals(weights, by=labels)[groups.codes, labels] / total
+            return of_group * of_label / of_both
 
         return raked(problem, factor)
 

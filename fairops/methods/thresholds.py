@@ -14,7 +14,6 @@ from fairops.methods._selection.score_counts import (
     ScoreCounts,
     counts_at,
     counts_by_group,
-    rarer_label_rows,
     shrunk_labels,
 )
 from fairops.methods.base import EVENED, FU_OF, Definition, Failure, Method, Outcome
@@ -74,9 +73,9 @@ class Thresholds(Composite):
     def _trust(self, labels: np.ndarray, groups: Groups) -> np.ndarray:
         """How far each group may move toward a threshold of its own."""
         if self.definition != "dp":
-            return self._reach(rarer_label_rows(labels, groups))
+            return self._reach(groups.totals(by=labels).min(1))
         # A selection rate is known from a group's scores, whatever their labels.
-        rows = np.bincount(groups.codes, minlength=len(groups))
+        rows = groups.totals()
         if groups.table_sizes is not None:
             # A fold stands for the refit, and must not show a gap that the refit closes.
             rows = np.where(self._held_back(groups), groups.table_sizes, rows)
@@ -95,13 +94,9 @@ class Thresholds(Composite):
                 yield from group_cuts.paths_by_group(everyone, by_group, evened, trusts[0])
 
     def choose(self, rows: Predictions) -> tuple[float, np.ndarray]:
-        """The common threshold, and each group's."""
-        scores, labels, groups, policy = (
-            np.asarray(rows.scores),
-            rows.labels,
-            rows.groups,
-            rows.policy,
-        )
+        """Choose the common threshold and each group's own, on out-of-fold scores."""
+        scores, labels = np.asarray(rows.scores), rows.labels
+        groups, policy = rows.groups, rows.policy
         weights = rows.row_weights / rows.row_weights.mean()
         # A limit on the gap is a promise about the labels as they are.
         if self.max_gap is None:
@@ -125,7 +120,7 @@ class Thresholds(Composite):
         return float(cuts[best, 0]), cuts[best, 1:]
 
     def cross_fitted(self, unseen: Predictions, problem: Problem, folds: int) -> Predictions:
-        """With each fold decided by thresholds chosen on the scores that it may learn from."""
+        """Decide each inner fold by thresholds chosen on the scores that it may learn from."""
         scores, decisions = np.asarray(unseen.scores), unseen.decisions.copy()
         for known, tested in cross_fitting(problem, folds):
             if known.any():

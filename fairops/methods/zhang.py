@@ -31,8 +31,7 @@ class Zhang(NetworkMethod):
     hidden: Sizes = Field((), description="The predictor's ReLU layers.")
 
     def values(self) -> dict[str, float]:
-        power = {"alpha_power": _ALPHA_POWERS[self.alpha_schedule]}
-        return super().values() | losses.definition_values(self.definition) | power
+        return super().values() | {"alpha_power": _ALPHA_POWERS[self.alpha_schedule]}
 
     def nets(self, shape: Shape) -> dict[str, Net]:
         return {

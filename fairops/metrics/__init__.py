@@ -1,6 +1,6 @@
 """Utility and fairness metrics, and the `Predictions` that they measure. Undefined is NaN."""
 
-from fairops.metrics.counts import confusion, defined_mean, divide, is_collapsed, undefined_rates
+from fairops.metrics.counts import defined_mean, divide, is_collapsed, undefined_rates
 from fairops.metrics.decisions import FOUR_FIFTHS, Confusion
 from fairops.metrics.definitions import (
     FAIRNESS,

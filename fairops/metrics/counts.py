@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fairops.metrics import notices
 from fairops.metrics.groups import Groups
 from fairops.model.policy import DEFAULT_POLICY, Policy
 
@@ -14,14 +15,6 @@ def divide(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
 def defined_mean(values: np.ndarray) -> np.ndarray:
     """The mean along the last axis of the values that are defined."""
     return divide(np.nansum(values, axis=-1), np.isfinite(values).sum(-1))
-
-
-def confusion(
-    labels: np.ndarray, decisions: np.ndarray, groups: Groups, weights: np.ndarray | None = None
-) -> np.ndarray:
-    """Count decisions, which are indexed [..., row], by group, label and decision."""
-    counts = groups.totals(weights, by=2 * np.asarray(labels) + np.asarray(decisions), levels=4)
-    return counts.reshape(*counts.shape[:-1], 2, 2)
 
 
 def selection_rates(counts: np.ndarray, favorable: int = 1) -> np.ndarray:
@@ -41,7 +34,7 @@ def fpr(counts: np.ndarray) -> np.ndarray:
 
 
 def extremes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The least and greatest defined rates; NaN unless two groups have one."""
+    """Return the least and the greatest defined value; NaN unless two groups have one."""
     enough = np.where(np.isfinite(values).sum(-1) >= 2, 1.0, np.nan)
     return np.fmin.reduce(values, -1) * enough, np.fmax.reduce(values, -1) * enough
 
@@ -67,11 +60,10 @@ def is_collapsed(counts: np.ndarray, policy: Policy = DEFAULT_POLICY) -> np.ndar
 
 
 def undefined_rates(labels: np.ndarray, groups: Groups) -> list[str]:
-    """A sentence for each group that lacks a label, and so has no TPR or FPR."""
-    by_label = confusion(labels, labels, groups).sum(2)
+    """Warn of each group that lacks a label, and so has no TPR or FPR."""
     return [
-        f"Group '{name}' has no {kind} rows, so its {rate} and AUC are undefined and left out."
-        for name, counts in zip(groups.names, by_label, strict=True)
-        for label, kind, rate in ((1, "positive", "TPR"), (0, "negative", "FPR"))
+        notices.undefined_rate(name, label)
+        for name, counts in zip(groups.names, groups.totals(by=labels), strict=True)
+        for label in (1, 0)
         if counts.any() and not counts[label]
     ]

@@ -1,26 +1,24 @@
 """Confusion counts with their groups and policy: all that a metric of decisions needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
-from fairops.metrics.counts import divide, extremes, is_collapsed, selection_rates
+from fairops.metrics.counts import divide, extremes, fpr, is_collapsed, selection_rates, tpr
 from fairops.metrics.definitions import METRICS, Metric, split_key
 from fairops.metrics.groups import Groups
 from fairops.model.policy import DEFAULT_POLICY, Policy
 
 
 def value_of(metric: Metric, column: str | None, measured: Any) -> np.ndarray:
-    """For one protected column, for the worst of them, or for their intersections."""
+    """Measure one protected column, the worst of the columns, or their intersections."""
     groups = measured.groups
     if column is not None:
         value = metric.function(measured.by_column[column])
     elif metric.by_column or (metric.compares_groups and groups.are_separate):
-        values = [metric.merit(metric.function(part)) for part in measured.by_column.values()]
-        value = metric.merit(np.fmin.reduce(values))
+        value = metric.worst([metric.function(part) for part in measured.by_column.values()])
     else:
         value = metric.function(measured)
     return value * np.nan if metric.needs_direction and not measured.policy.has_direction else value
@@ -39,14 +37,19 @@ class Confusion:
 
     @classmethod
     def of(cls, counts: np.ndarray) -> Self:
-        """From counts alone, as of one protected column whose groups are numbered."""
+        """Wrap bare counts, as those of one protected column whose groups are numbered."""
         sizes = counts.sum((-2, -1)).reshape(-1, counts.shape[-3])[0]
-        keys = pd.DataFrame({"group": np.arange(len(sizes)).astype(str)})
-        return cls(counts, Groups(np.empty(0, np.int32), keys, shared_sizes=sizes))
+        groups = Groups.numbered(np.empty(0, np.int32), len(sizes))
+        return cls(counts, replace(groups, shared_sizes=sizes))
+
+    @property
+    def confusion(self) -> Self:
+        """Return itself, so that counts can stand in for a test fold."""
+        return self
 
     @cached_property
     def overall(self) -> np.ndarray:
-        """Indexed [..., label, decision]."""
+        """The counts of all groups together, indexed [..., label, decision]."""
         return self.counts.sum(-3)
 
     @cached_property
@@ -74,11 +77,11 @@ class Confusion:
         return most if self.groups.reference is None else np.full_like(most, self.groups.reference)
 
     def of_reference(self, values: np.ndarray) -> np.ndarray:
-        """From values indexed [..., group]."""
+        """Pick the reference group's entry from values indexed [..., group]."""
         return np.take_along_axis(values, self.reference, -1)
 
     def of_judged(self, values: np.ndarray) -> np.ndarray:
-        """NaN for the other groups."""
+        """Put NaN in place of the values of the groups that are too small to judge."""
         return np.where(self.groups.judged, values, np.nan)
 
     @property
@@ -116,19 +119,19 @@ class Confusion:
 
     @property
     def selection_gap(self) -> np.ndarray:
-        """The widest between two judged groups of one protected column."""
+        """The widest gap in selection rate between two judged groups of one protected column."""
         least, most = self._judged_extremes
         return np.fmax.reduce(most - least)
 
     @property
     def lowest_ratio(self) -> np.ndarray:
-        """Of the two groups that are furthest apart, whichever is the reference."""
+        """The lowest ratio of two judged groups' selection rates, whichever is the reference."""
         lowest = np.fmin.reduce(divide(*self._judged_extremes))
         return lowest if self.policy.has_direction else lowest * np.nan
 
     @property
     def wrongly_selected(self) -> np.ndarray:
-        """As a share of all the rows."""
+        """The share of all rows that get the favorable decision against their label."""
         favorable = self.policy.favorable
         return divide(self.overall[..., 1 - favorable, favorable], self.overall.sum((-2, -1)))
 
@@ -139,6 +142,21 @@ class Confusion:
     @property
     def collapsed(self) -> np.ndarray:
         return is_collapsed(self.counts, self.policy)
+
+    def by_subgroup(self) -> np.ndarray:
+        """Add up the counts of each of `groups.subgroups`: [..., subgroup, label, decision]."""
+        parts = [self.counts[..., mask, :, :].sum(-3) for _, mask in self.groups.subgroups]
+        return np.stack(parts, -3)
+
+    def subgroup_rates(self) -> dict[str, np.ndarray]:
+        """Return the rates that follow from counts, each indexed [..., subgroup]."""
+        counts = self.by_subgroup()
+        return {
+            "selection_rate": selection_rates(counts, self.policy.favorable),
+            "tpr": tpr(counts),
+            "fpr": fpr(counts),
+            "fn_fp_ratio": divide(counts[..., 1, 0], counts[..., 0, 1]),
+        }
 
     def value(self, key: str) -> np.ndarray:
         base, column = split_key(key)

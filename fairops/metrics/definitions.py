@@ -36,7 +36,7 @@ class Metric:
     name: str
     meaning: str
     function: Function
-    """Of a `Confusion`, or with `needs_scores` of `Predictions`. It keeps any leading axes."""
+    """It takes a `Confusion`, or with `needs_scores` `Predictions`, and keeps leading axes."""
     targets: tuple[TargetKind, ...] = ("classes",)
     """The kinds of label that it can measure."""
     needs_scores: bool = False
@@ -55,11 +55,15 @@ class Metric:
     """Whether decisions should ignore the group overall, or within each label. A metric of
     counts that has one gets a chance level."""
     heading: str = ""
-    """For narrow tables, if the name is too long."""
+    """A short name for narrow tables, if `name` is too long."""
 
     def merit(self, values: Any) -> Any:
-        """Signed so that higher is better."""
+        """Sign values of this metric so that higher is better."""
         return -values if self.higher_is_better is False else values
+
+    def worst(self, values: Any) -> Any:
+        """Pick the worst of the defined values along the first axis."""
+        return self.merit(np.fmin.reduce(self.merit(np.asarray(values))))
 
 
 METRICS: dict[str, Metric] = {}
@@ -246,14 +250,11 @@ def calibration_gap(predictions: "Predictions") -> np.ndarray:
 )
 def smd(predictions: "Predictions") -> np.ndarray:
     """Most by which a judged group's mean score is worse than its reference's, in deviations."""
-    confusion, scores = predictions.confusion, np.asarray(predictions.scores)
-    # From one of the scores, so that equal scores have a deviation of exactly 0.
-    merits = (scores - scores[..., :1]) * (1 if predictions.policy.favorable else -1)
-    variance = predictions.mean(merits**2) - predictions.mean(merits) ** 2
+    confusion, (merits, deviation) = predictions.confusion, predictions.merits()
     means = predictions.group_means(merits)
     behind = confusion.of_reference(means) - means
     behind = extremes(confusion.of_judged(np.where(confusion.counts_ahead, abs(behind), behind)))[1]
-    return divide(behind, np.sqrt(np.maximum(variance, 0)))
+    return divide(behind, deviation)
 
 
 # The papers' families of metrics.
@@ -271,7 +272,7 @@ def utility_of(policy: Policy) -> str:
 
 
 def split_key(key: str) -> tuple[str, str | None]:
-    """`impact_ratio[sex]` is a metric and a protected column."""
+    """Split a key such as `impact_ratio[sex]` into its metric and its protected column."""
     form = re.fullmatch(r"(\w+)\[(.*)\]", key, re.DOTALL)
     return (form[1], form[2]) if form else (key, None)
 
@@ -304,7 +305,7 @@ def checked_key(key: str, columns: list[str], policy: Policy, target: Target = T
 
 
 def objective(key: str) -> Metric:
-    """A metric that a search can aim at."""
+    """Return a metric for a search to aim at, refusing one that is better neither way."""
     if (metric := metric_named(key)).higher_is_better is None:
         raise InputError(f"{key} is neither better high nor low. To fix it, use --select.")
     return metric

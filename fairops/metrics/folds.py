@@ -71,13 +71,8 @@ def summarize(folds: Sequence[Mapping[str, float]]) -> dict[str, float]:
     return summary
 
 
-def _confusion(fold: Tested | Confusion) -> Confusion:
-    return fold if isinstance(fold, Confusion) else fold.confusion
-
-
-def pooled(folds: Sequence[Tested | Confusion]) -> Confusion:
-    """The folds' counts added up."""
-    each = list(map(_confusion, folds))
+def pooled(folds: Sequence[Tested]) -> Confusion:
+    each = [fold.confusion for fold in folds]
     return replace(each[0], counts=sum((fold.counts for fold in each[1:]), each[0].counts))
 
 
@@ -106,29 +101,27 @@ def between(fold: Confusion, whole: Confusion, share: float) -> Confusion:
 
 
 def figure(counts: Confusion, key: str) -> np.ndarray:
-    """A metric of decisions, or `selection_gap` or `lowest_ratio`."""
+    """Read a metric of decisions, `selection_gap` or `lowest_ratio` off the counts."""
     return getattr(counts, key) if key in (GAP, RATIO) else counts.value(key)
 
 
-def estimates(
-    folds: Sequence[Tested | Confusion], keys: Collection[str], design: str
-) -> dict[str, np.ndarray]:
+def estimates(folds: Sequence[Tested], keys: Collection[str], design: str) -> dict[str, np.ndarray]:
     """The gaps and ratios that the model, refitted on all rows, is expected to show on new ones.
 
     `design` says how the folds' test sets relate, as a key of `OWN_SHARE`.
     """
     whole, share = pooled(folds), OWN_SHARE[design]
-    parts = (between(_confusion(fold), whole, share) for fold in folds) if share else [whole]
+    parts = (between(fold.confusion, whole, share) for fold in folds) if share else [whole]
     each = [{key: figure(part, key) for key in keys} for part in parts]
     return {key: defined_mean(np.stack([own[key] for own in each], -1)) for key in keys}
 
 
-def on_new_rows(folds: Sequence[Tested | Confusion], key: str, design: str) -> np.ndarray:
-    """One of the `estimates`."""
+def on_new_rows(folds: Sequence[Tested], key: str, design: str) -> np.ndarray:
+    """Estimate one gap or ratio of the refitted model on new rows; see `estimates`."""
     return estimates(folds, [key], design)[key]
 
 
-def overall_value(folds: Sequence[Tested | Confusion], key: str, design: str) -> np.ndarray:
+def overall_value(folds: Sequence[Tested], key: str, design: str) -> np.ndarray:
     """A metric's mean over the folds that have it, or for a pooled one its value `on_new_rows`."""
     if is_pooled(key):
         return on_new_rows(folds, key, design)

@@ -35,14 +35,17 @@ class Comparison:
         return max(int(self.min_group), 1)
 
     def stated(self) -> dict[str, Any]:
-        """What differs from the defaults."""
+        """Return the fields that differ from their defaults."""
         usual = vars(Comparison())
         return {name: value for name, value in vars(self).items() if value != usual[name]}
 
 
 @dataclass(frozen=True)
 class Groups:
-    """Each row's group: the intersection of its values in the protected columns."""
+    """Each row's group: the intersection of its values in the protected columns.
+
+    Every sum of rows by group goes through `totals` or `totals_by_draw`.
+    """
 
     codes: np.ndarray
     keys: pd.DataFrame
@@ -51,38 +54,43 @@ class Groups:
     shared_sizes: np.ndarray | None = None
     """Folds share the sizes of all their rows, so that each judges the same groups."""
     table_sizes: np.ndarray | None = None
-    """Of the table that training rows come from: a method evens out the groups that a test will."""
+    """The sizes in the whole table, so that training evens out the groups that a test will."""
 
     @classmethod
     def of(cls, frame: pd.DataFrame, comparison: Comparison | None = None) -> "Groups":
-        """From protected columns with no missing cell."""
+        """Group the rows by protected columns that have no missing cell."""
         columns = [pd.Series(frame[name].array, name=name) for name in frame.columns]
         grouped = columns[0].groupby(columns, observed=True, sort=True)
         keys = grouped.size().index.to_frame(index=False).astype(str)
         return cls(grouped.ngroup().to_numpy(dtype=np.int32), keys, comparison or Comparison())
 
+    @classmethod
+    def numbered(cls, codes: np.ndarray, count: int) -> "Groups":
+        """Make `count` groups that have no names but their codes."""
+        return cls(codes, pd.DataFrame({"group": np.arange(count).astype(str)}))
+
     def __len__(self) -> int:
         return len(self.keys)
 
-    def take(self, rows: np.ndarray) -> "Groups":
+    def take(self, rows: np.ndarray | slice) -> "Groups":
         """The same groups, some perhaps empty, for a subset of the rows."""
         return replace(self, codes=self.codes[rows])
 
     def judged_on(self, rows: np.ndarray) -> "Groups":
-        """With the sizes that the groups have among these rows, each row counted once."""
+        """Have the groups judged by their sizes among these rows, each row counted once."""
         return replace(self, shared_sizes=self.take(np.unique(rows)).totals())
 
     def totals(
         self, values: np.ndarray | None = None, by: np.ndarray | None = None, levels: int = 2
     ) -> np.ndarray:
-        """Sum `values` over each group's rows, or count the rows. Every sum by group is made here.
+        """Sum `values` over each group's rows, or count the rows.
 
         `values` is indexed [..., row], and the result [..., group]. With `by`, which gives each
         row a code below `levels` (such as its label) and may have leading axes too, the result is
         indexed [..., group, level].
         """
         shape = (len(self),) if by is None else (len(self), levels)
-        cells = self.codes if by is None else levels * self.codes.astype(np.int64) + by
+        cells = self.codes if by is None else levels * self.codes.astype(np.int64) + np.asarray(by)
         if values is not None:
             cells, values = np.broadcast_arrays(cells, values)
         leading = cells.shape[:-1]
@@ -91,6 +99,29 @@ class Groups:
             for at in np.ndindex(leading)
         ]
         return np.reshape(sums, leading + shape)
+
+    def totals_by_draw(
+        self, values: np.ndarray, weights: np.ndarray, among: np.ndarray | bool = True
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Take `totals` under a bootstrap's weights, indexed [row, draw], as matrix products.
+
+        Returns those of the `values`, as [model, draw, group], and those of the weights alone.
+        """
+        sums, sizes = [], []
+        for group in range(len(self)):
+            rows = (self.codes == group) & among
+            drawn = weights[rows]
+            sums.append(values[:, rows].astype(np.float32) @ drawn)
+            sizes.append(drawn.sum(0))
+        return np.stack(sums, -1), np.stack(sizes, -1)
+
+    def clustered(self, ids: np.ndarray | None) -> tuple["Groups", np.ndarray]:
+        """Join the rows of one id and group. Return the clusters' groups and each row's cluster."""
+        if ids is None:
+            return self, np.arange(len(self.codes))
+        cells = ids.astype(np.int64) * len(self) + self.codes
+        clusters, places = np.unique(cells, return_inverse=True)
+        return replace(self, codes=clusters % len(self)), places
 
     @cached_property
     def columns(self) -> list[str]:
@@ -121,7 +152,7 @@ class Groups:
         return large if large.sum() > 1 else np.ones(len(self), dtype=bool)
 
     def in_gaps(self, rates: np.ndarray) -> np.ndarray:
-        """From rates indexed [..., group]; NaN for the groups that decide no gap."""
+        """Put NaN in place of the rates, indexed [..., group], of groups that decide no gap."""
         return rates if self.gap_makers.all() else np.where(self.gap_makers, rates, np.nan)
 
     @cached_property
@@ -159,7 +190,7 @@ class Groups:
 
     @property
     def compared(self) -> list["Groups"]:
-        """Among what a method has to equalise."""
+        """The sets of groups that a method must even out: each column's, or the intersections."""
         return list(self.by_column.values()) if self.are_separate else [self]
 
     @cached_property
@@ -190,7 +221,7 @@ class Groups:
 
 
 def protected_column(name: str, columns: list[str]) -> str:
-    """As the table spells it."""
+    """Find a protected column by a loosely typed name, and return the table's spelling."""
     if name in columns:
         return name
     for column in columns:

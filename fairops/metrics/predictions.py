@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.metrics import roc
-from fairops.metrics.counts import confusion, divide, fpr, selection_rates, tpr
+from fairops.metrics.counts import divide
 from fairops.metrics.decisions import Confusion, value_of
 from fairops.metrics.definitions import METRICS, metric_keys, split_key
 from fairops.metrics.groups import Groups
@@ -19,14 +19,17 @@ from fairops.model.policy import DEFAULT_POLICY, Policy
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """Decisions and scores are indexed [..., row]; any leading axes, such as models, carry over."""
+    """Rows with their labels and groups, and what a model decided for them.
+
+    Decisions and scores are indexed [..., row]; any leading axes, such as models, carry over.
+    """
 
     labels: np.ndarray
     decisions: np.ndarray
     groups: Groups
     scores: np.ndarray | None = None
     minority: dict[str, str] | None = None
-    """Folds share one, or the mean of `auc_minority` could mix different groups."""
+    """The smallest subgroup. Folds share it, or `auc_minority` could mix different groups."""
     weights: np.ndarray | None = None
     ids: np.ndarray | None = None
     """Codes from 0. Rows with one id are not independent: one person, or one row tested twice."""
@@ -35,7 +38,7 @@ class Predictions:
 
     @staticmethod
     def joined(folds: Sequence["Predictions"]) -> "Predictions":
-        """The decisions of several folds end to end."""
+        """Put the decisions of several folds end to end, without their scores."""
 
         def join(name: str) -> np.ndarray:
             return np.concatenate([getattr(fold, name) for fold in folds], -1)
@@ -93,20 +96,30 @@ class Predictions:
 
     @cached_property
     def counts(self) -> np.ndarray:
-        return confusion(self.labels, self.decisions, self.groups, self.weights)
+        """The rows' weights, summed as [..., group, label, decision]."""
+        cells = 2 * np.asarray(self.labels) + np.asarray(self.decisions)
+        counts = self.groups.totals(self.weights, by=cells, levels=4)
+        return counts.reshape(*counts.shape[:-1], 2, 2)
 
     @cached_property
     def confusion(self) -> Confusion:
         return Confusion(self.counts, self.groups, self.policy)
 
     def mean(self, values: np.ndarray) -> np.ndarray:
-        """Of a value for each row."""
+        """Average values indexed [..., row], by the rows' weights."""
         return divide(values @ self.row_weights, self.row_weights.sum(0))
 
     def group_means(self, values: np.ndarray) -> np.ndarray:
         """Average values indexed [..., row] within each group, by the rows' weights."""
         weights = self.row_weights
         return divide(self.groups.totals(values * weights), self.groups.totals(weights))
+
+    def merits(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the scores, signed so that higher is favorable, and their standard deviation."""
+        scores = np.asarray(self.scores)
+        # From one of the scores, so that equal scores have a deviation of exactly 0.
+        merits = (scores - scores[..., :1]) * (1 if self.policy.favorable else -1)
+        return merits, np.sqrt(np.maximum(self.mean(merits**2) - self.mean(merits) ** 2, 0))
 
     @cached_property
     def errors(self) -> np.ndarray:
@@ -135,7 +148,7 @@ class Predictions:
         return keys.index(self.minority or self.groups.minority())
 
     def value(self, key: str) -> np.ndarray:
-        """One metric. It is NaN where it is undefined, or needs scores that are not there."""
+        """Measure one metric. It is NaN where it is undefined, or needs absent scores."""
         base, column = split_key(key)
         if not METRICS[base].needs_scores:
             return self.confusion.value(key)
@@ -150,22 +163,15 @@ class Predictions:
         return values | {"collapsed": float(self.confusion.collapsed)}
 
     def subgroup_rates(self) -> dict[str, np.ndarray]:
-        """Each indexed [..., subgroup]. `rows` and `positives` are counts, whatever the weights."""
-
-        def merged(counts: np.ndarray) -> np.ndarray:
-            parts = [counts[..., mask, :, :].sum(-3) for _, mask in self.groups.subgroups]
-            return np.stack(parts, -3)
-
-        counts = merged(self.counts)
-        plain = counts if self.weights is None else merged(replace(self, weights=None).counts)
+        """Return rates as [..., subgroup]. `rows` and `positives` count rows, not weights."""
+        plain = self if self.weights is None else replace(self, weights=None)
+        counts, rates = plain.confusion.by_subgroup(), self.confusion.subgroup_rates()
         return {
-            "rows": plain.sum((-2, -1)),
-            "positives": plain[..., 1, :].sum(-1),
-            "selection_rate": selection_rates(counts, self.policy.favorable),
-            "tpr": tpr(counts),
-            "fpr": fpr(counts),
+            "rows": counts.sum((-2, -1)),
+            "positives": counts[..., 1, :].sum(-1),
+            **{key: rates[key] for key in ("selection_rate", "tpr", "fpr")},
             "auc": self.subgroup_aucs,
-            "fn_fp_ratio": divide(counts[..., 1, 0], counts[..., 0, 1]),
+            "fn_fp_ratio": rates["fn_fp_ratio"],
         }
 
     def group_rates(self) -> pd.DataFrame:

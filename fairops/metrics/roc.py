@@ -35,7 +35,7 @@ def auc(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = Non
 def average_precision(
     labels: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
 ) -> np.ndarray:
-    """From scores indexed [..., row]. Tied rows are decided together."""
+    """Average the precision at each positive, for scores [..., row]. Ties are decided together."""
     positive, total = np.asarray(labels, dtype=bool), np.empty(scores.shape[:-1])
     for model in np.ndindex(total.shape):
         if weights is None:  # Sorting without keeping the order is several times as quick.
@@ -67,7 +67,7 @@ def precision_influence(labels: np.ndarray, scores: np.ndarray, weights: np.ndar
     return divide(labels * (own + gain)[places] - loss[places], positives)
 
 
-def placements(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def placements(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     """For each row, the share of the other label's weight that one model ranks it right against."""
     values, places = np.unique(scores, return_inverse=True)
     cells = 2 * places + labels
@@ -96,13 +96,8 @@ class Placements:
     @classmethod
     def of(cls, labels: np.ndarray, scores: np.ndarray) -> "Placements":
         positive = np.asarray(labels, dtype=bool)
-        parts = scores[:, positive], scores[:, ~positive]
-        shares = [np.empty(part.shape) for part in parts]
-        for model, side in np.ndindex(len(scores), 2):
-            own, others = parts[side][model], parts[1 - side][model]
-            order = np.argsort(own)
-            shares[side][model, order] = divide(_beaten(own[order], others), np.array(len(others)))
-        return cls(shares[0], 1 - shares[1])
+        placed = np.stack([placements(positive, own, None) for own in scores])
+        return cls(placed.compress(positive, 1), placed.compress(~positive, 1))
 
     @property
     def counts(self) -> tuple[int, int]:

@@ -40,8 +40,7 @@ class Views:
         if column is not None:
             return float(self.alone[column].value(base))
         if metric.by_column or self.everyone.groups.are_separate:
-            merits = [metric.merit(own.value(base)) for own in self.alone.values()]
-            return float(metric.merit(np.fmin.reduce(merits)))
+            return float(metric.worst([own.value(base) for own in self.alone.values()]))
         return float(self.crossed.value(key))
 
     def _known(self, rows: Predictions) -> Predictions:

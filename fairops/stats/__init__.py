@@ -1,4 +1,1 @@
-"""Tests between models as plain functions on arrays.
-
-Each returns a statistic and a two-sided p-value. Both are NaN where the test is undefined.
-"""
+"""Tests between models, intervals and chance levels. What is undefined is NaN."""

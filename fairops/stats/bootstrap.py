@@ -1,4 +1,4 @@
-"""A paired bootstrap over test rows, or over their ids, for every metric."""
+"""A paired bootstrap over test rows, or over their ids, for every metric, and the tests on it."""
 
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -19,6 +19,7 @@ from fairops.metrics import (
     roc,
 )
 from fairops.stats.estimates import Estimate, sample_variance
+from fairops.stats.p_values import denoise
 
 _MOST_WEIGHTS = 25_000_000  # rows × draws held at once: 100 MB
 
@@ -45,7 +46,7 @@ class Resampled(Predictions):
     weights: np.ndarray
     """Indexed [row, draw]."""
     own_weights: np.ndarray
-    """Of the rows before resampling."""
+    """The rows' weights before resampling."""
 
     @classmethod
     def of(cls, given: Predictions, times_drawn: np.ndarray) -> Self:
@@ -60,6 +61,7 @@ class Resampled(Predictions):
             minority=given.minority,
             weights=times_drawn,
             policy=given.policy,
+            target=given.target,
             own_weights=own,
         )
 
@@ -70,22 +72,20 @@ class Resampled(Predictions):
         return divide(values.astype(np.float32) @ self.weights, self.weights.sum(0)).astype(float)
 
     def group_means(self, values: np.ndarray) -> np.ndarray:
-        members = [self.groups.codes == group for group in range(len(self.groups))]
-        return np.stack([self.take(rows).mean(values[:, rows]) for rows in members], -1)
+        return divide(*self.groups.totals_by_draw(values, self.weights)).astype(float)
 
     @cached_property
     def counts(self) -> np.ndarray:
         counts = np.zeros((len(self.decisions), self.weights.shape[1], len(self.groups), 2, 2))
-        for group, label in np.ndindex(len(self.groups), 2):
-            rows = (self.groups.codes == group) & (self.labels == label)
-            drawn = self.weights[rows]
-            selected = self.decisions[:, rows].astype(np.float32) @ drawn
-            counts[:, :, group, label] = np.stack([drawn.sum(0) - selected, selected], -1)
+        for label in (0, 1):
+            among = self.labels == label
+            selected, drawn = self.groups.totals_by_draw(self.decisions, self.weights, among)
+            counts[..., label, :] = np.stack([drawn - selected, selected], -1)
         return counts
 
     @cached_property
     def average_precision(self) -> np.ndarray:
-        """To first order it moves with its rows' weights, which spares a sort a draw."""
+        """Each draw's average precision to first order in the weights, which spares a sort."""
         labels, weights = self.labels, self.own_weights
         slopes = np.stack([roc.precision_influence(labels, own, weights) for own in self.scores])
         observed = roc.average_precision(labels, self.scores, weights)[:, None]
@@ -93,7 +93,7 @@ class Resampled(Predictions):
 
     @cached_property
     def auc(self) -> np.ndarray:
-        """To first order it moves with its rows' placements, each label's by their own total."""
+        """Each draw's AUC to first order, from the placements of each label's rows."""
         labels, weights = self.labels, self.own_weights
         placed = np.stack([roc.placements(labels, scores, weights) for scores in self.scores])
         area = divide(placed @ (weights * labels), weights @ labels)[:, None]
@@ -113,7 +113,7 @@ def bootstrap(
     of_pooled: Mapping[str, Callable[[Confusion], np.ndarray]] | None = None,
     design: str = "one test set",
 ) -> dict[str, np.ndarray]:
-    """Each key's `overall_value`, and each function of the pooled counts: [model, draw].
+    """Resample each key's `overall_value` and each function of the pooled counts: [model, draw].
 
     An id is drawn with all its rows, in every fold. Folds without ids share their rows.
     """
@@ -146,3 +146,17 @@ def bootstrap_estimate(difference: np.ndarray, resampled: np.ndarray) -> Estimat
     Counting draws would stop p at 1 / draws, too coarse to adjust for hundreds of pairs.
     """
     return Estimate.over_rows(difference, sample_variance(resampled))
+
+
+def cv_bootstrap(difference: np.ndarray, drawn: np.ndarray, by_repeat: np.ndarray) -> Estimate:
+    """`cv-bootstrap-t`, our test for repeated cross-validation. Simulation backs it, no theorem.
+
+    `drawn` and `by_repeat` hold the difference in each draw and repetition, along the last axis.
+    The draws give what other test rows would change, and the repetitions what refitting would.
+    Their variance is not divided by their number, as they all train on the same rows.
+    """
+    of_repeats = denoise(np.sqrt(sample_variance(by_repeat))) ** 2
+    variance = sample_variance(drawn) + of_repeats
+    # Satterthwaite's approximation, with the variance over the draws taken as known.
+    freedom = divide((np.isfinite(by_repeat).sum(-1) - 1) * variance**2, of_repeats**2)
+    return Estimate.over_rows(difference, variance, np.where(of_repeats == 0, np.inf, freedom))

@@ -36,7 +36,7 @@ def chance_levels(
     Under separation the groups are permuted within each label. A level is NaN where its gap is
     undefined.
     """
-    random, confusion = np.random.default_rng(seed), _confusion(given)
+    random, confusion = np.random.default_rng(seed), given.confusion
     slices = given.slices if isinstance(given, Counted) else Slices.of(given)
     totals = confusion.counts.sum((1, 2)), *confusion.counts.sum(2).T[::-1]
     overall, positives, negatives = (
@@ -54,7 +54,7 @@ def chance_levels(
 
 
 def mean_chance_levels(folds: Folds, draws: int) -> dict[str, float]:
-    """Of the metrics that are averaged over the folds, with `draws` for each."""
+    """Average the folds' chance levels, from `draws` each, for the metrics that are not pooled."""
     levels = [chance_levels(fold, draws=draws, seed=seed) for seed, fold in enumerate(folds)]
     return {
         key: float(defined_mean(np.array(values)))
@@ -80,16 +80,15 @@ def pooled_summary(folds: Folds, design: str, draws: int = 2000) -> dict[str, fl
 def _dealt_at_random(folds: Folds, share: float, draws: int) -> Confusion:
     """In each draw, what the estimate reads of one fold if decisions ignore the groups."""
     first, whole, random = folds[0], pooled(folds), np.random.default_rng(0)
-    if isinstance(first, Counted):
-        of_all, of_one = first.over_folds, first.slices[0]
-    else:
-        of_all = effective_over_folds([fold for fold in folds if isinstance(fold, Predictions)])
-        of_one = effective_rate(first, first.decisions, first.labels >= 0)
-    totals = whole.counts.sum((1, 2))
+    of_all, totals = effective_over_folds(folds), whole.counts.sum((1, 2))
     together = _permuted(of_all, totals, draws, random)
     dealt = replace(whole, counts=together[:, :, None])
     if not share:
         return dealt
+    if isinstance(first, Counted):
+        of_one = first.slices[0]
+    else:
+        of_one = effective_rate(first, first.decisions)
     # A fold varies around the whole by the part of its variance that the whole does not have.
     alone = _permuted(of_one, totals, draws, random)
     rest = np.sqrt(np.nan_to_num(1 - divide(of_one.sum(1), of_all.sum(1))).clip(0))
@@ -97,14 +96,10 @@ def _dealt_at_random(folds: Folds, share: float, draws: int) -> Confusion:
     return between(replace(whole, counts=own.clip(0, totals[:, None])[:, :, None]), dealt, share)
 
 
-def _confusion(given: Predictions | Counted | Confusion) -> Confusion:
-    return given if isinstance(given, Confusion) else given.confusion
-
-
 def _permuted(
     counts: np.ndarray, totals: np.ndarray, draws: int, random: np.random.Generator
 ) -> np.ndarray:
-    """From effective counts indexed [group, decision], scaled back to each group's total."""
+    """Deal the decisions of effective counts [group, decision] at random, scaled to `totals`."""
     sizes = np.maximum(counts.sum(1).round(), counts.any(1)).astype(np.int64)
     rate = np.nan_to_num(divide(counts[:, 1].sum(), counts.sum()))
     # Permuting keeps the sizes and the number selected: that is a hypergeometric draw.

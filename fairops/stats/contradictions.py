@@ -110,7 +110,7 @@ def _surest(
 
 
 def _lowest(bounds: np.ndarray, groups: Groups) -> Contradiction:
-    """From bounds indexed [(low, high), one, other]."""
+    """Pick the pair with the lowest upper bound, from bounds [(low, high), one, other]."""
     one, other = np.unravel_index(np.nan_to_num(bounds[1], nan=np.inf).argmin(), bounds[1].shape)
     low, high = map(float, np.maximum(bounds[:, one, other], 0))
     return Contradiction(low, high, tuple(groups.columns), (groups.names[one], groups.names[other]))

@@ -18,7 +18,6 @@ from fairops.metrics import (
     metric_named,
     pooled,
 )
-from fairops.metrics.counts import fpr, selection_rates, tpr
 from fairops.model.policy import Policy
 from fairops.stats.effective import Slices, effective_rate
 
@@ -33,7 +32,7 @@ class Counted:
     over_folds: np.ndarray
     """The `effective_over_folds` of all the folds that it is one of."""
     rates: dict[str, np.ndarray]
-    """By subgroup."""
+    """The fold's sizes, rates and AUC for each subgroup."""
     of_scores: dict[str, np.ndarray]
     """The metrics that counts cannot give."""
 
@@ -79,22 +78,20 @@ def _combined(parts: Sequence[Counted], combine: Callable[[list], np.ndarray]) -
     )
 
 
-def effective_over_folds(folds: Sequence[Predictions]) -> np.ndarray:
+def effective_over_folds(folds: Sequence[Predictions | Counted]) -> np.ndarray:
     """The independent rows that one model's folds are worth together, as [group, decision].
 
     A row that several folds test must have one id in all, or it would count as several.
     """
-    rows = Predictions.joined(folds)
-    return effective_rate(rows, rows.decisions, rows.labels >= 0)
+    if isinstance(folds[0], Counted):
+        return folds[0].over_folds
+    rows = Predictions.joined([fold for fold in folds if isinstance(fold, Predictions)])
+    return effective_rate(rows, rows.decisions)
 
 
 def independent_counts(folds: Sequence[Predictions | Counted]) -> Confusion:
     """One model's counts over all folds, scaled to the independent rows that a group is worth."""
-    first, whole = folds[0], pooled(folds)
-    if isinstance(first, Counted):
-        worth = first.over_folds
-    else:
-        worth = effective_over_folds([fold for fold in folds if isinstance(fold, Predictions)])
+    whole, worth = pooled(folds), effective_over_folds(folds)
     scale = np.nan_to_num(divide(worth.sum(1), whole.counts.sum((1, 2))))
     return replace(whole, counts=whole.counts * scale[:, None, None])
 
@@ -102,13 +99,14 @@ def independent_counts(folds: Sequence[Predictions | Counted]) -> Confusion:
 def counts_to_json(
     folds: Sequence[Predictions], measured: Sequence[Mapping[str, float]]
 ) -> dict[str, Any]:
-    """One model's folds, given each one's metrics. Groups that no fold tests are left out."""
+    """Write one model's folds and metrics as JSON, without the groups that no fold tests."""
     everyone = folds[0].groups
     tested = everyone.sizes > 0
     groups = _groups(everyone.keys[tested], everyone.sizes[tested], everyone.comparison)
     places = {tuple(key.items()): place for place, (key, _) in enumerate(everyone.subgroups)}
     subgroups = [places[tuple(key.items())] for key, _ in groups.subgroups]
-    of_scores = [key for key in metric_keys(groups.columns) if metric_named(key).needs_scores]
+    keys = metric_keys(groups.columns, folds[0].target)
+    of_scores = [key for key in keys if metric_named(key).needs_scores]
     return {
         "columns": groups.columns,
         "groups": groups.keys.to_numpy().tolist(),
@@ -148,19 +146,12 @@ def _groups(keys: pd.DataFrame, sizes: np.ndarray, comparison: Comparison) -> Gr
 
 
 def _listed(values: np.ndarray) -> Any:
-    """JSON has no NaN."""
+    """Turn an array into lists, with None for NaN, which JSON lacks."""
     return np.where(np.isnan(values), np.array(None), values).tolist()
 
 
 def subgroup_figures(folds: Sequence[Predictions | Counted]) -> dict[str, np.ndarray]:
     """Rates of all the folds' counts together, and mean sizes and AUCs; each [..., subgroup]."""
-    by_fold, whole = [fold.subgroup_rates() for fold in folds], pooled(folds)
+    by_fold = [fold.subgroup_rates() for fold in folds]
     means = {key: defined_mean(np.stack([f[key] for f in by_fold], -1)) for key in by_fold[0]}
-    parts = [whole.counts[..., mask, :, :].sum(-3) for _, mask in whole.groups.subgroups]
-    counts = np.stack(parts, -3)
-    return means | {
-        "selection_rate": selection_rates(counts, whole.policy.favorable),
-        "tpr": tpr(counts),
-        "fpr": fpr(counts),
-        "fn_fp_ratio": divide(counts[..., 1, 0], counts[..., 0, 1]),
-    }
+    return means | pooled(folds).subgroup_rates()

@@ -8,11 +8,36 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairops.metrics import Confusion, Predictions, divide
+from fairops.metrics import Confusion, Groups, Predictions, divide
 
 # A group's own design effect counts beside the common one as its variance does beside this: that
 # of ten rows with even odds.
 _PRIOR = 2.5
+
+
+def effective_rate(
+    rows: Predictions, outcomes: np.ndarray, among: np.ndarray | slice = slice(None)
+) -> np.ndarray:
+    """Count outcomes of 0 and 1 as [group, outcome], among some of the rows or all.
+
+    Each group keeps its own rate, in as many independent rows as would give that rate's variance.
+    """
+    groups, outcomes = rows.groups.take(among), outcomes[among]
+    if rows.are_independent or not len(outcomes):
+        return groups.totals(by=outcomes)
+    clusters, places = groups.clustered(None if rows.ids is None else rows.ids[among])
+    weights = rows.row_weights[among]
+    sizes, hits = np.bincount(places, weights), np.bincount(places, weights * outcomes)
+    totals, squares = clusters.totals(sizes), clusters.totals(sizes**2)
+    rates = np.nan_to_num(divide(clusters.totals(hits), totals)).clip(0, 1)
+    # The variance as it is, and as it would be if each id's rows always agreed.
+    seen = clusters.totals((hits - rates[clusters.codes] * sizes) ** 2)
+    usual = rates * (1 - rates) * squares
+    common = seen.sum() / usual.sum() if usual.sum() > 1e-12 * squares.sum() else 1.0
+    prior = _PRIOR * divide(squares, clusters.totals())
+    effect = np.maximum((seen + prior * common) / (usual + prior), 1e-12)
+    worth = np.fmin(totals**2 / (effect * squares), groups.totals())
+    return worth[:, None] * np.column_stack([1 - rates, rates])
 
 
 def effective_counts(
@@ -22,34 +47,8 @@ def effective_counts(
     weights: np.ndarray,
     ids: np.ndarray | None,
 ) -> np.ndarray:
-    """[group, outcome]: each group's own rate, among as many rows as give its variance."""
-    clusters, places = np.arange(len(codes)) * groups + codes, np.arange(len(codes))
-    if ids is not None:
-        clusters, places = np.unique(ids.astype(np.int64) * groups + codes, return_inverse=True)
-
-    def by_group(values: np.ndarray) -> np.ndarray:
-        return np.bincount(clusters % groups, values, groups)
-
-    sizes, hits = np.bincount(places, weights), np.bincount(places, weights * outcomes)
-    totals, squares = by_group(sizes), by_group(sizes**2)
-    rates = np.nan_to_num(divide(by_group(hits), totals)).clip(0, 1)
-    # The variance as it is, and as it would be if each id's rows always agreed.
-    seen = by_group((hits - rates[clusters % groups] * sizes) ** 2)
-    usual = rates * (1 - rates) * squares
-    common = seen.sum() / usual.sum() if usual.sum() > 1e-12 * squares.sum() else 1.0
-    prior = _PRIOR * divide(squares, by_group(np.ones(len(sizes))))
-    effect = np.maximum((seen + prior * common) / (usual + prior), 1e-12)
-    rows = np.fmin(totals**2 / (effect * squares), np.bincount(codes, minlength=groups))
-    return rows[:, None] * np.column_stack([1 - rates, rates])
-
-
-def effective_rate(rows: Predictions, outcomes: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """The same as [group, outcome], among some of the rows."""
-    codes, groups = rows.groups.codes[among], len(rows.groups)
-    if rows.are_independent or not len(codes):
-        return np.bincount(2 * codes + outcomes[among], minlength=2 * groups).reshape(-1, 2)
-    ids = None if rows.ids is None else rows.ids[among]
-    return effective_counts(outcomes[among], codes, groups, rows.row_weights[among], ids)
+    rows = Predictions(outcomes, outcomes, Groups.numbered(codes, groups), weights=weights, ids=ids)
+    return effective_rate(rows, outcomes)
 
 
 def as_one_group(rows: Predictions) -> Predictions:
@@ -69,7 +68,7 @@ class Slices(NamedTuple):
     def of(cls, given: Predictions | Confusion) -> "Slices":
         if isinstance(given, Confusion) or given.are_independent:
             return cls(given.counts.sum(1), given.counts[:, 1], given.counts[:, 0])
-        parts = given.labels >= 0, given.labels == 1, given.labels == 0
+        parts = slice(None), given.labels == 1, given.labels == 0
         return cls(*(effective_rate(given, given.decisions, among) for among in parts))
 
 
@@ -79,6 +78,6 @@ def selection_counts(rows: Predictions | Confusion) -> np.ndarray:
 
 
 def variance_of_sum(terms: np.ndarray, ids: np.ndarray | None) -> float:
-    """Of terms that sum to about 0, one a row; each id's are one observation."""
+    """Estimate the variance of a sum of centred terms, one a row. An id is one observation."""
     sums = terms if ids is None else np.bincount(np.unique(ids, return_inverse=True)[1], terms)
     return float(sums @ sums * divide(np.array(len(sums)), np.array(len(sums) - 1)))

@@ -21,7 +21,7 @@ class Estimate(NamedTuple):
     def over_rows(
         cls, difference: np.ndarray, variance: np.ndarray, freedom: np.ndarray | float = np.inf
     ) -> "Estimate":
-        """Undefined where a difference shows no variance, as among a handful of separable rows."""
+        """Make an estimate, undefined where a difference shows no variance, as among few rows."""
         error = denoise(np.sqrt(np.maximum(variance, 0)))
         unknown = (error == 0) & (denoise(difference) != 0)
         return cls(difference, np.where(unknown, np.nan, error), freedom)
@@ -47,6 +47,6 @@ def z_test(difference: np.ndarray, variance: np.ndarray) -> Significance:
 
 
 def sample_variance(values: np.ndarray) -> np.ndarray:
-    """Along the last axis, of the values that are defined."""
+    """Take the sample variance of the defined values along the last axis."""
     squares = np.nansum((values - defined_mean(values)[..., None]) ** 2, axis=-1)
     return divide(squares, np.maximum(np.isfinite(values).sum(-1) - 1, 0))

@@ -9,22 +9,22 @@ from fairops.stats.p_values import Significance, denoise, ratio
 
 
 def five_by_two_t(differences: np.ndarray) -> Significance:
-    """Dietterich (1998). The numerator is fold 0 alone, so its sign can oppose the mean's."""
+    """Dietterich's (1998) t test. Its numerator is fold 0 alone, so it can oppose the mean."""
     t = ratio(differences[..., 0], _deviation_within_repeats(differences))
     return Significance(t, 2 * stdtr(5, -np.abs(t)))
 
 
 def five_by_two_f(differences: np.ndarray) -> Significance:
-    """Alpaydin (1999)."""
+    """Alpaydin's (1999) combined F test."""
     size = np.sqrt(np.mean(differences**2, axis=-1))
     f = ratio(size, _deviation_within_repeats(differences)) ** 2
     return Significance(f, fdtrc(10, 5, f))
 
 
 def mean_over_folds(differences: np.ndarray, test_to_train: float = 0.0) -> Estimate:
-    """Student's, or given n_test / n_train, Nadeau and Bengio's (2003). Undefined folds drop out.
+    """Estimate the mean difference over the defined folds, with Student's standard error.
 
-    Student's takes the folds as independent, so it is over-confident on resamples.
+    That is over-confident on resamples; `test_to_train` corrects it (Nadeau and Bengio, 2003).
     """
     folds = np.isfinite(differences).sum(-1)
     variance = sample_variance(differences) * (1 / np.maximum(folds, 1) + test_to_train)
@@ -38,7 +38,7 @@ def pseudo_values(whole: np.ndarray, without_each: np.ndarray) -> np.ndarray:
 
 
 def _deviation_within_repeats(differences: np.ndarray) -> np.ndarray:
-    """Fold 2 × repeat + half. NaN unless all ten folds are defined."""
+    """Pool the deviations between halves (fold 2 × repeat + half); NaN unless all ten exist."""
     halves = differences.reshape(*differences.shape[:-1], 5, 2)
     deviation = denoise(np.sqrt(halves.var(-1, ddof=1).mean(-1)))
     # Near-constant models can tie within every repeat yet vary between them: that is no certainty.

@@ -1,7 +1,6 @@
 """Each group's impact ratio against its reference, with how sure it is."""
 
 from dataclasses import replace
-from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,7 @@ from scipy.special import ndtr
 
 from fairops.metrics import Confusion, Groups, Predictions, divide
 from fairops.stats.effective import selection_counts
-from fairops.stats.rates import pair_limits, tukey_reach
+from fairops.stats.rates import normal_reach, pair_limits, tukey_reach
 
 
 def pair_bounds(
@@ -24,8 +23,7 @@ def pair_bounds(
     bounds, filled = np.full((2, len(counts), len(counts)), np.nan), counts.sum(1) > 0
 
     def fill(kept: np.ndarray, tail: float) -> None:
-        limits = np.zeros((kept.sum(),) * 2)
-        limits[~np.eye(len(limits), dtype=bool)] = pair_limits(counts[kept], tail, log)
+        limits = pair_limits(counts[kept], tail, log)
         bounds[:, kept[:, None] & kept] = -limits.T.ravel(), limits.ravel()
 
     every, large = int(filled.sum()), int((judged & filled).sum())
@@ -74,7 +72,7 @@ def common_ratio(counts: np.ndarray, totals: np.ndarray, confidence: float) -> t
     means = weights @ rates
     variance = divide(weights**2 @ (rates * (1 - rates) / sizes), means**2).sum()
     ratio = float(divide(means[0], means[1]))
-    return ratio, ratio * float(np.exp(NormalDist().inv_cdf((1 + confidence) / 2) * variance**0.5))
+    return ratio, ratio * float(np.exp(normal_reach(confidence) * variance**0.5))
 
 
 def lowest_ratio_bounds(rows: Predictions, confidence: float) -> np.ndarray:
@@ -90,9 +88,8 @@ def impact_table(rows: Predictions, confidence: float) -> pd.DataFrame:
     Until a class is said to be favorable there is no reference, and nothing is set against it.
     """
     confusion, groups = rows.confusion, rows.groups
-    sizes = np.bincount(groups.codes, minlength=len(groups))
-    chosen = groups.codes[rows.decisions == rows.policy.favorable]
-    selected, totals = np.bincount(chosen, minlength=len(groups)), rows.counts.sum((1, 2))
+    sizes, totals = groups.totals(), rows.counts.sum((1, 2))
+    selected = groups.totals(by=rows.decisions)[:, rows.policy.favorable]
     ratios, rates = confusion.impact_ratios, confusion.selection_rates
     reference = int(confusion.reference[0])
     low, high = ratio_pairs(rows, confidence)[:, :, reference]

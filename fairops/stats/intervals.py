@@ -1,7 +1,6 @@
 """Confidence intervals for an audit's metrics. Weights and ids widen them as they should."""
 
 from dataclasses import replace
-from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
@@ -19,6 +18,7 @@ from fairops.metrics import (
 )
 from fairops.metrics.definitions import fu_score
 from fairops.metrics.views import Views
+from fairops.stats import rates
 from fairops.stats.bootstrap import bootstrap
 from fairops.stats.effective import Slices, as_one_group, effective_rate, variance_of_sum
 from fairops.stats.impact import lowest_ratio_bounds
@@ -28,7 +28,7 @@ from fairops.stats.rows import delong_covariance
 
 
 def _rate_bounds(counts: np.ndarray, confidence: float) -> np.ndarray:
-    """From counts indexed [..., outcome]."""
+    """Give Wilson's interval of a rate, from counts indexed [..., outcome]."""
     return wilson(divide(counts[..., 1], counts.sum(-1)), counts.sum(-1), confidence)
 
 
@@ -39,7 +39,7 @@ def accuracy_bounds(rows: Predictions | Confusion, confidence: float) -> np.ndar
         return accuracy_bounds(rows.confusion, confidence)
     else:
         right = rows.decisions == rows.labels
-        counts = effective_rate(as_one_group(rows), right, rows.labels >= 0)[0]
+        counts = effective_rate(as_one_group(rows), right)[0]
     return _rate_bounds(counts, confidence)
 
 
@@ -53,7 +53,7 @@ def decided_positive(rows: Predictions | Confusion) -> np.ndarray:
 def decision_intervals(
     rows: Predictions | Confusion, *, draws: int = 1000, confidence: float = 0.95, seed: int = 0
 ) -> dict[str, Interval]:
-    """For accuracy, the gaps between these rows' groups, and the FU-scores."""
+    """Find intervals for accuracy, the gaps between these rows' groups, and the FU-scores."""
     random, slices = np.random.default_rng(seed), Slices.of(rows)
     makers = rows.groups.gap_makers
     selection, tpr, fpr = (pairs_of(part[makers], draws, random) for part in slices)
@@ -111,7 +111,7 @@ def auc_intervals(
 
 
 def _overall_intervals(rows: Predictions, confidence: float) -> dict[str, Interval]:
-    """Wilson's for the rates, and the normal approximation for means."""
+    """Bound the metrics of all rows: rates by Wilson's interval, and means by the normal one."""
     whole, weights = as_one_group(rows), rows.row_weights
     overall, positives, negatives = (part[0] for part in Slices.of(whole))
     bounds = {
@@ -129,10 +129,7 @@ def _overall_intervals(rows: Predictions, confidence: float) -> dict[str, Interv
         slopes["brier"] = (rows.errors**2 - rows.value("brier")) / weights.sum()
         slopes["average_precision"] = roc.precision_influence(rows.labels, rows.scores, weights)
     for key, slope in slopes.items():
-        error = (
-            NormalDist().inv_cdf((1 + confidence) / 2)
-            * variance_of_sum(weights * slope, rows.ids) ** 0.5
-        )
+        error = rates.normal_reach(confidence) * variance_of_sum(weights * slope, rows.ids) ** 0.5
         bounds[key] = np.clip(rows.value(key) + np.array([-error, error]), *METRICS[key].bounds)
         if error < 1e-12:  # A few rows that happen to agree prove no certainty.
             bounds[key] = np.array(UNDEFINED)
@@ -140,11 +137,10 @@ def _overall_intervals(rows: Predictions, confidence: float) -> dict[str, Interv
 
 
 def _worst(by_column: list[dict[str, Interval]]) -> dict[str, Interval]:
-    """For the worst of the columns' values, from intervals that hold together."""
+    """Bound each metric's worst value over the columns, from intervals that hold together."""
     found = {}
     for key in {key for own in by_column for key in own if METRICS[key].compares_groups}:
-        merits = METRICS[key].merit(np.array([own[key] for own in by_column if key in own]))
-        low, high = METRICS[key].merit(np.fmin.reduce(merits))
+        low, high = METRICS[key].worst([own[key] for own in by_column if key in own])
         found[key] = float(low), float(high)
     return found
 
@@ -152,7 +148,7 @@ def _worst(by_column: list[dict[str, Interval]]) -> dict[str, Interval]:
 def _group_intervals(
     rows: Predictions, draws: int, confidence: float, seed: int
 ) -> tuple[dict[str, Interval], np.ndarray]:
-    """Of these rows' groups as they are, and for the AUC of each subgroup."""
+    """Bound the group metrics of these rows' intersections, and the AUC of each subgroup."""
     if rows.groups.are_separate:
         crossing = replace(rows.groups.comparison, separately=False)
         rows = replace(rows, groups=replace(rows.groups, comparison=crossing))
@@ -184,7 +180,7 @@ def audit_intervals(
     found = dict(measured[-1][0])
 
     def by_column(own: Predictions, level: float) -> dict[str, Interval]:
-        """For the metrics that always take each column alone."""
+        """Bound the metrics that always take each column alone."""
         ratio = {"impact_ratio": around(own.value("impact_ratio"), lowest_ratio_bounds(own, level))}
         return ratio if own.scores is None else ratio | {"smd": smd_interval(own, level)}
 
@@ -199,7 +195,7 @@ def audit_intervals(
         whole = _group_intervals(as_one_group(rows), draws, confidence, seed)[0]
         found |= {key: pair for key, pair in whole.items() if not METRICS[key].compares_groups}
     found |= _overall_intervals(rows, confidence)
-    metrics = {key: metric_named(key) for key in metric_keys(columns)}
+    metrics = {key: metric_named(key) for key in metric_keys(columns, rows.target)}
     keys = [key for key, one in metrics.items() if rows.scores is not None or not one.needs_scores]
     # Percentiles serve any other metric, unless it compares groups.
     if others := [key for key in keys if key not in found and not metrics[key].compares_groups]:

@@ -15,9 +15,7 @@ def calibration_interval(rows: Predictions, confidence: float) -> Interval:
 
 def smd_interval(rows: Predictions, confidence: float) -> Interval:
     """Bound the `smd` of one protected column, taking the deviation of all scores as known."""
-    groups, scores = rows.groups, np.asarray(rows.scores)
-    merits = (scores - scores[0]) * (1 if rows.policy.favorable else -1)
-    deviation = np.sqrt(np.maximum(rows.mean(merits**2) - rows.mean(merits) ** 2, 0))
+    groups, (merits, deviation) = rows.groups, rows.merits()
     # Unlike a ratio, it is set against the most selected group even if another scores higher.
     reference = np.arange(len(groups)) == rows.confusion.reference[0]
     pairs = reference | (reference[:, None] & rows.confusion.counts_ahead)
@@ -32,18 +30,13 @@ def _widest(
 
     Each pair has Student's interval at Bonferroni's level. An id's rows are one observation.
     """
-    codes, count, weights = rows.groups.codes, len(rows.groups), rows.row_weights
-    totals = np.bincount(codes, weights, count)
-    means = divide(np.bincount(codes, weights * values, count), totals)
-    residuals = weights * (values - means[codes])
-    if rows.ids is not None:
-        clusters, places = np.unique(rows.ids.astype(np.int64) * count + codes, return_inverse=True)
-        codes, residuals = clusters % count, np.bincount(places, residuals)
-    sizes = np.bincount(codes, minlength=count)
-    variances = divide(np.bincount(codes, residuals**2, count) * sizes, totals**2 * (sizes - 1))
-    one, other = np.nonzero(
-        pairs & ~np.eye(count, dtype=bool) & np.outer(sizes, sizes).astype(bool)
-    )
+    groups, weights, means = rows.groups, rows.row_weights, rows.group_means(values)
+    clusters, places = groups.clustered(rows.ids)
+    residuals = np.bincount(places, weights * (values - means[groups.codes]))
+    sizes, totals = clusters.totals(), groups.totals(weights)
+    variances = divide(clusters.totals(residuals**2) * sizes, totals**2 * (sizes - 1))
+    have_rows = np.outer(sizes, sizes) > 0
+    one, other = np.nonzero(pairs & have_rows & ~np.eye(len(groups), dtype=bool))
     if not len(one):
         return np.array(UNDEFINED)
     filled = np.count_nonzero(sizes)

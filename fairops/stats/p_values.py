@@ -11,12 +11,12 @@ class Significance(NamedTuple):
 
 
 def denoise(values: np.ndarray) -> np.ndarray:
-    """Without this, rounding errors of 1e-17 in equal results could look significant."""
+    """Set rounding errors to 0, or equal results could differ significantly by 1e-17."""
     return np.where(np.abs(values) < 1e-13, 0.0, values)
 
 
 def ratio(effect: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    """With no spread, no effect is 0 and any other is infinite."""
+    """Divide an effect by its spread. With no spread, no effect gives 0 and any other infinity."""
     effect, spread = denoise(effect), denoise(spread)
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.where((effect == 0) & (spread == 0), 0.0, effect / spread)

@@ -22,5 +22,5 @@ def friedman(ranks: np.ndarray) -> Significance:
 
 
 def critical_difference(datasets: int, models: int, level: float) -> float:
-    """Nemenyi's (1963): two mean ranks that are further apart differ significantly."""
+    """Return how far apart two mean ranks must be to differ significantly (Nemenyi, 1963)."""
     return tukey_reach(models, 1 - level) * float(np.sqrt(models * (models + 1) / (6 * datasets)))

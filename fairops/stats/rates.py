@@ -17,16 +17,21 @@ Interval = tuple[float, float]
 UNDEFINED: Interval = (np.nan, np.nan)
 
 
+def normal_reach(confidence: float) -> float:
+    """Return the standard errors on each side of a normal interval, such as 1.96."""
+    return NormalDist().inv_cdf((1 + confidence) / 2)
+
+
 def wilson(rate: np.ndarray, rows: np.ndarray, confidence: float) -> np.ndarray:
     """Wilson's interval for each proportion, indexed [..., (low, high)]; NaN with no rows."""
-    pull = divide(np.array(NormalDist().inv_cdf((1 + confidence) / 2) ** 2), np.asarray(rows))
+    pull = divide(np.array(normal_reach(confidence) ** 2), np.asarray(rows))
     centre = (rate + pull / 2) / (1 + pull)
     half = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
     return np.stack([np.clip(centre - half, 0, rate), np.clip(centre + half, rate, 1)], -1)
 
 
 def jointly(confidence: float, intervals: int) -> float:
-    """Bonferroni's level, at which so many hold together."""
+    """Return Bonferroni's level for each of so many intervals that are to hold together."""
     return 1 - (1 - confidence) / intervals
 
 
@@ -39,7 +44,7 @@ def tukey_reach(groups: int, confidence: float) -> float:
 
 
 def pair_limits(counts: np.ndarray, tail: float, log: bool) -> np.ndarray:
-    """For each ordered pair of groups, the most by which one's rate can exceed the other's.
+    """Bound, as [one, other], how far one group's rate or its logarithm can exceed another's.
 
     It adds in squares the errors of their Clopper–Pearson limits, which hold for a single row too.
     """
@@ -49,12 +54,15 @@ def pair_limits(counts: np.ndarray, tail: float, log: bool) -> np.ndarray:
     high = np.where(others > 0, betaincinv(selected + 1, others, 1 - tail), 1)
     one, other = np.nonzero(~np.eye(len(rate), dtype=bool))
     a, b, up, down = rate[one], rate[other], (high - rate)[one], (rate - low)[other]
-    if not log:
-        return a - b + np.hypot(up, down)
-    # The ratio r at which r × b − a equals its error, hypot(up, r × down).
-    square = b**2 - down**2
-    root = np.sqrt(np.maximum((a * b) ** 2 - square * (a**2 - up**2), 0))
-    return np.where(square > 0, np.log(divide(a * b + root, square)), np.inf)
+    limits = np.zeros((len(rate), len(rate)))
+    if log:
+        # The ratio r at which r × b − a equals its error, hypot(up, r × down).
+        square = b**2 - down**2
+        root = np.sqrt(np.maximum((a * b) ** 2 - square * (a**2 - up**2), 0))
+        limits[one, other] = np.where(square > 0, np.log(divide(a * b + root, square)), np.inf)
+    else:
+        limits[one, other] = a - b + np.hypot(up, down)
+    return limits
 
 
 @dataclass(frozen=True)
@@ -68,22 +76,16 @@ class Pairs:
 
     def gap(self, reach: float, confidence: float) -> np.ndarray:
         """Bounds on the largest difference, if every pair is within `reach` standard errors."""
-        limits = self.limits(reach, confidence)
-        return np.array([max(-limits.min(), 0.0), limits.max()])
-
-    def limits(self, reach: float, confidence: float) -> np.ndarray:
-        """[one, other]: the most by which one group's rate can exceed another's."""
         # The few outcomes of tiny groups can make the bootstrap's reach too short for so many.
         tail = min(ndtr(-reach), (1 - confidence) / (2 * (len(self.counts) - 1)))
-        limits = np.zeros((len(self.counts),) * 2)
-        limits[~np.eye(len(limits), dtype=bool)] = pair_limits(self.counts, tail, self.log)
-        return limits
+        limits = pair_limits(self.counts, tail, self.log)
+        return np.array([max(-limits.min(), 0.0), limits.max()])
 
 
 def pairs_of(
     counts: np.ndarray, draws: int, random: np.random.Generator, log: bool = False
 ) -> Pairs | None:
-    """From counts indexed [group, prediction]; with `log`, of the rates' logarithms."""
+    """Bootstrap the pairs of counts [group, decision]; None unless two groups have rows."""
     counts = counts[counts.any(1)]
     if len(counts) < 2:
         return None
@@ -118,5 +120,5 @@ def gap_bounds(families: list[Pairs | None], confidence: float, most: float) -> 
 
 
 def around(value: float | np.ndarray, bounds: np.ndarray) -> Interval:
-    """Rounding can move a bound past the value itself. An undefined value makes both NaN."""
+    """Widen bounds to hold the value, which rounding can put outside. NaN makes both NaN."""
     return float(np.minimum(bounds[0], value)), float(np.maximum(bounds[1], value))

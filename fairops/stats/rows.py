@@ -16,7 +16,7 @@ def delong_covariance(placements: Placements) -> np.ndarray:
 
 
 def delong(placements: Placements) -> Significance:
-    """DeLong, DeLong and Clarke-Pearson (1988). It needs two rows of each label."""
+    """Test differences in AUC (DeLong et al., 1988). It needs two rows of each label."""
     if min(placements.counts) < 2:
         return z_test(placements.differences, np.array(np.nan))
     covariance = delong_covariance(placements)
@@ -25,7 +25,7 @@ def delong(placements: Placements) -> Significance:
 
 
 def hanley_mcneil(placements: Placements) -> Significance:
-    """Hanley and McNeil (1982, 1983) with r = 0: conservative, as the models share their rows."""
+    """Test differences in AUC as if the models shared no rows (Hanley and McNeil, 1982, 1983)."""
     if min(placements.counts) < 2:
         return z_test(placements.differences, np.array(np.nan))
     variances = hanley_mcneil_variance(placements.aucs, *placements.counts)

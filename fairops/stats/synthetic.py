@@ -18,7 +18,7 @@ class CodedRows:
     """A table in which every cell is a category's position, real or generated."""
 
     codes: np.ndarray
-    """x, as [row, column]."""
+    """The inputs x, indexed [row, column]."""
     labels: np.ndarray
     groups: np.ndarray
 
@@ -29,7 +29,7 @@ class CodedRows:
         return CodedRows(self.codes[rows], self.labels[rows], self.groups[rows])
 
     def columns(self) -> np.ndarray:
-        """x, then the label, then the group."""
+        """Put the inputs, the label and the group side by side."""
         return np.column_stack([self.codes, self.labels, self.groups])
 
 
@@ -51,7 +51,7 @@ def indicators(codes: np.ndarray, widths: np.ndarray) -> sparse.csr_array:
 
 
 def logistic_regression(rows: CodedRows, widths: np.ndarray) -> tuple[np.ndarray, float]:
-    """From x to the label: a weight for each category, and the bias."""
+    """Fit the label on the inputs. Returns a weight for each category, and the bias."""
     from sklearn.linear_model import LogisticRegression
 
     rows = _shuffled_part(rows)
@@ -106,7 +106,7 @@ def distance(real: np.ndarray, generated: np.ndarray) -> float:
 
 
 def distances(real: CodedRows, generated: CodedRows) -> dict[str, float]:
-    """Between the joint distributions, and on average between single columns and pairs."""
+    """Measure the `distance` of the joint distributions, and its mean over columns and pairs."""
     left, right = real.columns(), generated.columns()
     count = left.shape[1]
     pairs = np.array(list(combinations(range(count), 2)))
@@ -122,7 +122,7 @@ def distances(real: CodedRows, generated: CodedRows) -> dict[str, float]:
 
 
 def distance_within(group: int, real: CodedRows, generated: CodedRows) -> float:
-    """Between the two tables' P(x, y | a) for one group."""
+    """Measure the `distance` between the two tables' rows of one group."""
     return distance(*(rows.take(rows.groups == group).columns() for rows in (real, generated)))
 
 

@@ -1,5 +1,6 @@
 """One small problem and small settings, shared so that each network compiles once."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -49,9 +50,7 @@ def dataset():
     table.loc[::13, "sex"] = "X"
     table.loc[299, "city"] = "centre"
     loaded = fairops.load_dataset(data=table, label="hired", group="sex")
-    return type(loaded)(
-        loaded.name, loaded.table, loaded.labels, loaded.classes, loaded.inputs, loaded.protected
-    )
+    return replace(loaded, min_category_rows=1)
 
 
 def problem(rows=slice(100), seed=1):

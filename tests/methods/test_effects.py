@@ -233,8 +233,9 @@ def test_a_classifier_that_raises_is_a_failure_of_that_model():
 
 
 def test_arl_warns_when_it_would_end_within_pretraining():
-    with pytest.warns(FairopsWarning, match="never move"):
+    with pytest.warns(FairopsWarning) as caught:
         make_method({"method": "arl", "epochs": 2}).check(biased()[0])
+    assert caught[0].message.args[0].code == "only_pretraining"
 
 
 def test_class_weights_survive_being_stored_as_json():

@@ -11,6 +11,7 @@ from fairops.engine.game import Step
 from fairops.engine.products import dense
 from fairops.methods import losses
 from fairops.methods.losses import opposed
+from fairops.metrics import Groups
 from fairops.model.predictors import LEAK
 
 
@@ -21,7 +22,7 @@ def _joined(parts: tuple[Tensor, ...], axis: int) -> Tensor:
 
 
 def join_units(*parts: Tensor) -> Tensor:
-    """Activations side by side, whether or not a fold's settings share them."""
+    """Put activations side by side, whether or not a fold's settings share them."""
     return _joined(parts, 2)
 
 
@@ -30,19 +31,19 @@ def join_rows(*parts: Tensor) -> Tensor:
 
 
 def batch_mean(step: Step, per_row: Tensor) -> Tensor:
-    """Over the whole batch, so that an epoch's last few rows do not make a full-sized move."""
+    """Average over the padded batch, so that an epoch's last few rows make no full-sized move."""
     return losses.total(per_row * step.mask) / step.mask.shape[3]
 
 
 def squared_mean(step: Step, per_row: Tensor) -> Tensor:
-    """Without each row's own square, which would punish spread as well as a mean that is off."""
+    """Square the batch's mean, less each row's own square, which would punish spread too."""
     return batch_mean(step, per_row) ** 2 - batch_mean(step, per_row**2) / step.mask.shape[3]
 
 
-def balancing(groups: np.ndarray) -> np.ndarray:
+def balancing(groups: Groups) -> np.ndarray:
     """Row weights of mean 1 under which every group that has rows counts alike."""
-    sizes = np.bincount(groups)
-    return len(groups) / (np.count_nonzero(sizes) * sizes[groups])
+    sizes = groups.totals()
+    return sizes.sum() / (np.count_nonzero(sizes) * sizes[groups.codes])
 
 
 def expected(if_negative: Tensor, if_positive: Tensor, chance: Tensor) -> Tensor:

@@ -27,7 +27,7 @@ _WARM_UP = 0.1
 
 
 class Generative(NetworkMethod):
-    """A subclass adds its own critics, and what they ask of the generator."""
+    """A plain GAN. A subclass adds its own critics, and what they ask of the generator."""
 
     unaware = True
     takes_weights = False
@@ -86,7 +86,7 @@ class Generative(NetworkMethod):
         return super().facts(problem) | own
 
     def marks_on(self, problem: Problem) -> list[str]:
-        # A gap has always had a bin of its own.
+        # A gap has a bin of its own, so it needs no indicator.
         return [mark for mark in super().marks_on(problem) if mark != "gaps"]
 
     def betas(self) -> tuple[float, float]:
@@ -111,7 +111,7 @@ class Generative(NetworkMethod):
         return [Phase((autoencoder,), self.pretraining), contest]
 
     def rate(self, step: Step) -> Tensor:
-        """It rises at first, since untrained critics have nothing to teach."""
+        """Let the generator's rate rise at first, since untrained critics have nothing to teach."""
         rising = tf.minimum((step.progress + 0.01) / _WARM_UP, 1.0)
         return step.values["learning_rate"] * rising * (1 - step.progress)
 
@@ -154,7 +154,7 @@ class Generative(NetworkMethod):
         return 0.0
 
     def shorter(self, rows: int) -> list[Self]:
-        """None: the rates depend on the length, so no training is the first part of another."""
+        """Offer no checkpoints: the rates depend on the length, so no training starts another."""
         return []
 
     def _floats(self, problem: Problem) -> tuple[int, int]:

@@ -37,7 +37,7 @@ class GroupHiding(Generative):
         }
 
     def facts(self, problem: Problem) -> dict[str, np.ndarray]:
-        return super().facts(problem) | {"balance": balancing(problem.evened.codes)}
+        return super().facts(problem) | {"balance": balancing(problem.evened)}
 
     def hiding_loss(self, step: Step, x: Tensor, y: Tensor, weights: Tensor) -> Tensor:
         x, y = (opposed(part, step.values["group_weight"]) for part in (x, y))

@@ -30,14 +30,14 @@ class Sampler:
     problem: Problem
     """The binned rows that it learned from."""
     generator: Network
-    """From noise, the group if it reads that, and the label unless there is a labeller."""
+    """It reads noise, the group if `reads_groups`, and the label unless there is a labeller."""
     labeller: Network | None
     reads_groups: bool
 
     def sample(self, rows: int, seed: int) -> CodedRows:
         # Apart, so that x and y owe nothing to groups that the generator does not read.
         dealer, rng = (np.random.default_rng([seed, stream]) for stream in (2, 3))
-        groups = deal(np.bincount(self.problem.groups.codes), rows, dealer)
+        groups = deal(self.problem.groups.totals(), rows, dealer)
         labels = np.empty(rows, np.int8)
         for group in np.unique(groups):
             members = groups == group

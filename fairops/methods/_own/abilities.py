@@ -56,8 +56,8 @@ def takes(method: Any, argument: str) -> bool:
 
 
 def scoring_method(classifier: Any) -> str | None:
-    """Fairlearn's random classifiers give only the chance of each decision. One that learns from
-    the groups may have no scores at all."""
+    """Name the method that gives its scores. Fairlearn's random classifiers give only chances,
+    and one that learns from the groups may give only decisions."""
     names = ["predict_proba", "decision_function", "_pmf_predict"]
     names += ["predict"] * bool(route(classifier, GROUPS))
     return next((name for name in names if hasattr(classifier, name)), None)
@@ -70,6 +70,6 @@ def picks_columns(classifier: Any) -> bool:
 
 
 def named_parameters(classifier: Any) -> set[str]:
-    """XGBoost and LightGBM take any others too, and pass a misspelt one over."""
+    """List the parameters that it declares. XGBoost and LightGBM silently take any others too."""
     makers = [vars(kind).get("__init__") for kind in type(classifier).__mro__]
     return {name for maker in filter(None, makers) for name in inspect.signature(maker).parameters}

@@ -26,7 +26,7 @@ class Adapted:
 
 
 def adapted(classifier: Any, problem: Problem, is_raw: bool) -> Adapted:
-    """Raises `InputError` if a setting cannot follow its columns."""
+    """Fit a classifier's settings to the columns that it will be given, or raise `InputError`."""
     from sklearn.base import clone
 
     columns = _ordered(classifier, problem) if is_raw else None
@@ -66,7 +66,7 @@ def _has_booster(model: Any) -> bool:
 
 
 def _are_refused(names: Any) -> bool:
-    """LightGBM also turns spaces into underscores, and then refuses two names that are alike."""
+    """Whether a booster would refuse these names: for punctuation, or as alike but for spaces."""
     names = list(map(str, names))
     are_distinct = len({name.replace(" ", "_") for name in names}) == len(names)
     return not are_distinct or any(map(_PUNCTUATION.search, names))
@@ -82,7 +82,7 @@ def _takes_gaps(classifier: Any, problem: Problem, is_raw: bool) -> bool:
 
 
 def _ordered(classifier: Any, problem: Problem) -> list[str]:
-    """scikit-learn's boosting moves categories to the front, but not their `interaction_cst`."""
+    """Order the raw columns: scikit-learn's boosting moves categories, not `interaction_cst`."""
     inputs = list(problem.inputs)
     if not picks_columns(classifier) and any(
         "interaction_cst" in settings.column_settings(part) for part in parts(classifier)
@@ -100,13 +100,13 @@ def _keeps_columns(step: Any) -> bool:
 
 @dataclass
 class _Walk:
-    """It follows the columns through pipelines and wrappers, and changes these in place."""
+    """Follows the columns through pipelines and wrappers, and adapts those in place."""
 
     problem: Problem
     gives_xgboost_categories: bool = False
 
     def adapt(self, model: Any, layout: Layout, rows: Callable[[], Any]) -> bool:
-        """Returns whether LightGBM or XGBoost sees these columns' names."""
+        """Adapt one model, and return whether LightGBM or XGBoost sees these columns' names."""
         from sklearn.compose import ColumnTransformer
 
         if steps_of(model):
@@ -130,7 +130,7 @@ class _Walk:
         return seen
 
     def _may_trip(self, model: Any) -> bool:
-        """Encoders make names of the categories, so their punctuation counts too."""
+        """Whether a booster in it may refuse the names of the columns or of their categories."""
         encoder = self.problem.encoder
         texts = [level for coding in encoder.categories for level in coding.levels]
         return _has_booster(model) and (
@@ -140,7 +140,7 @@ class _Walk:
         )
 
     def _adapt_last(self, pipeline: Any, layout: Layout, rows: Any) -> None:
-        """Only a trial of the earlier steps can tell which columns they make."""
+        """Adapt a pipeline's last step, after a trial shows which columns the others make."""
         from sklearn.base import clone
         from sklearn.preprocessing import FunctionTransformer
 

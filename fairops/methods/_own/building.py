@@ -22,7 +22,7 @@ def with_class_keys(given: Mapping[Any, Any]) -> dict[Any, Any]:
 
 
 def _argument(value: Any) -> Any:
-    """`{class: PATH, …}` stands for an object, such as a step of a pipeline."""
+    """Build a parameter's value, in which `{class: PATH, …}` stands for an object."""
     if isinstance(value, list):
         return list(map(_argument, value))
     if not isinstance(value, Mapping):
@@ -34,7 +34,7 @@ def _argument(value: Any) -> Any:
 
 
 def _part(path: str) -> type:
-    """Settings may come from a shared store, so they cannot name just anything to be called."""
+    """Import an estimator's class and nothing else, since settings may come from a shared store."""
     from sklearn.base import BaseEstimator
 
     found = imported(path)
@@ -57,7 +57,7 @@ def _called(maker: Any, params: Mapping[str, Any]) -> Any:
 
 
 def build(classifier: Any, params: Mapping[str, Any]) -> Any:
-    """From a classifier or its class, or the import path of either."""
+    """Make an unfitted classifier from an instance or a class, or the import path of either."""
     from sklearn.base import BaseEstimator, clone
 
     found = imported(classifier) if isinstance(classifier, str) else classifier

@@ -15,7 +15,7 @@ _NO_COLUMNS = ("", "auto", "from_dtype", "pairwise", "no_interactions")
 
 
 def _as_list(value: Any) -> list[Any]:
-    """LightGBM and XGBoost take text too, such as `(1,0)`, `[0,1],[2]` or `name:age,debt`."""
+    """Read a list, or a booster's text for one, such as `(1,0)`, `[0,1],[2]` or `name:age,debt`."""
     if not isinstance(value, str):
         return list(value)
     if value.startswith("name:"):
@@ -25,7 +25,7 @@ def _as_list(value: Any) -> list[Any]:
 
 
 def _by_name(value: Any, layout: Layout) -> dict[str, Any]:
-    """From a value for each column, or a mapping of some."""
+    """Key by column name a list with a value for each column, or a mapping of some."""
     if isinstance(value, Mapping):
         # Stored settings have lost the difference between the name "0" and the position 0.
         return {str(k) if str(k) in layout.names else layout.name(k): v for k, v in value.items()}
@@ -39,7 +39,7 @@ def _by_name(value: Any, layout: Layout) -> dict[str, Any]:
 
 
 def _chosen(value: Any, layout: Layout) -> list[str]:
-    """From names, positions, or a flag for each column."""
+    """Name the columns that are picked by names, by positions, or by a flag for each."""
     items = _as_list(value)
     if items and all(isinstance(item, bool | np.bool_) for item in items):
         return [name for name, flag in _by_name(items, layout).items() if flag]
@@ -109,7 +109,7 @@ def _rewrites(model: Any) -> dict[str, Rewrite]:
 
 
 def column_settings(model: Any) -> dict[str, Any]:
-    """Those of its own that are set, and not those of the estimators in it."""
+    """Return the model's own settings that refer to columns, not those of estimators in it."""
     given = model.get_params(deep=False)
     return {
         name: given[name]
@@ -120,7 +120,7 @@ def column_settings(model: Any) -> dict[str, Any]:
 
 
 def searched_settings(model: Any) -> list[str]:
-    """Those that a search such as GridSearchCV would set itself."""
+    """List the settings about columns that a search such as GridSearchCV would set itself."""
     given = model.get_params(deep=False)
     grids = given.get("param_grid") or given.get("param_distributions") or []
     keys = [key for grid in ([grids] if isinstance(grids, Mapping) else grids) for key in grid]

@@ -53,7 +53,7 @@ class Layout:
         return tuple(name for name, _ in self.given) != self.names
 
     def counted(self) -> tuple[str, ...]:
-        """The names, for a setting that goes by position."""
+        """Return the names for a setting that goes by position, if positions still hold."""
         if not self.can_count:
             raise InputError(
                 "it goes by position, but an earlier step rearranges the columns, which were "
@@ -75,5 +75,5 @@ class Layout:
         return self.names[int(column)]
 
     def places(self, names: Any) -> list[int]:
-        """Of the given columns that come from these, in their order."""
+        """Find the positions of the given columns that come from these names, in their order."""
         return [k for name in names for k, (own, _) in enumerate(self.given) if own == name]

@@ -20,7 +20,7 @@ def utility(candidates: Confusion) -> np.ndarray:
 
 
 def expected_fu_score(candidates: Confusion, metric: str) -> np.ndarray:
-    """Of `utility`, averaged over the sampling noise of these rows and of as many new ones.
+    """Average the FU-score of `utility` over the noise of these rows and of as many new ones.
 
     A gap that is zero on the rows at hand will not be zero on others, least of all between small
     groups; the plain value would reward fitting that noise.

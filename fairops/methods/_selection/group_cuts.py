@@ -22,7 +22,7 @@ _BISECTIONS = 24
 def paths_by_group(
     everyone: ScoreCounts, by_group: list[ScoreCounts], evened: tuple[int, ...], trust: np.ndarray
 ) -> Iterator[np.ndarray]:
-    """They even out, in part or in full, the groups' rates among the rows with these labels."""
+    """Yield paths that even out, partly or fully, the groups' rates among the `evened` labels."""
     common = everyone.quantiles(_LEVELS, evened, otherwise=_LEVELS)
     own = np.column_stack([g.quantiles(_LEVELS, evened, otherwise=common) for g in by_group])
     for reach in _REACHES:
@@ -36,8 +36,8 @@ def paths_by_column(
     trusts: list[np.ndarray],
     groups: Groups,
 ) -> Iterator[np.ndarray]:
-    """The same for each protected column alone. Each of its values shifts the level, and the
-    shifts are fitted in turn, since the columns may be correlated."""
+    """Yield paths that even out each protected column alone. Each of its values shifts the
+    level, and the shifts are fitted in turn, since the columns may be correlated."""
     memberships, start = list(groups.memberships.values()), logit(_LEVELS)[:, None]
     shifts = [np.zeros((len(_LEVELS), members.shape[1])) for members in memberships]
 

@@ -23,7 +23,7 @@ class ScoreCounts:
         return cls(scores[order], np.vstack([[0, 0], np.cumsum(by_label, 0, dtype=float)]))
 
     def counts(self, thresholds: np.ndarray) -> np.ndarray:
-        """[threshold, label, prediction]"""
+        """Count what each threshold decides, as [threshold, label, decision]."""
         rejected = self.below[np.searchsorted(self.scores, thresholds, "right")]
         return np.stack([rejected, np.maximum(self.below[-1] - rejected, 0)], -1)
 
@@ -45,12 +45,8 @@ def counts_by_group(
 
 
 def counts_at(by_group: list[ScoreCounts], cuts: np.ndarray) -> np.ndarray:
-    """[candidate, group, label, prediction], from thresholds indexed [candidate, group]."""
+    """Count, as [candidate, group, label, decision], what cuts [candidate, group] decide."""
     return np.stack([group.counts(own) for group, own in zip(by_group, cuts.T, strict=True)], 1)
-
-
-def rarer_label_rows(labels: np.ndarray, groups: Groups) -> np.ndarray:
-    return np.bincount(2 * groups.codes + labels, minlength=2 * len(groups)).reshape(-1, 2).min(1)
 
 
 def shrunk_labels(
@@ -65,5 +61,5 @@ def shrunk_labels(
     sizes = np.bincount(bins, weights)
     centres, rates = (np.bincount(bins, weights * values) / sizes for values in (scores, labels))
     typical = np.interp(scores, centres, rates)
-    evidence = rarer_label_rows(labels, groups)[groups.codes]
+    evidence = groups.totals(by=labels).min(1)[groups.codes]
     return typical + evidence / (evidence + _LABEL_PRIOR) * (labels - typical)

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn._loss.loss import HalfBinomialLoss
 
 Extra = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
-"""From the margins before a tree, what to add to each row's gradient and Hessian."""
+"""A function from the margins before a tree to what each row's gradient and Hessian gain."""
 
 
 class Loss(HalfBinomialLoss):

@@ -18,8 +18,7 @@ _WIDEST_MARGIN = 16
 
 
 def _by_cell(problem: Problem, values: np.ndarray | None = None) -> np.ndarray:
-    cells = 2 * problem.groups.codes + problem.labels
-    return np.bincount(cells, values, 2 * len(problem.groups)).reshape(-1, 2)
+    return problem.groups.totals(values, by=problem.labels)
 
 
 class EqualRates:
