@@ -69,7 +69,7 @@ def test_aucs_and_counts_agree_with_scikit_learn(table):
     assert values["auc_macro"] == pytest.approx(np.mean(aucs))
     assert values["auc_min"] == pytest.approx(min(aucs))
     assert values["auc_minority"] == pytest.approx(aucs[np.argmin([len(p) for p in parts])])
-    counts = metrics.confusion(*arrays(table)[:3])
+    counts = metrics.Predictions(*arrays(table)[:3]).counts
     assert (counts[-1] == confusion_matrix(parts[-1]["y"], parts[-1]["p"])).all()
 
 
