@@ -4,7 +4,8 @@ import difflib
 import math
 import shlex
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 
 
@@ -32,6 +33,17 @@ def warn(message: str) -> None:
     for heard in LISTENERS.get():
         heard.append(message)
     warnings.warn(message, FairopsWarning, stacklevel=3)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Keep the warnings of a block from the user and from the result, as they were given before."""
+    token = LISTENERS.set(())
+    try:
+        with warnings.catch_warnings(action="ignore", category=FairopsWarning):
+            yield
+    finally:
+        LISTENERS.reset(token)
 
 
 def shortened(text: str, most: int = 200) -> str:
