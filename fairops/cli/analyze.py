@@ -1,28 +1,18 @@
 """`fairops analyze`."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from fairops.cli.options import given
 from fairops.cli.output import ForceFlag, JsonFlag, console, print_json
 
 if TYPE_CHECKING:
-    from fairops.features.analyze.steps import Analysis
-
-_JSON_TABLES = (
-    "leaderboard",
-    "recommendation",
-    "verdicts",
-    "comparisons",
-    "subgroup_comparisons",
-    "impact_ratios",
-    "ranks",
-    "friedman",
-    "left_out",
-)
+    from fairops.features.analyze import Analysis
 
 
 def analyze(
+    context: typer.Context,
     run_ids: Annotated[
         list[str] | None,
         typer.Argument(
@@ -66,26 +56,13 @@ def analyze(
     as_json: JsonFlag = False,
 ) -> None:
     """Test which differences between models are real, and write a report."""
-    from fairops.features.analyze.steps import analyze as run_analysis
+    from fairops.features.analyze.steps import analyze as run
 
-    run_ids = list(filter(None, run_ids or []))  # MLproject passes "" for none
-    analysis = run_analysis(
-        run_ids, dataset=dataset, test=test, share=share, out=out, tolerance=tolerance, force=force
-    )
+    analysis = run(**given(context))
     if as_json:
-        print_json(_as_json(analysis))
+        print_json(analysis.to_dict())
     else:
         print_analysis(analysis)
-
-
-def _as_json(analysis: "Analysis") -> dict[str, Any]:
-    return {
-        "run_id": analysis.run_id,
-        "benchmarks": analysis.benchmark_ids,
-        "report": str(analysis.report),
-        "figures": list(map(str, analysis.figures)),
-        **{name: analysis.tables[name].to_dict("records") for name in _JSON_TABLES},
-    }
 
 
 def print_analysis(analysis: "Analysis") -> None:

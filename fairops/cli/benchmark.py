@@ -69,37 +69,37 @@ def benchmark(
 
 
 def show_leaderboard(result: "BenchmarkResult") -> None:
-    from rich import box
+    from rich.box import SIMPLE_HEAD
     from rich.table import Table
 
     from fairops.data.protocols import protocol_named
-    from fairops.features.benchmark import words as leaderboard
+    from fairops.features.benchmark import words
     from fairops.render.descriptions import flags_of
+    from fairops.render.metric_layout import panels
 
-    out, models = console(), result.leaderboard
+    out, board = console(), result.board
     out.print(f"\n{result.dataset}, suite {result.suite}, protocol {result.protocol}", style="bold")
     out.print(result.decision)
     if not result.policy.cuts_at_half:
         out.print("Models that are both useful and fair come first.")
     # The replication's protocol is judged by subgroup AUCs.
     with_aucs = protocol_named(result.protocol).has_one_test_set or result.suite == "arl"
-    marks = flags_of(models, letters=True)
-    panels = leaderboard.panels(result.policy, result.groups, with_aucs)
-    for place, (title, keys) in enumerate(panels):
-        if not place or title != panels[place - 1].title:
-            out.print(f"\n{title}", style="bold")
-        cells = leaderboard.cells(models, keys, result.policy)
-        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-        table.add_column("Model", overflow="fold")
-        for heading in ("", *cells.columns):
-            table.add_column(heading, no_wrap=True)
-        for name, row in cells.iterrows():
-            table.add_row(name, marks[name], *row, style="dim" if "c" in marks[name] else None)
-        out.print()
-        out.print(table)
-    shown = [key for panel in panels for key in panel.keys]
-    out.print("", *leaderboard.legend(models, shown, letters=True), "", sep="\n")
-    out.print(leaderboard.recommended_text(models, result.policy), style="bold")
+    marks, shown = flags_of(board.table, letters=True), list[str]()
+    for title, tables in panels(result.policy, result.groups, with_aucs).items():
+        out.print(f"\n{title}", style="bold")
+        for keys in tables:
+            cells = words.cells(board, keys)
+            table = Table(box=SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+            table.add_column("Model", overflow="fold")
+            for heading in ("", *cells.columns):
+                table.add_column(heading, no_wrap=True)
+            for name, row in cells.iterrows():
+                table.add_row(name, marks[name], *row, style="dim" if "c" in marks[name] else None)
+            out.print()
+            out.print(table)
+            shown += keys
+    out.print("", *words.legend(board, shown, letters=True), "", sep="\n")
+    out.print(words.recommended_text(board), style="bold")
     again = "" if result.trained else " had finished already (--fresh trains it again)"
     out.print(f"Benchmark {result.run_id}{again}.")
 

@@ -26,15 +26,12 @@ def pipeline(
     """Search, benchmark the winner beside its baseline, and analyze."""
     from fairops.features.pipeline.steps import pipeline as run
 
-    found, measured, analysis = train(run, context)
+    result = train(run, context)
     if as_json:
-        analyzed = {"run_id": analysis.run_id, "report": str(analysis.report)}
-        print_json(
-            {"search": found.to_dict(), "benchmark": measured.to_dict(), "analysis": analyzed}
-        )
+        print_json(result.to_dict())
     else:
-        show_search(found)
-        show_leaderboard(measured)
+        show_search(result.search)
+        show_leaderboard(result.benchmark)
         console().print()
-        print_analysis(analysis)
-    report_problems(measured)
+        print_analysis(result.analysis)
+    report_problems(result.benchmark)

@@ -11,10 +11,13 @@ from fairops.cli.output import ForceFlag, JsonFlag, console, print_json
 from fairops.errors import InputError, RunError
 
 if TYPE_CHECKING:
-    from fairops.features.promote.steps import Promotion
+    from fairops.features.promote.result import Promotion
+
+_OF_THE_COMMAND = ("card", "force", "as_json")
 
 
 def promote(
+    context: typer.Context,
     name: Annotated[
         str, typer.Option(metavar="NAME", help="The registered model that gets a new version.")
     ],
@@ -73,19 +76,7 @@ def promote(
     from fairops.io.writing import check_destination, replacing
 
     destination = card and check_destination(card, (".md",), inputs=[data], force=force)
-    promotion = run(
-        run_id,
-        name=name,
-        model=model,
-        maximize=maximize,
-        minimize=minimize,
-        require=require,
-        unaware=unaware,
-        dataset=dataset,
-        data=data,
-        encoding=encoding,
-        share_rows=share_rows,
-    )
+    promotion = run(**{k: v for k, v in context.params.items() if k not in _OF_THE_COMMAND})
     if destination:
         try:
             with replacing(destination, force=force) as draft:
@@ -102,7 +93,7 @@ def _show(promotion: "Promotion", card: str) -> None:
     from rich.table import Table
 
     from fairops.errors import number
-    from fairops.features.benchmark.words import by_title, headline_metrics
+    from fairops.render.metric_layout import by_title, headline_metrics
     from fairops.render.text import mean_text
 
     out, uri, metrics = console(), shlex.quote(promotion.model_uri), promotion.metrics

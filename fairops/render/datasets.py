@@ -7,7 +7,6 @@ import numpy as np
 
 from fairops.data.dataset import Dataset
 from fairops.data.rows import SAME_INPUTS
-from fairops.errors import favorable_choices
 from fairops.metrics import Groups
 from fairops.model.columns import Column
 from fairops.model.policy import Policy
@@ -57,8 +56,8 @@ def describe(dataset: Dataset) -> str:
 def _favorable(dataset: Dataset) -> str:
     label = str(dataset.labels.name)
     if dataset.direction == "unknown":
-        return f"not stated. For impact ratios, add {favorable_choices(label, dataset.classes)}."
-    return dataset.directed(Policy()).meaning(label, dataset.classes)
+        return f"not stated. For impact ratios, add {dataset.target.favorable_choices}."
+    return dataset.target.directed(Policy()).meaning(label, dataset.classes)
 
 
 def _row_lines(dataset: Dataset) -> list[str]:
@@ -80,7 +79,7 @@ def _row_lines(dataset: Dataset) -> list[str]:
 
 
 def outline(dataset: Dataset) -> dict[str, Any]:
-    """The same facts for programs."""
+    """Return the facts of `describe` for programs."""
     groups, sizes, rates = _group_figures(dataset)
     return {
         "name": dataset.name,
@@ -104,8 +103,8 @@ def outline(dataset: Dataset) -> dict[str, Any]:
 
 def _group_figures(dataset: Dataset) -> tuple[Groups, np.ndarray, np.ndarray]:
     groups = dataset.intersections
-    sizes = np.bincount(groups.codes)
-    return groups, sizes, np.bincount(groups.codes, dataset.labels) / sizes
+    sizes = groups.totals()
+    return groups, sizes, groups.totals(dataset.labels.to_numpy()) / sizes
 
 
 def _column(dataset: Dataset, column: Column) -> str:

@@ -1,17 +1,13 @@
 """What models and their flags mean, in words that need no knowledge of the field."""
 
-import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from fairops.errors import listing
-from fairops.metrics import CEILING, FOUR_FIFTHS
 from fairops.model.fitted import FittedModel
 from fairops.render.text import markdown_text
-from fairops.stats.contradictions import ratio_ceiling
-from fairops.stats.counted import independent_counts
 
 _AIMS = {
     "dp": "decide alike for all groups",
@@ -46,7 +42,7 @@ METHODS = {
 class Flag(NamedTuple):
     word: str
     letter: str
-    """For the terminal's leaderboard, which has no room for words."""
+    """It stands for the word in the terminal's leaderboard, which has little room."""
     meaning: str
 
 
@@ -81,25 +77,12 @@ def inputs_text(model: FittedModel) -> list[str]:
 
 
 def model_markdown(model: FittedModel, *paragraphs: str) -> str:
-    """For a logged model's page, which does not show the signature."""
+    """Describe a logged model, with its inputs, since its page does not show them."""
     return "\n\n".join(map(markdown_text, [*paragraphs, *inputs_text(model)]))
 
 
-def hidden_disparity(folds: Any, metrics: Mapping[str, float]) -> str | None:
-    """Name a small group or an intersection that is surely under four fifths, if no column is."""
-    if not metrics.get(CEILING, 1) < FOUR_FIFTHS <= metrics["impact_ratio"]:
-        return None
-    found = ratio_ceiling(independent_counts(folds))
-    assert found
-    return (
-        f"By {' × '.join(found.columns)}, “{found.pair[0]}” are selected at most "
-        f"{math.floor(100 * found.high)}% as often as “{found.pair[1]}”, beyond chance. So it "
-        f"would fail a requirement of impact_ratio>={FOUR_FIFTHS}."
-    )
-
-
 def flags_of(models: pd.DataFrame, letters: bool = False) -> dict[str, str]:
-    """Each model's flags; empty for one that has none."""
+    """Return each model's flags as one text, which is empty if it has none."""
     raised = {
         name: [flag for key, flag in FLAGS.items() if row[key]]
         for name, row in models.to_dict("index").items()

@@ -1,14 +1,15 @@
 """What every public function returns: data for programs, and a page for people if it has one."""
 
+import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import wraps
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 from fairops.errors import LISTENERS
-from fairops.io.writing import check_destination, replacing
+from fairops.io.writing import check_destination, json_text, replacing
 from fairops.notices import as_records
 
 PAGE_SUFFIXES = (".html", ".htm")
@@ -25,6 +26,10 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """Return what the command prints with `--json`."""
         return {"notices": as_records(self.notices)}
+
+    def _as_json(self, fields: Mapping[str, Any]) -> dict[str, Any]:
+        """Return these fields and the notices as a reader of `--json` gets them: NaN is None."""
+        return json.loads(json_text({**fields, **Result.to_dict(self)}))
 
 
 def with_notices(job: Callable[_Options, _Returned]) -> Callable[_Options, _Returned]:
@@ -69,4 +74,4 @@ class RunResult(Result):
 
     def to_dict(self) -> dict[str, Any]:
         own = {key: value for key, value in asdict(self).items() if key != "ui_hint"}
-        return own | super().to_dict()
+        return self._as_json(own)

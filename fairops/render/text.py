@@ -10,7 +10,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from fairops.errors import favorable_choices, listing, number
-from fairops.metrics import METRICS, Comparison, metric_named
+from fairops.metrics import METRICS, Comparison, Target, metric_named
 from fairops.model.policy import Policy
 
 
@@ -36,7 +36,7 @@ def p_text(p: float) -> str:
 
 @lru_cache(maxsize=1024)
 def markdown_text(text: str) -> str:
-    """An underscore inside a word marks nothing up, so `dem_disp` stays readable."""
+    """Escape text for Markdown, but not an underscore inside a word: `dem_disp` is safe."""
     return re.sub(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
 
 
@@ -51,7 +51,7 @@ def markdown_bullets(sentences: Iterable[str]) -> str:
 
 
 def markdown_table(headings: list[str], rows: list[list[str]]) -> str:
-    """Its cells are Markdown already."""
+    """Lay out cells that are Markdown already, with all but the first column to the right."""
     rule = [":--", *["--:"] * (len(headings) - 1)]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in (headings, rule, *rows))
 
@@ -62,22 +62,22 @@ def direction_note(keys: Iterable[str] = METRICS) -> str:
 
 
 class Words(NamedTuple):
-    """For the decision that rates count. It is "selected" only if it is known to be good."""
+    """Names for the decision that rates count. It is "selected" only if known to be good."""
 
     selects: str
     selected: str
     heading: str
 
     @classmethod
-    def of(cls, policy: Policy, label: str, classes: Sequence[str]) -> "Words":
-        if policy.has_direction:
+    def of(cls, target: Target) -> "Words":
+        if target.direction != "unknown":
             return cls("selects", "selected", "Selected")
-        counted = f"{label} = {classes[policy.favorable]}"
+        counted = f"{target.label} = {target.classes[target.favorable]}"
         return cls(f"decides {counted} for", f"given {counted}", f"Given {counted}")
 
 
 def direction_text(policy: Policy, label: str, classes: Sequence[str]) -> list[str]:
-    """A sentence, unless someone has said which outcome is good for a person."""
+    """Say how to state which outcome is good for a person, unless someone has stated it."""
     if policy.is_assumed:
         return [
             f"This run only assumed that {label} = {classes[1]} is the good outcome. If it is not, "

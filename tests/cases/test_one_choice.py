@@ -95,7 +95,7 @@ def test_every_view_names_the_same_model_with_the_same_figures(empty_store, opti
 
 def test_the_first_screen_names_a_rival_that_is_significantly_fairer():
     models = {"Plain": (1, 1.2), "Near": (1, 0.3), "Even": (1.5, 0)}
-    summary = Summary(Findings.of(made_up_results(models, policy=Policy(select=0.5), rows=3000)))
+    summary = Summary(Findings(made_up_results(models, policy=Policy(select=0.5), rows=3000)))
     gap = per_thousand(summary.advice.values.at["Even", "selection_gap"])
     assert summary.advice.best == "Near"
     assert dict(summary.lines)["Clearly fairer:"].startswith(f"Even, with a widest gap of {gap};")
@@ -162,7 +162,7 @@ def test_promote_fails_a_model_beside_a_small_group_that_it_never_selects(empty_
 def test_promote_refuses_a_refit_that_surely_breaks_the_requirement(empty_store, monkeypatch):
     benchmark(names=["Trees", "Cuts"], favorable=1)
     plain = make_method(TREES)
-    monkeypatch.setattr("fairops.features.promote.steps.make_method", lambda *_: plain)
+    monkeypatch.setattr("fairops.features.promote.refit.make_method", lambda *_: plain)
     with pytest.raises(UnmetError, match=r"Refitted on all rows, Cuts misses .* 'F' against 'M'"):
         fairops.promote(name="m", require="impact_ratio>=0.8")
     assert not runs("promotion")

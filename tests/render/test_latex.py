@@ -47,7 +47,7 @@ def test_every_table_stays_on_the_paper():
     models["A model whose name goes on and on, " + "W" * 40] = (1, 0)
     groups = {"race": ["Amer-Indian-Eskimo", "Native Hawaiian or Other Pacific Islander"]}
     results = made_up_results(models, groups=groups, optimistic=True, reads_groups=True)
-    tables = all_tables([Findings.of(results)], [LeftOut("Broken", "f" * 32, "FAILED: why " * 30)])
+    tables = all_tables([Findings(results)], [LeftOut("Broken", "f" * 32, "FAILED: why " * 30)])
     text, boxes = printed(tables)
     paper = float(re.search(r'<page width="([\d.]+)"', boxes)[1])
     edges = [float(x) for x in re.findall(r'x(?:Min|Max)="([-\d.]+)"', boxes)]

@@ -1,3 +1,3 @@
 """`analyze`: which of a benchmark's models to use, and which differences are real."""
 
-from fairops.features.analyze.steps import Analysis
+from fairops.features.analyze.result import Analysis

@@ -17,7 +17,6 @@ from fairops.features.analyze.verdicts import (
     WORSE,
     Verdict,
 )
-from fairops.features.benchmark import stored_decision_text
 from fairops.metrics import FU_SCORES, METRICS, utility_of
 from fairops.render.descriptions import flags_of
 from fairops.render.text import Words, p_text
@@ -73,19 +72,6 @@ def overview(findings: Findings) -> list[str]:
     return lines
 
 
-def scope(findings: Findings) -> str:
-    results = findings.results
-    return (
-        f"{results.dataset}: {len(results.models)} models, counting any constant one, "
-        f"{results.config['rows']:,} rows, "
-        f"groups by {' × '.join(results.config['groups'])}, protocol {results.protocol.name}"
-    )
-
-
-def decision(findings: Findings) -> str:
-    return stored_decision_text(findings.results.config)
-
-
 def method(findings: Findings) -> str:
     """How the verdicts were reached."""
     verdicts, protocol = findings.verdicts, findings.results.protocol
@@ -121,8 +107,8 @@ def _conclusion(verdict: Verdict, findings: Findings) -> Conclusion:
             else f"{verdict.metric} is undefined: too few groups have both labels."
         )
         return Conclusion(*question, "no best model", [cause])
-    row, policy, config = board.loc[verdict.best], findings.results.policy, findings.results.config
-    words = Words.of(policy, config["label"], config["classes"])
+    row, policy = board.loc[verdict.best], findings.results.policy
+    words = Words.of(findings.results.target)
     name = "FU-score" if fairness else METRICS[verdict.metric].name
     figures = f"{name} {row[verdict.metric]:.3f}"
     if fairness:
@@ -145,7 +131,7 @@ def _conclusion(verdict: Verdict, findings: Findings) -> Conclusion:
 
 
 def _references(verdict: Verdict, findings: Findings) -> list[str]:
-    """Against the unmitigated baseline and the constant predictor."""
+    """Compare the best model with the unmitigated baseline and the constant predictor."""
     models = findings.results.models
     baselines = list(models.index[models["baseline"]])
     sentences = [] if baselines else ["There is no unmitigated baseline to compare it with."]
@@ -170,7 +156,7 @@ def _references(verdict: Verdict, findings: Findings) -> list[str]:
 
 
 def _rivals(verdict: Verdict) -> list[str]:
-    """The closest few of each finding."""
+    """Name the closest few rivals under each finding."""
     if len(verdict.with_finding(BEHIND)) == len(verdict.rivals):
         return ["Every other model is significantly worse."]
     return [

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.data.protocols import Protocol
-from fairops.features.analyze.results import Results
+from fairops.features.analyze.fold_results import FoldResults
 from fairops.features.analyze.significance import TESTS, estimate
 from fairops.stats.p_values import denoise, holm
 
@@ -18,9 +18,9 @@ def deciding_tests(protocol: Protocol, test: str | None = None) -> tuple[str, ..
 
 
 def contrast(
-    results: Results, model: str, metric: str, tests: tuple[str, ...] = (), sign: int = 1
+    results: FoldResults, model: str, metric: str, tests: tuple[str, ...] = (), sign: int = 1
 ) -> pd.DataFrame:
-    """Indexed by the other models. `difference` is `sign` times the model's mean less theirs.
+    """Return a row for each other model: `difference` is `sign` times `model`'s mean less its.
 
     `ci_low` and `ci_high` are its interval, and `bound` its one-sided upper bound. Of several
     tests, the largest p and the widest interval count. Holm's family is this table.

@@ -4,16 +4,18 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from fairops.features.analyze.findings import Findings
+from fairops.features.analyze.plots.critical_difference import critical_difference_figure
 from fairops.features.analyze.plots.curves import curve_figures
 from fairops.features.analyze.plots.forest import forest_figure
+from fairops.features.analyze.ranks import tested_ranks
 from fairops.features.analyze.recommendation import loss_of
 from fairops.features.analyze.significance import ALPHA
 from fairops.features.analyze.verdicts import AHEAD, BEHIND, COMPARABLE, UNDECIDED, Verdict
-from fairops.features.benchmark import contenders
 from fairops.metrics import GAP, METRICS, utility_of
 from fairops.render.html import embed
 from fairops.render.plot_style import image, shorten
@@ -28,7 +30,7 @@ class Gallery:
         (folder / FIGURES).mkdir()
 
     def add(self, figure: Figure, name: str, description: str) -> Markup:
-        """Write it as PDF and PNG, and return it for the page."""
+        """Write the figure as PDF and PNG, and return it as SVG for the page."""
         stem = re.sub(r"\W+", "-", shorten(name, 80)).strip("-").lower()
         if any(file.stem == stem for file in self.files):
             stem += f"-{len(self.files) // 2}"
@@ -41,7 +43,7 @@ class Gallery:
 def against_baseline(findings: Findings, gallery: Gallery, people: str) -> list[Markup]:
     """The gap and the errors of each model that competes, per thousand and in one order."""
     advice, results = findings.recommendation, findings.results
-    competing = contenders(results.models)
+    competing = results.leaderboard.contenders
     names = [name for name in results.names if competing[name] and name != advice.baseline]
     if not (advice.baseline and names):
         return []
@@ -60,10 +62,8 @@ def against_baseline(findings: Findings, gallery: Gallery, people: str) -> list[
         rows["finding"] = np.select(
             [real < 0, within, real > 0], [AHEAD, COMPARABLE, BEHIND], UNDECIDED
         )
-        title, axis = (
-            f"Change in {subject}",
-            f"per 1,000 {people}, from the baseline; left is better",
-        )
+        title = f"Change in {subject}"
+        axis = f"per 1,000 {people}, from the baseline; left is better"
         limit = tolerance and 1000 * tolerance
         figure = forest_figure(rows, title, axis, limit, (advice.best, advice.blind))
         plots.append(gallery.add(figure, f"{results.dataset} baseline {key}", title))
@@ -71,7 +71,7 @@ def against_baseline(findings: Findings, gallery: Gallery, people: str) -> list[
 
 
 def behind_best(findings: Findings, verdict: Verdict, gallery: Gallery) -> Markup:
-    """Collapsed models are left to the table: they can lie so far off as to squash the rest."""
+    """Plot the best model's lead over each rival but the collapsed, which would squash it."""
     rivals, title = verdict.rivals, METRICS[verdict.metric].name
     rivals = rivals[~findings.board["collapsed"][rivals.index]]
     if rivals["difference"].isna().all():
@@ -99,3 +99,16 @@ def curves(findings: Findings, gallery: Gallery) -> list[Markup]:
         gallery.add(figure, f"{findings.results.dataset} curve {name}", description)
         for name, description, figure in curve_figures(findings.results)
     ]
+
+
+def rank_tests(tests: pd.DataFrame, ranks: pd.DataFrame, gallery: Gallery) -> dict[str, dict]:
+    """Return Friedman's test of each metric, with its diagram."""
+    shown = {}
+    for test in tests.to_dict("records"):
+        metric = METRICS[test["metric"]]
+        means, found = tested_ranks(ranks, metric.key).mean(), test["p_value"] < ALPHA
+        outcome = test["critical_difference"], test["p_value"], test["datasets"]
+        figure = critical_difference_figure(means, *outcome, metric.name)
+        plot = gallery.add(figure, f"ranks {metric.key}", f"Mean ranks by {metric.name}")
+        shown[metric.key] = test | {"plot": plot, "significant": found}
+    return shown

@@ -9,16 +9,18 @@ import pandas as pd
 
 from fairops.data.protocols import protocol_named
 from fairops.errors import InputError
-from fairops.features.analyze.results import Fold, Results
+from fairops.features.analyze.fold_results import Fold, FoldResults
 from fairops.features.analyze.significance import without_rows
-from fairops.features.benchmark import leaderboard, ranked, shown_keys
+from fairops.features.benchmark import Leaderboard
+from fairops.metrics import Target
+from fairops.render.metric_layout import shown_keys
 from fairops.stats.counted import Counted
 from fairops.tracking import schema
 from fairops.tracking.reading import StoredBenchmark, StoredModel, comparison_of, policy_of
 
 
 def by_dataset(benchmarks: Sequence[StoredBenchmark]) -> list[list[StoredBenchmark]]:
-    """Refuses benchmarks of one dataset whose data or splits differ."""
+    """Batch the benchmarks by dataset, and refuse a batch whose data or splits differ."""
     batches: dict[str, list[StoredBenchmark]] = {}
     for benchmark in benchmarks:
         batch = batches.setdefault(benchmark.dataset, [])
@@ -67,8 +69,8 @@ def _difference(first: StoredBenchmark, second: StoredBenchmark) -> str | None:
     return None
 
 
-def merge(benchmarks: Sequence[StoredBenchmark]) -> Results:
-    """From one batch of `by_dataset`."""
+def merge(benchmarks: Sequence[StoredBenchmark]) -> FoldResults:
+    """Join the models of one batch of `by_dataset`, in the order of their leaderboard."""
     first, copies = benchmarks[0], _distinct_models(benchmarks)
     models = {name: same[0] for name, same in copies.items()}
     if len(models) < 2:
@@ -77,9 +79,9 @@ def merge(benchmarks: Sequence[StoredBenchmark]) -> Results:
             f"Benchmark {first.run_id} has {found}, so there is nothing to compare. "
             "Benchmark more models, or add the id of a benchmark on the same splits."
         )
-    described = pd.DataFrame(map(_describe, copies.values()), pd.Index(list(models), name="model"))
-    board = leaderboard((model.metrics for model in models.values()), described.index)
-    models = {name: models[name] for name in ranked(board.join(described), policy_of(first.config))}
+    board = Leaderboard.stored(models, first.config).in_order().table
+    models = {name: models[name] for name in board.index}
+    described = pd.DataFrame([_describe(copies[name]) for name in models], board.index)
     protocol = protocol_named(first.protocol)
     folds: list[Fold] | list[Counted]
     if all(model.has_rows for model in models.values()):
@@ -88,10 +90,10 @@ def merge(benchmarks: Sequence[StoredBenchmark]) -> Results:
         by_fold = zip(*(model.counted() for model in models.values()), strict=True)
         folds, protocol = list(map(Counted.side_by_side, by_fold)), without_rows(protocol)
     histories = [model.folds().reindex(range(len(folds))) for model in models.values()]
-    return Results(
+    return FoldResults(
         dataset=first.dataset,
         protocol=protocol,
-        models=described.loc[list(models)],
+        models=board[["method", "collapsed", "off_share", "reads_groups"]].join(described),
         values={key: _values(key, histories, folds) for key in shown_keys(first.config["groups"])},
         folds=folds,
         curves={name: model.curves() for name, model in models.items()},
@@ -104,7 +106,7 @@ def merge(benchmarks: Sequence[StoredBenchmark]) -> Results:
 
 
 def _values(key: str, histories: list[pd.DataFrame], folds: Sequence[Fold | Counted]) -> np.ndarray:
-    """As they were logged. A metric that is newer than a run is measured on its predictions."""
+    """Return a metric's logged values, or measure it on the predictions if it is newer."""
     if all(key in history for history in histories):
         return np.stack([history[key] for history in histories])
     return np.stack([fold.value(key) for fold in folds], -1)
@@ -129,11 +131,7 @@ def _describe(same: list[StoredModel]) -> dict[str, object]:
     """Suites may flag the same work differently; a flag from any of them holds."""
     model = same[0]
     return {
-        "method": model.tags[schema.METHOD],
-        "collapsed": model.flag(schema.COLLAPSED),
         "optimistic": any(copy.flag(schema.OPTIMISTIC) for copy in same),
-        "off_share": model.flag(schema.OFF_SHARE),
-        "reads_groups": model.flag(schema.READS_GROUPS),
         "baseline": any(copy.flag(schema.BASELINE) for copy in same),
         "family": model.tags.get(schema.FAMILY, ""),
         "fairness_weight": float(model.tags.get(schema.FAIRNESS_WEIGHT, "nan")),
@@ -143,18 +141,18 @@ def _describe(same: list[StoredModel]) -> dict[str, object]:
 
 def _folds(models: list[StoredModel], benchmark: StoredBenchmark) -> list[Fold]:
     reference = models[0].predictions(groups=False)
-    identity = ["fold", "row", "label"]
+    target = Target.from_config(benchmark.config, policy_of(benchmark.config))
     scores, predictions = [], []
     for model in models:
         table = reference if model is models[0] else model.predictions(groups=False)
-        if not all(np.array_equal(table[key], reference[key]) for key in identity):
+        if not all(np.array_equal(table[key], reference[key]) for key in ("fold", "row", "label")):
             raise InputError(
                 f"{model.name} (run {model.run_id}) and {models[0].name} (run {models[0].run_id}) "
                 "were scored on different rows, so they cannot be paired. "
                 "Run the benchmark again with --fresh."
             )
         scores.append(table["score"].to_numpy())
-        predictions.append(table["prediction"].to_numpy(dtype=np.int8))
+        predictions.append(target.cast(table["prediction"]))
     quantiles, folds = [model.train_quantiles() for model in models], []
     for index, shared in enumerate(models[0].tested()):
         rows = np.flatnonzero(reference["fold"].to_numpy() == index)

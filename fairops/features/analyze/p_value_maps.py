@@ -17,7 +17,7 @@ class Cell(NamedTuple):
 
 
 def heat_map(pairs: pd.DataFrame, names: list[str]) -> list[list[Cell]]:
-    """From one test's rows of comparisons: adjusted p above the diagonal, raw p below."""
+    """Lay out one test's rows of comparisons: adjusted p above the diagonal, raw p below."""
     position = {name: index for index, name in enumerate(names)}
     cells = [[Cell()] * len(names) for _ in names]
     columns = ("a", "b", "metric", "difference", "p_value", "p_adjusted", "conflict")

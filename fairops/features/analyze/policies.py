@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from fairops.features.analyze.results import Fold, Results
+from fairops.features.analyze.fold_results import Fold, FoldResults
 from fairops.metrics import (
     FAIRNESS,
     FU_SCORES,
@@ -17,12 +17,13 @@ from fairops.metrics import (
 )
 from fairops.metrics.definitions import fu_score
 from fairops.model.policy import DEFAULT_POLICY, Policy
+from fairops.render.text import exact_percent
 
 EFFICIENCIES = {key: fu.replace("fu_", "efficiency_") for fu, key in FU_SCORES.items()}
 _THRESHOLDS = 1000
 
 
-def policy_table(results: Results, share: float) -> pd.DataFrame:
+def policy_table(results: FoldResults, share: float) -> pd.DataFrame:
     """Each model's scores at the default threshold, and where they select `share` in training."""
     if not results.has_rows:
         columns = ["policy", "model", "collapsed", "threshold", "selected", *_keys(results)]
@@ -33,18 +34,18 @@ def policy_table(results: Results, share: float) -> pd.DataFrame:
     top = [[np.quantile(own, level) for own in fold.train_quantiles] for fold in results.rows]
     tables = [
         _under(str(DEFAULT_POLICY), DEFAULT_POLICY, at_half, results),
-        _under(f"top {100 * share:g}%", Policy(select=share), np.array(top), results),
+        _under(f"top {exact_percent(share)}", Policy(select=share), np.array(top), results),
     ]
     return pd.concat(tables, ignore_index=True)
 
 
-def _keys(results: Results) -> list[str]:
+def _keys(results: FoldResults) -> list[str]:
     cost = ["cost"] * bool(results.policy.cost)
     return ["accuracy", *FAIRNESS, *FU_SCORES, "impact_ratio", *cost]
 
 
-def _under(name: str, policy: Policy, thresholds: np.ndarray, results: Results) -> pd.DataFrame:
-    """From thresholds indexed [fold, model]. Costs and the favorable class stay the benchmark's."""
+def _under(name: str, policy: Policy, thresholds: np.ndarray, results: FoldResults) -> pd.DataFrame:
+    """Measure cuts indexed [fold, model], with the benchmark's costs and favorable class."""
     folds = [
         replace(fold, decisions=(fold.scores > cuts[:, None]).astype(np.int8))
         for fold, cuts in zip(results.rows, thresholds, strict=True)
@@ -64,7 +65,7 @@ def _under(name: str, policy: Policy, thresholds: np.ndarray, results: Results) 
     )
 
 
-def efficiency_table(results: Results) -> pd.DataFrame:
+def efficiency_table(results: FoldResults) -> pd.DataFrame:
     """One row a family of models that differ in their fairness weight alone, or a lone model."""
     if not results.has_rows:
         figures = [*(f"mean_{key}" for key in ("accuracy", *FAIRNESS)), *EFFICIENCIES.values()]
@@ -103,7 +104,7 @@ def _families(models: pd.DataFrame) -> list[pd.DataFrame]:
 
 
 def _mean_over_weights(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """From values indexed [model, fold], with the sorted weights rescaled to [0, 1]."""
+    """Average values indexed [model, fold] over the sorted weights, rescaled to [0, 1]."""
     if len(weights) == 1:
         return values[0]
     return np.trapezoid(values, (weights - weights[0]) / np.ptp(weights), axis=0)
@@ -111,13 +112,13 @@ def _mean_over_weights(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def _means_over_thresholds(fold: Fold) -> dict[str, np.ndarray]:
     """Each model's accuracy and fairness, averaged over evenly spaced midpoints of [0, 1]."""
-    cells = (2 * fold.groups.codes.astype(np.int64) + fold.labels) * (_THRESHOLDS + 1)
-    shape = (len(fold.groups), 2, _THRESHOLDS + 1)
+    steps = _THRESHOLDS + 1
     by_model, keys = [], ("accuracy", *FAIRNESS)
     for scores in fold.scores:
         exceeded = np.ceil(scores.astype(float) * _THRESHOLDS - 0.5).clip(0, _THRESHOLDS)
-        histogram = np.bincount(cells + exceeded.astype(np.int64), fold.weights, np.prod(shape))
-        at_or_below = histogram.reshape(shape).cumsum(-1).transpose(2, 0, 1)
+        cells = fold.labels.astype(int) * steps + exceeded.astype(int)
+        histogram = fold.groups.totals(fold.weights, by=cells, levels=2 * steps)
+        at_or_below = histogram.reshape(-1, 2, steps).cumsum(-1).transpose(2, 0, 1)
         rejected, total = at_or_below[:-1], at_or_below[-1]
         confusion = Confusion(np.stack([rejected, total - rejected], -1), fold.groups)
         by_model.append([confusion.value(key).mean() for key in keys])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from fairops.config import CONF, Config, parse
-from fairops.features.analyze.results import Results
+from fairops.features.analyze.fold_results import FoldResults
 from fairops.metrics import METRICS
 from fairops.yaml_files import read_yaml
 
@@ -34,8 +34,8 @@ class Published:
     notes: list[str]
 
 
-def beside_published(results: Results, board: pd.DataFrame) -> Published:
-    """Models are matched by name. Users' tables, altered datasets and other cuts match nothing."""
+def beside_published(results: FoldResults, board: pd.DataFrame) -> Published:
+    """Match models by name. Users' tables, altered datasets and other cuts match nothing."""
     rows, notes = [], []
     credits: dict[str, str] = {}
     unlike: set[str] = set()

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from fairops.features.analyze.contrasts import contrast
-from fairops.features.analyze.results import Results
+from fairops.features.analyze.fold_results import FoldResults
 from fairops.features.analyze.significance import ALPHA
-from fairops.features.benchmark import CHOSEN_BY, best_model, ranking, usefulness_metric
-from fairops.metrics import CEILING, GAP, METRICS
+from fairops.features.benchmark import usefulness_metric
+from fairops.metrics import GAP, METRICS
 from fairops.model.policy import Policy
 
 ERRORS = "error_rate"
@@ -27,7 +27,7 @@ _FIGURES = ["value", "baseline_value", "difference", "ci_low", "ci_high", "bound
 @dataclass(frozen=True)
 class Recommendation:
     best: str | None
-    """None if every model has collapsed."""
+    """The recommended model, unless every model has collapsed."""
     blind: str | None
     """The best of those that read no protected column."""
     baseline: str | None
@@ -73,14 +73,11 @@ def loss_of(policy: Policy) -> str:
     return "cost" if policy.cost else ERRORS
 
 
-def recommend(results: Results) -> Recommendation:
-    """By the protocol's default test, so that the advice does not turn on `--test`."""
+def recommend(results: FoldResults) -> Recommendation:
+    """Choose and test by the protocol's default, so that the advice does not turn on `--test`."""
     models, policy = results.models, results.policy
     baseline = next(iter(models.index[models["baseline"]]), None)
-    board = models.assign(**{key: results.mean(key) for key in CHOSEN_BY})
-    board[CEILING] = [summary[CEILING] for summary in results.summaries]
-    ranked = ranking(board, policy)
-    best, rivals = next(iter(ranked), None), ranked[1:]
+    best, rivals = results.leaderboard.best(), results.leaderboard.ranking()[1:]
     left_out = {"cost": not policy.cost, "impact_ratio": not policy.has_direction}
     keys = [key for key in _CHANGED if not left_out.get(key)]
     values = {
@@ -91,7 +88,7 @@ def recommend(results: Results) -> Recommendation:
     fairer = _significant(contrast(results, best, GAP)) if best else []
     return Recommendation(
         best=best,
-        blind=best_model(board, policy, unaware=True),
+        blind=results.leaderboard.best(unaware=True),
         baseline=baseline,
         values=pd.DataFrame(values),
         changes=changes,
@@ -102,13 +99,13 @@ def recommend(results: Results) -> Recommendation:
     )
 
 
-def _changes(results: Results, baseline: str, key: str) -> pd.DataFrame:
+def _changes(results: FoldResults, baseline: str, key: str) -> pd.DataFrame:
     if key == ERRORS:
         return contrast(results, baseline, "accuracy")
     return contrast(results, baseline, key, sign=-1)
 
 
-def _leads(results: Results, model: str, key: str, level: float = ALPHA) -> list[str]:
+def _leads(results: FoldResults, model: str, key: str, level: float = ALPHA) -> list[str]:
     sign = -1 if key == GAP else METRICS[key].merit(1)
     return _significant(contrast(results, model, key, sign=sign), level)
 
@@ -118,14 +115,14 @@ def _significant(table: pd.DataFrame, level: float = ALPHA) -> list[str]:
     return list(table.index[(table["p_adjusted"] < level) & (table["difference"] > 0)])
 
 
-def _beaten(results: Results, best: str) -> list[str]:
-    """Those that are significantly worse in something that the choice went by."""
+def _beaten(results: FoldResults, best: str) -> list[str]:
+    """List the models that are significantly worse in something that the choice went by."""
     policy = results.policy
     keys = ["fu_dem_disp"] if policy.cuts_at_half else [GAP, usefulness_metric(policy)]
     return [name for key in keys for name in _leads(results, best, key, ALPHA / len(keys))]
 
 
-def _beats_constant(results: Results, best: str) -> bool | None:
+def _beats_constant(results: FoldResults, best: str) -> bool | None:
     constant = results.models.index[results.models["method"] == "constant"]
     if constant.empty:
         return None

@@ -9,7 +9,7 @@ import numpy as np
 
 from fairops.data.protocols import PROTOCOLS, Design, Protocol
 from fairops.errors import InputError, listing, unknown
-from fairops.features.analyze.results import Results
+from fairops.features.analyze.fold_results import FoldResults
 from fairops.metrics import Placements, defined_mean, is_pooled
 from fairops.stats.bootstrap import bootstrap_estimate
 from fairops.stats.cv_bootstrap import cv_bootstrap
@@ -25,7 +25,7 @@ _OVER_FOLDS = {"5x2": "corrected-t", "periods": "corrected-t"}
 
 
 class Evidence(NamedTuple):
-    """Indexed [model, model]."""
+    """What a test found for each pair of models, indexed [model, model]."""
 
     difference: np.ndarray
     outcome: Significance
@@ -34,7 +34,7 @@ class Evidence(NamedTuple):
 
 class PairedTest(NamedTuple):
     title: str
-    run: Callable[[Results, str], Evidence]
+    run: Callable[[FoldResults, str], Evidence]
     designs: tuple[Design, ...] = get_args(Design)
     metric: str | None = None
     """The only metric that it tests, if it does not test them all."""
@@ -44,7 +44,7 @@ class PairedTest(NamedTuple):
     """Whether each fold's counts and metrics are too little for it."""
     needs_independent_rows: bool = False
     """Whether weights and ids rule it out."""
-    estimate: Callable[[Results, str], Estimate] | None = None
+    estimate: Callable[[FoldResults, str], Estimate] | None = None
     """The differences with their standard errors, if the test has them for the mean."""
 
 
@@ -52,29 +52,29 @@ def _pairwise(values: np.ndarray) -> np.ndarray:
     return values[:, None] - values
 
 
-def _differences(results: Results, metric: str) -> np.ndarray:
+def _differences(results: FoldResults, metric: str) -> np.ndarray:
     return _pairwise(results.paired[metric])
 
 
-def _over_folds(test: Callable[..., Significance], results: Results, metric: str) -> Evidence:
+def _over_folds(test: Callable[..., Significance], results: FoldResults, metric: str) -> Evidence:
     differences = _differences(results, metric)
     return Evidence(defined_mean(differences), test(differences))
 
 
-def _dietterich(results: Results, metric: str) -> Evidence:
+def _dietterich(results: FoldResults, metric: str) -> Evidence:
     difference, outcome, _ = _over_folds(five_by_two_t, results, metric)
     return Evidence(difference, outcome, _opposes(outcome.statistic, difference))
 
 
-def _paired_t(results: Results, metric: str) -> Estimate:
+def _paired_t(results: FoldResults, metric: str) -> Estimate:
     return mean_over_folds(_differences(results, metric))
 
 
-def _corrected_t(results: Results, metric: str) -> Estimate:
+def _corrected_t(results: FoldResults, metric: str) -> Estimate:
     return mean_over_folds(_differences(results, metric), results.test_to_train)
 
 
-def _bootstrap(results: Results, metric: str) -> Estimate:
+def _bootstrap(results: FoldResults, metric: str) -> Estimate:
     difference = defined_mean(_differences(results, metric))
     found = bootstrap_estimate(difference, _pairwise(results.resampled[metric]))
     if not is_pooled(metric):
@@ -86,34 +86,36 @@ def _bootstrap(results: Results, metric: str) -> Estimate:
     return found._replace(error=found.error * np.sqrt(1 + results.test_to_train))
 
 
-def _cv_bootstrap(results: Results, metric: str) -> Estimate:
+def _cv_bootstrap(results: FoldResults, metric: str) -> Estimate:
     drawn, by_repeat = results.resampled[metric], results.by_repeat(metric)
     difference = defined_mean(_differences(results, metric))
     return cv_bootstrap(difference, _pairwise(drawn), _pairwise(by_repeat))
 
 
-def _t_test(title: str, estimate: Callable[[Results, str], Estimate], **traits: Any) -> PairedTest:
-    def run(results: Results, metric: str) -> Evidence:
+def _t_test(
+    title: str, estimate: Callable[[FoldResults, str], Estimate], **traits: Any
+) -> PairedTest:
+    def run(results: FoldResults, metric: str) -> Evidence:
         found = estimate(results, metric)
         return Evidence(found.difference, found.test())
 
     return PairedTest(title, run, estimate=estimate, **traits)
 
 
-def _of_aucs(test: Callable[[Placements], Significance], results: Results, _: str) -> Evidence:
+def _of_aucs(test: Callable[[Placements], Significance], results: FoldResults, _: str) -> Evidence:
     by_fold = [fold.placements for fold in results.rows]
     return _median_over_folds(
         np.stack([one.differences for one in by_fold], -1), map(test, by_fold)
     )
 
 
-def _mcnemar(results: Results, metric: str) -> Evidence:
+def _mcnemar(results: FoldResults, metric: str) -> Evidence:
     outcomes = (mcnemar(fold.decisions == fold.labels) for fold in results.rows)
     return _median_over_folds(_differences(results, metric), outcomes)
 
 
 def _median_over_folds(differences: np.ndarray, outcomes: Iterable[Significance]) -> Evidence:
-    """Pooling the test sets would count each row several times."""
+    """Take the median outcome of the test sets, as pooling would count each row several times."""
     statistics, p_values = (np.stack(part, -1) for part in zip(*outcomes, strict=True))
     mean = denoise(defined_mean(differences))
     # An unsteady model can win clearly on some test sets and lose clearly on others.
@@ -161,7 +163,7 @@ TESTS = {
 }
 
 
-def estimate(results: Results, metric: str, test: str) -> Estimate:
+def estimate(results: FoldResults, metric: str, test: str) -> Estimate:
     """A test that gives no interval of its own borrows that of the protocol's default test."""
     function = TESTS[test].estimate or TESTS[results.protocol.default_test].estimate
     assert function
@@ -213,7 +215,7 @@ def check_test(
 
 
 def title_of(name: str, protocol: Protocol) -> str:
-    """With the warning that must go wherever the test is named."""
+    """Return a test's title, with the caveat that must go wherever it is named."""
     if name == "bootstrap" and protocol.design == "periods":
         return f"{TESTS[name].title} (it speaks of these fitted models in these periods only)"
     if name != "paired-t":

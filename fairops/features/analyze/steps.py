@@ -6,62 +6,31 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-import pandas as pd
-
-from fairops.errors import InputError, listing, warn
-from fairops.features.analyze.digest import summary_html, summary_markdown
+from fairops.errors import InputError, warn
+from fairops.features.analyze import notices
+from fairops.features.analyze.brief import summary_markdown
 from fairops.features.analyze.findings import Findings, all_tables
 from fairops.features.analyze.merging import by_dataset, merge
 from fairops.features.analyze.report import REPORT, write_report
+from fairops.features.analyze.result import Analysis
 from fairops.features.analyze.significance import check_test
 from fairops.io.writing import check_folder, copy_whole
+from fairops.render.result import with_notices
 from fairops.running.progress import note
 from fairops.signals import stopping_cleanly
-from fairops.tracking import reading
-from fairops.tracking.analyses import log_analysis
+from fairops.tracking import markdown, reading, schema
+from fairops.tracking.analyses import logged_run
 from fairops.tracking.reading import LeftOut, StoredBenchmark
 from fairops.tracking.store import Store
 
 DEFAULT_SHARE = 0.2
 
 
-@dataclass(frozen=True)
-class Analysis:
-    run_id: str
-    """Of the `analysis` run."""
-    benchmark_ids: list[str]
-    report: Path
-    ui_hint: str = field(repr=False)
-    tables: dict[str, pd.DataFrame] = field(repr=False)
-    """By name, as written beside the report. Each is also an attribute: `.leaderboard`."""
-    findings: list[Findings] = field(repr=False)
-    """One for each dataset."""
-    figures: list[Path] = field(default_factory=list, repr=False)
-    """Each plot of the report, as PDF and as PNG."""
-
-    def __getattr__(self, name: str) -> pd.DataFrame:
-        if name not in vars(self).get("tables", ()):
-            raise AttributeError(f"An analysis has no table or attribute {name!r}.")
-        return self.tables[name]
-
-    def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *self.tables]
-
-    def __repr__(self) -> str:
-        chosen = (f"{one.recommendation.best} for {one.results.dataset}" for one in self.findings)
-        return f"<Analysis {self.run_id}: {listing(chosen, 3)}>"
-
-    def _repr_html_(self) -> str:
-        return "".join(summary_html(one) for one in self.findings)
-
-    def _repr_markdown_(self) -> str:
-        return summary_markdown(self.findings)
-
-
 @stopping_cleanly()
+@with_notices
 def analyze(
     run_ids: str | Sequence[str] | None = None,
     *,
@@ -74,11 +43,31 @@ def analyze(
 ) -> Analysis:
     """Compare the models of finished benchmarks, write a report to `out` and log it.
 
-    Without `run_ids`, read the latest benchmark, or the latest of each `dataset`. Benchmarks on
-    the same splits are merged; different datasets are ranked. `test` decides the verdicts, and
-    `share` is the part of the training rows that the top-share policy selects. A model that
-    loses less than `tolerance`, in a metric's own units, is comparable. `force` replaces a
-    `report.html` that fairops did not write.
+    Parameters
+    ----------
+    run_ids : str or list of str
+        The benchmarks, by default the latest. Those on the same splits are merged, and different
+        datasets are ranked.
+    dataset : str or list of str
+        Read the latest benchmark of each of these datasets.
+    test : str
+        The significance test behind the verdicts. The default suits the protocol.
+    share : float
+        The share of the training rows that the top-share policy selects.
+    out, force : str or Path, bool
+        The report's folder, and whether to replace a `report.html` that fairops did not write.
+    tolerance : float
+        A model that loses less than this, in a metric's own units, is comparable.
+
+    Returns
+    -------
+    Analysis
+        The report's path and its tables, such as `leaderboard` and `verdicts`.
+
+    Examples
+    --------
+    >>> analysis = fairops.analyze(dataset="german", tolerance=0.01)
+    >>> analysis.verdicts.query("finding == 'comparable'")
     """
     if test:
         check_test(test)
@@ -93,31 +82,30 @@ def analyze(
     ids = [part for given in _listed(run_ids) for part in given.replace(",", " ").split()]
     with store.writing():
         benchmarks, left_out = _read(store, ids, _listed(dataset))
-        batches = by_dataset(benchmarks)
-        results = [merge(batch) for batch in batches]
+        results = [merge(batch) for batch in by_dataset(benchmarks)]
     for merged in results if test else ():
         check_test(str(test), merged.protocol, merged.rows_are_independent, merged.has_rows)
     folder = check_folder(out or "fairops-report", [REPORT], force=force)
 
-    findings = [Findings.of(one, test, share, tolerance) for one in results]
+    findings = [Findings(one, test, share, tolerance) for one in results]
     for one in findings:
         for warning in one.warnings():
-            warn(f"{one.results.dataset}: {warning}")
+            warn(notices.of_dataset(one.results.dataset, warning))
     tables = all_tables(findings, left_out)
     ids = [benchmark.run_id for benchmark in benchmarks]
     # The run gets this report alone, whatever else the user's folder holds.
-    with _writing_to(folder), tempfile.TemporaryDirectory() as staging:
-        files = write_report(Path(staging), findings, tables, _command(ids, test, share, tolerance))
-        copy_whole(Path(staging), folder, force=force)
-        summary, seconds = summary_markdown(findings), time.perf_counter() - start
-        best = findings[0].recommendation.best if len(findings) == 1 else None
-        run = log_analysis(store, benchmarks, Path(staging), summary, seconds, recommended=best)
+    with _staging_for(folder) as staging:
+        page, files = write_report(staging, findings, tables, _command(ids, test, share, tolerance))
+        copy_whole(staging, folder, force=force)
+        run = _log(store, benchmarks, findings, staging, time.perf_counter() - start)
     report, figures = folder / REPORT, [folder / file for file in files]
-    return Analysis(run.info.run_id, ids, report, store.ui_hint(run), tables, findings, figures)
+    return Analysis(
+        run.info.run_id, ids, report, figures, tables, findings, page, store.ui_hint(run)
+    )
 
 
 def _listed(given: str | Sequence[str] | None) -> list[str]:
-    """Without empty strings, which are what an MLproject passes for no value."""
+    """Return a list without empty strings, which are what an MLproject passes for no value."""
     return [item for item in ([given] if isinstance(given, str) else given or ()) if item]
 
 
@@ -152,14 +140,40 @@ def _read(
 
 
 @contextmanager
-def _writing_to(folder: Path) -> Iterator[None]:
+def _staging_for(folder: Path) -> Iterator[Path]:
     try:
-        yield
+        with tempfile.TemporaryDirectory() as staging:
+            yield Path(staging)
     except OSError as error:
         raise InputError(
             f"Cannot write the report to {folder}: {error.strerror}. Any earlier report is as it "
             f"was. Give another folder as --out, or make room there and in {tempfile.gettempdir()}."
         ) from None
+
+
+def _log(
+    store: Store,
+    benchmarks: list[StoredBenchmark],
+    findings: list[Findings],
+    folder: Path,
+    seconds: float,
+) -> Any:
+    """Store the folder as an `analysis` run, linked to the benchmarks that it read."""
+    datasets = ", ".join(one.results.dataset for one in findings)
+    links = ", ".join(
+        f"[{one.run_id}](#/experiments/{one.run.info.experiment_id}/runs/{one.run_id})"
+        for one in benchmarks
+    )
+    header = f"The full report is report.html, under Artifacts. Benchmarks read: {links}.\n\n"
+    tags = {
+        schema.DATASET: datasets,
+        schema.BENCHMARKS: ",".join(benchmark.run_id for benchmark in benchmarks),
+        schema.DESCRIPTION: markdown.description(header + summary_markdown(findings)),
+    }
+    if len(findings) == 1 and (best := findings[0].recommendation.best):
+        tags[schema.RECOMMENDED] = best
+    with logged_run(store, "analysis", f"analysis of {datasets}", tags, folder, seconds) as run:
+        return run
 
 
 def _command(run_ids: list[str], test: str | None, share: float, tolerance: float | None) -> str:

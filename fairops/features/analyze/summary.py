@@ -10,10 +10,10 @@ from fairops.errors import counted, listing, number
 from fairops.features.analyze.findings import Findings
 from fairops.features.analyze.recommendation import loss_of
 from fairops.features.analyze.significance import ALPHA
-from fairops.features.analyze.tables import describe
+from fairops.features.benchmark import hidden_disparity
 from fairops.metrics import FOUR_FIFTHS, GAP
-from fairops.render.descriptions import hidden_disparity
-from fairops.render.text import Words, direction_text
+from fairops.render.descriptions import method_text
+from fairops.render.text import Words, direction_text, exact_percent
 
 _ROUNDING = 0.0005
 
@@ -24,13 +24,13 @@ class Line(NamedTuple):
 
 
 def per_thousand(share: float) -> str:
-    """With a decimal where a whole number would say too little."""
+    """Format a share per 1,000, with a decimal where a whole number would say too little."""
     value = 1000 * share
     return number(value, 1) if 0 < abs(value) < 9.95 or math.isnan(value) else f"{value:z,.0f}"
 
 
 def margin_text(change: Any) -> str:
-    """From a row of a contrast: `12 ± 4.0`, per thousand and without its sign."""
+    """Format a row of a contrast as `12 ± 4.0`, per thousand and without its sign."""
     margin = change["ci_high"] - change["difference"]
     spread = "" if math.isnan(margin) else f" ± {per_thousand(margin)}"
     return per_thousand(abs(change["difference"])) + spread
@@ -42,10 +42,13 @@ class Summary:
     def __init__(self, findings: Findings) -> None:
         self.findings, self.results = findings, findings.results
         self.advice, self.loss = findings.recommendation, loss_of(findings.results.policy)
-        self.descriptions = describe(self.results)
+        self.descriptions = {
+            name: method_text(method, self.results.entries[name][1]["settings"])
+            for name, method in self.results.models["method"].to_dict().items()
+        }
         config = self.results.config
-        self.people = "cases" if "id" in config.get("roles", {}) else "people"
-        self.words = Words.of(self.results.policy, config["label"], config["classes"])
+        self.people = "cases" if "id" in config["roles"] else "people"
+        self.words = Words.of(self.results.target)
         names = config["groups"]
         self.protected = " and ".join(names) if len(names) < 3 else listing(names)
         self._read = " or ".join(names) if len(names) < 3 else "a protected column"
@@ -55,11 +58,9 @@ class Summary:
         config, policy = self.results.config, self.results.policy
         tried = counted(int((self.results.models["method"] != "constant").sum()), "model")
         favorable = f"{config['label']} “{config['classes'][policy.favorable]}”"
-        rule = "the ones"
-        if policy.select:
-            rule = f"the {100 * policy.select:g}%"
+        rule = f"the {exact_percent(policy.select)}" if policy.select else "the ones"
         tested = f"{self.results.folds[0].groups.sizes.sum():,} {self.people}"
-        if weight := config.get("roles", {}).get("weight"):
+        if weight := config["roles"].get("weight"):
             tested += f", weighted by {weight}"
         whom = "whom" if self.people == "people" else "which"
         outcome = favorable if policy.is_assumed else f"the good outcome, {favorable}"
@@ -119,7 +120,7 @@ class Summary:
 
     @property
     def command(self) -> str:
-        """That registers the recommended model."""
+        """The command that registers the recommended model."""
         if (best := self.advice.best) is None:
             return ""
         run_id, entry = self.results.entries[best]
@@ -128,7 +129,7 @@ class Summary:
         return shlex.join(["fairops", "promote", *words])
 
     def _change(self, model: str, key: str) -> Any:
-        """None where there is nothing to compare."""
+        """Return a figure's change from the baseline, or None if there is nothing to compare."""
         if self.advice.baseline in (None, model):
             return None
         change = self.advice.changes[key].loc[model]
@@ -186,7 +187,7 @@ class Summary:
         )
 
     def _moves(self, model: str, key: str, briefly: bool = False) -> str:
-        """`falls from 214 to 38 per 1,000 (by 176 ± 50)`"""
+        """Word a change, as in `falls from 214 to 38 per 1,000 (by 176 ± 50)`."""
         change, value = self._change(model, key), self._value(model, key)
         if change is None or not change["difference"]:
             return f"is {value} per 1,000" + ", as the baseline’s" * (change is not None)
@@ -309,7 +310,7 @@ def _is_real(change: Any) -> bool:
 
 
 def _balance(change: Any) -> str:
-    """For a figure that is better low."""
+    """Call the change of a figure that is better low a gain or a cost."""
     if not change["difference"]:
         return "No change:"
     side = "cost:" if change["difference"] > 0 else "gain:"

@@ -3,14 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from fairops.features.analyze.results import Results
-from fairops.features.benchmark import FLAGS, leaderboard
+from fairops.features.analyze.fold_results import FoldResults
 from fairops.metrics import METRICS, pooled
-from fairops.render.descriptions import method_text
+from fairops.render.descriptions import FLAGS
 from fairops.stats.counted import subgroup_figures
 
 
-def fold_table(results: Results) -> pd.DataFrame:
+def fold_table(results: FoldResults) -> pd.DataFrame:
     """One row for each model and fold."""
     index = pd.MultiIndex.from_product(
         [results.names, range(len(results.folds))], names=["model", "fold"]
@@ -18,16 +17,16 @@ def fold_table(results: Results) -> pd.DataFrame:
     return pd.DataFrame({k: v.ravel() for k, v in results.values.items()}, index).reset_index()
 
 
-def leaderboard_with_chance(results: Results) -> pd.DataFrame:
-    """The leaderboard with each model's method and run, and each gap's `<key>_chance`."""
-    described = results.models[["method", *FLAGS]]
-    board = leaderboard(results.summaries, described.index, results.folds[0].groups.columns)
-    summaries = pd.DataFrame(results.summaries, described.index)
+def leaderboard_with_chance(results: FoldResults) -> pd.DataFrame:
+    """The leaderboard, with each model's run and each gap's `<key>_chance`."""
+    board, first = results.leaderboard.table, ["method", *FLAGS]
     levels = [f"{key}_chance" for key, one in METRICS.items() if one.criterion and not one.pooled]
-    return pd.concat([described, board, summaries[levels], results.models["run_id"]], axis=1)
+    chance = pd.DataFrame(results.summaries, board.index)[levels]
+    parts = [board[first], board.drop(columns=first), chance, results.models["run_id"]]
+    return pd.concat(parts, axis=1)
 
 
-def impact_table(results: Results) -> pd.DataFrame:
+def impact_table(results: FoldResults) -> pd.DataFrame:
     """One row for each model and each group of each protected column, over all the folds."""
     tables = []
     for column, own in pooled(results.folds).by_column.items():
@@ -46,17 +45,9 @@ def impact_table(results: Results) -> pd.DataFrame:
     return pd.concat(tables).reset_index()
 
 
-def group_table(results: Results) -> pd.DataFrame:
+def group_table(results: FoldResults) -> pd.DataFrame:
     """One row for each subgroup and model. `rows` and `positives` are those of a mean test set."""
     names = [results.folds[0].groups.subgroup_names, results.names]
     index = pd.MultiIndex.from_product(names, names=["subgroup", "model"])
     figures = {key: own.T.ravel() for key, own in subgroup_figures(results.folds).items()}
     return pd.DataFrame(figures, index).reset_index()
-
-
-def describe(results: Results) -> dict[str, str]:
-    """A few words on each model."""
-    return {
-        name: method_text(method, results.entries[name][1]["settings"])
-        for name, method in results.models["method"].to_dict().items()
-    }

@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 from fairops.features.analyze.contrasts import contrast, deciding_tests
-from fairops.features.analyze.results import Results
+from fairops.features.analyze.fold_results import FoldResults
 from fairops.features.analyze.significance import ALPHA, TESTS
-from fairops.features.benchmark import contenders
 from fairops.metrics import FU_SCORES, METRICS, utility_of
 from fairops.model.policy import Policy
 
@@ -30,7 +29,7 @@ class Verdict:
     beside: str | None
     """A test that is shown as a second opinion."""
     best: str | None
-    """None if every model has collapsed or the metric is undefined."""
+    """The best model, unless every model has collapsed or the metric is undefined."""
     rivals: pd.DataFrame
     """Indexed by the other models, closest first: the `contrast` whose difference is the best's
     lead, with p_beside (also adjusted), outcome and finding."""
@@ -43,7 +42,7 @@ class Verdict:
 
 
 def judged(policy: Policy) -> tuple[str, ...]:
-    """FU-scores rest on accuracy, which is the wrong aim where errors differ in cost."""
+    """Name the metrics that get a verdict. FU-scores mislead where errors differ in cost."""
     if not policy.needs_fit:
         return JUDGED
     fairness = "impact_ratio" if policy.has_direction else "dem_disp"
@@ -51,7 +50,7 @@ def judged(policy: Policy) -> tuple[str, ...]:
 
 
 def judge(
-    results: Results, test: str | None = None, tolerance: float | None = None
+    results: FoldResults, test: str | None = None, tolerance: float | None = None
 ) -> list[Verdict]:
     """A `test` that fits one metric alone adds a verdict on it; the rest keep the default."""
     default, metrics = results.protocol.default_test, judged(results.policy)
@@ -62,10 +61,10 @@ def judge(
     return [_verdict(results, metric, name, tolerance) for metric, name in plan.items()]
 
 
-def _verdict(results: Results, metric: str, test: str, tolerance: float | None) -> Verdict:
+def _verdict(results: FoldResults, metric: str, test: str, tolerance: float | None) -> Verdict:
     tests, beside = deciding_tests(results.protocol, test), TESTS[test].beside
     sign = METRICS[metric].merit(1)
-    merits = sign * results.mean(metric)[contenders(results.models)].dropna()
+    merits = sign * results.mean(metric)[results.leaderboard.contenders].dropna()
     if merits.empty:
         return Verdict(metric, tests, beside, None, pd.DataFrame(columns=_COLUMNS))
     best = str(merits.idxmax())

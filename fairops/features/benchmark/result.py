@@ -7,69 +7,67 @@ from typing import Any
 import pandas as pd
 
 from fairops.errors import counted, listing
-from fairops.features.benchmark.choice import best_model
-from fairops.features.benchmark.tables import FLAGS, leaderboard, ranked
-from fairops.features.benchmark.words import brief_metrics, recommended_text
-from fairops.model.policy import DEFAULT_POLICY, Policy
+from fairops.features.benchmark.leaderboard import Leaderboard, method_and_flags
+from fairops.features.benchmark.words import recommended_text
+from fairops.model.policy import Policy
 from fairops.render.descriptions import flag_legend, flags_of
+from fairops.render.metric_layout import brief_metrics
 from fairops.render.notebook import short_table
-from fairops.render.result import RunResult
+from fairops.render.result import Result, RunResult
 from fairops.tracking import schema
 from fairops.tracking.reading import StoredModel
 
 
 @dataclass(frozen=True)
 class ModelResult:
+    """One model of a benchmark, with its flags and its metrics over the folds."""
+
     name: str
     run_id: str
     model_uri: str | None
+    metrics: dict[str, float] = field(repr=False)
+    failure: str | None
+    method: str
     collapsed: bool
     optimistic: bool
     reads_groups: bool
-    metrics: dict[str, float] = field(repr=False)
-    failure: str | None
-
-    off_share: bool = False
-    """Whether tied scores keep it from the share that was to be selected."""
-    method: str = ""
+    off_share: bool
 
     @classmethod
     def of(cls, model: StoredModel) -> "ModelResult":
-        failure = model.tags.get(schema.FAILURE)
-        return cls(
-            name=model.name,
-            run_id=model.run_id,
-            model_uri=model.tags.get(schema.MODEL_URI),
-            collapsed=model.flag(schema.COLLAPSED),
-            optimistic=model.flag(schema.OPTIMISTIC),
-            reads_groups=model.flag(schema.READS_GROUPS),
-            metrics={} if failure else model.metrics,
-            failure=failure,
-            off_share=model.flag(schema.OFF_SHARE),
-            method=model.tags[schema.METHOD],
-        )
+        failure, uri = model.tags.get(schema.FAILURE), model.tags.get(schema.MODEL_URI)
+        metrics = {} if failure else model.metrics
+        return cls(model.name, model.run_id, uri, metrics, failure, **method_and_flags(model))
 
 
 @dataclass(frozen=True)
 class BenchmarkResult(RunResult):
+    """The models of one benchmark, and the one that is recommended."""
+
     dataset: str
     protocol: str
     suite: str
     models: list[ModelResult]
-    policy: Policy = DEFAULT_POLICY
-    favorable: str | None = None
+    policy: Policy
+    favorable: str | None
     """The label that is good for a person, if that is known."""
-    groups: list[str] = field(default_factory=list)
-    decision: str = ""
+    groups: list[str]
+    decision: str
     """The policy, and what it means to be selected, in words."""
 
     def to_dict(self) -> dict[str, Any]:
+        """Return `run_id`, `trained`, `dataset`, `protocol`, `suite`, `policy`, `favorable` (null
+        unless known), `groups`, `decision` (a sentence), `recommended` and `models`.
+
+        A model has `name`, `run_id`, `model_uri`, `method`, `failure`, `metrics` and the flags
+        `collapsed`, `optimistic`, `reads_groups` and `off_share`.
+        """
         return super().to_dict() | {"policy": str(self.policy), "recommended": self.recommended}
 
     @property
     def recommended(self) -> str | None:
         """The model that `analyze` recommends and `promote` registers; None if all collapsed."""
-        return best_model(self.leaderboard, self.policy)
+        return self.board.best()
 
     @property
     def failed(self) -> list[ModelResult]:
@@ -81,12 +79,12 @@ class BenchmarkResult(RunResult):
 
         Under any policy but a cut at 0.5, the recommended model comes first.
         """
-        finished = [model for model in self.models if not model.failure]
-        index = pd.Index([model.name for model in finished], name="model")
-        flags = pd.DataFrame([vars(model) for model in finished], index, list(FLAGS), dtype=bool)
-        board = leaderboard((model.metrics for model in finished), index, self.groups).join(flags)
-        board["method"] = [model.method for model in finished]
-        return board.loc[ranked(board, self.policy)]
+        return self.board.table
+
+    @property
+    def board(self) -> Leaderboard:
+        finished = {one.name: one.metrics | vars(one) for one in self.models if not one.failure}
+        return Leaderboard.of(finished, self.policy, self.groups).in_order()
 
     def __repr__(self) -> str:
         failed = f", {len(self.failed)} failed" * bool(self.failed)
@@ -98,7 +96,7 @@ class BenchmarkResult(RunResult):
     def _repr_html_(self) -> str:
         board = self.leaderboard
         table = board[brief_metrics(self.policy)].assign(flags=pd.Series(flags_of(board)))
-        notes = [recommended_text(board, self.policy), self.decision, "; ".join(flag_legend(board))]
+        notes = [recommended_text(self.board), self.decision, "; ".join(flag_legend(board))]
         notes += [f"{model.name} failed. {model.failure}" for model in self.failed]
         notes += [".leaderboard has every metric; analyze() tests them."]
         heading = f"{self.dataset}, suite {self.suite}, protocol {self.protocol}"
@@ -106,7 +104,7 @@ class BenchmarkResult(RunResult):
 
 
 @dataclass(frozen=True)
-class BenchmarkResults:
+class BenchmarkResults(Result):
     """One benchmark for each of several datasets."""
 
     benchmarks: list[BenchmarkResult]
@@ -124,8 +122,10 @@ class BenchmarkResults:
         return " ".join(["fairops analyze", *self.run_ids])
 
     def to_dict(self) -> dict[str, Any]:
+        """Return `benchmarks`, each as for one dataset, with `trained` and `next_command`."""
         each = [result.to_dict() for result in self]
-        return {"benchmarks": each, "trained": self.trained, "next_command": self.next_command}
+        own = {"benchmarks": each, "trained": self.trained, "next_command": self.next_command}
+        return own | super().to_dict()
 
     def __iter__(self) -> Iterator[BenchmarkResult]:
         return iter(self.benchmarks)

@@ -1,4 +1,4 @@
-"""Train and score a suite, resuming whatever an earlier call finished."""
+"""`benchmark`: train and score a suite, resuming whatever an earlier call finished."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,14 +14,13 @@ from fairops.data.protected import unjudged_groups
 from fairops.data.protocols import default_protocol, make_splits
 from fairops.data.splits import training_part
 from fairops.errors import InputError, warn
-from fairops.features.benchmark import words as leaderboard
+from fairops.features.benchmark import notices, words
 from fairops.features.benchmark.result import BenchmarkResult, BenchmarkResults, ModelResult
-from fairops.features.benchmark.tables import share_warnings
-from fairops.features.benchmark.words import stored_decision_text
 from fairops.metrics import checked_key, undefined_rates
 from fairops.options import DataOptions, Execution, PolicyOptions, takes
 from fairops.passwords import without_password
 from fairops.render.datasets import describe
+from fairops.render.result import with_notices
 from fairops.running import records
 from fairops.running.plan import Plan, decision_digest
 from fairops.running.progress import note
@@ -29,12 +28,12 @@ from fairops.running.runner import Runner, open_runner
 from fairops.running.suites import choose, default_suite, suite_for, with_epochs
 from fairops.running.training import train_models
 from fairops.signals import stopping_cleanly
-from fairops.tracking import schema
-from fairops.tracking.artifacts import Artifact, read_artifact
+from fairops.tracking import schema, upgrades
+from fairops.tracking.artifacts import Artifact
 from fairops.tracking.benchmarks import log_inputs
 from fairops.tracking.connection import lock
-from fairops.tracking.parents import Parent, close_parent, open_parent
-from fairops.tracking.reading import StoredModel, policy_of
+from fairops.tracking.parents import close_parent, open_parent
+from fairops.tracking.reading import StoredModel, only_assumes_direction
 from fairops.tracking.store import Store
 
 Source = str | Path | Dataset
@@ -51,6 +50,7 @@ def benchmark(dataset: Source | None = None, **options: Any) -> BenchmarkResult:
 @overload
 def benchmark(dataset: list[Source] | tuple[Source, ...], **options: Any) -> BenchmarkResults: ...
 @stopping_cleanly()
+@with_notices
 @takes(DataOptions, PolicyOptions, Execution)
 def benchmark(
     dataset: Source | Sequence[Source] | None = None,
@@ -66,7 +66,37 @@ def benchmark(
     fresh: bool = False,
     **options: Any,
 ) -> BenchmarkResult | BenchmarkResults:
-    """`fairops benchmark`, with the same options. A list of datasets gets one benchmark each."""
+    """Train and score a suite of models on the same folds. The same call again resumes it.
+
+    Parameters
+    ----------
+    dataset : str, Path, Dataset or a list of them
+        A bundled dataset's name, a YAML file, or a loaded dataset. A list gets one benchmark each.
+    data : str, Path or DataFrame
+        Your own table, in place of `dataset`. Name its columns with `label` and `group`.
+    suite, models : str
+        A suite's name or YAML file, and the models of it to train if not all.
+    protocol : str
+        How the rows are split into folds. The default suits the dataset.
+    study, beside : str, bool
+        A search whose winning settings replace a model's, or with `beside` are added as a model.
+    tune, metric : bool, str
+        Whether each training fold chooses each model's settings, and by which metric.
+    fresh : bool
+        Train again what has finished.
+    **options
+        The other options of `fairops benchmark`, such as `favorable`, `select` and `jobs`.
+
+    Returns
+    -------
+    BenchmarkResult or BenchmarkResults
+        The `leaderboard` and the `recommended` model; for a list, one such result a dataset.
+
+    Examples
+    --------
+    >>> result = fairops.benchmark("german", suite="frontier", models="Boosting,FairBoosting")
+    >>> result.leaderboard[["accuracy", "impact_ratio"]]
+    """
     training = Execution.of(options)
     if metric and not tune:
         raise InputError("--metric says what --tune maximises. Add --tune, or leave it out.")
@@ -105,10 +135,10 @@ def _job(
     epochs, seed, storage = training.epochs, training.seed, training.storage
     policy = deciding.policy()
     loaded = as_dataset(dataset, data, options)
-    metric = metric and checked_key(metric, loaded.intersections.columns, policy)
+    metric = metric and checked_key(metric, loaded.intersections.columns, policy, loaded.target)
     if metric:
         loaded.need_direction_for(metric)
-    loaded.directed(policy)
+    loaded.target.directed(policy)
     winner = None
     if study:
         from fairops.tuning.studies import DECISION
@@ -143,17 +173,16 @@ def _job(
     typed |= {"seed": seed, "study": study, "storage": storage and without_password(storage)}
     typed |= {"beside": beside, "tune": tune, "metric": metric}
     command = records.command_line("benchmark", loaded.source | deciding.stated() | typed)
-    warnings = []
+    warnings: list[str] = []
     if winner and any(entry.optimistic and entry.tags for entry in entries):
-        warnings.append(
-            "Test rows of this benchmark took part in the search, so its result is optimistic."
-        )
+        warnings.append(notices.optimistic_winner())
     if winner and winner.decision != decision_digest(plan.everything):
-        warnings.append(f"The study '{study}' chose its winner under another {DECISION}.")
+        warnings.append(notices.winner_of_other_policy(str(study), DECISION))
     warnings += policy_doubts(plan.everything, loaded, bool(deciding.stated()))
     return _Job(plan, command, warnings)
 
 
+@with_notices
 def _do(job: _Job, runner: Runner, fresh: bool, share_rows: bool | None) -> BenchmarkResult:
     plan = job.plan
     for sentence in job.warnings:
@@ -167,25 +196,17 @@ def _do(job: _Job, runner: Runner, fresh: bool, share_rows: bool | None) -> Benc
         plan = plan if fresh else _as_stored(plan, store)
         with lock(store.uri, plan.key, waiting):
             result = _run(plan, store, runner, job.command, fresh)
-    for sentence in share_warnings(result.leaderboard, plan.policy):
+    for sentence in result.board.share_doubts():
         warn(sentence)
     return result
 
 
 def _as_stored(plan: Plan, store: Store) -> Plan:
-    """An earlier release assumed a favorable class where none was given, and its work resumes."""
+    """Resume the work of a release that assumed a favorable class where none was given."""
     if plan.dataset.direction != "unknown":
         return plan
-    assuming = replace(plan, dataset=replace(plan.dataset, direction="assumed"))
-    runs = store.search(f"tags.`{schema.KEY}` = '{assuming.key}'", [store.experiment_id()])
-    directions = {run.data.tags.get(schema.DIRECTION, "assumed") for run in runs}
-    return assuming if directions == {"assumed"} else plan
-
-
-def _only_assumed(parent: Parent) -> bool:
-    if parent.run.data.tags.get(schema.DIRECTION, "assumed") != "assumed":
-        return False
-    return policy_of(read_artifact(parent.store, parent.run, schema.CONFIG)).is_assumed
+    assuming = replace(plan, dataset=plan.dataset.with_direction("assumed"))
+    return assuming if upgrades.was_assumed(store, assuming.key) else plan
 
 
 def _warn_of_small_groups(plan: Plan) -> None:
@@ -193,7 +214,7 @@ def _warn_of_small_groups(plan: Plan) -> None:
     judged = groups.judged_on(np.concatenate([s.test for s in plan.splits]))
     found = (undefined_rates(labels[s.test], groups.take(s.test)) for s in plan.splits)
     for sentence in dict.fromkeys(sentence for fold in found for sentence in fold):
-        warn(f"In at least one test fold: {sentence}")
+        warn(notices.undefined_in_a_fold(sentence))
     for sentence in unjudged_groups(judged):
         warn(sentence)
 
@@ -205,7 +226,7 @@ def _run(plan: Plan, store: Store, runner: Runner, command: str, fresh: bool) ->
         trained = {}
         config, policy = records.benchmark_config(plan, command), plan.everything.policy
         files: dict[str, Artifact] = {schema.CONFIG: config}
-        if parent.was_complete and policy.is_stated and _only_assumed(parent):
+        if parent.was_complete and policy.is_stated and only_assumes_direction(store, parent.run):
             parent.was_complete = False  # Its models stand, and its files now state the class.
         if not parent.was_complete:
             params = {"dataset": plan.dataset.name, "suite": plan.suite, "protocol": plan.protocol}
@@ -225,7 +246,7 @@ def _run(plan: Plan, store: Store, runner: Runner, command: str, fresh: bool) ->
             policy=policy,
             favorable=plan.dataset.classes[policy.favorable] if policy.has_direction else None,
             groups=config["groups"],
-            decision=stored_decision_text(config),
+            decision=words.stored_decision_text(config),
         )
         table = result.leaderboard
         if not parent.was_complete and len(table):
@@ -240,6 +261,6 @@ def _run(plan: Plan, store: Store, runner: Runner, command: str, fresh: bool) ->
                 schema.RECOMMENDED: result.recommended or "",
             }
             parent.log(files, tags=tags)
-        description = leaderboard.markdown(table, policy, result.groups, result.decision)
+        description = words.markdown(result.board, result.groups, result.decision)
         close_parent(parent, description, complete=not result.failed)
     return result

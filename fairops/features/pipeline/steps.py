@@ -1,5 +1,6 @@
 """A search, a benchmark of its winner beside the baseline, and the analysis, as linked runs."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,31 @@ from fairops.features.analyze import Analysis
 from fairops.features.benchmark import BenchmarkResult
 from fairops.features.search import SearchResult
 from fairops.options import DataOptions, Execution, PolicyOptions, takes
+from fairops.render.result import PageResult, with_notices
 from fairops.running.suites import default_suite, load_suite
 from fairops.tracking import schema
 from fairops.tracking.store import Store
 
 
+@dataclass(frozen=True)
+class PipelineResult(PageResult):
+    """The results of a pipeline's three steps. Its page is the analysis's report."""
+
+    search: SearchResult
+    benchmark: BenchmarkResult
+    analysis: Analysis
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return `search` and `benchmark` as their commands do, and `analysis` in brief."""
+        analysis = {"run_id": self.analysis.run_id, "report": str(self.analysis.report)}
+        steps = {"search": self.search.to_dict(), "benchmark": self.benchmark.to_dict()}
+        return steps | {"analysis": analysis} | super().to_dict()
+
+    def _page(self) -> str:
+        return self.analysis.page
+
+
+@with_notices
 @takes(DataOptions, PolicyOptions, Execution)
 def pipeline(
     dataset: str | Path | None = None,
@@ -25,7 +46,15 @@ def pipeline(
     grid: str | Path | None = None,
     metric: str = "auc",
     **options: Any,
-) -> tuple[SearchResult, BenchmarkResult, Analysis]:
+) -> PipelineResult:
+    """Search a method's settings, benchmark the winner beside its baseline, and analyze the two.
+
+    The arguments are those of `search`, and the three runs are linked by tags.
+
+    Examples
+    --------
+    >>> fairops.pipeline("german", method="boosting").analysis.recommendation
+    """
     shared = Execution.of(options).model_dump() | PolicyOptions.of(options).stated()
     loaded = as_dataset(dataset, data, options)
     protocol = default_protocol(loaded)
@@ -51,4 +80,4 @@ def pipeline(
     with store.writing():
         for run_id in runs.values():
             store.log(run_id, tags={schema.PIPELINE: found.run_id, **links})
-    return found, measured, analysis
+    return PipelineResult(found, measured, analysis)

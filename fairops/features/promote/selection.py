@@ -6,18 +6,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from fairops.errors import InputError, UnmetError, listing, needs_favorable, number, unknown
-from fairops.features.benchmark import ranking, stored_leaderboard, usefulness_metric
-from fairops.metrics import (
-    Confusion,
-    Predictions,
-    checked_key,
-    metric_named,
-)
+from fairops.features.benchmark import Leaderboard, usefulness_metric
+from fairops.metrics import Confusion, Predictions, checked_key, metric_named
 from fairops.metrics.requirements import Requirement, parse_requirements
 from fairops.stats.contradictions import bounds_pairs, contradiction
 from fairops.stats.counted import independent_counts
 from fairops.tracking import schema
-from fairops.tracking.reading import StoredBenchmark, StoredModel, policy_of
+from fairops.tracking.reading import StoredBenchmark, StoredModel, policy_of, target_of
 
 _SHOWN = 5
 
@@ -52,13 +47,13 @@ class Criteria:
         return cls(model or None, key or None, parse_requirements(require), unaware)
 
     def applied_to(self, config: dict[str, Any]) -> "Criteria":
-        """For one benchmark. Requirements say what is fair enough, so the most useful then wins."""
-        columns, policy = config["groups"], policy_of(config)
-        needs = [need.checked(columns, policy) for need in self.requirements]
-        metric = self.metric and checked_key(self.metric, columns, policy)
+        """Check them against a benchmark. With requirements alone, the most useful model wins."""
+        columns, policy, target = config["groups"], policy_of(config), target_of(config)
+        needs = [need.checked(columns, policy, target) for need in self.requirements]
+        metric = self.metric and checked_key(self.metric, columns, policy, target)
         for key in filter(None, [metric, *(need.metric for need in needs)]):
             if metric_named(key).needs_direction and not policy.has_direction:
-                refusal = needs_favorable(key, config["label"], config["classes"])
+                refusal = needs_favorable(key, target.label, target.classes)
                 raise InputError(f"{refusal} It is an option of the benchmark: run that again.")
         if needs and not (metric or self.model):
             metric = usefulness_metric(policy)
@@ -73,7 +68,7 @@ class Criteria:
         ]
 
     def unmet_by(self, model: StoredModel) -> list[str]:
-        """With those that it meets only by leaving out a small group or an intersection."""
+        """List what a model misses, or meets only by leaving out a small or a combined group."""
         if (unmet := self.unmet(model.metrics)) or not any(map(bounds_pairs, self.requirements)):
             return unmet
         return self.contradicted(independent_counts(model.counted()))
@@ -85,7 +80,7 @@ class Criteria:
 
 
 def _beside(value: float | None, need: Requirement) -> str:
-    """With enough digits that 0.8996 does not look as if it met 0.9."""
+    """Format a value with enough digits that 0.8996 does not seem to meet 0.9."""
     digits = 3
     while value is not None and digits < 12 and need.is_met({need.metric: round(value, digits)}):
         digits += 1
@@ -115,7 +110,7 @@ class Selection:
 
 
 def select(benchmark: StoredBenchmark, criteria: Criteria) -> Selection:
-    """The model that is named, or else the first in `ranking` that meets the requirements."""
+    """Take the model that is named, or else the best one that meets the requirements."""
     criteria = criteria.applied_to(benchmark.config)
     if criteria.model:
         chosen = _named(benchmark, criteria.model, criteria.unaware)
@@ -157,9 +152,10 @@ def _named(benchmark: StoredBenchmark, name: str, unaware: bool) -> StoredModel:
 
 
 def _candidates(benchmark: StoredBenchmark, criteria: Criteria) -> list[StoredModel]:
-    """The best first."""
+    """List the models that may be promoted, best first."""
     by_name, metric = {model.name: model for model in benchmark.models}, criteria.metric
-    board = stored_leaderboard(benchmark.models, benchmark.config["groups"])
+    leaderboard = Leaderboard.stored(by_name, benchmark.config)
+    board = leaderboard.table
     if metric:  # A leaderboard leaves out `dem_disp[sex]` where it repeats `dem_disp`.
         board[metric] = [model.metrics.get(metric, math.nan) for model in benchmark.models]
     if board["collapsed"].all():
@@ -171,7 +167,7 @@ def _candidates(benchmark: StoredBenchmark, criteria: Criteria) -> list[StoredMo
         raise UnmetError(
             "Every model that is not collapsed reads a protected column, so nothing was registered."
         )
-    if not (names := ranking(board, policy_of(benchmark.config), metric, criteria.unaware)):
+    if not (names := leaderboard.ranking(metric, criteria.unaware)):
         raise InputError(f"{metric} is undefined for every model here. Choose by another metric.")
     return [by_name[name] for name in names]
 

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from fairops.data.protocols import PROTOCOLS
-from fairops.features.analyze.results import Fold, Results
-from fairops.features.benchmark.tables import shown_keys
+from fairops.features.analyze.fold_results import Fold, FoldResults
 from fairops.metrics import Groups, mostly_collapsed
 from fairops.model.policy import DEFAULT_POLICY
+from fairops.render.metric_layout import shown_keys
+from fairops.tracking import upgrades
 
 AWKWARD_NAMES = ["Asian, other", "<25", ">25", "=1+1", "<b>x</b>"]
 # Each model's noise, and how far its scores favour the first group.
@@ -87,7 +88,7 @@ def made_up_results(
         "versions": {"numpy": np.__version__},
         "command": f"fairops benchmark --dataset {dataset}",
     }
-    return Results(
+    return FoldResults(
         dataset=dataset,
         protocol=PROTOCOLS[protocol],
         models=pd.DataFrame(described | columns, pd.Index(names, name="model")),
@@ -96,6 +97,6 @@ def made_up_results(
         },
         folds=folds,
         curves=curves | {"Constant": pd.DataFrame()},
-        configs={"b" * 32: config},
+        configs={"b" * 32: upgrades.config(config)},
         digests={"data": "d" * 32, "splits": "5" * 32},
     )

@@ -97,7 +97,7 @@ def by_impact_ratio(folds, model, weights):
     ],
 )
 def test_the_cv_bootstrap_agrees_with_its_definition(monkeypatch, key, measure, precision):
-    monkeypatch.setattr("fairops.features.analyze.results.CV_DRAWS", 30)
+    monkeypatch.setattr("fairops.features.analyze.fold_results.CV_DRAWS", 30)
     results = made_up_results({"A": (1, 0.5), "B": (1.1, 0.3)}, rows=300)
     expected = slow_cv_bootstrap(results, measure, key == "impact_ratio")
     found = one(compare(results), key, "cv-bootstrap-t", "A", "B")

@@ -43,7 +43,7 @@ def report(tmp_path_factory):
         {"UnfairLR": (1, 1), "Zhang4DP": (1, 0)}, "holdout", dataset="<u>mine</u>"
     )
     third = replace(small, dataset="../../<u>mine</u>")
-    findings = [Findings.of(crowded, tolerance=0.02), Findings.of(small), Findings.of(third)]
+    findings = [Findings(crowded, tolerance=0.02), Findings(small), Findings(third)]
     tables = all_tables(findings, [LeftOut("<s>Broken</s>", "f" * 32, "FAILED: it diverged")])
     folder = tmp_path_factory.mktemp("report")
     write_report(folder, findings, tables, "fairops analyze")
@@ -87,7 +87,7 @@ def test_every_plot_is_also_a_pdf_and_a_png(page, report):
 
 def test_the_answer_fits_a_phones_first_screen(page, tmp_path):
     results = made_up_results(reads_groups=np.arange(5) % 3 > 0, optimistic=True)
-    findings = [Findings.of(results, tolerance=0.01)]
+    findings = [Findings(results, tolerance=0.01)]
     write_report(tmp_path, findings, all_tables(findings, []), "fairops analyze")
     phone = page.context.browser.new_page(viewport={"width": 375, "height": 667})
     phone.goto((tmp_path / "report.html").as_uri())

@@ -17,7 +17,7 @@ THREE = {"Plain": (0.8, 1.5), "Fair": (1.3, 0), "Half": (1.3, 0.6)}
 
 
 def summary_of(models=THREE, tolerance=None, **options):
-    return Summary(Findings.of(made_up_results(models, **options), tolerance=tolerance))
+    return Summary(Findings(made_up_results(models, **options), tolerance=tolerance))
 
 
 def test_the_figures_are_those_of_the_stored_decisions():
@@ -111,7 +111,7 @@ def test_a_reference_that_is_itself_behind_hides_no_gap():
     results = made_up_results(THREE, policy=Policy(select=0.4))
     behind = Comparison({"sex": "M"})
     folds = [replace(f, groups=replace(f.groups, comparison=behind)) for f in results.folds]
-    plain, given = (Findings.of(one) for one in (results, replace(results, folds=folds)))
+    plain, given = (Findings(one) for one in (results, replace(results, folds=folds)))
     assert given.board["impact_ratio"].tolist() == pytest.approx(
         plain.board["impact_ratio"].tolist(), nan_ok=True
     )

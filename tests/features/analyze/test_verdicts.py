@@ -19,7 +19,7 @@ def with_fu_scores(results, *by_model):
 
 @pytest.mark.parametrize("protocol", ["5x2", "holdout", "fixed"])
 def test_real_differences_are_found_and_twins_are_not_told_apart(protocol):
-    findings = Findings.of(made_up_results(protocol=protocol, rows=2000))
+    findings = Findings(made_up_results(protocol=protocol, rows=2000))
     verdict = findings.verdicts[0]
     (twin,) = {"Fair", "Twin"} - {verdict.best}
     assert verdict.with_outcome("not significant", "no verdict") == [twin]
@@ -30,7 +30,7 @@ def test_real_differences_are_found_and_twins_are_not_told_apart(protocol):
 
 
 def test_a_verdicts_family_is_the_best_against_each_other_model():
-    rivals = Findings.of(made_up_results()).verdicts[0].rivals
+    rivals = Findings(made_up_results()).verdicts[0].rivals
     assert len(rivals) == 4
     adjusted = multipletests(rivals["p_value"], method="holm")[1]
     np.testing.assert_allclose(rivals["p_adjusted"], adjusted)
@@ -38,7 +38,7 @@ def test_a_verdicts_family_is_the_best_against_each_other_model():
 
 def test_a_collapsed_model_is_never_best_even_when_it_scores_highest():
     results = with_fu_scores(made_up_results(), 0.8 + WOBBLE, 0.7, 0.7, 0.7, 0.9)
-    answer = conclusions(Findings.of(results))[0]
+    answer = conclusions(Findings(results))[0]
     assert answer.best == "Plain"
     assert "It is itself the unmitigated baseline." in answer.sentences
     assert answer.sentences[2].startswith("It scores worse than Constant (-0.100, from -0.1")
@@ -49,7 +49,7 @@ def test_a_lead_of_the_constant_predictor_is_named_even_if_not_significant():
     results = with_fu_scores(
         made_up_results(), 0.8 + 50 * WOBBLE, 0.79, 0.79, 0.79, 0.81 + 60 * WOBBLE
     )
-    sentences = conclusions(Findings.of(results))[0].sentences
+    sentences = conclusions(Findings(results))[0].sentences
     assert sentences[2].startswith(
         "It does not differ significantly from Constant, whose mean is better"
     )
@@ -59,7 +59,7 @@ def test_a_lead_of_the_constant_predictor_is_named_even_if_not_significant():
 def test_no_verdict_where_the_first_fold_opposes_the_mean():
     contrary = 0.8 + WOBBLE + np.array([-0.05] * 2 + [0.05] * 8)
     results = with_fu_scores(made_up_results(), 0.8, contrary, 0.5, 0.5, 0.5)
-    rival = Findings.of(results, "5x2cv-t").verdicts[0].rivals.loc["Plain"]
+    rival = Findings(results, "5x2cv-t").verdicts[0].rivals.loc["Plain"]
     assert rival["p_adjusted"] < 0.001
     assert (rival["outcome"], rival["finding"]) == ("no verdict", "undecided")
 
@@ -67,7 +67,7 @@ def test_no_verdict_where_the_first_fold_opposes_the_mean():
 def test_under_fixed_steady_seeds_alone_prove_nothing():
     results = made_up_results(protocol="fixed")
     results = with_fu_scores(results, 0.5, 0.9001 + WOBBLE / 1000, 0.9, 0.5, 0.5)
-    findings = Findings.of(results, test="paired-t")
+    findings = Findings(results, test="paired-t")
     pair = findings.comparisons.query("a == 'Fair' and b == 'Twin' and metric == 'fu_dem_disp'")
     assert pair.set_index("test").at["paired-t", "p_value"] < 1e-6
     assert findings.verdicts[0].with_outcome("not significant") == ["Twin"]
@@ -86,7 +86,7 @@ def test_comparable_is_another_finding_than_undecided(tolerance, findings):
     noise = np.array([-2, -1, 0, 1, 2]) * 0.004
     scores = 0.9 - np.array([0 * noise, 0.001 + noise, 0.03 + noise, 0.2 + noise, 0.3 + noise])
     results = replace(results, values=results.values | {"fu_dem_disp": scores})
-    rivals = Findings.of(results, tolerance=tolerance).verdicts[0].rivals
+    rivals = Findings(results, tolerance=tolerance).verdicts[0].rivals
     assert list(rivals["finding"][:3]) == findings
     error = noise.std(ddof=1) * np.sqrt(1 / 5 + 1 / 4)
     assert rivals.at["Twin", "bound"] == pytest.approx(stats.t(4, 0.03, error).ppf(0.95))
@@ -94,7 +94,7 @@ def test_comparable_is_another_finding_than_undecided(tolerance, findings):
 
 
 def test_a_test_of_one_metric_adds_a_verdict_on_it():
-    verdicts = Findings.of(made_up_results(), test="delong").verdicts
+    verdicts = Findings(made_up_results(), test="delong").verdicts
     assert [(verdict.metric, verdict.tests) for verdict in verdicts[:2]] == [
         ("auc", ("delong",)),
         ("fu_dem_disp", ("cv-bootstrap-t",)),
@@ -102,16 +102,16 @@ def test_a_test_of_one_metric_adds_a_verdict_on_it():
 
 
 def test_the_plain_t_test_is_marked_over_confident():
-    assert "(over-confident)" in method(Findings.of(made_up_results(), test="paired-t"))
+    assert "(over-confident)" in method(Findings(made_up_results(), test="paired-t"))
 
 
 def test_flags_follow_a_models_name():
-    findings = Findings.of(made_up_results({"A": (1, 0)}, optimistic=True, reads_groups=True))
+    findings = Findings(made_up_results({"A": (1, 0)}, optimistic=True, reads_groups=True))
     assert overview(findings)[0].startswith("Demographic parity: A (reads groups, optimistic).")
     assert findings.warnings() == ["A is the only model besides the constant predictor."]
 
 
 def test_when_every_model_has_collapsed():
-    answer = conclusions(Findings.of(made_up_results(collapsed=True)))[0]
+    answer = conclusions(Findings(made_up_results(collapsed=True)))[0]
     assert answer.best == "no best model"
     assert "collapsed" in answer.sentences[0]

@@ -7,15 +7,15 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from fairops.features.analyze.results import Results
+from fairops.features.analyze.fold_results import FoldResults
 from fairops.render.plot_style import COLOURS, legend_below, panel, shorten
 
 _MOST_LINES = 6
 _DASHES = ("-", "--", "-.", ":")
 
 
-def curve_figures(results: Results) -> Iterator[tuple[str, str, Figure]]:
-    """Each figure after its name and its description."""
+def curve_figures(results: FoldResults) -> Iterator[tuple[str, str, Figure]]:
+    """Yield a name, a description and a figure for each loss of each batch of models."""
     trained = results.models[[not results.curves[name].empty for name in results.names]]
     for method, members in trained.groupby("method", sort=False):
         for names in _batches(members):

@@ -10,12 +10,14 @@ import numpy as np
 import pandas as pd
 
 from fairops.data.protocols import Protocol
+from fairops.features.benchmark import Leaderboard
 from fairops.metrics import (
     GAP,
     METRICS,
     RATIO,
     Placements,
     Predictions,
+    Target,
     defined_mean,
     on_new_rows,
     pooled,
@@ -40,7 +42,7 @@ class Fold(Predictions):
 
     scores: np.ndarray
     train_quantiles: np.ndarray
-    """Of the training rows' scores, indexed [model, level], the levels evenly from 0 to 1."""
+    """The training scores' quantiles, indexed [model, level], the levels evenly from 0 to 1."""
     train_rows: int
 
     def of_model(self, position: int) -> Predictions:
@@ -54,7 +56,9 @@ class Fold(Predictions):
 
 
 @dataclass(frozen=True)
-class Results:
+class FoldResults:
+    """What each model of one dataset decided and scored in each fold."""
+
     dataset: str
     protocol: Protocol
     models: pd.DataFrame
@@ -62,13 +66,13 @@ class Results:
     values: dict[str, np.ndarray]
     """Each metric, indexed [model, fold]."""
     folds: list[Fold] | list[Counted]
-    """`Counted` where the rows are not on this machine."""
+    """The folds are `Counted` where their rows are not on this machine."""
     curves: dict[str, pd.DataFrame]
-    """By model: one row a step and one column a loss."""
+    """Each model's training curves: one row a step and one column a loss."""
     configs: dict[str, dict[str, Any]]
-    """By the run id of each benchmark that was merged."""
+    """The configuration of each benchmark that was merged, by its run id."""
     digests: dict[str, str]
-    """Of the data and of the splits."""
+    """The digests of the `data` and of the `splits`."""
 
     @property
     def names(self) -> list[str]:
@@ -95,8 +99,12 @@ class Results:
         return self.folds[0].policy
 
     @property
+    def target(self) -> Target:
+        return Target.from_config(self.config, self.policy)
+
+    @property
     def rows_are_independent(self) -> bool:
-        return not self.config.get("roles", {}).keys() & {"weight", "id"}
+        return not self.config["roles"].keys() & {"weight", "id"}
 
     @property
     def tested_keys(self) -> list[str]:
@@ -154,6 +162,12 @@ class Results:
             )
         return summaries
 
+    @cached_property
+    def leaderboard(self) -> Leaderboard:
+        described = zip(self.names, self.summaries, self.models.to_dict("records"), strict=True)
+        rows = {name: {**summary, **flags} for name, summary, flags in described}
+        return Leaderboard.of(rows, self.policy, self.folds[0].groups.columns)
+
     def by_repeat(self, key: str) -> np.ndarray:
         """Under 5x2, a metric over each repetition's two folds, indexed [model, repetition]."""
         if key not in (*self._estimated, *_ERRORS):
@@ -185,8 +199,8 @@ class Results:
 
     @property
     def warnings(self) -> list[str]:
-        """About the data. Not every stored benchmark has them."""
-        noted = (config.get("warnings", ()) for config in self.configs.values())
+        """What the benchmarks warned of in their data."""
+        noted = (config["warnings"] for config in self.configs.values())
         return list(dict.fromkeys(sentence for sentences in noted for sentence in sentences))
 
     @property

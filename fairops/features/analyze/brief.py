@@ -11,7 +11,7 @@ from fairops.render.text import markdown_text
 
 
 def summary_markdown(findings: Sequence[Findings]) -> str:
-    """The first screen and the verdicts' counts."""
+    """Return the report's first screen and the counts of the verdicts."""
     parts = []
     for one in findings:
         summary = Summary(one)

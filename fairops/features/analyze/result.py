@@ -1,0 +1,74 @@
+"""What `analyze` returns."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fairops.errors import listing
+from fairops.features.analyze.brief import summary_html, summary_markdown
+from fairops.features.analyze.findings import Findings
+from fairops.render.result import PageResult
+
+_NOT_IN_JSON = ("folds", "groups", "policies", "efficiency", "published")
+
+
+@dataclass(frozen=True, repr=False)
+class Analysis(PageResult):
+    """The report on one or more benchmarks. Each of its tables is an attribute, with a row for:
+
+    - `recommendation`: a role (recommended, group-blind) and a figure, beside the baseline's;
+    - `leaderboard`: a model; `folds`: a model and a fold; `groups`: a subgroup and a model;
+    - `verdicts`: a metric and a rival of its best model, whose lead is `difference`;
+    - `comparisons`: a pair, a metric and a test. `difference` is a's less b's, `p_adjusted` is
+      Holm's over all the pairs, and the intervals are not adjusted;
+    - `subgroup_comparisons`: a subgroup, a pair and a test of AUC;
+    - `impact_ratios`: a model and a group of a protected column, over all the test rows;
+    - `policies`: a threshold policy and a model; `efficiency`: a family of models;
+    - `published`: a published figure of a model with the same name;
+    - `ranks`: a metric, a model and a dataset; `friedman`: a metric;
+    - `left_out`: a run that failed or is unfinished.
+    """
+
+    run_id: str
+    benchmark_ids: list[str]
+    report: Path
+    figures: list[Path]
+    """Each plot of the report, as a PDF and as a PNG file."""
+    tables: dict[str, pd.DataFrame]
+    findings: list[Findings]
+    """All that was found, for each dataset."""
+    page: str
+    """The report as HTML."""
+    ui_hint: str
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return `run_id`, `benchmarks`, `report`, `figures` and the rows of the tables
+        `leaderboard`, `recommendation`, `verdicts`, `comparisons`, `subgroup_comparisons`,
+        `impact_ratios`, `ranks`, `friedman` and `left_out`."""
+        runs = {"run_id": self.run_id, "benchmarks": self.benchmark_ids}
+        files = {"report": str(self.report), "figures": list(map(str, self.figures))}
+        names = (name for name in self.tables if name not in _NOT_IN_JSON)
+        return self._as_json(runs | files | {n: self.tables[n].to_dict("records") for n in names})
+
+    def _page(self) -> str:
+        return self.page
+
+    def __getattr__(self, name: str) -> pd.DataFrame:
+        if name not in vars(self).get("tables", ()):
+            raise AttributeError(f"An analysis has no table or attribute {name!r}.")
+        return self.tables[name]
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.tables]
+
+    def __repr__(self) -> str:
+        chosen = (f"{one.recommendation.best} for {one.results.dataset}" for one in self.findings)
+        return f"<Analysis {self.run_id}: {listing(chosen, 3)}>"
+
+    def _repr_html_(self) -> str:
+        return "".join(summary_html(one) for one in self.findings)
+
+    def _repr_markdown_(self) -> str:
+        return summary_markdown(self.findings)
