@@ -1,16 +1,17 @@
-"""The largest inputs that are accepted. docs/data.md states them."""
+"""The largest inputs that are accepted. docs/reference/limits.md states them."""
 
 from pathlib import Path
 
 from .errors import InputError
 
 MAX_BYTES = 2**30
-"""A table that is read whole, once unpacked."""
+"""Bytes in a table that is read whole, once it is unpacked."""
 MAX_LINE = 2**24
 """Characters in one line of a text file."""
 MAX_COLUMNS = 2_000
+"""Columns in a table."""
 MAX_CATEGORIES = 100_000
-"""In one input column."""
+"""Categories in one input column."""
 MAX_GROUPS = 200
 """Intersections of the protected columns."""
 MAX_PARTS = 400

@@ -13,7 +13,7 @@ _URL_IN_TEXT = re.compile(r"\w[\w+]*://(?:[^\s:/]*:[^@\n]*@)?[^\s'\"]+")
 
 
 def parse_url(uri: str) -> URL | None:
-    """None where SQLAlchemy cannot read it, or would take part of a password for something else."""
+    """Parse a URL, or return None if SQLAlchemy cannot, or would misplace part of a password."""
     try:
         url = make_url(uri)
     except (ArgumentError, ValueError):
@@ -44,5 +44,5 @@ def without_password(uri: str) -> str:
 
 
 def without_passwords(text: str) -> str:
-    """Text, such as a library's message, with each URL in it masked."""
+    """Mask the password of each URL in a text, such as a library's message."""
     return _URL_IN_TEXT.sub(lambda found: without_password(found[0]), text)

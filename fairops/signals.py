@@ -19,7 +19,7 @@ def _terminate(number: int, _: object) -> None:
 
 @contextmanager
 def stopping_cleanly() -> Iterator[None]:
-    """Also a decorator. A handler of the caller's own, or nohup's, stays as it is."""
+    """Raise `Terminated` on those signals, unless the caller or nohup has set a handler."""
     in_main = threading.current_thread() is threading.main_thread()
     known = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
     taken = [number for number in known if in_main and signal.getsignal(number) == signal.SIG_DFL]

@@ -35,13 +35,13 @@ def match_key(value: object) -> str:
 
 
 def column_codes(text: str) -> list[tuple[str, str]]:
-    """Each way to read a text as COL=VALUE. A cell such as <=5 or =NA() has none."""
+    """List each way to read a text as COL=VALUE. A cell such as <=5 or =NA() has none."""
     signs = re.finditer(r"(?<=[^<>!=])=", text := text.strip())
     return [(text[: sign.start()], text[sign.end() :].strip()) for sign in signs]
 
 
 def codes_in(column: object, missing: Collection[str]) -> tuple[str, ...]:
-    """Of the values of --missing, those for this column.
+    """Pick the values of --missing that apply to this column.
 
     One that names no column of the table is a plain value with = in it. Which those are is not
     known here, so every text is also kept whole.
@@ -51,7 +51,7 @@ def codes_in(column: object, missing: Collection[str]) -> tuple[str, ...]:
 
 
 def as_written(numbers: np.ndarray) -> np.ndarray:
-    """Doubles. A float32 becomes the decimal that it prints as: 0.3, not 0.30000001."""
+    """Return doubles. A float32 becomes the decimal that it prints as: 0.3, not 0.30000001."""
     return (numbers.astype(str) if is_narrow(numbers) else numbers).astype(float)
 
 
@@ -78,7 +78,7 @@ def _retyped_key(key: str) -> str:
 
 
 def places_among(known: Sequence[str], names: Sequence[str]) -> list[int]:
-    """Each name's position, or −1. A retyped form counts where only one known name has it."""
+    """Find each name in `known`, or −1. A retyped form counts if just one known name has it."""
     places = {match_key(name): place for place, name in enumerate(known)}
     keys = [match_key(name) for name in names]
     if places.keys() >= set(keys):
@@ -89,7 +89,7 @@ def places_among(known: Sequence[str], names: Sequence[str]) -> list[int]:
 
 
 def factorized(values: pd.Series) -> tuple[np.ndarray, Any]:
-    """Each cell's place among the distinct ones, or −1, and those. Categories have both already."""
+    """Do as `pandas.factorize`, but reuse the codes that a categorical column has already."""
     cells = values.array
     if isinstance(cells, pd.Categorical):
         used = np.zeros(len(cells.categories) + 1, bool)
@@ -100,7 +100,7 @@ def factorized(values: pd.Series) -> tuple[np.ndarray, Any]:
 
 
 def as_categories(values: pd.Series, missing: Collection[str] = ()) -> pd.Categorical:
-    """Categories sorted by name. Spellings of one value merge under the commonest of them."""
+    """Return sorted categories. Spellings of one value merge under the commonest of them."""
     codes, distinct = factorized(values)
     counts = np.bincount(codes + 1, minlength=len(distinct) + 1)[1:]
     texts = [tidy(value) for value in distinct]
@@ -124,7 +124,7 @@ def as_floats(values: pd.Series) -> np.ndarray:
 
 
 def as_numbers(values: pd.Series, missing: Collection[str] = ()) -> np.ndarray:
-    """Floats, with NaN where a cell is empty. Any other text, and infinity, is refused."""
+    """Return floats, with NaN for an empty cell. Any other text, and infinity, is refused."""
     if pd.api.types.is_numeric_dtype(values):
         numbers = as_floats(values)
         bad = np.isinf(numbers)
@@ -143,7 +143,7 @@ def as_numbers(values: pd.Series, missing: Collection[str] = ()) -> np.ndarray:
 
 
 def without_codes(numbers: np.ndarray, missing: Collection[str]) -> np.ndarray:
-    """NaN in place of the numbers, such as −999, that stand for an empty cell."""
+    """Put NaN in place of the numbers, such as −999, that stand for an empty cell."""
     codes = _missing_codes(tuple(missing))
     return np.where(np.isin(numbers, codes), np.nan, numbers) if codes else numbers
 
@@ -155,7 +155,7 @@ def _missing_codes(missing: tuple[str, ...]) -> list[float]:
 
 
 def cell_at(values: pd.Series, position: int) -> str:
-    """Such as "row 7 is 'x'"; the index holds row numbers, or pairs of a file and a row."""
+    """Describe a cell, as in "row 7 is 'x'". The index holds rows, or files and rows."""
     return f"{row_at(values, position)} is '{str(values.iloc[position])[:60]}'"
 
 
@@ -181,6 +181,6 @@ def column_names(header: Sequence[object], source: str) -> list[str]:
 
 
 def numbered(frame: pd.DataFrame, source: str = "The table") -> pd.DataFrame:
-    """With checked column names, and rows numbered from 1 for messages."""
+    """Return the table with checked column names, and rows numbered from 1 for messages."""
     named = frame.set_axis(column_names(list(frame.columns), source), axis="columns")
     return named.set_axis(pd.RangeIndex(1, len(frame) + 1))

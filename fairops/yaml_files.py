@@ -1,4 +1,4 @@
-"""YAML as people write it, within limits that docs/data.md states."""
+"""YAML as people write it, within limits that docs/reference/limits.md states."""
 
 import re
 from pathlib import Path
@@ -9,9 +9,13 @@ import yaml
 from fairops.errors import InputError
 
 MAX_BYTES = 2**20
+"""Bytes in a YAML file."""
 MAX_DEPTH = 32
+"""Levels of nesting in YAML, `--set` included."""
 MAX_VALUES = 100_000
+"""Values in YAML, with its aliases written out."""
 MAX_CHARACTERS = 10_000_000
+"""Characters in those values, with the aliases written out."""
 # Text that is copied from a web page has these, and YAML takes them for part of the key.
 _NO_BREAK = re.compile(r" *([\xa0\u202f]\s*(- |[^:#]+:(\s|$))|\w+:\xa0)")
 
@@ -44,6 +48,7 @@ def _number(loader: _Loader, node: yaml.ScalarNode) -> int | float | str:
 
 
 # PyYAML follows YAML 1.1, in which 016 is fourteen, 1:30 is ninety, and 08 and 1e-3 are text.
+# A parser of YAML 1.2 would mend that, but read `no` and `off` as text, which counts as true.
 _TAG = "tag:yaml.org,2002:"
 for _kind, _form in {"int": r"\d+", "float": r"(\d+\.?\d*|\.\d+)[eE][-+]?\d+"}.items():
     _Loader.add_constructor(_TAG + _kind, _number)
@@ -71,10 +76,8 @@ def _check_limits(text: str | bytes, where: str) -> None:
             deepest.append(0)
             anchors[event.anchor], size = None, (1, 0, 0)
         elif isinstance(event, yaml.CollectionEndEvent):
-            (anchor, earlier_values, earlier_characters), levels = (
-                enclosing.pop(),
-                deepest.pop() + 1,
-            )
+            anchor, earlier_values, earlier_characters = enclosing.pop()
+            levels = deepest.pop() + 1
             anchors[anchor] = values - earlier_values, characters - earlier_characters, levels
             size = 0, 0, levels
         elif isinstance(event, yaml.ScalarEvent):

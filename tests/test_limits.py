@@ -63,7 +63,7 @@ def test_settings_nested_without_end_are_refused_elsewhere_too(start):
 
 @pytest.mark.parametrize("form", ["dictionary", "delta", "fixed width", "constant numbers"])
 def test_a_parquet_file_that_unpacks_to_gigabytes_is_refused(empty_store, gate, start, form):
-    rows, repeats, options = 1000, 60, {"use_dictionary": True}
+    rows, repeats, options = 1000, 15, {"use_dictionary": True}
     note = pa.DictionaryArray.from_arrays(np.zeros(rows, np.int32), ["x" * 100_000])
     if form == "delta":
         options = {"use_dictionary": False, "column_encoding": {"note": "DELTA_BYTE_ARRAY"}}

@@ -33,7 +33,7 @@ def console(stderr: bool = False) -> "Console":
 
 
 def figure_table(first: str, *others: str) -> "Table":
-    """Names in the first column, and figures in the others."""
+    """Make a table with names in the first column, and figures in the others."""
     from rich import box
     from rich.table import Column, Table
 

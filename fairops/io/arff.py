@@ -69,7 +69,7 @@ def read(source: Source) -> Iterator[Table]:
 
 
 def _check_weights_are_used(source: Source) -> None:
-    """Unused, they would leave every rate wrong, and become an input of the models."""
+    """Refuse rows' weights that no option names: rates would be wrong, and models read them."""
     roles = source.layout
     if isinstance(roles, RowOptions):  # Scoring rows takes no weights.
         named = roles.weight, roles.count, *getattr(roles, "drop", ())

@@ -57,7 +57,7 @@ def read(source: Source) -> Iterator[Table]:
 
 
 def _delimiter(head: list[str], source: Source) -> str:
-    """The one that cuts most lines alike. `csv.Sniffer` is misled by titles and decimal commas."""
+    """Find the delimiter that cuts most lines alike. Titles and 1,5 mislead `csv.Sniffer`."""
     head = [line for line in head if line.strip()]
     sample = "".join(head)[: MAX_LINE // 4]
 

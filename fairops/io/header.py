@@ -12,7 +12,7 @@ from fairops.io.table import ROW_NAMES, Source, Table
 from fairops.limits import MAX_COLUMNS
 
 Row = tuple[list[Any], int]
-"""Its cells, and its number as a spreadsheet counts."""
+"""A row's cells, and its number as a spreadsheet counts."""
 BLANK = " \t\xa0\x1a\ufeff"
 _SHEET_WIDTH = 2**14  # Spreadsheets can save rows of this many cells, most of them empty.
 
@@ -24,7 +24,7 @@ class Header(NamedTuple):
     source: Source
 
     def records(self, rows: Iterable[Row]) -> Iterator[tuple[int, list[Any]]]:
-        """The rows that are not blank, by number, each exactly as wide as the header."""
+        """Yield the rows that are not blank, by number, each exactly as wide as the header."""
         margin, end, is_text = self.margin, self.end, self.table.delimiter
         for row, number in rows:
             if not margin and len(row) == end and str(row[0]).strip(BLANK):
@@ -54,7 +54,7 @@ def _filled(row: list[Any], source: Source) -> list[int]:
 def find_header(
     rows: Iterator[Row], source: Source, delimiter: str | None = None
 ) -> tuple[Header, list[Row]]:
-    """The header, and the rows that were read past it."""
+    """Return the header, and the rows that were read past it."""
     given, names, name = source.layout.header or 0, source.layout.columns, source.path.name
     head = list(islice((row for row in rows if row[1] >= given and _filled(row[0], source)), 100))
     if not head or head[0][1] > given > 0:

@@ -4,7 +4,6 @@ Its digest is kept in an extended attribute, so that a CSV stays a plain CSV and
 needed. Where the system has no such attributes, the digest goes to the user's cache.
 """
 
-import errno
 import hashlib
 import os
 from contextlib import suppress
@@ -24,10 +23,8 @@ def mark(draft: Path, path: Path, role: Role = "file") -> None:
     with draft.open("rb") as file:
         line = f"{_digest(file, path)} {role}\n".encode()
     try:
-        if not hasattr(os, "setxattr"):
-            raise OSError(errno.ENOTSUP)
         os.setxattr(draft, _ATTRIBUTE, line)
-    except OSError:
+    except (AttributeError, OSError):
         # Appended, so that two commands at once both count. With no record, --force is asked for.
         if record := _record(path):
             with suppress(OSError), record.open("ab") as file:

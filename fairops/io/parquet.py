@@ -56,7 +56,7 @@ def _has_far_times(file: pq.ParquetFile, source: Source) -> bool:
 
 
 def _rows_that_fit(file: pq.ParquetFile, source: Source) -> int:
-    """In one chunk. A file that is too large is refused."""
+    """Return how many rows fit in one chunk, and refuse a file that is too large."""
     meta, whole, width, size = file.metadata, not source.chunk_rows, 1, 0
     groups, texts = [meta.row_group(group) for group in range(meta.num_row_groups)], {}
     for place, (field, column) in enumerate(zip(file.schema_arrow, file.schema, strict=True)):

@@ -10,7 +10,7 @@ import pyreadstat
 
 
 def load(file: IO[bytes], reader: str, encoding: str | None, most: int) -> tuple[Any, Any, int]:
-    """The columns, their metadata and their size, read no further than just past `most` bytes."""
+    """Return the columns, their metadata and their size, reading only just past `most` bytes."""
 
     def read(**how: Any) -> Any:
         file.seek(0)
@@ -25,7 +25,7 @@ def load(file: IO[bytes], reader: str, encoding: str | None, most: int) -> tuple
 
 
 def load_apart(file: IO[bytes], *arguments: Any) -> tuple[Any, Any, int]:
-    """A wrong width of a column in an SPSS file ends the whole process that reads it."""
+    """Run `load` in a process of its own, which a wrong width in an SPSS file would end."""
     request = pickle.dumps((file.read(), arguments))
     done = subprocess.run([sys.executable, "-P", __file__], input=request, capture_output=True)
     done.check_returncode()

@@ -89,7 +89,7 @@ def _dated(counts: pd.Series, display: str) -> pd.Series:
 
 
 def _labelled(codes: pd.Series, labels: dict[Any, str]) -> pd.Series:
-    """Categories, if every code has a label. An income whose −9 alone has one stays numbers."""
+    """Replace codes by their labels. An income whose −9 alone has one keeps its numbers."""
     names = codes.map(labels)
     if names.count() == codes.count():
         return names.astype("category")

@@ -40,7 +40,7 @@ class Table:
     def headed(
         cls, header: Sequence[object], source: str, delimiter: str | None, decimal: Mark | None
     ) -> "Table":
-        """With no rows yet. A repeated name is told apart by its place: 'age (column 7)'."""
+        """Make a table with no rows. A repeated name gets its place, as in 'age (column 7)'."""
         names, first, copies = list(map(tidy, header)), dict[str, int](), {}
         for place, name in enumerate(names):
             if name and (earlier := first.setdefault(match_key(name), place)) != place:
@@ -53,7 +53,7 @@ class Table:
         return cls(pd.DataFrame(columns=checked), delimiter, decimal, Marks(), copies, unnamed)
 
     def filled(self, cells: pd.DataFrame, rows: Any = None) -> "Table":
-        """With these cells under its header. Rows are numbered from 1, unless `rows` says how."""
+        """Return the table with these cells. Rows are numbered from 1, unless `rows` is given."""
         index = pd.RangeIndex(1, len(cells) + 1) if rows is None else rows
         return replace(self, cells=cells.set_axis(self.cells.columns, axis=1).set_axis(index))
 
@@ -65,7 +65,7 @@ class Table:
         return self if keep.all() else replace(self, cells=self.cells[keep])
 
     def find(self, name: str) -> str:
-        """The column of that name, whatever its spacing and letter case."""
+        """Return the header of the column with that name, whatever its spacing and case."""
         found, *copies = self.find_all(name)
         for copy in copies:
             if (differing := self.differences(copy)).any():
@@ -77,14 +77,14 @@ class Table:
         return found
 
     def find_all(self, name: str) -> list[str]:
-        """The column, and any others that the header names alike."""
+        """Return the column's header, and those of any others that the file names alike."""
         if (found := self._headers.get(match_key(name))) is None:
             raise unknown("column", name, self.cells.columns)
         copies = [copy for copy, first in self.copies.items() if first == found]
         return [found, *filter(self.cells.__contains__, copies)]
 
     def differences(self, copy: str) -> np.ndarray:
-        """The rows in which a copy differs from the first column of its name."""
+        """Mark the rows in which a copy differs from the first column of its name."""
         both = pd.concat([self.cells[name].astype(object) for name in (copy, self.copies[copy])])
         return np.not_equal(*as_categories(both).codes.reshape(2, -1))
 
@@ -93,7 +93,7 @@ class Table:
         return {match_key(header): header for header in self.cells.columns}
 
     def lacks(self, names: Sequence[str], missing: Collection[str]) -> np.ndarray:
-        """Which rows have an empty cell in any of these columns."""
+        """Mark the rows that have an empty cell in any of these columns."""
         return np.any([as_categories(self.cells[self.find(n)], missing).isna() for n in names], 0)
 
 
@@ -111,7 +111,7 @@ class Source(NamedTuple):
 
 
 def typed(rows: Sequence[Any], columns: Sequence[str] | None = None) -> pd.DataFrame:
-    """Rows of Python values as columns of their types, with NaN for "" and None."""
+    """Turn rows of Python values into typed columns, with NaN for "" and None."""
     cells = pd.DataFrame(rows, columns=columns, dtype=object)
     cells = cells.mask(cells.isna() | (cells == ""))
     # Beside an empty cell, the account 1001 would otherwise become 1001.0.

@@ -57,7 +57,7 @@ def read(source: Source) -> Iterator[Table]:
 
 
 def choose_sheet(visible: dict[str, bool], rows: Callable[[str], Rows], source: Source) -> str:
-    """The one that is asked for, or the first with a table, unlike a cover or a page of notes."""
+    """Choose the sheet that is asked for, or the first with a table rather than notes."""
     if (name := source.layout.sheet) is not None:
         if not (named := [title for title in visible if match_key(title) == match_key(name)]):
             raise unknown("sheet", name, visible)

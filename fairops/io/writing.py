@@ -108,17 +108,9 @@ def replacing(path: Path, *, force: bool = False) -> Iterator[Path]:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
 
 
-def _strict(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _strict(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_strict(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
 def json_text(value: Any) -> str:
-    """With null for what is undefined."""
-    return json.dumps(_strict(value), allow_nan=False)
+    """Return strict JSON, with null for NaN and infinity."""
+    return json.dumps(json.loads(json.dumps(value), parse_constant=lambda _: None))
 
 
 def copy_whole(source: Path, target: Path, *, force: bool = False) -> None:

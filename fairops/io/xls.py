@@ -22,7 +22,7 @@ def read(source: Source) -> Iterator[Table]:
 
 
 def _value(cell: Any, datemode: int) -> Any:
-    """As openpyxl gives it. The file holds all but text as floats."""
+    """Return a cell's value as openpyxl would. The file holds all but text as floats."""
     if cell.ctype == xlrd.XL_CELL_DATE:
         moment = xlrd.xldate_as_datetime(cell.value, datemode)
         return moment if cell.value >= 1 else moment.time()

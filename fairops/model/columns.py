@@ -39,7 +39,7 @@ class Column:
 
     @property
     def bucket_names(self) -> list[str]:
-        """Such as <=25, (25, 60) and >=60."""
+        """The names of the buckets between the edges, such as <=25, (25, 60) and >=60."""
         edges = [(tidy(edge).removeprefix(">="), isinstance(edge, str)) for edge in self.edges]
         between = [
             f"{'[' if opens else '('}{low}, {high}{')' if opens_next else ']'}"
@@ -53,7 +53,7 @@ class Column:
         return np.floor(numbers) if self.floor else numbers
 
     def categories(self, values: pd.Series) -> pd.Categorical:
-        """The category of each cell; an empty cell is `MISSING`."""
+        """Return the category of each cell. An empty cell is `MISSING`."""
         cells = self._buckets(values) if self.edges else self._renamed(values)
         if not cells.isna().any():
             return cells
@@ -96,7 +96,7 @@ class Column:
 
 
 def select(table: pd.DataFrame, columns: Sequence[Column]) -> list[pd.Series]:
-    """The cells of each column, whatever the order, spacing and letter case of the headers."""
+    """Return the cells of each column, whatever the order, spacing and case of the headers."""
     headers = cache(lambda: {match_key(header): header for header in table.columns})
     found = [
         column.name if column.name in table.columns else headers().get(match_key(column.name))
@@ -112,7 +112,7 @@ def select(table: pd.DataFrame, columns: Sequence[Column]) -> list[pd.Series]:
 
 
 def group_frame(table: pd.DataFrame, protected: Sequence[Column]) -> pd.DataFrame:
-    """Each row's group in each protected column, as ordered text categories."""
+    """Return each row's group in each protected column, as ordered text categories."""
     cells = zip(protected, select(table, protected), strict=True)
     return pd.DataFrame({column.name: column.categories(values) for column, values in cells})
 
@@ -120,7 +120,7 @@ def group_frame(table: pd.DataFrame, protected: Sequence[Column]) -> pd.DataFram
 def group_places(
     table: pd.DataFrame, protected: Sequence[Column], groups: Sequence[Sequence[str]]
 ) -> np.ndarray:
-    """Each row's position among the groups of training, or −1."""
+    """Return each row's position among the groups of training, or −1."""
     codes, given = pd.MultiIndex.from_frame(group_frame(table, protected)).factorize()
     spelled = []
     for place in range(len(protected)):

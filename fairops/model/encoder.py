@@ -13,6 +13,7 @@ from ..values import as_written, places_among, widened
 from .columns import Column, select
 
 MAX_CATEGORIES = 1000
+"""Categories that a model keeps of one column; it pools the rest."""
 OUTLIER_GAP = 100
 _FEWEST_INLIERS = 10
 _FEW_ROWS = 16
@@ -28,7 +29,7 @@ class Encoded:
     """One column for each categorical input; −1 is a category that training never saw."""
     widths: tuple[int, ...]
     source: "tuple[Encoder, pd.DataFrame] | None" = None
-    """For a user's classifier that reads named columns or the groups."""
+    """The encoder and raw rows, for a user's classifier that reads named columns or groups."""
     fills: dict[int, float] = field(default_factory=dict)
     """The places of the numbers whose gaps are learned, each with its scaled training median."""
 
@@ -55,7 +56,7 @@ class Encoded:
         return sparse.csr_array((np.ones(len(columns)), columns, starts), shape=shape)
 
     def dense(self, keep_gaps: bool = False) -> np.ndarray:
-        """With `keep_gaps`, a gap is NaN and has no indicator."""
+        """Return the features as a matrix. With `keep_gaps`, a gap is NaN with no indicator."""
         return np.hstack([self.numbers if keep_gaps else self.filled, self.indicators.toarray()])
 
     def times(self, kernel: np.ndarray) -> np.ndarray:
@@ -103,7 +104,7 @@ class NumberCoding:
     limits: tuple[float, float] | None = None
     """What numbers are clipped to, where training held outliers."""
     precision: Literal["single", "double"] | None = None
-    """Of the training numbers. Others are brought to it, or 0.3 could cross a tree's cut at 0.3."""
+    """The precision of training. Numbers are brought to it, or 0.3 could cross a cut at 0.3."""
     learns_gaps: bool = False
     """Whether training held enough gaps to learn from. If not, a gap counts as `fill`."""
 
@@ -224,7 +225,7 @@ class Encoder:
         return Encoded(numbers, codes, self.widths, (self, table), self.fills)
 
     def named(self, table: pd.DataFrame, codes: np.ndarray) -> pd.DataFrame:
-        """The numbers unscaled and with their gaps, and the categories as those of training."""
+        """Return the numbers unscaled and with their gaps, and the categories as in training."""
         cells = select(table, [coding.column for coding in self.numbers])
         columns: dict[str, Any] = {
             coding.column.name: coding.read(own)

@@ -17,13 +17,13 @@ PLAIN_CATEGORIES = "plain categories"
 """XGBoost mixes up categories that are not spelled in ASCII."""
 
 plain = partial(quote, safe="")
-"""Distinct texts stay distinct. A pickle of it needs nothing but the standard library."""
+"""Spells a text in plain ASCII, one to one. Its pickle needs only the standard library."""
 
 
 def features(
     rows: Encoded, columns: list[str] | None, form: Collection[str] | None = None
 ) -> np.ndarray | pd.DataFrame:
-    """One-hot rows, or a table of these columns, with the changes that `form` lists."""
+    """Return one-hot rows, or a table of these columns, with the changes that `form` lists."""
     form = form or ()
     if columns is None:
         return rows.dense(keep_gaps=GAPS in form)

@@ -23,7 +23,7 @@ class GroupThresholds:
     """The threshold of a group that training never saw."""
 
     def of(self, table: pd.DataFrame) -> np.ndarray:
-        """Each row's threshold."""
+        """Return the threshold of each row's group."""
         places = group_places(table, self.protected, self.groups)
         return np.array([*self.thresholds, self.common])[places]
 
@@ -40,18 +40,18 @@ class FittedModel:
     classes: tuple[str, str] | None = None
     """The labels that the decisions 0 and 1 stand for. Not every stored model has them."""
     policy: Policy = DEFAULT_POLICY
-    """It decides unless there is a `rule`."""
+    """The policy turns scores into decisions, unless there is a `rule`."""
     summary: Summary | None = None
-    """Of its training rows. Only a model that is stored has one, and only from format 3."""
+    """What a stored model knows of its training rows. Formats 1 and 2 have none."""
 
     @property
     def pickles(self) -> list[Pickled]:
-        """The classifiers of a user's own that it holds."""
+        """The user's own classifiers that the model holds."""
         return list(_pickles(self.predictor))
 
     @property
     def protected(self) -> tuple[Column, ...]:
-        """The protected columns that it needs beside its inputs."""
+        """The protected columns that the model needs beside its inputs."""
         own = getattr(self.predictor, "protected", None) or ()
         return self.rule.protected if self.rule else tuple(own)
 
@@ -69,7 +69,7 @@ class FittedModel:
     def decide(
         self, table: pd.DataFrame, encoded: Encoded | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Scores and 0/1 decisions. Models that share an encoder can share `encoded`."""
+        """Return scores and 0/1 decisions. Models that share an encoder can share `encoded`."""
         if not len(table):
             return np.empty(0), np.empty(0, dtype=np.int8)
         scores = self.predictor.score(self.encoder.encode(table) if encoded is None else encoded)

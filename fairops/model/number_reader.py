@@ -19,9 +19,9 @@ class Marks:
     """What is known of the columns' decimal marks. The chunks of one file share it."""
 
     settled: dict[str, Mark] = field(default_factory=dict)
-    """Those that columns have proved."""
+    """The marks that columns have proved, by column."""
     guessed: dict[str, tuple[Mark, str]] = field(default_factory=dict)
-    """Those that columns were given without proof, each with the doubt in words."""
+    """The marks that columns were given without proof, each with the doubt in words."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class NumberReader:
     way_out: str = "Say which mark is the decimal one, with --decimal point or --decimal comma."
 
     def read(self, name: str, missing: Collection[str] = ()) -> pd.Series:
-        """The column as floats, NaN where it is empty. Other text is refused."""
+        """Return the column as floats, NaN where it is empty. Other text is refused."""
         numbers = self._or_refuse(name, *self.attempt(name, missing))
         return pd.Series(numbers, self.cells.index, name=name)
 
@@ -47,7 +47,7 @@ class NumberReader:
         return numbers
 
     def for_model(self, columns: Sequence[Column]) -> pd.DataFrame:
-        """The cells, with a model's number columns read as they were in training."""
+        """Return the cells, with a model's number columns read as they were in training."""
         pairs = zip(columns, select(self.cells, columns), strict=True)
         numeric = [(column, values) for column, values in pairs if column.kind == "number"]
         read, texts = {}, defaultdict(list)
@@ -83,7 +83,7 @@ class NumberReader:
         return self.decimal == "," or any(marks.get(name) == "," for name in names)
 
     def attempt(self, name: str, missing: Collection[str]) -> tuple[np.ndarray, np.ndarray]:
-        """The numbers, and a mask of the cells that are neither finite numbers nor empty."""
+        """Return a column's numbers, and a mask of the cells that are neither finite nor empty."""
         values = self.cells[name]
         if pd.api.types.is_numeric_dtype(values):
             return _typed_numbers(values, missing)
@@ -92,7 +92,7 @@ class NumberReader:
     def attempt_texts(
         self, values: pd.Series, missing: Collection[str]
     ) -> tuple[np.ndarray, np.ndarray]:
-        """`attempt` for a column of text, which the caller may have packed as categories."""
+        """Do as `attempt` for a column of text, which may be packed as categories."""
         return next(self._parse([values], missing))
 
     def _parse(

@@ -30,14 +30,14 @@ class Pickled:
     payload: np.ndarray
     requirements: list[str]
     columns: list[str] | None = None
-    """The named columns that it reads, in order; None for one-hot rows."""
+    """The named columns that the classifier reads, in order; None for one-hot rows."""
     scoring: str | None = None
     """The method that gives its scores, if not plainly `predict_proba` or `decision_function`."""
     protected: list[Column] | None = None
     groups: list[list[str]] | None = None
-    """If that method takes them: the protected columns' names, and then each group of training."""
+    """If `scoring` takes groups: the protected columns' names, then each group of training."""
     form: list[str] | None = None
-    """What `features` changes in the rows for it."""
+    """The changes that `features` makes to the rows for this classifier."""
     stand_ins: list[int] | None = None
     """For each group of training, the place of the group that it was trained as, if any differs."""
     refusal: str | None = None
@@ -61,7 +61,7 @@ class Pickled:
             ) from None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Without the cached classifier, which the payload holds already."""
+        """Pickle it without the cached classifier, which the payload holds already."""
         return Pickled, tuple(getattr(self, field.name) for field in fields(self))
 
     def keeps_rows(self, rows: int, like: Encoded) -> bool:
@@ -103,7 +103,7 @@ class Pickled:
         return from_margin and hasattr(self._classifier, "decision_function")
 
     def chances(self, rows: Encoded) -> np.ndarray:
-        """Its scores, before any random decision is drawn from them."""
+        """Return the classifier's scores, before any random decision is drawn from them."""
         scoring = self._scoring
         method, groups = getattr(self._classifier, scoring), self._groups(rows)
         values = np.asarray(method(features(rows, self.columns, self.form), **groups), dtype=float)

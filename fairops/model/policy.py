@@ -19,7 +19,7 @@ class Policy:
     select: float | None = None
     """The share of the rows that are to get the favorable decision."""
     cost: tuple[float, float] | None = None
-    """Of a false positive and of a false negative."""
+    """The costs of a false positive and of a false negative."""
     favorable: int = 1
     """1 if the positive class is the good one for a person, and 0 if the other is."""
     reached: float | None = None
@@ -39,7 +39,7 @@ class Policy:
 
     @property
     def is_assumed(self) -> bool:
-        """Only the positive class was ever assumed to be the favorable one."""
+        """Whether a release took the positive class for the favorable one without being told."""
         return self.direction == "assumed" and self.favorable == 1
 
     @property
@@ -52,7 +52,7 @@ class Policy:
 
     @property
     def cuts_at_half(self) -> bool:
-        """As the papers do."""
+        """Whether the policy is the fixed threshold of 0.5 that the papers use."""
         return self.threshold == _HALF and not self.needs_fit
 
     @property
@@ -61,7 +61,7 @@ class Policy:
 
     @property
     def error_costs(self) -> tuple[float, float]:
-        """As given, or those for which a probability is best cut at the threshold."""
+        """The given costs, or else those for which a probability is best cut at the threshold."""
         if self.cost or self.select or not 0 < self.threshold < 1:
             return self.cost or (1.0, 1.0)
         return 2 * self.threshold, 2 * (1 - self.threshold)
@@ -79,7 +79,7 @@ class Policy:
     def fit(
         self, scores: np.ndarray, labels: np.ndarray, weights: np.ndarray | None = None
     ) -> "Policy":
-        """With the threshold whose share is nearest `select`, or else whose cost is least."""
+        """Return the policy with the cut nearest the share `select`, or else of least cost."""
         if not self.needs_fit:
             return self
         values, places = np.unique(scores, return_inverse=True)

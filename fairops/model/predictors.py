@@ -53,7 +53,7 @@ class Network:
         return expit(self.forward(rows)[:, 0])
 
     def then(self, head: "Network") -> "Network":
-        """This network as the representation under another."""
+        """Stack `head` on this network, which becomes its representation."""
         return Network(
             self.kernels + head.kernels,
             self.biases + head.biases,
@@ -63,7 +63,7 @@ class Network:
 
 
 def ranked(rows: Encoded, ranks: list[np.ndarray]) -> np.ndarray:
-    """The numbers, then each category's rank. The last rank of a column is for unseen ones."""
+    """Return the numbers, then each category's rank. A column's last rank is for unseen ones."""
     columns = [rank[codes] for rank, codes in zip(ranks, rows.codes.T, strict=True)]
     return np.column_stack([rows.numbers, *columns])
 

@@ -22,7 +22,7 @@ class Sizes(NamedTuple):
     high: float
     """A file whose numbers mostly lie outside `low` to `high` has them in another unit."""
     largest: float
-    """Of those that several people reach."""
+    """The largest size that several people reach."""
     has_zeros: bool
 
     def are_codes(self, numbers: np.ndarray) -> np.ndarray:
@@ -40,7 +40,7 @@ class Summary:
     background: dict[str, list[Any]]
     """Made-up rows that are spread as the training rows were, by column. None is a gap."""
     sizes: dict[str, Sizes]
-    """For the number columns that had enough numbers other than 0."""
+    """The sizes of each number column that had enough numbers other than 0."""
     empty_in: dict[str, tuple[str, list[int]]]
     """For an input that some segment always leaves empty, the column and its bins that tell so."""
     personal: list[str]
@@ -70,7 +70,7 @@ class Summary:
 def code_cells(
     inputs: pd.DataFrame, columns: Sequence[Column], sizes: dict[str, Sizes]
 ) -> Iterator[tuple[str, np.ndarray]]:
-    """Each header with cells such as 999999999, and a mask of those. Numbers must be read."""
+    """Yield each header that has cells such as 999999999, with their mask. Read numbers first."""
     sized = [column for column in columns if column.name in sizes]
     for column, cells in zip(sized, select(inputs, sized), strict=True):
         if (codes := sizes[column.name].are_codes(as_floats(cells))).any():

@@ -32,8 +32,24 @@ def living_run(
         yield store.start_top_run(kind, name, {**tags, schema.LOCK: own}, seconds)
 
 
+@contextmanager
+def short_run(
+    store: Store, kind: str, name: str, tags: Mapping[str, Any], seconds: float = 0
+) -> Iterator[Run]:
+    """Start a `living_run`, and end it with the block. If that fails, its models are removed."""
+    with living_run(store, kind, name, tags, seconds) as run:
+        try:
+            yield run
+            store.finish(run.info.run_id)
+        except BaseException as error:
+            with suppress(*STORE_FAULTS):
+                store.abort(run.info.run_id, error)
+                logged_models.discard_all_of(store, run)
+            raise
+
+
 def _reach_of_locks(store: Store) -> str:
-    """A name that is the same for all the processes that see one another's locks."""
+    """Return a name that is the same for all the processes that see one another's locks."""
     if sqlite_path(store.uri) or store.uri.startswith("postgresql"):
         return "store"
     return fingerprint(socket.gethostname(), str(Path.home()))[:12]

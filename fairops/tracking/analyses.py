@@ -8,7 +8,7 @@ from typing import Any
 from mlflow.entities import Run
 
 from fairops.tracking import markdown, schema
-from fairops.tracking.abandoned import living_run
+from fairops.tracking.abandoned import short_run
 from fairops.tracking.reading import StoredBenchmark
 from fairops.tracking.store import Store
 
@@ -44,11 +44,6 @@ def logged_run(
     store: Store, kind: str, name: str, tags: Mapping[str, Any], folder: Path, seconds: float = 0
 ) -> Iterator[Run]:
     """A run with the folder's files, which is finished once the block has ended well."""
-    with store.writing(), living_run(store, kind, name[:200], tags, seconds) as run:
-        try:
-            store.upload(run.info.run_id, folder)
-            yield run
-        except BaseException as error:
-            store.finish(run.info.run_id, "FAILED" if isinstance(error, Exception) else "KILLED")
-            raise
-        store.finish(run.info.run_id, "FINISHED")
+    with store.writing(), short_run(store, kind, name[:200], tags, seconds) as run:
+        store.upload(run.info.run_id, folder)
+        yield run

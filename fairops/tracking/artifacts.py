@@ -15,15 +15,19 @@ from fairops.errors import InputError
 from fairops.model import storage
 from fairops.tracking import kept, logged_models, models, schema, upgrades
 from fairops.tracking.connection import local_path, sqlite_path
-from fairops.tracking.faults import DamagedArtifact
+from fairops.tracking.faults import DamagedArtifact, reaching_artifacts
 from fairops.tracking.logged_models import ModelArtifact
 from fairops.tracking.store import Store
 
 Artifact: TypeAlias = bytes | pd.DataFrame | ModelArtifact | dict[str, Any] | list[Any]
 
 
-def _write(artifact: Artifact, path: Path) -> None:
-    if isinstance(artifact, bytes):
+def _write(artifact: Artifact, path: Path, **origin: str | None) -> None:
+    if isinstance(artifact, ModelArtifact):
+        models.save_model(artifact.model, path, artifact.notes, **origin)
+        if artifact.card:
+            (path / schema.CARD).write_bytes(artifact.card.encode())
+    elif isinstance(artifact, bytes):
         path.write_bytes(artifact)
     elif not isinstance(artifact, pd.DataFrame):
         path.write_text(json.dumps(artifact, indent=2), encoding="utf-8")
@@ -33,9 +37,11 @@ def _write(artifact: Artifact, path: Path) -> None:
         artifact.to_json(path, orient="split", index=False, double_precision=15)
 
 
-def _sizes(path: Path, root: Path) -> dict[str, int]:
-    files = (file for file in (path, *path.rglob("*")) if file.is_file())
-    return {file.relative_to(root).as_posix(): file.stat().st_size for file in files}
+def _listed(folder: Path) -> str:
+    """Return the size of each file in the folder, as JSON."""
+    files = (file for file in folder.rglob("*") if file.is_file())
+    sizes = {file.relative_to(folder).as_posix(): file.stat().st_size for file in files}
+    return json.dumps(sizes, sort_keys=True)
 
 
 def log_results(
@@ -95,11 +101,8 @@ def _keep(run: Run, artifacts: Mapping[str, Artifact]) -> dict[str, str]:
     """Write the files to this machine's folder for the run. Returns the tags that list them."""
     with kept.filling(run) as folder:
         for name, one in artifacts.items():
-            if isinstance(one, ModelArtifact):
-                models.save_model(one.model, folder / name, one.notes, run_id=run.info.run_id)
-            else:
-                _write(one, folder / name)
-    tags = {schema.KEPT: json.dumps(_sizes(folder, folder), sort_keys=True)}
+            _write(one, folder / name, run_id=run.info.run_id)
+    tags = {schema.KEPT: _listed(folder)}
     if models.FOLDER in artifacts:
         tags[schema.MODEL_URI] = str(folder / models.FOLDER)
     return tags
@@ -108,25 +111,17 @@ def _keep(run: Run, artifacts: Mapping[str, Artifact]) -> dict[str, str]:
 def _upload(
     store: Store, run: Run, artifacts: Mapping[str, Artifact], logged: Mapping[str, LoggedModel]
 ) -> dict[str, str]:
-    """Returns the tags that list the files."""
+    """Upload the files to the run and to its logged models. Returns the tags that list them."""
     with tempfile.TemporaryDirectory() as scratch:
         folder, run_id = Path(scratch), run.info.run_id
         for name, one in artifacts.items():
-            if isinstance(one, ModelArtifact):
-                models.save_model(
-                    one.model,
-                    folder / name,
-                    one.notes,
-                    run_id=run_id,
-                    model_id=logged[name].model_id,
-                )
-                if one.card:
-                    _write(one.card.encode(), folder / name / schema.CARD)
-                logged_models.upload(store, logged[name], folder / name)
-            else:
-                _write(one, folder / name)
+            model_id = logged[name].model_id if name in logged else None
+            _write(one, folder / name, run_id=run_id, model_id=model_id)
+        for name, model in logged.items():
+            with reaching_artifacts():
+                store.client.log_model_artifacts(model.model_id, str(folder / name))
         store.upload(run_id, folder)
-        tags = {schema.FILES: json.dumps(_sizes(folder, folder), sort_keys=True)}
+        tags = {schema.FILES: _listed(folder)}
     # As `log_table` tags them: the UI shows these as tables, and `load_table` reads them.
     tables = [
         {"path": name, "type": "table"}
@@ -137,7 +132,7 @@ def _upload(
 
 
 def read_artifact(store: Store, run: Run, name: str, columns: list[str] | None = None) -> Any:
-    """A Parquet file as a table, or a JSON file's value."""
+    """Read a Parquet file of the run as a table, or a JSON file as its value."""
     if name not in kept.sizes_of(run):
         return _parse(run, name, store.artifact(run, name), columns)
     if not kept.is_here(run):
@@ -158,7 +153,7 @@ def _parse(run: Run, name: str, content: bytes, columns: list[str] | None = None
 
 
 def _check_sizes(run: Run, top: str, path: Path, sizes: Mapping[str, int], where: str = "") -> None:
-    """`path` holds what the run has under the name `top`."""
+    """Check the run's file or folder `top`, which lies at `path`, against the sizes."""
     for name in (name for name in sizes if name.partition("/")[0] == top):
         if not (file := path / name.partition("/")[2]).exists():
             raise DamagedArtifact(run, name, f"is missing{where}")
@@ -198,7 +193,7 @@ def has_rows(store: Store, run: Run) -> bool:
 
 
 def is_elsewhere(store: Store, run: Run) -> bool:
-    """Whether its files may be whole, but on a colleague's machine."""
+    """Whether the run's files may be whole, but on a colleague's machine."""
     folder = local_path(run.info.artifact_uri)
     # The experiment's folder. A SQLite store has followed its files, so there they are lost.
     return bool(folder and not folder.parents[1].exists() and not sqlite_path(store.uri))

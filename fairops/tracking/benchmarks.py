@@ -32,15 +32,14 @@ class Child:
     pooled: Mapping[str, float] = field(default_factory=dict)
     """Figures of all the folds together, which replace their means."""
     columns: Sequence[str] = ()
-    """The protected ones."""
+    """The names of the protected columns."""
     description: str = ""
-    """In Markdown."""
     seconds: float = 0
-    """Of training. They become the run's duration."""
+    """The time that training took, which becomes the duration of the run."""
 
 
 def log_child(parent: Parent, child: Child) -> Run:
-    """The run is FINISHED only once everything in it has landed."""
+    """Store a model or a trial. Its run is FINISHED only once everything in it has landed."""
     store, tags = parent.store, {schema.KEY: child.key, **child.tags}
     if child.description:
         tags[schema.DESCRIPTION] = markdown.description(child.description)
@@ -77,7 +76,7 @@ def mark_winner(parent: Parent, key: str | None) -> None:
 
 
 def log_inputs(parent: Parent, dataset: Dataset, params: Mapping[str, Any]) -> None:
-    """Parameters go under `resolved.`, since `mlflow run` has logged its own spelling of them."""
+    """Log the dataset, and the parameters under `resolved.`, since `mlflow run` has its own."""
     entity = DatasetEntity(
         name=dataset.name,
         digest=dataset.digest,

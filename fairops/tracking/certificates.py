@@ -56,7 +56,7 @@ def _share_a_table(run: Run, other: Run) -> bool:
 
 
 def table_tags(store: Store, dataset: Dataset) -> dict[str, str]:
-    """The tags by which `looks_at` knows the table."""
+    """Return the tags by which `looks_at` recognizes the table."""
     older = [run.info.run_id for run in _lookers(store) if seems_to_be_of(store, run, dataset)]
     return {
         schema.OUTCOMES_DIGEST: outcomes_digest(dataset),
@@ -67,7 +67,7 @@ def table_tags(store: Store, dataset: Dataset) -> dict[str, str]:
 
 
 def find_search(store: Store, run_id: str | None, dataset: str | None) -> Run | None:
-    """That run, or else the latest finished work, if it is a search for alternatives."""
+    """Return the run `run_id`, or else the latest finished work, if it is a search."""
     if not run_id:
         for run in reading.runs_of(store, "benchmark", KIND):
             if reading.is_finished(run) and dataset in (None, run.data.tags.get(schema.DATASET)):
@@ -90,7 +90,7 @@ def read_certificate(store: Store, run: Run) -> dict[str, Any]:
 
 
 def stored_metrics(certificate: Mapping[str, Any]) -> dict[str, float]:
-    """Both models' on the reserved rows, under the keys of the store."""
+    """Return the incumbent's and the chosen model's metrics under the keys of the store."""
     models = {"incumbent/": certificate["incumbent"], schema.RESERVED: certificate["chosen"]}
     return {
         prefix + key: math.nan if value is None else value

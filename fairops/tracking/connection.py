@@ -26,7 +26,7 @@ _DATABASES = ("postgresql", "mysql", "mssql")
 
 
 def cause_of(error: BaseException) -> str:
-    """A store's error as one line that is safe to show and to log."""
+    """Return a store's error as one line that is safe to show and to log."""
     # MLflow, Optuna and SQLAlchemy each wrap the database's own words, or replace them.
     inner: BaseException | None = error
     while inner is not None and not isinstance(inner, sqlalchemy.exc.DBAPIError):
@@ -43,7 +43,7 @@ def sqlite_path(uri: str) -> Path | None:
 
 
 def local_path(location: str) -> Path | None:
-    """Where artifacts are, if that is on this machine."""
+    """Return the path of a location of artifacts, or None if it is not on this machine."""
     parts = urlparse(location)
     if parts.scheme not in ("", "file"):
         return None
@@ -55,7 +55,7 @@ def sqlite_uri(path: Path) -> str:
 
 
 def resolved(uri: str) -> str:
-    """The same store, named so that it opens from any folder and with the installed driver."""
+    """Spell a URI so that its store opens from any folder and with the installed driver."""
     if path := sqlite_path(uri):
         return sqlite_uri(path) + "".join(uri.partition("?")[1:])
     # SQLAlchemy 2.1 takes this scheme for psycopg 3; the `postgres` extra has psycopg2.
@@ -132,7 +132,7 @@ def is_locked(uri: str, name: str) -> bool:
 
 @contextmanager
 def _taking(uri: str, name: str, once: bool) -> Iterator[Callable[[bool], bool]]:
-    """A function that takes the lock until the block ends, and is told whether to wait for it."""
+    """Give a function that takes the lock until the block ends, and is told whether to wait."""
     if uri.startswith("postgresql"):
         number = {"number": int(fingerprint(name)[:15], 16)}
         engine = sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool)
@@ -167,7 +167,7 @@ def _taking(uri: str, name: str, once: bool) -> Iterator[Callable[[bool], bool]]
 
 @contextmanager
 def new_sqlite_file(path: Path) -> Iterator[str]:
-    """A URI at which to build a database. It moves to `path` only once its tables all exist."""
+    """Give a URI at which to build a database, which moves to `path` only once it is whole."""
     with tempfile.TemporaryDirectory(dir=path.parent / ".fairops") as folder:
         draft = Path(folder) / path.name
         yield sqlite_uri(draft)

@@ -13,7 +13,7 @@ from platformdirs import user_data_path
 from fairops.errors import warn
 from fairops.model.fitted import FittedModel
 from fairops.tracking import models, notices, schema
-from fairops.tracking.connection import local_path, sqlite_path
+from fairops.tracking.connection import local_path
 from fairops.tracking.store import Store
 
 
@@ -22,7 +22,7 @@ def is_local(store: Store, artifacts: str) -> bool:
 
     The folder that a database server names may be a shared one, so it does not count.
     """
-    return bool((sqlite_path(store.uri) or local_path(store.uri)) and local_path(artifacts))
+    return store.is_local and bool(local_path(artifacts))
 
 
 def keeps_rows(store: Store, run: Run) -> bool:
@@ -30,18 +30,18 @@ def keeps_rows(store: Store, run: Run) -> bool:
 
 
 def holds_rows(model: FittedModel) -> bool:
-    """Without a summary to say otherwise, any classifier of a user's own may."""
+    """Whether a model gives people away. Without a summary, any user's own classifier may."""
     return bool(model.summary.personal if model.summary else model.pickles)
 
 
 def folder_of(run: Run) -> Path:
-    """Where the run's kept files are. It is no cache: only training makes them again."""
+    """Return the folder of the run's kept files. It is no cache: only training remakes them."""
     root = os.environ.get("FAIROPS_ROWS") or user_data_path("fairops", appauthor=False) / "rows"
     return Path(root).expanduser().absolute() / run.info.run_id
 
 
 def sizes_of(run: Run) -> dict[str, int]:
-    """The size of each file that the run's machine kept, by name."""
+    """Return the size of each file that the run's machine kept, by name."""
     return dict(json.loads(run.data.tags.get(schema.KEPT, "{}")))
 
 
@@ -52,13 +52,13 @@ def is_here(run: Run) -> bool:
 
 
 def names_of(run: Run) -> set[str]:
-    """The files and folders at the top of what the run's machine kept."""
+    """Return the names at the top of the folder that the run's machine kept."""
     return {name.partition("/")[0] for name in sizes_of(run)}
 
 
 @contextmanager
 def filling(run: Run) -> Iterator[Path]:
-    """The run's folder, emptied. Only this user can read it, and what is written to it."""
+    """Give the run's folder, emptied. Only this user can read it and what is written to it."""
     discard(run)
     folder = folder_of(run)
     folder.parent.mkdir(0o700, parents=True, exist_ok=True)
@@ -87,7 +87,7 @@ def share(store: Store, runs: Iterable[Run]) -> None:
 
 
 def model_uri(run: Run, folder: str = models.FOLDER) -> str:
-    """Where one of the run's models is: in the store, or on the machine that kept it."""
+    """Return the URI of one of the run's models, or its path on the machine that kept it."""
     if folder in names_of(run):
         return str(folder_of(run) / folder)
     return models.model_uri(run.info.run_id, folder)

@@ -26,21 +26,20 @@ class ModelArtifact:
     model: FittedModel
     name: str
     role: str
-    """What it is to its run, such as "fold 0". It follows the name."""
+    """What the model is to its run, such as "fold 0". The Models tab shows it after the name."""
     description: str
-    """In Markdown."""
     metrics: tuple[str, ...]
-    """How the keys of its own metrics start."""
+    """The prefixes of the run's metrics that were measured for this model."""
     params: Mapping[str, Any] = field(default_factory=dict)
     notes: Mapping[str, Any] = field(default_factory=dict)
-    """For the model's own metadata."""
+    """Entries for the metadata in the model's MLmodel file."""
     card: str | None = None
 
 
 def create(
     store: Store, run: Run, folder: str, artifact: ModelArtifact, work: str | None
 ) -> LoggedModel:
-    """It is PENDING until `finish`."""
+    """Make a logged model without files, which is PENDING until `finish`."""
     tags = {schema.DESCRIPTION: markdown.description(artifact.description), schema.FOLDER: folder}
     tags |= {key: run.data.tags[key] for key in schema.MODEL_TAGS if key in run.data.tags}
     tags |= {schema.RUN: run.info.run_id} | ({schema.WORK: work} if work else {})
@@ -56,11 +55,6 @@ def create(
     )
 
 
-def upload(store: Store, model: LoggedModel, folder: Path) -> None:
-    with reaching_artifacts():
-        store.client.log_model_artifacts(model.model_id, str(folder))
-
-
 def finish(store: Store, run: Run, model: LoggedModel) -> None:
     store.client.log_outputs(run.info.run_id, [LoggedModelOutput(model.model_id, 0)])
     store.client.finalize_logged_model(model.model_id, LoggedModelStatus.READY)
@@ -68,7 +62,7 @@ def finish(store: Store, run: Run, model: LoggedModel) -> None:
 
 @contextmanager
 def download(store: Store, model: LoggedModel) -> Iterator[Path]:
-    """Its folder, which is empty or absent if the files are gone."""
+    """Give a local path to the model's folder, which is empty or absent if the files are gone."""
     if folder := local_path(place := model.artifact_location):
         yield folder
         return
@@ -81,7 +75,7 @@ def download(store: Store, model: LoggedModel) -> Iterator[Path]:
 
 
 def of_work(store: Store, parent: Run) -> list[LoggedModel]:
-    """Of every benchmark or search with this parent's key, and of their children."""
+    """List the models of every run with this parent's key, and of those runs' children."""
     return _tagged(store, parent, schema.WORK, parent.data.tags[schema.KEY])
 
 
@@ -115,7 +109,7 @@ def _is_registered(store: Store, model: LoggedModel) -> bool:
 
 
 def _discard(store: Store, models: list[LoggedModel]) -> None:
-    """A registered one stays. On a server, a user who may not delete leaves them FAILED."""
+    """Delete the unregistered models. A user who may not delete on a server leaves them FAILED."""
     for model in (model for model in models if not _is_registered(store, model)):
         if model.status != LoggedModelStatus.FAILED:
             store.client.finalize_logged_model(model.model_id, LoggedModelStatus.FAILED)

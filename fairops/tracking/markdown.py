@@ -12,7 +12,7 @@ _PADDING = _INVISIBLE + "\u2007" * 2  # spaces that no line breaks at
 
 
 def description(markdown: str, rest: str = "") -> str:
-    """Cut at a line's end, if MLflow's limit calls for it. `rest` then says where the whole is."""
+    """Adapt Markdown to the UI. Text over MLflow's limit is cut, and ends with `rest`."""
     text = "\n".join(map(_line, markdown.split("\n"))).replace("|\n\n", f"|\n\n{_INVISIBLE}\n\n")
     if len(text) <= _LONGEST:
         return text

@@ -43,7 +43,7 @@ _FORMS = "Give models:/NAME/VERSION, models:/NAME@ALIAS, runs:/RUN_ID/model or a
 
 @cache
 def _runtime() -> tuple[str, dict[Path, bytes]]:
-    """The code that scoring needs, under a name that cannot shadow an installed fairops.
+    """Pack the code that scores, under a name that cannot shadow an installed fairops.
 
     It is one archive, since a server takes a request for each file of each model.
     """
@@ -133,13 +133,13 @@ class ModelTerms(NamedTuple):
 
 
 def model_terms(uri: str) -> ModelTerms | None:
-    """Those of a stored model, or None for one that fairops did not make."""
+    """Read how a stored model decides, or return None if fairops did not make it."""
     model = _read(uri, trust=False)
     return ModelTerms(model.policy, model.classes, bool(model.rule)) if model else None
 
 
 def load_model(uri: str, trust: bool = False) -> FittedModel:
-    """A logged or registered model, or one in a folder, read by the installed code.
+    """Read a logged or registered model, or one in a folder, with the installed code.
 
     A pickle in it is opened only to score, and only with `trust` or if it is this user's own work.
     """
@@ -168,7 +168,7 @@ def _read(uri: str, trust: bool) -> FittedModel | None:
 
 
 def _download(uri: str, folder: str) -> tuple[Path, bool]:
-    """The model's files, and whether they are this user's own work."""
+    """Download the model's files, and say whether they are this user's own work."""
     if ":" not in uri:
         raise InputError(f"There is no model folder '{uri}'. {_FORMS}")
     store = Store.open(create=False) if uri.startswith(("runs:/", "models:/")) else None
@@ -188,7 +188,7 @@ def _download(uri: str, folder: str) -> tuple[Path, bool]:
 
 
 def _location(store: Store, uri: str) -> tuple[str, str | None]:
-    """Where a model's files are, and the run that made it.
+    """Return where a model's files are, and the run that made it.
 
     MLflow's own look-up takes the store's URL as typed, and hides why a download fails.
     """
@@ -204,7 +204,7 @@ def _location(store: Store, uri: str) -> tuple[str, str | None]:
 
 
 def name_and_version(store: Store, uri: str) -> tuple[str, str | None]:
-    """What a `models:/` URI stands for now. A logged model has its id, and no version."""
+    """Resolve a `models:/` URI to a name and a version, or to a logged model's id and None."""
     name, _, version = urlparse(uri, allow_fragments=False).path.lstrip("/").partition("/")
     if version.isdigit():
         return name, version

@@ -23,28 +23,28 @@ class Parent:
     done: dict[str, Run]
     """The finished children, by key."""
     repeat: Run | None = None
-    """Where the work was complete already: the parent that `mlflow run` made to point at it."""
+    """If the work was complete already, the run that `mlflow run` made, which points to it."""
     was_complete: bool = False
     inputs: Sequence[DatasetInput] = ()
-    """Its dataset, once that is logged."""
+    """The dataset of the parent run, once that is logged."""
 
     @property
     def run_id(self) -> str:
         return str(self.run.info.run_id)
 
     def log(self, artifacts: Mapping[str, Artifact], run: Run | None = None, **values: Any) -> None:
-        """Its own files and values, or those of its child `run`."""
+        """Log files and values to the parent run, or to its child `run`."""
         work = self.run.data.tags[schema.KEY]
         log_results(self.store, run or self.run, artifacts, self.inputs, work, **values)
 
     def logged_keys(self) -> set[str | None]:
-        """Of its children, failed ones too."""
+        """Return the keys of the parent's children, failed ones included."""
         children = self.store.children(self.run)
         return {run.data.tags.get(schema.KEY) for run in children if run.info.status != "KILLED"}
 
 
 def _latest(children: list[Run], status: str = "FINISHED") -> dict[str, Run]:
-    """For each key, the newest child with this status. `children` come newest first."""
+    """Return the newest child with this status for each key. `children` come newest first."""
     return {
         child.data.tags[schema.KEY]: child
         for child in reversed(children)
@@ -67,7 +67,7 @@ def sweep(store: Store, parent: Run, keep_failed: bool = False) -> dict[str, Run
 
 
 def _set_aside_damage(store: Store, parent: Run) -> bool:
-    """Fail the finished children whose files are damaged. False if the parent's own files are."""
+    """Fail the children whose files are damaged, and say whether the parent's own are whole."""
     if is_elsewhere(store, parent):
         warn(notices.files_elsewhere(parent.info.run_id, parent.info.artifact_uri))
         return True
@@ -171,15 +171,13 @@ def open_parent(
         if not (is_down and store.uri.startswith("http")):
             with suppress(*STORE_FAULTS):
                 sweep(store, run, keep_failed=True)
-                store.finish(
-                    run.info.run_id, "FAILED" if isinstance(error, Exception) else "KILLED"
-                )
+                store.abort(run.info.run_id, error)
                 logged_models.prune(store, run)
         raise
 
 
 def close_parent(parent: Parent, description: str, complete: bool) -> None:
-    """`complete` says that the same command has nothing left to do."""
+    """End the parent run. `complete` says that the same command has nothing left to do."""
     store = parent.store
     # What was asked for last is "the latest". Someone who may only read can still repeat it.
     with suppress(OSError, KeyError, *STORE_FAULTS):

@@ -29,7 +29,6 @@ from fairops.stats.chance import pooled_summary
 from fairops.stats.counted import Counted, counts_from_json, counts_to_json
 from fairops.tracking import schema, upgrades
 from fairops.tracking.artifacts import has_rows, is_elsewhere, read_artifact
-from fairops.tracking.connection import local_path, sqlite_path
 from fairops.tracking.store import Store
 
 
@@ -78,7 +77,7 @@ class StoredModel(_Stored):
     store: Store = field(repr=False)
     name: str
     config: dict[str, Any] = field(repr=False)
-    """Its benchmark's."""
+    """The config.json of the model's benchmark."""
 
     def flag(self, tag: str) -> bool:
         return self.tags.get(tag) == "true"
@@ -117,7 +116,7 @@ class StoredModel(_Stored):
 
     @cached_property
     def _measured_again(self) -> tuple[list[dict[str, float]], dict[str, float]]:
-        """In each fold and over them all: the metrics that the run lacks or has outdated."""
+        """Measure the metrics that the run lacks or has outdated, in each fold and overall."""
         keys = metric_keys(self.config["groups"], target_of(self.config))
         changed = filter(_compares_rates, keys) if self._is_outdated else ()
         keys = [*changed, *(key for key in keys if key not in self._logged)]
@@ -129,11 +128,11 @@ class StoredModel(_Stored):
         return measured, summarize(measured) | pooled_summary(folds, design)
 
     def counts(self) -> list[Confusion]:
-        """Each fold's decisions by group. They can be read on any machine."""
+        """Count each fold's decisions by group. This works on any machine."""
         return [fold.confusion for fold in (self.counted() if self._has_counts else self.tested())]
 
     def counted(self) -> list[Counted]:
-        """Each fold without its rows."""
+        """Return each fold's counts, from which metrics follow without people's rows."""
         if self._has_counts:
             data = read_artifact(self.store, self.run, schema.FOLD_COUNTS)
         else:
@@ -146,7 +145,7 @@ class StoredModel(_Stored):
         return schema.FOLD_COUNTS in upgrades.file_sizes(self.run)
 
     def tested(self) -> list[Predictions]:
-        """What it decided in each fold."""
+        """Return the model's predictions for each fold's test rows."""
         table, config, target = self.predictions(), self.config, target_of(self.config)
         has_rows = config["roles"].keys() & {"weight", "id"}
         facts = read_artifact(self.store, self.run, schema.ROWS) if has_rows else pd.DataFrame()
@@ -167,21 +166,21 @@ class StoredModel(_Stored):
         return [rows.take(np.flatnonzero(folds == fold)) for fold in range(len(config["folds"]))]
 
     def folds(self) -> pd.DataFrame:
-        """One row a fold and one column a metric."""
+        """Return the metrics as a table with a row for each fold."""
         logged, later = self._histories(schema.FOLD), by_key(self._measured_again[0])
         return logged.assign(**{key: pd.Series(later[key]) for key in logged if key in later})
 
     def curves(self) -> pd.DataFrame:
-        """One row a training step and one column a loss; empty unless the model is a network."""
+        """Return a network's losses with a row for each training step. Other models have none."""
         return self._histories(schema.CURVE)
 
     def predictions(self, groups: bool = True) -> pd.DataFrame:
-        """The columns `schema.PREDICTION_COLUMNS`, then the protected ones if they are wanted."""
+        """Return the columns `schema.PREDICTION_COLUMNS`, and the protected ones if `groups`."""
         columns = None if groups else list(schema.PREDICTION_COLUMNS)
         return read_artifact(self.store, self.run, schema.PREDICTIONS, columns)
 
     def train_quantiles(self) -> pd.DataFrame:
-        """The quantiles of the training rows' scores: one row a level and one column a fold."""
+        """Return the quantiles of the training scores: one row a level and one column a fold."""
         table = read_artifact(self.store, self.run, schema.TRAIN_QUANTILES)
         return table.pivot(index="level", columns="fold", values="score")
 
@@ -199,7 +198,7 @@ class StoredModel(_Stored):
 class StoredBenchmark(_Stored):
     config: dict[str, Any]
     models: list[StoredModel]
-    """The finished ones, in the suite's order."""
+    """The models that finished, in the suite's order."""
     left_out: list[LeftOut]
 
     @property
@@ -212,7 +211,7 @@ class StoredBenchmark(_Stored):
 
 
 def find_benchmark(store: Store, run_id: str | None = None, dataset: str | None = None) -> Run:
-    """That finished benchmark, or else the latest one, of `dataset` if it is given."""
+    """Find the finished benchmark `run_id`, or else the latest one, of `dataset` if given."""
     run = resolve_benchmark(store, run_id) if run_id else _latest(store, dataset)[0]
     if not is_finished(run):
         raise InputError(
@@ -226,13 +225,13 @@ def find_benchmark(store: Store, run_id: str | None = None, dataset: str | None 
 
 
 def latest_benchmark(store: Store, dataset: str | None = None) -> tuple[Run, list[LeftOut]]:
-    """The latest finished benchmark, and the later ones that did not finish."""
+    """Return the latest finished benchmark, and the later ones that did not finish."""
     run, later = _latest(store, dataset)
     return find_benchmark(store, run.info.run_id), [left_out(other) for other in later]
 
 
 def resolve(store: Store, run_id: str) -> Run:
-    """The run that holds the work: a repeat or an interrupted run points to it."""
+    """Find the run that holds the work, to which a repeat or an interrupted run points."""
     run, seen = store.get_run(run_id), {run_id}
     while target := run.data.tags.get(schema.REPEATS) or run.data.tags.get(schema.CONTINUED_BY):
         if target in seen:
@@ -266,7 +265,6 @@ def only_assumes_direction(store: Store, run: Run) -> bool:
 
 
 def read_benchmark(store: Store, run: Run) -> StoredBenchmark:
-    """A finished benchmark, as `find_benchmark` returns it."""
     config = _read_config(store, run)
     children = [c for c in store.children(run) if c.data.tags.get(schema.KIND) == "model"]
     # For each name, a finished run wins over an abandoned attempt, and a later over an earlier.
@@ -293,12 +291,8 @@ def left_out(run: Run) -> LeftOut:
     return LeftOut(run.info.run_name, run.info.run_id, reason)
 
 
-def benchmark_runs(store: Store) -> list[Run]:
-    return runs_of(store, "benchmark")
-
-
 def runs_of(store: Store, *kinds: str) -> list[Run]:
-    """Of the experiment that is set, or else of all; the one that was last asked for first.
+    """List the runs of the chosen experiment, or else of all, the last one asked for first.
 
     In a shared store this user's own come before any colleague's.
     """
@@ -307,24 +301,21 @@ def runs_of(store: Store, *kinds: str) -> list[Run]:
     runs = [
         run for kind in kinds for run in store.search(f"tags.`{schema.KIND}` = '{kind}'", scope)
     ]
-    is_shared = not (sqlite_path(store.uri) or local_path(store.uri))
 
     def place(run: Run) -> tuple[bool, int]:
         tags = run.data.tags
         users = tags.get(schema.USER), tags.get(schema.LAST_CALLER)
         last_call = int(tags.get(schema.LAST_CALL, run.info.start_time))
-        return is_shared and getpass.getuser() not in users, -last_call
+        return not store.is_local and getpass.getuser() not in users, -last_call
 
     return sorted(runs, key=place)
 
 
 def latest_text(store: Store, run: Run) -> str:
-    """Which run was taken for want of a run id."""
+    """Say which run was taken for want of a run id."""
     kind = "benchmark" if run.data.tags[schema.KIND] == "benchmark" else "search for alternatives"
-    name, user = (
-        store.client.get_experiment(run.info.experiment_id).name,
-        run.data.tags.get(schema.USER),
-    )
+    name = store.client.get_experiment(run.info.experiment_id).name
+    user = run.data.tags.get(schema.USER)
     scope = "" if store.chosen_experiment() else " No experiment is set, so all were searched."
     return (
         f"Reading the latest {kind}: {run.info.run_id}, of '{run.data.tags[schema.DATASET]}', "
@@ -333,7 +324,7 @@ def latest_text(store: Store, run: Run) -> str:
 
 
 def _latest(store: Store, dataset: str | None) -> tuple[Run, list[Run]]:
-    runs = [run for run in benchmark_runs(store) if schema.CONTINUED_BY not in run.data.tags]
+    runs = [run for run in runs_of(store, "benchmark") if schema.CONTINUED_BY not in run.data.tags]
     if not runs and (experiment := store.chosen_experiment()):
         raise InputError(
             f"The experiment '{experiment.name}' holds no benchmark. Run one, give another's run "

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -13,8 +12,8 @@ from mlflow.exceptions import MlflowException
 
 from fairops.errors import InputError, RunError
 from fairops.model.fitted import FittedModel
-from fairops.tracking import kept, logged_models, markdown, models, schema
-from fairops.tracking.abandoned import living_run
+from fairops.tracking import kept, markdown, models, schema
+from fairops.tracking.abandoned import short_run
 from fairops.tracking.artifacts import Artifact, log_results
 from fairops.tracking.connection import cause_of, lock
 from fairops.tracking.faults import STORE_FAULTS
@@ -34,16 +33,16 @@ class Release:
     model: FittedModel
     card: str
     notes: Mapping[str, Any]
-    """For the model's own metadata."""
+    """Entries for the metadata in the model's MLmodel file."""
     params: Mapping[str, Any]
     metrics: Mapping[str, float]
     tags: Mapping[str, Any]
     origin: Run
-    """The benchmark or the search for alternatives."""
+    """The benchmark or the search for alternatives that the model comes from."""
     about: str
     """What the model and its metrics are, in Markdown."""
     seconds: float = 0
-    """Of the refit."""
+    """The time that the refit took."""
     is_in_store: bool = False
     """Whether the store has this very model already."""
 
@@ -67,12 +66,16 @@ def check_name(name: str) -> None:
 
 
 def register(store: Store, release: Release) -> Registered:
-    """A version appears only once its files have landed."""
+    """Log a promotion run and register its model. The version appears once its files are in."""
     try:
         _check_rows(store, release)
         name = f"promotion of {release.name}"
-        with living_run(store, "promotion", name, release.tags, release.seconds) as run:
-            version = _register(store, run, release)
+        description = markdown.description(release.card, _WHOLE_CARD)
+        with short_run(store, "promotion", name, release.tags, release.seconds) as run:
+            model = _log(store, run, release, description)
+            version = _add_version(store, run, model, release, description)
+            uri = registered_uri(release.name, version)
+            store.log(run.info.run_id, tags={schema.MODEL_URI: uri})
     except STORE_FAULTS as error:
         cause = cause_of(error)
         raise RunError(f"The store failed to register '{release.name}': {cause}") from error
@@ -91,22 +94,6 @@ def _check_rows(store: Store, release: Release) -> None:
             f"{release.tags[schema.MODEL]} holds {held}, so anyone who can read this store could "
             "learn about those people. Add --share-rows to register it all the same."
         )
-
-
-def _register(store: Store, run: Run, release: Release) -> int:
-    run_id = run.info.run_id
-    try:
-        description = markdown.description(release.card, _WHOLE_CARD)
-        model = _log(store, run, release, description)
-        version = _add_version(store, run, model, release, description)
-        store.log(run_id, tags={schema.MODEL_URI: registered_uri(release.name, version)})
-        store.finish(run_id)
-    except BaseException as error:
-        with suppress(*STORE_FAULTS):
-            store.finish(run_id, "FAILED" if isinstance(error, Exception) else "KILLED")
-            logged_models.discard_all_of(store, run)
-        raise
-    return version
 
 
 def version_key(tag: str) -> str:

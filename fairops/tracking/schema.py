@@ -1,4 +1,7 @@
-"""The names under which runs are stored. They are public: add to them, never rename."""
+"""The names under which runs are stored. They are public: add to them, never rename.
+
+An older run may lack some of them; upgrades.py makes up for that.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -14,20 +17,20 @@ KEY = "fairops.key"  # a hash of the work that the run stands for; it is what re
 PARENT = "mlflow.parentRunId"
 USER = "mlflow.user"
 DESCRIPTION = "mlflow.note.content"
-FILES = "fairops.files"  # each artifact's size in bytes, as JSON; older runs lack it
-KEPT = "fairops.kept"  # likewise, of those that stayed on the machine that made the run
+FILES = "fairops.files"  # each artifact's size in bytes, as JSON
+KEPT = "fairops.kept"  # likewise, of the files that stayed on the machine that made the run
 LOCK = "fairops.lock"  # what the process of a promotion, analysis or audit holds while it lives
 
 # Tags of benchmarks and searches.
 DATASET = "fairops.dataset"
-DATA_DIGEST = "fairops.data_digest"
-SPLITS_DIGEST = "fairops.splits_digest"
+DATA_DIGEST = "fairops.data_digest"  # a hash of the rows, as they were read
+SPLITS_DIGEST = "fairops.splits_digest"  # a hash of the rows in each fold
 PROTOCOL = "fairops.protocol"
 SUITE = "fairops.suite"
-POLICY = "fairops.policy"  # such as "select 70%"; older runs lack it, and cut at 0.5
-DIRECTION = "fairops.direction"  # "stated", "unknown" or "assumed"; older runs lack it
+POLICY = "fairops.policy"  # such as "select 70%"
+DIRECTION = "fairops.direction"  # "stated", "unknown" or "assumed"
 RECOMMENDED = "fairops.recommended"  # the best model; on an analysis of one dataset too
-FRESH = "fairops.fresh"
+FRESH = "fairops.fresh"  # "true" if --fresh started it
 COMPLETE = "fairops.complete"  # "false" while the same command would still train something
 REPEATS = "fairops.repeats"  # on the parent that `mlflow run` made for a repeat: the original
 CONTINUED_BY = "fairops.continued_by"  # on an interrupted parent whose children moved on
@@ -38,16 +41,16 @@ PIPELINE = "fairops.pipeline"  # shared by the search, benchmark and analysis of
 # Tags of models and trials. Flags are "true" or "false".
 MODEL = "fairops.model"  # its name in the suite, which renaming the run leaves as it is
 METHOD = "fairops.method"
-COLLAPSED = "fairops.collapsed"
+COLLAPSED = "fairops.collapsed"  # in most folds it gives nearly everyone the same decision
 OFF_SHARE = "fairops.off_share"  # tied scores keep it from the share that --select asks for
 BASELINE = "fairops.baseline"  # the suite's unmitigated model
 READS_GROUPS = "fairops.reads_groups"  # it needs a protected column to predict
 OPTIMISTIC = "fairops.optimistic"  # test rows helped to choose its settings; on the parent too
-STUDY = "fairops.study"
-STUDY_RUN = "fairops.study_run"
-STORAGE = "fairops.storage"
+STUDY = "fairops.study"  # the name of the search that gave its settings
+STUDY_RUN = "fairops.study_run"  # that search's run id
+STORAGE = "fairops.storage"  # that search's Optuna storage, without its password
 MODEL_URI = "fairops.model_uri"
-MODEL_ID = "fairops.model_id"  # of the logged model that holds the same files; older runs lack it
+MODEL_ID = "fairops.model_id"  # of the logged model that holds the same files
 WINNER = "fairops.winner"  # "true" on a search's best trial so far, or its certified one
 FAILURE = "fairops.failure"  # why a run is FAILED
 FAIRNESS_WEIGHT = "fairops.fairness_weight"  # absent where the method has none
@@ -56,8 +59,8 @@ FAMILY = "fairops.family"  # shared by models that differ in their fairness weig
 # Tags of searches for alternatives, beside those of searches.
 OUTCOMES_DIGEST = "fairops.outcomes_digest"  # of the labels alone; with the next, it knows the rows
 FILES_DIGEST = "fairops.files_digest"
-TABLE = "fairops.table"  # knows the rows in any order; older runs lack it
-OLDER_LOOKS = "fairops.older_looks"  # the ids of such older runs that seem to be of this table
+TABLE = "fairops.table"  # knows the rows in any order
+OLDER_LOOKS = "fairops.older_looks"  # the ids of runs without that tag that seem to be of it too
 LOOK = "fairops.look"  # a hash of the search, set just before it reads the reserved rows
 COMMAND = "fairops.command"
 CERTIFIED = "fairops.certified"  # on the promotion and the version too
@@ -92,33 +95,33 @@ COLUMN = "column/"  # `dem_disp[sex]` is `column/0/dem_disp`: MLflow refuses mos
 PERIOD = "period/"  # of an audit with --by; step = the part's position
 CURVE = "train/"  # a loss, averaged over the folds; step = training step
 
-# Of a promotion: `cv/<key>` as the benchmark measured it, and `refit/<key>` on the training rows.
-CROSS_VALIDATED = "cv/"
-REFIT = "refit/"
+# Metric prefixes and artifacts of a promotion.
+CROSS_VALIDATED = "cv/"  # a promoted model's metrics as the benchmark measured them
+REFIT = "refit/"  # the same on the rows that it was refitted to
 CARD = "model_card.md"  # an artifact of the run, and a file in the model's folder
 
 # Artifacts of a benchmark.
-CONFIG = "config.json"
+CONFIG = "config.json"  # settings, versions, the command, and warnings about the data
 LEADERBOARD = "leaderboard.json"
 TRADE_OFF = "trade_off.png"
 
 # Artifacts of a model.
-PREDICTIONS = "predictions.parquet"
+PREDICTIONS = "predictions.parquet"  # fold, row (in the dataset), label, score, prediction, groups
 PREDICTION_COLUMNS = ("fold", "row", "label", "score", "prediction")  # the groups follow, in order
 ROWS = "rows.parquet"  # `weight`, `id` or both, for each row of the predictions, if there are any
-GROUP_RATES = "groups.json"
-FOLD_COUNTS = "counts.json"  # each fold's confusion counts by group; older runs lack it
+GROUP_RATES = "groups.json"  # each group's rates, over all folds
+FOLD_COUNTS = "counts.json"  # each fold's confusion counts by group
 TRAIN_QUANTILES = "train_quantiles.parquet"  # fold, level (0 to 1 in steps of 0.001), score
 CHOICES = "choices.json"  # what each fold's inner validation chose
 
 # Artifacts of a search, beside its config.json.
-TRIALS = "trials.json"
+TRIALS = "trials.json"  # each trial's settings and metrics
 HEAT_MAPS = "heat_maps.png"
-BEST = "best.json"
+BEST = "best.json"  # the best trial so far
 
 # Artifacts of a search for alternatives, beside its trials.json and the certified model and card.
 REPORT = "report.html"
-CERTIFICATE = "certificate.json"
+CERTIFICATE = "certificate.json"  # the terms, the tested claims and the chosen model
 RESERVED_ROWS = "reserved.parquet"  # as PREDICTIONS, with `trial` in place of `fold`
 INCUMBENT = "incumbent"  # a model's folder
 RESERVED = "reserved/"  # its metrics: `reserved/<key>` of the chosen model, and `incumbent/<key>`
@@ -136,7 +139,7 @@ def check_version(what: str, version: int | str) -> None:
 
 
 def stored_metrics(metrics: Mapping[str, float], columns: Sequence[str]) -> dict[str, float]:
-    """With each protected column in a key replaced by its position."""
+    """Return metrics under the keys of the store, with each protected column as its position."""
 
     def stored(key: str) -> str:
         form = re.fullmatch(r"(\w+)\[(.*)\](\w*)", key, re.DOTALL)
@@ -146,7 +149,7 @@ def stored_metrics(metrics: Mapping[str, float], columns: Sequence[str]) -> dict
 
 
 def named_metrics(stored: Mapping[str, float], columns: Sequence[str]) -> dict[str, float]:
-    """The way back, without the folds and the curves."""
+    """Undo `stored_metrics`, and leave out the folds and the curves."""
     metrics = {key: value for key, value in stored.items() if "/" not in key}
     for key, value in stored.items():
         if form := re.fullmatch(rf"{COLUMN}(\d+)/(\w+?)(_std|_chance|)", key):

@@ -26,7 +26,7 @@ _PICKLE_VARIABLES = ("MLFLOW_ALLOW_MODEL_CODE_EXECUTION", "MLFLOW_ALLOW_PICKLE_D
 
 
 def pickle_ban() -> str | None:
-    """Why no pickle may be opened, if one of MLflow's variables says so."""
+    """Say why no pickle may be opened, if one of MLflow's variables forbids it."""
     for name in _PICKLE_VARIABLES:
         try:
             if (allowed := getattr(environment_variables, name, None)) and not allowed.get():
@@ -72,7 +72,7 @@ class ServedModel:
         return model.predict(inputs, encoded)
 
     def _as_frame(self, data: Any) -> pd.DataFrame:
-        """Also from one record, a list of records or a dict of columns."""
+        """Make a table of one record, a list of records or a dict of columns."""
         if isinstance(data, pd.DataFrame):
             return data
         if isinstance(data, Mapping):

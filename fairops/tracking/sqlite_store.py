@@ -64,7 +64,7 @@ def _folders(database: sqlite3.Connection, table: str) -> list[Path]:
 
 
 def _new_place(old: Path, database: sqlite3.Connection, path: Path) -> Path | None:
-    """None for a store that was set up with its artifacts in another folder."""
+    """Find where the folder `old` went; None if the store was set up with its files elsewhere."""
     runs = [run.relative_to(old) for run in _folders(database, "runs") if run.is_relative_to(old)]
 
     def held_by(place: Path) -> set[Path]:

@@ -56,7 +56,7 @@ def check_schema(run: Run) -> Run:
 
 
 def tracking_uri() -> str:
-    """MLflow's own choice of store, checked to be within reach."""
+    """Return MLflow's own choice of store, checked to be within reach."""
     uri = resolved(mlflow.get_tracking_uri())
     check_reachable(uri, "the MLflow store", WAY_OUT)
     return uri
@@ -99,6 +99,10 @@ class Store:
             raise unusable(uri, error) from None
         return cls(uri, client, share_rows)
 
+    @property
+    def is_local(self) -> bool:
+        return bool(sqlite_path(self.uri) or local_path(self.uri))
+
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Report a store that fails in the middle of the work."""
@@ -110,7 +114,7 @@ class Store:
     def search(
         self, filter: str, experiment_ids: Sequence[str] | None = None, deleted_too: bool = False
     ) -> list[Run]:
-        """All the runs that match, newest first."""
+        """Return all the runs that match, newest first."""
         view = ViewType.ALL if deleted_too else ViewType.ACTIVE_ONLY
         if experiment_ids is None:
             experiment_ids = [e.experiment_id for e in pages(self.client.search_experiments, view)]
@@ -139,7 +143,7 @@ class Store:
 
     @contextmanager
     def download(self, run: Run, name: str) -> Iterator[Path]:
-        """A file or folder at the top of the run's artifacts. The path is empty if it is gone."""
+        """Give a local path to one of the run's files or folders, absent if that is gone."""
         if folder := local_path(run.info.artifact_uri):
             yield folder / name
             return
@@ -156,7 +160,7 @@ class Store:
             return path.read_bytes()
 
     def chosen_experiment(self) -> Experiment | None:
-        """The experiment that is set, if one is. It is not created."""
+        """Return the experiment that is set, if one is, without creating it."""
         name, number = _experiment_setting()
         # `mlflow run` passes the default one as if it had been chosen.
         if not name and (not number or (number == "0" and "MLFLOW_RUN_ID" in os.environ)):
@@ -167,7 +171,7 @@ class Store:
         return self.client.get_experiment(self.experiment_id())
 
     def experiment_id(self) -> str:
-        """The experiment that is set, or MLflow's default one."""
+        """Return the experiment that is set, creating it if need be, or MLflow's default one."""
         name, number = _experiment_setting()
         if name:
             with lock(self.uri, "create"):
@@ -186,13 +190,13 @@ class Store:
         )
 
     def experiment_setter(self) -> str:
-        """Where to choose an experiment, given what is set now."""
+        """Say where the user can choose another experiment, given what is set now."""
         if _experiment_setting()[1] and "MLFLOW_RUN_ID" not in os.environ:
             return "with mlflow.set_experiment, or in MLFLOW_EXPERIMENT_ID"
         return "in MLFLOW_EXPERIMENT_NAME"
 
     def project_run(self) -> Run | None:
-        """The run that `mlflow run` made for this process, unless fairops has used it already."""
+        """Return the run that `mlflow run` made for this process, unless fairops has used it."""
         run_id = os.environ.get("MLFLOW_RUN_ID")
         run = self.get_run(run_id) if run_id else None
         return run if run and schema.KIND not in run.data.tags else None
@@ -205,7 +209,7 @@ class Store:
         parent: Run | None = None,
         seconds: float = 0,
     ) -> Run:
-        """It starts so many `seconds` ago, for work that was done before there was a run."""
+        """Start a run, backdated by `seconds` for work that was done before there was a run."""
         own = {schema.KIND: kind, schema.SCHEMA: schema.VERSION, **tags}
         with suppress(OSError, KeyError):
             own[schema.USER] = getpass.getuser()
@@ -218,7 +222,7 @@ class Store:
     def start_top_run(
         self, kind: str, name: str, tags: Mapping[str, Any], seconds: float = 0
     ) -> Run:
-        """The project's own run under `mlflow run`, and otherwise a new one."""
+        """Start a run with no parent. Under `mlflow run`, take over the project's own run."""
         run = self.project_run()
         if run is None:
             return self.start_run(kind, name, tags, seconds=seconds)
@@ -274,6 +278,9 @@ class Store:
         with redirect_stdout(io.StringIO()):  # where MLflow prints links to a server's runs
             self.client.set_terminated(run_id, status, end)
 
+    def abort(self, run_id: str, error: BaseException) -> None:
+        self.finish(run_id, "FAILED" if isinstance(error, Exception) else "KILLED")
+
     def discard(self, run: Run) -> None:
         """Delete a run. On a server, a user who may edit but not delete leaves it ended."""
         if run.info.status == "RUNNING":
@@ -282,7 +289,7 @@ class Store:
             self.client.delete_run(run.info.run_id)
 
     def page(self, experiment_id: str) -> str:
-        """The path of the UI page that lists an experiment's runs."""
+        """Return the path of the UI page that lists an experiment's runs."""
         return f"/#/experiments/{experiment_id}/runs?{CLASSIC_VIEW}"
 
     def ui_hint(self, run: Run) -> str:
@@ -295,13 +302,13 @@ class Store:
 
 
 def _experiment_setting() -> tuple[str | None, str | None]:
-    """A name or an id. `mlflow.set_experiment` and `mlflow run` set the id, and come first."""
+    """Return the name or the id. `set_experiment` and `mlflow run` set the id, which wins."""
     name, number = (os.environ.get(f"MLFLOW_EXPERIMENT_{key}") for key in ("NAME", "ID"))
     return (None, number) if number else (name, None)
 
 
 def now() -> int:
-    """In milliseconds, as MLflow counts."""
+    """Return the time in milliseconds, as MLflow counts it."""
     return time.time_ns() // 10**6
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from fairops.tracking import schema
-from fairops.tracking.connection import local_path, sqlite_path
+from fairops.tracking.connection import local_path
 from fairops.tracking.faults import STORE_FAULTS
 from fairops.tracking.store import Store
 
@@ -27,7 +27,7 @@ def is_own_work(store: Store, run_id: str | None, place: str) -> bool:
     with suppress(OSError, KeyError, *STORE_FAULTS):
         run = store.client.get_run(run_id)
         return (
-            bool(sqlite_path(store.uri) or local_path(store.uri))
+            store.is_local
             and run.data.tags[schema.USER] == getpass.getuser()
             and _lies_with(folder, run.info.artifact_uri)
             and (os.name == "nt" or all(f.stat().st_uid == os.geteuid() for f in folder.rglob("*")))

@@ -7,7 +7,7 @@ import sys
 
 from fairops.errors import InputError
 from fairops.passwords import without_password
-from fairops.tracking.reading import benchmark_runs
+from fairops.tracking.reading import runs_of
 from fairops.tracking.store import Store
 
 _HOST = "127.0.0.1"
@@ -16,7 +16,7 @@ _HOST = "127.0.0.1"
 def serve(port: int) -> None:
     store = Store.open(create=False)
     try:
-        runs = benchmark_runs(store)
+        runs = runs_of(store, "benchmark")
     except InputError:  # The experiment that is set has yet to be made.
         runs = []
     page = store.page(runs[0].info.experiment_id if runs else "0")

@@ -24,7 +24,7 @@ from tests.support import ROOT, biased_table, free_port, listening, running, wai
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
 GROUPS = {"F": "<b>x</b> @me :smile: www.a.example", "M": r"=1 | *y* [a](http://a.example) \ $5_"}
 TABLE = biased_table(300).replace(GROUPS).rename(columns={"skill": "_skill_ [1]"})
-INPUTS = {"_skill_ [1]": "double", "years": "double", "club": "string", "city": "string"}
+INPUTS = ["_skill_ [1]", "years", "club", "city"]
 BENCHMARK = {"suite": "suite.yaml", "protocol": "holdout", "jobs": 1}
 
 
@@ -74,7 +74,7 @@ def test_the_registered_model_is_served_from_the_proxied_artifacts(remote, tmp_p
     with running([*command, "--env-manager", "local", "--port", str(port)], tmp_path) as server:
         wait_until(lambda: listening(port) or server.poll() is not None)
         assert server.poll() is None, (tmp_path / "process.log").read_text()
-        # The signature's names and types would refuse these.
+        # A signature with inputs would refuse these names and types.
         rows = TABLE.astype({"years": str}).rename(columns=str.upper).to_dict("records")
         answer = requests.post(f"http://127.0.0.1:{port}/invocations", json={"inputs": rows})
     served = pd.DataFrame(answer.json()["predictions"])
@@ -118,9 +118,8 @@ def test_the_link_of_promote_shows_the_card_and_the_inputs(remote, ui):
     assert len(gaps) > 50
     assert min(gaps) > 10
 
-    ui.get_by_text("Inputs (4)").click()
-    for name, kind in INPUTS.items():
-        ui.get_by_role("row", name=f"{name} (required) {kind}").wait_for()
+    assert [name for name in INPUTS if name not in card.inner_text()] == []
+    ui.get_by_text("Outputs (2)").wait_for()
 
 
 @pytest.mark.skipif(not shutil.which("uv"), reason="needs uv")
