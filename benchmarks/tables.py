@@ -1,10 +1,12 @@
-"""The tables of docs/results.md, as Markdown.
+"""Measure again the tables in docs/measured/results/ that repeat the papers.
 
     python benchmarks/tables.py
 
 It trains whatever the current store lacks, which takes ten minutes or more from nothing.
+Afterwards, run docs/make_reference.py.
 """
 
+import csv
 import json
 import tempfile
 from pathlib import Path
@@ -17,10 +19,13 @@ from fairops.features.benchmark.words import heading
 from fairops.metrics import FAIRNESS, FU_SCORES, SUBGROUP_AUCS
 
 
-def show(title: str, headings: list[str], rows: list[list[str]]) -> None:
-    print(f"\n### {title}\n")
-    for row in (headings, ["---"] * len(headings), *rows):
-        print(f"| {' | '.join(row)} |", flush=True)
+def save(name: str, headings: list[str], rows: list[list[str]]) -> None:
+    """Replace the rows of a table, and keep its caption."""
+    (path,) = (Path(__file__).parents[1] / "docs/measured/results").glob(f"*-{name}.csv")
+    lines = path.read_text(encoding="utf-8").splitlines(keepends=True)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(line for line in lines if line.startswith("#"))
+        csv.writer(file, lineterminator="\n").writerows([headings, *rows])
 
 
 def short(value: float) -> str:
@@ -46,7 +51,7 @@ def dissertation(dataset: str) -> None:
         ]
         for model in ours.index
     ]
-    show(f"`{dataset}`", ["Model", *map(heading, keys)], rows)
+    save(f"dissertation-{dataset}", ["Model", *map(heading, keys)], rows)
 
 
 def beutel() -> None:
@@ -64,7 +69,7 @@ def beutel() -> None:
             for name, row in ours.loc[list(models)].iterrows():
                 title = str(name) + " (collapsed)" * int(row["collapsed"])
                 rows.append([f"`{dataset}`", title, *(short(row[key]) for key in keys)])
-    show("Beutel's two networks", ["Dataset", "Network and rate", *map(heading, keys)], rows)
+    save("beutel", ["Dataset", "Network and rate", *map(heading, keys)], rows)
 
 
 def arl(dataset: str) -> None:
@@ -83,7 +88,7 @@ def arl(dataset: str) -> None:
         [f"*{row['model']}, {row['source']}*", *(short(row[key]) for key in keys)]
         for _, row in published.iterrows()
     ]
-    show(f"`{dataset}`", ["Model", *map(heading, keys)], rows)
+    save(f"arl-{dataset}", ["Model", *map(heading, keys)], rows)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""LAFTR's transfer experiment (Madras et al., 2018), on Adult. python.md has the results.
+"""LAFTR's transfer experiment (Madras et al., 2018), on Adult. reference/results.md has its table.
 
 An encoder learns on income. It is then frozen, and a fresh classifier, which is given no groups
 and no fairness loss, learns from its output who works over 40 hours a week.

@@ -1,4 +1,4 @@
-"""The fenced blocks of README.md and docs/, and how their commands are made small and local."""
+"""The fenced blocks of the manual, and how their commands are made small and local."""
 
 import re
 import shlex
@@ -10,13 +10,15 @@ from tests.support import ROOT
 DOCS = ROOT / "docs"
 FENCE = re.compile(r"^( *)(```+|~~~+) *(\S*)[^\n]*\n(.*?)^\1\2", re.MULTILINE | re.DOTALL)
 
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md"]
+PAGES += sorted([*DOCS.glob("tutorials/*.md"), *DOCS.glob("guide/*.md")])
+
 # Commands that the test of their page passes over, with the reason or the test that covers them.
 NOT_RUN = {
-    r"pytest$|\.ci/with-postgres ": "would run the tests again; .ci/run does both",
-    r"mlflow run (?!.*--env-manager local)": "builds an environment with pyenv, from the network",
+    r"pytest$|\.ci/run$": "would run the tests again",
+    r"mkdocs |python docs/make_reference": "test_project.py builds the site and the reference",
     r"python -m venv serving ": "installs from the network",
-    r"python benchmarks/": "a measurement, which takes minutes",
-    r"(\. serving/bin/activate && )?mlflow models serve ": "tracking/test_serving.py",
+    r"\. serving/bin/activate && mlflow models serve ": "tracking/test_serving.py",
     r"createdb |mlflow server ": "needs PostgreSQL; running/test_scale_out.py",
     r"dask (scheduler|worker) ": "running/test_scale_out.py",
     r"sbatch |kubectl ": "needs a cluster",
@@ -24,25 +26,20 @@ NOT_RUN = {
 # What is appended to a command, by the first pattern that it matches. Compiling a network takes
 # seconds, so one is trained only where the command calls for it.
 SMALLER = {
-    r"mlflow run .*-e search": "-P method=boosting -P grid=few-trees.yaml -P jobs=1",
-    r"mlflow run .*-e benchmark": "-P suite=trees.yaml -P protocol=holdout -P jobs=1",
-    r"fairops benchmark .*--models": "--epochs 1 --jobs 1",
-    r"fairops benchmark .*--data ": "--models Thresholds4DP --jobs 1",
-    r"fairops benchmark .*--dataset.*--dataset": "--suite trees.yaml --protocol holdout --jobs 1",
-    r"fairops benchmark .*--study": "--models Constant --jobs 1",
+    r"mlflow run ": "-P suite=trees.yaml -P protocol=holdout -P jobs=1",
+    r"fairops benchmark .*--(data|protocol) ": "--jobs 1",
+    r"fairops benchmark .*--models ": "--protocol holdout --jobs 1",
     r"fairops benchmark ": "--models Constant --protocol holdout --jobs 1",
-    r"fairops search .*--method": "--grid few-steps.yaml --jobs 1",
+    r"fairops search .*--grid ": "--jobs 1",
     r"fairops search ": "--method boosting --grid few-trees.yaml --jobs 1",
-    # The next command needs a certified model, for which the small table has too few rows.
-    r"fairops alternatives ": "--data all-loans.csv --incumbent few.yaml --tolerance 0.05 --jobs 1",
+    # The next command needs a certified model, which the tests' small candidates must allow.
+    r"fairops alternatives ": "--incumbent few.yaml --tolerance 0.05 --jobs 1",
     r"fairops synthesize ": "--set steps=2 --set pretraining=0 --set hidden=[8]",
 }
 SMALL_FILES = {
     "trees.yaml": "models: {Trees: {method: boosting, trees: 3}}",
-    "stumps.yaml": "models: {Stumps: {method: boosting, trees: 3, leaves: 2}}",
     "few-trees.yaml": "{trees: 3, learning_rate: [0.5]}",
     "few.yaml": "{method: boosting, trees: 10, learning_rate: 0.3}",
-    "few-steps.yaml": "{steps: 10, learning_rate: [0.1]}",
 }
 
 
@@ -54,7 +51,7 @@ class Block(NamedTuple):
 
 BLOCKS = [
     Block(path.name, language, textwrap.dedent(text))
-    for path in [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
+    for path in PAGES
     for _, _, language, text in FENCE.findall(path.read_text(encoding="utf-8"))
 ]
 
@@ -67,15 +64,33 @@ def pages(*languages):
     return sorted({block.page for block in BLOCKS if block.language in languages})
 
 
-def commands(page):
-    """One a line, without comments, and without `uv run`, since the tests are inside it."""
-    text = "".join(blocks(page, "sh")).replace("\\\n", "")
-    lines = (re.sub(r"^uv run |(^|\s+)#.*", "", line) for line in text.splitlines())
-    return list(filter(None, lines))
+def settings_files():
+    """Return each YAML block by the file name in its first line."""
+    found = (block.text for block in BLOCKS if block.language == "yaml")
+    return {re.match(r"# (\S+\.yaml)\n", text)[1]: text for text in found}
+
+
+def commands(text):
+    """Return a block's commands, without comments or `uv run`, since the tests are inside it."""
+    lines = text.replace("\\\n", "").splitlines()
+    bare = (re.sub(r"^uv run (--group \w+ )?|(^|\s+)#.*", "", line) for line in lines)
+    return tuple(filter(None, bare))
+
+
+def runnable():
+    """Return each page's commands, leaving out any block that an earlier page has too."""
+    first_on = {}
+    for block in BLOCKS:
+        if block.language == "sh":
+            first_on.setdefault(commands(block.text), block.page)
+    found = {}
+    for typed, page in first_on.items():
+        for command in typed:
+            if not any(re.match(start, command) for start in NOT_RUN):
+                found.setdefault(page, []).append(command)
+    return found
 
 
 def smaller(command):
     extra = next((words for start, words in SMALLER.items() if re.match(start, command)), "")
-    for option in set(re.findall(r"--[\w-]+", extra)) - {"--set"}:  # Two values are refused.
-        command = re.sub(rf" {option} \S+", "", command)
     return shlex.split(f"{command} {extra}")

@@ -1,4 +1,4 @@
-"""Every fenced block of README.md and docs/, run as it is written."""
+"""Every fenced block of the manual, run in a copy of the folder that the walk-through leaves."""
 
 import json
 import os
@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import click.testing
 import mlflow.cli
@@ -25,31 +26,39 @@ from fairops.features.alternatives.incumbent import Learner
 from fairops.running.suites import load_suite
 from fairops.tuning.grids import load_grid
 from tests.commands.work import copy_folder
-from tests.docs_examples import BLOCKS, DOCS, NOT_RUN, SMALL_FILES, blocks, commands, pages, smaller
+from tests.docs_examples import (
+    BLOCKS,
+    DOCS,
+    NOT_RUN,
+    PAGES,
+    SMALL_FILES,
+    blocks,
+    commands,
+    pages,
+    runnable,
+    settings_files,
+    smaller,
+)
 from tests.support import ROOT, environment, free_port, listening, running, wait_until
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
 
-# The names that a fragment takes as given.
-PRELUDES = {
-    ("models.md", "python"): """
-import pandas
-frame = pandas.read_csv("applicants.csv", sep=";", skiprows=2, na_filter=False)
-labels = frame.index % 2
-""",
-    ("python.md", "py"): """
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import make_pipeline
-X1, income1, sex1, X2, overtime2 = X[:100], y[:100], sex[:100], X[100:200], y[100:200]
-""",
-}
+WALK_THROUGH = "own-data.md"
+# What a page's Python takes as given, and what must hold after it.
+PRELUDES = {"models.md": "import numpy\nlabels = numpy.arange(1000) % 2"}
 CHECKS = {
-    "python.md": "assert not audit.collapsed\nassert search.best_score_ > 0.7",
+    "python.md": """
+assert round(result.metrics["impact_ratio"], 2) == 0.83
+assert not audit.collapsed
+assert search.best_score_ > 0.7
+""",
     "models.md": """
 logged = {metric.key: metric.value for metric in mlflow.get_logged_model(model.model_id).metrics}
 assert logged["accuracy_score"] == (rows["prediction"] == labels).mean()
 """,
 }
+_, *_SECTIONS = re.split("^## ", (DOCS / "reference/json.md").read_text("utf-8"), flags=re.M)
+JSON_KEYS = {text.split()[0]: {"notices", *re.findall(r"`(\w+)`", text)} for text in _SECTIONS}
 
 
 def shell(command):
@@ -68,44 +77,53 @@ def assert_serves_a_page(command):
         assert "MLflow" in requests.get(f"http://127.0.0.1:{port}").text
 
 
+def run_fairops(words):
+    """Return what the command prints. If it can print JSON it does, and its keys are checked."""
+    documented = JSON_KEYS.get(words[0])
+    result = CliRunner().invoke(app, words + ["--json"] * bool(documented), catch_exceptions=False)
+    assert result.exit_code == 0, f"{words}\n{result.output}"
+    if documented:
+        assert json.loads(result.stdout).keys() - documented == set(), "not in to_dict's docstring"
+    return result.output
+
+
+def run(command):
+    """Run it in this process, where the slow imports are shared, and return what it prints."""
+    match smaller(command):
+        case ["python", script]:
+            with mock.patch.object(sys, "argv", [script]):
+                runpy.run_path(str(ROOT / script), run_name="__main__")
+        case ["fairops", "ui"]:
+            assert_serves_a_page(command)
+        case ["fairops", *words]:
+            return run_fairops(words)
+        case ["mlflow", *words]:
+            result = click.testing.CliRunner().invoke(mlflow.cli.cli, words)
+            assert result.exit_code == 0, f"{command}\n{result.output}{result.exception!r}"
+        case _:
+            pytest.fail(f"Nothing runs `{command}`. Run it here, or add it to NOT_RUN.")
+    return ""
+
+
 @pytest.fixture(scope="module")
-def prepared(tmp_path_factory):
-    """What the pages take as given: the tables, some benchmarks, and models:/loans/1."""
+def walked_through(tmp_path_factory):
+    """The folder after the walk-through, up to its server, and what its commands printed."""
     folder = tmp_path_factory.mktemp("docs")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         patch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{folder / 'mlflow.db'}")
-        for rows, name in (("6000", "all-loans.csv"), ("1200", "loans.csv")):
-            patch.setattr(sys, "argv", ["make_loans.py", "--rows", rows])
-            runpy.run_path(str(DOCS / "make_loans.py"), run_name="__main__")
-            Path("loans.csv").rename(name)
-        # audit.md is about a model made elsewhere, so no page writes its table.
-        audited = {"repaid": [0, 1] * 40, "score": [0.2, 0.8] * 40, "sex": [*"FFMM"] * 20}
-        audited |= {"applied": ["2024-01-31"] * 40 + ["2024-02-01"] * 40}
-        pd.DataFrame(audited | {"race": [*"AAAABBBB"] * 10}).to_csv("scored.csv", index=False)
         for name in ("MLproject", "python_env.yaml"):
             shutil.copy(ROOT / name, name)
-        shutil.copy(ROOT / "conf/datasets/data/adult.data.gz", ".")
-        for name, text in SMALL_FILES.items():
-            Path(name).write_text(text)
-
-        def benchmark(suite="trees.yaml", **options):
-            return fairops.benchmark(suite=suite, jobs=1, **options).run_id
-
-        run_ids = [benchmark(suite, dataset="german") for suite in ("trees.yaml", "stumps.yaml")]
-        benchmark(dataset="titanic")
-        benchmark(dataset="adult_sex", protocol="holdout")
-        loans = {"data": "loans.csv", "label": "defaulted", "favorable": "no", "group": "sex"}
-        benchmark("frontier", models="Thresholds4DP", time="applied", select=0.7, **loans)
-        fairops.promote(name="loans")
-    return folder, run_ids
+        for name, text in (SMALL_FILES | settings_files()).items():
+            Path(name).write_text(text, encoding="utf-8")
+        steps = blocks(WALK_THROUGH, "sh")[:-2]
+        return folder, "".join(run(command) for step in steps for command in commands(step))
 
 
 @pytest.fixture
-def run_ids(prepared, tmp_path):
-    """Gives the test its own copy of that folder, and two benchmarks on the same splits."""
-    copy_folder(prepared[0], tmp_path)
-    return list(prepared[1])
+def prepared(walked_through, tmp_path):
+    """Gives the test its own copy of that folder, with the tables and models:/loans/1."""
+    copy_folder(walked_through[0], tmp_path)
 
 
 @pytest.fixture
@@ -117,81 +135,68 @@ def scheduler():
 
 def test_every_block_is_of_a_kind_that_is_run_and_no_exception_is_stale():
     others = {(b.page, b.language) for b in BLOCKS if b.language not in ("sh", "python", "yaml")}
-    texts = {("own-data.md", "text"), ("extending.md", "text"), ("models.md", "text")}
-    assert others == texts | {("python.md", "py"), ("adding-a-method.md", "toml")}
-    typed = [command for page in pages("sh") for command in commands(page)]
+    assert others == {
+        (WALK_THROUGH, "text"),
+        ("extending.md", "text"),
+        ("adding-a-method.md", "toml"),
+    }
+    typed = [one for block in BLOCKS if block.language == "sh" for one in commands(block.text)]
     assert [start for start in NOT_RUN if not any(re.match(start, line) for line in typed)] == []
 
 
-# The blocks of own-data.md run as real processes, in the walk-through below.
-@pytest.mark.parametrize("page", [page for page in pages("sh") if page != "own-data.md"])
+@pytest.mark.parametrize("page", sorted(runnable().keys() - {WALK_THROUGH}))
 @pytest.mark.slow
-def test_the_commands_succeed(page, run_ids, request, monkeypatch):
-    """In this process, where the slow imports and TensorFlow's graphs are shared."""
+def test_the_commands_succeed(page, prepared, request, monkeypatch):
     monkeypatch.setenv("PATH", environment()["PATH"])
-    for command in commands(page):
-        if any(re.match(start, command) for start in NOT_RUN):
-            continue
-        command = re.sub("RUN_ID", lambda _: run_ids.pop(), command)
+    printed = ""
+    for command in runnable()[page]:
         command = re.sub(r"http://\S+", os.environ["MLFLOW_TRACKING_URI"], command)
         command = re.sub(r"postgresql://\S+", "sqlite:///shared.db", command)
         command = re.sub(r"tcp://\S+", lambda _: request.getfixturevalue("scheduler"), command)
-        match smaller(command):
-            case ["export", *settings]:
-                for setting in settings:
-                    monkeypatch.setenv(*setting.split("=", 1))
-                continue
-            case ["fairops", "ui", *_]:
-                assert_serves_a_page(command)
-                continue
-            case ["fairops", *words]:
-                result = CliRunner().invoke(app, words, catch_exceptions=False)
-            case ["mlflow", *words]:
-                result = click.testing.CliRunner().invoke(mlflow.cli.cli, words)
-            case _:
-                pytest.fail(f"Nothing runs `{command}`. Run it here, or add it to NOT_RUN.")
-        assert result.exit_code == 0, f"{command}\n{result.output}{result.exception!r}"
+        if command.startswith("export "):
+            for setting in command.split()[1:]:
+                monkeypatch.setenv(*setting.split("=", 1))
+        else:
+            printed += run(command)
+    (path,) = (path for path in PAGES if path.name == page)
+    for quoted in re.findall("^> (.*)", path.read_text(encoding="utf-8"), re.MULTILINE):
+        assert [part for part in quoted.split(" […] ") if part not in printed] == []
 
 
-# test_extending.py runs the blocks of extending.md, inside the files that they are written for.
-@pytest.mark.parametrize("page", sorted({*pages("python", "py")} - {"extending.md"}))
+# The blocks of these two pages are parts of files. They run in test_extending.py,
+# test_project.py and methods/test_other_packages.py.
+@pytest.mark.parametrize(
+    "page", sorted({*pages("python")} - {"extending.md", "adding-a-method.md"})
+)
 @pytest.mark.slow
-def test_the_python_examples_run(page, run_ids):
+def test_the_python_examples_run(page, prepared):
     """In a new interpreter, where no earlier import can make up for one that a page lacks."""
-    found = [block for block in BLOCKS if block.page == page and block.language in ("python", "py")]
-    parts = [PRELUDES.get((page, block.language), "") + block.text for block in found]
-    Path("example.py").write_text("\n".join([*parts, CHECKS.get(page, "")]), encoding="utf-8")
+    parts = [PRELUDES.get(page, ""), *blocks(page, "python"), CHECKS.get(page, "")]
+    Path("example.py").write_text("\n".join(parts), encoding="utf-8")
     shell("python example.py")
 
 
-@pytest.mark.parametrize("page", pages("yaml"))
 @pytest.mark.slow
-def test_the_settings_files_load(page, run_ids):
-    for text in blocks(page, "yaml"):
-        Path("example.yaml").write_text(text, encoding="utf-8")
+def test_the_settings_files_load(prepared):
+    for name, text in settings_files().items():
         if re.search("^data:", text, re.MULTILINE):
-            fairops.load_dataset("example.yaml")
-        elif re.search("^classifier:", text, re.MULTILINE):
-            Learner.of("example.yaml", fairops.load_dataset("german"), None)
+            fairops.load_dataset(name)
+        elif re.search("^method:", text, re.MULTILINE):
+            Learner.of(name, fairops.load_dataset("german"), None)
         elif re.search("^models:", text, re.MULTILINE):
-            load_suite("example.yaml", "german")
+            load_suite(name, "german")
         else:
-            grid = load_grid({"method": "arl"}, "example.yaml")
+            grid = load_grid({"method": "boosting" if "trees" in text else "arl"}, name)
             assert [grid.method(cell) for cell in grid.corners()]
 
 
 @pytest.mark.slow
-def test_from_a_messy_csv_to_a_served_model(monkeypatch):
-    monkeypatch.delenv("MLFLOW_TRACKING_URI")
-    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # Each worker would import TensorFlow again.
-    Path("docs").symlink_to(DOCS)
-    port = free_port()
-    *steps, serve, ask = (block.replace("5001", str(port)) for block in blocks("own-data.md", "sh"))
-    printed = "".join(map(shell, steps))
-    assert [text for text in blocks("own-data.md", "text") if text not in printed] == []
-    assert Path("fairops-report/report.html").is_file()
+def test_from_a_messy_csv_to_a_served_model(walked_through, prepared):
+    assert [text for text in blocks(WALK_THROUGH, "text") if text not in walked_through[1]] == []
     assert "reads the protected column" not in Path("card.md").read_text(encoding="utf-8")
 
+    port = free_port()
+    serve, ask = (block.replace("5001", str(port)) for block in blocks(WALK_THROUGH, "sh")[-2:])
     scored = pd.read_csv("scored.csv", keep_default_na=False)
     approved = scored["predicted_label"] == "no"
     assert (len(scored), approved.mean()) == (1000, pytest.approx(0.7, abs=0.03))

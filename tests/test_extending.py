@@ -1,4 +1,4 @@
-"""The metric and the protocol of docs/extending.md reach every command with no other change."""
+"""The metric and the protocol of docs/guide/extending.md reach every command by themselves."""
 
 import re
 from functools import partial

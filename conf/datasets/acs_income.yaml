@@ -1,3 +1,6 @@
+# The US Census Bureau's 2018 American Community Survey, in the ACSIncome task of Ding et al.
+# (2021): the test part that was published with Aequitas. Race is Black or not, and Census codes are
+# categories.
 description: 2018 US census survey; who earns over $50,000
 data: ACSIncome.test.parquet
 download:

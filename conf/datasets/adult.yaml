@@ -1,3 +1,5 @@
+# Adult, by Barry Becker and Ronny Kohavi: UCI Machine Learning Repository, CC BY 4.0. These are the
+# original files. `?` is a category, and race is Black or not.
 description: 1994 US census, official split; who earns over $50,000
 data: data/adult.data.gz
 test_data: data/adult.test.gz

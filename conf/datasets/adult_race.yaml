@@ -1,3 +1,5 @@
+# Adult, by Barry Becker and Ronny Kohavi: UCI Machine Learning Repository, CC BY 4.0. These are the
+# original files. They are prepared as for `adult_sex`; race has five groups.
 description: 1994 US census, complete rows; who earns over $50,000
 data: [data/adult.data.gz, data/adult.test.gz]
 header: [age, workclass, fnlwgt, education, education-num, marital-status, occupation,

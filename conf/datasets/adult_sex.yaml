@@ -1,3 +1,6 @@
+# Adult, by Barry Becker and Ronny Kohavi: UCI Machine Learning Repository, CC BY 4.0. These are the
+# original files. As in Lima (2022), rows with `?` are dropped, age is in buckets and numbers are
+# scaled to [0, 1], which gives 112 features.
 description: 1994 US census, complete rows; who earns over $50,000
 data: [data/adult.data.gz, data/adult.test.gz]
 header: [age, workclass, fnlwgt, education, education-num, marital-status, occupation,

@@ -1,3 +1,5 @@
+# Linda Wightman's LSAC National Longitudinal Bar Passage Study, as prepared for the University of
+# Amsterdam's ARL replication. Race is Black or not.
 description: US law students; who passed the bar
 data: train.csv
 test_data: test.csv

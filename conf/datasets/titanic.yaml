@@ -1,3 +1,5 @@
+# Vanderbilt Biostatistics' passenger list: the 891-passenger subset, without name, ticket and
+# cabin. Two rows with no port are dropped, and age is in buckets.
 description: Titanic passengers; who survived
 data: data/titanic.csv.gz
 rows: 889

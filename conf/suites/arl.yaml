@@ -1,3 +1,14 @@
+# The learner has ReLU layers of 64 and 32 over embeddings of 32, and trains with Adagrad. On a
+# dataset with no test part of its own, the protocol is `5x2`.
+#
+# - `arl`: a linear adversary with one sigmoid output σ sees the one-hot features and the label. A
+#   row weighs 1 + σ / mean(σ) within its batch. The learner minimises and the adversary maximises
+#   the mean of weight × loss, at the same time.
+# - `dro` (Hashimoto et al., 2018) minimises mean(max(loss − η, 0)²). Its scores stay near 0.5, so
+#   they rank rows but are not probabilities.
+#
+# On `adult`, `lsac` and `compas`, each model's settings are the winner of `fairops search`, which
+# sees only the training part.
 description: Adversarially reweighted learning and its baselines (Lahoti et al., 2020).
 protocol: fixed
 baseline: Baseline

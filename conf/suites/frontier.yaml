@@ -1,3 +1,27 @@
+# - `boosting` gets each categorical column as one column of ranks, ordered by smoothed label rate.
+# - `fair_boosting` is a relative of FairGBM (Cruz et al., 2023) and the proxy-Lagrangian (Cotter et
+#   al., 2019). Before each tree it measures the decisions at the policy's cut c, and moves each
+#   constraint's Lagrange multiplier by `ascent` times its violation. The multipliers add up to a
+#   push on each row; with margin z and h = σ((z − c) / `temperature`), push × dh/dz joins the
+#   gradient. For `impact_ratio`, each judged group must be selected at `goal` times the rate of
+#   every other; otherwise each group's rate must equal the overall one.
+# - `reweighing` (Kamiran and Calders, 2012) weighs rows by P(group) P(label) / P(group, label).
+#   Under `--separately` the weights are raked over the columns (Deming and Stephan, 1940).
+# - `reductions` (Agarwal et al., 2018) scores by the mean of its mixture's members, where Fairlearn
+#   draws one at random. Predictions therefore repeat and rank rows, but the method's fairness
+#   guarantee is lost: go by the measured gap.
+# - `penalty` adds `strength` times a smoothed gap to the cross-entropy. The gap weighs groups by
+#   size, so a very small one counts for little.
+# - `thresholds` chooses on out-of-fold scores, and then refits `base`. It maximises the FU-score
+#   expected on new rows, among candidates that beat a constant by `margin`. A small group moves
+#   only part of the way to its own threshold, and an unseen one gets the common threshold. Under a
+#   share or a stated threshold it changes who is selected, and not how many. New rows can exceed
+#   `max_gap`.
+# - `auto` picks by the same rule, by default among thresholds on boosting, boosting and fair
+#   boosting. With another `base`, it picks among that, its thresholds, its reweighing and its
+#   reduction.
+#
+# Defaults were chosen by validation inside the training parts of the datasets under `tuned_on`.
 description: Strong baselines of every family, for each of the three definitions.
 baseline: Boosting
 models:
