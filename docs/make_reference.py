@@ -143,8 +143,10 @@ def field_rows(kind: Any) -> Iterator[list[str]]:
     documented = attribute_docs(kind)
     for name, field in kind.model_fields.items():
         kinds = [field.annotation, *get_args(field.annotation)]
-        choices = [one for own in kinds if get_origin(own) is Literal for one in get_args(own)]
-        meaning = field.description or documented.get(name, "")
+        choices = [one for part in kinds if get_origin(part) is Literal for one in get_args(part)]
+        own = (getattr(owner, "model_fields", {}).get(name) for owner in kind.__mro__)
+        described = (one.description for one in own if one and one.description)
+        meaning = documented.get(name) or next(described, "")
         if choices and not field.json_schema_extra:  # An option's help lists its own.
             meaning += f" One of {code(*choices)}."
         default = field.get_default(call_default_factory=True)
@@ -370,7 +372,7 @@ def datasets() -> Blocks:
         has_test_part = yes(bool(own.test_data or own.test_split))
         facts = [f"{own.rows:,}", code(own.label), code(own.favorable), code(*own.group)]
         yield table(
-            ["Rows", "Label", "Favorable", "Protected", "Which models read", "Own test part"],
+            ["Rows", "Label", "Favorable", "Protected", "They are inputs", "Own test part"],
             [[*facts, yes(own.protected_inputs), has_test_part]],
         )
     yield "## Keys of a dataset file"
@@ -446,12 +448,22 @@ def mlflow() -> Blocks:
             title, said = said, ""
         if title and name.isupper() and isinstance(value := getattr(schema, name), str):
             beside = lines[statement.end_lineno - 1].partition("  # ")[2]
-            sections.setdefault(title, []).append([code(value), text or beside or said])
+            sections.setdefault(title, []).append([code(value), _spelled(text or beside or said)])
     for title, rows in sections.items():
         heading, rest = re.fullmatch(r"([^.,:]*)(.*)", title).groups()
         yield f"## {prose(heading)}"
-        yield prose(title) if rest.strip(".") else ""
+        yield prose(_spelled(title)) if rest.strip(".") else ""
         yield table(["Name", "Meaning"], rows)
+
+
+def _spelled(comment: str) -> str:
+    """Return a comment of the schema with each constant that it names replaced by its value."""
+
+    def value(name: re.Match[str]) -> str:
+        found = getattr(schema, name[0], None)
+        return code(found) if isinstance(found, str) else name[0]
+
+    return re.sub(r"(?<![\w`/<])[A-Z_]{3,}(?![\w`/])", value, comment)
 
 
 def _measured(folder: str) -> Blocks:
