@@ -28,7 +28,6 @@ def explain(
     **options: Any,
 ) -> None:
     """Find which of a model's inputs are proxies for a group, and which make the gap."""
-    from fairops.features.explain.result import write_page
     from fairops.features.explain.steps import explain as run
     from fairops.io.writing import check_destination
     from fairops.render.result import PAGE_SUFFIXES
@@ -40,7 +39,7 @@ def explain(
         model_uri, file, group=group or (), force=force, trust_model=trust_model, **options
     )
     if page:
-        write_page(result, page, file.name, force=force)
+        result.to_html(page, force)
     if as_json:
         print_json(result.to_dict() | {"report": page and str(page)})
     else:
@@ -51,7 +50,7 @@ def explain(
 
 def _show(result: "Explanation") -> None:
     from fairops.errors import number
-    from fairops.features.explain.result import CAVEAT, MOST_GAPS, is_clear, largest_parts
+    from fairops.features.explain.words import CAVEAT
 
     out = console()
     out.print(f"{len(result.scores):,} rows. {result.decision}", end="\n\n")
@@ -59,10 +58,10 @@ def _show(result: "Explanation") -> None:
         out.print(finding, end="\n\n")
     for column in result.protected:
         aucs = result.proxies_of(column)[0]
-        for gap in list(filter(is_clear, result.gaps_of(column)))[:MOST_GAPS]:
+        for gap in result.main_gaps(column):
             title = f"{gap.group} less {gap.reference}"
             table = figure_table(title, f"Gap in {result.scale}", "Share", "Proxy AUC")
-            for name, value in [*largest_parts(gap), ("(in all)", gap.gap)]:
+            for name, value in [*gap.largest_parts(), ("(in all)", gap.gap)]:
                 auc = number(aucs[name], 2) if name in aucs else ""
                 table.add_row(name or "(the others)", number(value), f"{value / gap.gap:z.0%}", auc)
             out.print(table, "")

@@ -22,11 +22,12 @@ from fairops.features.alternatives.incumbent import Incumbent, Scores
 from fairops.features.alternatives.review import GivenScores, Review
 from fairops.features.alternatives.searching import FOLDS, Fitted, Search
 from fairops.features.alternatives.sequence import Tried
-from fairops.features.audit import Audit, Audited, figures
+from fairops.features.audit import Audit, Audited, measure
 from fairops.io.writing import json_text
 from fairops.methods.fitting import predictions_of
 from fairops.metrics import Groups, Predictions
 from fairops.model.fitted import FittedModel
+from fairops.options import AuditOptions
 from fairops.render.descriptions import model_markdown
 from fairops.running import records
 from fairops.running.progress import note
@@ -142,22 +143,10 @@ def _audit(job: Job, rows: Predictions) -> Audit:
     audited = Audited(
         rows, True, bool(rows.confusion.collapsed), data.classes, None, {}, 0, None, []
     )
-    return Audit(
-        positive=data.classes[1],
-        favorable=data.classes[data.favorable],
-        label=label,
-        policy=rows.policy,
-        threshold=None,
-        notes=(),
-        unknown={},
-        requirements=(),
-        warnings=(),
-        columns={"label": label, **data.roles},
-        dropped=0,
-        above_median=False,
-        min_group=data.comparison.least_rows(len(rows.labels)),
-        **figures(audited, _AUDIT_DRAWS, job.terms.confidence, job.training.seed),
+    options = AuditOptions(
+        draws=_AUDIT_DRAWS, confidence=job.terms.confidence, seed=job.training.seed
     )
+    return measure(audited, {"label": label, **data.roles}, options)
 
 
 def _store(job: Job, review: Review, fitted: Fitted, parent: Parent) -> None:

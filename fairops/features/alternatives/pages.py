@@ -7,7 +7,7 @@ from fairops.features.alternatives import words as review_text
 from fairops.features.alternatives.changes import changes, wrongly_selected_share
 from fairops.features.alternatives.review import Review
 from fairops.features.audit import findings
-from fairops.features.explain import CAVEAT, is_clear, largest_parts
+from fairops.features.explain import CAVEAT
 from fairops.features.promote import handling, looks_text
 from fairops.render.datasets import positive_share
 from fairops.render.html import embed, render
@@ -34,8 +34,6 @@ def document(review: Review) -> str:
         positive_share=positive_share(review.dataset),
         wrongly_selected_share=wrongly_selected_share,
         p_text=p_text,
-        is_clear=is_clear,
-        largest_parts=largest_parts,
         caveat=CAVEAT,
     )
 

@@ -2,7 +2,7 @@
 
 from fairops.features.audit.audited import Audited
 from fairops.features.audit.coding import is_backward
-from fairops.features.audit.finding_words import findings
-from fairops.features.audit.measuring import figures
+from fairops.features.audit.measuring import measure
 from fairops.features.audit.result import Audit
-from fairops.features.audit.words import is_under
+from fairops.features.audit.words.findings import findings
+from fairops.features.audit.words.terms import is_under

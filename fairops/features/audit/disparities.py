@@ -1,6 +1,6 @@
 """Which groups fare significantly worse than which, in being selected and in errors."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,7 +27,7 @@ class Disparity(NamedTuple):
     versus_rate: float
     low: float
     high: float
-    """They bound the ratio of the selection rates, or the difference of the other rates."""
+    """`low` and `high` bound the ratio of the selection rates, or the difference of other rates."""
 
     @property
     def is_error(self) -> bool:
@@ -43,13 +43,20 @@ class Disparity(NamedTuple):
         return (self.group, self.versus) if self.kind == SELECTION else (self.versus, self.group)
 
 
+def by_columns(
+    found: Iterable[Disparity], columns: Iterable[object], errors: bool = False
+) -> list[Disparity]:
+    """Pick the disparities by just these columns: those in the decisions, or else in errors."""
+    return [one for one in found if one.columns == list(columns) and one.is_error == errors]
+
+
 def selection_disparities(
     rows: Predictions, confidence: float, whole: Groups | None = None
 ) -> list[Disparity]:
-    """The lowest ratio first. Each group is set against the reference where that is significant.
+    """Find the groups that are significantly less often selected, the lowest ratio first.
 
-    A small reference can blur a clear gap between two large groups, so other pairs count too.
-    `whole` has the groups of all the rows, if these are a part.
+    Each is set against the reference, but a small one can blur a clear gap between two large
+    groups, so other pairs count too. `whole` has the groups of all the rows, if these are a part.
     """
     if not rows.policy.has_direction:
         return _rate_disparities(rows, confidence)
@@ -68,8 +75,8 @@ def selection_disparities(
 
 
 def _rate_disparities(rows: Predictions, confidence: float) -> list[Disparity]:
-    """For each group that gets the positive decision significantly more often than another, the
-    widest such gap. The widest of all comes first."""
+    """Find the widest gap of each group that gets the positive decision significantly more often
+    than another. The widest of all comes first."""
     rates, found = rows.confusion.selection_rates, []
     low, high = _asked_bounds(rows.groups, Slices.of(rows).overall, confidence)
     for own in np.flatnonzero((low > 0).any(1)):
@@ -80,7 +87,7 @@ def _rate_disparities(rows: Predictions, confidence: float) -> list[Disparity]:
 
 
 def error_disparities(rows: Predictions, confidence: float) -> Iterator[Disparity]:
-    """For each kind of error, the pair of groups whose gap is surely the widest."""
+    """Yield, for each kind of error, the pair of groups whose gap is surely the widest."""
     slices, favorable = Slices.of(rows), rows.policy.favorable
     # Each is indexed [group, (right, wrong)].
     by_label = slices.negatives, slices.positives[:, ::-1]
@@ -96,7 +103,7 @@ def error_disparities(rows: Predictions, confidence: float) -> Iterator[Disparit
 
 
 def _asked_bounds(groups: Groups, counts: np.ndarray, confidence: float) -> np.ndarray:
-    """A user who names a reference asks about its pairs alone."""
+    """Bound the gap of each pair of groups, or only those with a reference that was named."""
     bounds = pair_bounds(counts, groups.judged, confidence)
     if groups.reference is None:
         return bounds

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
 
 from fairops.features.audit.periods import Piece
-from fairops.metrics import metric_named, split_key
+from fairops.metrics import divide, metric_named, split_key
 from fairops.metrics.requirements import Requirement
 from fairops.metrics.views import Views
 from fairops.stats.contradictions import Contradiction, bounds_pairs, contradiction, is_past
@@ -12,8 +15,17 @@ from fairops.stats.intervals import audit_intervals
 from fairops.stats.rates import Interval
 
 
+class SmallGroup(NamedTuple):
+    column: str
+    group: str
+    rows: int
+    ratio: float
+
+
 @dataclass(frozen=True)
 class Verdict:
+    """Whether an audit meets one requirement, and what stands against it."""
+
     need: Requirement
     value: float
     collapsed: bool
@@ -24,6 +36,8 @@ class Verdict:
     """The parts that fail it, by name."""
     unchecked: list[str]
     """The parts that are too small to measure it in."""
+    small_under: list[SmallGroup]
+    """The groups that are too small to be judged, and whose ratio is under the bound."""
 
     @property
     def met(self) -> bool:
@@ -58,7 +72,22 @@ class Gate:
                 self._against_whole(need) if need.is_met(self.metrics) else None,
                 unmet_in,
                 [name for name in small if name not in unmet_in],
+                list(self._small_under(need)),
             )
+
+    def _small_under(self, need: Requirement) -> Iterator[SmallGroup]:
+        base, named = split_key(need.metric)
+        if base not in ("impact_ratio", "selection_ratio") or need.side < 0:
+            return
+        for column in [named] if named else self.whole.alone:
+            own = self.whole.alone[column]
+            groups, ratios = own.groups, own.confusion.lower_ratios
+            if base == "selection_ratio":
+                rates = own.confusion.selection_rates
+                ratios = divide(rates, np.fmax.reduce(groups.in_gaps(rates)))
+            for at in np.flatnonzero(~groups.judged):
+                if is_past(need, ratio := float(ratios[at]), ratio):
+                    yield SmallGroup(column, groups.names[at], int(groups.sizes[at]), ratio)
 
     def _against_whole(self, need: Requirement) -> Contradiction | None:
         found = contradiction(need, self.whole, self.confidence)

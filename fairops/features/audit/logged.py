@@ -1,13 +1,19 @@
 """Writing an `audit` run, tied to the model whose decisions it measured."""
 
 import math
-from collections.abc import Mapping, Sequence
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fairops.errors import InputError
+from fairops.errors import InputError, listing
+from fairops.features.audit.periods import Period
+from fairops.features.audit.result import Audit
+from fairops.features.audit.score_curves import FEWEST_IN_BAND
+from fairops.io.writing import json_text
+from fairops.notices import as_records
 from fairops.passwords import without_password
+from fairops.render.text import markdown_bullets, markdown_text
 from fairops.tracking import markdown, schema
 from fairops.tracking.analyses import logged_run
 from fairops.tracking.connection import cause_of
@@ -25,7 +31,7 @@ class AuditLog:
 
     store: Store
     model_uri: str
-    """With its version, since an alias moves on."""
+    """The model by its version's number, since an alias moves on."""
     version: tuple[str, str] | None = None
     """The registered name and number."""
 
@@ -55,38 +61,54 @@ class AuditLog:
         except InputError as error:
             raise InputError(f"{error} {way_out}") from None
 
-    def write(
-        self,
-        folder: Path,
-        description: str,
-        params: Mapping[str, Any],
-        columns: Sequence[str],
-        metrics: Mapping[str, float],
-        periods: Sequence[Mapping[str, float]],
-        passed: bool | None,
-    ) -> str:
-        """Return the run's id. `folder` holds its artifacts; `passed` is None with no gate."""
-
-        def stored(values: Mapping[str, float]) -> dict[str, float]:
-            defined = {key: value for key, value in values.items() if math.isfinite(value)}
-            return schema.stored_metrics(defined, columns)
-
+    def write(self, audit: Audit) -> str:
+        """Store the audit as a run, with its page and its JSON, and return the run's id."""
+        params = {"file": audit.subject, **audit.columns, "favorable": audit.favorable}
+        params |= {f"group.{place}": name for place, name in enumerate(audit.protected)}
+        params["by"] = audit.by
+        params = {name: value for name, value in params.items() if value is not None}
         series: dict[str, list[tuple[int, float]]] = {}
-        for step, values in enumerate(periods):
-            for key, value in stored(values).items():
+        for step, period in enumerate(audit.periods):
+            for key, value in _metrics(period, audit.protected).items():
                 series.setdefault(schema.PERIOD + key, []).append((step, value))
         tags: dict[str, Any] = {schema.MODEL_URI: self.model_uri}
-        tags |= {} if passed is None else {schema.PASSED: passed}
-        tags |= {schema.DESCRIPTION: markdown.description(description)}
+        tags |= {schema.PASSED: audit.passed} if audit.requirements else {}
+        tags |= {schema.DESCRIPTION: markdown.description(_description(audit))}
         if self.version:
             tags |= dict(zip((schema.MODEL_NAME, schema.MODEL_VERSION), self.version, strict=True))
-        with logged_run(self.store, "audit", f"audit of {self.model_uri}", tags, folder) as run:
-            run_id = str(run.info.run_id)
-            self.store.log(run_id, params, stored(metrics), series=series)
-            if self.version:
-                key = version_key(schema.LAST_AUDIT)
-                self.store.client.set_model_version_tag(*self.version, key, run_id)
-        if passed is False:  # The run list shows a run's status, and not its tags.
+        with tempfile.TemporaryDirectory() as scratch:
+            _write_artifacts(audit, folder := Path(scratch))
+            with logged_run(self.store, "audit", f"audit of {self.model_uri}", tags, folder) as run:
+                run_id = str(run.info.run_id)
+                self.store.log(run_id, params, _metrics(audit, audit.protected), series=series)
+                if self.version:
+                    key = version_key(schema.LAST_AUDIT)
+                    self.store.client.set_model_version_tag(*self.version, key, run_id)
+        if not audit.passed:  # The run list shows a run's status, and not its tags.
             with self.store.writing():
                 self.store.finish(run_id, "FAILED")
         return run_id
+
+
+def _metrics(measured: Audit | Period, columns: list[str]) -> dict[str, float]:
+    values = {**measured.metrics, "rows": measured.rows}
+    defined = {key: value for key, value in values.items() if math.isfinite(value)}
+    return schema.stored_metrics(defined, columns)
+
+
+def _write_artifacts(audit: Audit, folder: Path) -> None:
+    audit.to_html(folder / "audit.html")
+    stored = audit.to_dict()
+    stored["notices"] = as_records(audit.warnings)
+    # A band of one row would be that person's group, score and label.
+    stored["calibration"] = [own for own in stored["calibration"] if own["rows"] >= FEWEST_IN_BAND]
+    (folder / "audit.json").write_text(json_text(stored), encoding="utf-8")
+
+
+def _description(audit: Audit) -> str:
+    parts = ["The full page is audit.html, under Artifacts.", markdown_text(audit.decision)]
+    if audit.periods:
+        steps = listing((f"{step} is {one.name}" for step, one in enumerate(audit.periods)), 40)
+        parts.append(markdown_text(f"Steps of the period/ metrics: {steps}."))
+    parts.append(markdown_bullets([*audit.verdicts(), *audit.findings(), *audit.warnings]))
+    return "\n\n".join(parts)

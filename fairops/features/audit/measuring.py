@@ -1,41 +1,88 @@
-"""What an audit measures on its rows."""
+"""Measuring an audit's rows, as a whole and in parts."""
 
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from fairops.features.audit.audited import Audited
+from fairops.features.audit.cuts import ties_at
 from fairops.features.audit.disparities import error_disparities, selection_disparities
+from fairops.features.audit.figures import attribute_tables, by_group, metric_values
+from fairops.features.audit.periods import Piece, period_of, reversals
+from fairops.features.audit.result import Audit
 from fairops.features.audit.score_curves import calibration_table, cut_table
-from fairops.metrics import Groups, metric_keys, metric_named
+from fairops.features.audit.words.parts import disagreements
+from fairops.metrics import metric_named
 from fairops.metrics.views import Views
+from fairops.options import AuditOptions
 from fairops.stats.chance import chance_levels
-from fairops.stats.impact import impact_table
 from fairops.stats.intervals import audit_intervals
 
-_WITHOUT_LABELS = ("rows", "selection_rate", "selection_rate_low", "selection_rate_high")
+_WITHOUT_LABELS = ["rows", "selection_rate", "selection_rate_low", "selection_rate_high"]
 
 
-def measured(views: Views, has_labels: bool) -> dict[str, float]:
-    """Every metric; NaN for those that need the labels that are not there."""
-    return {
-        key: views.value(key) if has_labels or not metric_named(key).needs_labels else np.nan
-        for key in metric_keys(views.alone)
-    }
+def measure(
+    audited: Audited, columns: dict[str, str], options: AuditOptions, subject: str = "predictions"
+) -> Audit:
+    """Audit the rows as a whole, with no requirement checked. `columns` names them by role."""
+    views, rows, has_labels = audited.views, audited.rows, audited.has_labels
+    level, scored = options.confidence, rows.scores is not None
+    chance = _chance(views, options.draws, options.seed)
+    drawn = views if has_labels else replace(views, everyone=replace(rows, scores=None))
+    intervals, rates = audit_intervals(drawn, options.draws, level, options.seed)
+    disparities = [one for own in views.tables for one in selection_disparities(own, level)]
+    if has_labels:
+        alone = views.alone.values()
+        disparities += [one for own in alone for one in error_disparities(own, level)]
+    else:
+        intervals, chance = _label_free(intervals), _label_free(chance)
+        rates = [own[_WITHOUT_LABELS].reindex(columns=own.columns) for own in rates]
+    written, none = audited.as_written, pd.DataFrame()
+    result = Audit(
+        subject=subject,
+        rows=len(rows.labels),
+        columns=columns | ({"prediction": audited.decided_in} if audited.decided_in else {}),
+        classes=audited.classes,
+        policy=rows.policy,
+        cut=audited.cut,
+        comparison=rows.groups.comparison,
+        options=options,
+        scores_run_backward=audited.backward_scores is not None,
+        unknown=audited.unknown,
+        collapsed=audited.collapsed,
+        metrics=metric_values(views, has_labels),
+        intervals=intervals,
+        chance=chance,
+        groups=by_group(rates[-1], views.crossed.groups),
+        marginals=_marginals(views, rates),
+        attributes=attribute_tables(views, level),
+        disparities=tuple(disparities),
+        cuts=cut_table(written) if scored else none,
+        calibration=calibration_table(written, level) if scored and has_labels else none,
+        warnings=tuple(audited.warnings),
+    )
+    if result.cutoff and options.above_median:
+        return replace(result, ties=ties_at(result.cutoff.value, views))
+    return result
+
+
+def with_parts(result: Audit, audited: Audited, pieces: list[Piece]) -> Audit:
+    """Add each period's or site's figures, and warn where they disagree with the whole."""
+    if not audited.parts:
+        return result
+    result = replace(
+        result,
+        by=audited.parts.column,
+        periods_are_ordered=audited.parts.are_ordered,
+        periods=tuple(period_of(piece, audited.views, audited.has_labels) for piece in pieces),
+    )
+    reversed_gaps = reversals(audited.views, pieces, result.disparities, result.confidence)
+    return replace(result, warnings=(*disagreements(result, reversed_gaps), *result.warnings))
 
 
 def _label_free(by_metric: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in by_metric.items() if not metric_named(key).needs_labels}
-
-
-def _indexed(table: pd.DataFrame, groups: Groups) -> pd.DataFrame:
-    return table.set_axis(groups.keys.set_index(groups.columns).index)
-
-
-def attribute_tables(views: Views, confidence: float) -> tuple[pd.DataFrame, ...]:
-    return tuple(_indexed(impact_table(own, confidence), own.groups) for own in views.tables)
 
 
 def _chance(views: Views, draws: int, seed: int) -> dict[str, float]:
@@ -48,46 +95,8 @@ def _chance(views: Views, draws: int, seed: int) -> dict[str, float]:
 
 
 def _marginals(views: Views, tables: list[pd.DataFrame]) -> pd.DataFrame:
-    """The rates by each protected column alone; none where there is only one."""
+    """Return the rates by each protected column alone, or no rows if there is only one column."""
     alone = views.alone.items() if len(views.alone) > 1 else ()
     keys = [(column, value) for column, own in alone for value in own.groups.names]
     index = pd.MultiIndex.from_tuples(keys, names=["column", "value"])
     return pd.concat(tables).iloc[: len(keys)].set_axis(index)
-
-
-def figures(audited: Audited, draws: int, confidence: float, seed: int) -> dict[str, Any]:
-    """As fields of an `Audit`."""
-    views, rows, has_labels = audited.views, audited.rows, audited.has_labels
-    scored = rows.scores is not None
-    metrics, chance = measured(views, has_labels), _chance(views, draws, seed)
-    intervals, tables = audit_intervals(
-        views if has_labels else replace(views, everyone=replace(rows, scores=None)),
-        draws,
-        confidence,
-        seed,
-    )
-    disparities = [one for own in views.tables for one in selection_disparities(own, confidence)]
-    if has_labels:
-        alone = views.alone.values()
-        disparities += [one for own in alone for one in error_disparities(own, confidence)]
-    else:
-        intervals, chance = _label_free(intervals), _label_free(chance)
-        tables = [own[list(_WITHOUT_LABELS)].reindex(columns=own.columns) for own in tables]
-    written = audited.as_written if scored else views
-    return {
-        "rows": len(rows.labels),
-        "collapsed": audited.collapsed,
-        "metrics": metrics,
-        "intervals": intervals,
-        "confidence": confidence,
-        "draws": draws,
-        "chance": chance,
-        "groups": _indexed(tables[-1], views.crossed.groups),
-        "marginals": _marginals(views, tables),
-        "attributes": attribute_tables(views, confidence),
-        "disparities": tuple(disparities),
-        "cuts": cut_table(written) if scored else pd.DataFrame(),
-        "calibration": calibration_table(written, confidence)
-        if scored and has_labels
-        else pd.DataFrame(),
-    }

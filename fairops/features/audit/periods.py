@@ -1,15 +1,15 @@
 """An audit's figures for each period or site, and where they disagree with the whole."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from fairops.data.protected import SMALL_GROUP
-from fairops.features.audit.disparities import Disparity, selection_disparities
-from fairops.features.audit.measuring import attribute_tables, measured
+from fairops.features.audit.disparities import Disparity, by_columns, selection_disparities
+from fairops.features.audit.figures import attribute_record, attribute_tables, metric_values
 from fairops.features.audit.parts import Parts
 from fairops.metrics import Comparison, metric_named, split_key
 from fairops.metrics.views import Views
@@ -47,25 +47,35 @@ class Period:
     rows: int
     metrics: dict[str, float]
     intervals: dict[str, Interval]
-    """Of each protected column's impact ratio."""
+    """The interval of each protected column's impact ratio."""
     attributes: tuple[pd.DataFrame, ...]
     judged: dict[str, bool]
     disparities: list[Disparity]
-    """In the decisions, for each column alone."""
+    """The significant gaps in the decisions, by each protected column alone."""
 
     def pair(self, place: int) -> list[str]:
-        """The two judged groups that make the lowest ratio in the protected column there."""
+        """Name the two judged groups that make the lowest ratio by the `place`th column."""
         table = self.attributes[place].query("judged")
         if not table["lower_ratio"].min() < 1:
             return []
         pair = table["lower_ratio"].idxmin(), table["is_reference"].idxmax()
         return sorted(map(str, pair), key=table["selection_rate"].__getitem__)
 
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "period": self.name,
+            "rows": self.rows,
+            "metrics": self.metrics,
+            "intervals": {key: list(bounds) for key, bounds in self.intervals.items()},
+            "attributes": list(map(attribute_record, self.attributes)),
+            "disparities": [one._asdict() for one in self.disparities],
+            "judged": any(self.judged.values()),
+        }
+
 
 class Reversal(NamedTuple):
     """A gap that looks different within the parts than in the whole: Simpson's paradox."""
 
-    column: str
     group: str
     versus: str
     whole: float
@@ -74,7 +84,7 @@ class Reversal(NamedTuple):
 
 
 def split(whole: Views, parts: Parts, min_group: str, confidence: float) -> Iterator[Piece]:
-    """`min_group` is as it was given, so that a share is one of each part."""
+    """Yield each part's rows. A `min_group` in percent is a share of the part."""
     order, size = np.argsort(parts.codes, kind="stable"), Comparison(min_group=min_group)
     level = jointly(confidence, len(parts.names) * len(whole.tables))
     # A share of a small part would let a handful of rows be judged.
@@ -92,7 +102,7 @@ def split(whole: Views, parts: Parts, min_group: str, confidence: float) -> Iter
 
 def period_of(piece: Piece, whole: Views, has_labels: bool) -> Period:
     name, rows, level = piece
-    metrics, ratios = measured(rows, has_labels), {}
+    metrics, ratios = metric_values(rows, has_labels), {}
     for column, own in rows.alone.items():
         key = f"impact_ratio[{column}]"
         ratios[key] = around(metrics[key], lowest_ratio_bounds(own, level))
@@ -112,26 +122,20 @@ def period_of(piece: Piece, whole: Views, has_labels: bool) -> Period:
 
 
 def reversals(
-    rows: Views, pieces: list[Piece], found: list[Disparity], confidence: float
+    rows: Views, pieces: list[Piece], found: Sequence[Disparity], confidence: float
 ) -> Iterator[Reversal]:
-    """Gaps that are significant in the whole or within the parts, and under half as wide in the
-    other. `found` are the whole's."""
+    """Yield the gaps that are significant in the whole or within the parts, and under half as wide
+    in the other. `found` are the whole's disparities."""
     for column, whole in rows.alone.items():
         names, rates = whole.groups.names, whole.confusion.selection_rates
         counts = np.stack([selection_counts(piece.rows.alone[column]) for piece in pieces])
         totals = np.stack([piece.rows.alone[column].counts.sum((1, 2)) for piece in pieces])
-        shown = {one.rising for one in found if one.columns == [column]}
-        reference, judged = (
-            int(whole.confusion.reference[0]),
-            np.flatnonzero(whole.groups.judged).tolist(),
-        )
+        shown = {one.rising for one in by_columns(found, [column])}
+        reference = int(whole.confusion.reference[0])
+        judged = np.flatnonzero(whole.groups.judged).tolist()
         pairs = {(names.index(group), names.index(versus)) for group, versus in shown}
-        pairs |= {
-            pair
-            for own in judged
-            if own != reference
-            for pair in ((own, reference), (reference, own))
-        }
+        for own in set(judged) - {reference}:
+            pairs |= {(own, reference), (reference, own)}
         level = jointly(confidence, max(len(judged) - 1, 1))
         for own, other in sorted(pairs):
             within, high = common_ratio(counts[:, [own, other]], totals[:, [own, other]], level)
@@ -140,4 +144,4 @@ def reversals(
             crude = rates[own] / rates[other]
             vanishes = (names[own], names[other]) in shown and within > crude**0.5
             if vanishes or (high < 1 and crude > within**0.5):
-                yield Reversal(column, names[own], names[other], float(crude), within)
+                yield Reversal(names[own], names[other], float(crude), within)

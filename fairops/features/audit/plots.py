@@ -12,59 +12,44 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from fairops.features.audit.result import FEWEST_IN_BAND, Audit
+from fairops.features.audit.result import Audit
+from fairops.features.audit.score_curves import FEWEST_IN_BAND
 from fairops.metrics import FOUR_FIFTHS
 from fairops.render.html import embed
-from fairops.render.plot_style import COLOURS, INK, MUTED, SHAPES, WIDTH, shorten, style
+from fairops.render.plot_style import COLOURS, INK, MUTED, SHAPES, legend_below, panel, shorten
 
 MOST_GROUPS = 6
 
 
 def audit_plots(audit: Audit) -> dict[str, list[Markup]]:
-    """By kind."""
-    plots: dict[str, list[Markup]] = {"cuts": [], "calibration": [], "periods": []}
+    """Draw the plots as SVG, under the keys `cuts`, `calibration` and `periods`."""
+    drawn: dict[str, list[Figure]] = {"cuts": [], "calibration": [], "periods": []}
     for place, column in enumerate(audit.protected):
-        table = audit.attributes[place]
-        judged = table[table["judged"]]
+        judged = audit.attributes[place].query("judged")
         names = list(judged.index[judged.index.isin(judged.nlargest(MOST_GROUPS, "rows").index)])
-        drawn = {
-            "cuts": [_cuts(audit, column)] if len(audit.cuts) and len(names) > 1 else [],
-            "calibration": [_calibration(audit, column, names)]
-            if len(audit.calibration) and names
-            else [],
-            "periods": [_rates(audit, place, names)] if audit.by and names[1:] else [],
-        }
-        if drawn["periods"] and audit.policy.has_direction:
-            drawn["periods"].insert(0, _ratios(audit, place))
-        for kind, figures in drawn.items():
-            plots[kind] += [embed(figure, figure.get_suptitle()) for figure in figures]
-    return plots
+        if len(audit.cuts) and len(names) > 1:
+            drawn["cuts"].append(_cuts(audit, column))
+        if len(audit.calibration) and names:
+            drawn["calibration"].append(_calibration(audit, column, names))
+        if audit.by and len(names) > 1:
+            if audit.policy.has_direction:
+                drawn["periods"].append(_ratios(audit, place))
+            drawn["periods"].append(_rates(audit, place, names))
+    return {kind: [embed(one, one.get_suptitle()) for one in own] for kind, own in drawn.items()}
 
 
 @contextmanager
 def _panel(title: str, entries: int, below: float = 0.55) -> Iterator[tuple[Figure, Axes]]:
-    """With a legend of so many entries under it. Their labels start with a space, since a legend
-    would skip a name that starts with an underscore."""
+    """Build a plot over a legend of so many entries: the lines that `_line` has labelled."""
     below += 0.2 * math.ceil(entries / 2)
-    height = below + 2.75
-    with style():
-        figure = Figure(figsize=(WIDTH, height))
-        axes = figure.add_axes((0.17, below / height, 0.79, 2.35 / height))
-        figure.suptitle(title, x=0.01, y=1 - 0.08 / height, ha="left")
+    with panel(title, left=0.17, width=0.79, below=below, body=2.35, above=0.4) as (figure, axes):
         yield figure, axes
         lines = [line for line in axes.lines if str(line.get_label())[:1] == " "]
-        figure.legend(
-            handles=lines,
-            loc="lower center",
-            ncols=2,
-            borderaxespad=0,
-            labelspacing=0.3,
-            handletextpad=0.2,
-        )
+        legend_below(figure, handles=lines, handletextpad=0.2)
 
 
 def _line(name: str, place: int) -> dict[str, Any]:
-    label = f" {shorten(name, 20)}"
+    label = f" {shorten(name, 20)}"  # A legend skips a label that starts with an underscore.
     return {"label": label, "color": COLOURS[place], "marker": SHAPES[place], "ms": 4, "lw": 1.2}
 
 
@@ -116,10 +101,6 @@ def _room(audit: Audit) -> float:
     return 0.25 + 0.09 * min(max(len(period.name) for period in audit.periods), 12)
 
 
-def _judged(audit: Audit, place: int) -> list[pd.DataFrame]:
-    return [table[table["judged"]] for table in (one.attributes[place] for one in audit.periods)]
-
-
 def _ratios(audit: Audit, place: int) -> Figure:
     column, joined = audit.protected[place], "-" if audit.periods_are_ordered else ""
     key = f"impact_ratio[{column}]"
@@ -149,7 +130,8 @@ def _rates(audit: Audit, place: int, names: list[str]) -> Figure:
     counted = "Who is selected" if audit.policy.has_direction else shorten(audit.rate_name, 20)
     title = f"{counted}, by {shorten(audit.protected[place], 20)}"
     joined = "-" * audit.periods_are_ordered
-    rates = pd.DataFrame([own["selection_rate"].reindex(names) for own in _judged(audit, place)])
+    tables = (period.attributes[place] for period in audit.periods)
+    rates = pd.DataFrame([own["selection_rate"][own["judged"]].reindex(names) for own in tables])
     with _panel(title, len(names), _room(audit)) as (figure, axes):
         for index, name in enumerate(names):
             axes.plot(rates[name].to_numpy(), ls=joined, **_line(name, index))

@@ -1,124 +1,128 @@
 """What an audit found."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
 from fairops.data.cutoff import Cutoff
-from fairops.features.audit import finding_words as audit_findings
-from fairops.features.audit import words as audit_words
+from fairops.errors import shortened
 from fairops.features.audit.cuts import Ties
 from fairops.features.audit.disparities import Disparity
+from fairops.features.audit.figures import attribute_record, group_records
 from fairops.features.audit.gates import Verdict
-from fairops.features.audit.periods import Period, Reversal
-from fairops.metrics import METRICS, metric_named
+from fairops.features.audit.periods import Period
+from fairops.features.audit.words import terms
+from fairops.features.audit.words.findings import findings
+from fairops.features.audit.words.verdicts import verdict_text
+from fairops.metrics import METRICS, Comparison, metric_named
 from fairops.metrics.requirements import Requirement
 from fairops.model.policy import Policy
-from fairops.render.html import write_html
+from fairops.options import AuditOptions
+from fairops.render.html import render
 from fairops.render.notebook import short_table
-from fairops.render.text import p_text
+from fairops.render.result import PageResult
 from fairops.stats.rates import Interval
-
-RATES = {"selection_rate": "Selected", "tpr": "TPR", "fpr": "FPR", "auc": "AUC"}
-FEWEST_IN_BAND = 10
-"""A band of scores with fewer of a group's rows is neither drawn nor logged."""
-
-
-def _attribute_records(attributes: tuple[pd.DataFrame, ...]) -> list[dict[str, Any]]:
-    records = []
-    for table in attributes:
-        keys, judged = table.index.to_frame(index=False), table["judged"].to_numpy()
-        reference = keys[table["is_reference"].to_numpy()].to_dict("records")
-        rows = table.drop(columns=["is_reference", "lower_ratio"]).to_dict("records")
-        groups = zip(keys.to_dict("records"), rows, strict=True)
-        lowest = float(table["lower_ratio"][judged].min()) if judged.sum() > 1 else math.nan
-        records.append(
-            {
-                "columns": list(keys.columns),
-                "reference": reference[0] if reference else None,
-                "impact_ratio": lowest,
-                "groups": [{"group": key, **row} for key, row in groups],
-            }
-        )
-    return records
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Audit:
+class Audit(PageResult):
+    """How each group fares under some decisions, and how sure that is."""
+
+    subject: str
+    """What the page's title calls the rows, such as their file's name."""
     rows: int
-    positive: str
-    threshold: float | None
-    """None if the decisions were given."""
+    columns: dict[str, str]
+    """The names of the label, prediction, score, weight, count and id, as far as there are any."""
+    classes: tuple[str, str]
+    """The negative and the positive class."""
+    policy: Policy
+    cut: Policy | Cutoff | None
+    """What made the decisions from the scores, or None if the decisions were given."""
+    comparison: Comparison
+    options: AuditOptions
+    scores_run_backward: bool
+    """Whether the scores are low for the positive class. The metrics allow for that."""
+    unknown: dict[str, int]
+    """For each protected column, how many rows have no group."""
     collapsed: bool
+    """Whether nearly every row gets the same decision."""
     metrics: dict[str, float]
-    """NaN where undefined."""
+    """Each metric's value, or NaN where it is undefined."""
     intervals: dict[str, Interval]
-    confidence: float
-    draws: int
     chance: dict[str, float]
     """What a model with no real gap would score with groups of these sizes."""
     groups: pd.DataFrame
     """Rates and their bounds, indexed by the protected columns' intersections."""
     marginals: pd.DataFrame
-    """The same for each protected column alone, if there are several; indexed (column, value)."""
-    requirements: tuple[Verdict, ...]
-    warnings: tuple[str, ...]
-    label: str | None
-    """None if the true outcomes were not given."""
-    favorable: str | None
-    """The label that a selected row gets; None if no one said which is good for a person."""
-    policy: Policy
-    notes: tuple[str, ...]
-    """How groups are compared and rows count, where that is not the default."""
+    """Rates and their bounds by each of several protected columns, indexed (column, value)."""
     attributes: tuple[pd.DataFrame, ...]
     """The groups' impact ratios, for each protected column and then for their intersections."""
-    unknown: dict[str, int]
-    """For each protected column, the rows that have no group."""
-    columns: dict[str, str]
-    """The names of the label, prediction, score, weight, count and id, as far as there are any."""
-    dropped: int
-    """Rows that were left out for having no group."""
-    above_median: bool
-    min_group: int
     disparities: tuple[Disparity, ...]
-    """The significant ones."""
+    """The gaps between two groups that chance does not explain."""
     cuts: pd.DataFrame
+    """The lowest impact ratio at other cuts of the scores; empty without scores."""
     calibration: pd.DataFrame
-    """Both are empty without scores, and this one without labels too."""
-    negative: str = ""
-    references: Mapping[str, str] = field(default_factory=dict)
-    """The reference groups that were given, by protected column."""
-    cutoff: Cutoff | None = None
-    """Which scores were selected, under --cutoff or --above-median."""
+    """Each group's share of positives by band of scores; empty without scores and labels."""
+    warnings: tuple[str, ...]
     ties: Ties | None = None
-    is_inferred: bool = False
-    """Whether the favorable label is the one that the cutoff's scores were seen to go with."""
-    scores_run_backward: bool = False
-    """Whether they are low for the positive class. The metrics allow for that."""
     by: str | None = None
+    """The column whose sites or dates split the rows into `periods`."""
     periods: tuple[Period, ...] = ()
     periods_are_ordered: bool = False
-    reversals: tuple[Reversal, ...] = ()
+    requirements: tuple[Verdict, ...] = ()
     run_id: str | None = None
-    """Of the MLflow run, if it was logged."""
+    """The id of the MLflow run, if the audit was logged."""
 
     @property
     def protected(self) -> list[str]:
         return list(map(str, self.groups.index.names))
 
     @property
+    def label(self) -> str | None:
+        """The column of true outcomes, if they were given."""
+        return self.columns.get("label")
+
+    @property
+    def positive(self) -> str:
+        return self.classes[1]
+
+    @property
+    def favorable(self) -> str | None:
+        """The label that a selected row gets, or None if no one said which is good for a person."""
+        return self.classes[self.policy.favorable] if self.policy.has_direction else None
+
+    @property
+    def cutoff(self) -> Cutoff | None:
+        """Which scores were selected, under --cutoff or --above-median."""
+        return self.cut if isinstance(self.cut, Cutoff) else None
+
+    @property
+    def threshold(self) -> float | None:
+        """Where the scores were cut, or None if the decisions were given."""
+        if isinstance(self.cut, Cutoff):
+            return self.cut.value
+        return self.cut.threshold if self.cut else None
+
+    @property
+    def confidence(self) -> float:
+        return self.options.confidence
+
+    @property
+    def min_group(self) -> int:
+        """The fewest rows that a group needs to be judged."""
+        return self.comparison.least_rows(self.rows)
+
+    @property
     def decision(self) -> str:
-        """The policy, and what it means to be selected, in words."""
-        return audit_words.decision(self)
+        """How the rows were decided, and what it means to be selected, in words."""
+        return terms.decision(self)
 
     @property
     def rate_name(self) -> str:
         """The heading of the share that gets the counted decision."""
-        return audit_words.rate_name(self)
+        return "Selected" if self.policy.has_direction else shortened(terms.outcome(self), 20)
 
     @property
     def unmet(self) -> list[Requirement]:
@@ -126,18 +130,19 @@ class Audit:
 
     @property
     def passed(self) -> bool:
+        """Whether every condition of `require` is met."""
         return not self.unmet
 
     @property
     def four_fifths(self) -> bool | None:
         """Whether `impact_ratio` is at least four fifths; None where it is undefined."""
         ratio = self.metrics["impact_ratio"]
-        return None if math.isnan(ratio) else not audit_words.is_under(ratio)
+        return None if math.isnan(ratio) else not terms.is_under(ratio)
 
     @property
     def shown_metrics(self) -> list[str]:
-        """Those that need scores, costs or a favorable class are left out without them."""
-        alone = [f"impact_ratio[{name}]" for name in self.groups.index.names]
+        """The metrics in the tables: none that needs absent scores, costs or a favorable class."""
+        alone = [f"impact_ratio[{name}]" for name in self.protected]
         keys = [key for key in [*METRICS, *alone * (len(alone) > 1)] if key in self.intervals]
         return [
             key
@@ -148,52 +153,54 @@ class Audit:
 
     @property
     def shown_rates(self) -> dict[str, str]:
-        shown = {"tpr": self.label, "fpr": self.label, "auc": "auc" in self.intervals}
-        names = RATES | {"selection_rate": self.rate_name}
-        return {key: name for key, name in names.items() if shown.get(key, True)}
+        """The headings of the rates in the table of groups, by key."""
+        errors = {"tpr": "TPR", "fpr": "FPR"} if self.label else {}
+        ranking = {"auc": "AUC"} if "auc" in self.intervals else {}
+        return {"selection_rate": self.rate_name} | errors | ranking
 
     def named_groups(self) -> list[tuple[str, dict[str, Any]]]:
-        return [(" × ".join(row["group"].values()), row) for row in self._group_records()]
+        return [(" × ".join(row["group"].values()), row) for row in group_records(self.groups)]
 
     def named_marginals(self) -> list[tuple[str, dict[str, Any]]]:
-        rows = zip(self.marginals.index, self.marginals.to_dict("records"), strict=True)
+        rows = self.marginals.to_dict("index").items()
         return [(f"{column}: {value}", row) for (column, value), row in rows]
 
     def findings(self) -> list[str]:
-        """In plain sentences, the gravest first."""
-        return [" ".join(parts).strip() for parts in audit_findings.findings(self)]
+        """Return what was found in plain sentences, the gravest first."""
+        return [" ".join(parts).strip() for parts in findings(self)]
 
     def impact_records(self) -> list[dict[str, Any]]:
-        """`attributes` as JSON has them."""
-        return _attribute_records(self.attributes)
+        """Return `attributes` as JSON has them."""
+        return list(map(attribute_record, self.attributes))
 
     def verdicts(self) -> list[str]:
-        """A line for each requirement."""
-        return list(map(audit_words.verdict, self.requirements))
-
-    def _period_records(self) -> list[dict[str, Any]]:
-        return [
-            {
-                "period": period.name,
-                "rows": period.rows,
-                "metrics": period.metrics,
-                "intervals": {key: list(bounds) for key, bounds in period.intervals.items()},
-                "attributes": _attribute_records(period.attributes),
-                "disparities": [one._asdict() for one in period.disparities],
-                "judged": any(period.judged.values()),
-            }
-            for period in self.periods
-        ]
-
-    def _group_records(self) -> list[dict[str, Any]]:
-        keys = self.groups.index.to_frame(index=False).to_dict("records")
-        rows = self.groups.to_dict("records")
-        return [{"group": key, **row} for key, row in zip(keys, rows, strict=True)]
+        """Return a line for each requirement, which says whether it is met and why."""
+        return list(map(verdict_text, self.requirements))
 
     def to_dict(self) -> dict[str, Any]:
-        """What `fairops audit --json` prints, with NaN for null."""
-        marginals = zip(self.marginals.index, self.marginals.to_dict("records"), strict=True)
+        """Return what `fairops audit --json` prints, with NaN for null.
+
+        It has `rows`, `columns`, `positive`, `favorable`, `policy`, `threshold`, `collapsed`,
+        `metrics`, `intervals`, `confidence`, `draws`, `chance`, `four_fifths`, `unknown` (each
+        column's rows with no group), `findings`, `passed`, `warnings` and `report` (the page of
+        --html); `ties` at the median; `run_id` with --log; and these lists:
+
+        - `groups`, `marginals`: group, rows, positives, fn_fp_ratio, and selection_rate, tpr, fpr
+          and auc, each with _low and _high.
+        - `attributes`: columns, reference, impact_ratio, and groups with rows, selected,
+          selection_rate, impact_ratio (_low, _high), p_value, shortfall, judged and any weight.
+        - `disparities`, the significant ones: kind (selection, wrongly_refused, wrongly_selected;
+          with no favorable class positive, false_negative, false_positive), columns, group, versus,
+          rate, versus_rate, and low and high, which bound selection's ratio or else the difference.
+        - `cuts`: column, threshold, selection_rate, the lowest impact_ratio and its group.
+        - `calibration`: column, group, band (a tenth of the scores), rows, score, positive_rate,
+          low, high.
+        - `periods`, with `by`: period, rows, metrics, intervals, attributes, disparities, judged.
+        - `requirements`: requirement, met, text, and the parts that it is unmet_in.
+        """
+        marginals = self.marginals.to_dict("index").items()
         policy = f"cutoff {self.cutoff}" if self.cutoff else str(self.policy)
+        periods = [period.to_dict() for period in self.periods]
         return {
             "rows": self.rows,
             "positive": self.positive,
@@ -204,18 +211,18 @@ class Audit:
             "metrics": self.metrics,
             "intervals": {key: list(bounds) for key, bounds in self.intervals.items()},
             "confidence": self.confidence,
-            "draws": self.draws,
+            "draws": self.options.draws,
             "chance": self.chance,
             "four_fifths": self.four_fifths,
-            "groups": self._group_records(),
+            "groups": group_records(self.groups),
             "marginals": [{"group": {column: value}, **row} for (column, value), row in marginals],
             "attributes": self.impact_records(),
             "unknown": self.unknown,
             "findings": self.findings(),
             "requirements": [
-                {"requirement": str(verdict.need), "met": verdict.met, "text": text}
-                | ({"unmet_in": list(verdict.unmet_in)} if self.by else {})
-                for verdict, text in zip(self.requirements, self.verdicts(), strict=True)
+                {"requirement": str(one.need), "met": one.met, "text": verdict_text(one)}
+                | ({"unmet_in": list(one.unmet_in)} if self.by else {})
+                for one in self.requirements
             ],
             "passed": self.passed,
             "warnings": list(self.warnings),
@@ -224,9 +231,16 @@ class Audit:
             "cuts": self.cuts.to_dict("records"),
             "calibration": self.calibration.to_dict("records"),
             **({"ties": self.ties._asdict()} if self.ties else {}),
-            **({"by": self.by, "periods": self._period_records()} if self.by else {}),
+            **({"by": self.by, "periods": periods} if self.by else {}),
             **({"run_id": self.run_id} if self.run_id else {}),
-        }
+            "report": None,
+        } | super().to_dict()
+
+    def _page(self) -> str:
+        from fairops.features.audit.plots import audit_plots
+
+        shown = {"plots": audit_plots(self), "findings": findings(self)}
+        return render("audit/page.html.j2", audit=self, outcome=terms.outcome(self), **shown)
 
     def __repr__(self) -> str:
         gap = "impact_ratio" if self.policy.has_direction else "dem_disp"
@@ -235,28 +249,9 @@ class Audit:
         return f"Audit(rows={self.rows}, groups={len(self.groups)}, {values})"
 
     def _repr_html_(self) -> str:
-        alone = {table.index.name: table for table in self.attributes if table.index.nlevels == 1}
+        alone = dict(zip(self.protected, self.attributes, strict=False))
         shown = ["rows", "selection_rate", "impact_ratio", "impact_ratio_low", "impact_ratio_high"]
         shown = shown if self.policy.has_direction else shown[:2]
         table = pd.concat(alone, names=["column", "group"])[[*shown, "judged"]]
         notes = [self.decision, *self.findings(), *self.verdicts(), *self.warnings]
         return short_table(f"Audit of {self.rows:,} rows", table, notes)
-
-
-def write_page(
-    audit: Audit, path: str | Path, subject: str = "predictions", *, force: bool = False
-) -> Path:
-    """An audit as one HTML page."""
-    from fairops.features.audit.plots import audit_plots
-
-    return write_html(
-        path,
-        "audit/page.html.j2",
-        force=force,
-        audit=audit,
-        outcome=audit_words.outcome(audit),
-        subject=subject,
-        plots=audit_plots(audit),
-        findings=audit_findings.findings(audit),
-        p_text=p_text,
-    )

@@ -9,28 +9,30 @@ from fairops.stats.effective import effective_counts
 from fairops.stats.rates import wilson
 
 _BANDS, _CUTS = 10, 20
+FEWEST_IN_BAND = 10
+"""A band of scores with fewer of a group's rows is neither drawn nor logged."""
 
 
 def _edges(rows: Predictions, parts: int) -> np.ndarray:
-    """Scores that split the rows evenly, as far as ties allow. Each ends the part below it."""
+    """Find the scores that split the rows evenly, as far as ties allow. Each ends a part."""
     scores, levels = np.asarray(rows.scores), np.arange(1, parts) / parts
     edges = np.unique(np.quantile(scores, levels, weights=rows.weights, method="inverted_cdf"))
     return edges[edges < scores.max()]
 
 
 def calibration_table(views: Views, confidence: float) -> pd.DataFrame:
-    """One row for each protected column's group and each band of scores in which it has rows."""
+    """Make a row for each protected column's group and each band of scores in which it has rows."""
     edges, tables = _edges(views.everyone, _BANDS), []
     for column, rows in views.alone.items():
         scores, groups, count = np.asarray(rows.scores), rows.groups, len(edges) + 1
         bands = edges.searchsorted(scores)
-        cells, size = groups.codes * count + bands, len(groups) * count
         sizes, total, positives, summed = (
-            np.bincount(cells, values, size)
+            groups.totals(values, by=bands, levels=count).ravel()
             for values in (None, *(rows.row_weights * v for v in (1, rows.labels, scores)))
         )
         worth = sizes
         if not rows.are_independent:
+            cells, size = groups.codes * count + bands, len(groups) * count
             worth = effective_counts(rows.labels, cells, size, rows.row_weights, rows.ids).sum(1)
         rates = divide(positives, total).clip(0, 1)
         low, high = wilson(rates, worth, confidence).T
@@ -41,12 +43,12 @@ def calibration_table(views: Views, confidence: float) -> pd.DataFrame:
 
 
 def cut_table(views: Views) -> pd.DataFrame:
-    """One row for each protected column and each of up to 19 cuts, with the lowest ratio there."""
+    """Make a row for each protected column and each of up to 19 cuts, with the lowest ratio."""
     edges, tables = _edges(views.everyone, _CUTS), []
     for column, rows in views.alone.items():
         groups, count = rows.groups, len(edges) + 1
-        cells = groups.codes * count + edges.searchsorted(np.asarray(rows.scores))
-        below = np.bincount(cells, rows.weights, len(groups) * count).reshape(-1, count).cumsum(1).T
+        bands = edges.searchsorted(np.asarray(rows.scores))
+        below = groups.totals(rows.weights, by=bands, levels=count).cumsum(1).T
         counts = np.stack([below[:-1], below[-1] - below[:-1]], -1)
         own = Confusion(counts[:, :, None], groups, rows.policy)
         lowest = np.nan_to_num(own.of_judged(own.lower_ratios), nan=np.inf).argmin(-1)

@@ -1,6 +1,5 @@
 """The fairness of predictions made anywhere."""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,23 +12,18 @@ from fairops.data.cutoff import Cutoff
 from fairops.data.first_run import advising, find_roles
 from fairops.errors import InputError, warn
 from fairops.features.audit import coding
-from fairops.features.audit.audited import Audited, read_rows
-from fairops.features.audit.cuts import ties_at
+from fairops.features.audit.audited import read_rows
 from fairops.features.audit.gates import Gate
 from fairops.features.audit.inputs import Inputs
-from fairops.features.audit.measuring import figures
+from fairops.features.audit.measuring import measure, with_parts
 from fairops.features.audit.parts import split_by
-from fairops.features.audit.period_words import disagreements
-from fairops.features.audit.periods import Piece, period_of, reversals, split
-from fairops.features.audit.result import FEWEST_IN_BAND, Audit, write_page
-from fairops.features.audit.words import markdown
+from fairops.features.audit.periods import Piece, split
+from fairops.features.audit.result import Audit
 from fairops.io.reading import read_table
 from fairops.io.table import Table
-from fairops.io.writing import json_text
 from fairops.metrics import Comparison, metric_named
 from fairops.metrics.requirements import parse_requirements
 from fairops.options import AuditOptions, Layout, RowOptions, takes
-from fairops.render.text import comparison_text, rows_text
 from fairops.values import as_written, widened
 
 if TYPE_CHECKING:
@@ -192,24 +186,16 @@ def _audit(inputs: Inputs, options: _Options, subject: str) -> Audit:
     needs = [
         need.checked(list(views.alone), policy) for need in parse_requirements(options.require)
     ]
-    result, pieces = _measured(audited, inputs, options), list[Piece]()
+    pieces = list[Piece]()
     if parts := audited.parts:
         pieces = list(split(views, parts, options.min_group or Comparison.min_group, level))
-        in_decisions = [one for one in result.disparities if not one.is_error]
-        result = replace(
-            result,
-            by=parts.column,
-            periods_are_ordered=parts.are_ordered,
-            periods=tuple(period_of(piece, views, audited.has_labels) for piece in pieces),
-            reversals=tuple(reversals(views, pieces, in_decisions, level)),
-        )
-        result = replace(result, warnings=(*disagreements(result), *result.warnings))
+    result = with_parts(measure(audited, inputs.columns, options, subject), audited, pieces)
     measured = result.metrics, result.intervals, result.collapsed
     gate = Gate(views, *measured, pieces, level, options.draws, options.seed)
     result = replace(result, requirements=tuple(gate.verdicts(needs)))
     for warning in result.warnings:
         warn(warning)
-    return replace(result, run_id=_log(result, log, subject)) if log else result
+    return replace(result, run_id=log.write(result)) if log else result
 
 
 def _by_the_model(log: "AuditLog", inputs: Inputs, options: _Options) -> tuple[_Options, bool]:
@@ -233,52 +219,3 @@ def _by_the_model(log: "AuditLog", inputs: Inputs, options: _Options) -> tuple[_
             update["positive"] = classes[1]
         options = options.model_copy(update=update)
     return options, terms.policy.threshold == 0.5 and not terms.has_rule
-
-
-def _measured(audited: Audited, inputs: Inputs, options: _Options) -> Audit:
-    """The audit of the whole, with no requirement checked yet."""
-    policy, comparison = audited.rows.policy, audited.rows.groups.comparison
-    columns = inputs.columns | ({"prediction": audited.decided_in} if audited.decided_in else {})
-    roles = {role: name for role, name in columns.items() if role in ("weight", "count", "id")}
-    cut, classes = audited.cut, audited.classes
-    cutoff = cut if isinstance(cut, Cutoff) else None
-    return Audit(
-        positive=classes[1],
-        negative=classes[0],
-        favorable=classes[policy.favorable] if policy.has_direction else None,
-        is_inferred=bool(options.cutoff and audited.has_labels and not options.favorable),
-        label=columns.get("label"),
-        policy=policy,
-        threshold=cut.value if isinstance(cut, Cutoff) else cut.threshold if cut else None,
-        cutoff=cutoff,
-        above_median=bool(options.above_median),
-        ties=ties_at(cutoff.value, audited.views) if cutoff and options.above_median else None,
-        scores_run_backward=audited.backward_scores is not None,
-        notes=(*comparison_text(comparison), *rows_text(roles)),
-        references=comparison.reference,
-        unknown=audited.unknown,
-        requirements=(),
-        warnings=tuple(audited.warnings),
-        columns=columns,
-        dropped=audited.dropped,
-        min_group=comparison.least_rows(len(audited.rows.labels)),
-        **figures(audited, options.draws, options.confidence, options.seed),
-    )
-
-
-def _log(result: Audit, log: "AuditLog", subject: str) -> str:
-    columns = result.protected
-    params = {"file": subject, **result.columns, "favorable": result.favorable, "by": result.by}
-    params |= {f"group.{place}": name for place, name in enumerate(columns)}
-    params = {name: value for name, value in params.items() if value is not None}
-    periods = [{**period.metrics, "rows": period.rows} for period in result.periods]
-    stored = result.to_dict()
-    # A band of one row would be that person's group, score and label.
-    stored["calibration"] = [own for own in stored["calibration"] if own["rows"] >= FEWEST_IN_BAND]
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        write_page(result, folder / "audit.html", subject)
-        (folder / "audit.json").write_text(json_text(stored), encoding="utf-8")
-        metrics = {**result.metrics, "rows": result.rows}
-        passed = result.passed if result.requirements else None
-        return log.write(folder, markdown(result), params, columns, metrics, periods, passed)

@@ -2,4 +2,4 @@
 
 from fairops.features.explain.gaps import Gap, centred_contributions, score_gaps
 from fairops.features.explain.proxies import proxy_table
-from fairops.features.explain.result import CAVEAT, is_clear, largest_parts
+from fairops.features.explain.words import CAVEAT

@@ -29,14 +29,27 @@ class Gap(NamedTuple):
     gap: float
     """The group's mean score less the reference's."""
     margin: float
+    """Half of the gap's 95% interval."""
     contributions: dict[str, float]
-    """They add up to the gap. Those that widen it most come first."""
+    """Each input's part of the gap. Those that widen it most come first."""
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether the gap is beyond chance. If not, its shares mean nothing."""
+        return abs(self.gap) > max(self.margin, 1e-9)
+
+    def largest_parts(self) -> list[tuple[str | None, float]]:
+        """Return the eight largest contributions, and then under None the sum of the rest."""
+        kept = sorted(self.contributions, key=lambda name: -abs(self.contributions[name]))[:8]
+        parts = [(name, value) for name, value in self.contributions.items() if name in kept]
+        rest = [value for name, value in self.contributions.items() if name not in kept]
+        return [*parts, (None, sum(rest))] if rest else [*parts]
 
 
 def centred_contributions(
     model: FittedModel, inputs: pd.DataFrame, rows: Predictions, seed: int
 ) -> tuple[Explainer, pd.Series, pd.DataFrame]:
-    """The rows' scores, and each input's part of how far they are from their mean."""
+    """Return the rows' scores, and each input's part of how far they are from their mean."""
     explainer = Explainer(model, sample_rows(inputs, BACKGROUND_ROWS, seed, rows.weights), seed)
     orders = _SCORINGS // (2 * len(inputs) * (len(explainer.inputs) + 1))
     values = explainer.contributions(inputs, int(np.clip(orders, 1, MOST_ORDERS)))
@@ -47,7 +60,7 @@ def centred_contributions(
 
 
 def score_gaps(rows: Predictions, scores: pd.Series, contributions: pd.DataFrame) -> Iterator[Gap]:
-    """For each protected column, the least selected group first."""
+    """Yield each group's gap to its reference, column by column, the least selected first."""
     for column, own in rows.by_column.items():
         groups, rates = own.groups, own.confusion.selection_rates
         reference = int(own.confusion.reference[0])
@@ -77,12 +90,10 @@ def score_gaps(rows: Predictions, scores: pd.Series, contributions: pd.DataFrame
 def _margin(
     rows: Predictions, scores: np.ndarray, means: np.ndarray, place: int, reference: int
 ) -> float:
-    """Half the gap's 95% interval, which holds together with those of the column's other groups."""
+    """Return half the gap's 95% interval, which holds jointly for the column's groups."""
     codes, weights = rows.groups.codes, rows.row_weights
     sides = (codes == place) * 1 - (codes == reference)
-    terms = sides * weights * (scores - means[codes]) / np.bincount(codes, weights)[codes]
+    terms = sides * weights * (scores - means[codes]) / rows.groups.totals(weights)[codes]
     pairs = max(math.comb(int(rows.groups.judged.sum()), 2), 1)
-    return (
-        NormalDist().inv_cdf(1 - (1 - CONFIDENCE) / (2 * pairs))
-        * variance_of_sum(terms, rows.ids) ** 0.5
-    )
+    reach = NormalDist().inv_cdf(1 - (1 - CONFIDENCE) / (2 * pairs))
+    return reach * variance_of_sum(terms, rows.ids) ** 0.5

@@ -17,7 +17,7 @@ _FEWEST_ROWS = 100
 def proxy_table(
     inputs: pd.DataFrame, groups: Groups, seed: int = 0, ids: np.ndarray | None = None
 ) -> pd.DataFrame:
-    """column, input and auc, the strongest first. A protected column is no proxy for itself."""
+    """Tabulate column, input and auc, the strongest first. No column is a proxy for itself."""
     found = []
     for column, own in groups.by_column.items():
         others = [name for name in inputs if match_key(name) != match_key(column)]
@@ -31,7 +31,7 @@ def proxy_table(
 def proxy_aucs(
     inputs: pd.DataFrame, groups: Groups, seed: int = 0, ids: np.ndarray | None = None
 ) -> dict[str | None, float]:
-    """Cross-validated, for each input alone and, under None, for all together.
+    """Cross-validate how well each input alone, and under None all together, tell the groups.
 
     `inputs` holds numbers and categoricals. Each group is told from the rest in turn, and the
     highest AUC counts, since a proxy for one group is a proxy. Small groups would win by luck.
@@ -71,7 +71,7 @@ def proxy_aucs(
 
 
 def _bins(cells: pd.Series, train: np.ndarray) -> np.ndarray:
-    """Codes from 0, which stands for an empty cell or an unknown category."""
+    """Give each cell a bin's code, where 0 is an empty cell or an unknown category."""
     if cells.dtype == "category":
         return cells.cat.codes.to_numpy().astype(np.int64) + 1
     numbers = cells.to_numpy()
@@ -83,7 +83,7 @@ def _bins(cells: pd.Series, train: np.ndarray) -> np.ndarray:
 
 
 def _shares(bins: np.ndarray, member: np.ndarray, train: np.ndarray) -> np.ndarray:
-    """For each row, the group's share of the training rows in its bin, shrunk to that of all."""
+    """Give each row the group's share of the training rows in its bin, shrunk to that of all."""
     rows, members = (np.bincount(bins[train], own, bins.max() + 1) for own in (None, member[train]))
     return ((members + _PRIOR_ROWS * member[train].mean()) / (rows + _PRIOR_ROWS))[bins]
 

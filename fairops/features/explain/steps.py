@@ -1,9 +1,7 @@
 """`explain`: which of a model's inputs stand in for a protected column, and which make the gap."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,16 +17,18 @@ from fairops.data.rows import (
     read_weights,
     rows_with_weight,
 )
+from fairops.data.tables import PathOrFrame, open_table, table_name
 from fairops.errors import InputError, warn
+from fairops.features.explain import notices
 from fairops.features.explain.gaps import centred_contributions, score_gaps
 from fairops.features.explain.proxies import proxy_table
 from fairops.features.explain.result import Explanation
 from fairops.features.predict import Screen, model_inputs, open_model
-from fairops.io.reading import read_table
 from fairops.metrics import Predictions
 from fairops.model.fitted import FittedModel
 from fairops.options import ExplainOptions, Layout, RowOptions, takes
 from fairops.passwords import without_password
+from fairops.render.result import with_notices
 from fairops.values import match_key
 
 MOST_ROWS = 100_000
@@ -38,10 +38,11 @@ class _Options(Layout, RowOptions, ExplainOptions):
     pass
 
 
+@with_notices
 @takes(Layout, RowOptions, ExplainOptions)
 def explain(
     model_uri: str,
-    file: str | Path,
+    file: PathOrFrame,
     *,
     group: str | Sequence[str] = (),
     force: bool = False,
@@ -50,11 +51,33 @@ def explain(
 ) -> Explanation:
     """Explain the gaps between the groups of `file` in a logged or registered model's scores.
 
-    `force` explains a file that is unlike the training rows. `trust_model` opens a pickle that you
-    did not make in a local store.
+    Parameters
+    ----------
+    model_uri : str
+        The model, as `benchmark` or `promote` gave it, or its folder.
+    file : path or DataFrame
+        Rows with the model's columns and the groups.
+    group : str or list of str
+        The protected columns.
+    force : bool
+        Explain rows that are unlike those of training.
+    trust_model : bool
+        Open a model's pickle, which can run any code, though you did not make it in a local store.
+    **given
+        The other options of `fairops explain`, such as `weight` and `favorable`.
+
+    Returns
+    -------
+    Explanation
+        The `gaps` and `proxies`, and each row's `scores` and `contributions`.
+
+    Examples
+    --------
+    >>> found = fairops.explain("models:/hiring/1", applicants, group="sex")
+    >>> found.to_html("explanation.html")
     """
     options = _Options.of(given)
-    with advising(read_table(file, options)) as table:
+    with advising(open_table(file, options)) as table:
         names = find_roles(table, None, group)[1]
     warnings = check_missing(table, options.missing)
     model = open_model(model_uri, options.favorable, trust_model)
@@ -72,14 +95,14 @@ def explain(
         raise InputError(f"Every row is in the group '{groups.names[0]}', so there is no gap.")
     table, weights = table.take(keep), None if weights is None else weights[keep]
     ids = read_ids(table.cells[table.find(options.id)], options.missing) if options.id else None
-    screen = Screen(model, Path(file).name, force)
+    screen = Screen(model, table_name(file), force)
     inputs, encoded = screen.encode(model_inputs(table, model, options))
     screen.judge()
     decisions = model.decide(inputs, encoded)[1]
     rows = Predictions(decisions, decisions, groups, weights=weights, ids=ids, policy=model.policy)
     if len(inputs) > MOST_ROWS:
         chosen = np.sort(np.random.default_rng(options.seed).permutation(len(inputs))[:MOST_ROWS])
-        warn(f"Explaining a random {MOST_ROWS:,} of the {len(inputs):,} rows.")
+        warn(notices.explained_sample(MOST_ROWS, len(inputs)))
         inputs, rows = inputs.iloc[chosen], rows.take(chosen)
     warnings += [
         *placeholder_groups(groups.keys),
@@ -94,6 +117,7 @@ def explain(
     read, rule = {match_key(column.name) for column in model.columns}, model.rule
     return Explanation(
         model_uri=without_password(model_uri),
+        subject=table_name(file),
         classes=model.classes,
         policy=model.policy,
         scale=explainer.scale,
@@ -114,15 +138,12 @@ def _small_references(rows: Predictions) -> Iterator[str]:
     for column, own in rows.by_column.items():
         names, sizes, place = own.groups.names, own.groups.sizes, int(own.confusion.reference[0])
         if own.groups.reference is None and sizes[place] < min(100, sizes.max() / 5):
-            yield (
-                f"The reference group by {column}, '{names[place]}', has only {sizes[place]} "
-                f"rows. For a steadier comparison, give --reference "
-                f"{shlex.quote(f'{column}={names[sizes.argmax()]}')} or another large group."
-            )
+            largest = names[sizes.argmax()]
+            yield notices.small_reference(column, names[place], int(sizes[place]), largest)
 
 
 def _edges(model: FittedModel, names: list[str], options: _Options) -> dict[str, Any]:
-    """A column that the model itself cuts into groups is cut alike, unless --edges says how."""
+    """Cut a protected column into groups as the model does, unless --edges says how."""
     given = set(map(match_key, options.edges))
     own = {match_key(c.name): c.edges for c in (*model.columns, *model.protected) if c.edges}
     return {

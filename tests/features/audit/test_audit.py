@@ -133,6 +133,15 @@ def test_refusals(arguments, message):
         audit(Y, groups=S, **arguments)
 
 
+def test_an_audit_writes_its_page_but_not_over_someone_elses(tmp_path):
+    result = audit(Y, [1, 0, 1, 1], S)
+    assert "Fairness audit of predictions" in result.to_html("a.html").read_text(encoding="utf-8")
+    (tmp_path / "mine.html").write_text("mine")
+    with pytest.raises(InputError, match="--force"):
+        result.to_html("mine.html")
+    assert result.to_html("mine.html", force=True) == tmp_path / "mine.html"
+
+
 def test_only_the_kind_of_error_that_differs_is_named():
     def finding(scale):
         sizes = scale * np.array([7, 3, 2, 8, 5, 5, 2, 8])

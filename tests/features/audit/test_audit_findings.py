@@ -99,10 +99,20 @@ def test_a_named_reference_that_is_behind_is_said_to_be():
     assert "'a' get the favorable decision less often than 'b'" in printed["findings"][0]
 
 
-def test_a_ratio_just_under_four_fifths_is_not_rounded_up_to_it():
-    finding = run(from_counts({"a": (3999, 10_000), "b": (5000, 10_000)}))["findings"][0]
-    assert "is 0.7998" in finding
-    assert "That is under the 0.8" in finding
+@pytest.mark.parametrize(
+    ("selected", "ratio", "side"),
+    [
+        (3999, "0.7998", "under"),
+        (3985, "0.797", "under"),
+        (4000, "0.800", "not under"),
+        (4015, "0.803", "not under"),
+        (4050, "0.81", "not under"),
+    ],
+)
+def test_a_ratio_near_four_fifths_has_the_digits_that_show_its_side(selected, ratio, side):
+    finding = run(from_counts({"a": (selected, 10_000), "b": (5000, 10_000)}))["findings"][0]
+    assert f"is {ratio}," in finding
+    assert f"That is {side} the 0.8" in finding
 
 
 @pytest.mark.parametrize(("favorable", "selected"), [("high", [0, 0.5]), ("low", [1, 0])])

@@ -32,6 +32,25 @@ def test_a_small_group_fails_only_when_its_whole_interval_is_under(small, status
     assert (by_name(printed["attributes"][0])["C"]["impact_ratio_high"] < 0.8) == bool(status)
     assert ("for 'C' against 'A'" in said) == bool(status)
     assert printed["findings"][0].startswith("By group: 'C' get") == bool(status)
+    assert ("too small to decide it: 'C' by group (0.44, 3 rows)." in said) == (small == (1, 3))
+
+
+@pytest.mark.parametrize(
+    ("require", "named"),
+    [
+        ("impact_ratio[group]>=0.8", True),
+        ("selection_ratio>=0.8", True),
+        ("impact_ratio>=0.4", False),
+        ("impact_ratio[half]>=0.8", False),
+        ("impact_ratio<=1", False),
+        ("selection_rate>=0.5", False),
+    ],
+)
+def test_a_met_gate_names_a_small_group_only_if_its_ratio_is_under_that_bound(require, named):
+    table = from_counts(LARGE | {"C": (1, 3)})
+    result = audited(table.assign(half=table.index % 2), require, ["group", "half"])
+    assert result.passed
+    assert ("too small to decide it: 'C' by group (0.44" in result.verdicts()[0]) == named
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,6 @@ from scipy.special import logit
 import fairops
 from fairops.errors import FairopsWarning, InputError
 from fairops.features.audit.steps import audit_file
-from fairops.features.explain.result import write_page
 from fairops.model.encoder import Encoder
 from fairops.model.fitted import FittedModel
 from fairops.model.predictors import Constant
@@ -147,7 +146,7 @@ def test_a_model_with_no_inputs_has_no_gap_and_no_reasons():
     save_model(FittedModel(Encoder((), ()), Constant(0.0), classes=("no", "yes")), Path("model"))
     found = fairops.explain("model", "t.csv", group="sex")
     assert [(gap.gap, gap.contributions) for gap in found.gaps] == [(0, {})]
-    assert "no more than chance" in write_page(found, "e.html").read_text(encoding="utf-8")
+    assert "no more than chance" in found.to_html("e.html").read_text(encoding="utf-8")
     fairops.predict("model", "t.csv", "s.csv", reasons=1, favorable="yes")
     assert pd.read_csv("s.csv")["reason_1"].isna().all()
 

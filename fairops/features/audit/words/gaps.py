@@ -1,24 +1,22 @@
-"""An audit in plain sentences. They name conventions, and give no legal verdict."""
+"""The gaps between groups, in who is selected and in errors."""
 
 import math
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from fairops.errors import favorable_choices, listing
-from fairops.features.audit.classes import end_choices
+from fairops.errors import listing
 from fairops.features.audit.disparities import (
     FALSE_NEGATIVE,
     SELECTION,
     WRONGLY_REFUSED,
     WRONGLY_SELECTED,
     Disparity,
+    by_columns,
 )
-from fairops.features.audit.period_words import part_findings
-from fairops.features.audit.words import is_under, outcome, percent, ratio_text
+from fairops.features.audit.words.terms import is_under, outcome, ratio_text
 from fairops.metrics import FOUR_FIFTHS
-from fairops.model.columns import MISSING
+from fairops.render.text import percent
 
 if TYPE_CHECKING:
     from fairops.features.audit.result import Audit
@@ -27,13 +25,13 @@ _CONVENTION = "the 0.8 that the four-fifths convention takes as a sign of concer
 _NO_GAP, _NO_PROOF = "these rows show no gap beyond chance.", "That is no proof that there is none."
 
 
-def findings(audit: "Audit") -> list[tuple[str, str]]:
-    """Each as its headline, which may be empty, and the rest."""
+def gap_findings(audit: "Audit") -> list[tuple[str, str]]:
+    """Return each finding as its headline and the rest, the gravest first."""
     directed = audit.policy.has_direction
 
     def surely(table: pd.DataFrame) -> float:
-        """The lowest significant ratio, or else 1 less the widest significant gap."""
-        found = _found(audit, table)
+        """Return the lowest significant ratio, or else 1 less the widest significant gap."""
+        found = by_columns(audit.disparities, table.index.names)
         values = (one.ratio if directed else 1 - one.rate + one.versus_rate for one in found)
         return min(values, default=math.inf)
 
@@ -48,26 +46,20 @@ def findings(audit: "Audit") -> list[tuple[str, str]]:
     adds = crossed < columns - 0.05 or (directed and is_under(crossed) and not is_under(columns))
     found = [_decisions(audit, table) for table in (tables if adds else alone)]
     for table in alone if audit.label else ():
-        if table["judged"].sum() > 1 or _found(audit, table, errors=True):
-            found.append(_errors(audit, table))
-    return [*found, *(("", text) for text in (*part_findings(audit), *_limits(audit)))]
-
-
-def _found(audit: "Audit", table: pd.DataFrame, errors: bool = False) -> list[Disparity]:
-    return [
-        one
-        for one in audit.disparities
-        if one.columns == list(table.index.names) and one.is_error == errors
-    ]
+        errors = by_columns(audit.disparities, table.index.names, errors=True)
+        if errors or table["judged"].sum() > 1:
+            found.append(_errors(audit, str(table.index.name), errors))
+    return found
 
 
 def _decisions(audit: "Audit", table: pd.DataFrame) -> tuple[str, str]:
-    scope, found = " × ".join(map(str, table.index.names)), _found(audit, table)
+    scope = " × ".join(map(str, table.index.names))
+    found = by_columns(audit.disparities, table.index.names)
     table = table.set_axis([" × ".join(key) for key in table.index.to_frame().to_numpy()])
     if not found and table["judged"].sum() < 2:
         lead, rest = "too few to judge.", f"Fewer than two groups have {audit.min_group:,} rows."
     elif not audit.policy.has_direction:
-        lead, rest = _rates(audit, table, found, audit.references.get(scope))
+        lead, rest = _rates(audit, table, found, audit.comparison.reference.get(scope))
     else:
         lead, rest = _selection(audit, table, found) if found else _no_gap(table)
     if audit.ties and not math.isnan(counting := audit.ties.impact_ratios.get(scope, math.nan)):
@@ -83,7 +75,7 @@ def _decisions(audit: "Audit", table: pd.DataFrame) -> tuple[str, str]:
 def _rates(
     audit: "Audit", table: pd.DataFrame, found: list[Disparity], reference: str | None
 ) -> tuple[str, str]:
-    """In neutral words, since neither decision is known to be the good one."""
+    """Describe the gaps in neutral words, since neither decision is known to be the good one."""
     rates, widest = table.loc[table["judged"], "selection_rate"].sort_values(), ""
     if reference is not None:
         rates = rates[rates.index.isin([reference, (rates - rates[reference]).abs().idxmax()])]
@@ -151,25 +143,23 @@ def _selection(audit: "Audit", table: pd.DataFrame, found: list[Disparity]) -> t
 
 
 def _is_named(lowest: Disparity, one: Disparity, table: pd.DataFrame) -> bool:
-    """A named reference may be behind several groups, so its own name does not tell."""
+    """Whether both are the same gap. A named reference may be behind several groups."""
     is_reference = table.loc[[one.group], "is_reference"].iloc[0]
     return one.group == lowest.group and (one.versus == lowest.versus or not is_reference)
 
 
 def _amount(value: float, size: float) -> str:
-    """Weights can be fractions."""
+    """Format a number of people, which is a fraction where weights are small."""
     return f"{value:,.0f}" if size >= 10 or size % 1 == 0 else f"{value:.2g}"
 
 
 def _lowest(table: pd.DataFrame) -> Disparity | None:
-    """The two judged groups that make the impact ratio, though their gap may be chance."""
+    """Find the two judged groups that make the impact ratio, though their gap may be chance."""
     others = table[table["judged"] & ~table["is_reference"] & (table["lower_ratio"] <= 1)]
     if others.empty or not table["is_reference"].any():
         return None
-    own, reference = (
-        others.iloc[others["lower_ratio"].argmin()],
-        table[table["is_reference"]].iloc[0],
-    )
+    own = others.iloc[others["lower_ratio"].argmin()]
+    reference = table[table["is_reference"]].iloc[0]
     low, high = own["impact_ratio_low"], own["impact_ratio_high"]
     if own["lower_ratio"] != own["impact_ratio"]:  # The reference is the one that is behind.
         own, reference = reference, own
@@ -179,7 +169,7 @@ def _lowest(table: pd.DataFrame) -> Disparity | None:
 
 
 def _adverse(audit: "Audit", found: Disparity) -> str:
-    """Where nearly all are selected, a ratio near 1 can hide who is flagged twice as often."""
+    """Give the rates of the adverse decision where a ratio near 1 could hide a wide gap."""
     own, other = 1 - found.rate, 1 - found.versus_rate
     if audit.policy.favorable and not own >= max(2 * other, 0.01):
         return ""
@@ -208,16 +198,15 @@ def _no_gap(table: pd.DataFrame) -> tuple[str, str]:
     )
 
 
-def _errors(audit: "Audit", table: pd.DataFrame) -> tuple[str, str]:
+def _errors(audit: "Audit", column: str, found: list[Disparity]) -> tuple[str, str]:
     sentences = []
-    for one in _found(audit, table, errors=True):
+    for one in found:
         if one.kind == WRONGLY_REFUSED:
             error, truth = "Wrong adverse decisions fall harder on", "good"
         elif one.kind == WRONGLY_SELECTED:
             error, truth = "Wrong favorable decisions go more often to", "bad"
         else:
-            classes = audit.positive, audit.negative
-            right, wrong = classes if one.kind == FALSE_NEGATIVE else classes[::-1]
+            wrong, right = audit.classes if one.kind == FALSE_NEGATIVE else audit.classes[::-1]
             error = f"Wrong decisions for {audit.label} = {wrong} go more often to"
             truth = f"{audit.label} = {right}"
         sentences.append(
@@ -225,42 +214,8 @@ def _errors(audit: "Audit", table: pd.DataFrame) -> tuple[str, str]:
             f"of '{one.group}' got one, against {percent(one.versus_rate)} of '{one.versus}'."
         )
     if not sentences:
-        given = audit.references.get(str(table.index.name))
+        given = audit.comparison.reference.get(column)
         versus = f" from those of '{given}'" * (given is not None)
-        return (
-            f"Errors by {table.index.name}:",
-            f"these rows do not settle whether they differ{versus}.",
-        )
+        return f"Errors by {column}:", f"these rows do not settle whether they differ{versus}."
     sure = "Chance explains neither." if sentences[1:] else "Chance does not explain this."
-    return f"Errors differ by {table.index.name}.", " ".join([*sentences, sure])
-
-
-def _limits(audit: "Audit") -> Iterator[str]:
-    small = [
-        f"'{name}' ({row['rows']:,}, {percent(row['selection_rate'])})"
-        for table in audit.attributes
-        if table.index.nlevels == 1
-        for name, row in table[~table["judged"]].iterrows()
-    ]
-    if small:
-        yield (
-            f"Too small to judge, with under {audit.min_group:,} rows, so they count only where a "
-            f"gap is beyond chance. With their rows and rates: {listing(small, 8)}."
-        )
-    if unknown := [f"{rows:,} with no {name}" for name, rows in audit.unknown.items() if rows]:
-        fate = "They count as a group"
-        if MISSING not in audit.groups.index.to_frame().to_numpy():
-            fate = "They are left out" + " of the tables that need it" * (len(audit.unknown) > 1)
-        yield f"Rows with no group: {listing(unknown)}. {fate}."
-    if not audit.policy.has_direction:
-        if name := audit.label or audit.columns.get("prediction"):
-            classes = [own for own in (audit.negative, audit.positive) if own != "(none)"]
-            choices = favorable_choices(name, classes)
-        else:
-            choices = end_choices(audit.columns["score"])
-        yield f"For impact ratios, say which outcome is the good one: add {choices}."
-    if not audit.label:
-        yield (
-            "No true outcomes were given (--label), so accuracy, error rates and calibration are "
-            "left out."
-        )
+    return f"Errors differ by {column}.", " ".join([*sentences, sure])

@@ -1,20 +1,18 @@
 """An audit's periods or sites in plain sentences."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from fairops.errors import counted, listing
-from fairops.features.audit.disparities import Disparity
-from fairops.features.audit.periods import Period
-from fairops.features.audit.words import is_under, outcome, percent, ratio_text
+from fairops.features.audit import notices
+from fairops.features.audit.disparities import Disparity, by_columns
+from fairops.features.audit.periods import Period, Reversal
+from fairops.features.audit.words.terms import is_under, outcome, ratio_text
+from fairops.render.text import percent
 
 if TYPE_CHECKING:
     from fairops.features.audit.result import Audit
-
-
-def _found(period: Period, column: str) -> list[Disparity]:
-    return [one for one in period.disparities if one.columns == [column]]
 
 
 def part_findings(audit: "Audit") -> Iterator[str]:
@@ -23,7 +21,7 @@ def part_findings(audit: "Audit") -> Iterator[str]:
         large = [period for period in audit.periods if period.judged[column]]
         text = (_ratios if audit.policy.has_direction else _gaps)(large, column)
         text = text or f"no part has enough rows to compare by {column}."
-        if sure := [period.name for period in audit.periods if _found(period, column)]:
+        if sure := [one.name for one in audit.periods if by_columns(one.disparities, [column])]:
             under = [one.name for one in audit.periods if _is_surely_under(audit, one, column)]
             surely = f", and the ratio very likely under 0.8 in {listing(under, 4)}" * bool(under)
             text += f" The gap is beyond chance in {listing(sure, 4)}{surely}."
@@ -57,22 +55,18 @@ def _gaps(periods: list[Period], column: str) -> str | None:
 
 
 def _is_surely_under(audit: "Audit", period: Period, column: str) -> bool:
-    highs = [one.high for one in _found(period, column)]
+    highs = [one.high for one in by_columns(period.disparities, [column])]
     highs.append(period.intervals[f"impact_ratio[{column}]"][1])
     return audit.policy.has_direction and any(map(is_under, highs))
 
 
-def disagreements(audit: "Audit") -> Iterator[str]:
-    """Where the parts tell another story than the whole."""
-    directed = audit.policy.has_direction
-    for one in audit.reversals:
-        get = "are selected" if directed else f"get {outcome(audit)},"
-        yield (
-            f"The parts and the whole disagree. In all, '{one.group}' {get} "
-            f"{ratio_text(one.whole)} times as often as '{one.versus}'; at the same {audit.by}, "
-            f"{ratio_text(one.within)} times as often. The groups are spread differently over "
-            f"{audit.by} (Simpson's paradox), so read both."
-        )
+def disagreements(audit: "Audit", reversals: Iterable[Reversal]) -> Iterator[str]:
+    """Yield a notice wherever the parts tell another story than the whole."""
+    directed, by = audit.policy.has_direction, str(audit.by)
+    get = "are selected" if directed else f"get {outcome(audit)},"
+    for group, versus, whole, within in reversals:
+        ratios = ratio_text(whole), ratio_text(within)
+        yield notices.parts_reverse_gap(by, group, versus, get, *ratios)
 
     def gap(one: Disparity) -> str:
         if directed:
@@ -80,18 +74,14 @@ def disagreements(audit: "Audit") -> Iterator[str]:
         return f"'{one.group}' at {percent(one.rate)}, '{one.versus}' at {percent(one.versus_rate)}"
 
     for column in audit.protected:
-        named = {d.group for d in audit.disparities if d.columns == [column] and not d.is_error}
+        named = {one.group for one in by_columns(audit.disparities, [column])}
         overall = audit.metrics[f"impact_ratio[{column}]"]
         looks_fine = directed and not is_under(overall)
         hidden = [
             f"{period.name} ({gap(one)})"
             for period in audit.periods
-            for one in _found(period, column)
+            for one in by_columns(period.disparities, [column])
             if one.group not in named or (looks_fine and is_under(one.ratio) and one.high < overall)
         ]
         if hidden:
-            yield (
-                f"The parts and the whole disagree. The whole hides a gap by {column}, beyond "
-                f"chance, in {audit.by}: {'; '.join(hidden[:4])}"
-                f"{f' and {len(hidden) - 4} more' * (len(hidden) > 4)}."
-            )
+            yield notices.whole_hides_gap(by, column, hidden)
