@@ -23,19 +23,19 @@ from threadpoolctl import threadpool_limits
 
 from fairops import load_dataset
 from fairops.data.problem import Problem
-from fairops.data.reserve import Reserve
 from fairops.features.alternatives.candidates import other_settings
-from fairops.features.alternatives.certification import Verdict
 from fairops.features.alternatives.claims import RATIO, Terms
 from fairops.features.alternatives.incumbent import Learner
+from fairops.features.alternatives.ranking import Ranking, Tried, judged
+from fairops.features.alternatives.reserve import Reserve
 from fairops.features.alternatives.searching import Search
-from fairops.features.alternatives.sequence import Ranking, Tried, judged
+from fairops.features.alternatives.verdict import Verdict
 from fairops.methods.boosting import Boosting
 from fairops.methods.fitting import predictions_of
 from fairops.metrics import Groups, Predictions
 from fairops.metrics.requirements import Requirement
 from fairops.model.policy import Policy
-from fairops.tuning.validation import RefitTask
+from fairops.tuning.validation import refit
 
 TRUTH_ROWS, SHARE, HAIR = 400_000, 0.5, 1e-4
 
@@ -118,13 +118,15 @@ def trained(setting: str, seed: int) -> Result:
     training, reserved = (everything.take(r, seed) for r in (reserve.searched, reserve.reserved))
     settings = other_settings(incumbent, None)
     search = Search(training, incumbent, settings, terms, len(reserved), _in_turn)
-    tried = {one.number: one for one in search.run({})}
+    tried: dict[int, Tried] = {}
+    for stacks in search.rounds(tried):
+        tried |= {one.number: one for stack in stacks for one in stack.task()}
     fitted = search.fit(tried)
-    verdict = search.test(tried, fitted, reserved, None)
+    verdict = search.test(tried, fitted, reserved, incumbent)
     models = {one.number: model for one, model in fitted.order}
     if (usual := by_mean(verdict.ranking)) and usual.number not in models:
         own = search.candidates(tried)[usual.number]
-        models[usual.number] = RefitTask(own.rows(search.matched), own.method)().model
+        models[usual.number] = refit(own.method, own.rows(search.matched)).model
     population = replace(_population())
     truth = {
         number: predictions_of(model, population).measure("auc", RATIO)

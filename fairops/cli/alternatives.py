@@ -35,7 +35,9 @@ def alternatives(
         str | None, _text(">=X", "Those of its scores that get the favorable decision: '>=660'.")
     ] = None,
     suite: Annotated[str | None, _text("NAME|YAML", "The suite that has the incumbent.")] = None,
-    grid: Annotated[str | None, _text("YAML", "Other settings of its learner to try.")] = None,
+    grid: Annotated[
+        str | None, _text("YAML", "Its learner's settings to try, for the usual four.")
+    ] = None,
     trials: Annotated[int | None, _text("N", "The most trials that this call adds.")] = None,
     study: Annotated[str | None, _text("NAME", "A name for the study.")] = None,
     out: Annotated[

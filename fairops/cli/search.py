@@ -29,7 +29,10 @@ def search(
     method: MethodOption = "arl",
     grid: GridOption = None,
     metric: MetricOption = "auc",
-    study: Annotated[str | None, typer.Option(metavar="NAME", help="A name for the study.")] = None,
+    study: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="A name for the study; by default one is derived."),
+    ] = None,
     trials: Annotated[
         int | None, typer.Option(metavar="N", help="The most trials that this call adds.")
     ] = None,

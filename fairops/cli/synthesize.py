@@ -6,10 +6,11 @@ import typer
 
 from fairops.cli.options import DataOption, DatasetOption, given, with_flags
 from fairops.cli.output import ForceFlag, JsonFlag, print_json
+from fairops.errors import number
 from fairops.options import DataOptions, Training
 
 if TYPE_CHECKING:
-    from fairops.features.synthesize.steps import Synthesis
+    from fairops.features.synthesize.result import Synthesis
 
 _SHOWN = {
     "risk_difference": "Risk difference (0 is fairest)",
@@ -57,8 +58,6 @@ def synthesize(
 
 
 def _show(result: "Synthesis") -> None:
-    from fairops.errors import number
-
     print(f"\n{'':42}{'Generated':>10}{'Real':>8}")
     for key, name in _SHOWN.items():
         print(f"{name:42}{number(result.metrics[key]):>10}{number(result.comparison.real[key]):>8}")

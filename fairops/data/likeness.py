@@ -11,6 +11,12 @@ from fairops.model.columns import Column
 _MOST_COLUMNS = 300  # so that the mark fits in a tag
 
 
+def outcomes_digest(dataset: Dataset) -> str:
+    """Hash the labels in their order, whichever columns, groups and positive class are chosen."""
+    labels = dataset.target.cast(dataset.labels)
+    return hashlib.sha256((labels ^ labels[0]).tobytes()).hexdigest()[:32]
+
+
 def table_mark(dataset: Dataset) -> str:
     """The sizes of the two classes, and for each column a hash of how they fall on its values."""
     labels = dataset.labels.to_numpy(dtype=np.int64)

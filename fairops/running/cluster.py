@@ -12,12 +12,13 @@ from fairops.errors import InputError, RunError, warn
 from fairops.methods.base import results_version
 from fairops.methods.registry import METHODS, method_class
 from fairops.passwords import without_password
+from fairops.running import notices
 
 _CONNECT_SECONDS = 5
 
 
 def _installed_version() -> tuple[object, ...]:
-    """The version number is the same across commits, and methods may come from other packages."""
+    """Identify the code that trains: this source, and any methods from other packages."""
     return source_digest(), *(results_version([method_class(name)]) for name in METHODS)
 
 
@@ -41,7 +42,7 @@ def _check_workers(client: Any) -> int:
 
 @contextmanager
 def connect(address: str) -> Iterator[Any]:
-    """A client of the scheduler, whose present workers all train as this process would."""
+    """Connect to a scheduler, and check that its present workers train as this process would."""
     if not find_spec("distributed"):
         raise InputError("--scheduler needs Dask. Install this project with its `dask` extra.")
     from distributed import Client
@@ -56,7 +57,7 @@ def connect(address: str) -> Iterator[Any]:
         ) from None
     with closing(client):
         if not _check_workers(client):
-            warn(f"The Dask scheduler at {shown} has no workers yet. Waiting for one.")
+            warn(notices.no_workers_yet(shown))
         yield client
 
 
@@ -69,7 +70,7 @@ def _call(task: Callable[[], Any], version: Sequence[object]) -> Any:
 def run_on_cluster(
     client: Any, tasks: Sequence[Callable[[], Any]]
 ) -> Generator[tuple[int, Any], None, None]:
-    """The scheduler itself gives a dead worker's tasks to the others."""
+    """Yield the tasks' results. The scheduler gives a dead worker's tasks to the others."""
     from distributed import KilledWorker, as_completed
 
     version = _installed_version()

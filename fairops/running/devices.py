@@ -14,7 +14,7 @@ _held: list[BaseFileLock] = []
 
 
 def gpus() -> list[str]:
-    """The devices that the `gpu` extra can use, as CUDA_VISIBLE_DEVICES names them."""
+    """List the devices that the `gpu` extra can use, as CUDA_VISIBLE_DEVICES names them."""
     present = len(list(Path("/dev").glob("nvidia[0-9]*")))
     if not (present and find_spec("nvidia") and find_spec("nvidia.cudnn")):
         return []

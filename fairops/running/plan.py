@@ -1,6 +1,7 @@
 """What a benchmark will train. All of it is checked before anything is written."""
 
 import traceback
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,22 +13,23 @@ from fairops.data.dataset import Dataset
 from fairops.data.problem import Problem
 from fairops.data.protocols import protocol_named
 from fairops.data.splits import Split, splits_digest
-from fairops.errors import InputError, listing, warn
+from fairops.errors import InputError, warn
 from fairops.methods.base import Failure, results_version
 from fairops.methods.fitting import CUT_FOLDS, stacks
 from fairops.model.policy import DEFAULT_POLICY, Policy
+from fairops.running import notices
 from fairops.running.scoring import FoldResult, StackTask
 from fairops.running.suites import Entry
 from fairops.tracking import schema
 
 
 def data_marks(dataset: Dataset) -> list[str]:
-    """For keys. Results from before outliers were clipped are wrong, and must not be resumed."""
+    """Return what a run's key must say of the data's treatment: that outliers are clipped."""
     return ["outliers"] * dataset.has_outliers
 
 
 def decision_digest(problem: Problem) -> str | None:
-    """For keys: how decisions are made and groups compared, unless both are the default."""
+    """Hash how decisions are made and groups compared, or give None if both are the default."""
     usual, own = vars(DEFAULT_POLICY), vars(problem.policy)
     # Whether the favorable class was stated changes no training.
     policy = {name: own[name] for name in own if own[name] != usual[name] and name != "direction"}
@@ -47,7 +49,7 @@ class PlannedTask:
         return self.entries[0].name
 
     def __call__(self) -> dict[int, list[FoldResult | Failure]]:
-        """An error fails this stack alone. Failures are not final: the next call tries again."""
+        """Train the stack. An error fails this stack alone, and the next call tries it again."""
         try:
             return self.task()
         except MemoryError:
@@ -107,18 +109,17 @@ class Plan:
                 )
 
     def feasible(self) -> "Plan":
-        """Without the models that cannot honour an option, as long as another is left to train."""
+        """Leave out the models that cannot honour an option, if another is left to train."""
         self._check_classes()
         sample = self.everything.take(self.splits[0].train, 0)
-        obstacles = [entry.method.obstacle(sample) for entry in self.entries]
-        kept = [entry for entry, why in zip(self.entries, obstacles, strict=True) if not why]
-        if len(kept) in (1, len(self.entries)):
+        by_obstacle = defaultdict(list)
+        for entry in self.entries:
+            by_obstacle[entry.method.obstacle(sample) or None].append(entry)
+        kept = by_obstacle.pop(None, [])
+        if len(kept) == 1 or not by_obstacle:
             return self
-        for obstacle in dict.fromkeys(filter(None, obstacles)):
-            names = (
-                e.name for e, why in zip(self.entries, obstacles, strict=True) if why == obstacle
-            )
-            warn(f"Leaving out {listing(names)}: {obstacle}.")
+        for obstacle, entries in by_obstacle.items():
+            warn(notices.models_left_out([entry.name for entry in entries], str(obstacle)))
         return replace(self, entries=kept)
 
     def check(self) -> None:
@@ -130,13 +131,10 @@ class Plan:
             entry.method.check(sample)
         cut_in_sample = [entry.name for entry in self.entries if entry.method.overfits]
         if cut_in_sample and self.policy.needs_fit and not sample.inner_splits(CUT_FOLDS):
-            warn(
-                "The first training rows hold too few times to validate on later ones, so there "
-                f"the cut of {listing(cut_in_sample)} comes from the rows that it was fitted to."
-            )
+            warn(notices.cut_in_sample(cut_in_sample))
 
     def tasks(self, done: Collection[str]) -> list[PlannedTask]:
-        """The tasks that unfinished models need, longest stack first.
+        """List the tasks that unfinished models need, longest stack first.
 
         A stack keeps its finished members: without them the others could round differently.
         """

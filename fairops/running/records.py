@@ -76,8 +76,7 @@ def benchmark_config(plan: Plan, command: str) -> dict[str, Any]:
         "dataset": plan.dataset.name,
         "source": plan.dataset.source,
         "rows": len(plan.dataset.labels),
-        "label": str(plan.dataset.labels.name),
-        "classes": list(plan.dataset.classes),
+        **plan.dataset.target.to_config(),
         "groups": [column.name for column in plan.dataset.protected],
         "warnings": list(plan.dataset.warnings),
         "roles": plan.dataset.roles,
@@ -117,13 +116,13 @@ def group_columns(keys: pd.DataFrame, taken: Sequence[str]) -> pd.DataFrame:
 
 def _predictions(plan: Plan, folds: Sequence[FoldResult]) -> pd.DataFrame:
     rows = np.concatenate([split.test for split in plan.splits])
-    sizes = [len(split.test) for split in plan.splits]
+    sizes, cast = [len(split.test) for split in plan.splits], plan.dataset.target.cast
     own = {
         "fold": np.repeat(np.arange(len(folds), dtype=np.int16), sizes),
         "row": rows,
-        "label": plan.everything.labels[rows],
+        "label": cast(plan.everything.labels[rows]),
         "score": np.concatenate([fold.tested.scores for fold in folds]),
-        "prediction": np.concatenate([fold.tested.decisions for fold in folds]),
+        "prediction": cast(np.concatenate([fold.tested.decisions for fold in folds])),
     }
     groups = group_columns(plan.dataset.groups, list(own)).iloc[rows].reset_index(drop=True)
     return pd.concat([pd.DataFrame(own), groups], axis=1)
@@ -153,7 +152,7 @@ def _artifacts(plan: Plan, folds: Sequence[FoldResult]) -> dict[str, Artifact]:
 
 
 def _mean_curves(folds: Sequence[FoldResult]) -> dict[str, list[tuple[int, float]]]:
-    """Each loss averaged point by point over the folds, at the first fold's steps."""
+    """Average each loss point by point over the folds, at the first fold's steps."""
     curves = {}
     for name, curve in folds[0].curves.items():
         alike = [f.curves[name] for f in folds if len(f.curves.get(name, ())) == len(curve)]
@@ -165,7 +164,7 @@ def _mean_curves(folds: Sequence[FoldResult]) -> dict[str, list[tuple[int, float
 def _descriptions(
     plan: Plan, entry: Entry, model: FittedModel, flags: Mapping[str, Any]
 ) -> tuple[str, str]:
-    """Of the model's run, and of the one fold's model that is stored."""
+    """Describe, in Markdown, the model's run and the one fold's model that is stored."""
     method, first = entry.method, plan.splits[0]
     what = (
         f"{entry.name} is {method_text(method.listed_name, method.settings())} "

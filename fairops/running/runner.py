@@ -22,6 +22,7 @@ from fairops.engine.backend import tune_process
 from fairops.errors import RunError, warn
 from fairops.options import Execution
 from fairops.own_warnings import once_each, with_warnings
+from fairops.running import notices
 from fairops.running.cluster import connect, run_on_cluster
 from fairops.running.devices import claim_gpu, gpus
 from fairops.threads import ONE_THREAD
@@ -138,14 +139,14 @@ def _run_locally(jobs: int, placement: tuple[Any, ...], tasks: Tasks) -> Results
                     "Worker processes keep dying, most likely for lack of memory. Finished work "
                     "is kept; repeat the command with fewer --jobs."
                 ) from None
-            warn("A worker process died. Its work is being repeated.")
+            warn(notices.worker_died())
         finally:
             if unfinished:
                 pool.shutdown(kill_workers=True)
 
 
 def _run_on_all_cores(tasks: Tasks) -> Results:
-    """Or in this process, if the work would be over before workers had started."""
+    """Use every core, or this process alone if the work would end before workers had started."""
     compiled = all(getattr(task, "is_compiled", False) for task in tasks)
     brief = compiled and sum(getattr(task, "seconds", 0) for task in tasks) < _BRIEF_SECONDS
     return _run_locally(1 if brief else joblib.cpu_count(), (), tasks)
@@ -156,7 +157,7 @@ def open_runner(execution: Execution) -> Iterator[Runner]:
     jobs, scheduler = execution.jobs, execution.scheduler
     if scheduler:
         if jobs is not None:
-            warn("--jobs has no effect with --scheduler, whose workers do the training.")
+            warn(notices.jobs_ignored())
         with connect(scheduler) as client:
             yield partial(_run_on_dask, client)
     elif devices := gpus()[:jobs]:

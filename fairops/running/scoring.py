@@ -58,10 +58,10 @@ class StackTask:
     everything: Problem
     members: list[Method]
     splits: dict[int, Split]
-    """By fold index."""
+    """The folds to train, by their index."""
     minority: dict[str, str] | None = None
     tested_sizes: np.ndarray | None = None
-    """Of the groups, over the test rows of all the benchmark's folds."""
+    """The groups' sizes over the test rows of all the benchmark's folds."""
 
     def __call__(self) -> dict[int, list[FoldResult | Failure]]:
         trains = [self.everything.take(split.train, split.seed) for split in self.splits.values()]

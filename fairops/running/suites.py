@@ -15,6 +15,7 @@ from fairops.errors import InputError, listing, unknown, warn
 from fairops.methods.base import Method
 from fairops.methods.constant import Constant
 from fairops.methods.registry import make_method
+from fairops.running import notices
 from fairops.yaml_files import read_yaml
 
 CONSTANT = "Constant"
@@ -54,10 +55,12 @@ class Suite:
     entries: list[Entry]
 
 
-def _matching(pattern: str, names: Sequence[str], where: Path) -> list[str]:
-    found = [name for name in names if name == pattern or fnmatchcase(name, pattern)]
-    if not found:
-        raise InputError(f"{where}: {unknown('model', pattern, names)}")
+def _matching(patterns: Sequence[str], names: Sequence[str], where: Path) -> list[str]:
+    found = []
+    for pattern in patterns:
+        if not (own := [name for name in names if name == pattern or fnmatchcase(name, pattern)]):
+            raise InputError(f"{where}: {unknown('model', pattern, names)}")
+        found += own
     return found
 
 
@@ -68,20 +71,17 @@ def _warn_of_near_names(file: SuiteFile, dataset: str, where: Path) -> None:
         listed = getattr(file, section)
         others = {name.casefold(): name for name in listed if name not in bundled}
         if dataset not in listed and (near := get_close_matches(dataset.casefold(), others, 1)):
-            warn(
-                f"{where.name}: `{section}` lists '{others[near[0]]}', which does not apply to "
-                f"this dataset, '{dataset}'."
-            )
+            warn(notices.suite_lists_similar_dataset(where.name, section, others[near[0]], dataset))
 
 
 def override(spec: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """A length in epochs replaces one in steps, and the other way round."""
+    """Change some settings. A length in epochs replaces one in steps, and the other way round."""
     lengths = {"epochs", "steps"} if changes.keys() & {"epochs", "steps"} else set()
     return {key: value for key, value in spec.items() if key not in lengths} | changes
 
 
 def load_suite(suite: str | Path, dataset: str | None = None) -> Suite:
-    """The suite with its settings for `dataset`. `Constant` is in every suite."""
+    """Read a suite with its settings for `dataset`. `Constant` is in every suite."""
     path = locate("suite", suite)
     file = parse(SuiteFile, read_yaml(path), str(path))
     names, specs = list(file.models), dict(file.models)
@@ -90,17 +90,11 @@ def load_suite(suite: str | Path, dataset: str | None = None) -> Suite:
     if dataset:
         _warn_of_near_names(file, dataset, path)
     for pattern, changes in file.datasets.get(dataset or "", {}).items():
-        for name in _matching(pattern, names, path):
+        for name in _matching([pattern], names, path):
             specs[name] = override(specs[name], changes)
-    tuned, optimistic = (
-        {
-            name
-            for pattern in listed.get(dataset or "", [])
-            for name in _matching(pattern, names, path)
-        }
-        for listed in (file.tuned_on, file.optimistic_on)
-    )
-    waiting = {name for pattern in file.under_policy for name in _matching(pattern, names, path)}
+    tuned = _matching(file.tuned_on.get(dataset or "", []), names, path)
+    optimistic = _matching(file.optimistic_on.get(dataset or "", []), names, path)
+    waiting = _matching(file.under_policy, names, path)
     entries = [
         Entry(
             name,
@@ -118,7 +112,7 @@ def load_suite(suite: str | Path, dataset: str | None = None) -> Suite:
 
 
 def suite_for(suite: str | Path, dataset: Dataset) -> Suite:
-    """A shipped suite's `german` is the bundled one, not a user's table of that name."""
+    """Read a suite for a dataset. A shipped suite's `german` is never a user's own table."""
     named = dataset.is_bundled or suite not in shipped("suites")
     return load_suite(suite, dataset.name if named else None)
 
@@ -136,7 +130,7 @@ def _unknown_model(name: str, names: Sequence[str]) -> InputError:
 def choose(
     entries: Sequence[Entry], models: str | Sequence[str] | None, has_policy: bool = False
 ) -> list[Entry]:
-    """The named models and `Constant`, in the suite's order."""
+    """Keep the named models and `Constant`, in the suite's order."""
     wanted = [
         name.strip() for name in (models.split(",") if isinstance(models, str) else models or [])
     ]
@@ -151,12 +145,12 @@ def choose(
 
 def with_epochs(methods: Sequence[Method], epochs: int) -> list[Method]:
     if all(method.with_epochs(1) == method.with_epochs(2) for method in methods):
-        warn("--epochs has no effect: no model here is a network.")
+        warn(notices.epochs_ignored())
     return [method.with_epochs(epochs) for method in methods]
 
 
 def default_suite(dataset: Dataset, method: str | None = None) -> str:
-    """The dataset's usual suite, unless only another has the method of a study's winner."""
+    """Name the dataset's usual suite, unless only another has the method of a study's winner."""
     usual = dataset.suite or ("dissertation" if dataset.is_bundled else "frontier")
     for suite in [usual, *shipped("suites")] if method else []:
         if any(entry.method.listed_name == method for entry in load_suite(suite).entries):

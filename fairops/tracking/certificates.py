@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 from mlflow.entities import Run
 
 from fairops.data.dataset import Dataset
-from fairops.data.likeness import are_alike, table_mark
-from fairops.data.reserve import outcomes_digest
+from fairops.data.likeness import are_alike, outcomes_digest, table_mark
 from fairops.errors import InputError
 from fairops.tracking import reading, schema
 from fairops.tracking.artifacts import check_artifacts, read_artifact

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
 from typing import Any, Self
@@ -16,8 +16,9 @@ from fairops.methods.auto import Auto
 from fairops.methods.base import Method
 from fairops.methods.registry import METHODS, make_method, method_class
 from fairops.methods.reweighing import Reweighing
-from fairops.metrics import objective
+from fairops.metrics import metric_named, objective
 from fairops.running.suites import override
+from fairops.tuning import notices
 from fairops.yaml_files import read_yaml
 
 MOST_CELLS = 10_000
@@ -36,11 +37,14 @@ class Range(Config):
         return self
 
 
+Axes = Mapping[str, list[Any] | Range]
+
+
 @dataclass(frozen=True)
 class Grid:
     base: dict[str, Any]
     """The method, with the settings that all cells share."""
-    axes: dict[str, list[Any] | Range]
+    axes: Axes
     trials: int
     """The number of cells, or of TPE's draws where there is a range."""
     where: str
@@ -50,7 +54,7 @@ class Grid:
         return any(isinstance(axis, Range) for axis in self.axes.values())
 
     def corners(self) -> list[dict[str, Any]]:
-        """Every combination of the listed values and the ranges' ends."""
+        """List every combination of the listed values and the ranges' ends."""
         ends = ([a.low, a.high] if isinstance(a, Range) else a for a in self.axes.values())
         return [dict(zip(self.axes, values, strict=True)) for values in product(*ends)]
 
@@ -62,8 +66,37 @@ class Grid:
         return {"base": self.method({}).identity(), "axes": axes, "trials": self.trials}
 
 
+@dataclass(frozen=True)
+class Trial:
+    """A cell of a grid, as cross-validation found it."""
+
+    cell: int
+    """Its place in the grid, or in TPE's sequence."""
+    params: dict[str, Any]
+    """The cell's values, and the chosen length."""
+    spec: dict[str, Any]
+    value: float | None = None
+    collapsed: bool = False
+    folds: tuple[dict[str, float | None], ...] = ()
+    failure: str | None = None
+    pooled: dict[str, float | None] = field(default_factory=dict)
+    seconds: float = 0
+    """Its equal share of the time that its stack took."""
+
+    @property
+    def name(self) -> str:
+        """The name of its MLflow run. Optuna's own numbers follow the order of finishing."""
+        return f"trial {self.cell}"
+
+
+def best_of(trials: Mapping[int, Trial], metric: str) -> Trial | None:
+    """Return the winner, which is never a collapsed trial, and of equals is the first cell."""
+    able = [trial for _, trial in sorted(trials.items()) if not (trial.failure or trial.collapsed)]
+    return max(able, key=lambda trial: metric_named(metric).merit(trial.value), default=None)
+
+
 def _axis(grid: Grid, name: str, given: Any) -> list[Any] | Range:
-    """An axis in the method's own types, so that 1, 1.0 and '1e0' make the same grid."""
+    """Read an axis in the method's own types, so that 1, 1.0 and '1e0' make the same grid."""
     if isinstance(given, Mapping):
         span = parse(Range, given, f"{grid.where}, {name}")
         low, high = (grid.method({name: end}).setting(name) for end in (span.low, span.high))
@@ -92,7 +125,7 @@ def _written(method: str, grid: str | Path | None) -> tuple[str, dict[str, Any]]
 
 
 def load_grid(base: Mapping[str, Any], grid: str | Path | None = None) -> Grid:
-    """A grid over the method in `base`: a list is tried in full, `{low, high}` is a range."""
+    """Read a grid over the method in `base`: a list is tried in full, `{low, high}` is a range."""
     where, written = _written(base["method"], grid)
     trials = written.pop("trials", None)
     if written.pop("method", base["method"]) != base["method"]:
@@ -118,12 +151,12 @@ def load_grid(base: Mapping[str, Any], grid: str | Path | None = None) -> Grid:
 
 
 def tuned(method: Method, metric: str | None) -> Method:
-    """The method with its settings chosen from its grid inside each training fold."""
+    """Return a method that chooses this one's settings from its grid inside each training fold."""
     if metric:
         objective(metric)
     if isinstance(method, Auto):
         if metric not in (None, method.target_metric()):
-            warn(f"--metric has no effect on `auto`, which maximises {method.target_metric()}.")
+            warn(notices.metric_ignored(method.target_metric()))
         return method
     if method.listed_name not in METHODS and method.grid is None:
         return method

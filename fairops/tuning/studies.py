@@ -2,16 +2,16 @@
 leaves no trial half-done, and the study alone says what remains."""
 
 import json
+import math
 import uuid
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import optuna
 import sqlalchemy
 from optuna import distributions
@@ -21,18 +21,16 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from fairops.data.splits import derive_seed
 from fairops.errors import InputError, listing, unknown
-from fairops.methods.base import Failure
-from fairops.metrics import metric_named, mostly_collapsed, summarize
+from fairops.metrics import metric_named
 from fairops.passwords import without_password
 from fairops.tracking import connection, schema
 from fairops.tracking.faults import store_failed
 from fairops.tracking.store import tracking_uri
-from fairops.tuning.grids import Grid, Range
-from fairops.tuning.validation import Validated
+from fairops.tuning.grids import Axes, Range
 
-ATTRIBUTE = "fairops"
+_ATTRIBUTE = "fairops"
 DECISION = "policy or comparison of groups"
-"""A key of a study's subject, unless both are the default."""
+"""The key of the `decision_digest` in a study's subject. A refusal to resume names it."""
 TPE_ROUND = 8
 """TPE proposes this many trials at a time, so that they can share a stack."""
 
@@ -40,30 +38,21 @@ optuna.logging.set_verbosity(optuna.logging.WARNING)
 
 
 @dataclass(frozen=True)
-class Trial:
-    cell: int
-    """Its place in the grid, or in TPE's sequence."""
-    params: dict[str, Any]
-    """The cell's values, and the chosen length."""
-    spec: dict[str, Any]
-    value: float | None = None
-    collapsed: bool = False
-    folds: tuple[dict[str, float | None], ...] = ()
-    failure: str | None = None
-    pooled: dict[str, float | None] = field(default_factory=dict)
-    seconds: float = 0
-    """Its equal share of the time that its stack took."""
+class Record:
+    """A finished trial, as a study keeps it."""
 
-    @property
-    def name(self) -> str:
-        """Of its MLflow run. Optuna's own numbers follow the order in which trials finish."""
-        return f"trial {self.cell}"
-
-
-def best_of(trials: Mapping[int, Trial], metric: str) -> Trial | None:
-    """The winner: never a collapsed trial, and of equals the first cell."""
-    able = [trial for _, trial in sorted(trials.items()) if not (trial.failure or trial.collapsed)]
-    return max(able, key=lambda trial: metric_named(metric).merit(trial.value), default=None)
+    name: str
+    fields: dict[str, Any]
+    """All that is needed to restore the trial, as plain JSON values, with its `seconds`."""
+    values: list[float] | None
+    """Its value in each of the study's objectives, or None if it failed."""
+    axes: Axes
+    params: Mapping[str, Any]
+    """Its value on each of the `axes`."""
+    barred: Mapping[str, bool]
+    """Reasons why it may not win. As constraints, they keep Optuna's own `best_trial` off it."""
+    along: Mapping[int, float] = field(default_factory=dict)
+    """The objective at each length of training that was tried."""
 
 
 def _direction(metric: str) -> optuna.study.StudyDirection:
@@ -72,7 +61,7 @@ def _direction(metric: str) -> optuna.study.StudyDirection:
 
 
 def storage_url(storage: str | None) -> str:
-    """The checked URL of Optuna's database. Nothing is written yet."""
+    """Check and return the URL of Optuna's database, without writing anything."""
     if storage is None:
         store = connection.sqlite_path(tracking_uri())
         storage = connection.sqlite_uri((store.parent if store else Path.cwd()) / "optuna.db")
@@ -94,7 +83,7 @@ def storage_url(storage: str | None) -> str:
 
 
 def _holds_mlflow(url: str) -> bool:
-    """Both keep their version in a table called `alembic_version`."""
+    """Tell whether a database is MLflow's, whose table `alembic_version` Optuna would share."""
     path = connection.sqlite_path(url)
     if path and not path.exists():
         return False
@@ -119,23 +108,28 @@ def _open_storage(url: str) -> optuna.storages.RDBStorage:
 
 
 @contextmanager
-def reporting_faults() -> Iterator[None]:
+def _reporting_faults() -> Iterator[None]:
     try:
         yield
     except (OptunaError, SQLAlchemyError) as error:
         raise store_failed(error) from error
 
 
-def _with_nulls(metrics: dict[str, float]) -> dict[str, float | None]:
-    return {key: None if np.isnan(value) else value for key, value in metrics.items()}
+def with_nulls(metrics: Mapping[str, float]) -> dict[str, float | None]:
+    """Replace NaN, which the JSON of a record cannot hold, by None. `with_nans` undoes it."""
+    return {key: None if math.isnan(value) else value for key, value in metrics.items()}
+
+
+def with_nans(metrics: Mapping[str, float | None]) -> dict[str, float]:
+    return {key: math.nan if value is None else value for key, value in metrics.items()}
 
 
 def _plain(value: Any) -> Any:
-    """Optuna's choices must be scalars."""
+    """Turn a list or mapping into text, since Optuna's choices must be scalars."""
     return json.dumps(value) if isinstance(value, list | dict) else value
 
 
-def _distributions(grid: Grid) -> dict[str, distributions.BaseDistribution]:
+def _distributions(axes: Axes) -> dict[str, distributions.BaseDistribution]:
     def of(axis: list[Any] | Range) -> distributions.BaseDistribution:
         if not isinstance(axis, Range):
             return distributions.CategoricalDistribution([_plain(value) for value in axis])
@@ -143,37 +137,40 @@ def _distributions(grid: Grid) -> dict[str, distributions.BaseDistribution]:
             return distributions.IntDistribution(axis.low, int(axis.high), log=axis.log)
         return distributions.FloatDistribution(axis.low, axis.high, log=axis.log)
 
-    return {name: of(axis) for name, axis in grid.axes.items()}
+    return {name: of(axis) for name, axis in axes.items()}
 
 
-def _frozen(trial: Trial, grid: Grid, along: Mapping[int, float] | None = None) -> FrozenTrial:
-    return optuna.trial.create_trial(
-        state=TrialState.FAIL if trial.failure else TrialState.COMPLETE,
-        value=trial.value,
-        params={name: _plain(trial.params[name]) for name in grid.axes},
-        distributions=_distributions(grid),
-        user_attrs={"name": trial.name, ATTRIBUTE: vars(trial)},
-        intermediate_values=dict(along or {}),
-        # As a constraint, so that Optuna's own `best_trial` passes over it too.
-        constraints={"collapsed": float(trial.collapsed)},
+def _frozen(record: Record) -> FrozenTrial:
+    """Make Optuna's trial of a record, whose `seconds` become the trial's duration."""
+    fields = dict(record.fields)
+    duration = timedelta(seconds=fields.pop("seconds"))
+    trial = optuna.trial.create_trial(
+        state=TrialState.COMPLETE if record.values else TrialState.FAIL,
+        values=record.values,
+        params={name: _plain(record.params[name]) for name in record.axes},
+        distributions=_distributions(record.axes),
+        user_attrs={"name": record.name, _ATTRIBUTE: fields},
+        intermediate_values=dict(record.along),
+        constraints={reason: float(applies) for reason, applies in record.barred.items()},
     )
+    trial.datetime_complete = datetime.now()
+    trial.datetime_start = trial.datetime_complete - duration
+    return trial
 
 
 def propose(
-    grid: Grid, trials: Mapping[int, Trial], first: int, seed: int, metric: str
+    axes: Axes, earlier: Sequence[Record], count: int, seed: int, metric: str
 ) -> list[dict[str, Any]]:
-    """TPE's round that starts at cell `first`. Earlier rounds alone decide it, so it repeats."""
+    """Draw TPE's next cells. The seed and the `earlier` rounds alone decide them."""
     sampler = optuna.samplers.TPESampler(
-        seed=derive_seed(seed, first), n_startup_trials=TPE_ROUND, constant_liar=True
+        seed=derive_seed(seed, len(earlier)), n_startup_trials=TPE_ROUND, constant_liar=True
     )
     scratch = optuna.create_study(direction=_direction(metric), sampler=sampler)
-    scratch.add_trials(_frozen(trials[cell], grid) for cell in range(first))
-    drawn = [
-        scratch.ask(_distributions(grid)).params for _ in range(min(TPE_ROUND, grid.trials - first))
-    ]
+    scratch.add_trials(map(_frozen, earlier))
+    drawn = [scratch.ask(_distributions(axes)).params for _ in range(count)]
     values = {
         name: {_plain(value): value for value in axis}
-        for name, axis in grid.axes.items()
+        for name, axis in axes.items()
         if not isinstance(axis, Range)
     }
     return [{k: values[k][v] if k in values else v for k, v in cell.items()} for cell in drawn]
@@ -185,13 +182,18 @@ class Study:
     url: str = field(repr=False)
 
     @classmethod
-    @reporting_faults()
+    @_reporting_faults()
     def start(
-        cls, url: str, name: str, subject: dict[str, Any], notes: dict[str, Any], *others: str
+        cls,
+        url: str,
+        name: str,
+        subject: dict[str, Any],
+        notes: dict[str, Any],
+        others: Sequence[str],
     ) -> "Study":
-        """Create the study, or open it if it is about the same `subject`. Hold its lock.
+        """Create the study, or open it if it is about the same `subject`. The caller locks it.
 
-        `others` are its objectives beside the subject's metric.
+        `notes` are kept with a new study. `others` are its objectives beside the subject's metric.
         """
         metrics = [subject["metric"], *others]
         directions = list(map(_direction, metrics))
@@ -204,7 +206,7 @@ class Study:
                 with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
                     found.set_metric_names(metrics)
             own = {"schema": schema.VERSION, "id": uuid.uuid4().hex, "subject": subject, **notes}
-            found.set_user_attr(ATTRIBUTE, own)
+            found.set_user_attr(_ATTRIBUTE, own)
         study = cls(found, url)
         stored = study.about["subject"]
         differing = [key for key in subject | stored if stored.get(key) != subject.get(key)]
@@ -216,7 +218,7 @@ class Study:
         return study
 
     @classmethod
-    @reporting_faults()
+    @_reporting_faults()
     def load(cls, url: str, name: str) -> "Study":
         path = connection.sqlite_path(url)
         if path and not path.exists():
@@ -229,65 +231,34 @@ class Study:
         return cls(optuna.load_study(study_name=name, storage=storage), url)
 
     @property
+    def name(self) -> str:
+        return self.study.study_name
+
+    @property
     def about(self) -> dict[str, Any]:
-        about, name = self.study.user_attrs.get(ATTRIBUTE), self.study.study_name
+        """The study's `id`, its `subject` and the notes that were left on it."""
+        about = self.study.user_attrs.get(_ATTRIBUTE)
         if about is None:
-            raise InputError(f"The study '{name}' was not made by fairops. Choose another name.")
-        if about["schema"] > schema.VERSION:
             raise InputError(
-                f"The study '{name}' has schema {about['schema']}, and this version of fairops "
-                f"reads schemas up to {schema.VERSION}. Upgrade fairops."
+                f"The study '{self.name}' was not made by fairops. Choose another name."
             )
+        schema.check_version(f"The study '{self.name}'", about["schema"])
         return dict(about)
 
-    @reporting_faults()
+    @_reporting_faults()
     def note(self, **facts: Any) -> None:
-        self.study.set_user_attr(ATTRIBUTE, self.about | facts)
+        self.study.set_user_attr(_ATTRIBUTE, self.about | facts)
 
-    def trials(self) -> dict[int, Trial]:
-        return {fields["cell"]: Trial(**fields) for fields in self.finished()}
-
-    @reporting_faults()
+    @_reporting_faults()
     def finished(self) -> list[dict[str, Any]]:
-        """Our attribute of each trial that has it, with the trial's `seconds`."""
+        """Return the `fields` of every record that was added."""
         return [
-            trial.user_attrs[ATTRIBUTE]
+            trial.user_attrs[_ATTRIBUTE]
             | {"seconds": (trial.duration or timedelta()).total_seconds()}
             for trial in self.study.get_trials(deepcopy=False)
-            if trial.user_attrs.get(ATTRIBUTE)
+            if trial.user_attrs.get(_ATTRIBUTE)
         ]
 
-    @reporting_faults()
-    def add_finished(self, trial: FrozenTrial) -> None:
-        """The `seconds` in our attribute become the trial's duration."""
-        fields = dict(trial.user_attrs[ATTRIBUTE])
-        trial.datetime_complete = datetime.now()
-        trial.datetime_start = trial.datetime_complete - timedelta(seconds=fields.pop("seconds"))
-        trial.user_attrs[ATTRIBUTE] = fields
-        self.study.add_trial(trial)
-
-    def add(
-        self,
-        grid: Grid,
-        cell: int,
-        params: dict[str, Any],
-        result: Validated | Failure,
-        seconds: float,
-    ) -> Trial:
-        if isinstance(result, Failure):
-            trial = Trial(cell, params, grid.method(params).spec(), failure=result.reason)
-        else:
-            spec = result.method.spec()
-            length = {key: spec[key] for key in ("steps", "epochs") if spec.get(key)}
-            trial = Trial(
-                cell,
-                params | length,
-                spec,
-                (summarize(result.folds) | result.pooled)[self.about["subject"]["metric"]],
-                mostly_collapsed([fold["collapsed"] for fold in result.folds]),
-                tuple(map(_with_nulls, result.folds)),
-                pooled=_with_nulls(result.pooled),
-            )
-        trial = replace(trial, seconds=seconds)
-        self.add_finished(_frozen(trial, grid, getattr(result, "along", None)))
-        return trial
+    @_reporting_faults()
+    def add(self, record: Record) -> None:
+        self.study.add_trial(_frozen(record))

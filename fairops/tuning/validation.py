@@ -1,16 +1,14 @@
 """A worker's tasks in a search: cross-validate one stack of cells, or refit the winner."""
 
-import time
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fairops.data.problem import Problem
 from fairops.data.splits import forward_inner
-from fairops.methods.base import Failure, Fit, Method, Outcome
+from fairops.methods.base import Failure, Method, Outcome
 from fairops.methods.fitting import fit_all, predictions_of, validated_rows
 from fairops.metrics import metric_named, mostly_collapsed, overall_value
 from fairops.stats.chance import pooled_summary
@@ -29,8 +27,17 @@ class Validated:
 
 
 def _best_length(
-    method: Method, fits: list[Fit], unseen: list[Problem], metric: str, minority: dict[str, str]
+    method: Method,
+    outcomes: Sequence[Outcome],
+    unseen: list[Problem],
+    metric: str,
+    minority: dict[str, str],
 ) -> Validated | Failure:
+    fits = []
+    for outcome in outcomes:
+        if isinstance(outcome, Failure):
+            return outcome
+        fits.append(outcome)
     models = {
         other: [fit.shorter[other] for fit in fits]
         for other in fits[0].shorter
@@ -59,52 +66,23 @@ def _best_length(
     return Validated(best, folds, along, pooled_summary(outputs[best], design))
 
 
-@dataclass(frozen=True)
-class ValidationTask:
-    training: Problem
-    members: list[Method]
-    metric: str
-    choose_length: bool
-
-    def __call__(self) -> list[Validated | Failure]:
-        # A copy, so that what the folds cache goes when the task ends.
-        training = self.training.take(np.arange(len(self.training)), self.training.seed)
-        inner = training.inner_folds(FOLDS)
-        judged = replace(
-            training, groups=training.groups.judged_on(validated_rows(training, FOLDS))
-        )
-        unseen = [judged.take(rows, training.seed) for _, rows in inner]
-        minority = training.groups.minority()
-        results: list[Validated | Failure] = []
-        with threadpool_limits(1):
-            by_fold = fit_all(self.members, [part for part, _ in inner], self.choose_length)
-            for member, outcomes in zip(self.members, zip(*by_fold, strict=True), strict=True):
-                failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
-                fits = [outcome for outcome in outcomes if isinstance(outcome, Fit)]
-                results.append(
-                    failures[0]
-                    if failures
-                    else _best_length(member, fits, unseen, self.metric, minority)
-                )
-        return results
+def validate(
+    members: list[Method], training: Problem, metric: str, choose_length: bool
+) -> list[Validated | Failure]:
+    # A copy, so that what the folds cache goes when the task ends.
+    training = training.take(np.arange(len(training)), training.seed)
+    inner = training.inner_folds(FOLDS)
+    judged = replace(training, groups=training.groups.judged_on(validated_rows(training, FOLDS)))
+    unseen = [judged.take(rows, training.seed) for _, rows in inner]
+    minority = training.groups.minority()
+    with threadpool_limits(1):
+        by_fold = fit_all(members, [part for part, _ in inner], choose_length)
+        return [
+            _best_length(member, outcomes, unseen, metric, minority)
+            for member, outcomes in zip(members, zip(*by_fold, strict=True), strict=True)
+        ]
 
 
-@dataclass(frozen=True)
-class Timed:
-    """Gives a task's result and its seconds, as the worker measures them."""
-
-    task: Callable[[], Any]
-
-    def __call__(self) -> tuple[Any, float]:
-        start = time.perf_counter()
-        return self.task(), time.perf_counter() - start
-
-
-@dataclass(frozen=True)
-class RefitTask:
-    training: Problem
-    method: Method
-
-    def __call__(self) -> Outcome:
-        with threadpool_limits(1):  # On a copy, whose caches go when the task ends.
-            return fit_all([self.method], [replace(self.training)])[0][0]
+def refit(method: Method, training: Problem) -> Outcome:
+    with threadpool_limits(1):  # On a copy, whose caches go when the task ends.
+        return fit_all([method], [replace(training)])[0][0]

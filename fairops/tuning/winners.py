@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from fairops.data.dataset import Dataset
-from fairops.errors import InputError, counted, warn
+from fairops.errors import InputError, warn
 from fairops.methods.base import Method
 from fairops.methods.registry import make_method
 from fairops.passwords import without_password
 from fairops.running.suites import CONSTANT, Entry
 from fairops.tracking import schema
-from fairops.tuning.studies import DECISION, Study, best_of, storage_url
+from fairops.tuning import notices
+from fairops.tuning.grids import Trial, best_of
+from fairops.tuning.studies import DECISION, Study, storage_url
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Winner:
                 f"The study '{name}' is of `fairops alternatives`, and has no settings to "
                 "benchmark. To register its model, use `fairops promote`."
             )
-        trials = study.trials()
+        trials = {fields["cell"]: Trial(**fields) for fields in study.finished()}
         best = best_of(trials, about["subject"]["metric"])
         if best is None:
             raise InputError(
@@ -37,8 +39,7 @@ class Winner:
                 "failed. Finish its search, or try another grid."
             )
         if len(trials) < about["grid"]["trials"]:
-            tried = counted(len(trials), "trial")
-            warn(f"The study '{name}' is unfinished; this is its best of {tried}.")
+            warn(notices.study_unfinished(name, len(trials)))
         tags = {
             schema.STUDY: name,
             schema.STORAGE: without_password(study.url),
@@ -57,16 +58,13 @@ class Winner:
     def placed_in(
         self, entries: Sequence[Entry], dataset: Dataset, leaks: bool, beside: bool
     ) -> list[Entry]:
-        """The one model of its method takes its settings; otherwise it joins as a new model.
+        """Give the winner's settings to the one model of its method, or else add it as a model.
 
-        `leaks` says whether test rows lie in the dataset's training part. With `beside`, it
-        always joins.
+        `leaks` says whether test rows lie in the dataset's training part. With `beside`,
+        the winner is always added.
         """
         if dataset.digest != self.data_digest:
-            warn(
-                f"The study '{self.tags[schema.STUDY]}' ran on other data. Its rows may overlap "
-                "these test rows, so the result is tagged optimistic."
-            )
+            warn(notices.study_on_other_data(self.tags[schema.STUDY]))
             leaks = True
         won = Entry(
             f"{self.method.short_name}-tuned", self.method, optimistic=leaks, tags=self.tags

@@ -24,11 +24,14 @@ from tests.commands.work import (
     assert_one_whole_search,
     benchmark,
     children,
+    copy_folder,
     logged_models,
     numbers,
     runs,
     search,
+    write_inputs,
 )
+from tests.conftest import _copy_store, _working_in
 from tests.fixtures import archive, release
 from tests.support import biased_table, free_port, listening, running, tracking_server, wait_until
 
@@ -70,13 +73,28 @@ def test_a_repeat_makes_a_benchmark_the_latest_again(empty_store, gate):
     assert (repeat["trained"], fairops.promote(name="hiring").benchmark_id) == (0, first["run_id"])
 
 
+@pytest.fixture(scope="module")
+def _benchmarked_once(_ready_store, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("benchmarked")
+    _copy_store(_ready_store, folder)
+    with _working_in(folder):
+        write_inputs(folder / "gate")
+        return folder, benchmark()
+
+
+@pytest.fixture
+def benchmarked(_benchmarked_once, tmp_path):
+    """The JSON of a finished benchmark, in a copy of its folder."""
+    folder, result = _benchmarked_once
+    copy_folder(folder, tmp_path)
+    return result
+
+
 @pytest.fixture(params=["new", "of schema 1"])
 def finished(request, tmp_path):
     """The options of a benchmark that has finished."""
     if request.param == "new":
-        request.getfixturevalue("empty_store")
-        request.getfixturevalue("gate")
-        benchmark()
+        request.getfixturevalue("benchmarked")
         return {"data": "hiring.csv", "label": "hired", "group": "sex", "jobs": 1} | {
             "suite": "suite.yaml",
             "protocol": "holdout",
@@ -129,8 +147,8 @@ def test_a_repeat_trains_a_model_whose_file_is_damaged_again(finished, name, dam
     assert fairops.predict(after.models[0].model_uri, "hiring.csv", "scored.csv")["rows"]
 
 
-def test_a_repeat_writes_a_parents_own_files_again(empty_store, gate, undisturbed):
-    cut_short(folder_of(benchmark()["run_id"]) / "config.json")
+def test_a_repeat_writes_a_parents_own_files_again(benchmarked, undisturbed):
+    cut_short(folder_of(benchmarked["run_id"]) / "config.json")
     with pytest.raises(InputError, match=r"config.json is cut short"):
         fairops.promote(name="hiring")
     assert benchmark()["trained"] == 0
@@ -144,8 +162,8 @@ def test_a_repeat_writes_a_parents_own_files_again(empty_store, gate, undisturbe
     assert_one_whole_benchmark(benchmark(), undisturbed.benchmark)
 
 
-def test_a_repeat_replaces_a_logged_model_whose_file_is_damaged(empty_store, gate, undisturbed):
-    (victim,) = logged_models(benchmark()["models"][0]["run_id"])
+def test_a_repeat_replaces_a_logged_model_whose_file_is_damaged(benchmarked, undisturbed):
+    (victim,) = logged_models(benchmarked["models"][0]["run_id"])
     cut_short(Path(victim.artifact_location, "data/fairops/arrays.npz"))
     with pytest.warns(FairopsWarning, match=f"cut short in the logged model {victim.model_id}"):
         after = benchmark()
@@ -154,8 +172,8 @@ def test_a_repeat_replaces_a_logged_model_whose_file_is_damaged(empty_store, gat
 
 
 @pytest.mark.parametrize("name", ["data/fairops/model.json", "data/fairops/arrays.npz"])
-def test_a_model_folder_names_the_file_that_it_lacks(empty_store, gate, name):
-    model = shutil.copytree(folder_of(benchmark()["models"][0]["run_id"]) / "model", "copy")
+def test_a_model_folder_names_the_file_that_it_lacks(benchmarked, name):
+    model = shutil.copytree(folder_of(benchmarked["models"][0]["run_id"]) / "model", "copy")
     for damage, fault in ((cut_short, "damaged"), (Path.unlink, "missing")):
         damage(Path(model, name))
         with pytest.raises(InputError, match=f"{name} is {fault}"):
@@ -238,8 +256,8 @@ def test_sigterm_ends_the_run_as_ctrl_c_does(empty_store, gate, start, undisturb
     assert_one_whole_benchmark(benchmark(), undisturbed.benchmark)
 
 
-def test_sigterm_leaves_no_part_file(empty_store, gate, start):
-    uri = benchmark()["models"][0]["model_uri"]
+def test_sigterm_leaves_no_part_file(benchmarked, start):
+    uri = benchmarked["models"][0]["model_uri"]
     biased_table(300_000).to_parquet("many.parquet")
     command = start("fairops", "predict", uri, "many.parquet", "--out", "scored.csv.gz")
     command.until(lambda: list(Path().glob(".*.part")))

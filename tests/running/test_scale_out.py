@@ -113,7 +113,7 @@ def test_postgresql_behind_mlflow_and_optuna(databases, gate, start, undisturbed
 def test_a_tracking_server_in_front_of_postgresql(
     databases, gate, undisturbed, tmp_path_factory, monkeypatch
 ):
-    """The set-up that docs/team.md shows."""
+    """The set-up that docs/guide/team.md shows."""
     tracking, storage = map(resolved, databases)
     with tracking_server(tmp_path_factory.mktemp("team"), free_port(), tracking) as url:
         monkeypatch.setenv("MLFLOW_TRACKING_URI", url)

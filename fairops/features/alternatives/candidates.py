@@ -10,7 +10,7 @@ import numpy as np
 from fairops.data.problem import Problem
 from fairops.errors import InputError, listing
 from fairops.features.alternatives.incumbent import Incumbent, Learner
-from fairops.features.alternatives.sequence import Ranking, Tried
+from fairops.features.alternatives.ranking import Ranking
 from fairops.methods.base import Method
 from fairops.methods.boosting import Boosting
 from fairops.methods.fair_boosting import FairBoosting
@@ -59,12 +59,9 @@ class Candidate:
         blind = problem.unaware
         return replace(blind, inputs=tuple(c for c in blind.inputs if c.name not in self.without))
 
-    def untried(self, number: int) -> Tried:
-        return Tried(number, self.name, self.family, self.method.spec(), self.without)
-
 
 def learner_of(incumbent: Incumbent) -> Learner:
-    """The incumbent's own, unless it is unknown or may need the groups to decide."""
+    """Return the incumbent's learner, or Boosting if that is unknown or may need the groups."""
     if isinstance(incumbent, Learner):
         method = incumbent.method
         needs_groups = isinstance(method, OwnClassifier) and method.learns_from_groups()
@@ -74,7 +71,7 @@ def learner_of(incumbent: Incumbent) -> Learner:
 
 
 def other_settings(learner: Learner, grid: str | Path | None) -> list[Candidate]:
-    """Every cell of the user's grid, or else a few that span the learner's own."""
+    """Vary the learner by every cell of the user's grid, or else by a few that span its own."""
     method = learner.method
     is_own = isinstance(method, OwnClassifier)
     found: Sequence[tuple[dict[str, Any], Method]] = []
@@ -122,7 +119,7 @@ def _fair(goal: float, size: str = "") -> Candidate:
 
 
 def _goals(ratio: float) -> np.ndarray:
-    """The incumbent's impact ratio, and then even steps from it to 1."""
+    """Return even steps from the incumbent's impact ratio to 1."""
     return np.linspace(min(ratio, _HIGHEST_START), 1, GOALS + 1)
 
 
@@ -133,7 +130,7 @@ def first_round(
     proxies: Mapping[str, float],
     training: Problem,
 ) -> list[Candidate]:
-    """`ratio` is the incumbent's; `proxies` has each input's AUC for any protected column."""
+    """Choose candidates from the incumbent's `ratio`, and each input's best AUC as a proxy."""
     learner, goals = learner_of(incumbent), _goals(ratio)
     method = learner.method
     found = [_fair(goal) for goal in goals[1:]]
@@ -156,7 +153,7 @@ def first_round(
 
 
 def second_round(ranking: Ranking, ratio: float) -> list[Candidate]:
-    """More goals where the tolerance runs out, with the size of tree that was the most useful."""
+    """Choose more goals where the tolerance runs out, with the most useful size of tree."""
     goals = _goals(ratio)
     tried = {one.name: one for one in ranking.candidates if one.claims}
 

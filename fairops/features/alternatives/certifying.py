@@ -1,37 +1,34 @@
 """The end of `alternatives`: fit, look at the reserved rows once, and store what they showed."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
 import pandas as pd
 
 from fairops.config import fingerprint
-from fairops.data.dataset import Dataset
 from fairops.data.problem import Problem
-from fairops.data.reserve import Reserve
 from fairops.data.summarizing import for_storing
 from fairops.errors import counted
-from fairops.features.alternatives import pages as review_pages
-from fairops.features.alternatives import words as review_text
-from fairops.features.alternatives.candidates import Candidate
-from fairops.features.alternatives.certification import Verdict
+from fairops.features.alternatives import pages, words
+from fairops.features.alternatives.cautions import cautions
 from fairops.features.alternatives.changes import gaps_between, widest_pairs
-from fairops.features.alternatives.claims import Terms
 from fairops.features.alternatives.incumbent import Incumbent, Scores
+from fairops.features.alternatives.job import Job
+from fairops.features.alternatives.ranking import Tried
 from fairops.features.alternatives.review import GivenScores, Review
 from fairops.features.alternatives.searching import FOLDS, Fitted, Search
-from fairops.features.alternatives.sequence import Tried
+from fairops.features.alternatives.verdict import Verdict
 from fairops.features.audit import Audit, Audited, measure
 from fairops.io.writing import json_text
 from fairops.methods.fitting import predictions_of
 from fairops.metrics import Groups, Predictions
 from fairops.model.fitted import FittedModel
+from fairops.notices import as_records
 from fairops.options import AuditOptions
 from fairops.render.descriptions import model_markdown
 from fairops.running import records
 from fairops.running.progress import note
-from fairops.running.runner import Runner
 from fairops.running.suites import suite_for
 from fairops.tracking import certificates, models, schema
 from fairops.tracking.artifacts import Artifact
@@ -42,35 +39,16 @@ from fairops.tracking.parents import Parent
 _AUDIT_DRAWS = 200  # for intervals that the document does not show
 
 
-@dataclass(frozen=True, eq=False)
-class Job:
-    dataset: Dataset
-    reserve: Reserve
-    everything: Problem
-    training: Problem
-    incumbent: Incumbent
-    settings: list[Candidate]
-    terms: Terms
-    command: str
-
-    def incumbent_on(self, rows: np.ndarray) -> Incumbent:
-        return self.incumbent.take(rows) if isinstance(self.incumbent, Scores) else self.incumbent
-
-    def search(self, runner: Runner) -> Search:
-        incumbent, reserved = self.incumbent_on(self.reserve.searched), len(self.reserve.reserved)
-        return Search(self.training, incumbent, self.settings, self.terms, reserved, runner)
-
-
-def certify(job: Job, search: Search, tried: dict[int, Tried], parent: Parent, look: str) -> None:
-    store, order = parent.store, search.ranking(tried).order
+def certify(job: Job, search: Search, tried: dict[int, Tried], parent: Parent) -> None:
+    order = search.ranking(tried).order
     note(f"Fitting the incumbent and {counted(len(order), 'candidate')} on all the searched rows.")
     fitted = search.fit(tried)
     note(f"Testing on the {len(job.reserve.reserved):,} reserved rows.")
     # Before they are read, so that no look goes uncounted.
-    store.log(parent.run_id, tags={schema.LOOK: look, schema.COMMAND: job.command})
+    look = {schema.LOOK: fingerprint(job.subject), schema.COMMAND: job.command}
+    parent.store.log(parent.run_id, tags=look)
     reserved = job.everything.take(job.reserve.reserved, job.training.seed)
-    given = job.incumbent_on(job.reserve.reserved)
-    verdict = search.test(tried, fitted, reserved, given if isinstance(given, Scores) else None)
+    verdict = search.test(tried, fitted, reserved, job.incumbent.take(job.reserve.reserved))
     _store(job, _review(job, search, tried[0], fitted, reserved, verdict, parent), fitted, parent)
 
 
@@ -150,17 +128,22 @@ def _audit(job: Job, rows: Predictions) -> Audit:
 
 
 def _store(job: Job, review: Review, fitted: Fitted, parent: Parent) -> None:
-    stored = review.to_dict()
-    stored |= {"answer": review_text.answer(review), "warnings": review_text.cautions(review)}
+    stored, warnings = review.to_dict(), cautions(review)
+    stored |= {
+        "answer": words.answer(review),
+        "warnings": warnings,
+        "notices": as_records(warnings),
+    }
+    stored |= {"decision": words.decision(review), "rule": words.rule(review)}
     tried = [review.incumbent, *review.verdict.ranking.candidates]
     trials = [
         {"trial": one.number, "name": one.name, "family": one.family}
         | {key: one.metrics.get(key) for key in review.compared_metrics}
-        | {"result": review_text.fate(review, one)}
+        | {"result": words.fate(review, one)}
         for one in tried
     ]
     artifacts: dict[str, Artifact] = {
-        schema.REPORT: review_pages.document(review).encode(),
+        schema.REPORT: pages.document(review).encode(),
         schema.TRIALS: pd.DataFrame(trials),
         schema.RESERVED_ROWS: _reserved_rows(job, review),
     }
@@ -171,7 +154,7 @@ def _store(job: Job, review: Review, fitted: Fitted, parent: Parent) -> None:
     if review.model and (chosen := review.verdict.chosen):
         artifacts |= {
             models.FOLDER: _listed(review.model, chosen.tried, "certified", schema.RESERVED),
-            schema.CARD: review_pages.card_body(review).encode(),
+            schema.CARD: pages.card(review).encode(),
         }
         stored["chosen"]["model_uri"] = models.model_uri(parent.run_id)
         mark_winner(parent, str(chosen.tried.number))
@@ -181,18 +164,21 @@ def _store(job: Job, review: Review, fitted: Fitted, parent: Parent) -> None:
 
 
 def _listed(model: FittedModel, tried: Tried, role: str, prefix: str) -> ModelArtifact:
-    about = (
-        f"The {role} model of a search for alternatives, fitted to the searched rows. Its metrics "
-        f"are of the reserved rows. The evidence is {schema.REPORT}, among its run's artifacts."
-    )
-    return ModelArtifact(
-        model, tried.name, role, model_markdown(model, about), (prefix,), tried.settings
-    )
+    about = model_markdown(model, words.of_stored_model(role))
+    return ModelArtifact(model, tried.name, role, about, (prefix,), tried.settings)
 
 
 def _reserved_rows(job: Job, review: Review) -> pd.DataFrame:
-    """Enough to repeat every test by other means."""
-    data, table = job.dataset, review.reserved_table(job.reserve.reserved)
+    """Tabulate all that it takes to repeat every test by other means."""
+    data, verdict = job.dataset, review.verdict
+    by_trial = {0: verdict.incumbent} | {one.tried.number: one.rows for one in verdict.tested}
+    table = pd.concat(
+        pd.DataFrame(
+            {"trial": number, "row": job.reserve.reserved, "label": own.labels}
+            | {"score": own.scores, "prediction": own.decisions}
+        )
+        for number, own in by_trial.items()
+    ).reset_index(drop=True)
     rows = table["row"].to_numpy()
     facts = {"weight": data.weights, "id": data.ids}
     table = table.assign(**{name: own[rows] for name, own in facts.items() if own is not None})

@@ -16,7 +16,7 @@ _MOST_ROWS = 20_000
 
 class Change(NamedTuple):
     column: str | None
-    """None for everyone."""
+    """The group's protected column, or None for the change among everyone."""
     group: str
     judged: bool
     rows: int
@@ -26,13 +26,13 @@ class Change(NamedTuple):
     gained: int
     lost: int
     gained_rightly: int
-    """Those of the gained whose true outcome is the favorable one."""
+    """How many of those who gained the favorable decision had the favorable outcome."""
     lost_wrongly: int
-    """And those of the lost."""
+    """How many of those who lost it had the favorable outcome."""
 
 
 def changes(incumbent: Predictions, other: Predictions) -> list[Change]:
-    """For everyone, for each group of each protected column, and for their intersections."""
+    """Count the changed decisions among everyone, in each group and in each intersection."""
     favorable, weights = incumbent.policy.favorable, incumbent.row_weights
     before, after, good = (
         values == favorable for values in (incumbent.decisions, other.decisions, incumbent.labels)
@@ -54,7 +54,7 @@ def changes(incumbent: Predictions, other: Predictions) -> list[Change]:
 
 
 def widest_pairs(rows: Predictions) -> list[Pair]:
-    """For each protected column, the two judged groups that make its impact ratio."""
+    """Find, for each protected column, the two judged groups that make its impact ratio."""
     pairs = [pair for pair in judged_pairs(rows.groups) if pair.group != pair.versus]
     ratios = np.nan_to_num(pair_ratios(rows.confusion, pairs), nan=np.inf)
     widest: dict[str, Pair] = {}
@@ -66,7 +66,7 @@ def widest_pairs(rows: Predictions) -> list[Pair]:
 def gaps_between(
     pairs: list[Pair], model: FittedModel, table: pd.DataFrame, rows: Predictions, seed: int
 ) -> dict[str, Gap]:
-    """By protected column, each input's part of the model's gap between these pairs."""
+    """Share out the model's gap between each pair among its inputs, by protected column."""
     names = {column: groups.names for column, groups in rows.groups.by_column.items()}
     reference = {column: names[column][versus] for column, _, versus in pairs}
     comparison = replace(rows.groups.comparison, reference=reference)
@@ -79,12 +79,12 @@ def gaps_between(
 
 
 def offsets(gap: Gap, favorable: int) -> dict[str, float]:
-    """The inputs that work for the group that is behind, as shares of all that works against it."""
+    """Find the inputs that help the group that is behind, as shares of all that harms it."""
     against = {name: -part if favorable else part for name, part in gap.contributions.items()}
     total = sum(part for part in against.values() if part > 0)
     return {name: -part / total for name, part in against.items() if part < 0 < total}
 
 
 def wrongly_selected_share(rows: Predictions) -> float:
-    """Of those who are selected, as a lender's default rate is."""
+    """Return the share of bad outcomes among the selected, such as a lender's default rate."""
     return float(divide(rows.confusion.wrongly_selected, rows.value("selection_rate")))

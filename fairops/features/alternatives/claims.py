@@ -12,6 +12,7 @@ from fairops.metrics import (
     Confusion,
     Groups,
     Predictions,
+    Target,
     checked_key,
     metric_named,
     objective,
@@ -53,25 +54,27 @@ class Terms:
                     f"--require '{need}' asks for a model that is less fair. Turn the sign round."
                 )
 
-    def checked(self, columns: list[str], policy: Policy) -> "Terms":
-        """For data with these protected columns."""
-        needs = tuple(need.checked(columns, policy) for need in self.requirements)
-        return replace(self, metric=checked_key(self.metric, columns, policy), requirements=needs)
+    def checked(self, columns: list[str], policy: Policy, target: Target) -> "Terms":
+        """Refuse terms that data with these protected columns cannot measure."""
+        needs = tuple(need.checked(columns, policy, target) for need in self.requirements)
+        return replace(
+            self, metric=checked_key(self.metric, columns, policy, target), requirements=needs
+        )
 
 
 class Claim(NamedTuple):
+    """That a candidate's `value` is better than a `target`, which it is by `margin`."""
+
     kind: Kind
     about: str
     """The metric, or the requirement."""
     value: float
-    """The candidate's."""
     target: float
-    """What the value must be better than."""
     margin: float
     bound: float
     """The margin's one-sided confidence bound. A veto's value and margin are upper bounds too."""
     column: str | None = None
-    """With `group` and `versus`, whose selection rates make the value, if it is a ratio."""
+    """For a ratio, the column in which `group`'s selection rate is divided by `versus`'s."""
     group: str | None = None
     versus: str | None = None
 
@@ -81,14 +84,14 @@ class Claim(NamedTuple):
 
 
 def side_by_side(incumbent: Predictions, others: Sequence[Predictions]) -> Predictions:
-    """Indexed [model, row], with the incumbent first."""
+    """Stack several models' predictions as [model, row], with the incumbent first."""
     models = [incumbent, *others]
     scores = np.stack([np.asarray(model.scores, dtype=float) for model in models])
     return replace(incumbent, decisions=np.stack([m.decisions for m in models]), scores=scores)
 
 
 def lowest_pair(pairs: Sequence[Pair], validated: Confusion) -> Pair:
-    """The incumbent's, as validation saw it.
+    """Find the pair of groups with the incumbent's lowest ratio in validation.
 
     The lowest of several ratios on the tested rows themselves would be too low, and so too easy
     to beat. Any pair fixed beforehand is at least the true lowest, so beating it proves the claim.
@@ -99,7 +102,7 @@ def lowest_pair(pairs: Sequence[Pair], validated: Confusion) -> Pair:
 def claims_of(
     rows: Predictions, validated: Confusion, terms: Terms, draws: int = DRAWS
 ) -> list[list[Claim]]:
-    """For each candidate among `side_by_side` rows. `validated` is the incumbent's, on others."""
+    """Test each candidate among `side_by_side` rows. `validated` picks the ratio to beat."""
     pairs, needs = judged_pairs(rows.groups), terms.requirements
     keys = dict.fromkeys([terms.metric, *(need.metric for need in needs)])
     of_pairs = {_PAIRS: lambda counts: pair_ratios(counts, pairs)}

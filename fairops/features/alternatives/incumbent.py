@@ -13,6 +13,7 @@ from fairops.data.cutoff import Cutoff
 from fairops.data.dataset import Dataset
 from fairops.data.problem import Problem
 from fairops.errors import InputError, unknown
+from fairops.features.alternatives import notices
 from fairops.features.audit import is_backward
 from fairops.io.table import Table
 from fairops.methods.base import Method
@@ -29,12 +30,14 @@ _TELLS_ALL, _NOTABLE_LOSS = 0.995, 0.002
 
 @dataclass(frozen=True)
 class Learner:
+    """An incumbent that is fitted here, to the same rows as the candidates."""
+
     name: str
     method: Method
 
     @classmethod
     def of(cls, given: Any, dataset: Dataset, suite: str | Path | None) -> "Learner":
-        """From a suite's name for it, a YAML file or mapping of settings, or a classifier."""
+        """Read a model's name in a suite, a YAML file or mapping of settings, or a classifier."""
         if isinstance(given, str | Path) and Path(given).suffix.lower() not in (".yaml", ".yml"):
             return cls._named(str(given), dataset, suite)
         if suite:
@@ -58,6 +61,9 @@ class Learner:
             raise InputError(f"'{name}' is a column. Give scores as --incumbent-score.")
         raise unknown("model", name, names)
 
+    def take(self, rows: np.ndarray) -> "Learner":
+        return self
+
     @property
     def digest(self) -> str:
         return fingerprint(self.name, self.method.identity(), self.method.training_marks())
@@ -65,20 +71,22 @@ class Learner:
 
 @dataclass(frozen=True, eq=False)
 class Scores:
+    """An incumbent that is known only by a column of its scores."""
+
     name: str
     values: np.ndarray
-    """On their own scale."""
+    """The scores as the table has them."""
     scores: np.ndarray
-    """The same, turned round if a cutoff says that they are low for the positive class."""
+    """The values, turned round if a cutoff says that they are low for the positive class."""
     cutoff: Cutoff | None = None
     cut: Policy = DEFAULT_POLICY
-    """It decides unless there is a cutoff."""
+    """The policy that decides where there is no cutoff."""
 
     @classmethod
     def split_from(
         cls, dataset: Dataset, given: str, cutoff: Cutoff | None = None
     ) -> tuple["Scores", Dataset]:
-        """The scores, and the dataset in which they are no input."""
+        """Return a column's scores, and the dataset without that column among its inputs."""
         inputs = {c.name: c for c in dataset.inputs if c not in dataset.protected}
         try:
             name = Table(dataset.table[list(inputs)]).find(given)
@@ -105,7 +113,7 @@ class Scores:
     def fitted(
         self, searched: np.ndarray, training: Problem, dataset: Dataset, has_policy: bool
     ) -> "Scores":
-        """With the cut that the searched rows give. Scores that would mislead are refused."""
+        """Add the cut that the searched rows give, and refuse scores that would mislead."""
         own = self.take(searched)
         own._check_direction(training, dataset)
         if not has_policy and not 0 <= self.values.min() <= self.values.max() <= 1:
@@ -134,7 +142,7 @@ class Scores:
         )
 
     def _far_ends(self) -> list[float]:
-        """A lowest or highest score that is further from the others than they are apart."""
+        """Find a lowest or highest score that is further from the others than they are apart."""
         values = np.unique(self.values)
         ends = (values[0], values[1:]), (values[-1], values[:-1])
         return [end for end, rest in ends if len(rest) > 1 and abs(rest - end).min() > np.ptp(rest)]
@@ -155,24 +163,17 @@ class Scores:
                 )
 
     def doubts(self, training: Problem) -> list[str]:
-        """Of the scores that were taken for these rows."""
-        found = [
-            f"The score {end:g} lies far from all the others. If it is a code for no score, "
-            "remove those rows."
-            for end in self._far_ends()
-        ]
+        """List likely slips in the scores, which must be those of the `training` rows."""
+        found: list[str] = list(map(notices.score_far_from_others, self._far_ends()))
         decisions, blind = self.on(training).decisions, training.unaware
         for name, cells in blind.encoder.named(blind.table, blind.encoded.codes).items():
             numbers = cells.cat.codes if cells.dtype == "category" else cells.fillna(cells.median())
             if abs(auc(decisions, numbers.to_numpy(dtype=float)) - 0.5) > _TELLS_ALL - 0.5:
-                found.append(
-                    f"The input '{name}' all but repeats the incumbent's decisions. If it comes "
-                    "from that model, the alternatives would depend on it: --drop it."
-                )
+                found.append(notices.input_repeats_incumbent(name))
         return found
 
     def on(self, rows: Problem) -> Predictions:
-        """The rows that these scores were taken for."""
+        """Return the incumbent's predictions for the rows that the scores were taken for."""
         if self.cutoff:
             return rows.predicted(self.scores, self.cutoff.decide(self.values, self.cut.favorable))
         return rows.predicted(self.scores, self.cut.decide(self.scores))

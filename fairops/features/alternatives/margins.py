@@ -25,7 +25,7 @@ class Pair(NamedTuple):
 
 
 def judged_pairs(groups: Groups) -> list[Pair]:
-    """Those whose lowest ratio is the `impact_ratio`."""
+    """List the pairs of groups whose lowest ratio is the `impact_ratio`."""
 
     def of(column: str, own: Groups) -> Iterator[Pair]:
         judged = np.flatnonzero(own.judged).tolist()
@@ -45,7 +45,7 @@ def judged_pairs(groups: Groups) -> list[Pair]:
 
 
 def pair_ratios(confusion: Confusion, pairs: Sequence[Pair]) -> np.ndarray:
-    """Indexed [pair, ...]."""
+    """Return each pair's ratio of selection rates, indexed [pair, ...]."""
     rates = {column: own.selection_rates for column, own in confusion.by_column.items()}
     ratios = [divide(rates[c][..., group], rates[c][..., versus]) for c, group, versus in pairs]
     return np.reshape(ratios, (len(pairs), *confusion.counts.shape[:-3]))
@@ -54,7 +54,7 @@ def pair_ratios(confusion: Confusion, pairs: Sequence[Pair]) -> np.ndarray:
 def lower_bound(
     margin: float, drawn: np.ndarray, confidence: float, units: int, is_extreme: bool = False
 ) -> float:
-    """From the margin's bootstrap draws over so many independent rows or ids. NaN if unknown.
+    """Bound a margin by its bootstrap draws over so many independent rows or ids, or give NaN.
 
     The worst of several groups is not normal. Each draw of it lies under that of every group, so
     its percentile bounds them all.
@@ -65,8 +65,8 @@ def lower_bound(
 
 
 def log_chance(margins: np.ndarray, bounds: np.ndarray, confidence: float, growth: float) -> float:
-    """Of passing every claim on `growth` times as many new rows, if these margins are the true
-    ones. The claims are taken as independent."""
+    """Return the log of the chance of passing every claim on `growth` times as many new rows,
+    if these margins are the true ones and the claims are independent."""
     critical = ndtri(confidence)
     with np.errstate(divide="ignore", invalid="ignore"):
         strengths = critical * margins / abs(margins - bounds)
@@ -75,7 +75,7 @@ def log_chance(margins: np.ndarray, bounds: np.ndarray, confidence: float, growt
 
 
 def growth_for(margins: np.ndarray, bounds: np.ndarray, confidence: float, power: float) -> float:
-    """How many times as many rows give that chance of passing; infinite if none would."""
+    """Find how many times as many rows give that chance of passing; infinite if none would."""
     low, high = 1 / _MOST_GROWTH, _MOST_GROWTH
     if log_chance(margins, bounds, confidence, high) < math.log(power):
         return math.inf

@@ -8,20 +8,18 @@ from matplotlib.figure import Figure
 from fairops.features.alternatives.claims import RATIO
 from fairops.features.alternatives.review import Review
 from fairops.metrics import metric_named
-from fairops.render.plot_style import COLOURS, INK, MUTED, SHAPES, WIDTH, label_points, style
+from fairops.render.plot_style import COLOURS, INK, MUTED, SHAPES, label_points, legend_below, panel
 
 
 def front_plot(review: Review) -> Figure:
-    """As validation found them. The front's points carry their numbers."""
+    """Plot every model as validation found it, and number those on the front."""
     ranking, terms, chosen = review.verdict.ranking, review.terms, review.verdict.chosen
     metric = metric_named(terms.metric)
     tried = [review.incumbent, *ranking.eligible]
     points = np.array([[one.metrics[RATIO], one.metrics[terms.metric]] for one in tried])
     place = {one.number: row for row, one in enumerate(tried)}
     ratio, limit = points[0] - [0, metric.merit(terms.tolerance)]
-    with style():
-        figure = Figure(figsize=(WIDTH, 4.3))
-        axes = figure.add_axes((0.17, 0.33, 0.8, 0.65))
+    with panel(left=0.17, width=0.8, below=1.42, body=2.8, above=0.08) as (figure, axes):
         axes.plot(*points[0], "*", ms=14, color=INK, label="incumbent", zorder=4)
         families = np.array([one.family for one in tried])
         for kind, family in enumerate(dict.fromkeys(families[1:])):
@@ -44,5 +42,5 @@ def front_plot(review: Review) -> Figure:
         )
         axes.locator_params(nbins=5)
         label_points(axes, points, {row: str(tried[row].number) for row in front})
-        figure.legend(loc="lower center", ncols=2, borderaxespad=0, labelspacing=0.3)
+        legend_below(figure)
     return figure

@@ -6,14 +6,18 @@ from typing import Any
 
 import pandas as pd
 
+from fairops.errors import InputError
 from fairops.render.notebook import short_table
+from fairops.render.result import PageResult, RunResult
 
 
 @dataclass(frozen=True)
 class Compared:
+    """The incumbent, or the model that was certified against it."""
+
     name: str
     metrics: dict[str, float | None] = field(repr=False)
-    """On the reserved rows; None where undefined."""
+    """Its figures on the reserved rows; None where one is undefined."""
     model_uri: str | None = None
     trial: int = 0
     settings: dict[str, Any] = field(default_factory=dict, repr=False)
@@ -22,14 +26,12 @@ class Compared:
 
 
 @dataclass(frozen=True)
-class AlternativesResult:
-    run_id: str
+class AlternativesResult(RunResult, PageResult):
+    """What a search for a less discriminatory model found, with its evidence."""
+
     study: str
     storage: str
-    trained: int
-    """How many trials this call added. The incumbent is one."""
     remaining: int
-    ui_hint: str
     answer: list[str]
     looks: int
     """How many different searches have read reserved rows of this table, until now."""
@@ -37,7 +39,7 @@ class AlternativesResult:
     chosen: Compared | None = None
     certified: bool = False
     outcome: str = "unfinished"
-    """Or `certified`, `none found` or `too few rows`."""
+    """One of `certified`, `none found`, `too few rows` and `unfinished`."""
     report: Path | None = None
     reserved_rows: int | None = None
     rows_needed: int | None = None
@@ -45,10 +47,14 @@ class AlternativesResult:
     tests: list[dict[str, Any]] = field(default_factory=list)
     decision: str = ""
     warnings: list[str] = field(default_factory=list)
+    document: str = ""
+    """The page, as HTML."""
+    certificate: dict[str, Any] = field(default_factory=dict)
+    """The content of certificate.json."""
 
     @classmethod
     def of(cls, known: dict[str, Any]) -> "AlternativesResult":
-        """From a stored certificate, with the facts of this call."""
+        """Make a result from a stored certificate and the facts of this call."""
         own = {one.name: known[one.name] for one in fields(cls) if one.name in known}
         own |= {key: Compared(**own[key]) for key in ("incumbent", "chosen") if own.get(key)}
         return cls(**own)
@@ -71,9 +77,23 @@ class AlternativesResult:
         return table.reindex([*keys, "selection_rate"] if ratios else [])
 
     def to_dict(self) -> dict[str, Any]:
-        own = {key: value for key, value in asdict(self).items() if key != "ui_hint"}
-        report = self.report and str(self.report)
-        return own | {"report": report, "reason": self.reason, "next_command": self.next_command}
+        """Return the search as JSON data.
+
+        `certified` and `outcome` say how it ended. `answer` has three sentences, of which `reason`
+        is the first; `decision` words the policy. `incumbent` and `chosen` (or null) have `name`,
+        `model_uri`, `trial`, `settings`, `without` and `metrics`. `terms` is what was demanded, and
+        `tests` has each tested model's claims, which hold where the `bound` of their `margin` is
+        above 0. Also `warnings`, `reserved_rows`, `rows_needed` (null unless too few), `looks`,
+        `run_id`, `study`, `storage`, `trained`, `remaining`, `report` and `next_command`.
+        """
+        own = asdict(self) | {"reason": self.reason, "next_command": self.next_command}
+        del own["ui_hint"], own["document"], own["certificate"]
+        return self._as_json(own | {"report": self.report and str(self.report)})
+
+    def _page(self) -> str:
+        if self.remaining:
+            raise InputError(f"There is no document yet. {self.reason}")
+        return self.document
 
     def __repr__(self) -> str:
         chosen = f": {self.chosen.name}" if self.chosen else ""

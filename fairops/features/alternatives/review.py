@@ -3,25 +3,23 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from fairops.data.cutoff import Cutoff
 from fairops.data.dataset import Dataset
-from fairops.features.alternatives.certification import Tested, Verdict
 from fairops.features.alternatives.claims import RATIO, Terms
-from fairops.features.alternatives.sequence import Tried
+from fairops.features.alternatives.ranking import Tried
+from fairops.features.alternatives.verdict import Tested, Verdict
 from fairops.features.audit import Audit
 from fairops.features.explain import Gap
 from fairops.metrics import Predictions
 from fairops.model.fitted import FittedModel
-from fairops.render.text import decision_text, policy_text
 from fairops.tracking.certificates import Look
 
 
 @dataclass(frozen=True)
 class GivenScores:
-    """Of an incumbent that is known by its scores alone."""
+    """The facts of an incumbent that is known by its scores alone."""
 
     cutoff: Cutoff | None
     threshold: float
@@ -38,15 +36,15 @@ class Review:
     incumbent: Tried
     given: GivenScores | None
     share: float
-    """What the candidates were cut to select."""
+    """The share of the rows that the candidates were cut to select."""
     model: FittedModel | None
-    """The certified one."""
+    """The certified model, if there is one."""
     folds: int
     proxies: pd.DataFrame
     gaps: tuple[dict[str, Gap], dict[str, Gap]]
     """By protected column: the incumbent's, and those of the candidate that is shown."""
     audit: Audit
-    """Of the incumbent, on the reserved rows."""
+    """The incumbent's audit on the reserved rows."""
     other_looks: list[Look]
     """The other searches that have read reserved rows of this table."""
     is_tuned: bool
@@ -72,28 +70,8 @@ class Review:
         return len(self.verdict.incumbent.labels)
 
     @property
-    def decision(self) -> str:
-        data, policy = self.dataset, self.verdict.incumbent.policy
-        label = str(data.labels.name)
-        text = decision_text(policy, label, data.classes, data.roles, data.comparison)
-        if self.given and self.given.cutoff:
-            rule = f"The incumbent selects those with a score {self.given.cutoff.words}"
-            return text.replace(policy_text(policy, label, data.classes), rule, 1)
-        text = text.replace("Each model", "The incumbent", 1)
-        return text.replace("A score above", "The incumbent's score above", 1)
-
-    @property
-    def rule(self) -> str | None:
-        """How the certified model decides."""
-        if not self.model:
-            return None
-        data, policy = self.dataset, self.model.policy
-        label = str(data.labels.name)
-        return (
-            f"Its score runs from 0 to 1, and one above {policy.threshold:g} decides {label} = "
-            f"{data.classes[1]}. That cut was set to select {self.share:.1%}; "
-            f"{policy.meaning(label, data.classes)}."
-        )
+    def searched_rows(self) -> int:
+        return self.rows - self.reserved_rows
 
     @property
     def compared_metrics(self) -> list[str]:
@@ -106,7 +84,7 @@ class Review:
         return list(dict.fromkeys(keys))
 
     def to_dict(self) -> dict[str, Any]:
-        """What does not depend on the wording."""
+        """Return the entries of the certificate that do not depend on its wording."""
         verdict, chosen, data = self.verdict, self.verdict.chosen, self.dataset
         return {
             "certified": bool(chosen),
@@ -119,8 +97,6 @@ class Review:
             "reserved_rows": self.reserved_rows,
             "rows_needed": verdict.rows_needed(self.rows),
             "looks": self.looks,
-            "decision": self.decision,
-            "rule": self.rule,
             "label": str(data.labels.name),
             "favorable": data.classes[data.favorable],
             "direction": data.direction,
@@ -128,17 +104,6 @@ class Review:
             "command": self.command,
             "origin": self.origin,
         }
-
-    def reserved_table(self, rows: np.ndarray) -> pd.DataFrame:
-        """The scores and decisions of the incumbent and of each tested candidate."""
-        models = {0: self.verdict.incumbent} | {t.tried.number: t.rows for t in self.verdict.tested}
-        return pd.concat(
-            pd.DataFrame(
-                {"trial": number, "row": rows, "label": own.labels}
-                | {"score": own.scores, "prediction": own.decisions}
-            )
-            for number, own in models.items()
-        ).reset_index(drop=True)
 
 
 def _model_record(tried: Tried, rows: Predictions) -> dict[str, Any]:

@@ -1,9 +1,8 @@
 """The search for alternatives and its final tests, apart from where they are stored."""
 
-from collections.abc import Generator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -11,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from fairops.data.problem import Problem
-from fairops.data.reserve import expected_groups
 from fairops.errors import InputError, RunError, warn
+from fairops.features.alternatives import notices
 from fairops.features.alternatives.candidates import (
     INCUMBENT,
     REFINEMENTS,
@@ -20,12 +19,13 @@ from fairops.features.alternatives.candidates import (
     first_round,
     second_round,
 )
-from fairops.features.alternatives.certification import Verdict
 from fairops.features.alternatives.claims import RATIO, Terms
 from fairops.features.alternatives.incumbent import Incumbent, Learner, Scores
-from fairops.features.alternatives.sequence import Ranking, Tried, judged
+from fairops.features.alternatives.ranking import Ranking, Tried, judged
+from fairops.features.alternatives.reserve import expected_groups
+from fairops.features.alternatives.verdict import Verdict
 from fairops.features.explain import proxy_table
-from fairops.methods.base import Failure, Fit, Method
+from fairops.methods.base import Failure, Fit, Method, Outcome
 from fairops.methods.boosting import Boosting
 from fairops.methods.fitting import held_out, predictions_of, validated_rows
 from fairops.metrics import Predictions
@@ -34,7 +34,8 @@ from fairops.model.policy import Policy
 from fairops.running.records import reads_groups
 from fairops.running.runner import Runner
 from fairops.threads import one_thread
-from fairops.tuning.validation import RefitTask, Timed
+from fairops.tuning.loop import Stack, timed
+from fairops.tuning.validation import refit
 
 FOLDS = 3
 
@@ -48,40 +49,23 @@ def _validated(method: Method, rows: Problem) -> Predictions | Failure:
     return found
 
 
-@dataclass(frozen=True)
-class _IncumbentTask:
-    method: Method
-    training: Problem
-
-    def __call__(self) -> Predictions | Failure:
-        return _validated(self.method, self.training)
+def _proxies(training: Problem) -> pd.DataFrame:
+    blind = replace(training.unaware)
+    named = blind.encoder.named(blind.table, blind.encoded.codes)
+    return proxy_table(named, blind.groups, blind.seed, blind.ids)
 
 
-@dataclass(frozen=True)
-class _ProxyTask:
-    training: Problem
-
-    def __call__(self) -> pd.DataFrame:
-        blind = replace(self.training.unaware)
-        named = blind.encoder.named(blind.table, blind.encoded.codes)
-        return proxy_table(named, blind.groups, blind.seed, blind.ids)
-
-
-@dataclass(frozen=True)
-class _CandidateTask:
-    number: int
-    candidate: Candidate
-    training: Problem
-    incumbent: Predictions
-    terms: Terms
-
-    def __call__(self) -> Tried:
-        tried = self.candidate.untried(self.number)
-        own = _validated(self.candidate.method, self.candidate.rows(self.training))
-        if isinstance(own, Failure):
-            return replace(tried, excluded=own.reason)
-        with one_thread():
-            return judged(tried, own, self.incumbent, self.terms)
+def _try(
+    number: int, candidate: Candidate, training: Problem, incumbent: Predictions, terms: Terms
+) -> list[Tried]:
+    """Validate a candidate in a worker, as a stack of one."""
+    method = candidate.method
+    tried = Tried(number, candidate.name, candidate.family, method.spec(), candidate.without)
+    own = _validated(method, candidate.rows(training))
+    if isinstance(own, Failure):
+        return [replace(tried, excluded=own.reason)]
+    with one_thread():
+        return [judged(tried, own, incumbent, terms)]
 
 
 class Fitted(NamedTuple):
@@ -92,7 +76,7 @@ class Fitted(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """It holds the searched rows alone. Of the reserved ones it knows only how many there are."""
+    """A search holds the searched rows alone, and knows only how many others are reserved."""
 
     training: Problem
     incumbent: Incumbent
@@ -118,10 +102,12 @@ class Search:
     def _groundwork(self) -> tuple[Predictions | Failure, pd.DataFrame, float]:
         """The incumbent as validated, the proxies, and the seconds that the first took."""
         incumbent, rows = self.incumbent, self.training
+        find_proxies = partial(_proxies, rows)
         if isinstance(incumbent, Scores):
-            ((_, proxies),) = self.runner([_ProxyTask(rows)])
+            ((_, proxies),) = self.runner([find_proxies])
             return incumbent.on(rows).take(validated_rows(rows, FOLDS)), proxies, 0
-        found = dict(self.runner([Timed(_IncumbentTask(incumbent.method, rows)), _ProxyTask(rows)]))
+        validate = partial(_validated, incumbent.method, rows)
+        found = dict(self.runner([partial(timed, validate), find_proxies]))
         validated, seconds = found[0]
         return validated, found[1], seconds
 
@@ -151,7 +137,7 @@ class Search:
         return found
 
     def _at_final_cut(self, found: Predictions) -> Predictions:
-        """The cheapest cut moves much from fold to fold, and the final one sets the share."""
+        """Decide by the refit's cut, since the cheapest cut moves much from fold to fold."""
         ((_, fit),) = self.runner([self._incumbent_refit()])
         if isinstance(fit, Failure):
             return found
@@ -177,7 +163,7 @@ class Search:
         return dict(enumerate(found, 1))
 
     def _second_round(self, tried: Mapping[int, Tried]) -> dict[int, Candidate]:
-        """The first round alone decides it, so it repeats."""
+        """Choose more candidates from the first round alone, so that resuming finds the same."""
         earlier = self.ranking({number: tried[number] for number in self._first_round})
         found = second_round(earlier, float(self.validated.value(RATIO)))
         return dict(enumerate(found, len(self._first_round) + 1))
@@ -186,68 +172,64 @@ class Search:
         return self._first_round | self._second_round(tried)
 
     @property
-    def trials(self) -> int:
-        """The incumbent is trial 0."""
+    def total(self) -> int:
+        """How many trials the search has. The incumbent is trial 0."""
         return 1 + len(self._first_round) + REFINEMENTS
 
     def ranking(self, tried: Mapping[int, Tried]) -> Ranking:
         candidates = [one for number, one in sorted(tried.items()) if number]
         return Ranking(candidates, self.terms, self.reserved_rows / len(self.validated.labels))
 
-    def run(
-        self, earlier: Mapping[int, Tried], most: int | None = None
-    ) -> Generator[Tried, None, None]:
-        """Up to `most` of the trials that are lacking, each as it finishes."""
-        tried, limit = dict(earlier), len(earlier) + (most or self.trials)
-        if 0 not in tried:
-            own = self.incumbent.method.spec() if isinstance(self.incumbent, Learner) else {}
-            tried[0] = Tried(0, self.incumbent.name, INCUMBENT, own, (), self.validated.measure())
-            yield replace(tried[0], seconds=self._groundwork[2])
-        for make_round in (lambda: self._first_round, lambda: self._second_round(tried)):
-            lacking = make_round().items() if len(tried) < limit else ()
-            tasks = [
-                Timed(_CandidateTask(number, candidate, self.matched, self.validated, self.terms))
-                for number, candidate in lacking
-                if number not in tried
-            ]
-            with closing(self.runner(tasks[: limit - len(tried)])) as finished:
-                for _, (one, seconds) in finished:
-                    tried[one.number] = one
-                    yield replace(one, seconds=seconds)
+    def rounds(self, tried: Mapping[int, Tried]) -> Iterator[list[Stack]]:
+        """Yield the incumbent, and then each round of candidates once `tried` has those before."""
+        settings = self.incumbent.method.spec() if isinstance(self.incumbent, Learner) else {}
+        metrics, seconds = self.validated.measure(), self._groundwork[2]
+        incumbent = Tried(0, self.incumbent.name, INCUMBENT, settings, (), metrics, seconds=seconds)
+        yield [Stack([0], partial(list, [incumbent]))]
+        yield self._stacks(self._first_round)
+        yield self._stacks(self._second_round(tried))
+
+    def _stacks(self, candidates: Mapping[int, Candidate]) -> list[Stack]:
+        return [
+            Stack([number], partial(_try, number, one, self.matched, self.validated, self.terms))
+            for number, one in candidates.items()
+        ]
 
     def fit(self, tried: Mapping[int, Tried]) -> Fitted:
-        """The incumbent and the candidates that are to be tested, on all the searched rows."""
+        """Fit the incumbent, and the candidates that are to be tested, to all the searched rows."""
         order, candidates = self.ranking(tried).order, self.candidates(tried)
         tasks = [self._incumbent_refit()]
         for own in (candidates[one.number] for one in order):
-            tasks.append(RefitTask(own.rows(self.matched), own.method))
+            tasks.append(partial(refit, own.method, own.rows(self.matched)))
         first, *others = (fit for _, fit in sorted(self.runner(tasks), key=itemgetter(0)))
         if isinstance(first, Failure) and isinstance(self.incumbent, Learner):
             raise RunError(f"The incumbent, {self.incumbent.name}, failed. {first.reason}")
         protected, fitted = [column.name for column in self.training.protected], []
         for one, fit in zip(order, others, strict=True):
-            if isinstance(fit, Fit) and not reads_groups(fit.model, protected):
-                fitted.append((one, fit.model))
+            if isinstance(fit, Failure):
+                warn(notices.candidate_not_tested(one.name, fit.reason))
+            elif reads_groups(fit.model, protected):
+                warn(notices.candidate_not_tested(one.name))
             else:
-                reason = getattr(fit, "reason", "It reads a protected column.")
-                warn(f"'{one.name}' is not tested. {reason}")
+                fitted.append((one, fit.model))
         return Fitted(first.model if isinstance(first, Fit) else None, fitted)
 
-    def _incumbent_refit(self) -> RefitTask:
+    def _incumbent_refit(self) -> Callable[[], Outcome]:
         rows = self.training
         if isinstance(self.incumbent, Learner):
-            return RefitTask(rows, self.incumbent.method)
+            return partial(refit, self.incumbent.method, rows)
         decisions = self.incumbent.on(rows).decisions
         policy = Policy(favorable=rows.policy.favorable, direction=rows.policy.direction)
-        return RefitTask(replace(rows, labels=decisions, policy=policy), Boosting())
+        return partial(refit, Boosting(), replace(rows, labels=decisions, policy=policy))
 
     def test(
-        self, tried: Mapping[int, Tried], fitted: Fitted, reserved: Problem, scores: Scores | None
+        self, tried: Mapping[int, Tried], fitted: Fitted, reserved: Problem, incumbent: Incumbent
     ) -> Verdict:
-        """The one look at the reserved rows. `scores` are the incumbent's there, if given."""
+        """Take the one look at the reserved rows, for which `incumbent` has any given scores."""
         with one_thread():
-            own = scores.on(reserved) if scores else None
-            if own is None:
+            if isinstance(incumbent, Scores):
+                own = incumbent.on(reserved)
+            else:
                 assert fitted.incumbent
                 own = predictions_of(fitted.incumbent, reserved)
             order = [(one, predictions_of(model, reserved)) for one, model in fitted.order]

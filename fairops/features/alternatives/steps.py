@@ -1,53 +1,41 @@
 """`alternatives`: search for a less discriminatory model, and certify it on reserved rows."""
 
-from dataclasses import replace
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 from fairops.config import fingerprint
-from fairops.data.checks import policy_doubts
-from fairops.data.cutoff import Cutoff
 from fairops.data.dataset import Dataset
-from fairops.data.loading import Data, as_dataset
-from fairops.data.problem import Problem
-from fairops.data.protocols import default_protocol, protocol_named
-from fairops.data.reserve import Reserve
-from fairops.errors import InputError, counted, warn
-from fairops.features.alternatives import candidates
-from fairops.features.alternatives import output as alternatives_output
-from fairops.features.alternatives.certifying import Job, certify
-from fairops.features.alternatives.claims import RATIO, Terms
-from fairops.features.alternatives.front_study import FrontStudy
-from fairops.features.alternatives.incumbent import DEFAULT, Incumbent, Learner, Scores
-from fairops.features.alternatives.pages import with_looks
+from fairops.data.loading import Data
+from fairops.errors import warn
+from fairops.features.alternatives import output, pages, words
+from fairops.features.alternatives.certifying import certify
+from fairops.features.alternatives.claims import RATIO
+from fairops.features.alternatives.incumbent import Scores
+from fairops.features.alternatives.job import Job, checked_job
 from fairops.features.alternatives.result import AlternativesResult
-from fairops.features.alternatives.vetoes import can_veto
+from fairops.features.alternatives.trials import RecordedSearch
 from fairops.features.promote import looks_text
-from fairops.methods.base import results_version
-from fairops.methods.fair_boosting import FairBoosting
-from fairops.methods.reweighing import Reweighing
-from fairops.metrics import metric_named
-from fairops.metrics.requirements import parse_requirements
+from fairops.io.writing import check_folder
+from fairops.notices import Notice, as_records
 from fairops.options import CertificateOptions, DataOptions, Execution, PolicyOptions, takes
 from fairops.passwords import without_password
 from fairops.render.datasets import describe
+from fairops.render.result import with_notices
 from fairops.render.text import markdown_text
-from fairops.running import records
-from fairops.running.plan import data_marks, decision_digest
 from fairops.running.progress import note
 from fairops.running.runner import open_runner
-from fairops.running.suites import with_epochs
 from fairops.signals import stopping_cleanly
 from fairops.tracking import certificates, kept, models, schema
 from fairops.tracking.artifacts import read_artifact
-from fairops.tracking.benchmarks import log_inputs
-from fairops.tracking.connection import lock
-from fairops.tracking.parents import Parent, close_parent, open_parent
+from fairops.tracking.parents import close_parent
 from fairops.tracking.store import Store
-from fairops.tuning.studies import DECISION, Study, storage_url
+from fairops.tuning.loop import StudyRun, check_cap, open_study
+from fairops.tuning.studies import storage_url
 
 
 @stopping_cleanly()
+@with_notices
 @takes(DataOptions, PolicyOptions, CertificateOptions, Execution)
 def alternatives(
     dataset: str | Path | Dataset | None = None,
@@ -64,205 +52,136 @@ def alternatives(
     force: bool = False,
     **options: Any,
 ) -> AlternativesResult:
-    """`fairops alternatives`, with the same options.
+    """Search for a less discriminatory model, and certify it on rows that the search never saw.
 
-    `incumbent` may also be a scikit-learn classifier, or a mapping of one model's settings.
+    The same call again resumes the search, or returns the stored result.
+
+    Parameters
+    ----------
+    dataset, data
+        A dataset by name, as a YAML file or loaded; or a table, as a path or a DataFrame.
+    incumbent, suite
+        The model to beat, Boosting by default: a name in the `suite`, a YAML file or mapping of
+        one model's settings, or a scikit-learn classifier.
+    incumbent_score, cutoff
+        Or the column of the present model's scores, and those that it selects, such as ">=660".
+    grid
+        A YAML file of other settings of the incumbent's learner to try.
+    study, trials
+        A name for the Optuna study, and the most trials that this call adds to it.
+    out, force
+        The folder for the document and the certificate, and whether to replace others' files.
+    **options
+        The other options of `fairops alternatives`, such as `label`, `select` and `tolerance`.
+
+    Returns
+    -------
+    AlternativesResult
+        The `answer`, any `chosen` model, and the document, which `to_html` writes anywhere.
+
+    Examples
+    --------
+    >>> found = fairops.alternatives("german", select=0.7, tolerance=0.02)
+    >>> found.to_html("alternatives.html")
     """
-    if trials is not None and trials < 1:
-        raise InputError(f"--trials must be at least 1, not {trials}.")
+    check_cap(trials)
     execution, url = Execution.of(options), storage_url(options.get("storage"))
     given = {"incumbent": incumbent, "incumbent_score": incumbent_score, "cutoff": cutoff}
-    job = _job(dataset, data, given | {"suite": suite, "grid": grid, "study": study}, options)
-    subject = _subject(job)
-    name = study or f"{job.dataset.name}-alternatives-{fingerprint(subject)[:8]}"
+    job = checked_job(
+        dataset, data, given | {"suite": suite, "grid": grid, "study": study}, options
+    )
+    name = study or f"{job.dataset.name}-alternatives-{fingerprint(job.subject)[:8]}"
     with open_runner(execution) as runner:
-        search = job.search(runner)
+        searched, reserved = job.incumbent.take(job.reserve.searched), len(job.reserve.reserved)
+        search = RecordedSearch(job.training, searched, job.settings, job.terms, reserved, runner)
         search.check()
         inputs = [*job.dataset.files, dataset, incumbent, suite, grid]
-        folder = alternatives_output.checked(out, inputs, force)
+        folder = check_folder(out or output.FOLDER, output.FILES, inputs=inputs, force=force)
         store = Store.open(share_rows=execution.share_rows)
         if not job.dataset.is_bundled:
             note(describe(job.dataset))
-        waiting = f"Another process is working on the study '{name}'. Waiting for it to end."
-        with store.writing(), lock(url, f"study {name}", waiting):
-            opened = Study.start(url, name, subject, {"dataset": job.dataset.name}, RATIO)
-            tags = _tags(job, opened) | certificates.table_tags(store, job.dataset)
-            with open_parent(store, certificates.KIND, name, tags) as parent:
-                front = FrontStudy(opened, parent, search)
-                trained, remaining = _work(job, front, trials, fingerprint(subject))
-                result = _result(parent, opened, trained, remaining)
-                close_parent(parent, markdown_text(" ".join(result.answer)), not remaining)
-            result = _written(result, store, folder, force)
+        with store.writing(), _open(job, store, url, name) as run:
+            trained = remaining = 0
+            if not run.parent.was_complete:
+                note("Validating the incumbent, and looking for proxies.")
+                trained = run.train(search, runner, trials)
+                tried = run.finished(search)
+                remaining = search.total - len(tried)
+                if not remaining:
+                    certify(job, search, tried, run.parent)
+            result = _result(job, run, trained, remaining, folder)
+            close_parent(run.parent, markdown_text(" ".join(result.answer)), not remaining)
+    if remaining:
+        output.clear(folder)
+    else:
+        output.write(folder, result.document, result.certificate, force)
     for sentence in result.warnings:
         if sentence not in job.dataset.warnings:
             warn(sentence)
     return result
 
 
-def _job(
-    dataset: str | Path | Dataset | None,
-    data: Data | None,
-    own: dict[str, Any],
-    options: dict[str, Any],
-) -> Job:
-    """Everything is checked before anything is written."""
-    execution, deciding = Execution.of(options), PolicyOptions.of(options)
-    wanted, column = CertificateOptions.of(options), own["incumbent_score"]
-    of_models = {"incumbent": own["incumbent"], "suite": own["suite"], "epochs": execution.epochs}
-    for name in (name for name, value in of_models.items() if column and value is not None):
-        raise InputError(f"--{name} is for an incumbent that is fitted here, not for its scores.")
-    cutoff = _cutoff(own["cutoff"], column, deciding)
-    needs = tuple(parse_requirements(wanted.require))
-    terms = Terms(wanted.metric, wanted.tolerance, needs, wanted.confidence)
-    loaded = as_dataset(dataset, data, options)
-    loaded.need_direction("A search for a less discriminatory alternative")
-    reserve = Reserve.of(loaded, wanted.reserve)
-    incumbent: Incumbent
-    if column:
-        incumbent, loaded = Scores.split_from(loaded, column, cutoff)
-    else:
-        model = DEFAULT if own["incumbent"] is None else own["incumbent"]
-        incumbent = Learner.of(model, loaded, own["suite"])
-    if execution.epochs and isinstance(incumbent, Learner):
-        incumbent = Learner(incumbent.name, *with_epochs([incumbent.method], execution.epochs))
-    policy = loaded.directed(deciding.policy(any_scale=bool(column)))
-    terms = terms.checked(loaded.intersections.columns, policy)
-    inner_split = protocol_named(default_protocol(loaded)).inner_split
-    everything = Problem.of(loaded, execution.seed, inner_split, policy)
-    training = everything.take(reserve.searched, execution.seed)
-    has_policy = bool(cutoff or deciding.stated())
-    doubts = policy_doubts(training, loaded, has_policy)
-    if isinstance(incumbent, Scores):
-        _check_are_scores(incumbent, terms.metric)
-        incumbent = incumbent.fitted(reserve.searched, training, loaded, has_policy)
-        doubts += incumbent.take(reserve.searched).doubts(training)
-    # Now, while a look can still be saved; and again in the document.
-    for doubt in doubts:
-        warn(doubt)
-    loaded = replace(loaded, warnings=(*loaded.warnings, *doubts))
-    settings = candidates.other_settings(candidates.learner_of(incumbent), own["grid"])
-    typed = {key: _typed(value) for key, value in own.items()} | wanted.model_dump(mode="json")
-    typed |= {"epochs": execution.epochs, "seed": execution.seed}
-    typed |= {"storage": execution.storage and without_password(execution.storage)}
-    source = loaded.source or {"data": "<a DataFrame>"} | DataOptions.of(options).stated()
-    command = records.command_line("alternatives", source | deciding.stated() | typed)
-    return Job(loaded, reserve, everything, training, incumbent, settings, terms, command)
-
-
-def _cutoff(given: str | None, column: str | None, deciding: PolicyOptions) -> Cutoff | None:
-    if given is None:
-        return None
-    if not column:
-        raise InputError("--cutoff is a rule for the scores in --incumbent-score. Add that too.")
-    for name in deciding.stated():
-        raise InputError(f"--cutoff and --{name} are different ways to decide. Give one of them.")
-    return Cutoff.parse(str(given))
-
-
-def _check_are_scores(incumbent: Scores, metric: str) -> None:
-    if metric_named(metric).needs_scores and len(set(incumbent.values.tolist())) == 2:
-        raise InputError(
-            f"'{incumbent.name}' has only two values, so almost any model beats its {metric}. Give "
-            "the scores behind those decisions, or compare decisions with --metric accuracy."
-        )
-
-
-def _typed(value: Any) -> Any:
-    """As it would be given on the command line, from any folder."""
-    if isinstance(value, str | Path) and Path(value).suffix.lower() in (".yaml", ".yml"):
-        return Path(value).expanduser().absolute()
-    return value if isinstance(value, str | Path | None) else "<given in Python>"
-
-
-def _subject(job: Job) -> dict[str, Any]:
-    """All that the result depends on, under the names that a refusal to resume gives."""
-    terms, settings = job.terms, [one.method.identity() for one in job.settings]
-    version = results_version([FairBoosting, Reweighing]) + candidates.VERSION
-    methods = [FairBoosting(definition="impact_ratio"), candidates.learner_of(job.incumbent).method]
-    marks = {mark for method in methods for mark in method.marks_on(job.training)}
-    return _claims_mark(job) | {
-        "data": fingerprint(job.dataset.digest, data_marks(job.dataset) + sorted(marks)),
-        "incumbent": job.incumbent.digest,
-        "grid": fingerprint(settings),
-        "reserved rows": job.reserve.digest,
-        "metric": terms.metric,
-        "tolerance": terms.tolerance,
-        "requirements": sorted(map(str, terms.requirements)),
-        "confidence": terms.confidence,
-        DECISION: decision_digest(job.training),
-        "seed": str(job.training.seed),
-        "results version": str(version),
-    }
-
-
-def _claims_mark(job: Job) -> dict[str, int]:
-    """Earlier releases tested less on such groups, so their searches must not be resumed."""
-    groups = job.dataset.intersections.take(job.reserve.reserved)
-    columns = groups.by_column.values()
-    is_plain = all(own.reference is None and own.may_lead.all() for own in columns)
-    return {} if is_plain and not can_veto(groups) else {"claims": 2}
-
-
-def _tags(job: Job, study: Study) -> dict[str, Any]:
+def _open(job: Job, store: Store, url: str, name: str) -> AbstractContextManager[StudyRun]:
     cutoff = job.incumbent.cutoff if isinstance(job.incumbent, Scores) else None
-    return {
-        schema.KEY: study.about["id"],
-        schema.DATASET: job.dataset.name,
-        schema.DATA_DIGEST: job.dataset.digest,
+    tags = {
         schema.POLICY: f"cutoff {cutoff}" if cutoff else str(job.training.policy),
         schema.DIRECTION: job.dataset.direction,
-        schema.STUDY: study.study.study_name,
-        schema.STORAGE: without_password(study.url),
+        **certificates.table_tags(store, job.dataset),
     }
+    params = {key: job.subject[key] for key in ("metric", "tolerance", "confidence", "seed")}
+    return open_study(
+        store,
+        url,
+        name,
+        job.subject,
+        job.dataset,
+        kind=certificates.KIND,
+        tags=tags,
+        params=params | {"incumbent": job.incumbent.name},
+        objectives=[RATIO],
+    )
 
 
-def _work(job: Job, front: FrontStudy, most: int | None, look: str) -> tuple[int, int]:
-    """The trials that this call adds, and those that then remain."""
-    parent, terms = front.parent, job.terms
-    if parent.was_complete:
-        return 0, 0
-    params = {"dataset": job.dataset.name, "incumbent": job.incumbent.name, "metric": terms.metric}
-    numbers = {"tolerance": terms.tolerance, "confidence": terms.confidence}
-    log_inputs(parent, job.dataset, params | numbers | {"seed": job.training.seed})
-    front.study.note(run_id=parent.run_id)
-    trained, tried = front.run(most), front.tried()
-    if not (remaining := front.search.trials - len(tried)):
-        certify(job, front.search, tried, parent, look)
-    return trained, remaining
-
-
-def _result(parent: Parent, study: Study, trained: int, remaining: int) -> AlternativesResult:
-    """Read back from the store, so that a repeat gives the same."""
-    store, run = parent.store, parent.store.get_run(parent.run_id)
-    call: dict[str, Any] = {"run_id": parent.run_id, "trained": trained, "remaining": remaining}
-    call |= {"study": study.study.study_name, "storage": without_password(study.url)}
-    call |= {"ui_hint": store.ui_hint(run), "looks": len(certificates.looks_at(store, run))}
-    if remaining:
-        answer = (
-            f"The search is unfinished, with {counted(remaining, 'trial')} left, and has not read "
-            "the reserved rows. The same command continues."
-        )
-        incumbent = {"name": run.data.params["resolved.incumbent"], "metrics": {}}
-        return AlternativesResult.of(call | {"answer": [answer], "incumbent": incumbent})
-    stored = read_artifact(store, run, schema.CERTIFICATE)
-    for key, folder in (("incumbent", schema.INCUMBENT), ("chosen", models.FOLDER)):
-        if folder in kept.names_of(run):
-            stored[key]["model_uri"] = kept.model_uri(run, folder)
-    if call["looks"] > 1:
-        stored["warnings"].append(looks_text(call["looks"], stored["terms"]["confidence"]))
-    return AlternativesResult.of(stored | call)
-
-
-def _written(
-    result: AlternativesResult, store: Store, folder: Path, force: bool
+def _result(
+    job: Job, run: StudyRun, trained: int, remaining: int, folder: Path
 ) -> AlternativesResult:
-    """Leave the run's document and certificate in the folder, with today's count of looks."""
-    if result.remaining:
-        alternatives_output.clear(folder)
-        return result
-    run = store.get_run(result.run_id)
-    stored = read_artifact(store, run, schema.CERTIFICATE)
-    page = store.artifact(run, schema.REPORT).decode()
-    page = with_looks(page, stored["looks"], result.looks, result.terms["confidence"])
-    alternatives_output.write(folder, page, stored | {"looks": result.looks}, force)
-    return replace(result, report=folder / schema.REPORT)
+    """Read the result from the store, so that a repeat gives the same, with today's looks."""
+    store = run.parent.store
+    stored = store.get_run(run.parent.run_id)
+    looks = len(certificates.looks_at(store, stored))
+    known: dict[str, Any] = {
+        "run_id": run.parent.run_id,
+        "study": run.study.name,
+        "storage": without_password(run.study.url),
+        "trained": trained,
+        "remaining": remaining,
+        "ui_hint": store.ui_hint(stored),
+        "looks": looks,
+    }
+    if remaining:
+        incumbent = {"name": job.incumbent.name, "metrics": {}}
+        return AlternativesResult.of(
+            known | {"answer": [words.unfinished(remaining)], "incumbent": incumbent}
+        )
+    certificate, confidence = read_artifact(store, stored, schema.CERTIFICATE), job.terms.confidence
+    page = store.artifact(stored, schema.REPORT).decode()
+    records = certificate.get("notices") or as_records(certificate["warnings"])
+    known |= {
+        "report": folder / schema.REPORT,
+        "document": pages.with_looks(page, certificate["looks"], looks, confidence),
+        "certificate": certificate | {"looks": looks},
+        "warnings": [_notice(**record) for record in records],
+    }
+    if looks > 1:
+        known["warnings"].append(looks_text(looks, confidence))
+    for key, name in (("incumbent", schema.INCUMBENT), ("chosen", models.FOLDER)):
+        if name in kept.names_of(stored):
+            known[key] = certificate[key] | {"model_uri": kept.model_uri(stored, name)}
+    return AlternativesResult.of(certificate | known)
+
+
+def _notice(code: str, text: str) -> Notice:
+    """Restore a warning that a certificate holds. Its values were not stored."""
+    restored = Notice(text)
+    restored.code, restored.values = code, {}
+    return restored

@@ -19,7 +19,7 @@ _HIGHEST_LEVEL = 0.95  # A stricter certificate must not need more evidence agai
 def vetoes(
     own: Predictions, incumbent: Predictions, claims: list[Claim], terms: Terms
 ) -> list[Claim]:
-    """The failing claims, if any, to add to a candidate's `claims` on the same rows."""
+    """Return the failing claims, if any, to add to a candidate's `claims` on the same rows."""
     if not can_veto(own.groups):
         return []
     level, found = min(terms.confidence, _HIGHEST_LEVEL), []
@@ -46,7 +46,7 @@ def _tables(rows: Predictions) -> Iterator[Predictions]:
 
 
 def _less_fair(rows: Predictions, before: Predictions, bar: float, level: float) -> list[Claim]:
-    """The untested pair that gains nothing, and is most surely under the ratio to beat.
+    """Veto by the untested pair that gains nothing, and is most surely under the ratio to beat.
 
     Intersections lie further apart than their columns, so theirs is the incumbent's lowest there.
     """

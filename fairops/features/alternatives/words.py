@@ -1,42 +1,26 @@
 """A search for alternatives in plain sentences. They give no legal verdict."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from fairops.errors import counted, listing, number
-from fairops.features.alternatives.changes import offsets
 from fairops.features.alternatives.claims import RATIO, Claim, Terms
+from fairops.features.alternatives.ranking import POWER, Tried
 from fairops.features.alternatives.review import Review
-from fairops.features.alternatives.sequence import POWER, Tried
-from fairops.features.audit import is_under
-from fairops.metrics import Predictions, metric_named, split_key
+from fairops.metrics import metric_named, split_key
 from fairops.metrics.requirements import Requirement
-from fairops.model.policy import Policy
-from fairops.stats.contradictions import contradiction
-
-IN_SAMPLE = (
-    "If the incumbent's scores come from a model that was fitted on these rows, it looks more "
-    "useful than it is, and a real alternative can be missed. Use rows that it never saw, or "
-    "give its learner as --incumbent."
-)
-_FOUR_FIFTHS = Requirement(RATIO, ">=", 0.8)
-_FEW_SCORES, _NOTABLE_FALL, _NOTABLE_OFFSET, _REVEALING = 20, 0.02, 0.25, 0.6
-
-
-def percent(level: float) -> str:
-    return f"{100 * level:g}%"
+from fairops.render.text import decision_text, exact_percent, policy_text
+from fairops.tracking import schema
 
 
 def share(value: float) -> str:
-    """Rounded as the same figure is in a table, where it is a fraction."""
+    """Format a percentage, rounded as the same figure is in a table, where it is a fraction."""
     return f"{round(float(value), 3):.1%}"
 
 
 def metric_name(key: str) -> str:
-    """As it reads inside a sentence."""
+    """Name a metric as it reads inside a sentence."""
     name, column = metric_named(key).name, split_key(key)[1]
     name = name if name.startswith(("AUC", "FU", "Brier")) else name.lower()
     return f"{name} by {column}" if column else name
@@ -48,7 +32,7 @@ def _within_tolerance(terms: Terms) -> str:
 
 
 def demands(terms: Terms) -> str:
-    """What is claimed of an alternative."""
+    """Say what an alternative must show."""
     others = f", and it meets {listing(terms.requirements)}" * bool(terms.requirements)
     useful = f"{_within_tolerance(terms)}, if at all"
     return f"its impact ratio is higher than the incumbent's, and {useful}{others}"
@@ -63,8 +47,46 @@ def _compared(terms: Terms, before: dict[str, float], after: dict[str, float]) -
     return f"impact ratio is {ratio}, and its {metric_name(terms.metric)} {utility}"
 
 
+def decision(review: Review) -> str:
+    """Say how the incumbent decides."""
+    data, policy = review.dataset, review.verdict.incumbent.policy
+    label = data.target.label
+    text = decision_text(policy, label, data.classes, data.roles, data.comparison)
+    if review.given and review.given.cutoff:
+        own = f"The incumbent selects those with a score {review.given.cutoff.words}"
+        return text.replace(policy_text(policy, label, data.classes), own, 1)
+    text = text.replace("Each model", "The incumbent", 1)
+    return text.replace("A score above", "The incumbent's score above", 1)
+
+
+def rule(review: Review) -> str | None:
+    """Say how the certified model decides, if there is one."""
+    if not review.model:
+        return None
+    target, policy = review.dataset.target, review.model.policy
+    return (
+        f"Its score runs from 0 to 1, and one above {policy.threshold:g} decides {target.label} = "
+        f"{target.classes[1]}. That cut was set to select {review.share:.1%}; "
+        f"{policy.meaning(target.label, target.classes)}."
+    )
+
+
+def of_stored_model(role: str) -> str:
+    return (
+        f"The {role} model of a search for alternatives, fitted to the searched rows. Its metrics "
+        f"are of the reserved rows. The evidence is {schema.REPORT}, among its run's artifacts."
+    )
+
+
+def unfinished(remaining: int) -> str:
+    return (
+        f"The search is unfinished, with {counted(remaining, 'trial')} left, and has not read "
+        "the reserved rows. The same command continues."
+    )
+
+
 def answer(review: Review) -> list[str]:
-    """Three sentences: what was found, the evidence, and what follows."""
+    """Return three sentences: what was found, the evidence, and what follows."""
     verdict, terms = review.verdict, review.terms
     tried, shown = counted(len(verdict.ranking.candidates), "candidate"), verdict.shown
     evidence = f"None of the {tried} could be tested: each failed, or selected another share."
@@ -80,7 +102,7 @@ def answer(review: Review) -> list[str]:
         return [
             f"A less discriminatory alternative is certified: “{verdict.chosen.tried.name}”.",
             evidence,
-            f"With {percent(terms.confidence)} confidence, {demands(terms)}.",
+            f"With {exact_percent(terms.confidence)} confidence, {demands(terms)}.",
         ]
     if shown:
         evidence = (
@@ -149,7 +171,7 @@ class ClaimRow(NamedTuple):
 
 
 def claim_rows(claims: Sequence[Claim], terms: Terms) -> list[ClaimRow]:
-    """Of the pairs of groups in a protected column, only the one that came nearest to failing."""
+    """Tabulate claims. Of a column's pairs of groups, only the nearest to failing is shown."""
     nearest: dict[tuple[str, str, str | None], Claim] = {}
     for claim in claims:
         known = nearest.setdefault(key := (claim.kind, claim.about, claim.column), claim)
@@ -185,7 +207,7 @@ def _claim_row(claim: Claim, terms: Terms) -> ClaimRow:
 
 
 def fate(review: Review, tried: Tried) -> str:
-    """What became of a candidate."""
+    """Say what became of a candidate."""
     verdict = review.verdict
     if tested := next((one for one in verdict.tested if one.tried is tried), None):
         return "certified" if tested is verdict.chosen else "passed" if tested.passed else "failed"
@@ -194,83 +216,8 @@ def fate(review: Review, tried: Tried) -> str:
     return "on the front" if tried in verdict.ranking.front else ""
 
 
-def cautions(review: Review) -> list[str]:
-    """What a reader of the answer must know too. The count of looks is given apart."""
-    found = [*review.dataset.warnings, *_of_scores(review), *_unjudged(review.verdict.incumbent)]
-    chosen, incumbent = review.verdict.chosen, review.verdict.incumbent
-    if not chosen:
-        return found
-    if is_under(ratio := float(chosen.rows.value(RATIO))):
-        found.append(
-            f"The alternative's impact ratio, {number(ratio)}, is still under the 0.8 that the "
-            "four-fifths convention takes as a sign of concern."
-        )
-    before, after = (float(own.value("selection_rate")) for own in (incumbent, chosen.rows))
-    if Policy(select=before).misses(after):
-        found.append(
-            f"On the reserved rows the alternative selects {share(after)} and the incumbent "
-            f"{share(before)}. Selecting more raises an impact ratio by itself: compare with care."
-        )
-    crossed = chosen.rows.confusion.of_judged(chosen.rows.confusion.lower_ratios)
-    if not is_under(ratio) and is_under(lowest := float(np.fmin.reduce(crossed))):
-        name = incumbent.groups.names[int(np.nanargmin(crossed))]
-        found.append(
-            f"Among combined groups, for which the certificate proves nothing, “{name}” have an "
-            f"impact ratio of {number(lowest)} under the alternative."
-        )
-    elif not is_under(ratio) and (small := contradiction(_FOUR_FIFTHS, chosen.rows)):
-        found.append(f"Not every group reaches an impact ratio of 0.8: {small}.")
-    for column in incumbent.groups.columns:
-        before, after = (float(own.value(f"{RATIO}[{column}]")) for own in (incumbent, chosen.rows))
-        if after < before - _NOTABLE_FALL:
-            found.append(
-                f"By {column} alone the impact ratio falls, from {number(before)} to "
-                f"{number(after)}. The certificate is about the lowest over the columns."
-            )
-    return [*found, *_offsets(review)]
-
-
-def _offsets(review: Review) -> Iterator[str]:
-    """A model that may not read the group can still favour it through an input that reveals it."""
-    aucs = review.proxies.set_index(["column", "input"])["auc"]
-    for column, gap in review.gaps[1].items():
-        before = offsets(review.gaps[0][column], review.dataset.favorable) if review.gaps[0] else {}
-        for name, part in offsets(gap, review.dataset.favorable).items():
-            is_new = part > max(_NOTABLE_OFFSET, 2 * before.get(name, 0))
-            if is_new and aucs.get((column, name), 0) >= _REVEALING:
-                yield (
-                    f"The alternative narrows the gap by {column} partly through {name}, which "
-                    f"reveals {column}. That can open a gap by {name}: if it is a "
-                    "protected trait too, add it as a --group, or --drop it."
-                )
-
-
-def _of_scores(review: Review) -> Iterator[str]:
-    if review.given:
-        yield IN_SAMPLE
-        if review.given.distinct < _FEW_SCORES and metric_named(review.terms.metric).needs_scores:
-            yield (
-                f"The incumbent's scores have only {review.given.distinct} values, which lowers "
-                f"its {metric_name(review.terms.metric)} and favours the alternatives. Give finer "
-                "scores, or compare decisions with --metric accuracy."
-            )
-
-
-def _unjudged(rows: Predictions) -> Iterator[str]:
-    small = [
-        f"{column} “{groups.names[code]}” ({groups.sizes[code]:,})"
-        for column, groups in rows.groups.by_column.items()
-        for code in np.flatnonzero(~groups.judged)
-    ]
-    if small:
-        yield (
-            "These groups have too few reserved rows to be judged, so the impact ratio leaves them "
-            f"out, and they fail a candidate only on clear evidence: {listing(small, 8)}."
-        )
-
-
 def assumptions(review: Review) -> list[str]:
-    roles, level = review.dataset.roles, percent(review.terms.confidence)
+    roles, level = review.dataset.roles, exact_percent(review.terms.confidence)
     units = f"values of {roles['id']}" if "id" in roles else "rows"
     found = [
         f"The reserved {units} are independent of one another, and like those that the model will "

@@ -17,7 +17,7 @@ _MOST_PANELS = 6
 
 
 def _ticks(values: pd.Series) -> pd.Categorical:
-    """A setting's values in order, binned where a range gave too many to list."""
+    """Put a setting's values in order, binned where a range gave too many to list."""
     if pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values):
         if values.nunique() > _MOST_TICKS:
             bins = pd.qcut(values, 5, labels=False, duplicates="drop")
@@ -42,7 +42,7 @@ def _draw(axes: Axes, table: pd.DataFrame, low: float, high: float, metric: str)
 
 
 def heat_maps_png(cells: pd.DataFrame, values: np.ndarray, metric: str) -> bytes:
-    """`cells` has a column for each setting; `values` are NaN for trials that cannot win."""
+    """Draw the maps. `cells` has a column for each setting; a trial that cannot win has NaN."""
     ticks = pd.DataFrame({name: _ticks(column) for name, column in cells.items()})
     while ticks.shape[1] < 2:
         ticks.insert(0, " " * (ticks.shape[1] + 1), pd.Categorical([""] * len(values)))

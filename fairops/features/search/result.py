@@ -18,6 +18,8 @@ class Best:
 
 @dataclass(frozen=True)
 class SearchResult(RunResult):
+    """The state of a search after a call: its study, and the best settings so far."""
+
     study: str
     storage: str
     metric: str
@@ -28,6 +30,11 @@ class SearchResult(RunResult):
     next_command: str
     decision: str = ""
     """The policy, and what it means to be selected, in words."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return `run_id`, `study`, `storage`, `metric`, `trained`, `remaining`, `best` (with its
+        `params` and `value`), `model_uri`, `next_command` and `decision`."""
+        return super().to_dict()
 
     def __repr__(self) -> str:
         return f"<SearchResult {self.study}: {self._outcome}>"

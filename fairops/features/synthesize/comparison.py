@@ -32,7 +32,7 @@ class Comparison:
     def of(
         cls, problem: Problem, rows: CodedRows, real_cells: pd.DataFrame, cells: pd.DataFrame
     ) -> "Comparison":
-        """`problem` holds the real rows, binned; `rows` are the generated `cells` in its codes."""
+        """Compare the real rows, binned in `problem`, with generated `cells`, coded as `rows`."""
         real, rng = coded_rows(problem), np.random.default_rng(0)
         originals, copies = _exact_codes(real_cells, cells)
         halves = (real.take(half) for half in np.array_split(rng.permutation(len(real)), 2))
@@ -63,7 +63,7 @@ def _exact_codes(real: pd.DataFrame, generated: pd.DataFrame) -> list[np.ndarray
 
 
 def _fairness(rows: CodedRows, problem: Problem) -> dict[str, float]:
-    """Of a table, and of a classifier that learns from it and decides on the real rows."""
+    """Measure a table, and a classifier that learns from it and decides on the real rows."""
     weights, bias = synthetic.logistic_regression(rows, np.array(problem.encoder.widths))
     decisions = (problem.encoded.times(weights) + bias > 0).astype(np.int8)
     scored = Predictions(problem.labels, decisions, problem.groups).measure()
@@ -77,7 +77,7 @@ def _fairness(rows: CodedRows, problem: Problem) -> dict[str, float]:
 def _groups(problem: Problem, rows: CodedRows) -> pd.DataFrame:
     real, count = coded_rows(problem), len(problem.groups)
     columns = {
-        "real_rows": np.bincount(real.groups, minlength=count),
+        "real_rows": problem.groups.totals(),
         "generated_rows": np.bincount(rows.groups, minlength=count),
         "real_positive_rate": synthetic.positive_rates(real, count),
         "generated_positive_rate": synthetic.positive_rates(rows, count),

@@ -1,90 +1,37 @@
 """Train a generator on a whole dataset, and write a fair synthetic table with its report."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from fairops.data.dataset import Dataset
 from fairops.data.loading import Data, as_dataset
 from fairops.data.problem import Problem
 from fairops.errors import InputError, RunError, unknown, warn
+from fairops.features.synthesize import notices
 from fairops.features.synthesize.comparison import Comparison
+from fairops.features.synthesize.result import Synthesis
 from fairops.features.synthesize.unbinning import generated_table, real_table
 from fairops.io.writing import SHEET_ROWS, check_destination, write_table
 from fairops.methods._gan.generative import Generative
 from fairops.methods._gan.sampler import GeneratorFit
-from fairops.methods.base import Failure, Method
+from fairops.methods.base import Failure
 from fairops.methods.fitting import fit_all
 from fairops.methods.registry import METHODS, make_method, method_class
 from fairops.options import DataOptions, Training, takes
 from fairops.render.datasets import describe
-from fairops.render.html import write_html
-from fairops.render.result import PAGE_SUFFIXES
+from fairops.render.result import PAGE_SUFFIXES, with_notices
 from fairops.running.progress import note
 from fairops.signals import stopping_cleanly
 from fairops.threads import one_thread
 from fairops.yaml_files import parse_yaml
 
 MOST_CELLS = 50_000_000
-_FAIR_RISK_DIFFERENCE = 0.05
-_FAIR_DEM_DISP = 0.9
-_SURPLUS_OF_COPIES = 0.1
-
-
-@dataclass(frozen=True, eq=False)
-class Synthesis:
-    dataset: str
-    method: Method
-    seed: int
-    table: pd.DataFrame
-    comparison: Comparison
-    out: Path | None
-    report: Path | None
-
-    @property
-    def metrics(self) -> dict[str, float]:
-        return self.comparison.generated
-
-    @property
-    def warnings(self) -> list[str]:
-        own, real = self.metrics, self.comparison.real
-        checks = {
-            f"The generated table's risk difference is still {own['risk_difference']:.3f}. "
-            "Generate more rows if a group has few, or train longer.": (
-                own["risk_difference"] > _FAIR_RISK_DIFFERENCE
-            ),
-            "A classifier that learns from the generated table is still unfair on the real rows: "
-            f"its dem_disp is {own['classifier_dem_disp']:.3f}.": (
-                own["classifier_dem_disp"] < _FAIR_DEM_DISP
-            ),
-            "A classifier that learns from the generated table nearly always gives one answer, "
-            "so its fairness means little.": own["classifier_collapsed"],
-            f"{own['near_copy_share']:.0%} of the generated rows match a real one in every "
-            "category and bin, so the generator has memorised rows. Train for fewer steps.": (
-                own["near_copy_share"] > real["near_copy_share"] + _SURPLUS_OF_COPIES
-            ),
-        }
-        return [sentence for sentence, applies in checks.items() if applies]
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "out": self.out and str(self.out),
-            "report": self.report and str(self.report),
-            "rows": len(self.table),
-            "settings": self.method.spec(),
-            "metrics": self.metrics,
-            "real": self.comparison.real,
-            "shuffled": self.comparison.shuffled,
-            "groups": self.comparison.groups.reset_index().to_dict("records"),
-            "warnings": self.warnings,
-        }
 
 
 @stopping_cleanly()
+@with_notices
 @takes(DataOptions, Training)
 def synthesize(
     dataset: str | Path | Dataset | None = None,
@@ -98,7 +45,31 @@ def synthesize(
     force: bool = False,
     **options: Any,
 ) -> Synthesis:
-    """`fairops synthesize`; with no `out` or `report` it writes nothing."""
+    """Generate a fair synthetic table, and compare it with the real one.
+
+    Parameters
+    ----------
+    dataset, data
+        A dataset by name, as a YAML file or loaded; or a table, as a path or a DataFrame.
+    method, settings
+        "fairgan", "fairgan_plus" or "naive_fairgan", and its settings, such as {"steps": 2000}.
+    rows
+        How many rows to generate; by default as many as the real table has.
+    out, report, force
+        The files for the table and its page, and whether to replace others' files. With neither,
+        nothing is written.
+    **options
+        The other options of `fairops synthesize`, such as `label`, `group` and `seed`.
+
+    Returns
+    -------
+    Synthesis
+        The generated `table` as a DataFrame, its `metrics`, and the page that `to_html` writes.
+
+    Examples
+    --------
+    >>> fairops.synthesize("german", rows=500).table
+    """
     training = Training.of(options)
     generator = _generator(method, settings or {}, training.epochs)
     out, report = _destinations(out, report, [dataset, data], force=True)
@@ -114,7 +85,7 @@ def synthesize(
             "out with --drop instead."
         )
     if loaded.comparison.reference or loaded.comparison.stated().get("min_group"):
-        warn("--reference and --min-group have no effect here: no impact ratio is measured.")
+        warn(notices.comparison_options_ignored())
 
     if not loaded.is_bundled:
         note(describe(loaded))
@@ -128,12 +99,12 @@ def synthesize(
         coded, binned = fit.sampler.sample(rows, training.seed), fit.sampler.problem
         cells = generated_table(loaded, binned, coded, training.seed)
         comparison = Comparison.of(binned, coded, real_table(loaded), cells)
-    result = Synthesis(loaded.name, generator, training.seed, cells, comparison, out, report)
+    named = loaded.name, list(loaded.groups.columns), loaded.classes[1]
+    result = Synthesis(*named, generator, training.seed, cells, comparison, out, report)
     if out:
         write_table(cells, out, force=force)
     if report:
-        named = {"protected": list(loaded.groups.columns), "positive": loaded.classes[1]}
-        write_html(report, "synthesize/page.html.j2", force=force, result=result, **named)
+        result.to_html(report, force)
     for sentence in result.warnings:
         warn(sentence)
     return result

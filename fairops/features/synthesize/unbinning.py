@@ -9,7 +9,7 @@ from fairops.stats.synthetic import CodedRows
 
 
 def _donors(real: np.ndarray, wanted: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """For each wanted code, a real row drawn from those that have it."""
+    """Draw, for each wanted code, one of the real rows that have it."""
     counts = np.bincount(real)
     starts = np.cumsum(counts) - counts
     return np.argsort(real, kind="stable")[starts[wanted] + rng.integers(counts[wanted])]
@@ -26,7 +26,7 @@ def _whole_if_all_are(cells: pd.Series) -> pd.Series:
 
 
 def real_table(dataset: Dataset) -> pd.DataFrame:
-    """The dataset's columns and its label, in the file's order."""
+    """Return the dataset's columns and its label, in the file's order."""
     table = pd.DataFrame({name: _whole_if_all_are(cells) for name, cells in dataset.table.items()})
     labels = pd.Categorical.from_codes(dataset.labels, dataset.classes)
     table.insert(dataset.label_position, dataset.labels.name, labels)
@@ -34,7 +34,7 @@ def real_table(dataset: Dataset) -> pd.DataFrame:
 
 
 def generated_table(dataset: Dataset, problem: Problem, rows: CodedRows, seed: int) -> pd.DataFrame:
-    """`problem` is the whole dataset, binned.
+    """Turn generated codes into cells. `problem` is the whole dataset, binned.
 
     Each cell is a real value from its bin, drawn apart from the row's other cells. That keeps
     ranges, whole numbers, empty cells and the names of pooled or renamed categories.

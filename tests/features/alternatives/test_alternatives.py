@@ -18,10 +18,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import fairops
-from fairops.data.reserve import Reserve
 from fairops.errors import FairopsWarning, InputError, UnmetError
-from fairops.features.alternatives import certifying
-from fairops.features.alternatives import searching as alternative_search
+from fairops.features.alternatives import certifying, searching
+from fairops.features.alternatives.reserve import Reserve
+from fairops.notices import Notice
 from fairops.tracking.models import load_model
 from fairops.tracking.store import Store
 from tests.browser import browsing
@@ -138,22 +138,23 @@ def test_the_document_tells_all_and_keeps_names_as_text(certified):
 
 
 def test_a_repeat_trains_nothing_and_is_no_new_look(certified, monkeypatch):
-    monkeypatch.delattr(alternative_search, "held_out")
-    monkeypatch.delattr(alternative_search, "RefitTask")
+    monkeypatch.delattr(searching, "held_out")
+    monkeypatch.delattr(searching, "refit")
     again = search(out="elsewhere")
     assert (again.run_id, again.trained, again.looks) == (certified.run_id, 0, 1)
     assert findings(again) == findings(certified)
     assert again.report == Path("elsewhere/report.html").absolute()
     assert again.report.read_bytes() == certified.report.read_bytes()
+    assert again.to_html("page.html").read_bytes() == certified.report.read_bytes()
+    assert again.to_dict()["notices"] == certified.to_dict()["notices"]
     with pytest.raises(InputError, match="differs from this search in its tolerance"):
         search(study=certified.study, tolerance=0.02)
 
 
+@pytest.mark.slow
 def test_the_reserved_labels_change_neither_the_search_nor_the_order(certified, first, monkeypatch):
-    orders, fit = [], alternative_search.Search.fit
-    monkeypatch.setattr(
-        alternative_search.Search, "fit", lambda *a: orders.append(fit(*a)) or orders[-1]
-    )
+    orders, fit = [], searching.Search.fit
+    monkeypatch.setattr(searching.Search, "fit", lambda *a: orders.append(fit(*a)) or orders[-1])
     before, table = reserved_rows(certified), first.table.copy()
     rows = before["row"].unique()
     table.loc[rows, "hired"] = np.random.default_rng(0).integers(2, size=len(rows))
@@ -169,6 +170,7 @@ def test_the_reserved_labels_change_neither_the_search_nor_the_order(certified, 
         np.testing.assert_array_equal(model.decide(table.iloc[rows])[0], scores)
 
 
+@pytest.mark.slow
 def test_a_capped_call_reads_no_reserved_row_and_each_new_search_is_a_look(certified, monkeypatch):
     Store.open().client.delete_run(certified.run_id)
     monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "another")
@@ -183,6 +185,8 @@ def test_a_capped_call_reads_no_reserved_row_and_each_new_search_is_a_look(certi
         1,
     )
     assert len(trials_of(capped)) == 3
+    with pytest.raises(InputError, match="no document yet"):
+        capped.to_html("page.html")
     with pytest.raises(InputError, match="unfinished"):
         fairops.promote(name="hiring")
     with pytest.warns(FairopsWarning, match="2 different searches .* up to 10%"):
@@ -205,6 +209,7 @@ def _loaded():
     return fairops.load_dataset(data="hiring.csv", label="hired", group="sex")
 
 
+@pytest.mark.slow
 def test_promote_registers_the_very_model_with_its_certificate(certified, first):
     promotion = fairops.promote(name="hiring")
     assert (promotion.certified, promotion.benchmark_id) == (True, certified.run_id)
@@ -228,6 +233,7 @@ def test_promote_registers_the_very_model_with_its_certificate(certified, first)
 
 
 @pytest.mark.parametrize("women", [0.5, 0.1])
+@pytest.mark.slow
 def test_300_rows_are_too_few(empty_store, women):
     table = biased_table(3000)
     shares = np.where(table["sex"] == "F", women, 1 - women)
@@ -241,6 +247,7 @@ def test_300_rows_are_too_few(empty_store, women):
     assert ("No protected column has two groups" in result.answer[1]) == (women < 0.5)
 
 
+@pytest.mark.slow
 def test_a_column_of_credit_scores_with_times_ids_and_weights(empty_store):
     """A high score means no default, and scores tie."""
     table, random = biased_table(2000), np.random.default_rng(0)
@@ -257,6 +264,7 @@ def test_a_column_of_credit_scores_with_times_ids_and_weights(empty_store):
     given |= {"incumbent": None, "incumbent_score": "Points", "select": None, "cutoff": ">=620"}
     with pytest.warns(FairopsWarning, match="fitted on these rows"):
         result = search(**given)
+    assert "scores_may_be_in_sample" in [one["code"] for one in result.to_dict()["notices"]]
     rows = reserved_rows(result)
     own = rows[rows["trial"] == 0]
     assert list(own["row"]) == list(range(1400, 2000))
@@ -277,20 +285,14 @@ def test_likely_slips_are_named_before_a_look_is_spent(empty_store):
     table = biased_table(600)
     points = (600 + 50 * table["skill"]).round()
     write_inputs(table.assign(points=points.mask(points > 690, 9999), ok=points > 600))
-    with pytest.warns(FairopsWarning) as caught:
-        search(
-            incumbent=None,
-            incumbent_score="points",
-            select=None,
-            threshold=600,
-            drop="skill",
-            trials=1,
-        )
-    said = " ".join(str(one.message) for one in caught)
-    assert "The score 9999 lies far" in said
-    assert re.findall("The input '(.*?)' all but repeats", said) == ["ok"]
+    given = {"incumbent": None, "incumbent_score": "points", "select": None, "threshold": 600}
+    told = search(**given, drop="skill", trials=1).notices
+    said = [(one.code, one.values) for one in told if isinstance(one, Notice)]
+    assert ("score_far_from_others", {"score": 9999}) in said
+    assert [own["name"] for code, own in said if code == "input_repeats_incumbent"] == ["ok"]
 
 
+@pytest.mark.slow
 def test_ones_own_learner_gets_other_settings_and_no_protected_column(empty_store):
     write_inputs()
     roles = {"label": "hired", "favorable": 1, "group": "sex"}

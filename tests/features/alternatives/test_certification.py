@@ -10,12 +10,12 @@ from scipy.stats import binomtest, norm
 import fairops
 from benchmarks import false_certificates
 from benchmarks.false_certificates import People, World
-from fairops.data.reserve import Reserve
-from fairops.features.alternatives.certification import Verdict
 from fairops.features.alternatives.changes import offsets
 from fairops.features.alternatives.claims import Claim, Terms, claims_of, side_by_side
 from fairops.features.alternatives.margins import judged_pairs, pair_ratios
-from fairops.features.alternatives.sequence import Ranking, Tried
+from fairops.features.alternatives.ranking import Ranking, Tried
+from fairops.features.alternatives.reserve import Reserve
+from fairops.features.alternatives.verdict import Verdict
 from fairops.features.explain.gaps import Gap
 from fairops.metrics import Comparison, Groups, Placements, Predictions
 from fairops.metrics.requirements import Requirement

@@ -15,10 +15,10 @@ from fairops.data.cutoff import Cutoff
 from fairops.data.likeness import are_alike, table_mark
 from fairops.data.problem import Problem
 from fairops.errors import FairopsWarning, InputError, UnmetError
-from fairops.features.alternatives.certification import Verdict
 from fairops.features.alternatives.claims import Terms
 from fairops.features.alternatives.incumbent import Scores
-from fairops.features.alternatives.sequence import Ranking, Tried, judged
+from fairops.features.alternatives.ranking import Ranking, Tried, judged
+from fairops.features.alternatives.verdict import Verdict
 from fairops.features.alternatives.words import claim_rows
 from fairops.metrics import Comparison, Groups, Predictions
 from fairops.metrics.requirements import parse_requirements
@@ -118,6 +118,7 @@ def test_a_table_is_known_again_in_any_order_and_format():
     assert not are_alike(mark(table), mark(strangers))
 
 
+@pytest.mark.slow
 def test_a_sorted_table_adds_to_the_looks_of_this_release_and_the_last(tmp_path):
     old = assumed.unpack(ROOT / "tests/fixtures/assumed-d8d9b3c", tmp_path)["alternatives"]
     with pytest.raises(UnmetError, match="certified no model"):
@@ -135,6 +136,7 @@ def test_a_sorted_table_adds_to_the_looks_of_this_release_and_the_last(tmp_path)
     assert not list(again.report.parent.glob("[!.]*"))
 
 
+@pytest.mark.slow
 def test_an_older_certified_model_says_that_its_class_was_assumed(empty_store):
     biased_table(1500).to_csv("hiring.csv", index=False)
     stated = write_yaml("hiring.yaml", data="hiring.csv", **ROLES)

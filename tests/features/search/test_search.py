@@ -72,6 +72,7 @@ def test_the_heat_maps_colour_bar_is_brightest_at_the_best_value(metric, is_high
     assert (bar[0] > bar[-1]) == is_higher_better
 
 
+@pytest.mark.slow
 def test_rows_outside_the_training_part_have_no_say(empty_store, gate, undisturbed):
     table = pd.read_csv("hiring.csv")
     inside = training_part(fairops.load_dataset(data=table, label="hired", group="sex"))
@@ -80,6 +81,7 @@ def test_rows_outside_the_training_part_have_no_say(empty_store, gate, undisturb
     assert_one_whole_search(search(), undisturbed.search)
 
 
+@pytest.mark.slow
 def test_trials_caps_a_call_and_the_same_command_finishes(empty_store, gate, undisturbed):
     calls = [search(trials=2) for _ in range(3)]
     assert [(call["trained"], call["remaining"]) for call in calls] == [(2, 1), (1, 0), (0, 0)]
@@ -150,8 +152,9 @@ def test_a_classifier_that_cannot_score_fails_only_its_trial(empty_store, gate):
 
 def test_a_diverging_cell_is_recorded_once(empty_store, gate):
     write_yaml("grid.yaml", classifier=[own(name)["classifier"] for name in ("Diverging", "Gated")])
-    with pytest.warns(FairopsWarning, match="Trial 0 .* failed"):
-        calls = [search(trials=1) for _ in range(3)]
+    calls = [search(trials=1) for _ in range(3)]
+    (told,) = (one for call in calls for one in call["notices"] if one["code"] == "trial_failed")
+    assert told["text"].startswith("Trial 0 ")
     assert [call["trained"] for call in calls] == [1, 1, 0]
     assert [trial.state.name for trial in trials_of(calls[-1])] == ["FAIL", "COMPLETE"]
     (failed,) = runs("trial", "FAILED")
@@ -174,6 +177,7 @@ def test_a_stack_of_networks_chooses_its_length_and_resumes(empty_store, gate):
     assert whole["best"]["value"] == max(along.values())
 
 
+@pytest.mark.slow
 def test_a_study_name_is_refused_for_other_work(empty_store, gate):
     result = search(study="mine", trials=1)
     optuna.create_study(study_name="theirs", storage=result["storage"])

@@ -101,6 +101,7 @@ def test_the_report_shows_the_measures_and_every_column_as_plain_text(written):
 
 
 @pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
+@pytest.mark.slow
 def test_the_seed_alone_decides_the_table_and_no_path_means_no_file():
     def table(seed):
         return fairops.synthesize(hiring(), settings=SETTINGS | {"steps": 300}, seed=seed).table
@@ -112,9 +113,11 @@ def test_the_seed_alone_decides_the_table_and_no_path_means_no_file():
     assert not list(Path().iterdir())
 
 
+@pytest.mark.slow
 def test_a_table_that_teaches_an_unfair_classifier_comes_with_a_warning():
     with pytest.warns(FairopsWarning, match="still unfair on the real rows"):
-        fairops.synthesize(hiring(), settings=SETTINGS | {"decision_weight": 0})
+        result = fairops.synthesize(hiring(), settings=SETTINGS | {"decision_weight": 0})
+    assert "synthetic_classifier_unfair" in [one["code"] for one in result.to_dict()["notices"]]
 
 
 @pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
@@ -130,6 +133,7 @@ def test_one_row_with_bucketed_intersections_and_an_empty_column():
     assert result.comparison.groups.loc[group, "generated_rows"] == 1
     assert row["same"] == 1.5
     assert pd.isna(row["nothing"])
+    assert result.to_html("again.html").read_bytes() == result.report.read_bytes()
     assert np.isnan(result.metrics["risk_difference"])
     assert not re.search(r"\bnan\b", result.report.read_text(encoding="utf-8"))
 

@@ -47,7 +47,7 @@ class Tried:
 
 
 def judged(tried: Tried, own: Predictions, incumbent: Predictions, terms: Terms) -> Tried:
-    """A candidate with its figures, from its and the incumbent's validation rows."""
+    """Give a candidate its figures and claims, from its own and the incumbent's validation."""
     own = replace(incumbent, scores=own.scores, decisions=own.decisions)
     (claims,) = claims_of(side_by_side(incumbent, [own]), incumbent.confusion, terms, _DRAWS)
     against = vetoes(own, incumbent, claims, terms)
@@ -69,13 +69,13 @@ class Ranking:
     candidates: Sequence[Tried]
     terms: Terms
     growth: float
-    """The reserved rows over the validated ones."""
+    """The number of reserved rows, divided by that of validated ones."""
 
     def _log_chance(self, claims: Sequence[Claim]) -> float:
         return log_chance(*_arrays(claims), self.terms.confidence, self.growth)
 
     def chance(self, claims: Sequence[Claim]) -> float:
-        """Of passing these claims on the reserved rows."""
+        """Estimate the chance of passing these claims on the reserved rows."""
         return math.exp(self._log_chance(claims))
 
     def utility(self, tried: Tried) -> float:
@@ -87,8 +87,8 @@ class Ranking:
 
     @cached_property
     def front(self) -> list[Tried]:
-        """Those that no other beats on both counts, by rising impact ratio. Candidates that miss
-        a requirement on average, or are vetoed, take part only if all do."""
+        """The candidates that no other beats on both counts, by rising impact ratio. Those that
+        miss a requirement on average, or are vetoed, take part only if all do."""
         able = self.eligible
         musts = ("requirement", "veto")
         meeting = [one for one in able if all(c.margin > 0 for c in one.claims if c.kind in musts)]
@@ -100,7 +100,7 @@ class Ranking:
 
     @cached_property
     def order(self) -> list[Tried]:
-        """From the likeliest to pass, on along the front while there is hope."""
+        """The candidates to test: the likeliest to pass, then fairer ones while there is hope."""
         if not self.front:
             return []
         first = max(self.front, key=lambda one: self._log_chance(one.claims))
@@ -108,7 +108,7 @@ class Ranking:
         return [first, *takewhile(lambda one: self.chance(one.claims) >= _HOPELESS, later)]
 
     def growth_needed(self) -> float | None:
-        """How many times the reserved rows it would take to tell; None if these are enough.
+        """Find how many times the reserved rows it would take to tell, or None if they suffice.
 
         They are too few where a promising candidate has less than an even chance. They are also
         where one that lost no utility at all would, unless validation rules every candidate out.

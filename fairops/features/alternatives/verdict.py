@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from fairops.features.alternatives.claims import Claim, claims_of, lowest_pair, side_by_side
 from fairops.features.alternatives.margins import Pair, judged_pairs
-from fairops.features.alternatives.sequence import Ranking, Tried
+from fairops.features.alternatives.ranking import Ranking, Tried
 from fairops.features.alternatives.vetoes import vetoes
 from fairops.metrics import Predictions
 
@@ -32,9 +32,9 @@ class Tested(NamedTuple):
 class Verdict:
     ranking: Ranking
     incumbent: Predictions
-    """On the reserved rows."""
+    """The incumbent's predictions on the reserved rows."""
     tested: list[Tested]
-    """In their order, up to and with the first that failed."""
+    """The candidates in the order of their tests, ending with the first that failed."""
     growth_needed: float | None
     """How many times as many rows it would take to tell, if these are too few."""
     bar: Pair | None
@@ -49,8 +49,10 @@ class Verdict:
         order: Sequence[tuple[Tried, Predictions]],
         growth_to_judge: float = 0,
     ) -> "Verdict":
-        """`validated` and `incumbent` are the incumbent's, in validation and on the reserved rows.
-        Two groups are large enough to judge on `growth_to_judge` times as many."""
+        """Test the candidates in `order`, given the incumbent's `validated` and reserved rows.
+
+        It takes `growth_to_judge` times as many rows for two groups to be large enough to judge.
+        """
         tested: list[Tested] = []
         if order:
             rows = side_by_side(incumbent, [own for _, own in order])
@@ -69,12 +71,12 @@ class Verdict:
 
     @property
     def chosen(self) -> Tested | None:
-        """The last that passed."""
+        """The certified candidate, which is the last that passed."""
         return next((one for one in reversed(self.tested) if one.passed), None)
 
     @property
     def shown(self) -> Tested | None:
-        """The one to set beside the incumbent: the chosen, or else the likeliest, which failed."""
+        """The candidate to set beside the incumbent: the chosen one, or else the likeliest."""
         return self.chosen or next(iter(self.tested), None)
 
     @property
@@ -84,7 +86,7 @@ class Verdict:
         )
 
     def rows_needed(self, rows: int) -> int | None:
-        """In place of the table's `rows`, rounded up: to one digit if it is far more."""
+        """Estimate the size that a table of so many `rows` would need, roughly rounded up."""
         if not self.growth_needed or math.isinf(self.growth_needed):
             return None
         needed = rows * self.growth_needed

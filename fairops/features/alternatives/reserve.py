@@ -22,7 +22,7 @@ class Reserve:
 
     @classmethod
     def of(cls, dataset: Dataset, share: float) -> "Reserve":
-        """The latest rows, or else random ids or rows. It reads no label."""
+        """Reserve the latest rows, or else random ids or rows, without reading a label."""
         if dataset.times is None:
             parts = shuffle_split(len(dataset.labels), dataset.ids, share, RESERVE_SEED)
         else:
@@ -36,19 +36,16 @@ class Reserve:
 
     @cached_property
     def digest(self) -> str:
-        """Of the reserved rows' positions."""
+        """A hash of the reserved rows' positions."""
         return hashlib.sha256(self.reserved.astype("<i8").tobytes()).hexdigest()[:32]
 
 
-def outcomes_digest(dataset: Dataset) -> str:
-    """The same for the same rows, whichever columns, groups and positive class are chosen."""
-    labels = dataset.target.cast(dataset.labels)
-    return hashlib.sha256((labels ^ labels[0]).tobytes()).hexdigest()[:32]
-
-
 def expected_groups(searched: Groups, reserved_rows: int) -> tuple[Groups, float]:
-    """The searched rows' groups, judged as the reserved rows' will be, and how many times as many
-    reserved rows it takes to judge two. If that is above 1, they are judged as if there were."""
+    """Judge the searched rows' groups as the reserved rows' will be, and return them with a growth.
+
+    It takes that many times the reserved rows to judge two groups. If it is above 1, the groups
+    are judged as if there were so many rows.
+    """
 
     def second_largest(groups: Groups) -> int:
         return max(sorted([0, 0, *own.sizes])[-2] for own in groups.by_column.values())

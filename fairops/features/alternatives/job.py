@@ -1,0 +1,150 @@
+"""What a call of `alternatives` asks for. All of it is checked before anything is written."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from fairops.config import fingerprint
+from fairops.data.checks import policy_doubts
+from fairops.data.cutoff import Cutoff
+from fairops.data.dataset import Dataset
+from fairops.data.loading import Data, as_dataset
+from fairops.data.problem import Problem
+from fairops.data.protocols import default_protocol, protocol_named
+from fairops.errors import InputError, warn
+from fairops.features.alternatives import candidates
+from fairops.features.alternatives.claims import Terms
+from fairops.features.alternatives.incumbent import DEFAULT, Incumbent, Learner, Scores
+from fairops.features.alternatives.reserve import Reserve
+from fairops.features.alternatives.vetoes import can_veto
+from fairops.methods.base import results_version
+from fairops.methods.fair_boosting import FairBoosting
+from fairops.methods.reweighing import Reweighing
+from fairops.metrics import metric_named
+from fairops.metrics.requirements import parse_requirements
+from fairops.options import CertificateOptions, DataOptions, Execution, PolicyOptions
+from fairops.passwords import without_password
+from fairops.running import records
+from fairops.running.plan import data_marks, decision_digest
+from fairops.running.suites import with_epochs
+from fairops.tuning.studies import DECISION
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    dataset: Dataset
+    reserve: Reserve
+    everything: Problem
+    training: Problem
+    """The rows that are searched, which are all but the reserved ones."""
+    incumbent: Incumbent
+    settings: list[candidates.Candidate]
+    """The incumbent's learner with other settings."""
+    terms: Terms
+    command: str
+
+    @cached_property
+    def subject(self) -> dict[str, Any]:
+        """All that the result depends on, under the names that a refusal to resume gives."""
+        learner = candidates.learner_of(self.incumbent)
+        methods = [FairBoosting(definition="impact_ratio"), learner.method]
+        marks = {mark for method in methods for mark in method.marks_on(self.training)}
+        subject = {
+            "data": fingerprint(self.dataset.digest, data_marks(self.dataset) + sorted(marks)),
+            "incumbent": self.incumbent.digest,
+            "grid": fingerprint([one.method.identity() for one in self.settings]),
+            "reserved rows": self.reserve.digest,
+            "metric": self.terms.metric,
+            "tolerance": self.terms.tolerance,
+            "requirements": sorted(map(str, self.terms.requirements)),
+            "confidence": self.terms.confidence,
+            DECISION: decision_digest(self.training),
+            "seed": str(self.training.seed),
+            "results version": str(
+                results_version([FairBoosting, Reweighing]) + candidates.VERSION
+            ),
+        }
+        # A search with references, small groups or intersections is at version 2 of the claims.
+        groups = self.dataset.intersections.take(self.reserve.reserved)
+        columns = groups.by_column.values()
+        is_plain = all(own.reference is None and own.may_lead.all() for own in columns)
+        return subject if is_plain and not can_veto(groups) else {"claims": 2} | subject
+
+
+def checked_job(
+    dataset: str | Path | Dataset | None,
+    data: Data | None,
+    own: dict[str, Any],
+    options: dict[str, Any],
+) -> Job:
+    """Make the job from the command's `own` arguments and the `options` that commands share."""
+    execution, deciding = Execution.of(options), PolicyOptions.of(options)
+    wanted, column = CertificateOptions.of(options), own["incumbent_score"]
+    of_models = {"incumbent": own["incumbent"], "suite": own["suite"], "epochs": execution.epochs}
+    for name in (name for name, value in of_models.items() if column and value is not None):
+        raise InputError(f"--{name} is for an incumbent that is fitted here, not for its scores.")
+    cutoff = _cutoff(own["cutoff"], column, deciding)
+    needs = tuple(parse_requirements(wanted.require))
+    terms = Terms(wanted.metric, wanted.tolerance, needs, wanted.confidence)
+    loaded = as_dataset(dataset, data, options)
+    loaded.target.need_direction("A search for a less discriminatory alternative")
+    reserve = Reserve.of(loaded, wanted.reserve)
+
+    incumbent: Incumbent
+    if column:
+        incumbent, loaded = Scores.split_from(loaded, column, cutoff)
+    else:
+        model = DEFAULT if own["incumbent"] is None else own["incumbent"]
+        incumbent = Learner.of(model, loaded, own["suite"])
+        if execution.epochs:
+            incumbent = Learner(incumbent.name, *with_epochs([incumbent.method], execution.epochs))
+
+    policy = loaded.target.directed(deciding.policy(any_scale=bool(column)))
+    terms = terms.checked(loaded.intersections.columns, policy, loaded.target)
+    inner_split = protocol_named(default_protocol(loaded)).inner_split
+    everything = Problem.of(loaded, execution.seed, inner_split, policy)
+    training = everything.take(reserve.searched, execution.seed)
+    has_policy = bool(cutoff or deciding.stated())
+    doubts = [*policy_doubts(training, loaded, has_policy)]
+    if isinstance(incumbent, Scores):
+        _check_are_scores(incumbent, terms.metric)
+        incumbent = incumbent.fitted(reserve.searched, training, loaded, has_policy)
+        doubts += incumbent.take(reserve.searched).doubts(training)
+    # Now, while a look can still be saved; and again in the document.
+    for doubt in doubts:
+        warn(doubt)
+    loaded = replace(loaded, warnings=(*loaded.warnings, *doubts))
+    settings = candidates.other_settings(candidates.learner_of(incumbent), own["grid"])
+
+    typed = {key: _typed(value) for key, value in own.items()} | wanted.model_dump(mode="json")
+    typed |= {"epochs": execution.epochs, "seed": execution.seed}
+    typed |= {"storage": execution.storage and without_password(execution.storage)}
+    source = loaded.source or {"data": "<a DataFrame>"} | DataOptions.of(options).stated()
+    command = records.command_line("alternatives", source | deciding.stated() | typed)
+    return Job(loaded, reserve, everything, training, incumbent, settings, terms, command)
+
+
+def _cutoff(given: str | None, column: str | None, deciding: PolicyOptions) -> Cutoff | None:
+    if given is None:
+        return None
+    if not column:
+        raise InputError("--cutoff is a rule for the scores in --incumbent-score. Add that too.")
+    for name in deciding.stated():
+        raise InputError(f"--cutoff and --{name} are different ways to decide. Give one of them.")
+    return Cutoff.parse(str(given))
+
+
+def _check_are_scores(incumbent: Scores, metric: str) -> None:
+    if metric_named(metric).needs_scores and len(set(incumbent.values.tolist())) == 2:
+        raise InputError(
+            f"'{incumbent.name}' has only two values, so almost any model beats its {metric}. Give "
+            "the scores behind those decisions, or compare decisions with --metric accuracy."
+        )
+
+
+def _typed(value: Any) -> Any:
+    """Spell an argument as it would be given on the command line, from any folder."""
+    if isinstance(value, str | Path) and Path(value).suffix.lower() in (".yaml", ".yml"):
+        return Path(value).expanduser().absolute()
+    return value if isinstance(value, str | Path | None) else "<given in Python>"
