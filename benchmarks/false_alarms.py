@@ -94,6 +94,11 @@ class _Tested(Results):
     def tested_keys(self) -> list[str]:
         return list(self.values)
 
+    @property
+    def _estimated(self) -> list[str]:
+        """Leave out the figures that no simulation reads, whose jackknife takes much time."""
+        return ["impact_ratio", GAP]
+
 
 def splits_of(
     world: World, labels: np.ndarray, codes: np.ndarray, ids: np.ndarray, states: np.ndarray

@@ -119,6 +119,7 @@ def test_a_group_that_a_fold_lacks_keeps_its_pooled_rate_there():
     assert on_new_rows(folds, GAP, "5x2") == pytest.approx(((0.75 - 0.5) + (0.65 - 0.5)) / 2)
 
 
+@pytest.mark.slow
 def test_the_chance_level_is_the_mean_estimate_when_the_groups_are_dealt_at_random():
     random, found = np.random.default_rng(0), []
     groups = Groups(np.arange(600) % 3, pd.DataFrame({"g": [*"abc"]})).judged_on(np.arange(600))
@@ -142,6 +143,7 @@ def assert_one_estimate(found, results):
 
 
 @pytest.mark.parametrize(("protocol", "share"), [("5x2", 0.5), ("holdout", 0)])
+@pytest.mark.slow
 def test_the_run_and_the_analysis_give_the_estimate(empty_store, protocol, share):
     columns = ["sex", "club"]
     found = benchmark(protocol=protocol, favorable=1, group=columns, weight="worth")
@@ -204,6 +206,7 @@ def test_seeds_on_one_test_set_prove_no_difference_without_its_rows():
     assert "no difference can be tested" in " ".join(found.warnings())
 
 
+@pytest.mark.slow
 def test_a_stated_favorable_class_holds_for_the_benchmarks_that_are_merged_with_it(empty_store):
     unknown = benchmark(["Trees"], protocol="holdout")
     alone = Findings.of(merge([unknown]))

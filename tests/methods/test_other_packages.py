@@ -1,4 +1,4 @@
-"""The package of docs/adding-a-method.md, installed apart and used by real processes."""
+"""The package of docs/guide/adding-a-method.md, installed apart and used by real processes."""
 
 import json
 import subprocess

@@ -147,6 +147,7 @@ def test_a_random_classifier_of_fairlearns_keeps_its_rates_and_repeats_its_decis
         FairClassifier(ExponentiatedGradient(LogisticRegression(), DemographicParity())).fit(X, Y)
 
 
+@pytest.mark.slow
 def test_fairlearns_estimators_are_benchmarked_and_served_as_they_are(empty_store):
     TABLE[:600].to_csv("t.csv", index=False)
     linear = {"class": "sklearn.linear_model.LogisticRegression"}
@@ -172,6 +173,7 @@ def test_fairlearns_estimators_are_benchmarked_and_served_as_they_are(empty_stor
     assert "fairlearn==" in needs
 
 
+@pytest.mark.slow
 def test_editing_a_classifier_that_a_path_names_is_noticed(empty_store, monkeypatch):
     TABLE[:200].to_csv("t.csv", index=False)
     suite = write_yaml("s.yaml", models={"Mine": {"method": "tests.support:OURS"}})

@@ -78,6 +78,7 @@ def test_costs_move_every_choice_toward_the_cheaper_error():
     assert constant == [1, 0]
 
 
+@pytest.mark.slow
 def test_a_learner_that_knows_its_rows_by_heart_is_cut_on_others():
     found = on_new_rows(FOREST | {"params": {"n_estimators": 40, "min_samples_leaf": 2}}, SELECT)
     assert found["selection_rate"] == pytest.approx(0.8, abs=0.02)

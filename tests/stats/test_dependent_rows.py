@@ -20,6 +20,7 @@ def grouped(*sizes):
     return Groups.of(pd.DataFrame({"g": np.repeat([*"abc"[: len(sizes)]], sizes)}))
 
 
+@pytest.mark.slow
 def test_on_fair_data_the_pooled_ratio_is_nearer_one_and_its_chance_level_is_its_mean():
     random, groups, found = np.random.default_rng(0), grouped(4900, 100), []
     for seed in range(150):
@@ -55,6 +56,7 @@ def panel(random, people=(300, 80), rows_each=4, weighted=False):
 
 
 @pytest.mark.parametrize("design", [{}, {"weighted": True}, {"weighted": True, "rows_each": 1}])
+@pytest.mark.slow
 def test_intervals_cover_and_chance_levels_hold(design):
     random, keys = (
         np.random.default_rng(0),

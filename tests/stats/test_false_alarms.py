@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.false_alarms import GAP_WORLDS, WORLDS, simulate, simulate_gaps
-from fairops.metrics import FU_SCORES, Confusion, Groups, Placements, Predictions, evaluate
+from fairops.metrics import FU_SCORES, Confusion, Groups, Placements, Predictions
 from fairops.stats.bootstrap import Resampled, bootstrap_estimate, resample
 from fairops.stats.folds import five_by_two_f, five_by_two_t, mean_over_folds
 from fairops.stats.rows import delong, hanley_mcneil, mcnemar
@@ -86,8 +86,8 @@ def test_on_one_test_set(world):
         all_labels[:1000, test], all_groups[:1000, test], all_scores[:1000], strict=True
     ):
         groups, placements = Groups(codes, keys), Placements.of(labels, scores)
-        first, second = (evaluate(labels, row > 0, groups) for row in scores)
-        drawn = Resampled.of(Predictions(labels, scores > 0, groups, scores), weights)
+        both = Predictions(labels, scores > 0, groups, scores)
+        drawn = Resampled.of(both, weights)
         trials.append(
             {
                 "delong": delong(placements).p_value[0, 1],
@@ -95,7 +95,9 @@ def test_on_one_test_set(world):
                 "mcnemar": mcnemar((scores > 0) == labels).p_value[0, 1],
             }
             | {
-                key: bootstrap_estimate(first[key] - second[key], np.subtract(*drawn.value(key)))
+                key: bootstrap_estimate(
+                    np.subtract(*both.value(key)), np.subtract(*drawn.value(key))
+                )
                 .test()
                 .p_value
                 for key in FU_SCORES

@@ -33,6 +33,7 @@ def coverage(truth, bounds):
     return np.mean((bounds[:, 0] - 1e-9 <= truth) & (truth <= bounds[:, 1] + 1e-9))
 
 
+@pytest.mark.slow
 def test_a_gap_of_zero_is_covered_and_not_by_being_too_wide():
     for key, (truth, bounds) in simulate(ADULT_RACE, 0.25, 0.6, 0.07).items():
         assert coverage(truth, bounds) >= FLOOR, key
@@ -41,6 +42,7 @@ def test_a_gap_of_zero_is_covered_and_not_by_being_too_wide():
             assert coverage(truth, bounds) <= 0.98, key
 
 
+@pytest.mark.slow
 def test_real_gaps_are_covered_and_detected():
     base, tpr = [0.12, 0.28, 0.13, 0.13, 0.26], [0.4, 0.65, 0.45, 0.4, 0.6]
     for key, (truth, bounds) in simulate(
