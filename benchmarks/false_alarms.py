@@ -9,6 +9,7 @@ equal by symmetry. The splits, the metrics and the tests are those that `fairops
 
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ from threadpoolctl import threadpool_limits
 
 from fairops.data.protocols import PROTOCOLS, TEST_SHARE
 from fairops.data.splits import Split, k_fold, shuffle_split
-from fairops.features.analyze.results import Fold, Results
+from fairops.features.analyze.fold_results import Fold, FoldResults
 from fairops.features.analyze.significance import ALPHA, TESTS, estimate, without_rows
 from fairops.metrics import GAP, Groups
 
@@ -89,15 +90,19 @@ GAP_WORLDS = {
 }
 
 
-class _Tested(Results):
+@dataclass(frozen=True)
+class _Tested(FoldResults):
+    """Results with only the figures that a simulation reads, since the others take much time."""
+
+    pooled_keys: list[str]
+
     @property
     def tested_keys(self) -> list[str]:
         return list(self.values)
 
     @property
     def _estimated(self) -> list[str]:
-        """Leave out the figures that no simulation reads, whose jackknife takes much time."""
-        return ["impact_ratio", GAP]
+        return self.pooled_keys
 
 
 def splits_of(
@@ -122,7 +127,7 @@ def evened(
     return (scores - cuts[codes] + 0.5)[split.test]
 
 
-def benchmark(world: World, seed: int, keys: tuple[str, ...] = AVERAGED) -> Results:
+def benchmark(world: World, seed: int, keys: tuple[str, ...] = KEYS) -> FoldResults:
     random, people = np.random.default_rng(seed), world.rows // world.rows_per_id
     ids = np.arange(people).repeat(world.rows_per_id)
     labels, codes = random.integers(2, size=people)[ids], (random.random(people) < 0.3)[ids] * 1
@@ -140,19 +145,23 @@ def benchmark(world: World, seed: int, keys: tuple[str, ...] = AVERAGED) -> Resu
         rows = labels[test], (scores > 0.5).astype(np.int8), groups.take(test)
         sizes = {"train_quantiles": np.empty(0), "train_rows": len(train)}
         folds.append(Fold(*rows, scores=scores, ids=ids[test], **sizes))
-    values = {key: np.stack([fold.value(key) for fold in folds], -1) for key in keys}
-    models = pd.DataFrame(index=["A", "B"])
-    return _Tested("", PROTOCOLS[world.protocol], models, values, folds, {}, {}, {})
+    values = {
+        key: np.stack([fold.value(key) for fold in folds], -1) for key in keys if key in AVERAGED
+    }
+    models, pooled = pd.DataFrame(index=["A", "B"]), [key for key in keys if key not in AVERAGED]
+    return _Tested("", PROTOCOLS[world.protocol], models, values, folds, {}, {}, {}, pooled)
 
 
-def simulate(world: World, trials: int, first_seed: int = 0) -> pd.DataFrame:
+def simulate(
+    world: World, trials: int, first_seed: int = 0, keys: tuple[str, ...] = KEYS
+) -> pd.DataFrame:
     """For each metric: each test's share of significant results, and the share of the intervals
     that cover the learners' true difference."""
     found = []
     with threadpool_limits(1):
         for seed in range(first_seed, first_seed + trials):
-            results = benchmark(world, seed)
-            for key in KEYS:
+            results = benchmark(world, seed, keys)
+            for key in keys:
                 own = estimate(results, key, COMPARED[0])
                 p_values = [TESTS[name].run(results, key).outcome.p_value for name in COMPARED]
                 figures = own.difference[0, 1], own.margin()[0, 1]
@@ -166,14 +175,15 @@ def simulate(world: World, trials: int, first_seed: int = 0) -> pd.DataFrame:
 def simulate_gaps(world: World, trials: int, first_seed: int = 0) -> pd.Series:
     """The share of significant results by the default test, and by the one that needs no rows."""
     found, protocol = [], PROTOCOLS[world.protocol]
+    keys = GAP, "impact_ratio", "accuracy"
     tests = dict.fromkeys([protocol.default_test, without_rows(protocol).default_test])
     with threadpool_limits(1):
         for seed in range(first_seed, first_seed + trials):
-            results = benchmark(world, seed, ("accuracy",))
+            results = benchmark(world, seed, keys)
             outcomes = {
                 f"{key}, {test}": TESTS[test].run(results, key).outcome
                 for test in tests
-                for key in (GAP, "impact_ratio", "accuracy")
+                for key in keys
             }
             found.append({name: outcome.p_value[0, 1] for name, outcome in outcomes.items()})
     return (pd.DataFrame(found) < ALPHA).mean()

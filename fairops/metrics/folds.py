@@ -84,6 +84,8 @@ class _Between(Confusion):
 
     @cached_property
     def by_column(self) -> dict[str, Confusion]:
+        if len(self.groups.columns) == 1:
+            return {self.groups.columns[0]: self}
         # Adding up the intersections would weigh them as the whole does, and not as the fold.
         wholes = self.whole.by_column
         return {

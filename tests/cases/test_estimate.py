@@ -164,10 +164,10 @@ def test_another_machine_has_the_same_figures_from_counts(mlflow_server, monkeyp
     monkeypatch.setenv("MLFLOW_TRACKING_URI", mlflow_server)
     monkeypatch.setenv("FAIROPS_ROWS", str(tmp_path / "here"))
     found = benchmark(favorable=1, group=["sex", "club"], weight="worth", select=0.4)
-    here = Findings.of(merge([found]))
+    here = Findings(merge([found]))
     monkeypatch.setenv("FAIROPS_ROWS", str(tmp_path / "there"))
     again = stored(found.run_id)
-    there = Findings.of(merge([again]))
+    there = Findings(merge([again]))
 
     assert (here.results.has_rows, there.results.has_rows) == (True, False)
     assert_one_estimate(again, there.results)
@@ -199,7 +199,7 @@ def as_counts(results):
 
 
 def test_seeds_on_one_test_set_prove_no_difference_without_its_rows():
-    found = Findings.of(as_counts(made_up_results(protocol="fixed", rows=200)))
+    found = Findings(as_counts(made_up_results(protocol="fixed", rows=200)))
     assert {outcome for one in found.verdicts for outcome in one.rivals["outcome"]} == {
         "no verdict"
     }
@@ -209,7 +209,7 @@ def test_seeds_on_one_test_set_prove_no_difference_without_its_rows():
 @pytest.mark.slow
 def test_a_stated_favorable_class_holds_for_the_benchmarks_that_are_merged_with_it(empty_store):
     unknown = benchmark(["Trees"], protocol="holdout")
-    alone = Findings.of(merge([unknown]))
+    alone = Findings(merge([unknown]))
     assert alone.board["impact_ratio"].isna().all()
     assert alone.results.mean(GAP)["Trees"] > 0.2
     stated = benchmark(["Cuts"], protocol="holdout", favorable=1)

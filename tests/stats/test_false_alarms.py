@@ -120,7 +120,7 @@ def test_the_cv_bootstrap_holds_its_level(name):
 
 @pytest.mark.slow
 def test_the_cv_bootstrap_finds_leads_that_dietterichs_test_misses():
-    found = simulate(WORLDS["linear, 1,000, lead 0.12"], 150).loc["accuracy"]
+    found = simulate(WORLDS["linear, 1,000, lead 0.12"], 150, keys=("accuracy",)).loc["accuracy"]
     assert found["cv-bootstrap-t"] > 1.7 * found["5x2cv-t"] > 0.2
 
 
