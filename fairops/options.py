@@ -20,6 +20,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, field_v
 
 from fairops.config import Config, parse
 from fairops.errors import InputError, listing, unknown, warn
+from fairops.notices import notice
 
 if TYPE_CHECKING:
     import numpy as np
@@ -31,7 +32,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def flag(metavar: str, text: str, default: Any = None, **limits: Any) -> Any:
-    """A field that can be typed. One that can hold a tuple or a dict can be repeated."""
+    """Declare an option of the commands. One that can hold a tuple or a dict is repeatable."""
     return Field(default, description=text, json_schema_extra={"metavar": metavar}, **limits)
 
 
@@ -45,7 +46,7 @@ def _several(value: Any) -> Any:
 
 
 def _one_or_several(given: Any) -> Any:
-    """A single value stays a plain text, as it has always been stored."""
+    """Keep a single value a plain text, which is how run keys hold it."""
     if isinstance(given, Mapping | None):
         return given
     several = isinstance(given, Iterable) and not isinstance(given, str | bytes)
@@ -56,7 +57,7 @@ def _one_or_several(given: Any) -> Any:
 
 
 def listed(values: object) -> tuple[Any, ...]:
-    """The values of an option that holds none, one or several."""
+    """Return the values of an option that holds none, one or several."""
     return (
         () if values is None else tuple(values) if isinstance(values, list | tuple) else (values,)
     )
@@ -85,7 +86,7 @@ def _edges(given: Any) -> tuple[float | str, ...]:
 
 
 def _by_column(edges: Any) -> Any:
-    """From {"age": [25, 60]}, or from texts such as "age=25,60" and "age=>=40"."""
+    """Read edges from {"age": [25, 60]}, or from texts such as "age=25,60" and "age=>=40"."""
     if isinstance(edges, Mapping):
         return edges
     found = {}
@@ -100,14 +101,14 @@ def _by_column(edges: Any) -> Any:
 
 
 def _codes(given: Any) -> Any:
-    """From texts, or from {"months": [-7, -8]}, which is "months=-7" and "months=-8"."""
+    """Read codes from texts, or from {"months": [-7, -8]}, which is "months=-7" and "months=-8"."""
     if not isinstance(given, Mapping):
         return _several(given)
     return [f"{name}={code}" for name, codes in given.items() for code in listed(codes)]
 
 
 def _references(given: Any) -> Any:
-    """From {"sex": "male"}, or from texts such as "sex=male"."""
+    """Read reference groups from {"sex": "male"}, or from texts such as "sex=male"."""
     if isinstance(given, Mapping):
         return given
     found: dict[str, str] = {}
@@ -152,7 +153,7 @@ def _either_mark(value: Any) -> Any:
 
 
 def _names(given: Any) -> Any:
-    """One text, as on the command line, lists them between commas."""
+    """Read column names. A single text, as on the command line, has commas between them."""
     given = _several(given)
     if isinstance(given, list | tuple) and len(given) == 1 and isinstance(given[0], str):
         return next(csv.reader([" ".join(given[0].split())], skipinitialspace=True))
@@ -192,17 +193,22 @@ DecimalMark = Annotated[Literal[".", ","] | None, BeforeValidator(_either_mark)]
 MissingGroups = Literal["refuse", "drop", "group"]
 
 
+@notice
+def unused_option(option: str, source: str) -> str:
+    return f"The option `{option}` has no effect on {source}."
+
+
 class Options(Config):
     model_config = ConfigDict(defer_build=True)  # `--help` needs no validators.
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
-        """From those of a function's keywords that are its own. None means not given."""
+        """Parse those of a function's keywords that are this class's. None means not given."""
         own = {k: v for k, v in given.items() if k in cls.model_fields and v is not None}
         return parse(cls, own)
 
     def stated(self) -> dict[str, Any]:
-        """The options that were given and say something, in the form in which they are stored."""
+        """Return the options that were given and say something, in their stored form."""
         given = self.model_dump(mode="json", exclude_unset=True)
         return {name: value for name, value in given.items() if value not in ([], {}, None)}
 
@@ -216,7 +222,7 @@ class CodeOptions(Options):
     category: Texts = flag("COL", "An input whose values are categories, also if numbers.", ())
 
     def missing_in(self, column: object) -> tuple[str, ...]:
-        """The texts that mean an empty cell in one column."""
+        """Return the texts that mean an empty cell in one column."""
         from fairops.values import codes_in
 
         return codes_in(column, self.missing)
@@ -236,7 +242,7 @@ class Layout(CodeOptions):
     def warn_of_unused(self, source: str, but: Collection[str] = ()) -> None:
         for option in ("encoding", "delimiter", "header", "columns", "comment", "sheet"):
             if getattr(self, option) and option not in but:
-                warn(f"The option `{option}` has no effect on {source}.")
+                warn(unused_option(option, source))
 
 
 class CellOptions(CodeOptions):
@@ -257,7 +263,7 @@ class ColumnRoles(Options):
 
 
 class RowOptions(Options):
-    """Columns that say how rows count. None is an input."""
+    """Columns that say how rows count. A model reads none of them."""
 
     weight: Text | None = flag("COL", "How much each row counts.")
     count: Text | None = flag("COL", "How many people the row stands for.")
@@ -306,7 +312,7 @@ class PolicyOptions(Options):
     def policy(
         self, favorable: int = 1, any_scale: bool = False, direction: "Direction" = "unknown"
     ) -> "Policy":
-        """Our own scores lie between 0 and 1; those in an audit may have `any_scale`."""
+        """Return the policy. Its threshold lies between 0 and 1 unless scores have `any_scale`."""
         from fairops.model.policy import Policy
 
         given = {
@@ -326,10 +332,10 @@ class DataOptions(Layout, ClassOptions, CellOptions, GroupOptions, RowOptions, C
     """How a table becomes a dataset."""
 
     time: Text | None = flag("COL", "Each row's date or period; models are tested on later rows.")
-    drop_rows_without: Texts = ()
+    drop_rows_without: Texts = Field((), description="Drop the rows that lack any of these.")
 
     def unwanted_rows(self, table: "Table") -> Iterator[tuple[str, "np.ndarray", str]]:
-        """For each option that leaves rows out: its name, a mask of those rows, and why."""
+        """Yield for each option that leaves rows out its name, a mask of those rows, and why."""
         if columns := self.drop_rows_without:
             gaps = (table.lacks([name], self.missing_in(name)) for name in columns)
             lacking = reduce(operator.or_, gaps)
@@ -382,7 +388,7 @@ class Execution(Training):
 
 
 def flags(*kinds: type[Options]) -> Iterator[tuple[inspect.Parameter, Any]]:
-    """Each flag as a keyword parameter, with its field."""
+    """Yield each flag as a keyword parameter, with its field."""
     for name, info in {n: i for kind in kinds for n, i in kind.model_fields.items()}.items():
         if info.json_schema_extra:
             yield (
@@ -392,10 +398,11 @@ def flags(*kinds: type[Options]) -> Iterator[tuple[inspect.Parameter, Any]]:
 
 
 def with_parameters(function: F, parameters: Iterable[inspect.Parameter]) -> F:
-    """The function with these in place of its `**options`, which refuses any other keyword."""
+    """Give a function these parameters in place of its `**options`, and refuse any other."""
     written = inspect.signature(function)
     named = [one for one in written.parameters.values() if one.kind != one.VAR_KEYWORD]
-    signature = written.replace(parameters=[*named, *parameters])
+    added = [one for one in parameters if one.name not in written.parameters]
+    signature = written.replace(parameters=[*named, *added])
 
     @wraps(function)
     def checked(*arguments: Any, **keywords: Any) -> Any:

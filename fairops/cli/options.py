@@ -79,7 +79,7 @@ def with_flags(*kinds: type[Options]) -> Callable[[F], F]:
 
 
 def given(context: typer.Context) -> dict[str, Any]:
-    """The options that were typed, as the command's Python function takes them."""
+    """Return the options that were typed, as the command's Python function takes them."""
     typed = context.params.items()
     nothing: tuple[object, ...] = (None, "", (), [], ("",), [""])
     return {name: v for name, v in typed if name != "as_json" and v not in nothing}

@@ -16,14 +16,20 @@ import typer
 import yaml
 
 from fairops.errors import InputError, unknown, warn
+from fairops.notices import notice
 from fairops.passwords import without_password
 
 _FILE_OPTIONS = ("--dataset", "--data", "--suite", "--grid", "--incumbent")
 _SWITCH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
+@notice
+def logged_password() -> str:
+    return "mlflow run has logged the password in -P storage. Change it; use PGPASSWORD."
+
+
 def callers_folder() -> Path:
-    """Where `mlflow run` was typed: the folder of the first ancestor that is not our own shell."""
+    """Return where `mlflow run` was typed: the folder of the first ancestor but our own shell."""
     with suppress(psutil.Error):
         for process in psutil.Process().parents() if "MLFLOW_RUN_ID" in os.environ else []:
             if "--mlproject" not in " ".join(process.cmdline()):
@@ -63,7 +69,7 @@ def _words(option: Any, flag: str, value: str, caller: Path) -> Iterator[str]:
 
 
 def translate(app: typer.Typer, words: Sequence[str], caller: Path) -> list[str]:
-    """From a command, its argument if it has one, and `--name value` pairs; "" is "not given"."""
+    """Rewrite a command, its argument if any, and `--name value` pairs; "" means not given."""
     start = 2 - len(words) % 2
     command = typer.main.get_command(app).commands[words[0]]  # type: ignore[attr-defined]
     options = {flag[2:]: one for one in command.params for flag in one.opts if flag[:2] == "--"}
@@ -73,7 +79,7 @@ def translate(app: typer.Typer, words: Sequence[str], caller: Path) -> list[str]
         if name not in options:
             raise unknown("parameter", name, options)
         if name == "storage" and without_password(value) != value:
-            warn("mlflow run has logged the password in -P storage. Change it; use PGPASSWORD.")
+            warn(logged_password())
         if value:
             typed += _words(options[name], f"--{name}", value, caller)
     return typed

@@ -15,8 +15,9 @@ _RARELY = 0.25  # Of how often random rows disagree. Titanic's look-alikes reach
 
 class Copies(NamedTuple):
     codes: np.ndarray
-    """From 0; a row and its copies share theirs."""
-    sentence: str
+    """A code from 0 for each row, which its copies share."""
+    repeats: int
+    """How many rows repeat an earlier one."""
 
     @property
     def may_be_people(self) -> bool:
@@ -25,7 +26,7 @@ class Copies(NamedTuple):
 
 
 def find_copies(table: pd.DataFrame, labels: np.ndarray) -> Copies | None:
-    """Which rows are alike, if many are copies of others.
+    """Return which rows are alike, if many are copies of others.
 
     In a table of few or coarse columns, different people share all their cells too. Copies are
     more frequent than in shuffled columns, and unlike those people they agree in their label.
@@ -45,13 +46,11 @@ def find_copies(table: pd.DataFrame, labels: np.ndarray) -> Copies | None:
     shuffled = _row_hashes(cells[np.roll(order, shift)] for shift, cells in enumerate(columns))
     if len(pd.unique(shuffled)) - len(distinct) < _MANY_COPIES * len(labels):
         return None
-    copies = len(labels) - np.count_nonzero(np.bincount(exact))
-    share = f"{copies / len(labels):.1%} of the rows ({copies:,} of {len(labels):,})"
-    return Copies(alike, f"{share} are copies of another row.")
+    return Copies(alike, len(labels) - int(np.count_nonzero(np.bincount(exact))))
 
 
 def _row_hashes(columns: Iterable[np.ndarray]) -> np.ndarray:
-    """In place, which is several times as quick as pandas's own hashing."""
+    """Hash each row in place, which is several times as quick as pandas's own hashing."""
     hashes: Any = 0
     for cells in columns:
         # Adding zero makes −0.0 the same cell as 0.0.

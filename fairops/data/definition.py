@@ -9,15 +9,16 @@ from fairops.config import Config
 from fairops.options import DataOptions, Edges, Names, Text, Texts
 
 Scale = Literal["standard", "minmax", "none"]
+SuiteName = Literal["dissertation", "frontier", "arl", "generative"]
 
 
 class ColumnRule(Config):
     kind: Literal["number", "category"] | None = None
     scale: Scale | None = None
     edges: Edges = ()
-    floor: bool = False
-    rename: dict[Text, Text] = Field(default_factory=dict)
-    rest: Text | None = None
+    floor: bool = Field(False, description="Round down first.")
+    rename: dict[Text, Text] = Field({}, description="New names for categories.")
+    rest: Text | None = Field(None, description="The name for those that `rename` does not list.")
 
     @property
     def stated_kind(self) -> Literal["number", "category"] | None:
@@ -61,25 +62,25 @@ class RandomSplit(Config):
 
 class Definition(DataOptions):
     is_checked: ClassVar[bool] = True
+    """False reads a table as an earlier release did: see `upgrades.py`."""
 
     label: Text
     group: Texts = Field(min_length=1)
-    description: str = ""
-    adverse: Text | None = None
-    """An earlier way to say `favorable`: by the other class."""
-    suite: Literal["dissertation", "frontier", "arl", "generative"] | None = None
-    data: Texts = ()
-    test_data: Texts = ()
-    test_split: RandomSplit | None = None
-    download: Download | None = None
-    rows: int | None = Field(None, ge=1)
-    protected_inputs: bool = False
-    scale: Scale = "standard"
-    min_category_rows: int = Field(10, ge=1)
+    description: str = Field("", description="One line about the data.")
+    adverse: Text | None = Field(None, description="The bad label, in place of `favorable`.")
+    suite: SuiteName | None = Field(None, description="What `benchmark` runs by default.")
+    data: Texts = Field((), description="One file or several, relative to this YAML.")
+    test_data: Texts = Field((), description="The test rows of the protocol `fixed`.")
+    test_split: RandomSplit | None = Field(None, description="Or a random test part.")
+    download: Download | None = Field(None, description="Where the files are fetched from.")
+    rows: int | None = Field(None, ge=1, description="Refuse the files unless so many are left.")
+    protected_inputs: bool = Field(False, description="Let models read the protected columns.")
+    scale: Scale = Field("standard", description="How numbers are scaled.")
+    min_category_rows: int = Field(10, ge=1, description="Pool categories with fewer rows.")
     # In the YAML, `header` and `columns` were taken before they became options.
-    columns: Names = Field((), alias="header")
-    header: int | None = Field(None, ge=1, alias="header_row")
-    rules: dict[Text, ColumnRule] = Field(default_factory=dict, alias="columns")
+    columns: Names = Field((), alias="header", description="As --columns.")
+    header: int | None = Field(None, ge=1, alias="header_row", description="As --header.")
+    rules: dict[Text, ColumnRule] = Field({}, alias="columns", description="Rules by column.")
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -91,12 +92,3 @@ class Definition(DataOptions):
             if self.download and file not in self.download.sha256:
                 raise ValueError(f"`download.sha256` lacks the checksum of {file}.")
         return self
-
-
-class EarlierDefinition(Definition):
-    """A definition as releases up to d8d9b3c read it, for the results that they stored."""
-
-    is_checked: ClassVar[bool] = False
-
-    def missing_in(self, column: object) -> tuple[str, ...]:
-        return self.missing

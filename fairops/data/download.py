@@ -8,6 +8,7 @@ import pooch
 from platformdirs import user_cache_path
 
 from fairops.data.definition import Download
+from fairops.data.upgrades import earlier_place
 from fairops.errors import InputError
 from fairops.passwords import without_password
 
@@ -21,7 +22,7 @@ def folder_of(download: Download) -> Path:
 
 def fetch(download: Download, name: str) -> Path:
     path, digest = folder_of(download) / name, download.sha256[name].lower()
-    earlier = _earlier_place(download, name)
+    earlier = earlier_place(download, name)
     if not path.exists() and earlier.is_file() and pooch.file_hash(str(earlier)) == digest:
         return earlier
     if path.is_file():
@@ -48,12 +49,6 @@ def fetch(download: Download, name: str) -> Path:
     os.umask(umask := os.umask(0o077))
     path.chmod(0o666 & ~umask)
     return path
-
-
-def _earlier_place(download: Download, name: str) -> Path:
-    """Releases up to d8d9b3c doubled a subfolder's name, and on Windows that of the cache."""
-    root = Path(os.environ.get("FAIROPS_DATA") or pooch.os_cache("fairops")).expanduser()
-    return (root.absolute() / download.folder / name).parent / name
 
 
 def _cause(error: Exception) -> str:

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 import numpy as np
 import pandas as pd
 
-from fairops.data.arrays import say_yes_or_no
+from fairops.data import notices
+from fairops.data.classes import say_yes_or_no
 from fairops.errors import InputError, listing, warn
 from fairops.io.table import Table
 from fairops.limits import MAX_UNBUCKETED
@@ -68,7 +69,7 @@ def needs_roles(table: Table, label: str | None, groups: Sequence[str]) -> Input
 def find_roles(
     table: Table, label: str | None, groups: str | Sequence[str]
 ) -> tuple[str | None, list[str]]:
-    """The label's column and the protected ones, or an error that lists the likely columns."""
+    """Return the label's column and the protected ones, or list the likely ones in an error."""
     known = set(map(match_key, table.cells.columns))
     groups = [groups] if isinstance(groups, str) else groups
     try:
@@ -88,7 +89,7 @@ def find_roles(
 
 @contextmanager
 def advising(table: Table) -> Iterator[Table]:
-    """A wrong header shows as some other fault, so its error gets the likely cause."""
+    """Add the likely cause to an error that a wrong header may be behind, or else warn of it."""
     try:
         yield table
     except InputError as error:
@@ -100,7 +101,7 @@ def advising(table: Table) -> Iterator[Table]:
 
 
 def _are_numbers(cells: pd.DataFrame) -> np.ndarray:
-    """For each cell 1 if it is a number, 0 if it is other text, and NaN if it is empty."""
+    """Return for each cell 1 if it is a number, 0 if it is other text, and NaN if it is empty."""
     kinds = []
     for column in read_columns([values for _, values in cells.items()], ()):
         readable = ~np.isnan(column.read["."]) | ~np.isnan(column.read[","])
@@ -122,14 +123,11 @@ def _no_header(table: Table) -> str | None:
     ]
     if np.mean(recurring) < 0.75 or names[:1] == [table.unnamed]:
         return None
-    return (
-        f"The first row ({listing(names, 4)}) looks like data, not like column names. If the file "
-        "has no header, name its columns with --columns A,B,… (`header` in a dataset YAML)."
-    )
+    return notices.no_header(names)
 
 
 def _second_header(table: Table) -> str | None:
-    """A first row of text, above columns that are otherwise numbers."""
+    """Return advice if the first row is text, above columns that are otherwise numbers."""
     head = table.cells.iloc[:50, :_WIDEST]
     if len(head) < 3 or table.header_row is None:
         return None

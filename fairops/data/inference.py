@@ -1,13 +1,13 @@
 """Which columns hold numbers, and which categories."""
 
-import shlex
 from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
+from fairops.data import notices
 from fairops.data.spikes import spikes
-from fairops.errors import InputError, counted, warn
+from fairops.errors import InputError, warn
 from fairops.io.table import Table
 from fairops.model.columns import Column
 from fairops.values import cell_at, tidy
@@ -17,7 +17,7 @@ _FEW_VALUES = 10
 
 
 def infer_columns(frame: pd.DataFrame) -> tuple[Column, ...]:
-    """By dtype alone: numeric columns are numbers, and the rest, flags too, are categories."""
+    """Take numeric columns for numbers, and the rest, flags too, for categories."""
     return tuple(
         Column(str(name), "number" if _is_numeric(values) else "category")
         for name, values in frame.items()
@@ -29,7 +29,7 @@ def _is_numeric(values: pd.Series) -> bool:
 
 
 def packed(values: pd.Series) -> pd.Series:
-    """The same cells with each distinct one stored once, so that every later look is quick."""
+    """Store each distinct cell once, so that every later look at the column is quick."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         return values.cat.remove_unused_categories()
     codes, distinct = pd.factorize(values)
@@ -40,23 +40,18 @@ def packed(values: pd.Series) -> pd.Series:
 def missing_code_doubt(
     name: str, numbers: np.ndarray, rows: np.ndarray | None = None
 ) -> str | None:
-    """Surveys write such as −7 or 999 for "unknown". With `rows`, the numbers are distinct."""
+    """Return a notice of codes for "unknown", such as −7 or 999. `rows` counts distinct numbers."""
     if rows is None:
         numbers, rows = np.unique(numbers[np.isfinite(numbers)], return_counts=True)
     is_code = spikes(numbers, rows)
     if not is_code.any():
         return None
     codes, others = [tidy(code) for code in numbers[is_code]], numbers[~is_code]
-    flags = " ".join(f"--missing {shlex.quote(f'{name}={code}')}" for code in codes)
-    return (
-        f"Column '{name}' has {' and '.join(codes)} in {counted(int(rows[is_code].sum()), 'row')}, "
-        f"apart from its other values ({others[0]:g} to {others[-1]:g}), and read as an amount. If "
-        f"that means that the value is unknown, give {flags}."
-    )
+    return notices.missing_code(name, codes, int(rows[is_code].sum()), others[0], others[-1])
 
 
 def numbers_or_texts(table: Table, name: str, missing: Collection[str]) -> pd.Series:
-    """The column as floats if its cells are numbers, and else `packed`."""
+    """Return the column as floats if its cells are numbers, and else `packed`."""
     values = table.cells[name]
     if _is_numeric(values):
         return table.numbers.read(name, missing)
@@ -69,14 +64,15 @@ def numbers_or_texts(table: Table, name: str, missing: Collection[str]) -> pd.Se
     if not unread.any():
         return pd.Series(numbers, values.index, name=name)
     share, few = read.sum() / (read | unread).sum(), len(np.unique(numbers[read])) <= _FEW_VALUES
-    cause = f"Column '{name}' holds numbers, but {cell_at(values, int(unread.argmax()))}"
+    cell = cell_at(values, int(unread.argmax()))
     if few or share < _MOSTLY:  # such as 0, 1, 2 and 3+, or ticket numbers, some with letters
         if share >= (_MOSTLY if few else 1 - _MOSTLY):
-            warn(f"{cause}, so it is read as categories.")
+            warn(notices.numbers_as_categories(name, cell))
         return values
     raise InputError(
-        f"{cause}. Correct the cell or leave it empty, name its text with --missing, leave the "
-        "column out with --drop, or give --category if they are codes."
+        f"Column '{name}' holds numbers, but {cell}. Correct the cell or leave it empty, name its "
+        "text with --missing, leave the column out with --drop, or give --category if they are "
+        "codes."
     )
 
 

@@ -7,16 +7,17 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fairops.data.arrays import (
+from fairops.data import notices
+from fairops.data.classes import (
     binary_decisions,
     binary_labels,
     class_name,
     class_values,
-    refuse_empty,
     say_yes_or_no,
     says_yes,
 )
 from fairops.data.inference import missing_code_doubt, packed
+from fairops.data.missing import refuse_empty
 from fairops.errors import InputError, listing
 from fairops.io.table import Table
 from fairops.metrics import Groups
@@ -36,7 +37,7 @@ class Labels(NamedTuple):
     classes: tuple[str, str]
     members: tuple[tuple[str, ...], ...]
     """The label's values in the negative class, and those in the positive one."""
-    warnings: list[str]
+    notices: list[str]
 
 
 def read_labels(
@@ -46,7 +47,7 @@ def read_labels(
     groups: pd.DataFrame,
     allow_one_class: bool = False,
 ) -> Labels:
-    """`groups` has the protected columns of the same rows."""
+    """Read a column as two classes. `groups` has the protected columns of the same rows."""
     values = widened(table.cells[column.name])
     positive, negative = listed(options.positive), listed(options.negative)
     favorable = listed(getattr(options, "favorable", None))
@@ -69,7 +70,7 @@ def read_labels(
     elif not keep.any():
         raise InputError(f"Every cell of the label '{column.name}' is missing.")
     elif not keep.all():
-        warnings.append(_dropped(keep, groups, f"in which '{column.name}' is missing"))
+        warnings.append(notices.dropped_unlabelled(column.name, _losses(keep, groups)))
 
     names = list(cells[keep].remove_unused_categories().categories)
     if not negative and len(names) <= 2 and len(positive) < 2:
@@ -83,51 +84,46 @@ def read_labels(
     if sides is None:
         raise _too_many(table, column, values[keep], cells[keep], positive)
     negatives, positives = sides
-    if others := [f"'{name}'" for name in names if name not in (*positives, *negatives)]:
+    if others := [name for name in names if name not in (*positives, *negatives)]:
         chosen = cells.isin([*positives, *negatives])
-        reason = f"in which '{column.name}' is {listing(others, 8)}"
-        warnings.append(_dropped(chosen[keep], groups[keep], reason))
+        losses = _losses(chosen[keep], groups[keep])
+        warnings.append(notices.dropped_other_labels(column.name, others, losses))
         keep = keep & chosen
     good, bad = class_name(positives), class_name(negatives)
     if len(negatives) > 1 and _is_rest(negative, names):
         bad = f"not ({good})" if len(positives) > 1 else f"not {good}"
-        if flags := _missing_flags(negatives):
-            warnings.append(
-                f"--negative rest counts {listing(map(repr, negatives), 8)} as negative. "
-                f"Where the outcome is unknown, give {flags} --missing-labels drop."
-            )
+        if blank := _blank(negatives):
+            warnings.append(notices.unknown_is_negative(negatives, blank))
     cells = pd.Categorical.from_codes(cells.isin(positives).astype(int), [bad, good])
     found, classes = binary_labels(values[keep], cells[keep], good, allow_one_class)
     return Labels(keep, found, classes, (tuple(negatives), tuple(positives)), warnings)
 
 
-def read_decisions(cells: pd.Series, labels: Labels) -> np.ndarray:
-    """1 where the positive class is decided. Any of a class's values stands for that class."""
-    if any(len(own) > 1 for own in labels.members):
+def read_decisions(
+    cells: pd.Series, classes: Sequence[str], members: Sequence[Sequence[str]]
+) -> np.ndarray:
+    """Return 1 where the positive class is decided. Any of a class's `members` stands for it."""
+    if any(len(own) > 1 for own in members):
         values, cells = as_categories(cells), cells.astype(object)
-        for side, (name, own) in enumerate(zip(labels.classes, labels.members, strict=True)):
+        for side, (name, own) in enumerate(zip(classes, members, strict=True)):
             keys = set(map(match_key, own))
             spelled = [value for value in values.categories if match_key(value) in keys]
             if say_yes_or_no(values.categories) and any(says_yes(v) != side for v in spelled):
                 raise InputError(
                     f"The decisions in '{cells.name}' ({listing(values.categories)}) may say no "
                     f"and yes, or be labels of the class '{name}'. Spell them as "
-                    f"'{labels.classes[0]}' and '{labels.classes[1]}'."
+                    f"'{classes[0]}' and '{classes[1]}'."
                 )
             cells = cells.mask(values.isin(spelled), name)
-    return binary_decisions(cells, labels.classes)
+    return binary_decisions(cells, classes)
 
 
 def _blank(names: list[str]) -> list[str]:
     return [text for text in names if match_key(text) in map(match_key, NOT_A_NUMBER)]
 
 
-def _missing_flags(names: list[str]) -> str:
-    return " ".join(f"--missing {shlex.quote(text)}" for text in _blank(names))
-
-
 def _renaming(names: list[str], label: str, stated: Sequence[str] = ()) -> str | None:
-    """Advice for labels as in UCI's Adult, whose test file ends each with a full stop."""
+    """Return advice for labels as in UCI's Adult, whose test file ends each with a full stop."""
     known, named = set(names), set(map(match_key, stated))
     stopped = [name for name in names if name.endswith(".") and name[:-1] in known]
     # Two spellings that are both named, or both left to the rest, are one class already.
@@ -144,7 +140,7 @@ def _is_rest(negative: Sequence[str], names: list[str]) -> bool:
 
 
 def _spelled(names: list[str], label: str, side: str, values: Sequence[str]) -> list[str]:
-    """The values as the column spells and orders them. A class's name stands for its values."""
+    """Spell and order the values as the column does. A class's name stands for its values."""
     places: list[int] = []
     for value in values:
         if -1 in (own := places_among(names, [value])):
@@ -163,7 +159,7 @@ def _classes(
     negative: Sequence[str],
     favorable: Sequence[str],
 ) -> tuple[list[str], list[str]] | None:
-    """The negative values and the positive ones; None if the options leave a value in doubt."""
+    """Return the negative and the positive values, or None if the options leave one in doubt."""
     is_rest = _is_rest(negative, names)
     positives = _spelled(names, label, "positive", positive)
     negatives = [] if is_rest else _spelled(names, label, "negative", negative)
@@ -188,17 +184,12 @@ def _classes(
     return negatives or [name for name in names if name not in positives], positives
 
 
-def _dropped(keep: np.ndarray, groups: pd.DataFrame, reason: str) -> str:
+def _losses(keep: np.ndarray, groups: pd.DataFrame) -> notices.Losses:
+    """Count the dropped rows of each group, and list first the groups that lose most."""
     each = Groups.of(groups)
-    lost = np.bincount(each.codes[~keep], minlength=len(each))
-    counts = [
-        f"{each.names[place]} {lost[place]:,} of {each.sizes[place]:,}"
-        for place in np.argsort(-lost / each.sizes, kind="stable")
-    ]
-    return (
-        f"Dropped {(~keep).sum():,} of {len(keep):,} rows, {reason}: {listing(counts)}. "
-        "Every rate and gap describes only the rows that are left."
-    )
+    lost = each.take(~keep).totals()
+    order = np.argsort(-lost / each.sizes, kind="stable")
+    return [(each.names[place], int(lost[place]), int(each.sizes[place])) for place in order]
 
 
 def _too_many(
@@ -215,7 +206,7 @@ def _too_many(
     if renaming := _renaming(names, name):
         way_out = renaming
     elif len(names) == len(_blank(names)) + 2:
-        flags = _missing_flags(names)
+        flags = notices.missing_flags(_blank(names))
         way_out = f"If the outcome is unknown there, give {flags} --missing-labels drop."
     elif not unread.any() and np.isfinite(numbers).any():
         distinct = np.unique(numbers[np.isfinite(numbers)])

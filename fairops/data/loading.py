@@ -12,10 +12,11 @@ import pandas as pd
 
 from fairops.config import CONF, fingerprint, locate, parse
 from fairops.data.dataset import Dataset
-from fairops.data.definition import Definition, EarlierDefinition
+from fairops.data.definition import Definition
 from fairops.data.first_run import advising, needs_roles
 from fairops.data.preparing import compared_as, prepare
 from fairops.data.tables import PathOrFrame, open_table
+from fairops.data.upgrades import EarlierDefinition
 from fairops.errors import InputError, listing
 from fairops.io.formats import FORMATS
 from fairops.io.reading import read_table
@@ -37,17 +38,34 @@ def load_dataset(
     data: PathOrFrame | None = None,
     **given: Any,
 ) -> Dataset:
-    """Load `dataset`, a bundled name or a YAML file, or else `data`, a table file or DataFrame.
+    """Load a bundled dataset, a dataset YAML or your own table.
 
-    With `data`, `label` and `group` are required. With `dataset`, the other arguments replace
-    the YAML's keys, except that `drop`, `edges`, `missing`, `category` and `reference` add.
-    A polars DataFrame or an Arrow table is read as the same pandas one.
+    Parameters
+    ----------
+    dataset : str or Path, optional
+        A name from `fairops datasets`, or a YAML file.
+    data : str, Path or DataFrame, optional
+        Instead, a table file or a table of pandas, polars or Arrow. It needs `label` and `group`.
+    **given
+        The data options of the commands, such as `label`, `group`, `favorable` and `weight`. They
+        replace a YAML's keys, but `drop`, `edges`, `missing`, `category` and `reference` add.
+
+    Returns
+    -------
+    Dataset
+        With `features`, `labels` and `groups` for scikit-learn. Training takes it as its data.
+
+    Examples
+    --------
+    >>> german = fairops.load_dataset("german")
+    >>> X, y, sex = german.features, german.labels, german.groups
+    >>> loans = fairops.load_dataset(data="loans.csv", label="repaid", group="sex", favorable=1)
     """
     return _load(Definition, dataset, data, given)
 
 
 def load_stored(source: Mapping[str, Any], digest: str) -> Dataset:
-    """The dataset of a stored result, from its `source`, read as it was then if that differs.
+    """Load the dataset of a stored result from its `source`, read as it was then if that differs.
 
     The caller compares the digests, since the files may have changed too.
     """
@@ -84,7 +102,7 @@ def _load(
 def as_dataset(
     dataset: str | Path | Dataset | None, data: Data | None, given: Mapping[str, Any]
 ) -> Dataset:
-    """A command's data: a loaded dataset as it is, or else what `load_dataset` makes of them."""
+    """Return a command's data: a loaded dataset as it is, or else what `load_dataset` gives."""
     options = DataOptions.of(given).stated()
     options |= {key: v for key, v in {"dataset": dataset, "data": data}.items() if v is not None}
     place = next((key for key, value in options.items() if isinstance(value, Dataset)), None)

@@ -1,19 +1,27 @@
-"""Whether the values of --missing fit a table."""
+"""Empty cells, and whether the values of --missing fit a table."""
 
 from collections.abc import Collection, Iterable
 
 import numpy as np
 import pandas as pd
 
+from fairops.data import notices
 from fairops.errors import InputError, unknown
 from fairops.io.table import Table
 from fairops.model.numbers import readings
-from fairops.values import as_floats, column_codes, match_key, without_codes
+from fairops.values import as_floats, column_codes, match_key, row_at, without_codes
+
+
+def refuse_empty(values: pd.Series, empty: np.ndarray, way_out: str) -> None:
+    if empty.any():
+        count, first = int(empty.sum()), row_at(values, int(empty.argmax()))
+        rows = f"1 row: {first}" if count == 1 else f"{count:,} rows, starting at {first}"
+        raise InputError(f"Column '{values.name}' has a missing value in {rows}. {way_out}")
 
 
 def check_missing(table: Table, missing: Collection[str]) -> list[str]:
-    """Refuse COL=VALUE for a column that the table lacks; a notice for each value that it lacks."""
-    notices, columns = [], {match_key(name): name for name in table.cells.columns}
+    """Refuse COL=VALUE for an unknown column, and return a notice for each value never found."""
+    found, columns = list[str](), {match_key(name): name for name in table.cells.columns}
     for text in missing:
         pairs = column_codes(text)
         name, code = next((pair for pair in pairs if match_key(pair[0]) in columns), (None, text))
@@ -26,9 +34,8 @@ def check_missing(table: Table, missing: Collection[str]) -> list[str]:
             )
         if "," in code and any(_holds(table, searched, part) for part in code.split(",") if part):
             raise InputError(f"No cell is '{code}'. Give --missing once for each value.")
-        place = "" if name is None else f" of '{searched[0]}'"
-        notices.append(f"No cell{place} is '{code}', so that value of --missing has no effect.")
-    return notices
+        found.append(notices.unused_missing(code, None if name is None else searched[0]))
+    return found
 
 
 def _holds(table: Table, names: Iterable[str], code: str) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from fairops.data import notices
 from fairops.data.copies import Copies, find_copies
 from fairops.data.dataset import Dataset
 from fairops.data.rows import SAME_INPUTS
@@ -30,11 +31,11 @@ _SORTED_AUC = 0.75
 def keeping_people_together(
     dataset: Dataset, tallies: dict[str, Tally], dropped: pd.DataFrame, declared: Collection[str]
 ) -> tuple[Dataset, list[str]]:
-    """The dataset with the ids that its rows show, and what to tell of that.
+    """Return the dataset with the ids that its rows show, and notices of that.
 
     An input that identifies people is refused, unless the user has `declared` its kind.
     """
-    labels, told = dataset.labels.to_numpy(), []
+    labels, told = dataset.labels.to_numpy(), list[str]()
     suspects = [c.name for c in dataset.inputs if not c.edges and c not in dataset.protected]
     for name in suspects:
         if name not in declared:
@@ -51,14 +52,11 @@ def keeping_people_together(
     if dataset.ids is None and (found := _dropped_id(dataset, dropped)):
         name, ids = found
         dataset = _with_ids(dataset, ids, name)
-        told.append(
-            f"The rows that share a value of '{name}' also share inputs and nearly always the "
-            f"label, so they are kept on one side of every split, as with --id {shlex.quote(name)}."
-        )
+        told.append(notices.inferred_id(name))
     if dataset.ids is None and (copies := _copies(dataset, tallies)):
         if "count" not in dataset.roles:
             _refuse_people([name for name in suspects if _may_name(name, tallies[name])], tallies)
-        told += _of_copies(copies, dataset)
+            told.append(notices.copied_rows(copies.repeats, len(labels), not copies.may_be_people))
         if not copies.may_be_people:
             dataset = _with_ids(dataset, copies.codes, SAME_INPUTS)
     if dataset.ids is not None and suspects:
@@ -177,20 +175,6 @@ def _copies(dataset: Dataset, tallies: dict[str, Tally]) -> Copies | None:
     ]
     described = table[list(dict.fromkeys([*names, *dataset.groups]))]
     return find_copies(described, dataset.labels.to_numpy())
-
-
-def _of_copies(copies: Copies, dataset: Dataset) -> list[str]:
-    if "count" in dataset.roles:
-        return []
-    if copies.may_be_people:
-        return [
-            f"{copies.sentence} Unless they are different people, a model is tested on rows that "
-            "it has learned: remove them, or name the column that says who is who with --id."
-        ]
-    return [
-        f"{copies.sentence} Each stays with its copies on one side of every split, and they count "
-        "as one person in tests. If they are different people, number the rows and give --id."
-    ]
 
 
 def _may_number_rows(column: Column, cells: pd.Series, tally: Tally) -> bool:

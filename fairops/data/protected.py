@@ -1,7 +1,6 @@
-"""The one reader of protected columns, for training, audits and the estimator."""
+"""Protected columns as groups, and what is doubtful about those groups."""
 
 import re
-import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fairops.data.arrays import refuse_empty
+from fairops.data import notices
 from fairops.data.inference import missing_code_doubt, packed
+from fairops.data.missing import refuse_empty
 from fairops.errors import InputError, listing, unknown, warn
 from fairops.io.table import Table
 from fairops.limits import MAX_GROUPS, MAX_UNBUCKETED
@@ -25,9 +25,6 @@ SMALL_GROUP = 30
 _MANY = 5 * MAX_GROUPS  # More spellings than this are refused as groups anyway.
 _PLACEHOLDERS = {*map(match_key, NOT_A_NUMBER), "n.a.", "nil", "missing", "unknown", "--", "??"}
 _PLACEHOLDERS |= {"-9", "-99", "-999", "-9999"}
-_DECLARE_MISSING = (
-    "say so with --missing {} (missing= in Python), and add --missing-groups drop or group."
-)
 
 
 class Advice(NamedTuple):
@@ -37,7 +34,7 @@ class Advice(NamedTuple):
     numbers: str
 
 
-_WITH_FLAGS = Advice(
+WITH_FLAGS = Advice(
     "Leave such rows out with --missing-groups drop, or make them a group with "
     "--missing-groups group.",
     "Cut it into groups, for example with --edges '{name}={edges}' (an edge written >=40 "
@@ -51,12 +48,9 @@ def read_groups(
     columns: Sequence[Column],
     missing_groups: str,
     declared: Collection[str] = (),
-    advice: Advice = _WITH_FLAGS,
+    advice: Advice = WITH_FLAGS,
 ) -> tuple[np.ndarray, pd.DataFrame, dict[str, int]]:
-    """Which rows are kept, their groups, and each column's number of empty cells.
-
-    Columns `declared` categories may hold any numbers.
-    """
+    """Return which rows are kept, their groups, and each column's number of empty cells."""
     cells, unknown_rows, keep = {}, {}, np.ones(len(table.cells), dtype=bool)
     for column in columns:
         name, values = column.name, table.cells[column.name]
@@ -73,7 +67,7 @@ def read_groups(
         if missing_groups == "refuse":
             refuse_empty(values, empty, advice.missing)
         elif missing_groups == "drop" and empty.any():
-            warn(f"Dropped {empty.sum():,} of {len(keep):,} rows, in which '{name}' is missing.")
+            warn(notices.dropped_ungrouped(unknown_rows[name], len(keep), name))
             keep &= ~empty
     if not keep.any():
         raise InputError(f"No row has a group in {listing(cells)}.")
@@ -86,10 +80,10 @@ def read_groups(
     return keep, groups, unknown_rows
 
 
-def read_protected(
+def read_stated_groups(
     table: Table, options: GroupReading
-) -> tuple[np.ndarray, Groups, dict[str, int]]:
-    """`read_groups` for a table of protected columns alone, which no dataset describes."""
+) -> tuple[np.ndarray, pd.DataFrame, dict[str, int]]:
+    """Call `read_groups` on a table of protected columns alone, as the options describe them."""
     edges = {table.find(name): cuts for name, cuts in options.edges.items() if cuts}
     columns = [Column(name, "category", missing=options.missing_in(name)) for name in table.cells]
     columns = [
@@ -103,8 +97,13 @@ def read_protected(
             columns[place] = replace(column, rename=tuple(renames.items()))
             for sentence in told:
                 warn(sentence)
-    table = replace(table, cells=cells)
-    keep, frame, absent = read_groups(table, columns, options.missing_groups, declared)
+    return read_groups(replace(table, cells=cells), columns, options.missing_groups, declared)
+
+
+def read_protected(
+    table: Table, options: GroupReading
+) -> tuple[np.ndarray, Groups, dict[str, int]]:
+    keep, frame, absent = read_stated_groups(table, options)
     groups = Groups.of(frame)
     return keep, replace(groups, comparison=read_comparison(options, groups)), absent
 
@@ -114,22 +113,19 @@ def _loose_key(name: str) -> str:
 
 
 def other_spellings(cells: pd.Series, missing: Collection[str]) -> tuple[dict[str, str], list[str]]:
-    """Renames that join groups such as M and M. under the commoner name, and sentences on them."""
+    """Return renames that join groups such as M and M. under the commoner name, and notices."""
     if pd.api.types.is_numeric_dtype(cells) or len((cells := packed(cells)).cat.categories) > _MANY:
         return {}, []
     first: dict[str, str] = {}
     names = as_categories(cells, missing).value_counts().sort_values(ascending=False, kind="stable")
     usual = {name: first.setdefault(_loose_key(name), name) for name in names.index}
     renames = {name: other for name, other in usual.items() if other != name}
-    return renames, [
-        f"'{other}' and '{name}' in '{cells.name}' are read as one group. If they are two groups, "
-        f"give --category {shlex.quote(str(cells.name))}."
-        for name, other in renames.items()
-    ]
+    column = str(cells.name)
+    return renames, [notices.joined_groups(column, new, old) for old, new in renames.items()]
 
 
 def read_comparison(options: ReferenceOptions, groups: Groups) -> Comparison:
-    """With each reference spelled as its group is."""
+    """Return how the groups are to be compared, with each reference spelled as its group is."""
     comparison = Comparison(min_group=options.min_group or Comparison.min_group)
     least, reference = comparison.least_rows(len(groups.codes)), {}
     for name, value in options.reference.items():
@@ -162,11 +158,10 @@ def _refuse_unbucketed(table: Table, column: Column, way_out: str) -> None:
         )
 
 
-def placeholder_groups(keys: pd.DataFrame, way_out: str = _DECLARE_MISSING) -> list[str]:
-    """A sentence for each group whose name, such as ? or NA, may mean that it is not known."""
+def placeholder_groups(keys: pd.DataFrame, in_estimator: bool = False) -> list[str]:
+    """Return a notice for each group whose name, such as ? or NA, may mean that it is unknown."""
     return [
-        f"'{value}' in '{column}' counts as a group, but looks like a missing value. If it is one, "
-        + way_out.format(shlex.quote(value))
+        notices.placeholder_group(column, value, in_estimator)
         for column, values in keys.items()
         for value in values.unique()
         if match_key(value) in _PLACEHOLDERS
@@ -174,40 +169,29 @@ def placeholder_groups(keys: pd.DataFrame, way_out: str = _DECLARE_MISSING) -> l
 
 
 def doubtful_groups(groups: Groups) -> list[str]:
-    """Sentences about groups that are too small to judge, misspelled, or no group at all."""
+    """Return notices of groups that are too small to judge, misspelled, or no group at all."""
     found = placeholder_groups(groups.keys)
     for column, values in groups.keys.items():
         first: dict[str, str] = {}
         for value in values.unique():
             if (other := first.setdefault(_loose_key(value), value)) != value:
-                found.append(
-                    f"'{other}' and '{value}' in '{column}' count as two groups. If they are one, "
-                    "spell them alike."
-                )
+                found.append(notices.similar_groups(column, other, value))
     for compared in groups.compared:
-        sizes = zip(compared.names, compared.sizes, compared.judged, strict=True)
-        if small := [f"'{name}' ({rows:,})" for name, rows, judged in sizes if not judged]:
-            effect = (
-                "They still decide gaps such as dem_disp, since fewer than two groups are larger."
-                if compared.gap_makers.all()
-                else "They are shown, but decide no gap (--min-group)."
-            )
-            found.append(
-                f"Some groups are too small to judge: {listing(small, 8)}. {effect} "
-                "Check that none is a misspelling."
-            )
+        if small := _too_small(compared):
+            found.append(notices.small_groups(small, bool(compared.gap_makers.all())))
     return found
 
 
 def unjudged_groups(groups: Groups) -> list[str]:
-    """Sentences about what the impact ratio leaves out."""
-    found, least = [], groups.comparison.least_rows(int(groups.sizes.sum()))
-    for column, own in groups.by_column.items():
-        sizes = zip(own.names, own.sizes, own.judged, strict=True)
-        if small := [f"'{name}' ({rows:,})" for name, rows, judged in sizes if not judged]:
-            left = " With fewer than two groups left, it is undefined." * bool(own.judged.sum() < 2)
-            found.append(
-                f"The impact ratio for '{column}' leaves out groups of under {least:,} rows "
-                f"(--min-group): {listing(small, 8)}.{left}"
-            )
-    return found
+    """Return notices of the groups that the impact ratio leaves out."""
+    least = groups.comparison.least_rows(int(groups.sizes.sum()))
+    return [
+        notices.unjudged_groups(column, small, least, is_undefined=len(own) - len(small) < 2)
+        for column, own in groups.by_column.items()
+        if (small := _too_small(own))
+    ]
+
+
+def _too_small(groups: Groups) -> notices.Sizes:
+    sizes = zip(groups.names, groups.sizes.tolist(), groups.judged, strict=True)
+    return [(name, rows) for name, rows, judged in sizes if not judged]

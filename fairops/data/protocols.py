@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from fairops.data import notices
 from fairops.data.dataset import Dataset
 from fairops.data.rows import SAME_INPUTS
 from fairops.data.splits import (
@@ -34,17 +35,17 @@ Design = Literal["5x2", "resampled", "one test set", "periods"]
 class Protocol:
     name: str
     split: Callable[[Dataset, int], list[Split]]
-    """From a dataset and a seed."""
+    """Makes the splits of a dataset, given a seed."""
     design: Design
     default_test: str
     needs_test_part: bool = False
     needs_times: bool = False
     inner_split: InnerSplit = shuffled_inner
-    """For the methods that validate their choices inside a training fold."""
+    """How a method that validates its choices splits a training fold."""
 
     @property
     def has_one_test_set(self) -> bool:
-        """Then the folds differ in their training seeds alone."""
+        """Whether the folds differ in their training seeds alone."""
         return self.design == "one test set"
 
     def lacks(self, dataset: Dataset) -> str | None:
@@ -111,7 +112,7 @@ def protocol_named(name: str) -> Protocol:
 
 
 def default_protocol(dataset: Dataset, preferred: str | None = None) -> str:
-    """`preferred` is a suite's, which yields to the dataset's times."""
+    """Return "time" for a dataset with times, or else a suite's `preferred` protocol, or "5x2"."""
     if dataset.times is not None:
         return "time"
     return preferred if preferred and not protocol_named(preferred).lacks(dataset) else "5x2"
@@ -126,8 +127,5 @@ def make_splits(dataset: Dataset, protocol: str, seed: int = 0) -> list[Split]:
         )
     splits, times = PROTOCOLS[protocol].split(dataset, seed), dataset.times
     if times is not None and any(times[s.train].max() >= times[s.test].min() for s in splits):
-        warn(
-            f"The protocol '{protocol}' trains on rows that are as late as those it tests, which "
-            f"flatters the models. To follow '{dataset.roles['time']}', leave --protocol out."
-        )
+        warn(notices.time_ignored(protocol, dataset.roles["time"]))
     return splits

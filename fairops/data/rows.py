@@ -1,32 +1,189 @@
-"""The columns that say how rows count: their counts, their weights, their ids and their times."""
+"""The one reader of rows, for training, audits, explanations and the estimator."""
 
-import shlex
-import warnings
-from collections.abc import Collection
-from dataclasses import replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from pandas.tseries.api import guess_datetime_format
 
-from fairops.data.arrays import refuse_empty
+from fairops.data import notices
+from fairops.data.first_run import find_roles
+from fairops.data.labels import read_labels
+from fairops.data.missing import refuse_empty
+from fairops.data.protected import (
+    WITH_FLAGS,
+    Advice,
+    read_comparison,
+    read_groups,
+    read_stated_groups,
+)
+from fairops.data.times import read_times
 from fairops.errors import InputError, warn
 from fairops.io.table import Table
+from fairops.metrics import Groups
+from fairops.metrics.target import TWO_CLASSES, Target
+from fairops.model.columns import Column
 from fairops.model.numbers import NOT_A_NUMBER
+from fairops.options import ClassOptions, GroupReading, ReferenceOptions, RowOptions
 from fairops.values import as_categories, cell_at, codes_in, row_at, widened
 
 SAME_INPUTS = "(inputs)"
 """In place of an id column's name, where rows share an id for being copies of one another."""
 MAX_PEOPLE = 10_000_000
+"""People under --count."""
 MAX_COUNTED_CELLS = 100_000_000
+"""People times columns under --count."""
+_ROW_ROLES = ("weight", "count", "id", "time")
 _TOTAL = r"\s*((grand |sub-?)?totals?|sum|all):?\s*"
 _FEW_ROWS = 100
-_SHORT_YEARS = ("%m/%d/%y", "%d/%m/%y", "%d.%m.%y")  # Spreadsheets write them; pandas guesses none.
-_DATE_FORMS = "Write dates as 2024-03-31, or number the periods."
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Which columns of a table have which role, spelled as the table spells them."""
+
+    groups: tuple[str, ...] = ()
+    label: str | None = None
+    weight: str | None = None
+    count: str | None = None
+    id: str | None = None
+    time: str | None = None
+
+    @classmethod
+    def find(
+        cls, table: Table, options: RowOptions, group: str | Sequence[str], label: str | None = None
+    ) -> Self:
+        """Look up the columns that a user has named, whatever their spacing and letter case."""
+        label, groups = find_roles(table, label, group)
+        named = {role: name for role in _ROW_ROLES if (name := getattr(options, role, None))}
+        return cls(tuple(groups), label, **{role: table.find(name) for role, name in named.items()})
+
+    @property
+    def of_rows(self) -> dict[str, str]:
+        """Those of the weight, count, id and time columns that there are, by their role."""
+        return {role: name for role in _ROW_ROLES if (name := getattr(self, role))}
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """A checked table with its roles, in which each row is one person.
+
+    It is read in steps, as in `Rows.of(table, roles).grouped_as(options).labelled(...)`. Each
+    step checks the columns of a role, and may drop rows from all the fields alike.
+    """
+
+    table: Table
+    """Every column, with the cells as they were given."""
+    roles: Roles
+    missing: Collection[str]
+    """The values of --missing."""
+    places: np.ndarray
+    """Each row's position in the table that was given."""
+    weights: np.ndarray | None = None
+    protected: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """Each row's group in each protected column, as categories, indexed 0 … n − 1."""
+    unknown: dict[str, int] = field(default_factory=dict)
+    """The number of empty cells that each protected column had."""
+    labels: np.ndarray | None = None
+    """1 for the positive class and 0 for the other."""
+    target: Target = TWO_CLASSES
+    members: tuple[tuple[str, ...], ...] = ()
+    """The label's values in the negative class, and those in the positive one."""
+    notices: tuple[str, ...] = ()
+    """What a result on these rows should be stored with. The caller warns of them."""
+
+    @classmethod
+    def of(
+        cls,
+        table: Table,
+        roles: Roles,
+        missing: Collection[str] = (),
+        keep_weightless: bool = False,
+    ) -> Self:
+        """Repeat each row by its count and read its weight. A row of weight 0 is dropped."""
+        places = np.arange(len(table.cells))
+        if roles.count:
+            places = np.repeat(places, read_counts(table, roles.count, missing))
+            table = replace(table, cells=table.cells.iloc[places])
+        if not roles.weight:
+            return cls(table, roles, missing, places)
+        weights = read_weights(table, roles.weight, missing)
+        doubts = [] if roles.count else count_doubts(table.cells, weights, roles.weight)
+        rows = cls(table, roles, missing, places, weights, notices=tuple(doubts))
+        if keep_weightless or (keep := weights > 0).all():
+            return rows
+        warn(notices.dropped_weightless(int((~keep).sum()), len(keep), roles.weight))
+        return rows.take(keep)
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def take(self, keep: np.ndarray) -> Self:
+        """Return the rows for which the mask is true."""
+        if keep.all():
+            return self
+        arrays = {name: vars(self)[name] for name in ("places", "weights", "labels")}
+        kept = {name: values[keep] for name, values in arrays.items() if values is not None}
+        if not self.protected.empty:
+            kept["protected"] = self.protected[keep].reset_index(drop=True)
+        return replace(self, table=self.table.take(keep), **kept)
+
+    def grouped(
+        self,
+        columns: Sequence[Column],
+        missing_groups: str,
+        declared: Collection[str] = (),
+        advice: Advice = WITH_FLAGS,
+    ) -> Self:
+        """Read the groups as these columns say. Those `declared` categories may hold any number."""
+        keep, frame, unknown = read_groups(self.table, columns, missing_groups, declared, advice)
+        return replace(self.take(keep), protected=frame, unknown=unknown)
+
+    def grouped_as(self, options: GroupReading) -> Self:
+        """Read the groups of a table that no dataset describes, as the options say."""
+        own = replace(self.table, cells=self.table.cells[list(self.roles.groups)])
+        keep, frame, unknown = read_stated_groups(own, options)
+        return replace(self.take(keep), protected=frame, unknown=unknown)
+
+    def labelled(
+        self, column: Column, options: ClassOptions, allow_one_class: bool = False
+    ) -> Self:
+        """Read the column as two classes, once the groups are read."""
+        read = read_labels(self.table, column, options, self.protected, allow_one_class)
+        target = Target(column.name, read.classes)
+        return replace(
+            self.take(read.keep),
+            labels=target.cast(read.values),
+            target=target,
+            members=read.members,
+            notices=(*self.notices, *read.notices),
+        )
+
+    def groups(self, options: ReferenceOptions) -> Groups:
+        """Return the intersections of the protected columns, to be compared as the options say."""
+        groups = Groups.of(self.protected)
+        return replace(groups, comparison=read_comparison(options, groups))
+
+    @cached_property
+    def ids(self) -> np.ndarray | None:
+        """Codes from 0, in the order of first appearance. The rows of one person share theirs."""
+        return read_ids(self.table.cells[self.roles.id], self.missing) if self.roles.id else None
+
+    @cached_property
+    def times(self) -> np.ndarray | None:
+        """Ranks from 0. The rows of one date or period share theirs."""
+        return read_times(self.table, self.roles.time, self.missing) if self.roles.time else None
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """The weights, ids and times that there are, as fields of a `Dataset` or a `Problem`."""
+        given = {"weights": self.weights, "ids": self.ids, "times": self.times}
+        return {name: values for name, values in given.items() if values is not None}
 
 
 def read_counts(table: Table, name: str, missing: Collection[str] = ()) -> np.ndarray:
-    """How many people each row stands for."""
     cells = table.cells[name]
     counts = table.numbers.read(name, codes_in(name, missing)).to_numpy(dtype=float)
     refuse_empty(cells, np.isnan(counts), "Give every row a count, which may be 0.")
@@ -67,7 +224,7 @@ def one_row_each(table: Table, counts: np.ndarray) -> Table:
 
 
 def count_doubts(cells: pd.DataFrame, weights: np.ndarray, name: str) -> list[str]:
-    """A sentence if the weights look like counts: whole, and in a table of a few kinds of row."""
+    """Return a notice if the weights look like counts: whole, in a table of few kinds of row."""
     if (weights % 1).any() or weights.sum() < 2 * len(weights):
         return []
     if len(weights) > _FEW_ROWS:
@@ -78,11 +235,7 @@ def count_doubts(cells: pd.DataFrame, weights: np.ndarray, name: str) -> list[st
                 return []
         if others.duplicated().any():
             return []
-    return [
-        f"--weight takes these {len(weights):,} rows for the whole sample, in group sizes, "
-        f"intervals and tests. If they stand for {weights.sum():,.0f} people, give "
-        f"--count {shlex.quote(name)} instead."
-    ]
+    return [notices.weights_like_counts(name, len(weights), float(weights.sum()))]
 
 
 def read_weights(table: Table, name: str, missing: Collection[str] = ()) -> np.ndarray:
@@ -106,60 +259,9 @@ def rows_with_weight(weights: np.ndarray, name: str) -> np.ndarray:
 
 
 def read_ids(cells: pd.Series, missing: Collection[str] = ()) -> np.ndarray:
-    """Codes from 0, in the order of first appearance."""
     ids = as_categories(cells, (*codes_in(cells.name, missing), *NOT_A_NUMBER))
     refuse_empty(cells, ids.isna(), "Give every row an id, or remove those rows.")
     codes = pd.factorize(ids.codes)[0]
     if not codes.any():
         raise InputError(f"Every row has the same id in '{cells.name}'. Choose another column.")
     return codes
-
-
-def read_times(table: Table, name: str, missing: Collection[str] = ()) -> np.ndarray:
-    """Each row's rank among the distinct times, from dates or from numbers such as years."""
-    cells, missing = table.cells[name], codes_in(name, missing)
-    texts = as_categories(cells, (*missing, *NOT_A_NUMBER))
-    refuse_empty(cells, texts.isna(), "Give every row a time, or remove those rows.")
-    if cells.dtype.kind != "M":
-        numbers, unread = table.numbers.attempt(name, missing)
-        if not unread.any():
-            return _ranks(numbers)
-    return _date_ranks(cells, texts)
-
-
-def _ranks(times: np.ndarray | pd.Index) -> np.ndarray:
-    return pd.factorize(times, sort=True)[0]
-
-
-def date_readings(cells: pd.Series, texts: pd.Categorical) -> list[pd.DatetimeIndex]:
-    """The distinct texts as dates, in each format that fits them all. Times with a zone are UTC."""
-    distinct = texts.categories
-    first = str(texts[int((texts.codes >= 0).argmax())])
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        readings = [pd.to_datetime(distinct, format="ISO8601", errors="coerce", utc=True)]
-        if readings[0].hasnans:
-            guesses = {guess_datetime_format(first, dayfirst=order) for order in (False, True)}
-            formats = [*_SHORT_YEARS, *(f for f in guesses if f and f[:2] != "%Y")]
-            readings += [
-                pd.to_datetime(distinct, format=f, errors="coerce", utc=True) for f in formats
-            ]
-    if all(dates.hasnans for dates in readings):
-        unread = min(
-            (np.append(dates.isna(), False)[texts.codes] for dates in readings), key=np.sum
-        )
-        raise InputError(
-            f"Cannot read '{cells.name}' as times: {cell_at(cells, int(unread.argmax()))}. "
-            + _DATE_FORMS
-        )
-    return [dates for dates in readings if not dates.hasnans]
-
-
-def _date_ranks(cells: pd.Series, texts: pd.Categorical) -> np.ndarray:
-    """03/04/2024 is in March or April. Other cells, or an order that both give, must settle it."""
-    complete = list(map(_ranks, date_readings(cells, texts)))
-    if any((ranks != complete[0]).any() for ranks in complete):
-        raise InputError(
-            f"The dates in '{cells.name}' may have the day or the month first "
-            f"({cell_at(cells, 0)}), which orders the rows differently. {_DATE_FORMS}"
-        )
-    return complete[0][texts.codes]

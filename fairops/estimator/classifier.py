@@ -19,7 +19,7 @@ from fairops.data.problem import Problem
 from fairops.data.protected import placeholder_groups, read_comparison
 from fairops.data.splits import forward_inner
 from fairops.errors import InputError, RunError, listing, unknown, warn
-from fairops.estimator import inputs
+from fairops.estimator import inputs, notices, upgrades
 from fairops.estimator.protected import Protected
 from fairops.estimator.settings import MethodEstimator
 from fairops.methods.base import Failure, Method
@@ -67,7 +67,8 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
     random_state : int, RandomState or None
         Seeds the weights, the batches and any inner folds.
     **settings
-        The method's own, such as `alpha=0.5, epochs=20`.
+        The method's own, such as `alpha=0.5, epochs=20`. In `set_params` and grids,
+        `base__trees` reaches into an inner method.
 
     Attributes
     ----------
@@ -77,6 +78,12 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
     choice_ : what inner validation chose, for the methods that choose.
     curves_ : each training loss, as pairs of a step and a value.
     n_features_in_, feature_names_in_ : as in scikit-learn.
+
+    Examples
+    --------
+    >>> model = FairClassifier("thresholds", base="boosting", definition="eq_opp")
+    >>> model.fit(X, y, sensitive_features=sex)
+    >>> decisions = model.predict(X, sensitive_features=sex)
     """
 
     classes_: np.ndarray
@@ -86,15 +93,6 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
     n_features_in_: int
     _columns: list[str]
     _protected: Protected
-
-    # For the pickles of releases that lack these parameters.
-    favorable: Any = None
-    threshold: float | None = None
-    select: float | None = None
-    cost: Any = None
-    separately: bool = False
-    reference: Any = None
-    min_group: Any = None
 
     # Requested by default: a fair model that quietly got no groups would be the worse surprise.
     __metadata_request__fit: ClassVar = {"sensitive_features": True}
@@ -133,6 +131,9 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
         self.min_category_rows = min_category_rows
         self.random_state = random_state
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(upgrades.classifier_state(state))
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
@@ -151,9 +152,18 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
         id: Any = None,
         time: Any = None,
     ) -> Self:
-        """`sensitive_features` is one column or several, whose intersections are the groups.
+        """Train the method. pandas objects whose indexes differ are refused.
 
-        Inner validation keeps the rows of one `id` together, or else follows `time`.
+        Parameters
+        ----------
+        X : DataFrame or array
+            It may have gaps. Numbers are scaled; text, flags and categoricals are categories.
+        y : array
+            Any two labels. Predictions come back as these.
+        sensitive_features : array, DataFrame or dict, optional
+            One column, or several whose intersections are the groups.
+        sample_weight, id, time : array, optional
+            Inner validation keeps the rows of one `id` together, or else follows `time`.
         """
         method, seed = self._make_method(), self._seed()
         direction: Direction = "unknown" if self.favorable is None else "stated"
@@ -162,8 +172,15 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
             raise InputError(f"min_category_rows must be 1 or more, not {self.min_category_rows}.")
         table, target = inputs.typed(inputs.as_table(X)), inputs.as_target(y)
         inputs.check_rows(_indexed(X, table), _indexed(y, target), sensitive_features)
-        facts = inputs.row_facts(_indexed(X, table), sample_weight, id, time)
-        groups = self._groups(method, sensitive_features)
+        if sensitive_features is None and method.learns_from_groups():
+            raise InputError(
+                f"{method.title[0].upper()}{method.title[1:]} learns from the groups: call "
+                "fit(X, y, sensitive_features=...). In a Pipeline, first call "
+                "sklearn.set_config(enable_metadata_routing=True)."
+            )
+        given = {"sample_weight": sample_weight, "id": id, "time": time}
+        rows = inputs.as_rows(sensitive_features, self.missing_groups, _indexed(X, table), **given)
+        groups, facts = None if sensitive_features is None else rows.protected, rows.facts
         protected = Protected() if groups is None else Protected.find(table, groups)
         if not (keep := self._kept_rows(groups, facts, len(table))).all():
             table, target = table[keep].reset_index(drop=True), target[keep]
@@ -173,7 +190,7 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
         if groups is not None and method.learns_from_groups() and len(groups.drop_duplicates()) < 2:
             raise InputError("Every row is in one group, so there is nothing to compare.")
         positive = self._positive_place(method, classes)
-        labels = (target == classes[positive]).astype(np.int8)
+        labels = rows.target.cast(target == classes[positive])
 
         problem = protected.problem(table, labels, groups, int(self.min_category_rows), seed)
         favorable, choices = self._favorable(classes, positive), _favorable_choices(classes)
@@ -187,13 +204,14 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
             groups=replace(problem.groups, comparison=comparison),
             policy=replace(policy, favorable=favorable),
             favorable_choices=choices,
+            target=replace(rows.target, favorable=favorable, direction=direction),
             inner_split=forward_inner if "times" in facts else problem.inner_split,
             **facts,
         )
         method.check(problem)
         _warn_of_doubtful_cells(problem, groups)
         for column, name in protected.ranges if method.unaware else ():
-            warn(f"Leaving out '{column}': the groups of the feature '{name}' are ranges of it.")
+            warn(notices.fit_left_out_ranges(column, name))
         # On a busy machine, threads that wait for each other make a small fit many times slower.
         with threadpool_limits(1 if len(problem) < _THREADED_ROWS else None):
             ((fit,),) = fit_all([method], [problem])
@@ -212,7 +230,7 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
         return self
 
     def predict(self, X: Any, *, sensitive_features: Any = None) -> np.ndarray:
-        """The model's own decisions. Only per-group thresholds read `sensitive_features`."""
+        """Decide by the model's own rule. Only per-group thresholds read `sensitive_features`."""
         table = self._table(X, sensitive_features)
         if self.model_.protected:
             table = self._protected.with_groups(table, sensitive_features, self.missing_groups)
@@ -222,15 +240,12 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
             if unseen == len(table) >= _TELLING_ROWS and len(given) > 1:
                 known = listing(" × ".join(group) for group in self.model_.rule.groups)
                 raise InputError(f"No row is of a group that fit saw. Spell them as then: {known}.")
-            warn(
-                f"{unseen:,} of {len(table):,} rows are of no group that fit saw, and were "
-                "decided by the common threshold."
-            )
+            warn(notices.unfitted_groups(int(unseen), len(table)))
         decisions = self.model_.decide(table)[1]
         return self.classes_[decisions if self.positive_ == self.classes_[1] else 1 - decisions]
 
     def predict_proba(self, X: Any, *, sensitive_features: Any = None) -> np.ndarray:
-        """One column for each of `classes_`. These are the scores before any threshold."""
+        """Return the scores before any threshold, in one column for each of `classes_`."""
         table = self._table(X, sensitive_features)
         if getattr(self.model_.predictor, "protected", None):
             table = self._protected.with_groups(table, sensitive_features, self.missing_groups)
@@ -242,14 +257,14 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
     def score(
         self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None
     ) -> float:
-        """Accuracy. `fu_scorer` weighs fairness too."""
+        """Return the accuracy. `fu_scorer` weighs fairness too."""
         decisions = self.predict(X, sensitive_features=sensitive_features)
         inputs.check_rows(_indexed(X, decisions), _indexed(y, np.asarray(y)), None)
         return float(accuracy_score(y, decisions, sample_weight=sample_weight))
 
     @available_if(_learns_a_representation)
     def transform(self, X: Any) -> np.ndarray | pd.DataFrame:
-        """The learned representation of each row."""
+        """Return the learned representation of each row."""
         table, network = self._table(X, None), self._network()
         values = network.forward(self.model_.encoder.encode(table), network.representation)
         chosen = getattr(self, "_sklearn_output_config", {}).get("transform")
@@ -270,7 +285,7 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
 
     @available_if(_learns_a_representation)
     def set_output(self, *, transform: str | None = None) -> Self:
-        """Written here because TransformerMixin would give every method a `transform`."""
+        """Choose what `transform` returns. TransformerMixin would give every method one."""
         if transform is not None:
             if transform not in _OUTPUTS:
                 raise unknown("output", transform, _OUTPUTS)
@@ -291,17 +306,6 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
             raise InputError(f"random_state must be from 0 to 2**32 - 1, not {self.random_state}.")
         return int(self.random_state)
 
-    def _groups(self, method: Method, sensitive_features: Any) -> pd.DataFrame | None:
-        if sensitive_features is not None:
-            return inputs.as_group_frame(sensitive_features, self.missing_groups)
-        if method.learns_from_groups():
-            raise InputError(
-                f"{method.title[0].upper()}{method.title[1:]} learns from the groups: call "
-                "fit(X, y, sensitive_features=...). In a Pipeline, first call "
-                "sklearn.set_config(enable_metadata_routing=True)."
-            )
-        return None
-
     def _kept_rows(
         self, groups: pd.DataFrame | None, facts: dict[str, Any], rows: int
     ) -> np.ndarray:
@@ -311,7 +315,7 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
             if not keep.any():
                 raise InputError(f"No row has a group in {listing(groups.columns)}.")
             if not keep.all():
-                warn(f"Dropped {(~keep).sum():,} of {rows:,} rows, whose group is missing.")
+                warn(notices.fit_dropped_ungrouped(int((~keep).sum()), rows))
         return keep & (facts["weights"] > 0) if "weights" in facts else keep
 
     def _favorable(self, classes: np.ndarray, positive: int) -> int:
@@ -347,8 +351,7 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
 
 
 def _warn_of_doubtful_cells(problem: Problem, groups: pd.DataFrame | None) -> None:
-    way_out = "make those cells None, and set missing_groups."
-    found = [] if groups is None else placeholder_groups(groups, way_out)
+    found = [] if groups is None else placeholder_groups(groups, in_estimator=True)
     cells = problem.table.set_axis(problem.table.index + 1)
     for sentence in found + [s for c in problem.inputs for s in outliers(c, cells[c.name])]:
         warn(sentence)
@@ -365,21 +368,13 @@ def _has_names(X: Any) -> bool:
 
 
 def _indexed(given: Any, converted: Any) -> Any:
-    """What stands for an argument's rows: it has an index only if the caller's had one."""
+    """Return a stand-in for an argument's rows, which has an index only if the caller's had."""
     return given if isinstance(given, pd.Series | pd.DataFrame) else range(len(converted))
 
 
 def _warn_of_decisions(model: FittedModel, problem: Problem) -> None:
     policy = model.policy
     if predictions_of(model, problem).confusion.collapsed:
-        needs_policy = policy.cuts_at_half and has_rare_label(problem)
-        way_out = " With a label this rare, give select= or cost=." * needs_policy
-        warn(
-            "The model has collapsed: it gives nearly all of its training rows one answer."
-            + way_out
-        )
-    if policy.is_off_share:
-        warn(
-            f"The model selects {policy.reached:.1%} of its training rows, not "
-            f"{policy.select:.1%}: no cut can split its tied scores."
-        )
+        warn(notices.fit_collapsed(bool(policy.cuts_at_half and has_rare_label(problem))))
+    if policy.select and policy.is_off_share:
+        warn(notices.fit_off_share(policy.select, policy.reached or 0))

@@ -3,7 +3,6 @@
 Some messages hold a phrase that scikit-learn's own checks look for.
 """
 
-from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, get_args
 
@@ -12,52 +11,64 @@ import pandas as pd
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import type_of_target
 
-from fairops.data.arrays import as_frame, as_labels, as_pandas, as_series, check_paired
-from fairops.data.protected import Advice, read_groups
-from fairops.data.rows import read_ids, read_times, read_weights
+from fairops.data.classes import say_yes_or_no, says_yes
+from fairops.data.protected import Advice
+from fairops.data.rows import Roles, Rows
+from fairops.data.tables import (
+    as_frame,
+    as_pandas,
+    as_series,
+    check_paired,
+    each_column,
+    side_by_side,
+)
 from fairops.errors import InputError, listing, unknown
-from fairops.io.table import Table
 from fairops.model.columns import Column
 from fairops.options import MissingGroups
-from fairops.values import as_categories
+from fairops.values import as_categories, tidy
 
 _ADVICE = Advice(
     "Leave such rows out with missing_groups='drop', or make them a group with "
     "missing_groups='group'.",
     "Cut it into groups with pandas.cut, or make it a category if the numbers are codes.",
 )
+_ROLES = {"sample_weight": "weight", "id": "id", "time": "time"}
 _NUMBER_CELLS = ("integer", "floating", "mixed-integer-float", "decimal")
 
 
 def check_rows(X: Any, y: Any, sensitive_features: Any) -> None:
     """Refuse rows that do not pair up. Only pandas objects have an index to compare."""
-    several = isinstance(sensitive_features, Mapping)
-    groups = sensitive_features if several else {None: sensitive_features}
-    named = {f"sensitive_features{f'[{k!r}]' * several}": cells for k, cells in groups.items()}
-    check_paired(X=X, y=y, **named)
+    check_paired(X=X, y=y, **each_column("sensitive_features", sensitive_features))
 
 
-def row_facts(X: Any, sample_weight: Any, id: Any = None, time: Any = None) -> dict[str, Any]:
-    """Those that are given, as fields of a `Problem`."""
-    given = {"sample_weight": sample_weight, "id": id, "time": time}
+def as_rows(sensitive_features: Any, missing_groups: str, X: Any = None, **given: Any) -> Rows:
+    """Read the groups, if any, and the `sample_weight`, `id` and `time` that go with X.
+
+    No row is dropped: where `missing_groups` lets a gap through, its group is `MISSING`.
+    """
     # Not every object that scikit-learn takes for an array has a length.
     given = {
         k: v if hasattr(v, "__len__") else np.asarray(v) for k, v in given.items() if v is not None
     }
     check_paired(X=X, **given)
-    tables = {name: Table(as_series(v, name).to_frame(name)) for name, v in given.items()}
-    facts = {}
-    if "sample_weight" in tables:
-        facts["weights"] = read_weights(tables["sample_weight"], "sample_weight")
-    if "id" in tables:
-        facts["ids"] = read_ids(tables["id"].cells["id"])
-    if "time" in tables:
-        facts["times"] = read_times(tables["time"], "time")
-    return facts
+    has_groups = sensitive_features is not None
+    groups = as_frame(sensitive_features, "sensitive_features") if has_groups else pd.DataFrame()
+    table, names = side_by_side(groups, {k: as_series(v, k).rename(k) for k, v in given.items()})
+    roles = Roles(tuple(groups), **{_ROLES[key]: name for key, name in names.items()})
+    rows = Rows.of(table, roles, keep_weightless=True)
+    if not has_groups:
+        return rows
+    if missing_groups not in get_args(MissingGroups):
+        raise unknown("choice for missing_groups", missing_groups, get_args(MissingGroups))
+    columns = [Column(name, "category") for name in groups]
+    texts = [name for name, dtype in groups.dtypes.items() if dtype.kind not in "iuf"]
+    return rows.grouped(
+        columns, "refuse" if missing_groups == "refuse" else "group", texts, _ADVICE
+    )
 
 
 def as_table(X: Any, find_numbers: bool = True) -> pd.DataFrame:
-    """A DataFrame's columns keep their names, as text; an array's are x0, x1 and so on."""
+    """Return X with its column names as text, or with x0, x1 and so on for an array."""
     X = as_pandas(X)
     if not isinstance(X, pd.DataFrame):
         return _from_array(X, find_numbers)
@@ -81,7 +92,7 @@ def _from_array(X: Any, find_numbers: bool) -> pd.DataFrame:
 
 
 def typed(table: pd.DataFrame) -> pd.DataFrame:
-    """Every column as numbers or as categories, which are quick to take rows from and encode."""
+    """Make every column numbers or categories, which are quick to take rows from and encode."""
     changed: dict[str, Any] = {}
     for name, dtype in table.dtypes.items():
         if dtype.kind in "cmM":
@@ -133,28 +144,15 @@ def two_classes(target: np.ndarray) -> np.ndarray:
 
 
 def positive_place(classes: np.ndarray, positive: object) -> int | None:
-    """Where the positive class is, if it is named or the names say so, as yes and no do."""
+    """Return where the positive class is, if it is named or the names say so, as yes and no do."""
     if positive is not None:
         if positive not in classes.tolist():
             raise unknown("positive class", positive, map(str, classes))
         return classes.tolist().index(positive)
-    try:
-        return int(as_labels(classes.tolist())[0].argmax())
-    except InputError:
-        return None
+    names = list(map(tidy, classes.tolist()))
+    return int(says_yes(names[1])) if say_yes_or_no(names) else None
 
 
 def needs_positive(what: str, classes: np.ndarray) -> InputError:
     choices = " or ".join(f"positive={name!r}" for name in classes.tolist())
     return InputError(f"{what} needs to know which class is the positive one. Add {choices}.")
-
-
-def as_group_frame(sensitive_features: Any, missing_groups: str) -> pd.DataFrame:
-    """Text categories, indexed 0 … n − 1, with `MISSING` where the policy lets a gap through."""
-    if missing_groups not in get_args(MissingGroups):
-        raise unknown("choice for missing_groups", missing_groups, get_args(MissingGroups))
-    frame = as_frame(sensitive_features, "sensitive_features")
-    columns = [Column(name, "category") for name in frame.columns]
-    texts = [name for name, dtype in frame.dtypes.items() if dtype.kind not in "iuf"]
-    policy = "refuse" if missing_groups == "refuse" else "group"
-    return read_groups(Table(frame), columns, policy, texts, _ADVICE)[1]

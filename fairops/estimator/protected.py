@@ -11,7 +11,8 @@ from fairops.data.dataset import Dataset
 from fairops.data.inference import infer_columns
 from fairops.data.problem import Problem
 from fairops.errors import InputError, listing
-from fairops.estimator.inputs import as_group_frame
+from fairops.estimator import upgrades
+from fairops.estimator.inputs import as_rows
 from fairops.metrics import Groups
 from fairops.model.columns import Column
 from fairops.values import match_key
@@ -35,19 +36,18 @@ class _Problem(Problem):
 @dataclass(frozen=True)
 class Protected:
     names: tuple[str, ...] = ()
-    """Of the sensitive features, as `fit` was given them."""
+    """The names of the sensitive features, as `fit` was given them."""
     duplicates: tuple[str, ...] = ()
     """The columns of X that are named as one of them, or split the rows as it does."""
     sources: tuple[str, ...] = ()
-    """For each of them, a column of X with the very same values; empty unless all have one."""
+    """For each feature, a column of X with the very same values; empty unless all have one."""
     ranges: tuple[tuple[str, str], ...] = ()
     """Other numeric columns of X, each with the feature whose groups are ranges of it."""
     sizes: tuple[tuple[tuple[str, ...], int], ...] = ()
     """Each group, with the rows that `fit` was given of it."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Older pickles call `duplicates` by another name."""
-        vars(self).update({"duplicates" if k == "twins" else k: v for k, v in state.items()})
+        vars(self).update(upgrades.protected_state(state))
 
     @classmethod
     def find(cls, table: pd.DataFrame, groups: pd.DataFrame) -> "Protected":
@@ -97,7 +97,7 @@ class Protected:
         return replace(problem, groups=named, duplicates=telling)
 
     def sized(self, groups: Groups) -> Groups:
-        """For rows too few to tell a small group from a large one, with the sizes in `fit`."""
+        """Give the groups their sizes in `fit`, if these rows are too few to tell small ones."""
         own, known = groups.sizes, dict(self.sizes)
         if (own >= groups.comparison.least_rows(int(own.sum()))).sum() > 1:
             return groups
@@ -105,7 +105,7 @@ class Protected:
         return replace(groups, table_sizes=np.maximum(own, fitted))
 
     def in_table(self, table: Any) -> pd.DataFrame | None:
-        """The sensitive features, if X held them in `fit` and still does."""
+        """Return the sensitive features, if X held them in `fit` and still does."""
         if not self.sources or not isinstance(table, pd.DataFrame):
             return None
         pairs = dict(zip(self.names, self.sources, strict=True))
@@ -116,14 +116,14 @@ class Protected:
     def with_groups(
         self, table: pd.DataFrame, sensitive_features: Any, missing_groups: str
     ) -> pd.DataFrame:
-        """`table` and the groups, under the names that a decision rule reads."""
+        """Add the groups to the table, under the names that a decision rule reads."""
         given = self.in_table(table) if sensitive_features is None else sensitive_features
         if given is None:
             raise InputError(
                 "This model has a rule for each group, so it needs the groups to decide: "
                 "call predict(X, sensitive_features=...)."
             )
-        groups = as_group_frame(given, missing_groups)
+        groups = as_rows(given, missing_groups).protected
         by_key = {match_key(name): name for name in groups.columns}
         if all(match_key(name) in by_key for name in self.names):
             groups = groups[[by_key[match_key(name)] for name in self.names]]
@@ -136,7 +136,7 @@ class Protected:
 
 
 def _cut_into(table: pd.DataFrame, groups: pd.Series) -> list[str]:
-    """The numeric columns whose ranges are these groups, as age is to bands of age."""
+    """Return the numeric columns whose ranges are these groups, as age is to bands of age."""
     by_group = table.select_dtypes("number").groupby(groups.to_numpy())
     # A group of a row or two lies beyond the others by chance, or amid them by a slip.
     counted = by_group.count() >= _FEWEST_IN_RANGE
@@ -150,7 +150,7 @@ def _cut_into(table: pd.DataFrame, groups: pd.Series) -> list[str]:
 
 
 def _own_columns(groups: pd.DataFrame) -> pd.DataFrame:
-    """X may hold `age` in years while the sensitive feature `age` is in buckets."""
+    """Rename the groups, since X may hold `age` in years while the feature `age` is in buckets."""
     names = [f"(sensitive feature {place + 1})" for place in range(groups.shape[1])]
     return groups.set_axis(names, axis="columns")
 
@@ -166,7 +166,7 @@ def _splits_alike(values: pd.Series, groups: pd.Series) -> bool:
 
 
 def _spelled_alike(values: pd.Series, groups: pd.Series) -> bool:
-    """For two columns that split the rows alike, so that each group's first row settles it."""
+    """Whether two columns that split the rows alike also name their groups alike."""
     first = ~groups.duplicated()
     ours = Column("", "category").categories(values[first])
     return list(map(match_key, ours)) == list(map(match_key, groups[first]))

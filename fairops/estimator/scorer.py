@@ -25,11 +25,29 @@ def fu_scorer(
     allow_collapsed: bool = False,
     min_group: int | str | None = None,
 ) -> "FuScorer":
-    """A scorer of the FU-score for `dp`, `eq_odds` or `eq_opp`, for any binary classifier.
+    """Make a scikit-learn scorer of the FU-score, for any binary classifier.
 
-    A collapsed model scores 0 unless `allow_collapsed`: one answer for all is perfectly fair, and
-    would win many a search. A group with fewer scored rows than `min_group` decides no gap while
-    two others have as many; by default that is a `FairClassifier`'s own, or 30.
+    The scorer requests `sensitive_features` and `sample_weight`. An undefined gap scores NaN.
+
+    Parameters
+    ----------
+    definition : {"dp", "eq_odds", "eq_opp"}
+        What counts as fair.
+    positive : label, optional
+        The positive class, for another library's classifier. By default yes, true or 1.
+    allow_collapsed : bool
+        Give a collapsed model its plain score and not 0. One answer for all is perfectly fair, and
+        would win many a search.
+    min_group : int or str, optional
+        A group with fewer scored rows decides no gap while two others have as many. By default
+        that is a `FairClassifier`'s own, or 30.
+
+    Examples
+    --------
+    >>> grid = {"method": ["boosting", "reweighing"]}
+    >>> search = GridSearchCV(FairClassifier(), grid, scoring=fu_scorer("dp"))
+    >>> with sklearn.config_context(enable_metadata_routing=True):
+    ...     search.fit(X, y, sensitive_features=sex)
     """
     if definition not in (*FU_OF, *FU_OF.values()):
         raise unknown("fairness definition", definition, [*FU_OF, *FU_OF.values()])
@@ -70,14 +88,14 @@ class FuScorer:
             )
         inputs.check_rows(X, y, sensitive_features)
         policy = getattr(last, "missing_groups", "refuse")
-        frame = inputs.as_group_frame(sensitive_features, policy)
+        rows = inputs.as_rows(sensitive_features, policy, X, sample_weight=sample_weight)
+        frame, weights = rows.protected, rows.weights
         takes_groups = "sensitive_features" in inspect.signature(last.predict).parameters
         extra = {"sensitive_features": sensitive_features} if takes_groups else {}
         target, decisions = inputs.as_target(y), np.asarray(estimator.predict(X, **extra))
         positive = self._positive(last, target, decisions)
 
-        labels, decided = ((own == positive).astype(np.int8) for own in (target, decisions))
-        weights = inputs.row_facts(X, sample_weight).get("weights")
+        labels, decided = (rows.target.cast(own == positive) for own in (target, decisions))
         kept = (frame != MISSING) | (policy != "drop")
         # Compared alone, each column keeps the rows that lack only another.
         is_alone = getattr(last, "separately", False) and not kept.all(axis=None)

@@ -61,7 +61,7 @@ class MethodEstimator(BaseEstimator):
 
     @staticmethod
     def _setting_names(method: object) -> list[str] | None:
-        """None where `fit` has to tell: for a classifier, and for an unknown method."""
+        """Return the method's settings, or None for a classifier or an unknown method."""
         try:
             kind = method_class(method)
         except InputError:
@@ -69,7 +69,7 @@ class MethodEstimator(BaseEstimator):
         return None if is_classifier_itself(method) else list(kind.model_fields)
 
     def _current(self, name: str) -> Any:
-        """A setting as given or by default, with an inner method spelled as a dict."""
+        """Return a setting as given or by default, with an inner method spelled as a dict."""
         field = method_class(self.method).model_fields.get(name)
         value = self._settings.get(name, field and field.get_default(call_default_factory=True))
         if isinstance(value, str) and name == "base":
@@ -93,7 +93,7 @@ def _changed(setting: Any, path: list[str], value: Any) -> Any:
 
 
 def _plain(value: Any) -> Any:
-    """Grids are often made of NumPy's numbers."""
+    """Turn NumPy's numbers, of which grids are often made, into Python's."""
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else value

@@ -13,9 +13,9 @@ from typer.testing import CliRunner
 from fairops import load_dataset
 from fairops.cli import app
 from fairops.cli.project import translate
-from fairops.data.arrays import favoring
+from fairops.data.classes import favoring
 from fairops.data.inference import missing_code_doubt
-from fairops.data.labels import Labels, read_decisions
+from fairops.data.labels import read_decisions
 from fairops.data.loading import load_stored
 from fairops.data.protocols import make_splits
 from fairops.errors import InputError
@@ -106,9 +106,8 @@ def test_a_single_value_is_stored_as_a_text_and_may_hold_a_comma():
 
 def test_any_value_of_a_class_names_it_in_decisions_and_for_a_model():
     classes, members = ("C or D", "A or B"), (("C", "D"), ("A", "B"))
-    labels = Labels(np.ones(0), np.ones(0), classes, members, [])
     decided = pd.Series(["a", "D", "A or B", "C", "B"], name="decided")
-    assert read_decisions(decided, labels).tolist() == [1, 0, 1, 0, 1]
+    assert read_decisions(decided, classes, members).tolist() == [1, 0, 1, 0, 1]
     policy = favoring(FittedModel(Encoder((), ()), None, classes=classes), ["C", "D"]).policy
     assert (policy.favorable, policy.direction) == (0, "stated")
 

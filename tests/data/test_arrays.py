@@ -2,9 +2,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairops.data.arrays import as_labels, check_paired
+from fairops.data.classes import binary_labels
+from fairops.data.tables import as_series, check_paired
 from fairops.errors import InputError
-from fairops.estimator.inputs import as_group_frame
+from fairops.estimator.inputs import as_rows
+from fairops.values import as_categories
+
+
+def as_labels(values, positive=None):
+    series = as_series(values, "labels")
+    return binary_labels(series, as_categories(series), positive)
 
 
 @pytest.mark.parametrize(
@@ -39,7 +46,7 @@ def test_a_missing_group_is_refused_with_its_column_and_count(wrap, missing):
     with pytest.raises(
         InputError, match="'sensitive_features' has a missing value in 1 row: row 5"
     ):
-        as_group_frame(wrap(["a", "a", "b", "b", missing]), "refuse")
+        as_rows(wrap(["a", "a", "b", "b", missing]), "refuse")
 
 
 def test_several_group_columns_in_any_container():
@@ -50,7 +57,7 @@ def test_several_group_columns_in_any_container():
         pd.DataFrame(rows, index=[5, 9]),
         {"a": ["F", "M"], "b": [1, 2]},
     ):
-        groups = as_group_frame(values, "refuse")
+        groups = as_rows(values, "refuse").protected
         assert groups.to_numpy().tolist() == [["F", "1"], ["M", "2"]]
         assert list(groups.index) == [0, 1]
 

@@ -205,6 +205,7 @@ def test_missing_codes_and_categories_need_no_yaml():
     assert load_dataset(written).digest == dataset.digest
 
 
+@pytest.mark.filterwarnings("ignore:The decisions equal the labels")
 @pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas])
 def test_polars_and_arrow_tables(convert):
     frame = PEOPLE.assign(city=PEOPLE["city"].astype("category").mask(PEOPLE.index < 3))

@@ -7,27 +7,24 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fairops.data import arrays
 from fairops.data.copies import find_copies
 from fairops.data.cutoff import Cutoff
 from fairops.data.inference import missing_code_doubt
-from fairops.data.labels import Labels, read_decisions
-from fairops.data.missing import check_missing
-from fairops.data.protected import doubtful_groups, read_protected
-from fairops.data.rows import count_doubts, read_counts, read_ids, read_weights, rows_with_weight
+from fairops.data.labels import read_decisions
+from fairops.data.missing import check_missing, refuse_empty
+from fairops.data.protected import doubtful_groups
+from fairops.data.rows import Rows
 from fairops.errors import InputError, listing
-from fairops.features.audit import coding
-from fairops.features.audit import cuts as audit_cuts
-from fairops.features.audit.classes import favorable_side, outcome_column, read_classes
+from fairops.features.audit import coding, cuts, notices
+from fairops.features.audit.classes import favorable_side, outcome_column, with_classes
 from fairops.features.audit.inputs import Inputs
 from fairops.features.audit.parts import Parts, read_parts
-from fairops.io.table import Table
 from fairops.metrics import Comparison, Groups, Predictions, undefined_rates
-from fairops.metrics.views import Views, without_groups
+from fairops.metrics.views import Views
 from fairops.model.columns import MISSING
 from fairops.model.policy import Policy
 from fairops.options import AuditOptions
-from fairops.values import widened
+from fairops.values import match_key, widened
 
 _MOST_WARNINGS = 8
 _UNSCORED = (
@@ -71,15 +68,6 @@ class Audited:
         return Views(rows, self.drops_missing)
 
 
-class _Kept(NamedTuple):
-    rows: np.ndarray
-    """Which of the inputs' rows have a weight, a group and a class."""
-    groups: Groups
-    read: Labels
-    unknown: dict[str, int]
-    dropped: int
-
-
 class _Decided(NamedTuple):
     decisions: np.ndarray
     policy: Policy
@@ -87,144 +75,136 @@ class _Decided(NamedTuple):
     column: str | None = None
 
 
-def read_rows(inputs: Inputs, options: AuditOptions, cuts_at_half: bool = True) -> Audited:
-    """`cuts_at_half` is False where the model behind the scores is known to decide otherwise."""
-    warnings = check_missing(inputs.table, options.missing) if options.missing else []
-    if inputs.counts:
-        counts = read_counts(inputs.counts, inputs.columns["count"], options.missing)
-        inputs = inputs.repeated(counts)
-    weights = None
-    if inputs.weights:
-        weights = read_weights(inputs.weights, inputs.columns["weight"], options.missing)
-        if not inputs.counts:
-            warnings += count_doubts(inputs.table.cells, weights, inputs.columns["weight"])
-    kept = _kept(inputs, weights, options)
-    keep, read = kept.rows, kept.read
-    labels, scores = None if inputs.labels is None else read.values, None
-    if inputs.scores is not None:
-        column = inputs.scores[keep]
-        arrays.refuse_empty(column, column.isna().to_numpy(), _UNSCORED)
+def read_audited(inputs: Inputs, options: AuditOptions, cuts_at_half: bool = True) -> Audited:
+    """Read and check the rows, and make decisions of their scores where none are given.
+
+    `cuts_at_half` is False where the model behind the scores is known to decide otherwise.
+    """
+    written = inputs.read_scores(options)
+    warnings = check_missing(inputs.table, options.missing)
+    outcome, grouping = outcome_column(inputs, options)
+    everyone = Rows.of(inputs.table, inputs.roles, options.missing)
+    drops = options.missing_groups == "drop" and len(inputs.roles.groups) > 1
+    rows = _in_any_group(everyone, grouping) if drops else everyone.grouped_as(grouping)
+    dropped = len(everyone) - len(rows)
+    rows = with_classes(rows, outcome, options) if outcome else rows
+    groups = _groups(rows, dropped, options)
+    labels, classes = rows.labels if inputs.label else None, rows.target.classes
+    warnings += rows.notices
+
+    scores = None
+    if written is not None:
+        column = written.iloc[rows.places]
+        refuse_empty(column, column.isna().to_numpy(), _UNSCORED)
         scores = column.to_numpy()
         warnings += filter(None, [missing_code_doubt(str(column.name), scores)])
-    side = favorable_side(inputs, read, scores, options)
+    side = favorable_side(inputs, rows, scores, options)
     policy = (
         options.policy(any_scale=True) if side is None else options.policy(side, True, "stated")
     )
-    ids = None if inputs.ids is None else read_ids(inputs.ids[keep], options.missing)
-    file = inputs.file and inputs.file.take(keep)
-    if file and labels is not None:
-        names = (
-            inputs.columns.get("prediction"),
-            None if options.cutoff else inputs.columns.get("score"),
-        )
-        coding.check_coding(file, labels, read.classes, *names)
+    ids, cutoff = rows.ids, Cutoff.parse(options.cutoff) if options.cutoff else None
+    if inputs.is_whole and labels is not None:
+        names = inputs.prediction, None if cutoff else inputs.score
+        coding.check_coding(rows.table, labels, classes, *names)
+    rising = cutoff.oriented(scores, policy.favorable) if cutoff and scores is not None else scores
+    given, spelled = None, inputs.table.cells.get(inputs.prediction)
+    if inputs.prediction:
+        cells = widened(rows.table.cells[inputs.prediction])
+        given = rows.labels if labels is None else read_decisions(cells, classes, rows.members)
+    sides = coding.Sides(labels, given, rising, ids, classes, inputs.columns)
+    warnings += sides.check_ways(cutoff, spelled)
 
-    written, cutoff = scores, Cutoff.parse(options.cutoff) if options.cutoff else None
-    if cutoff and scores is not None:
-        scores = cutoff.oriented(scores, policy.favorable)
-    given = None
-    if inputs.predictions is not None:
-        cells = widened(inputs.predictions[keep])
-        given = read.values if labels is None else read_decisions(cells, read)
-    sides = coding.Sides(labels, given, scores, ids, read.classes, inputs.columns)
-    warnings += read.warnings + sides.check_ways(cutoff, inputs.predictions)
-    if given is None:
-        decided = _decide(inputs, kept, weights, policy, options, cuts_at_half)
+    if given is not None:
+        decided = _Decided(given, policy, column=inputs.prediction)
     else:
-        decided = _Decided(given, policy, column=inputs.columns["prediction"])
+        assert written is not None
+        decided = _decide(inputs, rows, everyone, written, policy, options, cuts_at_half)
 
-    decisions, weights = decided.decisions, None if weights is None else weights[keep]
+    decisions = decided.decisions
     truth = decisions if labels is None else labels
-    rows = Predictions(truth, decisions, kept.groups, scores, None, weights, ids, decided.policy)
-    if file and ids is None and labels is not None and not inputs.counts:
-        warnings += _copies(file.cells.drop(columns=inputs.columns["label"]), labels)
+    target = replace(rows.target, favorable=policy.favorable, direction=policy.direction)
+    own = Predictions(
+        truth, decisions, groups, rising, None, rows.weights, ids, decided.policy, target
+    )
     # Where no labels say how rare a decision should be, only its absence tells.
-    collapsed = bool(rows.confusion.collapsed or not np.ptp(decisions))
-    drops = options.missing_groups == "drop" and len(kept.groups.columns) > 1
-    warnings += audit_cuts.cut_warnings(decided.cut if isinstance(decided.cut, Policy) else None)
-    warnings += _warnings(Views(rows, drops).crossed, labels is not None, collapsed)
+    collapsed = bool(own.confusion.collapsed or not np.ptp(decisions))
+    warnings += _copies(rows) if inputs.is_whole else []
+    warnings += cuts.cut_warnings(decided.cut if isinstance(decided.cut, Policy) else None)
+    warnings += _warnings(Views(own, drops).crossed, labels is not None, collapsed)
     parts = None
     if inputs.by:
-        missing = options.missing_in(inputs.by.cells.columns[0])
-        parts = read_parts(inputs.by.take(keep), inputs.period, missing)
+        parts = read_parts(
+            rows.table.cells[inputs.by], inputs.period, options.missing_in(inputs.by)
+        )
     return Audited(
-        rows,
+        own,
         labels is not None,
         collapsed,
-        read.classes,
+        classes,
         decided.cut,
-        kept.unknown,
-        kept.dropped,
+        rows.unknown,
+        dropped,
         parts,
         warnings,
-        drops_missing=drops and any(rows > kept.dropped for rows in kept.unknown.values()),
+        drops_missing=drops and any(count > dropped for count in rows.unknown.values()),
         decided_in=decided.column,
-        backward_scores=None if scores is written else written,
+        backward_scores=None if rising is scores else scores,
     )
 
 
-def _kept(inputs: Inputs, weights: np.ndarray | None, options: AuditOptions) -> _Kept:
-    keep = np.ones(len(inputs.groups.cells), dtype=bool)
-    if weights is not None:
-        keep = rows_with_weight(weights, inputs.columns["weight"])
-    outcome, grouping = outcome_column(inputs, options)
-    known, groups, unknown = _read_groups(inputs.groups.take(keep), grouping)
-    keep[keep], dropped = known, int((~known).sum())
-    read = read_classes(inputs, outcome, keep, groups, options)
-    if not read.keep.all():
-        keep[keep] = read.keep
-        groups = _read_groups(inputs.groups.take(keep), grouping, dropped)[1]
-    return _Kept(keep, groups, read, unknown, dropped)
-
-
-def _read_groups(
-    table: Table, options: AuditOptions, dropped: int = 0
-) -> tuple[np.ndarray, Groups, dict[str, int]]:
-    """A row is dropped only if it has no group at all. A share counts such rows too."""
-    least = Comparison(min_group=options.min_group or Comparison.min_group).least_rows(
-        len(table.cells) + dropped
-    )
-    options = options.model_copy(update={"min_group": str(least)})
-    if options.missing_groups != "drop" or table.cells.shape[1] == 1:
-        return read_protected(table, options)
-    marking = options.model_copy(update={"missing_groups": "group"})
-    _, groups, unknown = read_protected(table, marking)
-    lacking = (groups.keys == MISSING).to_numpy()
-    if lacking.any(1).all():
-        raise InputError(f"No row has a group in each of {listing(groups.columns)}. Give fewer.")
-    if MISSING in groups.comparison.reference.values():
+def _in_any_group(rows: Rows, options: AuditOptions) -> Rows:
+    """Drop only the rows that lack every protected column. The others count where they can."""
+    rows = rows.grouped_as(options.model_copy(update={"missing_groups": "group"}))
+    lacking = _lacking(rows)
+    if match_key(MISSING) in map(match_key, options.reference.values()):
         raise InputError(f"--missing-groups drop leaves no group {MISSING} to be the --reference.")
-    return *without_groups(groups, lacking.all(1)), unknown
+    return rows.take(np.asarray(~lacking.all(1)))
+
+
+def _lacking(rows: Rows) -> np.ndarray:
+    """Return which groups are unknown, indexed [row, column], unless every row lacks one."""
+    lacking = (rows.protected == MISSING).to_numpy()
+    if lacking.any(1).all():
+        raise InputError(f"No row has a group in each of {listing(rows.protected)}. Give fewer.")
+    return lacking
+
+
+def _groups(rows: Rows, dropped: int, options: AuditOptions) -> Groups:
+    """Return the groups. A share in --min-group counts the rows `dropped` for having none too."""
+    if options.missing_groups == "drop":
+        _lacking(rows)  # The complete rows may have gone with their labels.
+    comparison = Comparison(min_group=options.min_group or Comparison.min_group)
+    least = comparison.least_rows(len(rows) + dropped)
+    return rows.groups(options.model_copy(update={"min_group": str(least)}))
 
 
 def _decide(
     inputs: Inputs,
-    kept: _Kept,
-    weights: np.ndarray | None,
+    rows: Rows,
+    everyone: Rows,
+    written: pd.Series,
     policy: Policy,
     options: AuditOptions,
     cuts_at_half: bool,
 ) -> _Decided:
     """Make the decisions from the scores, unless a file from `predict` holds other ones."""
-    assert inputs.scores is not None
-    column, favorable = inputs.scores[kept.rows], policy.favorable
-    scores, labels = column.to_numpy(), None if inputs.labels is None else kept.read.values
-    if options.cutoff or options.above_median:
-        cutoff = (
-            Cutoff.parse(options.cutoff)
-            if options.cutoff
-            else audit_cuts.median_cutoff(inputs.scores.to_numpy(), weights, favorable)
-        )
-        policy = audit_cuts.under_cutoff(policy, cutoff, scores) if options.cutoff else policy
+    column = written.iloc[rows.places]
+    scores, favorable = column.to_numpy(), policy.favorable
+    if options.cutoff:
+        cutoff = Cutoff.parse(options.cutoff)
+        policy = cuts.under_cutoff(policy, cutoff, scores)
         return _Decided(cutoff.decide(scores, favorable), policy, cutoff)
-    cut = audit_cuts.fitted(policy, scores, labels, None if weights is None else weights[kept.rows])
+    if options.above_median:  # The median is of every score, those with no group too.
+        every = written.to_numpy()[everyone.places]
+        cutoff = cuts.median_cutoff(every, everyone.weights, favorable)
+        return _Decided(cutoff.decide(scores, favorable), policy, cutoff)
+    cut = cuts.fitted(policy, scores, rows.labels, rows.weights)
     decided = _Decided(cut.decide(scores), policy, cut)
     if options.threshold is not None or policy.needs_fit:
         return decided
-    audit_cuts.check_probabilities(column)
-    classes = None if labels is None else kept.read.classes
-    file = inputs.file and inputs.file.take(kept.rows)
-    own = file and coding.own_decisions(file, column, classes, decided.decisions)
+    cuts.check_probabilities(column)
+    classes = rows.target.classes if inputs.label else None
+    own = inputs.is_whole and coding.own_decisions(rows.table, column, classes, decided.decisions)
     if own:
         name, decisions = own
         same = (decisions == decided.decisions).all()
@@ -237,32 +217,24 @@ def _decide(
     return decided
 
 
-def _copies(cells: pd.DataFrame, labels: np.ndarray) -> list[str]:
-    """Taking copies for one person would widen the intervals, and so could let a gate pass."""
-    if not (copies := find_copies(cells, labels)):
+def _copies(rows: Rows) -> list[str]:
+    """Only tell of copies: taken for one person, they would widen intervals and let a gate pass."""
+    if not rows.roles.label or rows.labels is None or rows.roles.id or rows.roles.count:
         return []
-    return [
-        f"{copies.sentence} The intervals are then too narrow, unless each is a person. Remove the "
-        "copies, or say who is who with --id."
-    ]
+    copies = find_copies(rows.table.cells.drop(columns=rows.roles.label), rows.labels)
+    return [notices.copied_audit_rows(copies.repeats, len(rows))] if copies else []
 
 
 def _warnings(rows: Predictions, has_labels: bool, collapsed: bool) -> list[str]:
-    found, labels, groups = [], rows.labels, rows.groups
-    if has_labels and not collapsed and (labels == rows.decisions).all():
-        found.append(
-            "The decisions equal the labels in every row. If --label names the decision and not "
-            "what happened later, leave it out: the figures on errors then say nothing."
-        )
+    found: list[str] = []
     if collapsed:
-        found.append(
-            "The predictions have collapsed: nearly every row gets the same decision, which looks "
-            "fair and is of no use."
-        )
-    if len(groups) < 2:
-        found.append(f"Every row is in the group {listing(groups.names)}, so no gap is defined.")
-    undefined = undefined_rates(labels, groups) if has_labels else []
+        found.append(notices.collapsed_predictions())
+    elif has_labels and (rows.labels == rows.decisions).all():
+        found.append(notices.decisions_equal_labels())
+    if len(rows.groups) < 2:
+        found.append(notices.one_group(listing(rows.groups.names)))
+    undefined = undefined_rates(rows.labels, rows.groups) if has_labels else []
     found += undefined[:_MOST_WARNINGS]
     if len(undefined) > _MOST_WARNINGS:
-        found.append(f"{len(undefined) - _MOST_WARNINGS} more groups lack one of the labels.")
-    return found + doubtful_groups(groups)
+        found.append(notices.more_undefined_rates(len(undefined) - _MOST_WARNINGS))
+    return found + doubtful_groups(rows.groups)

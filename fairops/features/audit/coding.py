@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fairops.data.arrays import binary_decisions, favorable_class, say_yes_or_no
+from fairops.data.classes import binary_decisions, favorable_class, say_yes_or_no
 from fairops.data.cutoff import Cutoff
 from fairops.errors import InputError
+from fairops.features.audit import notices
 from fairops.io.table import Table
 from fairops.metrics import auc
 from fairops.values import as_categories, match_key, widened
@@ -44,7 +45,7 @@ class Sides(NamedTuple):
     columns: Mapping[str, str]
 
     def check_ways(self, cutoff: Cutoff | None, spelled: pd.Series | None) -> list[str]:
-        """Refuse a column that runs backward, and return a sentence for one that only may."""
+        """Refuse a column that runs backward, and return a notice for one that only may."""
         labels, decisions, scores, ids, (negative, positive), columns = self
         other = f"--positive {shlex.quote(negative)}"
         area = np.nan if labels is None or scores is None else auc(labels, scores)
@@ -77,16 +78,11 @@ class Sides(NamedTuple):
                 f"The scores in '{columns['score']}' are high where {columns['prediction']} = "
                 f"{negative}, so they would be read backward. {way_out} --score out."
             )
-        if area < _FAR_UNDER_HALF:
-            return [
-                f"The AUC is {area:.3f}, which may be chance among so few rows. "
-                f"Check which way the scores in '{columns['score']}' run."
-            ]
-        return []
+        return [notices.low_auc(columns["score"], float(area))] if area < _FAR_UNDER_HALF else []
 
 
 def _beside(table: Table, name: str, wanted: str) -> pd.Series | None:
-    """The column that `predict` adds with this one. Those of an earlier call start with input_."""
+    """Return a column that `predict` adds with this one. An earlier call's start with input_."""
     with suppress(InputError):
         return table.cells[table.find("input_" * match_key(name).count("input_") + wanted)]
     return None

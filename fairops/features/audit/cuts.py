@@ -8,6 +8,7 @@ import pandas as pd
 
 from fairops.data.cutoff import Cutoff
 from fairops.errors import InputError
+from fairops.features.audit import notices
 from fairops.metrics.views import Views
 from fairops.model.policy import Policy
 from fairops.values import cell_at
@@ -22,7 +23,7 @@ class Ties(NamedTuple):
 
 
 def median_cutoff(scores: np.ndarray, weights: np.ndarray | None, favorable: int) -> Cutoff:
-    """Of every score, those with no group too. A score at the median is not selected."""
+    """Return the cutoff that selects the scores on the good side of their median, and not at it."""
     scored = ~np.isnan(scores)
     if weights is None:
         median = np.median(scores[scored])
@@ -35,7 +36,7 @@ def median_cutoff(scores: np.ndarray, weights: np.ndarray | None, favorable: int
 
 
 def ties_at(median: float, views: Views) -> Ties | None:
-    """Return None unless several rows have that score."""
+    """Return what selecting the rows at the median would change, if there are several."""
     rows = views.everyone
     if (count := np.count_nonzero(tied := rows.scores == median)) < 2:
         return None
@@ -78,11 +79,7 @@ def check_probabilities(scores: pd.Series) -> None:
 
 def cut_warnings(cut: Policy | None) -> list[str]:
     if cut and cut.cost:
-        return [
-            "The cheapest cut was chosen on these same rows, so new rows will cost a little more."
-        ]
-    if cut and cut.select and round(cut.reached or 0, 3) != round(cut.select, 3):
-        return [
-            f"No cut selects {cut.select:.1%} of these rows. The nearest selects {cut.reached:.1%}."
-        ]
+        return [notices.cut_chosen_here()]
+    if cut and cut.select and round(reached := cut.reached or 0, 3) != round(cut.select, 3):
+        return [notices.share_not_reached(cut.select, reached)]
     return []

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fairops.data.rows import date_readings
+from fairops.data.times import date_readings
 from fairops.errors import InputError, unknown
 from fairops.io.table import Table
 from fairops.limits import MAX_PARTS
@@ -26,18 +26,17 @@ class Parts(NamedTuple):
     """Whether they are times or numbers, and so follow one another."""
 
 
-def split_by(table: Table, by: str) -> tuple[str, str | None]:
-    """`applied:month` is a column and a period, unless a column has that very name."""
-    name, colon, period = by.rpartition(":")
-    if not colon or match_key(by) in map(match_key, table.cells.columns):
-        return table.find(by), None
-    return table.find(name), period
+def split_by(table: Table, by: object, period: str | None) -> tuple[str, str | None]:
+    """Read `applied:month` as a column and a period, unless a column has that very name."""
+    name, colon, ending = (text := str(by)).rpartition(":")
+    if period or not colon or match_key(text) in map(match_key, table.cells.columns):
+        return table.find(text), period
+    return table.find(name), ending
 
 
-def read_parts(table: Table, period: str | None, missing: Collection[str] = ()) -> Parts:
-    """From a table of one column. Rows with an empty cell make a last part."""
-    (name,) = table.cells.columns
-    cells = table.cells[name]
+def read_parts(cells: pd.Series, period: str | None, missing: Collection[str] = ()) -> Parts:
+    """Split the rows by a column's values or periods. Those with an empty cell make a last part."""
+    name = str(cells.name)
     if period is not None and match_key(period) not in PERIODS:
         raise unknown("period", period, PERIODS)
     if period:
@@ -90,7 +89,7 @@ def _periods(
 
 
 def _order(names: pd.Series) -> np.ndarray | None:
-    """Their positions in rising order, if all are numbers or all are dates."""
+    """Return the names' positions in rising order, if all are numbers or all are dates."""
     numbers = pd.to_numeric(names, errors="coerce")
     if numbers.notna().all():
         return np.argsort(numbers.to_numpy(), kind="stable")

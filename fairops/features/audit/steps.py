@@ -7,36 +7,36 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fairops.data import arrays
 from fairops.data.cutoff import Cutoff
-from fairops.data.first_run import advising, find_roles
+from fairops.data.first_run import advising
+from fairops.data.tables import PathOrFrame, open_table, table_name
 from fairops.errors import InputError, warn
 from fairops.features.audit import coding
-from fairops.features.audit.audited import read_rows
+from fairops.features.audit.audited import read_audited
 from fairops.features.audit.gates import Gate
 from fairops.features.audit.inputs import Inputs
 from fairops.features.audit.measuring import measure, with_parts
-from fairops.features.audit.parts import split_by
 from fairops.features.audit.periods import Piece, split
 from fairops.features.audit.result import Audit
-from fairops.io.reading import read_table
-from fairops.io.table import Table
 from fairops.metrics import Comparison, metric_named
 from fairops.metrics.requirements import parse_requirements
 from fairops.options import AuditOptions, Layout, RowOptions, takes
-from fairops.values import as_written, widened
+from fairops.render.result import with_notices
+from fairops.values import as_written
 
 if TYPE_CHECKING:
     from fairops.features.audit.logged import AuditLog
 
 _CUTS = ("cutoff", "threshold", "select", "above_median")
+_NAMING = "`label`, `prediction`, `score`, `group` and `weight`"
 
 
 class _Options(Layout, RowOptions, AuditOptions):
     pass
 
 
-@takes(AuditOptions)
+@takes(Layout, RowOptions, AuditOptions)
+@with_notices
 def audit(
     labels: Any = None,
     predictions: Any = None,
@@ -44,6 +44,11 @@ def audit(
     *,
     scores: Any = None,
     sample_weight: Any = None,
+    data: PathOrFrame | None = None,
+    label: str | None = None,
+    prediction: str | None = None,
+    score: str | None = None,
+    group: str | Sequence[str] | None = None,
     count: Any = None,
     id: Any = None,
     by: Any = None,
@@ -52,103 +57,72 @@ def audit(
 ) -> Audit:
     """Measure decisions, scores or both for each group, against the true labels if there are any.
 
-    Each input is a list, array or Series; `groups` may also be a DataFrame or a dict of columns,
-    whose intersections are compared. `favorable` names the label that is good for a person, which
-    impact ratios need. Without `predictions`, `cutoff`, `threshold`, `select`, `cost` or
-    `above_median` makes decisions from the scores. `count` says how many people a row stands for,
-    and `id` who it is about. `by` gives each row's site, or its date with `period="month"`.
-    `require` takes conditions such as "dem_disp>=0.9": see `.passed`.
+    Give either arrays, or a table and the names of its columns.
+
+    Parameters
+    ----------
+    labels, predictions, scores, sample_weight : list, array or Series, optional
+        The true outcome, the decision, the score and the weight of each row.
+    groups : list, array, Series, DataFrame or dict
+        One protected column, or several whose intersections are compared.
+    data : str, Path or DataFrame
+        A table, in place of the arrays. It may also be given first, without its keyword.
+    label, prediction, score, group : str, optional
+        The columns of `data`; `group` may be a list. Its weights are named by `weight`.
+    count, id, by : array, or the name of a column of `data`, optional
+        How many people a row stands for, who it is about, and its site or date.
+    period : {"month", "quarter", "year"}, optional
+        Audits each such period of the dates in `by`.
+    **given
+        The other options of `fairops audit`. Impact ratios need `favorable`, the label that is
+        good for a person. `cutoff`, `threshold`, `select`, `cost` or `above_median` makes
+        decisions of scores. `require` takes conditions such as "dem_disp>=0.9".
+
+    Returns
+    -------
+    Audit
+        With `metrics`, `groups`, `findings()`, and `passed` for the conditions of `require`.
+
+    Examples
+    --------
+    >>> fairops.audit(y, decisions, sex, favorable=1).metrics["impact_ratio"]
+    >>> fairops.audit(data=frame, label="y", prediction="p", group="sex").to_html("audit.html")
     """
-    if isinstance(given.get("threshold"), np.floating):
-        given["threshold"] = float(as_written(np.asarray(given["threshold"])))
-    options = _check_options(given, labels, predictions, scores)
+    named = {"label": label, "prediction": prediction, "score": score, "group": group}
+    is_named = any(name is not None for name in named.values())
+    if data is None and groups is None and (is_named or isinstance(labels, str | Path)):
+        data, labels = labels, None
+    arrays = {"labels": labels, "predictions": predictions, "scores": scores}
+    arrays["sample_weight"] = sample_weight
     if period and by is None:
         raise InputError(
             "`period` cuts the dates of `by` into months, quarters or years. Give both."
         )
-    if groups is None:
-        raise InputError("An audit needs `groups`: the protected group of each row.")
-    protected = arrays.as_frame(groups, "group")
-    indexed = groups if isinstance(groups, dict) else {"groups": groups}
-    arrays.check_paired(
-        labels=labels,
-        predictions=predictions,
-        scores=scores,
-        sample_weight=sample_weight,
-        count=count,
-        id=id,
-        by=by,
-        **{key if key == "groups" else f"groups[{key!r}]": v for key, v in indexed.items()},
-    )
-    if scores is not None:
-        column = widened(arrays.as_series(scores, "scores"))
-        scores = Table(column.to_frame()).numbers.read(
-            str(column.name), options.missing_in(column.name)
-        )
-    labels, decisions, ids = (
-        None if values is None else arrays.as_series(values, name)
-        for name, values in {"labels": labels, "predictions": predictions, "id": id}.items()
-    )
-    weights, parts, counts = (
-        None if values is None else Table(arrays.as_series(values, name).to_frame())
-        for name, values in {"sample_weight": sample_weight, "by": by, "count": count}.items()
-    )
-    inputs = Inputs(
-        labels, decisions, scores, Table(protected), None, weights, ids, parts, period, counts
-    )
-    return _audit(inputs, options, "predictions")
+    if data is None:
+        _refuse(named | {"weight": given.get("weight")}, "names a column of `data`, so give that")
+        options = _check_options(given, labels, predictions, scores)
+        options.warn_of_unused("arrays")
+        arrays |= {"count": count, "id": id, "by": by}
+        return _audit(Inputs.from_arrays(groups, arrays, period, options), options, "predictions")
+    _refuse(arrays | {"groups": groups}, f"is for arrays. With `data`, name columns by {_NAMING}")
+    options = _check_options(given | {"count": count, "id": id}, label, prediction, score)
+    with advising(open_table(data, options)) as table:
+        inputs = Inputs.from_table(table, named, by, period, options)
+        return _audit(inputs, options, table_name(data))
 
 
-@takes(Layout, RowOptions, AuditOptions)
-def audit_file(
-    file: str | Path,
-    *,
-    label: str | None = None,
-    group: str | Sequence[str] = (),
-    prediction: str | None = None,
-    score: str | None = None,
-    by: str | None = None,
-    **options: Any,
-) -> Audit:
-    """`audit` for the named columns of a table file. It also takes the options for reading it."""
-    checked = _check_options(options, label, prediction, score)
-    with advising(read_table(file, checked)) as table:
-        inputs = _file_inputs(table, label, group, prediction, score, by, checked)
-        return _audit(inputs, checked, Path(file).name)
+audit_file = audit
 
 
-def _file_inputs(
-    table: Table,
-    label: str | None,
-    group: str | Sequence[str],
-    prediction: str | None,
-    score: str | None,
-    by: str | None,
-    checked: _Options,
-) -> Inputs:
-    label, names = find_roles(table, label, group)
-    if label in names:
-        raise InputError("An audit needs at least one --group, and the label cannot be one.")
-    if score is not None:
-        score = table.find(score)
-        table.cells[score] = widened(table.cells[score])
-    by, period = (None, None) if by is None else split_by(table, by)
-    if by in names:
-        raise InputError(f"--by {by} would leave one group in each part. Choose another column.")
-    labels, decisions, ids = (
-        None if name is None else table.cells[table.find(name)]
-        for name in (label, prediction, checked.id or None)
-    )
-    weights, parts, counts = (
-        replace(table, cells=table.cells[[table.find(name)]]) if name else None
-        for name in (checked.weight, by, checked.count)
-    )
-    scores = None if score is None else table.numbers.read(score, checked.missing_in(score))
-    groups = Table(table.cells[names], table.delimiter, table.decimal)
-    return Inputs(labels, decisions, scores, groups, table, weights, ids, parts, period, counts)
+def _refuse(arguments: dict[str, Any], reason: str) -> None:
+    for name, value in arguments.items():
+        if value is not None:
+            raise InputError(f"`{name}` {reason}.")
 
 
 def _check_options(given: dict[str, Any], labels: Any, predictions: Any, scores: Any) -> _Options:
+    if isinstance(given.get("threshold"), np.floating):
+        given["threshold"] = float(as_written(np.asarray(given["threshold"])))
     options = _Options.of(given)
     needs = parse_requirements(options.require)
     if predictions is None and scores is None:
@@ -181,11 +155,10 @@ def _audit(inputs: Inputs, options: _Options, subject: str) -> Audit:
 
         log = AuditLog.of(options.log)
         options, cuts_at_half = _by_the_model(log, inputs, options)
-    audited = read_rows(inputs, options, cuts_at_half)
+    audited = read_audited(inputs, options, cuts_at_half)
     views, policy, level = audited.views, audited.rows.policy, options.confidence
-    needs = [
-        need.checked(list(views.alone), policy) for need in parse_requirements(options.require)
-    ]
+    columns, target = list(views.alone), audited.rows.target
+    needs = [need.checked(columns, policy, target) for need in parse_requirements(options.require)]
     pieces = list[Piece]()
     if parts := audited.parts:
         pieces = list(split(views, parts, options.min_group or Comparison.min_group, level))
@@ -203,7 +176,7 @@ def _by_the_model(log: "AuditLog", inputs: Inputs, options: _Options) -> tuple[_
     none, and whether a cut at 0.5 can be that model's own."""
     has_direction = options.favorable or options.cutoff
     cuts = [getattr(options, name) for name in (*_CUTS, "cost")]
-    is_decided = inputs.predictions is not None or any(cut is not None for cut in cuts)
+    is_decided = inputs.prediction or any(cut is not None for cut in cuts)
     wanted = ["--favorable"] * (not has_direction) + ["--prediction"] * (not is_decided)
     terms = wanted and log.terms(f"To audit without reading it, give {' and '.join(wanted)}.")
     if not terms:
@@ -211,11 +184,11 @@ def _by_the_model(log: "AuditLog", inputs: Inputs, options: _Options) -> tuple[_
     if terms.policy.is_stated and not has_direction:
         side, classes = terms.policy.favorable, terms.classes or ("0", "1")
         update = {"favorable": classes[side]}
-        if inputs.labels is None and inputs.predictions is None:
+        if not inputs.label and not inputs.prediction:
             update = {"favorable": "high" if side else "low"}
-        elif inputs.labels is None and coding.is_added(inputs.columns["prediction"], "prediction"):
+        elif not inputs.label and coding.is_added(inputs.columns["prediction"], "prediction"):
             update = {"favorable": str(side)}
-        elif inputs.labels is None and not options.positive:
+        elif not inputs.label and not options.positive:
             update["positive"] = classes[1]
         options = options.model_copy(update=update)
     return options, terms.policy.threshold == 0.5 and not terms.has_rule

@@ -1,0 +1,13 @@
+"""The pickled state of estimators from earlier releases, brought to today's form on loading."""
+
+from typing import Any
+
+_LATER_PARAMETERS = ("favorable", "threshold", "select", "cost", "reference", "min_group")
+
+
+def classifier_state(state: dict[str, Any]) -> dict[str, Any]:
+    return dict.fromkeys(_LATER_PARAMETERS) | {"separately": False} | state
+
+
+def protected_state(state: dict[str, Any]) -> dict[str, Any]:
+    return {"duplicates" if name == "twins" else name: value for name, value in state.items()}
