@@ -44,14 +44,14 @@ def audit(
     **options: Any,
 ) -> None:
     """Measure the fairness of predictions made anywhere."""
-    from fairops.features.audit.steps import audit_file
+    from fairops.features.audit.steps import audit as audit_table
     from fairops.io.writing import check_destination
     from fairops.render.result import PAGE_SUFFIXES
 
     page = (
         None if html is None else check_destination(html, PAGE_SUFFIXES, inputs=[file], force=force)
     )
-    result = audit_file(
+    result = audit_table(
         file, label=label, group=group or (), prediction=prediction, score=score, by=by, **options
     )
     if page:

@@ -81,7 +81,8 @@ def test_main_continues_a_search_on_a_dataset_file(empty_store, gate, mlflow_run
     flags = {model["name"]: model["optimistic"] for model in result["benchmark"]["models"]}
     assert flags == {"Boosting": False, "boosting-tuned": True, "Constant": False}
     assert Path(result["analysis"]["report"]).parent == folder / "fairops-report"
-    links = {f"fairops.pipeline.{kind}": part["run_id"] for kind, part in result.items()}
+    kinds = ("search", "benchmark", "analysis")
+    links = {f"fairops.pipeline.{kind}": result[kind]["run_id"] for kind in kinds}
     linked = [run for run in runs(status="FINISHED") if links.items() <= run.data.tags.items()]
     assert {run.info.run_id for run in linked} == set(links.values())
     assert not any("mlflow.parentRunId" in run.data.tags for run in linked)

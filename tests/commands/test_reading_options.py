@@ -11,7 +11,6 @@ import typer
 import fairops
 from fairops.cli import app
 from fairops.errors import InputError
-from fairops.features.audit.steps import audit_file
 from fairops.features.pipeline.steps import pipeline
 from tests.commands.work import write_yaml
 from tests.support import biased_table
@@ -29,7 +28,7 @@ def test_every_command_that_reads_a_table_takes_them(command):
     options = FILE if command in ("explain", "predict") else FILE | LABEL
     typed = typer.main.get_command(app).commands[command].params
     assert {f"--{name}".replace("_", "-") for name in options} <= {one.opts[0] for one in typed}
-    others = {"audit": audit_file, "datasets": fairops.load_dataset, "pipeline": pipeline}
+    others = {"datasets": fairops.load_dataset, "pipeline": pipeline}
     function = others.get(command) or getattr(fairops, command)
     assert options <= inspect.signature(function).parameters.keys()
 
@@ -48,7 +47,7 @@ def test_a_published_file_from_benchmark_to_audit(empty_store):
     fairops.predict(uri, "t.data", "scored.csv", **layout)
     scored = pd.read_csv("scored.csv")
     assert scored[list(people)].equals(people)
-    result = audit_file("scored.csv", prediction="predicted_label", **roles, draws=100)
+    result = fairops.audit("scored.csv", prediction="predicted_label", **roles, draws=100)
     right = (scored["prediction"] == 1) == (people["hired"] == "<30")
     assert result.metrics["accuracy"] == pytest.approx(right.mean())
     assert right.mean() > 0.8
@@ -84,7 +83,7 @@ def test_an_audit_reads_labels_as_a_benchmark_does():
     rows.to_csv("t.csv", index=False)
 
     def audit(**options):
-        return audit_file("t.csv", **{"group": "s", "prediction": "yes", "draws": 100} | options)
+        return fairops.audit("t.csv", **{"group": "s", "prediction": "yes", "draws": 100} | options)
 
     def assert_as_by_hand(result, kept, labels, decisions):
         rates = decisions[kept].groupby(rows["s"]).mean()

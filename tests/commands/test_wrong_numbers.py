@@ -17,7 +17,6 @@ import fairops
 from fairops.cli import app
 from fairops.config import CONF, shipped
 from fairops.errors import FairopsWarning, InputError
-from fairops.features.audit.steps import audit_file
 from tests.commands.work import children, write_yaml
 from tests.fixtures import archive, release
 from tests.support import biased_table
@@ -78,9 +77,11 @@ def test_predicted_label_audits_to_the_models_own_accuracy(empty_store, classes,
         out = f"scored{written}"
         fairops.predict(model.model_uri, save(table.iloc[rows], f"rows{read}"), out)
         for columns in ({"prediction": "predicted_label"}, {"score": "score"}):
-            assert audit_file(out, **options, **columns).metrics["accuracy"] == pytest.approx(own)
+            assert fairops.audit(out, **options, **columns).metrics["accuracy"] == pytest.approx(
+                own
+            )
         try:
-            accuracy = audit_file(out, **options, prediction="prediction").metrics["accuracy"]
+            accuracy = fairops.audit(out, **options, prediction="prediction").metrics["accuracy"]
         except InputError as refusal:
             accuracy = own if "--prediction predicted_label" in str(refusal) else None
         assert accuracy == pytest.approx(own)
@@ -93,11 +94,11 @@ def test_a_column_that_is_coded_the_other_way_is_refused(empty_store):
     fairops.predict(model.model_uri, "t.csv", "once.csv")
     fairops.predict(model.model_uri, "once.csv", "twice.csv")
     with pytest.raises(InputError, match="Give --prediction predicted_label"):
-        audit_file("once.csv", **ROLES, positive=0, prediction="prediction")
+        fairops.audit("once.csv", **ROLES, positive=0, prediction="prediction")
     with pytest.raises(InputError, match="Give --prediction input_predicted_label"):
-        audit_file("twice.csv", **ROLES, positive=0, prediction="input_prediction")
+        fairops.audit("twice.csv", **ROLES, positive=0, prediction="input_prediction")
     with pytest.raises(InputError, match=r"high for '0'.* Give --positive 0"):
-        audit_file("once.csv", **ROLES, score="score")
+        fairops.audit("once.csv", **ROLES, score="score")
 
 
 @pytest.mark.parametrize("recoded", [{0: "rejected", 1: "taken"}, {0: 1, 1: 0}], ids=str)
@@ -109,19 +110,19 @@ def test_labels_recoded_since_training_do_not_invert_an_audit(empty_store, recod
     file = save(scored.assign(hired=scored["hired"].map(recoded)), "recoded.csv")
     options = ROLES | {"positive": recoded[0], "draws": 100}
     with pytest.raises(InputError, match=r"recoded since .* give --prediction prediction"):
-        audit_file(file, **options, prediction="predicted_label")
+        fairops.audit(file, **options, prediction="predicted_label")
     for columns in ({"prediction": "prediction", "score": "score"}, {"score": "score"}):
-        result = audit_file(file, **options, **columns)
+        result = fairops.audit(file, **options, **columns)
         assert (result.metrics["accuracy"], result.warnings) == (pytest.approx(accuracy), ())
 
 
 def test_copied_rows_are_reported_in_an_audit():
     table = biased_table(300).assign(p=lambda rows: rows["skill"] > 0)
     options = ROLES | {"prediction": "p", "draws": 100}
-    (found,) = audit_file(save(pd.concat([table] * 4), "copies.csv"), **options).warnings
+    (found,) = fairops.audit(save(pd.concat([table] * 4), "copies.csv"), **options).warnings
     assert found.startswith("75.0% of the rows (900 of 1,200) are copies")
     for columns in (table.columns, ["hired", "sex", "p"], ["hired", "sex", "p", "years", "club"]):
-        assert audit_file(save(table[columns], "t.csv"), **options).warnings == ()
+        assert fairops.audit(save(table[columns], "t.csv"), **options).warnings == ()
 
 
 def test_an_older_model_has_predicted_label_only_if_it_stored_its_classes(tmp_path):
@@ -139,7 +140,7 @@ def test_narrow_scores_at_the_threshold_are_not_selected(kind):
     table = pd.DataFrame({"p": [0.9, 0.3, 0.3, 0.3, 0.9, 0.9, 0.9, 0.9], "s": list("aaaabbbb")})
     table = table.assign(y=[1, 0] * 4).astype({"p": kind})
     columns = {"label": "y", "group": "s", "score": "p"}
-    from_file = audit_file(save(table, "t.parquet"), **columns, threshold=0.3, favorable=1)
+    from_file = fairops.audit(save(table, "t.parquet"), **columns, threshold=0.3, favorable=1)
     given = {"groups": table["s"], "scores": table["p"], "threshold": np.float32(0.3)}
     for result in (from_file, fairops.audit(table["y"], **given, favorable=1)):
         assert (result.metrics["selection_ratio"], result.threshold) == (0.25, 0.3)
@@ -169,7 +170,7 @@ def test_a_table_gives_the_same_audit_in_every_format(rows, classes, data):
         *(save(table, f"t.{s}") for s in ("csv", "parquet", "xlsx")),
         save(narrow, "n.parquet"),
     ]
-    audits = [audit_file(f, label="y", group=["s", "t"], score="p", **options) for f in files]
+    audits = [fairops.audit(f, label="y", group=["s", "t"], score="p", **options) for f in files]
     audits += [
         fairops.audit(t["y"], groups=t[["s", "t"]], scores=t["p"], **options)
         for t in (table, narrow)
@@ -315,12 +316,12 @@ def test_a_group_that_looks_missing_is_reported(mark):
     save(table, "t.csv")
     said, audit = f"'{mark}' in 'sex' counts as a group", {"prediction": "hired", **ROLES}
     assert said in warnings_of(fairops.load_dataset, data="t.csv", **ROLES)
-    assert said in warnings_of(audit_file, "t.csv", **audit)
+    assert said in warnings_of(fairops.audit, "t.csv", **audit)
     model = fairops.FairClassifier("sklearn")
     assert said in warnings_of(
         model.fit, table[["skill"]], table["hired"], sensitive_features=table["sex"]
     )
-    assert len(audit_file("t.csv", **audit).groups) == 3
+    assert len(fairops.audit("t.csv", **audit).groups) == 3
 
     words = ["--label=hired", "--group=sex", "--missing", mark, "--missing-groups=drop", "--json"]
     for command in (["datasets", "--data=t.csv"], ["audit", "t.csv", "--prediction=hired"]):

@@ -19,7 +19,6 @@ from fairops.cli import app
 from fairops.cli.project import translate
 from fairops.config import CONF
 from fairops.errors import FairopsWarning, InputError
-from fairops.features.audit.steps import audit_file
 from fairops.running.records import command_line
 from tests.commands.work import write_yaml
 from tests.io.writers import xls
@@ -49,7 +48,9 @@ def warned(pattern):
 def test_utf_8_that_is_mostly_symbols():
     Path("t.csv").write_text("y,p,s\n" + "✓,✓,F\n✗,✗,F\n" * 20, encoding="utf-8")
     with warnings.catch_warnings(record=True, action="always") as said:
-        result = audit_file("t.csv", label="y", prediction="p", group="s", positive="✓", draws=100)
+        result = fairops.audit(
+            "t.csv", label="y", prediction="p", group="s", positive="✓", draws=100
+        )
     assert (result.positive, result.metrics["accuracy"]) == ("✓", 1)
     assert not [one for one in said if "read as" in str(one.message)]
 

@@ -14,7 +14,6 @@ import fairops
 from fairops import audit
 from fairops.cli import app
 from fairops.errors import InputError
-from fairops.features.audit.steps import audit_file
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
 
@@ -245,7 +244,7 @@ def test_parts_that_agree_get_no_warning():
 def test_refusals(options, message):
     months().assign(n=range(4410), unclear="01/02/2024").to_csv("t.csv", index=False)
     with pytest.raises(InputError, match=message):
-        audit_file(
+        fairops.audit(
             "t.csv", **{"group": "group", "prediction": "result", "favorable": "hired"} | options
         )
 

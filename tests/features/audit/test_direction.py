@@ -14,7 +14,6 @@ from sklearn.metrics import average_precision_score, brier_score_loss, roc_auc_s
 import fairops
 from fairops.errors import InputError
 from fairops.features.audit.coding import is_backward
-from fairops.features.audit.steps import audit_file
 from fairops.model.encoder import Encoder
 from fairops.model.fitted import FittedModel
 from fairops.model.policy import Policy
@@ -104,8 +103,8 @@ def test_a_boundary_is_on_the_side_that_was_said(cutoff, old, young):
 def test_a_score_that_reads_backward_is_refused(decided):
     options = {"label": "default", "group": "sex", "score": "credit", "favorable": 0}
     with pytest.raises(InputError, match=r"read backward.* --cutoff .* --positive 0"):
-        audit_file(saved(loans()), **options, **decided)
-    assert audit_file("t.csv", **options, **decided, positive=0, draws=100).metrics["auc"] > 0.7
+        fairops.audit(saved(loans()), **options, **decided)
+    assert fairops.audit("t.csv", **options, **decided, positive=0, draws=100).metrics["auc"] > 0.7
 
 
 @pytest.mark.parametrize("favorable", [0, None])
@@ -113,7 +112,7 @@ def test_a_score_that_reads_backward_is_refused(decided):
 def test_a_cutoff_makes_every_metric_right_beside_an_adverse_label(score, least, favorable):
     table = loans()
     options = {"label": "default", "group": "sex", "favorable": favorable, "draws": 100}
-    result = audit_file(saved(table), **options, score=score, cutoff=f">={least}")
+    result = fairops.audit(saved(table), **options, score=score, cutoff=f">={least}")
     approved, risk = table[score] >= least, -table[score]
     rates, means = (own.groupby(table["sex"]).mean() for own in (approved, table[score]))
     expected = {
@@ -151,7 +150,7 @@ def test_columns_and_options_that_disagree_are_refused(options, message):
     file = saved(loans().assign(approved=lambda rows: 1 - rows["declined"]))
     options = {"group": "sex", "score": "credit", "draws": 100} | options
     with pytest.raises(InputError, match=message):
-        audit_file(file, **options)
+        fairops.audit(file, **options)
 
 
 def test_scores_that_say_nothing_are_seldom_taken_for_backward_ones():
@@ -172,26 +171,26 @@ def test_a_file_from_predict_is_audited_by_its_own_decisions(empty_store):
     assert ((scored["score"] <= 0.5) != (scored["predicted_label"] == "in")).sum() > 20
     logged = {"log": trained.models[0].model_uri}
     for options in (roles, {"favorable": "low"}, {"favorable": "in"}, logged):
-        result = audit_file("scored.csv", **{"group": "sex"} | options, score="score", draws=100)
+        result = fairops.audit("scored.csv", **{"group": "sex"} | options, score="score", draws=100)
         assert result.groups["selection_rate"].to_dict() == pytest.approx(rates.to_dict())
     for columns in (
         {"prediction": "prediction"},
         {"prediction": "predicted_label", "score": "score"},
     ):
-        result = audit_file("scored.csv", group="sex", **columns, **logged, draws=100)
+        result = fairops.audit("scored.csv", group="sex", **columns, **logged, draws=100)
         assert result.groups["selection_rate"].to_dict() == pytest.approx(rates.to_dict())
     renamed = saved(scored.rename(columns={"score": "risk"}))
     with pytest.raises(InputError, match="add --prediction predicted_label"):
-        audit_file(renamed, **roles, score="risk")
+        fairops.audit(renamed, **roles, score="risk")
     with pytest.raises(InputError, match="does not decide by cutting 'score'"):
-        audit_file(saved(scored[["sex", "score"]]), group="sex", score="score", **logged)
+        fairops.audit(saved(scored[["sex", "score"]]), group="sex", score="score", **logged)
 
 
 def test_a_label_is_not_taken_for_a_value_of_predicts_flag():
     table = loans().assign(prediction=lambda rows: 1 - rows["declined"])
     file = saved(table.assign(predicted_label=table["declined"]))
     with pytest.raises(InputError, match="Give --prediction predicted_label"):
-        audit_file(file, group="sex", prediction="prediction", favorable=0)
+        fairops.audit(file, group="sex", prediction="prediction", favorable=0)
 
 
 def test_only_a_logged_model_that_states_its_class_gives_the_direction(empty_store):
@@ -202,9 +201,9 @@ def test_only_a_logged_model_that_states_its_class_gives_the_direction(empty_sto
         empty_store.client.create_registered_model(name)
         empty_store.client.create_model_version(name, str(Path(name).absolute()))
     options = {"group": "group", "prediction": "declined", "require": "impact_ratio>=0.8"}
-    assert not audit_file(DECLINED[0], **options, log="models:/stated/1", draws=100).passed
+    assert not fairops.audit(DECLINED[0], **options, log="models:/stated/1", draws=100).passed
     with pytest.raises(InputError, match="needs to know which outcome is the good one"):
-        audit_file(DECLINED[0], **options, log="models:/assumed/1")
+        fairops.audit(DECLINED[0], **options, log="models:/assumed/1")
     shutil.rmtree("stated")
     with pytest.raises(InputError, match=r"Cannot load the model .* give --favorable"):
-        audit_file(DECLINED[0], group="group", prediction="declined", log="models:/stated/1")
+        fairops.audit(DECLINED[0], group="group", prediction="declined", log="models:/stated/1")

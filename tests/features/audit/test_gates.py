@@ -9,7 +9,6 @@ import pytest
 
 import fairops
 from fairops.features.audit import plots
-from fairops.features.audit.steps import audit_file
 from tests.features.audit.auditing import by_name, command, from_counts, saved
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
@@ -21,7 +20,7 @@ CROSSED |= {("M", "x"): (140, 200), ("M", "y"): (60, 200)}
 
 def audited(table, require=GATE, group="group", **options):
     options = {"prediction": "hired", "favorable": 1, "draws": 100} | options
-    return audit_file(saved(table), group=group, require=require, **options)
+    return fairops.audit(saved(table), group=group, require=require, **options)
 
 
 @pytest.mark.parametrize(("small", "status"), [((0, 29), 1), ((1, 3), 0), ((29, 29), 0)])

@@ -9,7 +9,6 @@ import pytest
 
 import fairops
 from fairops.errors import InputError
-from fairops.features.audit.steps import audit_file
 from tests.features.audit.auditing import CASES, by_name, command, from_counts, saved
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
@@ -20,7 +19,7 @@ BERKELEY += [138, 279, 131, 244, 53, 138, 94, 299, 22, 351, 24, 317]
 
 def audited(table, group="group", **options):
     options = {"prediction": "hired", "favorable": 1, "draws": 100} | options
-    return audit_file(saved(table), group=group, **options)
+    return fairops.audit(saved(table), group=group, **options)
 
 
 def test_a_table_of_counts_is_audited_as_its_people():

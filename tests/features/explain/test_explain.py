@@ -13,7 +13,6 @@ from scipy.special import logit
 
 import fairops
 from fairops.errors import FairopsWarning, InputError
-from fairops.features.audit.steps import audit_file
 from fairops.model.encoder import Encoder
 from fairops.model.fitted import FittedModel
 from fairops.model.predictors import Constant
@@ -137,7 +136,7 @@ def test_a_logged_audit_takes_the_models_own_favorable_label(empty_store):
     empty_store.client.create_model_version("risk", str(Path("risk").absolute()))
     fairops.predict("risk", "t.csv", "s.csv")
     for given in ({"score": "score"}, {"prediction": "predicted_label"}):
-        found = audit_file("s.csv", group="sex", log="models:/risk/1", **given).findings()
+        found = fairops.audit("s.csv", group="sex", log="models:/risk/1", **given).findings()
         assert found[0].startswith("By sex: 'M' get the favorable decision less often")
 
 
