@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 import fairops
-from fairops.model import storage
+from fairops.model import storage, upgrades
 from tests.fixtures import archive, model_format, release
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
@@ -83,3 +83,12 @@ def test_a_saved_predictor_scores_the_same(kept):
     given = storage.load(kept.parent).predict(pd.read_csv(rows))
     pd.testing.assert_frame_equal(given, pd.read_csv(kept.with_name("scored.csv")), rtol=1e-9)
     assert json.loads(kept.read_text())["format"] == int(kept.parent.parent.name.split("-")[-1])
+
+
+def test_upgraded_models_of_every_format_have_the_keys_of_the_present_one():
+    folder = release.INPUTS.with_name(f"model-format-{storage.FORMAT}")
+    today = json.loads((folder / "groups" / "model.json").read_text())
+    oldest = {key: today[key] for key in ("encoder", "predictor", "rule")} | {"format": 1}
+    assert upgrades.upgraded(today) == today
+    assert upgrades.upgraded(oldest).keys() == today.keys()
+    assert upgrades.upgraded(oldest)["policy"]["direction"] == "assumed"

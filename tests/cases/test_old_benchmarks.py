@@ -18,6 +18,7 @@ def ids(tmp_path):
     return found
 
 
+@pytest.mark.slow
 def test_an_assumed_class_stays_and_is_said_until_it_is_stated(ids):
     for name, label in {"compas": "is_recid", "adverse": "hired", "select": "hired"}.items():
         (findings,), said = fairops.analyze(ids[name]).findings, f"only assumed that {label} = 1"

@@ -14,7 +14,7 @@ from fairops.errors import InputError
 from fairops.tracking import connection
 from fairops.tracking.abandoned import living_run
 from fairops.tracking.store import Store, tracking_uri
-from tests.commands.work import BENCHMARK, benchmark, logged_models, runs
+from tests.commands.work import BENCHMARK, benchmark, copy_folder, logged_models, runs
 from tests.support import free_port
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
@@ -72,14 +72,15 @@ def test_a_full_disk_under_a_new_store_is_named(gate, start, tmp_path, size):
 
 
 @pytest.mark.parametrize("source", ["model_uri", "artifact_location"])
-def test_retraining_keeps_a_logged_model_that_a_version_points_to(empty_store, gate, source):
+def test_retraining_keeps_a_logged_model_that_a_version_points_to(undisturbed, tmp_path, source):
     """As the client and the UI register one: they leave no tag on it."""
-    run_id, client = benchmark(models="Early")["models"][0]["run_id"], empty_store.client
+    copy_folder(undisturbed.folder, tmp_path)
+    run_id, client = undisturbed.benchmark["models"][0]["run_id"], Store.open().client
     (model,) = logged_models(run_id)
     client.create_registered_model("kept")
     client.create_model_version("kept", getattr(model, source))
     client.delete_run(run_id)
-    assert benchmark(models="Early")["trained"] == 1
+    assert benchmark()["trained"] == 1
     assert mlflow.get_logged_model(model.model_id).status == "READY"
 
 

@@ -52,6 +52,7 @@ def test_the_present_schema_has_a_fixture():
     assert f"schema-{schema.VERSION}" in [folder.name for folder in FIXTURES]
 
 
+@pytest.mark.slow
 def test_an_old_benchmark_is_shown_and_analysed(store):
     expected = {name: run.data.metrics["accuracy"] for name, run in stored_models().items()}
     repeat = fairops.benchmark(**FINISHED)
@@ -61,6 +62,7 @@ def test_an_old_benchmark_is_shown_and_analysed(store):
     assert {*analysis.comparisons["a"], *analysis.comparisons["b"]} == set(expected)
 
 
+@pytest.mark.slow
 def test_an_old_killed_benchmark_and_study_resume(store):
     (killed,) = runs("benchmark", "RUNNING")
     old = {run.info.run_id for run in runs("model")}
@@ -120,6 +122,7 @@ def test_newer_runs_studies_and_models_are_refused(store):
             call()
 
 
+@pytest.mark.slow
 def test_an_old_benchmark_shows_newer_metrics_from_its_predictions(store):
     run = stored_models()["Trees"]
     logged = pd.read_parquet(io.BytesIO(store.artifact(run, schema.PREDICTIONS)))

@@ -102,6 +102,7 @@ def test_predict_takes_a_plain_postgresql_store(databases, gate, start, monkeypa
     assert start("fairops", *words).json()["rows"] == 200
 
 
+@pytest.mark.slow
 def test_a_password_in_an_older_run_does_not_travel_on(empty_store, gate):
     benchmark()
     (config,) = Path("mlruns").rglob("config.json")
@@ -111,6 +112,7 @@ def test_a_password_in_an_older_run_does_not_travel_on(empty_store, gate):
     assert [("db/optuna" in text, SECRET in text) for text in shown] == [(True, False)] * 2
 
 
+@pytest.mark.slow
 def test_the_working_folders_uv_project_is_not_copied(empty_store, gate):
     for name in ("uv.lock", "pyproject.toml"):
         Path(name).write_text(f'index = "https://me:{SECRET}@index.example/simple"')

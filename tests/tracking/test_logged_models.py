@@ -12,10 +12,12 @@ from sklearn.metrics import roc_auc_score
 import fairops
 from fairops.errors import RunError
 from fairops.tracking import markdown, schema
+from fairops.tracking.store import Store
 from tests.commands.work import (
     assert_one_whole_benchmark,
     benchmark,
     children,
+    copy_folder,
     logged_models,
     own,
     runs,
@@ -25,6 +27,13 @@ from tests.commands.work import (
 )
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
+
+
+@pytest.fixture
+def copied(undisturbed, tmp_path):
+    """A copy of the finished benchmark and search, which is quicker than training them."""
+    copy_folder(undisturbed.folder, tmp_path)
+    return Store.open()
 
 
 def seconds(run):
@@ -58,6 +67,7 @@ def test_a_logged_model_has_the_metrics_of_its_own_fold_alone(empty_store, gate)
     assert "is your own classifier (method sklearn)" in run.data.tags[schema.DESCRIPTION]
 
 
+@pytest.mark.slow
 def test_durations_are_those_of_training(empty_store, gate):
     pauses = {"Quick": 0, "Slow": 0.2}
     models = {name: own("Slow", seconds=pause) for name, pause in pauses.items()}
@@ -73,25 +83,25 @@ def test_durations_are_those_of_training(empty_store, gate):
     assert sorted(map(seconds, children(found["run_id"]))) == pytest.approx(durations, abs=0.002)
 
 
-def test_a_deleted_runs_model_gives_way_unless_it_is_registered(empty_store, gate, undisturbed):
-    first, second, *_ = (model["run_id"] for model in benchmark()["models"])
-    empty_store.client.delete_run(first)
+@pytest.mark.slow
+def test_a_deleted_runs_model_gives_way_unless_it_is_registered(copied, undisturbed):
+    first, second, *_ = (model["run_id"] for model in undisturbed.benchmark["models"])
+    copied.client.delete_run(first)
     assert_one_whole_benchmark(benchmark(), undisturbed.benchmark)
     (kept,) = logged_models(second)
     mlflow.register_model(kept.model_uri, "kept")
-    empty_store.client.delete_run(second)
+    copied.client.delete_run(second)
     assert benchmark()["trained"] == 1
     assert [model.model_id for model in logged_models(first, second)] == [kept.model_id]
 
 
-def test_a_refused_promotion_leaves_no_logged_model(empty_store, gate, monkeypatch):
+def test_a_refused_promotion_leaves_no_logged_model(copied, undisturbed, monkeypatch):
     def refuse(*_, **__):
         raise MlflowException("The registry is closed.")
 
-    benchmark(models="Early")
     monkeypatch.setattr(mlflow.MlflowClient, "create_model_version", refuse)
     with pytest.raises(RunError, match="The registry is closed"):
-        fairops.promote(name="hiring")
+        fairops.promote(undisturbed.benchmark["run_id"], name="hiring")
     (failed,) = runs("promotion", "FAILED")
     assert logged_models(failed.info.run_id) == []
 
@@ -101,15 +111,16 @@ def test_a_long_description_ends_at_a_whole_line_and_says_where_the_rest_is():
     assert text == "line\n" * 990 + "\n… See the file."
 
 
-def test_optuna_and_the_description_name_the_winning_trials_run(empty_store, gate):
-    found = search()
+def test_optuna_and_the_description_name_the_winning_trials_run(copied, undisturbed):
+    found = undisturbed.search
     by_name = {run.info.run_name: run for run in children(found["run_id"])}
     for trial in trials_of(found):
         assert by_name[trial.user_attrs["name"]].data.metrics["auc"] == pytest.approx(trial.value)
     (winner,) = (name for name, run in by_name.items() if "fairops.winner" in run.data.tags)
-    assert f"in {winner}\n" in empty_store.get_run(found["run_id"]).data.tags["mlflow.note.content"]
+    assert f"in {winner}\n" in copied.get_run(found["run_id"]).data.tags["mlflow.note.content"]
 
 
+@pytest.mark.slow
 def test_an_analysis_lasts_as_long_as_it_worked(empty_store, gate, monkeypatch):
     benchmark(models="Early")
     clock = iter([0, 600])

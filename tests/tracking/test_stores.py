@@ -57,6 +57,7 @@ def follow(refusal):
             subprocess.run(words, check=True)
 
 
+@pytest.mark.slow
 def test_a_copy_keeps_to_itself_and_then_moves(original, enter, tmp_path):
     fairops.promote(name="hiring")
     shutil.copytree(original, copy := tmp_path / "a copy, é")
@@ -92,6 +93,7 @@ def test_a_copy_without_its_files_is_refused_with_the_command(original, enter, t
     assert files(original) == before
 
 
+@pytest.mark.slow
 def test_a_store_whose_files_are_gone_does_not_make_their_old_folder(original, enter, tmp_path):
     shutil.rmtree(original / "mlruns")
     original.rename(tmp_path / "moved")
@@ -122,6 +124,7 @@ def test_artifacts_that_were_set_up_apart_stay_there_and_follow_a_copy(original,
     }
 
 
+@pytest.mark.slow
 def test_the_advice_beside_an_old_file_store_works(gate, monkeypatch):
     monkeypatch.delenv("MLFLOW_TRACKING_URI")
     with monkeypatch.context() as patch:
