@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import urlparse
 
 import mlflow
@@ -21,7 +21,6 @@ from mlflow.types import ColSpec, Schema
 from fairops.errors import InputError
 from fairops.model import storage
 from fairops.model.fitted import FittedModel
-from fairops.model.policy import Policy
 from fairops.passwords import without_password
 from fairops.tracking import upgrades
 from fairops.tracking.connection import cause_of
@@ -123,32 +122,18 @@ def model_uri(run_id: str, folder: str = FOLDER) -> str:
     return f"runs:/{run_id}/{folder}"
 
 
-class ModelTerms(NamedTuple):
-    """How a model decides."""
-
-    policy: Policy
-    classes: tuple[str, str] | None
-    has_rule: bool
-    """Whether it has a cut for each group."""
-
-
-def model_terms(uri: str) -> ModelTerms | None:
-    """Read how a stored model decides, or return None if fairops did not make it."""
-    model = _read(uri, trust=False)
-    return ModelTerms(model.policy, model.classes, bool(model.rule)) if model else None
-
-
 def load_model(uri: str, trust: bool = False) -> FittedModel:
     """Read a logged or registered model, or one in a folder, with the installed code.
 
     A pickle in it is opened only to score, and only with `trust` or if it is this user's own work.
     """
-    if not (model := _read(uri, trust)):
+    if not (model := read_model(uri, trust)):
         raise InputError(f"'{without_password(uri)}' is not a model that fairops made. {_FORMS}")
     return model
 
 
-def _read(uri: str, trust: bool) -> FittedModel | None:
+def read_model(uri: str, trust: bool = False) -> FittedModel | None:
+    """Do as `load_model`, but return None for a model that fairops did not make."""
     with tempfile.TemporaryDirectory() as scratch:
         folder, shown, is_own = Path(uri).expanduser(), without_password(uri), False
         if not folder.is_dir():

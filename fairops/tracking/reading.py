@@ -14,7 +14,6 @@ from fairops.errors import InputError, unknown
 from fairops.metrics import (
     SUBGROUP_AUCS,
     Comparison,
-    Confusion,
     Groups,
     Predictions,
     Target,
@@ -127,22 +126,14 @@ class StoredModel(_Stored):
         design = protocol_named(self.config["protocol"]).design
         return measured, summarize(measured) | pooled_summary(folds, design)
 
-    def counts(self) -> list[Confusion]:
-        """Count each fold's decisions by group. This works on any machine."""
-        return [fold.confusion for fold in (self.counted() if self._has_counts else self.tested())]
-
     def counted(self) -> list[Counted]:
         """Return each fold's counts, from which metrics follow without people's rows."""
-        if self._has_counts:
+        if schema.FOLD_COUNTS in upgrades.file_sizes(self.run):
             data = read_artifact(self.store, self.run, schema.FOLD_COUNTS)
         else:
             folds = self.tested()
             data = counts_to_json(folds, [fold.measure() for fold in folds])
         return counts_from_json(data, policy_of(self.config), comparison_of(self.config))
-
-    @property
-    def _has_counts(self) -> bool:
-        return schema.FOLD_COUNTS in upgrades.file_sizes(self.run)
 
     def tested(self) -> list[Predictions]:
         """Return the model's predictions for each fold's test rows."""

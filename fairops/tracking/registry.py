@@ -13,11 +13,11 @@ from mlflow.exceptions import MlflowException
 from fairops.errors import InputError, RunError
 from fairops.model.fitted import FittedModel
 from fairops.tracking import kept, markdown, models, schema
-from fairops.tracking.abandoned import short_run
 from fairops.tracking.artifacts import Artifact, log_results
 from fairops.tracking.connection import cause_of, lock
 from fairops.tracking.faults import STORE_FAULTS
 from fairops.tracking.logged_models import ModelArtifact
+from fairops.tracking.short_runs import short_run
 from fairops.tracking.store import CLASSIC_VIEW, Store, as_text, in_unity_catalog
 
 _WHOLE_CARD = f"The whole card is {schema.CARD}, among the artifacts of the promotion's run."

@@ -177,9 +177,9 @@ def test_another_machine_has_the_same_figures_from_counts(mlflow_server, monkeyp
     for name in ("policies", "efficiency"):
         ours, theirs = here.tables()[name], there.tables()[name]
         assert (list(theirs), len(theirs)) == (list(ours), 0)
-    for counted, rows in zip(again.models[1].counts(), here.results.folds, strict=True):
+    for counted, rows in zip(again.models[1].counted(), here.results.folds, strict=True):
         place = here.results.names.index(again.models[1].name)
-        np.testing.assert_allclose(counted.counts, rows.counts[place])
+        np.testing.assert_allclose(counted.confusion.counts, rows.counts[place])
     assert there.recommendation.best == here.recommendation.best
     assert {verdict.tests for verdict in there.verdicts} == {("corrected-t",)}
     assert set(there.comparisons["test"]) == {"corrected-t", "5x2cv-t", "5x2cv-f", "paired-t"}
@@ -234,7 +234,7 @@ def test_old_runs_are_measured_again_from_their_predictions(tmp_path):
     table = pd.read_parquet(io.BytesIO(model.store.artifact(model.run, schema.PREDICTIONS)))
     expected = by_hand(table, ["sex"])
     assert {key: model.metrics[key] for key in expected} == pytest.approx(expected)
-    assert sum(fold.counts.sum() for fold in model.counts()) == len(table)
+    assert sum(fold.confusion.counts.sum() for fold in model.counted()) == len(table)
 
     # That release let every group decide a gap, so it logged the same under any --min-group.
     model = stored(runs["compas"]).models[0]

@@ -12,7 +12,7 @@ import pytest
 import fairops
 from fairops.errors import InputError
 from fairops.tracking import connection
-from fairops.tracking.abandoned import living_run
+from fairops.tracking.short_runs import living_run
 from fairops.tracking.store import Store, tracking_uri
 from tests.commands.work import BENCHMARK, benchmark, copy_folder, logged_models, runs
 from tests.support import free_port

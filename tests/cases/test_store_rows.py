@@ -145,7 +145,7 @@ def test_another_machine_chooses_the_same_and_says_what_is_missing(elsewhere, tm
 
 def test_another_machine_trains_nothing_and_has_nothing_to_share(elsewhere):
     again = fairops.benchmark(**BENCHMARK, share_rows=True)
-    assert "rows_not_shared" in [notice.code for notice in again.notices]
+    assert "rows_not_shared" in [notice["code"] for notice in again.to_dict()["notices"]]
     assert again.trained == 0
     assert [m.run_id for m in again.models] == [m.run_id for m in elsewhere.measured.models]
 

@@ -22,8 +22,8 @@ from fairops.render.result import with_notices
 from fairops.running.progress import note
 from fairops.signals import stopping_cleanly
 from fairops.tracking import markdown, reading, schema
-from fairops.tracking.analyses import logged_run
 from fairops.tracking.reading import LeftOut, StoredBenchmark
+from fairops.tracking.short_runs import logged_run
 from fairops.tracking.store import Store
 
 DEFAULT_SHARE = 0.2

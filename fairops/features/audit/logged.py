@@ -11,15 +11,16 @@ from fairops.features.audit.periods import Period
 from fairops.features.audit.result import Audit
 from fairops.features.audit.score_curves import FEWEST_IN_BAND
 from fairops.io.writing import json_text
+from fairops.model.fitted import FittedModel
 from fairops.notices import as_records
 from fairops.passwords import without_password
 from fairops.render.text import markdown_bullets, markdown_text
 from fairops.tracking import markdown, schema
-from fairops.tracking.analyses import logged_run
 from fairops.tracking.connection import cause_of
 from fairops.tracking.faults import STORE_FAULTS
-from fairops.tracking.models import ModelTerms, model_terms, name_and_version
+from fairops.tracking.models import name_and_version, read_model
 from fairops.tracking.registry import version_key
+from fairops.tracking.short_runs import logged_run
 from fairops.tracking.store import Store
 
 _FORMS = "Give models:/NAME/VERSION, models:/NAME@ALIAS or runs:/RUN_ID/model."
@@ -54,10 +55,10 @@ class AuditLog:
             cause = cause_of(error).rstrip(".")
             raise InputError(f"Cannot find the model '{shown}': {cause}. {_FORMS}") from None
 
-    def terms(self, way_out: str) -> ModelTerms | None:
+    def terms(self, way_out: str) -> FittedModel | None:
         """Return how the model decides, or None if fairops did not make it."""
         try:
-            return model_terms(self.model_uri)
+            return read_model(self.model_uri)
         except InputError as error:
             raise InputError(f"{error} {way_out}") from None
 

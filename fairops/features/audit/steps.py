@@ -191,4 +191,4 @@ def _by_the_model(log: "AuditLog", inputs: Inputs, options: _Options) -> tuple[_
         elif not inputs.label and not options.positive:
             update["positive"] = classes[1]
         options = options.model_copy(update=update)
-    return options, terms.policy.threshold == 0.5 and not terms.has_rule
+    return options, terms.policy.threshold == 0.5 and not terms.rule

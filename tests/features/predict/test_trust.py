@@ -86,7 +86,7 @@ def test_only_this_users_work_in_a_local_store_needs_none(model, empty_store, mo
         patch.setenv("LOGNAME", "someone-else")
         run, theirs = logged(empty_store, model)
     check_artifacts(empty_store, run)
-    assert models.model_terms(theirs[0]).classes == ("0", "1")
+    assert models.read_model(theirs[0]).classes == ("0", "1")
     own_run, own = logged(empty_store, model)
     copied = logged(empty_store, models.load_model(theirs[0]))[1]
     empty_store.client.create_model_version(

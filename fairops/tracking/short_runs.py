@@ -1,4 +1,4 @@
-"""Runs that nothing resumes, such as a promotion's: ending those that a kill left RUNNING."""
+"""Promotions, analyses and audits: runs that nothing resumes, so a killed one must be ended."""
 
 import socket
 import uuid
@@ -46,6 +46,16 @@ def short_run(
                 store.abort(run.info.run_id, error)
                 logged_models.discard_all_of(store, run)
             raise
+
+
+@contextmanager
+def logged_run(
+    store: Store, kind: str, name: str, tags: Mapping[str, Any], folder: Path, seconds: float = 0
+) -> Iterator[Run]:
+    """Start a `short_run` with the folder's files, and report a store that fails."""
+    with store.writing(), short_run(store, kind, name[:200], tags, seconds) as run:
+        store.upload(run.info.run_id, folder)
+        yield run
 
 
 def _reach_of_locks(store: Store) -> str:
