@@ -28,7 +28,6 @@ import fairops
 from fairops.data.problem import Problem
 from fairops.data.summarizing import for_storing
 from fairops.errors import FairopsWarning, InputError
-from fairops.features.audit.steps import audit_file
 from fairops.methods.own_classifier import OwnClassifier
 from fairops.tracking.kept import holds_rows
 from fairops.tracking.store import Store
@@ -67,7 +66,7 @@ def made(mlflow_server, tmp_path_factory):
         found = fairops.alternatives(**SEARCH, jobs=1)
         fairops.predict(promotion.model_uri, "hiring.csv", "scored.csv")
         columns = {"label": "hired", "group": "sex", "prediction": "prediction", "score": "score"}
-        audit_file("scored.csv", favorable=1, log=promotion.model_uri, draws=100, **columns)
+        fairops.audit("scored.csv", favorable=1, log=promotion.model_uri, draws=100, **columns)
     return SimpleNamespace(
         folder=folder, measured=measured, analysis=analysis, promotion=promotion, found=found
     )
