@@ -13,6 +13,7 @@ import mlflow
 import pytest
 import requests
 from mlflow.server.auth.client import AuthServiceClient
+from mlflow.tracking._tracking_service.utils import _artifact_repos_cache
 
 import fairops
 from fairops.errors import FairopsWarning, InputError
@@ -87,6 +88,8 @@ def benchmarked(_benchmarked_once, tmp_path):
     """The JSON of a finished benchmark, in a copy of its folder."""
     folder, result = _benchmarked_once
     copy_folder(folder, tmp_path)
+    # Or MLflow would write a run's files to the folder where this process last had them.
+    _artifact_repos_cache.clear()
     return result
 
 
