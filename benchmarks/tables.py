@@ -15,8 +15,8 @@ import pandas as pd
 
 import fairops
 from fairops.config import CONF
-from fairops.features.benchmark.words import heading
 from fairops.metrics import FAIRNESS, FU_SCORES, SUBGROUP_AUCS
+from fairops.render.metric_layout import heading
 
 
 def save(name: str, headings: list[str], rows: list[list[str]]) -> None:

@@ -19,6 +19,7 @@ __all__ = [
     "explain",
     "fu_scorer",
     "load_dataset",
+    "pipeline",
     "predict",
     "promote",
     "search",
@@ -35,6 +36,7 @@ if TYPE_CHECKING:  # Editors read these; a program loads each on first use, to s
     from fairops.features.audit.steps import audit
     from fairops.features.benchmark.steps import benchmark
     from fairops.features.explain.steps import explain
+    from fairops.features.pipeline.steps import pipeline
     from fairops.features.predict.steps import predict
     from fairops.features.promote.steps import promote
     from fairops.features.search.steps import search

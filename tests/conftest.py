@@ -30,6 +30,7 @@ small_search.shrink()
 
 # They start servers, a browser or processes of their own, or compile many networks.
 SLOW_FIXTURES = {"databases", "german_store", "mlflow_server", "page", "post", "start", "written"}
+SAME_NETWORKS = {"test_arithmetic", "test_contract", "test_policies", "test_stacking"}
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -37,9 +38,10 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if SLOW_FIXTURES & set(item.fixturenames):
             item.add_marker("slow")
-        # A worker takes a file whole, and all users of `german_store`, so that it is trained once.
+        # A worker takes a file whole, and all the tests that share what is slow to make.
+        group = "networks" if item.path.stem in SAME_NETWORKS else item.path.stem
         shared = "german_store" in item.fixturenames
-        item.add_marker(pytest.mark.xdist_group("german" if shared else item.path.stem))
+        item.add_marker(pytest.mark.xdist_group("german" if shared else group))
 
 
 def pytest_collection_finish():

@@ -82,7 +82,7 @@ def test_a_password_reaches_no_output_tag_artifact_study_or_registry_entry(
     run(*BENCHMARK, "--storage", storage, "--study", "s", "--jobs", 1)
     run("analyze")
     run("promote", "--name", "hiring", "--card", "card.md", "--json")
-    run("predict", "models:/hiring/1", "hiring.csv", "--out", "scored.csv")
+    run("predict", "models:/hiring/1", "hiring.csv", "--out", "scored.csv", "--trust-model")
     run("predict", "models:/nobody/1", "hiring.csv", "--out", "scored.csv", status=2)
     run("analyze", "0" * 32, status=2)
     run(*SEARCH, "--storage", storage.replace(SECRET, f"{SECRET}x"), status=2)
@@ -99,7 +99,7 @@ def test_predict_takes_a_plain_postgresql_store(databases, gate, start, monkeypa
     benchmark()
     fairops.promote(name="hiring")
     words = ["predict", "models:/hiring/1", "hiring.csv", "--out", "scored.csv", "--json"]
-    assert start("fairops", *words).json()["rows"] == 200
+    assert start("fairops", *words, "--trust-model").json()["rows"] == 200
 
 
 @pytest.mark.slow

@@ -4,11 +4,13 @@ import gc
 import tempfile
 from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
 
 import numpy as np
 import pandas as pd
 import sqlalchemy.orm
 
+from fairops import features
 from fairops.features.search.plots import heat_maps_png
 from fairops.methods._own import storing
 from fairops.model.encoder import Encoder
@@ -20,8 +22,7 @@ from tests.commands import small_search
 for module in (
     "alembic.command",
     "fairops.cli",
-    "fairops.features.alternatives.steps",
-    "fairops.features.pipeline.steps",
+    *(f"fairops.features.{one.name}.steps" for one in iter_modules(features.__path__)),
     "mlflow.cli",
     "mlflow.store.tracking.sqlalchemy_store",
     "optuna.storages._rdb.models",
