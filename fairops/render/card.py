@@ -1,6 +1,7 @@
 """The model card, in Markdown (after Mitchell et al., 2019): its frame and shared sections."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ from fairops.errors import listing
 from fairops.model.fitted import FittedModel
 from fairops.render.datasets import positive_share
 from fairops.render.descriptions import inputs_text
-from fairops.render.text import markdown_bullets, markdown_code, markdown_text
+from fairops.render.text import markdown_bullets, markdown_text
 
 
 def card_body(
@@ -34,16 +35,17 @@ def card_body(
     made = [*origin, f"Settings: {json.dumps(settings, ensure_ascii=False)}"]
     if choice:
         made.append(f"The refit chose: {json.dumps(choice, ensure_ascii=False)}")
+    fence = "```" + max(re.findall("`+", command), key=len, default="")
     blocks = [
         *opening,
         "## Limits",
         markdown_bullets(limits),
         *figures,
         "## Data and use",
-        markdown_bullets([data, *_use(model, dataset), *inputs_text(model), *handling(model)]),
+        markdown_bullets([data, *_use(model, dataset), *inputs_text(model), *_handling(model)]),
         "## Origin",
         markdown_bullets(made),
-        markdown_code(command),
+        f"{fence}\n{command}\n{fence}",  # Nothing is escaped, so it can be copied from the file.
     ]
     return "\n\n".join(blocks) + "\n"
 
@@ -68,7 +70,7 @@ def _use(model: FittedModel, dataset: Dataset) -> list[str]:
     ]
 
 
-def handling(model: FittedModel) -> list[str]:
+def _handling(model: FittedModel) -> list[str]:
     """Say what a model does with gaps and new categories, and whether it holds a pickle."""
     empty = "An empty number counts as the training median."
     if any(part.columns for part in model.pickles):

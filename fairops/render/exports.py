@@ -24,7 +24,7 @@ def write_table(table: pd.DataFrame, folder: Path, name: str) -> None:
 
 
 def to_csv(table: pd.DataFrame) -> str:
-    """At full precision. A name that a spreadsheet would run as a formula gets an apostrophe."""
+    """Keep full precision. A name that a spreadsheet would run as a formula gets an apostrophe."""
     safe = table.assign(**{str(key): kept_text(column) for key, column in table.items()})
     return csv_text(safe, header=kept_text(table.columns.to_series()).tolist())
 

@@ -10,9 +10,7 @@ from markupsafe import Markup
 
 from fairops import __version__
 from fairops.errors import number
-from fairops.io.writing import check_destination, replacing
 from fairops.metrics import METRICS, metric_named
-from fairops.render.result import PAGE_SUFFIXES
 from fairops.render.text import direction_note, exact_percent, mean_text, p_text, percent
 
 if TYPE_CHECKING:
@@ -53,17 +51,8 @@ def render(template_name: str, **context: Any) -> str:
     return _environment().get_template(template_name).render(context)
 
 
-def write_html(
-    path: str | Path, template_name: str, *, force: bool = False, **context: Any
-) -> Path:
-    path = check_destination(path, PAGE_SUFFIXES, force=force)
-    with replacing(path, force=force) as draft:
-        draft.write_text(render(template_name, **context), encoding="utf-8")
-    return path
-
-
 def embed(figure: "Figure", description: str) -> Markup:
-    """A figure as inline SVG that fills its container.
+    """Return a figure as inline SVG that fills its container.
 
     Its labels stay text, so the browser draws any script. Figures about 4.4 inches wide with
     9-point labels are legible on a phone.

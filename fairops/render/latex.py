@@ -52,7 +52,7 @@ def _escaped(text: str) -> str:
 
 @lru_cache(4096)
 def _letter_points(letter: str) -> float:
-    """Computer Modern at 8 points, rounded up."""
+    """Return a letter's width in Computer Modern at 8 points, rounded up."""
     if letter in " .,:;-_ijlft()[]":
         return 3.2
     if letter in "MW" or unicodedata.east_asian_width(letter) in "WF":
@@ -99,7 +99,7 @@ def _parts(widths: Mapping[str, float], room: float) -> Iterator[list[str]]:
 
 
 def longtables(names: Columns, figures: Columns, caption: str) -> str:
-    """As many tables as the figures need, each with all the columns of names."""
+    """Return as many tables as the figures need, each with all the columns of names."""
     widths = {key: _column_points([key, *cells]) for key, cells in figures.items()}
     lines, taken = _wrapped(names, _PAGE_POINTS - max(widths.values(), default=0))
     typeset = {name: _name_cell(own) for name, own in lines.items()}

@@ -11,7 +11,7 @@ _MOST_ROWS = 30
 
 
 def short_table(heading: str, table: pd.DataFrame, notes: Iterable[str] = ()) -> str:
-    """As HTML, in which names stay text: the classes keep MathJax off their dollar signs."""
+    """Return HTML in which names stay text: the classes keep MathJax off their dollar signs."""
     cells = table.to_html(max_rows=_MOST_ROWS, float_format=number, na_rep="–", border=0)
     paragraphs = "".join(f"<p>{escape(note)}</p>" for note in notes if note)
     return (

@@ -22,7 +22,7 @@ COLOURS = (
 SHAPES = "os^DvP<>*hp"
 FONT_SIZE = 9.5
 WIDTH, DPI = 4.4, 300
-"""In inches: legible on a phone, and as one column of a paper."""
+"""A figure's width in inches is legible on a phone, and as one column of a paper."""
 _BACKING = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 0.5}
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # names with dollar signs are not formulas
@@ -86,7 +86,7 @@ def image(figure: Figure, kind: str) -> bytes:
 
 
 def shorten(name: str, most: int) -> str:
-    """Cuts the middle, since related models differ at the end of their names."""
+    """Cut the middle of a long name, since related models differ at the end of their names."""
     if len(name) <= most:
         return name
     return f"{name[: most // 2]}…{name[-(most - most // 2 - 1) :]}"

@@ -20,6 +20,8 @@ _Returned = TypeVar("_Returned")
 
 
 class Result:
+    """What a public function of fairops returns."""
+
     notices: Sequence[str] = ()
     """What the call warned of, each a `Notice` with its code."""
 
@@ -51,6 +53,8 @@ def with_notices(job: Callable[_Options, _Returned]) -> Callable[_Options, _Retu
 
 
 class PageResult(Result, ABC):
+    """A result that also has a self-contained HTML page."""
+
     @abstractmethod
     def _page(self) -> str:
         """Return the whole page as HTML."""

@@ -1,4 +1,4 @@
-"""The words and number formats that the terminal and the report share."""
+"""The words and number formats that the terminal, the pages and the runs share."""
 
 import math
 import re
@@ -12,6 +12,7 @@ import pandas as pd
 from fairops.errors import favorable_choices, listing, number
 from fairops.metrics import METRICS, Comparison, Target, metric_named
 from fairops.model.policy import Policy
+from fairops.notices import Notice
 
 
 def mean_text(mean: float, deviation: float) -> str:
@@ -40,12 +41,6 @@ def markdown_text(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
 
 
-def markdown_code(text: str) -> str:
-    """A block that can be copied from the file as well as from the page, as nothing is escaped."""
-    fence = "```" + max(re.findall("`+", text), key=len, default="")
-    return f"{fence}\n{text}\n{fence}"
-
-
 def markdown_bullets(sentences: Iterable[str]) -> str:
     return "\n".join(f"- {markdown_text(sentence)}" for sentence in sentences)
 
@@ -54,6 +49,13 @@ def markdown_table(headings: list[str], rows: list[list[str]]) -> str:
     """Lay out cells that are Markdown already, with all but the first column to the right."""
     rule = [":--", *["--:"] * (len(headings) - 1)]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in (headings, rule, *rows))
+
+
+def prefixed(prefix: str, warning: str) -> Notice:
+    """Say first where a warning applies. It keeps its code and its values."""
+    placed = Notice(f"{prefix}: {warning}")
+    vars(placed).update(getattr(warning, "__dict__", {}))
+    return placed
 
 
 def direction_note(keys: Iterable[str] = METRICS) -> str:
@@ -96,10 +98,8 @@ def policy_text(policy: Policy, label: str, classes: Sequence[str]) -> str:
             f"Each model cuts its scores where errors cost least: {policy.cost[0]:g} for wrongly "
             f"deciding {positive}, and {policy.cost[1]:g} for wrongly deciding {negative}"
         )
-    if policy.select:
-        return (
-            f"Each model selects the {exact_percent(policy.select)} with the most favorable scores"
-        )
+    if share := policy.select:
+        return f"Each model selects the {exact_percent(share)} with the most favorable scores"
     return f"A score above {policy.threshold:g} decides {positive}"
 
 

@@ -75,7 +75,7 @@ def trade_off_figure(
     utility: str = "accuracy",
     named: Sequence[str] = (),
 ) -> Figure:
-    """One fairness definition. The models `named` get a label, and then the Pareto front."""
+    """Plot one fairness definition. The models `named` get a label, and then the Pareto front."""
     below = 0.62 + 0.2 * math.ceil(len(_marks(models)) / 3)
     with panel(left=0.165, width=0.815, below=below, body=3.6, above=0.3) as (figure, axes):
         _draw(axes, models, fairness, chance, utility, named)
@@ -84,7 +84,7 @@ def trade_off_figure(
 
 
 def trade_off_png(models: pd.DataFrame, policy: Policy = DEFAULT_POLICY) -> bytes:
-    """All three definitions in one picture.
+    """Plot all three definitions in one picture.
 
     `models` is indexed by name, with `method`, `collapsed` and each metric's key and `<key>_std`.
     """
@@ -156,7 +156,7 @@ def _draw(
 def _worth_naming(
     names: pd.Index, named: Sequence[str], front: np.ndarray, collapsed: np.ndarray
 ) -> list[int]:
-    """Rows. The front's two ends come before its middle."""
+    """Return the rows that get a label. The front's two ends come before its middle."""
     asked = [row for row in names.get_indexer(pd.Index(named)) if row >= 0]
     rows = [*asked, *front[-1:], *front[:1], *np.flatnonzero(collapsed)[-1:], *front]
     if len(names) <= _MOST_NAMES:
@@ -167,7 +167,7 @@ def _worth_naming(
 def _set_limits(
     axes: Axes, points: np.ndarray, deviations: np.ndarray, collapsed: np.ndarray, chance: float
 ) -> np.ndarray:
-    """Returns the collapsed models so far below the rest that they would squash them."""
+    """Set the axes, and return the collapsed models so far below the rest as to squash them."""
     lows, highs = points - deviations, points + deviations
     off_scale = np.zeros_like(collapsed)
     if not collapsed.all():

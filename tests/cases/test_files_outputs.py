@@ -18,7 +18,8 @@ import fairops
 from fairops.errors import InputError
 from fairops.io.writing import SUFFIXES, check_destination, check_folder, copy_whole, write_table
 from fairops.render.exports import to_csv
-from fairops.render.html import write_html
+from fairops.render.html import render
+from fairops.render.result import PageResult
 from tests.support import biased_table
 
 ROWS = pd.DataFrame({"name": ["Ada", "Bo"], "score": [0.25, 0.5]})
@@ -117,12 +118,17 @@ def test_commands_at_once_leave_one_whole_file_that_is_ours():
     assert os.listdir() == ["out.csv"]
 
 
+class EmptyPage(PageResult):
+    def _page(self):
+        return render("base.html.j2")
+
+
 def test_an_old_release_s_page_is_ours_and_an_edited_one_of_today_is_not():
     Path("page.html").write_text(OLD_PAGE)
-    page = write_html("page.html", "base.html.j2")
+    page = EmptyPage().to_html("page.html")
     page.write_text(page.read_text().replace("<main>", "<main>My notes"))
     with pytest.raises(InputError, match="--force"):
-        write_html(page, "base.html.j2")
+        EmptyPage().to_html(page)
 
 
 @pytest.mark.usefixtures("_any_system")

@@ -48,6 +48,7 @@ def page_text(analysis):
     return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", page)).split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -101,6 +102,7 @@ def test_the_first_screen_names_a_rival_that_is_significantly_fairer():
     assert dict(summary.lines)["Clearly fairer:"].startswith(f"Even, with a widest gap of {gap};")
 
 
+@pytest.mark.slow
 def test_with_no_favorable_class_a_benchmark_is_told_in_neutral_words(empty_store):
     result = benchmark(names=["Trees", "Reweighed"])
     analysis, promotion = fairops.analyze(), fairops.promote(name="m")
@@ -137,6 +139,7 @@ def test_what_needs_a_favorable_class_is_refused_before_any_work(command, option
     assert not list(Path().iterdir())
 
 
+@pytest.mark.slow
 def test_one_mistyped_cell_decides_no_gap(empty_store):
     table = biased_table(300)
     mistyped = table.assign(sex=table["sex"].mask(table.index == 7, "Fe"))
@@ -194,6 +197,7 @@ def test_the_latest_benchmark_on_a_server_is_ones_own(mlflow_server, monkeypatch
     assert as_user("first", fairops.promote, name="own").benchmark_id == second
 
 
+@pytest.mark.slow
 def test_a_model_that_a_gate_would_fail_is_not_recommended_beside_one_that_it_passes(empty_store):
     random = np.random.default_rng(0)
     table = pd.DataFrame({name: random.choice([*"ab"], 3000) for name in ("sex", "race")})

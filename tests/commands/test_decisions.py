@@ -40,6 +40,7 @@ def credit():
     return pd.read_csv(CONF / "datasets" / "data" / "credit.csv.gz").filter(regex="^(?!ID|BILL)")
 
 
+@pytest.mark.slow
 def test_a_lender_approves_seventy_percent_from_the_benchmark_to_serving(empty_store):
     table = credit().rename(columns={"SEX": "sex (M/F) ≥"})
     table[::4].to_csv("past.csv", index=False)
@@ -105,6 +106,7 @@ def test_a_lender_approves_seventy_percent_from_the_benchmark_to_serving(empty_s
         fairops.analyze([result.run_id, other.run_id])
 
 
+@pytest.mark.slow
 def test_a_rare_label_needs_a_policy_and_with_one_can_be_promoted(empty_store):
     table = credit()
     thinned = table[(table["default"] == 0) | (table.index % 14 == 0)][::2]
@@ -128,7 +130,7 @@ def test_a_rare_label_needs_a_policy_and_with_one_can_be_promoted(empty_store):
         ),
     ],
 )
-def test_a_rare_label_that_may_be_read_backward_is_pointed_out(options, message):
+def test_a_rare_label_that_may_be_read_backward_is_pointed_out(empty_store, options, message):
     biased_table(200).assign(hired=[1, *[0] * 19] * 10).to_csv("t.csv", index=False)
     with pytest.warns(FairopsWarning, match=message):
         benchmark("Stump", **HIRING, **options)
@@ -140,6 +142,7 @@ def test_an_audit_shows_the_gap_that_a_high_share_hides():
     assert "'young' get the adverse one more often, 8.0% against 1.0%" in audit.findings()[0]
 
 
+@pytest.mark.slow
 def test_the_cheapest_cut_beats_one_half_and_a_constant(empty_store):
     credit()[::6].to_csv("t.csv", index=False)
     board = benchmark("Trees", "Linear", data="t.csv", cost="1:5", **CREDIT).leaderboard
@@ -160,6 +163,7 @@ def test_the_cheapest_cut_beats_one_half_and_a_constant(empty_store):
         fairops.promote(name="m", maximize="cost")
 
 
+@pytest.mark.slow
 def test_labels_that_are_random_for_each_person_cannot_be_learned_by_id(empty_store):
     random = np.random.default_rng(1)
     people = biased_table(700).assign(hired=random.integers(0, 2, 700), who=range(700))
@@ -185,6 +189,7 @@ def test_labels_that_are_random_for_each_person_cannot_be_learned_by_id(empty_st
     assert "Rows are weighted by w" in fairops.promote(name="m", data=panel, model="Deep").card
 
 
+@pytest.mark.slow
 def test_time_is_followed_by_benchmarks_searches_and_verdicts(empty_store):
     days = pd.date_range("2024-01-01", periods=300).repeat(16)
     biased_table(4800).assign(day=days).sample(frac=1, random_state=0).to_csv("t.csv", index=False)

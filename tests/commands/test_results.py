@@ -1,4 +1,4 @@
-"""Several datasets in one call, and how results show in a notebook."""
+"""Several datasets in one call, and results as data, as pages and in a notebook."""
 
 import html
 import json
@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 import fairops
 from fairops.cli import app
 from fairops.errors import InputError
+from fairops.features.pipeline.steps import pipeline
 from tests.commands.work import runs, write_yaml
 from tests.support import biased_table
 
@@ -75,3 +76,37 @@ def test_results_show_as_short_tables_in_which_names_stay_text(options):
     assert [0 < len(cells) < 40 for cells in shown] == [True] * 5
     assert shown[0][0] == f"{benchmark.models[0].metrics['accuracy']:.3f}"
     assert f"<th>{html.escape(ODD)}</th>" in benchmark._repr_html_()
+
+
+def printed(*words):
+    return json.loads(CliRunner().invoke(app, [*words, "--json"], catch_exceptions=False).stdout)
+
+
+@pytest.mark.slow
+def test_a_result_is_what_its_command_prints(options):
+    file = dataset(0)
+    words = [f"--{key}={value}" for key, value in (options | {"models": "Fair"}).items()]
+    benchmark = fairops.benchmark(file, models="Fair", **options)
+    assert printed("benchmark", f"--dataset={file}", *words) == benchmark.to_dict() | {"trained": 0}
+    assert benchmark.to_dict()["models"][0]["metrics"]["cost"] is None
+
+    analysis, again = fairops.analyze(), printed("analyze")
+    assert again == analysis.to_dict() | {"run_id": again["run_id"]}
+    text = "d0: Fair is the only model besides the constant predictor."
+    assert again["notices"] == [{"code": "only_one_model", "text": text}]
+    assert analysis.to_html("copy.html").read_bytes() == analysis.report.read_bytes()
+
+    promotion, again = fairops.promote(name="m"), printed("promote", "--name=m")
+    own = {key: again[key] for key in ("run_id", "version", "model_uri")}
+    assert again == promotion.to_dict() | own
+
+
+@pytest.mark.slow
+def test_a_pipeline_takes_a_dataframe_and_returns_its_three_results(empty_store):
+    grid = write_yaml("g.yaml", trees=[2, 4])
+    columns = {"label": "hired", "group": "sex"}
+    result = pipeline(data=biased_table(200), **columns, method="boosting", grid=grid, jobs=1)
+    assert list(result.to_dict()) == ["search", "benchmark", "analysis", "notices"]
+    assert result.analysis.benchmark_ids == [result.benchmark.run_id]
+    assert "optimistic_winner" in [notice.code for notice in result.notices]
+    assert result.to_html("page.html").read_bytes() == result.analysis.report.read_bytes()

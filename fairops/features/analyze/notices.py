@@ -1,7 +1,7 @@
 """What an analysis warns of."""
 
 from fairops.features.analyze.significance import SHARE_ROWS
-from fairops.notices import Notice, notice
+from fairops.notices import notice
 
 
 @notice
@@ -28,10 +28,3 @@ def rows_are_elsewhere(can_test: bool) -> str:
 @notice
 def only_one_model(model: str) -> str:
     return f"{model} is the only model besides the constant predictor."
-
-
-def of_dataset(dataset: str, warning: str) -> Notice:
-    """Put the dataset's name before a warning, which keeps its code and its values."""
-    named = Notice(f"{dataset}: {warning}")
-    vars(named).update(getattr(warning, "__dict__", {}))
-    return named

@@ -11,8 +11,7 @@ from fairops.data.protocols import PROTOCOLS, Design, Protocol
 from fairops.errors import InputError, listing, unknown
 from fairops.features.analyze.fold_results import FoldResults
 from fairops.metrics import Placements, defined_mean, is_pooled
-from fairops.stats.bootstrap import bootstrap_estimate
-from fairops.stats.cv_bootstrap import cv_bootstrap
+from fairops.stats.bootstrap import bootstrap_estimate, cv_bootstrap
 from fairops.stats.estimates import Estimate, wider
 from fairops.stats.folds import five_by_two_f, five_by_two_t, mean_over_folds
 from fairops.stats.p_values import Significance, denoise

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from fairops.errors import InputError, warn
-from fairops.features.analyze import notices
 from fairops.features.analyze.brief import summary_markdown
 from fairops.features.analyze.findings import Findings, all_tables
 from fairops.features.analyze.merging import by_dataset, merge
@@ -19,6 +18,7 @@ from fairops.features.analyze.result import Analysis
 from fairops.features.analyze.significance import check_test
 from fairops.io.writing import check_folder, copy_whole
 from fairops.render.result import with_notices
+from fairops.render.text import prefixed
 from fairops.running.progress import note
 from fairops.signals import stopping_cleanly
 from fairops.tracking import markdown, reading, schema
@@ -90,7 +90,7 @@ def analyze(
     findings = [Findings(one, test, share, tolerance) for one in results]
     for one in findings:
         for warning in one.warnings():
-            warn(notices.of_dataset(one.results.dataset, warning))
+            warn(prefixed(one.results.dataset, warning))
     tables = all_tables(findings, left_out)
     ids = [benchmark.run_id for benchmark in benchmarks]
     # The run gets this report alone, whatever else the user's folder holds.

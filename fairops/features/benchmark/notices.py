@@ -19,11 +19,6 @@ def winner_of_other_policy(study: str, differences: str) -> str:
 
 
 @notice
-def undefined_in_a_fold(sentence: str) -> str:
-    return f"In at least one test fold: {sentence}"
-
-
-@notice
 def different_shares(rates: dict[str, float], has_direction: bool) -> str:
     low, high = (end(rates, key=rates.__getitem__) for end in (min, max))
     verb = "select" if has_direction else "decide positive for"

@@ -21,6 +21,7 @@ from fairops.options import DataOptions, Execution, PolicyOptions, takes
 from fairops.passwords import without_password
 from fairops.render.datasets import describe
 from fairops.render.result import with_notices
+from fairops.render.text import prefixed
 from fairops.running import records
 from fairops.running.plan import Plan, decision_digest
 from fairops.running.progress import note
@@ -214,7 +215,7 @@ def _warn_of_small_groups(plan: Plan) -> None:
     judged = groups.judged_on(np.concatenate([s.test for s in plan.splits]))
     found = (undefined_rates(labels[s.test], groups.take(s.test)) for s in plan.splits)
     for sentence in dict.fromkeys(sentence for fold in found for sentence in fold):
-        warn(notices.undefined_in_a_fold(sentence))
+        warn(prefixed("In at least one test fold", sentence))
     for sentence in unjudged_groups(judged):
         warn(sentence)
 

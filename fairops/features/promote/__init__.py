@@ -1,4 +1,3 @@
 """`promote`: register a benchmark's best model, or a certified one."""
 
-from fairops.features.promote.notices import looks_text
-from fairops.render.card import handling
+from fairops.features.promote.notices import certificate_notices, looks_text

@@ -1,4 +1,4 @@
-"""The model card of a promoted model, in Markdown (after Mitchell et al., 2019)."""
+"""What the card of a refitted model says, and what its promotion warns of."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -31,12 +31,7 @@ from fairops.render.metric_layout import (
     is_shown,
     name_of,
 )
-from fairops.render.text import (
-    Words,
-    direction_note,
-    markdown_table,
-    mean_text,
-)
+from fairops.render.text import Words, direction_note, markdown_table, mean_text
 from fairops.render.text import markdown_text as plain
 from fairops.stats.chance import mean_chance_levels
 from fairops.stats.counted import Counted, subgroup_figures

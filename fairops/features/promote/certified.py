@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from fairops.errors import InputError, UnmetError, warn
-from fairops.features.promote.notices import looks_text
+from fairops.features.promote.notices import certificate_notices, looks_text
 from fairops.features.promote.result import Promotion
 from fairops.render.card import titled
 from fairops.render.descriptions import model_markdown
@@ -38,7 +38,7 @@ def promote_certified(
             "the machine that made it. Promote it there, with --share-rows."
         )
     model, assumed = upgrades.certified(models.load_model(kept.model_uri(run)), certificate)
-    cautions = [*assumed, *certificate["warnings"]]
+    cautions = [*assumed, *certificate_notices(certificate)]
     # Later searches count too: this one may be promoted because it came out best.
     looks = len(certificates.looks_at(store, run))
     counted = looks_text(looks, certificate["terms"]["confidence"])

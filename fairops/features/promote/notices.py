@@ -1,7 +1,9 @@
 """What a promotion warns of."""
 
+from typing import Any
+
 from fairops.errors import listing, number
-from fairops.notices import notice
+from fairops.notices import Notice, as_records, notice
 from fairops.render.text import exact_percent
 
 
@@ -88,3 +90,12 @@ def looks_text(looks: int, confidence: float) -> str:
     """Say how many searches have read a table's reserved rows. More than one is a notice."""
     first = "This is the first search in this store to read reserved rows of this table."
     return first if looks < 2 else repeated_looks(looks, confidence)
+
+
+def certificate_notices(certificate: dict[str, Any]) -> list[Notice]:
+    """Restore the warnings that a certificate holds, with their codes. It has no values."""
+    restored = []
+    for record in certificate.get("notices") or as_records(certificate["warnings"]):
+        restored.append(Notice(record["text"]))
+        restored[-1].code, restored[-1].values = record["code"], {}
+    return restored

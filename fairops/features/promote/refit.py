@@ -1,7 +1,6 @@
 """Train the chosen model again, on all the rows that its benchmark read."""
 
 import time
-import warnings
 from dataclasses import replace
 
 import fairops
@@ -10,7 +9,7 @@ from fairops.data.loading import Data, load_stored
 from fairops.data.problem import Problem
 from fairops.data.protocols import protocol_named
 from fairops.data.summarizing import for_storing
-from fairops.errors import FairopsWarning, InputError, RunError, UnmetError, listing
+from fairops.errors import InputError, RunError, UnmetError, listing, quietly
 from fairops.features.promote import notices
 from fairops.features.promote.selection import Selection
 from fairops.methods.base import Failure, Fit, Method
@@ -86,8 +85,7 @@ def _checked_fit(
 def reload(benchmark: StoredBenchmark, data: Data | None, encoding: str | None) -> Dataset:
     """Load the very rows that were benchmarked, or the card would describe another model."""
     try:
-        # The benchmark has given the warnings about this table.
-        with warnings.catch_warnings(action="ignore", category=FairopsWarning):
+        with quietly():  # The benchmark has given the warnings about this table.
             loaded = data if isinstance(data, Dataset) else _load(benchmark, data, encoding)
     except InputError as error:
         is_found = data is not None or "--encoding" in str(error)

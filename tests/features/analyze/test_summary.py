@@ -16,6 +16,13 @@ from tests.features.analyze.made_up import made_up_results
 THREE = {"Plain": (0.8, 1.5), "Fair": (1.3, 0), "Half": (1.3, 0.6)}
 
 
+@pytest.fixture(autouse=True)
+def _skip_the_tables_of_pairs(monkeypatch):
+    """They take most of the time, and no sentence reads them."""
+    for name in ("compare", "compare_subgroups"):
+        monkeypatch.setattr(f"fairops.features.analyze.findings.{name}", lambda _: None)
+
+
 def summary_of(models=THREE, tolerance=None, **options):
     return Summary(Findings(made_up_results(models, **options), tolerance=tolerance))
 
@@ -56,8 +63,9 @@ def test_a_lead_among_equals_is_not_called_real():
 )
 def test_no_worse_has_three_answers(tolerance, answer):
     findings = summary_of({"Plain": (0.4, 0.8), "Fair": (1.1, 0)}).findings
-    tolerance = tolerance or findings.recommendation.changes["error_rate"].at["Fair", "difference"]
-    lines = dict(Summary(replace(findings, tolerance=tolerance)).lines)
+    measured = findings.recommendation.changes["error_rate"].at["Fair", "difference"]
+    findings.tolerance = tolerance or measured
+    lines = dict(Summary(findings).lines)
     assert lines["Is the cost acceptable?"].startswith(f"{answer}:")
 
 

@@ -30,6 +30,7 @@ from tests.support import biased_table, free_port
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
 
 
+@pytest.mark.slow
 def test_stored_runs_follow_the_schema_and_agree_with_their_predictions(empty_store, gate):
     models = {"Trees": {"method": "boosting", "trees": 5}, "Fair": {"method": "reweighing"}}
     models["Fair"]["trees"] = 5
@@ -84,6 +85,7 @@ def _recomputed(fold):
     }
 
 
+@pytest.mark.slow
 def test_a_repeat_trains_nothing_and_fresh_trains_again(empty_store, gate, undisturbed):
     def stored():
         return re.sub(
@@ -108,6 +110,7 @@ def test_a_repeat_trains_nothing_and_fresh_trains_again(empty_store, gate, undis
     assert_one_whole_benchmark(mended, undisturbed.benchmark)
 
 
+@pytest.mark.slow
 def test_other_data_settings_seed_or_flags_are_not_taken_for_a_repeat(empty_store, gate):
     def run(suite=None, seed=0, **settings):
         models = {"Trees": {"method": "boosting", "trees": 2} | settings}

@@ -70,6 +70,7 @@ def promote(hiring, client):
     return run
 
 
+@pytest.mark.slow
 def test_the_registered_model_is_the_refit_on_all_rows(promote, client):
     first, second = (promote(name="twice", model=model) for model in ("Linear", "Cut"))
     assert (first.model_uri, second.model_uri) == ("models:/twice/1", "models:/twice/2")
@@ -144,8 +145,10 @@ def test_the_command_prints_json_and_exits_1_on_an_unmet_requirement(hiring, cli
 
 
 def test_the_card_gives_the_benchmarks_figures_and_flags(hiring, promote, client):
-    with pytest.warns(FairopsWarning, match="reads the protected column sex"):
-        promotion = promote(maximize="dem_disp")
+    promotion = promote(maximize="dem_disp")
+    assert [(n.code, n.values) for n in promotion.notices] == [
+        ("reads_protected", {"columns": ["sex"]})
+    ]
     card, measured = promotion.card, hiring.board.loc["Cut"]
     assert "Cross-validated (best of 3)" in card
     assert f"(`auc`) | {measured['auc']:.3f} ± {measured['auc_std']:.3f} |" in card
@@ -171,6 +174,7 @@ def test_the_card_gives_the_benchmarks_figures_and_flags(hiring, promote, client
     assert (folder / schema.CARD).read_text(encoding="utf-8") == card
 
 
+@pytest.mark.slow
 def test_a_model_that_does_not_beat_the_constant_says_so(empty_store, promote, monkeypatch):
     note = "does not beat giving everyone the same answer"
     assert note not in promote().card
@@ -189,10 +193,11 @@ def test_the_optimistic_flag_reaches_the_card_and_the_version(hiring, promote, c
     model_run = client.search_runs("0", "run_name = 'Stumps'")[-1].info.run_id
     client.set_tag(model_run, schema.OPTIMISTIC, "true")
     try:
-        with pytest.warns(FairopsWarning, match="optimistic"):
+        with pytest.warns(FairopsWarning):
             promotion = promote(model="Stumps")
     finally:
         client.set_tag(model_run, schema.OPTIMISTIC, "false")
+    assert "optimistic_figures" in [notice.code for notice in promotion.notices]
     assert "Its figures are optimistic" in promotion.card
     assert "best of" not in promotion.card
     version = client.get_model_version("hiring", str(promotion.version))
@@ -241,6 +246,7 @@ def test_changed_data_is_refused_and_moved_data_is_found(hiring, promote):
         shutil.move("moved.parquet", original)
 
 
+@pytest.mark.slow
 def test_a_dataframe_and_a_method_that_chooses(empty_store):
     auto = {"method": "auto", "folds": 2, "candidates": [MODELS["Linear"], MODELS["Cut"]]}
     result = run_benchmark(Path(), {"Auto": auto}, data=TABLE, **COLUMNS)
@@ -252,7 +258,8 @@ def test_a_dataframe_and_a_method_that_chooses(empty_store):
     assert (scored["prediction"] == TABLE["hired"]).mean() == promotion.refit_metrics["accuracy"]
 
 
-def test_a_card_does_not_call_training_seeds_folds(tmp_path):
+@pytest.mark.slow
+def test_a_card_does_not_call_training_seeds_folds(tmp_path, empty_store):
     TABLE.to_parquet("hiring.parquet")
     (tmp_path / "d.yaml").write_text(
         "{data: hiring.parquet, label: hired, group: sex, test_split: {}}"

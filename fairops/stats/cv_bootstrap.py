@@ -1,1 +1,0 @@
-from fairops.stats.bootstrap import cv_bootstrap as cv_bootstrap
