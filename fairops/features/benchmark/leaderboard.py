@@ -46,9 +46,10 @@ class Leaderboard:
             for key in (*shown_keys(columns), GAP, RATIO)
             for name in (key, f"{key}_chance" if is_pooled(key) else f"{key}_std")
         ]
-        index, figures = pd.Index(list(models), name="model"), [*keys, CEILING]
-        table = pd.DataFrame(list(models.values()), index, [*figures, *FLAGS, "method"])
-        return cls(table.astype(dict.fromkeys(figures, float) | dict.fromkeys(FLAGS, bool)), policy)
+        rows, index = list(models.values()), pd.Index(list(models), name="model")
+        figures = pd.DataFrame(rows, index, [*keys, CEILING], dtype=float)
+        flags = pd.DataFrame(rows, index, list(FLAGS), dtype=bool)
+        return cls(figures.join(flags).assign(method=[row["method"] for row in rows]), policy)
 
     @classmethod
     def stored(cls, models: Mapping[str, StoredModel], config: dict[str, Any]) -> Self:
