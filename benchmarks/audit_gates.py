@@ -6,7 +6,6 @@ A gate never passes beside an interval that lies wholly past its bound; twelve f
 fail it; and how the label is coded changes no decision, ratio or gate.
 """
 
-import json
 import sys
 import warnings
 from collections.abc import Iterator
@@ -16,7 +15,6 @@ import numpy as np
 import pandas as pd
 
 import fairops
-from fairops.io.writing import json_text
 
 RATIOS, GAPS = ("impact_ratio", "selection_ratio"), ("dem_disp", "disp_eq_opp")
 CUTS: list[dict[str, Any]] = [{"cutoff": ">=0"}, {"cutoff": ">0"}, {"select": 0.4}]
@@ -82,7 +80,7 @@ def shown_highs(part: dict[str, Any], requirement: str, options: dict[str, Any])
 
 def printed(**arguments: Any) -> dict[str, Any]:
     with warnings.catch_warnings(action="ignore"):
-        return dict(json.loads(json_text(fairops.audit(**arguments).to_dict())))
+        return fairops.audit(**arguments).to_dict()
 
 
 def contradictions(seed: int) -> tuple[int, int]:

@@ -57,7 +57,7 @@ def predict(
         model_uri, file, out, reasons=reasons, background=background, favorable=favorable, **options
     )
     if as_json:
-        print_json(result)
+        print_json(result.to_dict())
         return
     count = f"{result['selected']:,} ({result['selected'] / result['rows']:.1%})"
     counted = result["favorable"] or result["positive"]

@@ -66,7 +66,7 @@ class Period:
             "period": self.name,
             "rows": self.rows,
             "metrics": self.metrics,
-            "intervals": {key: list(bounds) for key, bounds in self.intervals.items()},
+            "intervals": self.intervals,
             "attributes": list(map(attribute_record, self.attributes)),
             "disparities": [one._asdict() for one in self.disparities],
             "judged": any(self.judged.values()),

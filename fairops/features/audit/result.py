@@ -178,7 +178,7 @@ class Audit(PageResult):
         return list(map(verdict_text, self.requirements))
 
     def to_dict(self) -> dict[str, Any]:
-        """Return what `fairops audit --json` prints, with NaN for null.
+        """Return what `fairops audit --json` prints.
 
         It has `rows`, `columns`, `positive`, `favorable`, `policy`, `threshold`, `collapsed`,
         `metrics`, `intervals`, `confidence`, `draws`, `chance`, `four_fifths`, `unknown` (each
@@ -201,7 +201,7 @@ class Audit(PageResult):
         marginals = self.marginals.to_dict("index").items()
         policy = f"cutoff {self.cutoff}" if self.cutoff else str(self.policy)
         periods = [period.to_dict() for period in self.periods]
-        return {
+        fields = {
             "rows": self.rows,
             "positive": self.positive,
             "favorable": self.favorable,
@@ -209,7 +209,7 @@ class Audit(PageResult):
             "threshold": self.threshold,
             "collapsed": self.collapsed,
             "metrics": self.metrics,
-            "intervals": {key: list(bounds) for key, bounds in self.intervals.items()},
+            "intervals": self.intervals,
             "confidence": self.confidence,
             "draws": self.options.draws,
             "chance": self.chance,
@@ -225,7 +225,7 @@ class Audit(PageResult):
                 for one in self.requirements
             ],
             "passed": self.passed,
-            "warnings": list(self.warnings),
+            "warnings": self.warnings,
             "columns": self.columns,
             "disparities": [one._asdict() for one in self.disparities],
             "cuts": self.cuts.to_dict("records"),
@@ -234,7 +234,8 @@ class Audit(PageResult):
             **({"by": self.by, "periods": periods} if self.by else {}),
             **({"run_id": self.run_id} if self.run_id else {}),
             "report": None,
-        } | super().to_dict()
+        }
+        return self._as_json(fields)
 
     def _page(self) -> str:
         from fairops.features.audit.plots import audit_plots

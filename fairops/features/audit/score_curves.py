@@ -1,11 +1,13 @@
 """What scores show beyond one cut: their calibration, and the impact ratio at other cuts."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from fairops.metrics import Confusion, Predictions, divide
+from fairops.metrics import Confusion, Groups, Predictions, divide
 from fairops.metrics.views import Views
-from fairops.stats.effective import effective_counts
+from fairops.stats.effective import effective_rate
 from fairops.stats.rates import wilson
 
 _BANDS, _CUTS = 10, 20
@@ -30,10 +32,8 @@ def calibration_table(views: Views, confidence: float) -> pd.DataFrame:
             groups.totals(values, by=bands, levels=count).ravel()
             for values in (None, *(rows.row_weights * v for v in (1, rows.labels, scores)))
         )
-        worth = sizes
-        if not rows.are_independent:
-            cells, size = groups.codes * count + bands, len(groups) * count
-            worth = effective_counts(rows.labels, cells, size, rows.row_weights, rows.ids).sum(1)
+        cells = Groups.numbered(groups.codes * count + bands, len(groups) * count)
+        worth = effective_rate(replace(rows, groups=cells), rows.labels).sum(1)
         rates = divide(positives, total).clip(0, 1)
         low, high = wilson(rates, worth, confidence).T
         index = pd.MultiIndex.from_product([[column], groups.names, range(count)])

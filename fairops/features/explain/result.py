@@ -67,7 +67,7 @@ class Explanation(PageResult):
         return list(words.findings(self))
 
     def to_dict(self) -> dict[str, Any]:
-        """Return what `fairops explain --json` prints, with NaN for null.
+        """Return what `fairops explain --json` prints.
 
         It has `model_uri`, `rows`, `favorable`, `scale`, `exact`, `findings`, `warnings`, `report`
         (the page of --html), and these lists:
@@ -77,7 +77,7 @@ class Explanation(PageResult):
           mean score on the scale, its 95% margin, and contributions that add up to it.
         """
         favorable = (self.classes or ("0", "1"))[self.policy.favorable]
-        return {
+        fields = {
             "model_uri": self.model_uri,
             "rows": len(self.scores),
             "favorable": favorable if self.policy.has_direction else None,
@@ -92,7 +92,8 @@ class Explanation(PageResult):
             "findings": self.findings(),
             "warnings": self.warnings,
             "report": None,
-        } | super().to_dict()
+        }
+        return self._as_json(fields)
 
     def _page(self) -> str:
         return render("explain/page.html.j2", found=self, words=words)

@@ -1,22 +1,15 @@
 """`explain`: which of a model's inputs stand in for a protected column, and which make the gap."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from fairops.data.first_run import advising, find_roles
+from fairops.data.first_run import advising
 from fairops.data.missing import check_missing
-from fairops.data.protected import placeholder_groups, read_protected, unjudged_groups
-from fairops.data.rows import (
-    count_doubts,
-    one_row_each,
-    read_counts,
-    read_ids,
-    read_weights,
-    rows_with_weight,
-)
+from fairops.data.protected import placeholder_groups, unjudged_groups
+from fairops.data.rows import Roles, Rows
 from fairops.data.tables import PathOrFrame, open_table, table_name
 from fairops.errors import InputError, warn
 from fairops.features.explain import notices
@@ -69,7 +62,8 @@ def explain(
     Returns
     -------
     Explanation
-        The `gaps` and `proxies`, and each row's `scores` and `contributions`.
+        The `gaps` and `proxies`, and each row's `scores` and `contributions`, under the index of
+        a DataFrame that was given.
 
     Examples
     --------
@@ -78,33 +72,24 @@ def explain(
     """
     options = _Options.of(given)
     with advising(open_table(file, options)) as table:
-        names = find_roles(table, None, group)[1]
+        roles = Roles.find(table, options, group)
     warnings = check_missing(table, options.missing)
     model = open_model(model_uri, options.favorable, trust_model)
-    if options.count:
-        table = one_row_each(table, read_counts(table, table.find(options.count), options.missing))
-    weights = None
-    if options.weight:
-        weights = read_weights(table, name := table.find(options.weight), options.missing)
-        warnings += [] if options.count else count_doubts(table.cells, weights, name)
-        keep = rows_with_weight(weights, options.weight)
-        table, weights = table.take(keep), weights[keep]
-    reading = options.model_copy(update={"edges": _edges(model, names, options)})
-    keep, groups, _ = read_protected(replace(table, cells=table.cells[names]), reading)
-    if len(groups) < 2:
+    reading = options.model_copy(update={"edges": _edges(model, roles.groups, options)})
+    read = Rows.of(table, roles, options.missing).grouped_as(reading)
+    if len(groups := read.groups(reading)) < 2:
         raise InputError(f"Every row is in the group '{groups.names[0]}', so there is no gap.")
-    table, weights = table.take(keep), None if weights is None else weights[keep]
-    ids = read_ids(table.cells[table.find(options.id)], options.missing) if options.id else None
     screen = Screen(model, table_name(file), force)
-    inputs, encoded = screen.encode(model_inputs(table, model, options))
+    inputs, encoded = screen.encode(model_inputs(read.table, model, options))
     screen.judge()
     decisions = model.decide(inputs, encoded)[1]
-    rows = Predictions(decisions, decisions, groups, weights=weights, ids=ids, policy=model.policy)
+    rows = Predictions(decisions, decisions, groups, **read.facts, policy=model.policy)
     if len(inputs) > MOST_ROWS:
         chosen = np.sort(np.random.default_rng(options.seed).permutation(len(inputs))[:MOST_ROWS])
         warn(notices.explained_sample(MOST_ROWS, len(inputs)))
         inputs, rows = inputs.iloc[chosen], rows.take(chosen)
     warnings += [
+        *read.notices,
         *placeholder_groups(groups.keys),
         *unjudged_groups(rows.groups),
         *_small_references(rows),
@@ -114,7 +99,10 @@ def explain(
 
     explainer, scores, contributions = centred_contributions(model, inputs, rows, options.seed)
     named = model.encoder.named(inputs, model.encoder.encode(inputs).codes)
-    read, rule = {match_key(column.name) for column in model.columns}, model.rule
+    # The table numbers a DataFrame's rows from 1.
+    index = file.index[inputs.index - 1] if isinstance(file, pd.DataFrame) else inputs.index
+    own, rule = {match_key(column.name) for column in model.columns}, model.rule
+    thresholds = zip(map(" × ".join, rule.groups), rule.thresholds, strict=True) if rule else ()
     return Explanation(
         model_uri=without_password(model_uri),
         subject=table_name(file),
@@ -122,14 +110,12 @@ def explain(
         policy=model.policy,
         scale=explainer.scale,
         exact=explainer.is_exact,
-        scores=scores,
-        contributions=contributions,
+        scores=scores.set_axis(index),
+        contributions=contributions.set_axis(index),
         proxies=proxy_table(named, rows.groups, options.seed, rows.ids),
         gaps=list(score_gaps(rows, scores, contributions)),
-        reads=[name for name in names if match_key(name) in read],
-        thresholds=dict(zip(map(" × ".join, rule.groups), rule.thresholds, strict=True))
-        if rule
-        else {},
+        reads=[name for name in roles.groups if match_key(name) in own],
+        thresholds=dict(thresholds),
         warnings=warnings,
     )
 
@@ -142,7 +128,7 @@ def _small_references(rows: Predictions) -> Iterator[str]:
             yield notices.small_reference(column, names[place], int(sizes[place]), largest)
 
 
-def _edges(model: FittedModel, names: list[str], options: _Options) -> dict[str, Any]:
+def _edges(model: FittedModel, names: Sequence[str], options: _Options) -> dict[str, Any]:
     """Cut a protected column into groups as the model does, unless --edges says how."""
     given = set(map(match_key, options.edges))
     own = {match_key(c.name): c.edges for c in (*model.columns, *model.protected) if c.edges}

@@ -22,7 +22,7 @@ _BATCH_ROWS, _SURE = 20_000, 1e-15
 def sample_rows(
     rows: pd.DataFrame, count: int, seed: int = 0, weights: np.ndarray | None = None
 ) -> pd.DataFrame:
-    """A background, in random order. With weights, rows are drawn in proportion to them."""
+    """Draw a background in random order, and in proportion to the weights if there are any."""
     random = np.random.default_rng(seed)
     if weights is None:
         return rows.iloc[random.permutation(len(rows))[:count]]
@@ -31,7 +31,7 @@ def sample_rows(
 
 @dataclass(frozen=True, eq=False)
 class Explainer:
-    """Rows are tables of the model's raw columns, with their numbers read."""
+    """Shares scores out among a model's raw columns. It takes rows whose numbers are read."""
 
     model: FittedModel
     background: pd.DataFrame
@@ -39,13 +39,13 @@ class Explainer:
 
     @cached_property
     def inputs(self) -> list[str]:
-        """Those of the score. A threshold for each group comes after it."""
+        """The columns that make the score, without those that only pick a group's threshold."""
         own = getattr(self.model.predictor, "protected", None) or ()
         return list(dict.fromkeys(column.name for column in (*self.model.encoder.columns, *own)))
 
     @property
     def scale(self) -> str:
-        """Log-odds, on which a linear model's inputs add up; or the score of one that has none."""
+        """The unit of the contributions: "log-odds" if the model has them, or else "score"."""
         predictor = self.model.predictor
         has_margin = isinstance(predictor, Pickled) and predictor.has_margin
         return "log-odds" if has_margin or isinstance(predictor, Network | Trees) else "score"
@@ -63,7 +63,7 @@ class Explainer:
         return logit(scores.clip(_SURE, 1 - _SURE)) if self.scale == "log-odds" else scores
 
     def scores(self, rows: pd.DataFrame) -> np.ndarray:
-        """On the `scale`."""
+        """Return the rows' scores on the `scale`."""
         return self._score(self.model.encoder.encode(rows))
 
     def _score(self, rows: Encoded) -> np.ndarray:
@@ -75,9 +75,10 @@ class Explainer:
         return self.on_scale(score(rows))
 
     def contributions(self, rows: pd.DataFrame, orders: int = MOST_ORDERS) -> np.ndarray:
-        """Indexed [row, input]. They add up to a row's score less the background's mean score.
+        """Return each input's part of each row's score, indexed [row, input].
 
-        Unless they are exact, they are estimated from so many `orders` of the inputs.
+        A row's parts add up to its score less the background's mean score. Unless they are exact,
+        they are estimated from so many `orders` of the inputs.
         """
         predictor, encode = self.model.predictor, self.model.encoder.encode
         if isinstance(predictor, Constant) or not len(rows):
@@ -95,14 +96,14 @@ class Explainer:
 
     @cached_property
     def _of_background(self) -> np.ndarray:
-        """Its own rows against all of it. These carry a row's values from a partner to the mean,
-        which makes them add up, and exact where the model is a sum of its inputs."""
+        """The background's own contributions. They carry a row's values from a partner to the
+        mean, which makes them add up, and exact where the model is a sum of its inputs."""
         count = len(self.background)
         return self._steps(self.background, np.tile(np.arange(count), (count, 1)))
 
     def _steps(self, rows: pd.DataFrame, partners: np.ndarray, shared: bool = False) -> np.ndarray:
-        """The mean change of the score as each input passes from a partner's value to the row's,
-        in a random order and in its reverse. `partners` is indexed [row, order]."""
+        """Average the change of the score as each input passes from a partner's value to the
+        row's, in a random order and in its reverse. `partners` is indexed [row, order]."""
         random, inputs = np.random.default_rng(self.seed), len(self.inputs)
         mix, total = self._mixer(rows), np.zeros((len(rows), inputs))
         orders = partners.shape[1]
@@ -121,7 +122,8 @@ class Explainer:
         return total
 
     def _mixer(self, rows: pd.DataFrame) -> Callable[[np.ndarray], Encoded]:
-        """Mixes rows by positions, indexed [row, input], in these and then in the background."""
+        """Make a function that builds rows from the positions [row, input] of their cells, which
+        count through these rows and then through the background."""
         encoder, columns = self.model.encoder, self.model.columns
         names = [column.name for column in columns]
         table = pd.concat(
@@ -153,8 +155,8 @@ class Explainer:
         return mix
 
     def reasons(self, rows: pd.DataFrame, count: int) -> np.ndarray:
-        """For rows with the adverse decision, the inputs that pushed most toward it, indexed
-        [row, place]; None where fewer did."""
+        """Name the inputs that pushed each row most toward its adverse decision, indexed
+        [row, place], with None where fewer did."""
         model = self.model
         pushes = pd.DataFrame(self.contributions(rows), columns=self.inputs)
         if model.rule and len(rows):  # A group's higher threshold counts as a lower score.
@@ -172,8 +174,8 @@ class Explainer:
         return names
 
     def _decided_by_group(self, rows: pd.DataFrame) -> dict[str, np.ndarray]:
-        """For each protected column, the rows that another of its values would have got selected.
-        Nothing may outrank that reason."""
+        """Find, for each protected column, the rows that another of its values would have got
+        selected. Nothing may outrank that reason."""
         rule, favorable = self.model.rule, self.model.policy.favorable
         assert rule
         scores, keys = self.model.decide(rows)[0], np.array(rule.groups)

@@ -1,4 +1,4 @@
-"""Whether a file holds a model's inputs as training did: filled, spelled alike, in one unit."""
+"""Whether a table holds a model's inputs as training did: filled, spelled alike, in one unit."""
 
 import math
 from collections import Counter, defaultdict
@@ -11,6 +11,7 @@ import pandas as pd
 
 from fairops.data.summarizing import MOSTLY, bins_of
 from fairops.errors import InputError, counted, warn
+from fairops.features.predict import notices
 from fairops.model.columns import MISSING, Column, select
 from fairops.model.encoder import CategoryCoding, Encoded
 from fairops.model.fitted import FittedModel
@@ -28,18 +29,18 @@ _INDEPENDENT_ROWS = 100  # The rows of one file resemble each other, so more pro
 
 @dataclass(eq=False)
 class Screen:
-    """Give it each chunk of one file, and then ask for its verdict."""
+    """Checks a table against the training rows: `encode` each chunk, and then `judge`."""
 
     model: FittedModel
     source: str
     force: bool = False
     rows: int = 0
     counts: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
-    """By column, the cells of each kind."""
+    """For each column, how many cells were of each kind, such as "empty" or "far"."""
     examples: dict[tuple[str, str], str] = field(default_factory=dict)
 
     def encode(self, inputs: pd.DataFrame) -> tuple[pd.DataFrame, Encoded]:
-        """The inputs as they are to be scored, with gaps in place of cells such as 999999999."""
+        """Count the odd cells, and return the inputs with gaps for codes such as 999999999."""
         model, self.rows = self.model, self.rows + len(inputs)
         cells = dict(zip(self._columns, select(inputs, model.columns), strict=True))
         codes = dict(code_cells(inputs, model.columns, self._sizes))
@@ -93,7 +94,7 @@ class Screen:
 
     @cached_property
     def _codings(self) -> dict[str, CategoryCoding]:
-        """Of the categories among the inputs, and of the groups that have their own thresholds."""
+        """The known categories of each input, and of each column that has group thresholds."""
         found, rule = {c.column.name: c for c in self.model.encoder.categories}, self.model.rule
         for place, column in enumerate(rule.protected if rule else ()):
             assert rule
@@ -131,7 +132,7 @@ class Screen:
         return rows, [part for part in parts if part.sum() >= 3]
 
     def _usual_share(self, column: Column, kind: str) -> float:
-        """Of the training cells that were empty, or else strange. An older model hardly knows."""
+        """Return the share of training cells of this kind, or a guess if the model has none."""
         coding = self._codings.get(column.name)
         if not self._training:
             if not coding:  # Of a column with no number but 0, training has learned nothing.
@@ -202,20 +203,17 @@ class Screen:
         coding = self._codings.get(name)
         all_pooled = coding and coding.pooled and coding.levels and counts["strange"] == self.rows
         new = "strange" if all_pooled else "unknown"
-        for kind, what in {
-            "code": "held a code, which was scored as an empty cell",
-            "far": "lies far outside the numbers that the model learned from",
-            new: "was scored as a category that the model does not know",
-        }.items():
+        worded = {"code": notices.code_scored_as_empty, "far": notices.far_from_training}
+        for kind, notice in (worded | {new: notices.new_category}).items():
             if counts[kind]:
                 share = f"{counts[kind]:,} of {counted(self.rows, 'row')}"
-                yield f"In {share}, '{name}' {what} ({self.examples[name, kind]})."
+                yield notice(name, share, self.examples[name, kind])
         odd = counts["large"] + counts["small"]
         if self.model.summary and 2 * odd > self.rows and not counts["far"]:
             example = self.examples[name, "large" if counts["large"] else "small"]
-            yield f"'{name}' may be in another unit than in training ({example})."
+            yield notices.maybe_another_unit(name, example)
         if counts["empty"] - counts["code"] == self.rows and column.kind == "number":
-            yield f"'{name}' is empty in every row."
+            yield notices.input_always_empty(name)
 
     def judge(self) -> None:
         """Refuse the file if its scores would be wrong, unless forced. Warn of lesser doubts."""
@@ -227,17 +225,19 @@ class Screen:
                 "to use it as it is."
             )
         for column, fault in faults.items():
-            for doubt in [f"In {self.source}, {fault}"] if fault else self._doubts(column):
+            if fault:
+                warn(notices.forced_despite_fault(self.source, fault))
+            for doubt in () if fault else self._doubts(column):
                 warn(doubt)
 
 
 def _is_strange(coding: CategoryCoding, codes: np.ndarray) -> np.ndarray:
-    """Unknown, or pooled with the rare categories."""
+    """Say which codes are unknown, or pooled with the rare categories."""
     return (codes < 0) | (codes == len(coding.levels))
 
 
 def _cell(cells: pd.Series, place: int) -> str:
-    """A number as it was typed, which is 30 and not 30.0."""
+    """Quote a cell for a message, with a number as it was typed: 30 and not 30.0."""
     if pd.api.types.is_float_dtype(cells):
         one = cells.iloc[[place]]
         return cell_at(pd.Series([f"{as_floats(one)[0]:.15g}"], one.index), 0)

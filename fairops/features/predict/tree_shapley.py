@@ -25,7 +25,7 @@ def fits_in_bits(trees: Trees) -> bool:
 
 
 def tree_contributions(trees: Trees, rows: np.ndarray, background: np.ndarray) -> np.ndarray:
-    """In log-odds, indexed [row, feature], from `ranked` rows."""
+    """Return the Shapley values of `ranked` rows in log-odds, indexed [row, feature]."""
     columns, count = np.ascontiguousarray(np.vstack([rows, background]).T), len(rows)
     values = np.zeros((rows.shape[1], count))
     # A node, the features on the way to it, and for each row a bit for each that it fails.
@@ -47,7 +47,7 @@ def tree_contributions(trees: Trees, rows: np.ndarray, background: np.ndarray) -
 
 
 def _shares(patterns: np.ndarray, background: np.ndarray, features: int) -> np.ndarray:
-    """Each feature's Shapley value in reaching the leaf, indexed [feature, pattern]."""
+    """Return each feature's Shapley value in reaching the leaf, indexed [feature, pattern]."""
     others, counts = np.unique(background, return_counts=True)
     own_fails, other_fails = (p >> np.arange(features)[:, None] & 1 for p in (patterns, others))
     reachable = ((patterns[:, None] & others) == 0) * (counts / len(background))

@@ -14,6 +14,8 @@ import fairops
 from fairops import audit
 from fairops.cli import app
 from fairops.errors import InputError
+from tests.commands.stored import store
+from tests.support import biased_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
 
@@ -203,7 +205,9 @@ def test_simpsons_paradox_gets_a_warning(sites):
     table = pd.concat([from_counts(site, site=f"s{place}") for place, site in enumerate(sites)])
     tables = [[[s, n - s] for s, n in (site["b"], site["a"])] for site in sites]
     within = StratifiedTable(tables).riskratio_pooled
-    warning = run(table, "--by=site")["warnings"][0]
+    printed = run(table, "--by=site")
+    warning = printed["warnings"][0]
+    assert printed["notices"][0] == {"code": "parts_reverse_gap", "text": warning}
     assert f"at the same site, {within:.2f} times as often" in warning
 
 
@@ -266,3 +270,14 @@ def test_a_logged_audit_is_tied_to_the_version_with_its_periods_as_steps(empty_s
     assert {point.step: point.value for point in history} == {0: 1, 1: 0.5}
     assert "1 is 2024-11" in logged.data.tags["mlflow.note.content"]
     assert json.loads(empty_store.artifact(logged, "audit.json"))["periods"] == printed["periods"]
+
+
+def test_a_logged_audit_takes_the_models_own_favorable_label(empty_store):
+    table = biased_table(1000).replace({"hired": {0: "no", 1: "yes"}})
+    store(table, "risk", {"method": "boosting", "trees": 20}, label="hired", favorable="no")
+    empty_store.client.create_registered_model("risk")
+    empty_store.client.create_model_version("risk", str(Path("risk").absolute()))
+    fairops.predict("risk", table, "s.csv")
+    for given in ({"score": "score"}, {"prediction": "predicted_label"}):
+        found = audit("s.csv", group="sex", log="models:/risk/1", draws=100, **given).findings()
+        assert found[0].startswith("By sex: 'M' get the favorable decision less often")

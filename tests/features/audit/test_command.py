@@ -81,6 +81,7 @@ def test_refusals(options, message):
         run(*options)
 
 
+@pytest.mark.slow
 def test_an_audit_needs_neither_tensorflow_nor_a_store():
     script = (
         "import sys; sys.modules.update(tensorflow=None, mlflow=None, optuna=None);"

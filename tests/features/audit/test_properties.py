@@ -5,6 +5,8 @@ import pytest
 
 from benchmarks import audit_gates
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_gate_never_passes_beside_an_interval_that_is_wholly_past_its_bound():
     hidden, passed = np.sum([audit_gates.contradictions(seed) for seed in range(30)], 0)

@@ -3,20 +3,21 @@
 import json
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import logit
+from typer.testing import CliRunner
 
 import fairops
+from fairops.cli import app
 from fairops.errors import FairopsWarning, InputError
 from fairops.model.encoder import Encoder
 from fairops.model.fitted import FittedModel
 from fairops.model.predictors import Constant
-from fairops.tracking.models import load_model, save_model
+from fairops.tracking.models import save_model
 from tests.commands.stored import store
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
@@ -33,15 +34,29 @@ def planted(rows=3000):
     return table.assign(sex=np.where(male, "M", "F"), hired=np.where(merit > 0, "yes", "no"))
 
 
-def stored(method="boosting"):
-    table = planted()
-    table.to_csv("t.csv", index=False)
-    store(table, "model", method, label="hired", positive="yes", favorable="yes")
-    return table
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models")
+    for method in ("boosting", "sklearn"):
+        store(planted(), folder / method, method, label="hired", positive="yes", favorable="yes")
+    return folder
+
+
+@pytest.fixture
+def stored(models):
+    """Puts the planted rows in t.csv and a method's model of them in `model`."""
+
+    def put(method="boosting"):
+        Path("model").symlink_to(models / method)
+        table = planted()
+        table.to_csv("t.csv", index=False)
+        return table
+
+    return put
 
 
 @pytest.mark.parametrize("method", ["boosting", "sklearn"], ids=["trees", "linear"])
-def test_a_planted_proxy_comes_first_as_a_proxy_and_as_the_source_of_the_gap(method):
+def test_a_planted_proxy_comes_first_as_a_proxy_and_as_the_source_of_the_gap(stored, method):
     table = stored(method)
     found = fairops.explain("model", "t.csv", group="SEX", trust_model=True)
     fairops.predict("model", "t.csv", "s.csv", trust_model=True)
@@ -66,7 +81,7 @@ def test_a_planted_proxy_comes_first_as_a_proxy_and_as_the_source_of_the_gap(met
     )
 
 
-def test_weights_the_favorable_label_and_a_gap_that_is_chance():
+def test_weights_the_favorable_label_and_a_gap_that_is_chance(stored):
     table = stored().assign(w=np.arange(3000) % 3, coin=["heads", "tails"] * 1500)
     table.to_csv("t.csv", index=False)
     found = fairops.explain("model", "t.csv", group=["sex", "coin"], weight="w", favorable="no")
@@ -79,7 +94,7 @@ def test_weights_the_favorable_label_and_a_gap_that_is_chance():
     assert found.findings()[2].endswith("no more than chance explains.")
 
 
-def test_reasons_go_to_adverse_decisions_whatever_the_chunks():
+def test_reasons_go_to_adverse_decisions_whatever_the_chunks(stored):
     table = stored().assign(reason_1="mine")
     table.to_csv("t.csv", index=False)
     fairops.predict("model", "t.csv", "a.csv", reasons=2)
@@ -100,7 +115,7 @@ def test_reasons_go_to_adverse_decisions_whatever_the_chunks():
         fairops.predict("model", "one.csv", "c.csv", reasons=2, background="one.csv")
 
 
-def test_bad_input_gets_one_clear_message():
+def test_bad_input_gets_one_clear_message(stored):
     stored().assign(all="same").drop(columns="a").to_csv("short.csv", index=False)
     for call, message in [
         (lambda: fairops.explain("model", "t.csv", group="sx"), "Did you mean 'sex'"),
@@ -116,7 +131,7 @@ def test_bad_input_gets_one_clear_message():
 
 
 @pytest.mark.slow
-def test_neither_needs_tensorflow():
+def test_neither_needs_tensorflow(stored):
     stored()
     script = "import sys; sys.modules.update(tensorflow=None); from fairops.cli import main; main()"
     for words in (
@@ -126,18 +141,6 @@ def test_neither_needs_tensorflow():
         command = [sys.executable, "-c", script, *words, "model", "t.csv", "--json"]
         printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
         assert json.loads(printed, parse_constant=pytest.fail)["rows"] == 3000
-
-
-def test_a_logged_audit_takes_the_models_own_favorable_label(empty_store):
-    stored()
-    model = load_model("model")
-    save_model(replace(model, policy=replace(model.policy, favorable=0)), Path("risk"))
-    empty_store.client.create_registered_model("risk")
-    empty_store.client.create_model_version("risk", str(Path("risk").absolute()))
-    fairops.predict("risk", "t.csv", "s.csv")
-    for given in ({"score": "score"}, {"prediction": "predicted_label"}):
-        found = fairops.audit("s.csv", group="sex", log="models:/risk/1", **given).findings()
-        assert found[0].startswith("By sex: 'M' get the favorable decision less often")
 
 
 def test_a_model_with_no_inputs_has_no_gap_and_no_reasons():
@@ -150,9 +153,20 @@ def test_a_model_with_no_inputs_has_no_gap_and_no_reasons():
     assert pd.read_csv("s.csv")["reason_1"].isna().all()
 
 
-def test_a_count_is_as_many_rows():
+def test_a_count_is_as_many_rows(stored):
     table = stored()[:300].assign(n=np.arange(300) % 3)
     table.to_csv("counted.csv", index=False)
     table.loc[table.index.repeat(table["n"])].to_csv("each.csv", index=False)
     counted = fairops.explain("model", "counted.csv", group="sex", count="n")
     assert counted.gaps == fairops.explain("model", "each.csv", group="sex").gaps
+
+
+def test_a_dataframe_is_explained_as_its_file_is(stored):
+    table = stored()[:300].set_axis(range(300, 0, -1))
+    table.to_csv("t.csv", index=False)
+    found = fairops.explain("model", table, group="sex")
+    words = ["explain", "model", "t.csv", "--group=sex", "--json"]
+    assert found.to_dict() == json.loads(CliRunner().invoke(app, words).stdout)
+    assert found.scores.index.equals(table.index)
+    assert found.contributions.index.equals(table.index)
+    assert "300 rows of the table" in found.to_html("e.html").read_text(encoding="utf-8")

@@ -113,6 +113,24 @@ def test_explain_and_a_background_are_checked_alike():
         scores(LATER, reasons=1, background="broken.csv")
 
 
+def test_dataframes_are_checked_as_files_are():
+    broken = LATER.assign(income=LATER["income"] / 1000)
+    with pytest.raises(InputError, match="In the table, 'income'"):
+        fairops.explain("new", broken, group="sex")
+    with pytest.raises(InputError, match="In the background, 'income'"):
+        fairops.predict("new", LATER, reasons=1, background=broken)
+    found = fairops.explain("new", broken, group="sex", force=True)
+    assert [one["code"] for one in found.to_dict()["notices"]] == ["forced_despite_fault"]
+
+
+def test_a_background_gives_the_same_reasons_as_a_file_and_as_a_dataframe():
+    LATER.to_csv("in.csv", index=False)
+    framed = fairops.predict("old", LATER, reasons=2, background=LATER).filter(like="reason")
+    filed = fairops.predict("old", "in.csv", reasons=2, background="in.csv").filter(like="reason")
+    assert framed["reason_1"].notna().sum() > 20
+    pd.testing.assert_frame_equal(framed, filed)
+
+
 def test_a_recoded_group_does_not_get_the_common_threshold():
     with pytest.raises(InputError, match="'sex' has values that the model does not know"):
         scores(LATER.replace({"sex": {"F": "female"}}), "cuts")

@@ -11,6 +11,7 @@ from tests.fixtures import assumed, release
 KEPT = release.INPUTS.with_name("assumed-d8d9b3c")
 
 
+@pytest.mark.slow
 def test_they_predict_as_they_did_and_need_both_options_for_reasons(tmp_path):
     assumed.unpack(KEPT, tmp_path)
     mlflow.db.upgrade.callback(f"sqlite:///{tmp_path}/mlflow.db")

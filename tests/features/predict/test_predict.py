@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from scipy.special import expit
@@ -81,10 +82,57 @@ def test_a_messy_file_in_another_column_order_gives_the_same_scores(out):
         "policy": "threshold 0.5",
         "favorable": None,
         "positive": "yes",
+        "notices": [],
     }
     back = pd.read_parquet(out) if out.endswith("parquet") else pd.read_excel(out)
     np.testing.assert_allclose(back["score"], SCORES)
     assert (list(back["TICKET"][:2]), back["FARE"][4]) == (["007", "=1+1"], 1000.5)
+
+
+@pytest.mark.parametrize("chunk_rows", [2, 100])
+def test_a_dataframe_comes_back_scored_with_its_own_index_names_and_types(chunk_rows):
+    rows = ROWS.assign(fare=pd.to_numeric(ROWS["fare"]), port=pd.Categorical(ROWS["port"]))
+    rows = rows.rename(columns={"ticket": 0, "fare": " Fare"}).set_axis([9, 9, 3, 7, 1])
+    given = rows.copy()
+    scored = predict(URI, given, chunk_rows=chunk_rows)
+    pd.testing.assert_frame_equal(given, rows)
+    pd.testing.assert_frame_equal(scored.iloc[:, :3], rows, check_column_type=False)
+    assert list(scored)[3:] == ["score", "prediction", "predicted_label"]
+    np.testing.assert_allclose(scored["score"], SCORES)
+    assert list(Path().iterdir()) == [Path(URI)]
+
+
+def test_a_file_or_an_arrow_table_comes_back_as_a_dataframe():
+    ROWS.to_csv("in.csv", index=False)
+    scored = predict(URI, "in.csv", chunk_rows=2)
+    assert (list(scored.index), scored["ticket"][0], scored["fare"][0]) == ([*range(5)], "007", 1.5)
+    np.testing.assert_allclose(scored["score"], SCORES)
+    np.testing.assert_allclose(predict(URI, pa.table(ROWS))["score"], SCORES)
+
+
+def test_with_a_file_to_write_the_result_is_a_dict_with_notices():
+    with pytest.warns(FairopsWarning):
+        written = predict(URI, ROWS.assign(Score=700), "out.csv")
+    with pytest.warns(FairopsWarning):
+        assert list(predict(URI, ROWS.assign(Score=700)))[3:5] == ["input_Score", "score"]
+    assert isinstance(written, dict)
+    assert (written["rows"], written["selected"], len(pd.read_csv("out.csv"))) == (5, 4, 5)
+    (notice,) = written.notices
+    assert written.to_dict() == written | {"notices": [{"code": "column_renamed", "text": notice}]}
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (ROWS[:0], "no rows"),
+        (ROWS.to_numpy(), "a path or a DataFrame"),
+        (ROWS.drop(columns="port"), "needs the column 'port'"),
+        (ROWS.assign(fare=[1, 2, 3, 4, "free"]), "row 5 is 'free'"),
+    ],
+)
+def test_a_bad_dataframe_gets_one_clear_message(table, message):
+    with pytest.raises(InputError, match=message):
+        predict(URI, table, chunk_rows=2)
 
 
 def test_parquet_types_survive_chunks_with_only_empty_cells():
@@ -181,6 +229,7 @@ def test_a_column_with_no_number_at_all_is_reported():
         score(ROWS.assign(fare=""), chunk_rows=2)
 
 
+@pytest.mark.slow
 def test_ids_periods_and_times_pass_through():
     times = [None, None, *pd.date_range("2024-01-01 09:30", periods=3).time]
     rows = ROWS.assign(month=pd.period_range("2024-01", periods=5, freq="M"), time=times)

@@ -50,6 +50,7 @@ def test_a_person_gets_the_same_reasons_in_any_file(method):
         pd.testing.assert_frame_equal(reasons(part, chunk_rows=13), whole.loc[part.index])
 
 
+@pytest.mark.slow
 def test_a_benchmarks_and_a_promoted_model_bring_their_own_background(empty_store):
     table = biased_table(300)
     table.to_csv("t.csv", index=False)

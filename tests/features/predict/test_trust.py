@@ -81,6 +81,7 @@ def test_a_folder_needs_trust(model):
     assert OPENED.exists()
 
 
+@pytest.mark.slow
 def test_only_this_users_work_in_a_local_store_needs_none(model, empty_store, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setenv("LOGNAME", "someone-else")

@@ -1,0 +1,82 @@
+"""Adding a model's scores, decisions and reasons to a table, one chunk at a time."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+
+from fairops.errors import warn
+from fairops.features.predict import notices
+from fairops.features.predict.contributions import Explainer
+from fairops.features.predict.inputs import model_inputs
+from fairops.features.predict.plausibility import Screen
+from fairops.io.table import Table
+from fairops.options import Layout
+from fairops.values import match_key
+
+ADDED = ("score", "prediction", "predicted_label")
+
+
+@dataclass(eq=False)
+class Scorer:
+    """Scores one table, and counts the rows as it goes."""
+
+    screen: Screen
+    layout: Layout
+    explainer: Explainer | None
+    reason_columns: list[str]
+    selected: int = 0
+
+    def scored(self, first: Table, chunks: Iterable[Table], typed: bool) -> Iterator[pd.DataFrame]:
+        """Yield each chunk with the added columns. `typed` reads a text file's numeric inputs."""
+        model, ungrouped = self.screen.model, list[int]()
+        labels = _as_cells(model.classes, typed=first.delimiter is None) if model.classes else None
+        renames = _make_room(list(first.cells.columns), (*ADDED, *self.reason_columns))
+        for table in chain([first], chunks):
+            read = model_inputs(table, model, self.layout)
+            inputs, encoded = self.screen.encode(read)
+            added = model.predict(inputs, encoded)
+            adverse = (added["prediction"] != model.policy.favorable).to_numpy()
+            self.selected += int((~adverse).sum())
+            if labels is not None:
+                added["predicted_label"] = labels[added["prediction"]]
+            if self.explainer:
+                names = np.full((len(added), len(self.reason_columns)), None, dtype=object)
+                names[adverse] = self.explainer.reasons(inputs[adverse], len(self.reason_columns))
+                added = added.join(pd.DataFrame(names, added.index, self.reason_columns, "str"))
+            if model.rule:
+                ungrouped.extend(inputs.index[model.rule.unseen(inputs)])
+            cells = table.cells
+            if typed and table.delimiter:
+                numbers = read.select_dtypes("number")
+                cells = cells.drop(columns=numbers.columns).join(numbers)[cells.columns]
+            yield cells.rename(columns=renames).join(added)
+        self.screen.judge()  # while a refusal still discards what was written
+        if ungrouped:
+            warn(notices.rows_of_unknown_group(len(ungrouped), self.screen.rows, ungrouped[0]))
+
+
+def _as_cells(classes: tuple[str, str], typed: bool) -> np.ndarray:
+    """Return the labels as they would stand in the table: beside typed cells, 0 is a number."""
+    if typed and set(classes) == {"False", "True"}:
+        return np.array([name == "True" for name in classes])
+    if typed and all(re.fullmatch(r"0|-?[1-9]\d{0,14}", name) for name in classes):
+        return np.array([int(name) for name in classes])
+    return np.array(classes, dtype=object)
+
+
+def _make_room(names: list[str], added: tuple[str, ...]) -> dict[str, str]:
+    """Find new names for the user's own columns that are named as the added ones."""
+    taken, renames = set(map(match_key, names)), {}
+    for name in names:
+        if match_key(name) in added:
+            free = name
+            while match_key(free) in taken:
+                free = f"input_{free}"
+            renames[name] = free
+            taken.add(match_key(free))
+            warn(notices.column_renamed(name, free))
+    return renames
