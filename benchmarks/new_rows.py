@@ -182,7 +182,7 @@ def check(mortgages: str) -> None:
         (suite := Path(scratch, "suite.yaml")).write_text(json.dumps({"models": models}))
         for name in ("acs_income", "mortgages"):
             whole = wholes[name]
-            policy, (rows, others) = whole.directed(POLICIES[name]), drawn(whole, size, 0)
+            policy, (rows, others) = whole.target.directed(POLICIES[name]), drawn(whole, size, 0)
             ours = figures(measure(whole, policy, size, 0, "5x2", {}), "5x2", policy, GAP)
             sample, apart = part(whole, rows), part(whole, others)
             data = Path(scratch, f"{name}.parquet")
