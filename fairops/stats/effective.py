@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairops.metrics import Confusion, Groups, Predictions, divide
+from fairops.metrics import Confusion, Predictions, divide
 
 # A group's own design effect counts beside the common one as its variance does beside this: that
 # of ten rows with even odds.
@@ -38,17 +38,6 @@ def effective_rate(
     effect = np.maximum((seen + prior * common) / (usual + prior), 1e-12)
     worth = np.fmin(totals**2 / (effect * squares), groups.totals())
     return worth[:, None] * np.column_stack([1 - rates, rates])
-
-
-def effective_counts(
-    outcomes: np.ndarray,
-    codes: np.ndarray,
-    groups: int,
-    weights: np.ndarray,
-    ids: np.ndarray | None,
-) -> np.ndarray:
-    rows = Predictions(outcomes, outcomes, Groups.numbered(codes, groups), weights=weights, ids=ids)
-    return effective_rate(rows, outcomes)
 
 
 def as_one_group(rows: Predictions) -> Predictions:
