@@ -13,7 +13,7 @@ import pandas as pd
 
 BACKGROUND_ROWS = 100
 FEWEST_PEOPLE = 5
-"""Behind any stored value."""
+"""How many people must be behind any value that is stored with a model."""
 _CLUSTERED, _CLUSTER, _LEVELS, _SWAPS = 2000, 20, 10, 20
 
 
@@ -23,13 +23,13 @@ class Cells:
 
     values: np.ndarray
     names: list[str] | None = None
-    """The commonest first. A category at a later place is left out of the background."""
+    """The categories, commonest first. One at a place beyond them stays out of the background."""
 
 
 def made_up(
     columns: Sequence[Cells], people: np.ndarray, weights: np.ndarray, random: np.random.Generator
 ) -> np.ndarray:
-    """Indexed [row, column]. `people` has a row of each person, in random order."""
+    """Make up rows, indexed [row, column]. `people` has a row of each person, in random order."""
     clustered, shares = people[:_CLUSTERED], weights[:_CLUSTERED]
     features = np.hstack([_features(cells, clustered) for cells in columns])
     clusters = _clusters(features, np.arange(len(clustered)), random)
@@ -50,7 +50,7 @@ def made_up(
 def no_ones(
     rows: np.ndarray, columns: Sequence[Cells], ids: np.ndarray, random: np.random.Generator
 ) -> np.ndarray:
-    """Rows that chance has made equal to those of a few people swap cells with others, or go."""
+    """Swap cells of the rows that chance has made equal to a few people's, or else drop them."""
     alike = np.arange(len(ids))
     for cells, own in zip(columns, rows.T, strict=True):
         values = cells.values[alike]
@@ -70,18 +70,18 @@ def no_ones(
 
 
 def _keys(rows: np.ndarray) -> np.ndarray:
-    """A hash of each row."""
+    """Hash each row."""
     cells = pd.util.hash_array(np.nan_to_num(rows, nan=np.inf).ravel() + 0.0).reshape(rows.shape)
     return cells @ (pd.util.hash_array(np.arange(rows.shape[1])) | np.uint64(1))
 
 
 def _evenly(weights: np.ndarray, count: int) -> np.ndarray:
-    """So many places, in order, each about as often as its share of the weight asks."""
+    """Return `count` rising positions, each about as often as its share of the weight asks."""
     return np.searchsorted(weights.cumsum(), (np.arange(count) + 0.5) / count * weights.sum())
 
 
 def _features(cells: Cells, rows: np.ndarray) -> np.ndarray:
-    """A column for the clustering, in which each input has about the same variance."""
+    """Encode a column for the clustering, so that each input has about the same variance."""
     values = cells.values[rows]
     gaps = np.isnan(values)
     if cells.names is None:
@@ -98,7 +98,7 @@ def _features(cells: Cells, rows: np.ndarray) -> np.ndarray:
 def _clusters(
     features: np.ndarray, members: np.ndarray, random: np.random.Generator
 ) -> list[np.ndarray]:
-    """The members, split again and again across the direction in which they differ most."""
+    """Split the members again and again across the direction in which they differ most."""
     if len(members) < 2 * _CLUSTER:
         return [members]
     centred = features[members] - features[members].mean(0)
@@ -114,7 +114,7 @@ def _clusters(
 
 
 def _percentiles(cells: Cells, people: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """One value for each hundredth of the weight, rising, with the gaps last."""
+    """Return one value for each hundredth of the weight, rising, with the gaps last."""
     values, found = cells.values[people], np.full(BACKGROUND_ROWS, np.nan)
     filled = ~np.isnan(values)
     count = round(BACKGROUND_ROWS * weights[filled].sum() / weights.sum())
@@ -132,7 +132,7 @@ def _percentiles(cells: Cells, people: np.ndarray, weights: np.ndarray) -> np.nd
 
 
 def _stand_ins(values: np.ndarray, weights: np.ndarray, count: int, real: np.ndarray) -> np.ndarray:
-    """For each slice of the sorted values, one that many people share, or else the slice's mean."""
+    """Return for each slice of the sorted values one that many people share, or else its mean."""
     ends = np.searchsorted(weights.cumsum(), np.arange(count + 1) / count * weights.sum(), "right")
     widths = np.maximum(np.diff(ends), FEWEST_PEOPLE)
     starts = np.clip((ends[:-1] + ends[1:] - widths) // 2, 0, len(values) - widths)

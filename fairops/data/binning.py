@@ -10,7 +10,7 @@ _LEAST_ROWS = 10
 
 
 def bin_edges(numbers: np.ndarray, bins: int, least_rows: int = _LEAST_ROWS) -> tuple[float, ...]:
-    """Right-inclusive edges for at most `bins` bins of about `least_rows` rows or more.
+    """Return right-inclusive edges for at most `bins` bins of about `least_rows` rows or more.
 
     A value that would fill two bins, such as a gain of 0, gets one to itself; quantiles of the
     other values give the remaining edges.
@@ -31,7 +31,7 @@ def bin_edges(numbers: np.ndarray, bins: int, least_rows: int = _LEAST_ROWS) -> 
 
 
 def binned(problem: Problem, bins: int) -> Problem:
-    """The same rows with each numeric input cut into bins, at edges from these rows alone."""
+    """Cut each numeric input into bins, at edges that come from these rows alone."""
     if ("binned", bins) not in problem.memo:
         # Twice the pooling limit, so that uneven bins are seldom pooled as rare categories.
         least = max(_LEAST_ROWS, 2 * problem.min_category_rows)

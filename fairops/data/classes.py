@@ -18,23 +18,17 @@ _OR = " or "
 
 
 def binary_labels(
-    values: pd.Series, cells: pd.Categorical, positive: object, allow_one_class: bool = False
+    label: str, cells: pd.Categorical, positive: object, allow_one_class: bool
 ) -> tuple[np.ndarray, tuple[str, str]]:
-    """Return 1 for each positive row and 0 for the others, and the (negative, positive) names.
-
-    `cells` are the `values` as categories.
-    """
-    refuse_empty(values, cells.isna(), "Fill in the label, or remove those rows.")
+    """Return 1 for each positive row and 0 for the others, and the (negative, positive) names."""
     cells = cells.remove_unused_categories()
     names = list(cells.categories)
     shown = listing(f"'{name}'" for name in names)
     sides = [_side(name) for name in names]
-    if len(names) > 2 or (len(names) == 1 and not allow_one_class):
-        rarest = cells.codes == np.bincount(cells.codes).argmin()
-        where = f" The rarest: {cell_at(values, int(rarest.argmax()))}." if len(names) > 2 else ""
+    if len(names) == 1 and not allow_one_class:
         raise InputError(
-            f"The label '{values.name}' needs two values, but has {len(names):,}: {shown}.{where} "
-            "Correct the cells, or choose another column."
+            f"The label '{label}' needs two values, but has 1: {shown}. Correct the cells, or "
+            "choose another column."
         )
     if positive is not None:
         chosen = [match_key(name) == match_key(positive) for name in names]
@@ -42,11 +36,11 @@ def binary_labels(
             chosen = [side == _side(positive) for side in sides]
         if sum(chosen) != 1 and len(names) == 2:
             raise InputError(
-                f"The positive class '{positive}' is not a value of '{values.name}': {shown}."
+                f"The positive class '{positive}' is not a value of '{label}': {shown}."
             )
     elif not say_yes_or_no(names):
         raise InputError(
-            f"Cannot tell which value of '{values.name}' is the positive class: {shown}. "
+            f"Cannot tell which value of '{label}' is the positive class: {shown}. "
             "Name it with --positive."
         )
     else:

@@ -13,7 +13,7 @@ from fairops.config import fingerprint, shipped
 from fairops.metrics import Comparison, Groups, Target, metric_named
 from fairops.model.columns import Column, group_frame
 from fairops.model.encoder import outlier_limits
-from fairops.model.policy import Direction, Policy
+from fairops.model.policy import Direction
 
 # Fixed, so that a new field of `Column` changes no digest and no run's key.
 _HASHED = ("name", "kind", "scale", "edges", "floor", "rename", "rest", "missing")
@@ -21,13 +21,14 @@ _HASHED = ("name", "kind", "scale", "edges", "floor", "rename", "rest", "missing
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
+    """A table that is ready for training, with its `features`, `labels` and `groups`."""
+
     name: str
     table: pd.DataFrame
     """The raw input and protected columns, indexed 0 … n − 1."""
     labels: pd.Series
     """1 for the positive class, else 0; named as the label column."""
-    classes: tuple[str, str]
-    """The negative and the positive class, as the file spells them."""
+    target: Target
     inputs: tuple[Column, ...]
     """What a model may read, protected columns included if the dataset allows that."""
     protected: tuple[Column, ...]
@@ -44,22 +45,17 @@ class Dataset:
     label_position: int = 0
     """How many of `table`'s columns come before the label in the file."""
     warnings: tuple[str, ...] = ()
-    """What could make results on these rows misleading, in sentences."""
-    favorable: int = 1
-    """The position in `classes` of the one that is good for a person."""
-    direction: Direction = "unknown"
-    """Whether that was said. If not, `favorable` is the positive class, and means nothing."""
+    """What could make results on these rows misleading, as notices."""
     comparison: Comparison = field(default_factory=Comparison)
     weights: np.ndarray | None = None
     ids: np.ndarray | None = None
-    """Codes from 0; the rows of one person share theirs."""
+    """A code from 0 for each row; the rows of one person share theirs."""
     ids_are_inferred: bool = False
     """Whether the rows showed who is who, where no --id was given."""
     times: np.ndarray | None = None
-    """Ranks from 0; the rows of one date or period share theirs."""
+    """Each row's rank in time, from 0; the rows of one date or period share theirs."""
     roles: dict[str, str] = field(default_factory=dict)
-    """The columns behind these three, under `weight`, `id` and `time`. Under `count` is the one
-    by which the file's rows were repeated, so that each row here is one person."""
+    """The weight, count, id and time columns by role. Rows are already repeated by their count."""
     period: tuple[str, str] | None = None
     """The earliest and the latest time, as the file spells them."""
     suite: str | None = None
@@ -68,12 +64,21 @@ class Dataset:
     """The label's values in each of the `classes`."""
 
     @property
-    def target(self) -> Target:
-        return Target(str(self.labels.name), self.classes, self.favorable, self.direction)
+    def classes(self) -> tuple[str, str]:
+        """The negative and the positive class, as the file spells them."""
+        return self.target.classes
+
+    @property
+    def favorable(self) -> int:
+        return self.target.favorable
+
+    @property
+    def direction(self) -> Direction:
+        return self.target.direction
 
     def with_direction(self, direction: Direction, favorable: int = 1) -> "Dataset":
         """Return the dataset with the class at the position `favorable` as the good one."""
-        return replace(self, direction=direction, favorable=favorable)
+        return replace(self, target=replace(self.target, direction=direction, favorable=favorable))
 
     @property
     def features(self) -> pd.DataFrame:
@@ -83,18 +88,10 @@ class Dataset:
     def is_bundled(self) -> bool:
         return self.source.get("dataset") in shipped("datasets")
 
-    def need_direction(self, what: str) -> None:
-        """Refuse `what`, such as an option, if no one has said which class is favorable."""
-        self.target.need_direction(what)
-
     def need_direction_for(self, key: str) -> None:
         """Refuse a metric that this dataset leaves undefined for want of a favorable class."""
         if metric_named(key).needs_direction:
-            self.need_direction(key)
-
-    def directed(self, policy: Policy) -> Policy:
-        """The policy with this dataset's favorable class."""
-        return self.target.directed(policy)
+            self.target.need_direction(key)
 
     @cached_property
     def groups(self) -> pd.DataFrame:

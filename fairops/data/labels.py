@@ -75,7 +75,7 @@ def read_labels(
     names = list(cells[keep].remove_unused_categories().categories)
     if not negative and len(names) <= 2 and len(positive) < 2:
         one = positive[0] if positive else None
-        found, classes = binary_labels(values[keep], cells[keep], one, allow_one_class)
+        found, classes = binary_labels(column.name, cells[keep], one, allow_one_class)
         return Labels(keep, found, classes, tuple((name,) for name in classes), warnings)
 
     if negative and (renaming := _renaming(names, column.name, (*positive, *negative))):
@@ -95,7 +95,7 @@ def read_labels(
         if blank := _blank(negatives):
             warnings.append(notices.unknown_is_negative(negatives, blank))
     cells = pd.Categorical.from_codes(cells.isin(positives).astype(int), [bad, good])
-    found, classes = binary_labels(values[keep], cells[keep], good, allow_one_class)
+    found, classes = binary_labels(column.name, cells[keep], good, allow_one_class)
     return Labels(keep, found, classes, (tuple(negatives), tuple(positives)), warnings)
 
 

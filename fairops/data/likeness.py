@@ -18,7 +18,7 @@ def outcomes_digest(dataset: Dataset) -> str:
 
 
 def table_mark(dataset: Dataset) -> str:
-    """The sizes of the two classes, and for each column a hash of how they fall on its values."""
+    """Return the classes' sizes, and for each column a hash of how they fall on its values."""
     labels = dataset.labels.to_numpy(dtype=np.int64)
     columns = {column.name: column for column in (*dataset.inputs, *dataset.protected)}
     digests = {_digest(column, dataset.table[name], labels) for name, column in columns.items()}

@@ -74,7 +74,7 @@ def prepare(
         name=name,
         table=pd.DataFrame({c: cells.array for c, (_, cells) in read.items()}, copy=False).copy(),
         labels=pd.Series(rows.labels, name=label, dtype="int64"),
-        classes=rows.target.classes,
+        target=rows.target,
         inputs=tuple(read[column][0] for column in inputs),
         protected=tuple(read[column][0] for column in groups),
         min_category_rows=definition.min_category_rows,
@@ -131,13 +131,10 @@ def compared_as(dataset: Dataset, options: GroupOptions) -> Dataset:
     favorable = favorable_class(options.favorable, dataset.classes, label, dataset.members)
     comparison = read_comparison(options, dataset.intersections)
     direction: Direction = "unknown" if options.favorable is None else "stated"
-    if (favorable, direction, comparison) == (
-        dataset.favorable,
-        dataset.direction,
-        dataset.comparison,
-    ):
-        return dataset
-    return replace(dataset, favorable=favorable, direction=direction, comparison=comparison)
+    target = replace(dataset.target, favorable=favorable, direction=direction)
+    if (target, comparison) == (dataset.target, dataset.comparison):
+        return dataset  # with all that it has cached
+    return replace(dataset, target=target, comparison=comparison)
 
 
 def _period(rows: Rows) -> tuple[str, str] | None:

@@ -51,7 +51,7 @@ class Problem:
         inner_split: InnerSplit = shuffled_inner,
         policy: Policy = DEFAULT_POLICY,
     ) -> "Problem":
-        """All the rows of a dataset."""
+        """Make a problem of all the rows of a dataset."""
         least = dataset.min_category_rows
         encoder = Encoder.fit(dataset.table, dataset.inputs, least)
         capacity = {
@@ -89,7 +89,7 @@ class Problem:
         return replace(self, table=table, labels=labels, groups=groups, seed=seed, **facts)
 
     def with_targets(self, labels: np.ndarray, weights: np.ndarray) -> "Problem":
-        """The same rows, which need no encoding again."""
+        """Return the same rows with other labels and weights, without encoding them again."""
         changed = replace(self, labels=labels, weights=weights)
         vars(changed).update(encoder=self.encoder, encoded=self.encoded)
         return changed
@@ -127,13 +127,13 @@ class Problem:
         return self.encoder.encode(self.table)
 
     def inner_splits(self, folds: int) -> list[Split]:
-        """Under time the earliest rows are never tested, and there may be few folds or none."""
+        """Split the rows for validation. By time, there may be fewer folds than asked, or none."""
         if ("splits", folds) not in self.memo:
             self.memo["splits", folds] = self.inner_split(self, folds)
         return self.memo["splits", folds]
 
     def inner_folds(self, folds: int) -> list[tuple["Problem", np.ndarray]]:
-        """For each fold, the problem to fit and the rows that it leaves out."""
+        """Return for each fold the problem to fit and the rows that it leaves out."""
         if ("folds", folds) not in self.memo:
             splits = self.inner_splits(folds)
             self.memo["folds", folds] = [(self.take(s.train, s.seed), s.test) for s in splits]

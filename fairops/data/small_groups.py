@@ -6,7 +6,7 @@ from fairops.metrics import Groups
 
 
 def stand_ins(groups: Groups) -> np.ndarray:
-    """For each group, the one that a method trains it as. A large group is its own.
+    """Return for each group the one that a method trains it as. A large group is its own.
 
     Evened out like any other, one mistyped cell would count as much as a whole group. So the small
     groups train as one, and if that is still too small, as part of the largest.

@@ -14,7 +14,7 @@ _USUAL_CODE = re.compile(r"-?(9+[5-9]|77+|88+|[89])")
 
 
 def spikes(numbers: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Which of the rising, distinct numbers look like codes, given the rows that each has."""
+    """Mark the rising, distinct numbers that look like codes, given the rows that each has."""
     is_code = np.zeros(len(numbers), dtype=bool)
     is_code[: _negative_codes(numbers, rows)] = True
     for sign in (1, -1):
@@ -25,7 +25,7 @@ def spikes(numbers: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 def _negative_codes(numbers: np.ndarray, rows: np.ndarray) -> int:
-    """How many numbers are codes for being the few negative ones of a column."""
+    """Count the numbers that look like codes for being a column's few negative ones."""
     count = int(np.searchsorted(numbers, 0))
     negative, others = numbers[:count], numbers[count : count + _NEIGHBOURS]
     if not 0 < count <= _MOST_CODES or not len(others) or (negative % 1).any():
@@ -40,7 +40,7 @@ def _negative_codes(numbers: np.ndarray, rows: np.ndarray) -> int:
 
 
 def _last_codes(numbers: np.ndarray, rows: np.ndarray) -> int:
-    """How many of the highest numbers are frequent, and lie beyond a gap."""
+    """Count the highest numbers that are frequent and lie beyond a gap."""
     steps = [b - a for a, b in pairwise(numbers[-_MOST_CODES - _NEIGHBOURS :].tolist())]
     if not steps or max(steps[-_MOST_CODES:]) <= 2 * min(steps):  # as in most columns
         return 0

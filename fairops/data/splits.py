@@ -27,7 +27,7 @@ class Split:
 
 
 InnerSplit = Callable[["Problem", int], list[Split]]
-"""From some training rows and a number of folds."""
+"""A function that splits training rows into a number of folds."""
 
 
 def derive_seed(*parts: int) -> int:
@@ -37,7 +37,7 @@ def derive_seed(*parts: int) -> int:
 def deal(
     labels: np.ndarray, groups: np.ndarray, parts: int, seed: int, ids: np.ndarray | None = None
 ) -> np.ndarray:
-    """Each row's part, stratified by label × group.
+    """Return each row's part, stratified by label × group.
 
     Rows are shuffled, sorted by cell and dealt like cards. Cells too small to split are
     neighbours in the deck, which merges them within their label. Ids are dealt whole.
@@ -68,7 +68,7 @@ def k_fold(
 def shuffle_split(
     rows: int, ids: np.ndarray | None, share: float, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Training and test rows. Without ids, as scikit-learn's train_test_split has them."""
+    """Return training and test rows. Without ids, as scikit-learn's train_test_split has them."""
     units = np.arange(rows) if ids is None else ids
     shuffled = np.random.RandomState(seed).permutation(units.max() + 1)
     tested = np.isin(units, shuffled[: math.ceil(share * len(shuffled))])
@@ -76,7 +76,7 @@ def shuffle_split(
 
 
 def block_starts(times: np.ndarray, shares: np.ndarray) -> list[int]:
-    """The times before which about these shares of the rows lie, each later than the one before.
+    """Return the rising times before which about these shares of the rows lie.
 
     There are fewer if the times run out.
     """
@@ -90,7 +90,7 @@ def block_starts(times: np.ndarray, shares: np.ndarray) -> list[int]:
 
 
 def forward_splits(times: np.ndarray, shares: np.ndarray, seed: int) -> list[Split]:
-    """Each block after the first is tested, with all the rows before it to train on."""
+    """Test each block of time after the first, and train on all the rows before it."""
     spans = pairwise([*block_starts(times, shares), times.max() + 1])
     return [
         Split(
@@ -108,14 +108,14 @@ def shuffled_inner(rows: "Problem", folds: int) -> list[Split]:
 
 
 def forward_inner(rows: "Problem", folds: int) -> list[Split]:
-    """The first half only trains: a model of very few rows says little about the final one."""
+    """Split by time. The first half only trains, since a model of very few rows says little."""
     assert rows.times is not None
     splits = forward_splits(rows.times, (1 + np.arange(folds) / folds) / 2, rows.seed)
     return [split for split in splits if np.ptp(rows.labels[split.train])]
 
 
 def training_part(dataset: Dataset) -> np.ndarray:
-    """The rows that a search may see: the dataset's own training part, or else 70% of them."""
+    """Return the rows that a search may see: the dataset's own training part, or else 70%."""
     if dataset.test_rows is not None:
         return np.setdiff1d(np.arange(len(dataset.labels)), dataset.test_rows)
     if dataset.times is not None:

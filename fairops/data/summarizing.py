@@ -25,7 +25,7 @@ MOSTLY = 0.8
 def for_storing(
     model: FittedModel, problem: Problem, classes: tuple[str, str], rows: np.ndarray | None = None
 ) -> FittedModel:
-    """`model` was fitted to these `rows` of `problem`, or to all. Models share most of the work."""
+    """Add the classes, and a summary of the `rows` (by default all) that the model learned."""
     key = "summary", rows if rows is None else hash(rows.tobytes())
     if key not in problem.memo:
         problem.memo[key] = _Training(problem if rows is None else problem.take(rows, problem.seed))
@@ -33,7 +33,7 @@ def for_storing(
 
 
 def bins_of(column: Column, cells: pd.Series, background: Sequence[Any]) -> np.ndarray:
-    """Each cell's place among the distinct values of the column's background; −1 for a gap."""
+    """Return each cell's place among the distinct values of the background, or −1 for a gap."""
     known = sorted(set(background) - {None})
     if column.kind == "number":
         numbers = column.numbers(cells)
@@ -115,7 +115,7 @@ class _Training:
         return dict(zip(names, map(_spelled, kept.T, cells), strict=True))
 
     def _empty_in(self, background: dict[str, list[Any]]) -> dict[str, tuple[str, list[int]]]:
-        """As a spouse's income is empty wherever the marital status is single."""
+        """Find where gaps are to be expected, as in a spouse's income among single people."""
         people, found, best = self.people[:_SEGMENTED], {}, dict[str, int]()
         gaps = {name: np.isnan(self.cells[name].values[people]) for name in background}
         if not (gaps := {name: own for name, own in gaps.items() if own.sum() >= FEWEST_PEOPLE}):
@@ -154,7 +154,7 @@ def _spelled(values: np.ndarray, cells: Cells) -> list[Any]:
 
 
 def _of_known_groups(summary: Summary, model: FittedModel) -> Summary:
-    """A classifier that takes the groups scores no row of a mix that training lacked."""
+    """Drop background rows of groups that a classifier which takes the groups never saw."""
     for own in model.pickles:
         if own.protected and own.groups:
             known = group_places(summary.rows(own.protected), own.protected, own.groups[1:]) >= 0

@@ -37,7 +37,7 @@ class Tally(NamedTuple):
         return len(self.values) / max(int(self.rows[:-1].sum()), 1)
 
     def separation(self, is_number: bool) -> float:
-        """The AUC of the column alone."""
+        """Return the AUC with which the column alone predicts the label."""
         rows, positives = self.rows, self.positives
         sides, counts = np.repeat([1, 0], len(rows)), np.append(positives, rows - positives)
         if is_number and len(self.values) > ENOUGH_ROWS:

@@ -13,7 +13,7 @@ from fairops.data.problem import Problem
 from fairops.errors import InputError, listing
 from fairops.estimator import upgrades
 from fairops.estimator.inputs import as_rows
-from fairops.metrics import Groups
+from fairops.metrics import Groups, Target
 from fairops.model.columns import Column
 from fairops.values import match_key
 
@@ -84,7 +84,7 @@ class Protected:
             name="X",
             table=pd.concat([table, own], axis=1),
             labels=pd.Series(labels),
-            classes=("0", "1"),
+            target=Target(),
             inputs=infer_columns(table),
             protected=tuple(Column(name, "category") for name in own.columns),
             min_category_rows=min_category_rows,

@@ -33,6 +33,7 @@ def test_every_command_that_reads_a_table_takes_them(command):
     assert options <= inspect.signature(function).parameters.keys()
 
 
+@pytest.mark.slow
 def test_a_published_file_from_benchmark_to_audit(empty_store):
     people = biased_table(240).round(3).replace({"M": "mężczyzna"})
     people["hired"] = np.where(people["hired"], "<30", [">30", "NO"] * 120)

@@ -17,6 +17,7 @@ import fairops
 from fairops.cli import app
 from fairops.config import CONF, shipped
 from fairops.errors import FairopsWarning, InputError
+from tests.commands.stored import store
 from tests.commands.work import children, write_yaml
 from tests.fixtures import archive, release
 from tests.support import biased_table
@@ -44,6 +45,12 @@ def benchmark(data, **options):
     return fairops.benchmark(data=data, **given)
 
 
+def stored(table, **options):
+    """Return the folder of a model, which is much quicker to make than a benchmark's."""
+    store(table, "model", {"method": "boosting", "trees": 10}, label="hired", **options)
+    return "model"
+
+
 def warnings_of(call, *arguments, **options):
     with warnings.catch_warnings(record=True, action="always", category=FairopsWarning) as caught:
         call(*arguments, **options)
@@ -64,9 +71,9 @@ def test_predicted_label_audits_to_the_models_own_accuracy(empty_store, classes,
     table["hired"] = np.array(classes)[table["hired"]]
     source = save(table, "t.parquet" if isinstance(classes[0], float) else "t.csv")
     model = benchmark(source, positive=classes[positive]).models[0]
-    store = empty_store.client
-    tested = pd.read_parquet(store.download_artifacts(model.run_id, "predictions.parquet"))
-    own = store.get_metric_history(model.run_id, "fold/accuracy")[0].value
+    client = empty_store.client
+    tested = pd.read_parquet(client.download_artifacts(model.run_id, "predictions.parquet"))
+    own = client.get_metric_history(model.run_id, "fold/accuracy")[0].value
     options = ROLES | {"positive": classes[positive], "draws": 100}
 
     @settings(max_examples=3, suppress_health_check=ONE_FOLDER)
@@ -90,9 +97,9 @@ def test_predicted_label_audits_to_the_models_own_accuracy(empty_store, classes,
 
 
 def test_a_column_that_is_coded_the_other_way_is_refused(empty_store):
-    model = benchmark(save(biased_table(200), "t.csv"), positive=0).models[0]
-    fairops.predict(model.model_uri, "t.csv", "once.csv")
-    fairops.predict(model.model_uri, "once.csv", "twice.csv")
+    model = stored(save(biased_table(200), "t.csv"), positive=0)
+    fairops.predict(model, "t.csv", "once.csv")
+    fairops.predict(model, "once.csv", "twice.csv")
     with pytest.raises(InputError, match="Give --prediction predicted_label"):
         fairops.audit("once.csv", **ROLES, positive=0, prediction="prediction")
     with pytest.raises(InputError, match="Give --prediction input_predicted_label"):
@@ -103,8 +110,7 @@ def test_a_column_that_is_coded_the_other_way_is_refused(empty_store):
 
 @pytest.mark.parametrize("recoded", [{0: "rejected", 1: "taken"}, {0: 1, 1: 0}], ids=str)
 def test_labels_recoded_since_training_do_not_invert_an_audit(empty_store, recoded):
-    model = benchmark(save(biased_table(200), "t.csv"), positive=0).models[0]
-    fairops.predict(model.model_uri, "t.csv", "scored.csv")
+    fairops.predict(stored(save(biased_table(200), "t.csv"), positive=0), "t.csv", "scored.csv")
     scored = pd.read_csv("scored.csv")
     accuracy = (scored["hired"] == scored["predicted_label"]).mean()
     file = save(scored.assign(hired=scored["hired"].map(recoded)), "recoded.csv")
@@ -120,6 +126,7 @@ def test_copied_rows_are_reported_in_an_audit():
     table = biased_table(300).assign(p=lambda rows: rows["skill"] > 0)
     options = ROLES | {"prediction": "p", "draws": 100}
     (found,) = fairops.audit(save(pd.concat([table] * 4), "copies.csv"), **options).warnings
+    assert (found.code, found.values) == ("copied_audit_rows", {"copies": 900, "rows": 1200})
     assert found.startswith("75.0% of the rows (900 of 1,200) are copies")
     for columns in (table.columns, ["hired", "sex", "p"], ["hired", "sex", "p", "years", "club"]):
         assert fairops.audit(save(table[columns], "t.csv"), **options).warnings == ()
@@ -149,7 +156,8 @@ def test_narrow_scores_at_the_threshold_are_not_selected(kind):
 HUNDREDTHS = st.integers(0, 100).map(lambda number: number / 100)
 
 
-@settings(max_examples=25, suppress_health_check=ONE_FOLDER)
+@pytest.mark.slow
+@settings(max_examples=15, suppress_health_check=ONE_FOLDER)
 @given(
     st.lists(
         st.tuples(st.booleans(), HUNDREDTHS, HUNDREDTHS, st.sampled_from([0.1, 0.7])), min_size=6
@@ -198,6 +206,7 @@ def test_trees_score_a_row_alike_as_float32_and_float64(trained):
     np.testing.assert_array_equal(narrow, wide)
 
 
+@pytest.mark.slow
 def test_copied_rows_are_reported_up_to_the_card(empty_store):
     table = biased_table(60).assign(hired=np.random.default_rng(1).integers(0, 2, 60))
     source = save(pd.concat([table] * 8).assign(row_id=range(480)), "t.csv")
@@ -250,7 +259,7 @@ def test_a_column_of_mostly_zeros_keeps_its_amounts():
 
 def test_a_huge_cell_among_rows_to_score_is_named(empty_store):
     table = biased_table(120)
-    uri = benchmark(table).models[0].model_uri
+    uri = stored(table)
     table.loc[3, "years"] = 999999999
     assert "row 5 is '999999999'" in warnings_of(
         fairops.predict, uri, save(table, "t.csv"), "o.csv"
@@ -332,7 +341,7 @@ def test_a_group_that_looks_missing_is_reported(mark):
 @pytest.mark.parametrize("out", ["o.csv", "o.tsv.gz"])
 def test_a_lone_carriage_return_stays_in_its_cell(empty_store, out):
     table = biased_table(60)
-    uri = benchmark(table).models[0].model_uri
+    uri = stored(table)
     notes = ["one\rtwo", "plain", "a\r\nb"]
     table[:3].assign(note=notes).to_csv("in.csv", index=False, lineterminator="\r\n")
     fairops.predict(uri, "in.csv", out, chunk_rows=2)
@@ -341,6 +350,7 @@ def test_a_lone_carriage_return_stays_in_its_cell(empty_store, out):
 
 
 @pytest.mark.parametrize("name", ["score", "rows"])
+@pytest.mark.slow
 def test_protected_columns_may_have_any_names(empty_store, name):
     groups = [name, f"group_{name}"]
     table = biased_table(200).rename(columns=dict(zip(["sex", "club"], groups, strict=True)))

@@ -2,16 +2,20 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairops.data.classes import binary_labels
+from fairops.data.labels import read_labels
 from fairops.data.tables import as_series, check_paired
 from fairops.errors import InputError
 from fairops.estimator.inputs import as_rows
-from fairops.values import as_categories
+from fairops.io.table import Table
+from fairops.model.columns import Column
+from fairops.options import ClassOptions
 
 
 def as_labels(values, positive=None):
     series = as_series(values, "labels")
-    return binary_labels(series, as_categories(series), positive)
+    column, options = Column("labels", "category"), ClassOptions(positive=positive)
+    read = read_labels(Table(series.to_frame()), column, options, pd.DataFrame())
+    return read.values, read.classes
 
 
 @pytest.mark.parametrize(

@@ -206,17 +206,17 @@ def test_missing_codes_and_categories_need_no_yaml():
     assert load_dataset(written).digest == dataset.digest
 
 
-@pytest.mark.filterwarnings("ignore:The decisions equal the labels")
 @pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas])
 def test_polars_and_arrow_tables(convert):
     frame = PEOPLE.assign(city=PEOPLE["city"].astype("category").mask(PEOPLE.index < 3))
     assert load(convert(frame)).digest == load(frame).digest
     table = convert(PEOPLE)
-    result = fairops.audit(table["hired"], table["hired"], table.select(["sex"]), draws=100)
-    assert result.metrics == pytest.approx(
-        fairops.audit(PEOPLE["hired"], PEOPLE["hired"], PEOPLE[["sex"]], draws=100).metrics,
-        nan_ok=True,
-    )
+    with warned("decisions equal the labels"):
+        result, plain = (
+            fairops.audit(own["hired"], own["hired"], groups, draws=100)
+            for own, groups in ((table, table.select(["sex"])), (PEOPLE, PEOPLE[["sex"]]))
+        )
+    assert result.metrics == pytest.approx(plain.metrics, nan_ok=True)
     assert list(result.protected) == ["sex"]
 
 

@@ -9,8 +9,12 @@ from hypothesis import strategies as st
 from fairops import load_dataset
 from fairops.data.problem import Problem
 from fairops.data.protocols import PROTOCOLS, make_splits
+from fairops.data.rows import Roles, Rows
 from fairops.data.splits import block_starts, training_part
+from fairops.data.tables import open_table
 from fairops.errors import FairopsWarning, InputError
+from fairops.model.columns import Column
+from fairops.options import DataOptions, GroupReading
 from tests.commands.work import write_yaml
 from tests.support import biased_table
 
@@ -135,3 +139,23 @@ def test_a_row_of_weight_zero_is_as_if_it_were_not_there():
         weighted = load(table, weight="w")
     assert weighted.digest == load(table[table["w"] > 0], weight="w").digest
     assert weighted.digest != load(table[table["w"] > 0], drop="w").digest
+
+
+def test_every_field_of_the_rows_follows_each_drop():
+    cells = {
+        "y": [*"010x1"],
+        "g": ["a", "b", "", "a", "b"],
+        "w": [0, 2, 3, 4, 5],
+        "n": [1, 2, 1, 1, 1],
+    }
+    options = DataOptions(weight="W", count="n", missing_labels="drop")
+    table = open_table(pd.DataFrame(cells), options)
+    roles = Roles.find(table, options, "G", "y")
+    with pytest.warns(FairopsWarning) as caught:
+        rows = Rows.of(table, roles).grouped_as(GroupReading(missing_groups="drop"))
+    rows = rows.labelled(Column("y", "category", missing=("x",)), options, allow_one_class=True)
+    told = [one.message.args[0].code for one in caught] + [one.code for one in rows.notices]
+    assert told == ["dropped_weightless", "dropped_ungrouped", "dropped_unlabelled"]
+    assert (list(rows.places), list(rows.table.cells.index)) == ([1, 1, 4], [2, 2, 5])
+    assert (list(rows.weights), list(rows.labels)) == ([2, 2, 5], [1, 1, 1])
+    assert (list(rows.protected["g"]), rows.target.label) == (["b"] * 3, "y")

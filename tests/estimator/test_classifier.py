@@ -235,6 +235,7 @@ def test_columns_are_found_by_name():
         classifier.predict(shuffled.drop(columns="club"))
 
 
+@pytest.mark.slow
 def test_a_new_category_adds_nothing_to_the_score():
     classifier = fitted(ZHANG)
     network, rows = classifier.model_.predictor, X.head(5)
@@ -246,6 +247,7 @@ def test_a_new_category_adds_nothing_to_the_score():
 
 
 @pytest.mark.parametrize("rows", [50, 129])
+@pytest.mark.slow
 def test_fewer_rows_than_a_batch_or_one_more_still_train(rows):
     settings = {"method": "logistic", "batch_size": 128, "learning_rate": 0.1}
     short, long = (fitted(settings, X[:rows], Y[:rows], None, epochs=n) for n in (1, 2))
@@ -253,12 +255,14 @@ def test_fewer_rows_than_a_batch_or_one_more_still_train(rows):
     assert (short.predict_proba(X[:rows]) != long.predict_proba(X[:rows])).all()
 
 
+@pytest.mark.slow
 def test_a_seed_repeats_whatever_was_fitted_in_between():
     first, other, again = (fitted(ZHANG, random_state=s).predict_proba(X) for s in (1, 2, 1))
     np.testing.assert_array_equal(first, again)
     assert not np.allclose(first, other)
 
 
+@pytest.mark.slow
 def test_a_collapse_warns_and_a_failure_raises():
     with pytest.warns(FairopsWarning, match="collapsed"):
         fitted({"method": "constant"})
@@ -296,6 +300,7 @@ def test_transform_gives_what_the_label_head_reads(method):
     np.testing.assert_allclose(1 / (1 + np.exp(-values[:, 0])), classifier.predict_proba(X)[:, 1])
 
 
+@pytest.mark.slow
 def test_beutels_adversary_sees_only_the_rows_that_have_a_group(monkeypatch):
     beutel, seen = method_class("beutel"), []
 

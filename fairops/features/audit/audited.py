@@ -35,6 +35,8 @@ _UNSCORED = (
 
 @dataclass(frozen=True)
 class Audited:
+    """The checked rows of an audit, with their decisions."""
+
     rows: Predictions
     """Without labels, the decisions stand in for them, and no metric that needs them is read."""
     has_labels: bool
@@ -43,6 +45,7 @@ class Audited:
     cut: Policy | Cutoff | None
     """What made the decisions from the scores, if they were not given."""
     unknown: dict[str, int]
+    """The number of empty cells in each protected column."""
     dropped: int
     """Rows that were left out for having no group."""
     parts: Parts | None
@@ -107,12 +110,11 @@ def read_audited(inputs: Inputs, options: AuditOptions, cuts_at_half: bool = Tru
         names = inputs.prediction, None if cutoff else inputs.score
         coding.check_coding(rows.table, labels, classes, *names)
     rising = cutoff.oriented(scores, policy.favorable) if cutoff and scores is not None else scores
-    given, spelled = None, inputs.table.cells.get(inputs.prediction)
+    given = None
     if inputs.prediction:
         cells = widened(rows.table.cells[inputs.prediction])
         given = rows.labels if labels is None else read_decisions(cells, classes, rows.members)
-    sides = coding.Sides(labels, given, rising, ids, classes, inputs.columns)
-    warnings += sides.check_ways(cutoff, spelled)
+    warnings += coding.check_ways(rows, inputs.columns, given, rising, cutoff)
 
     if given is not None:
         decided = _Decided(given, policy, column=inputs.prediction)

@@ -3,13 +3,13 @@
 import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from fairops.data.classes import binary_decisions, favorable_class, say_yes_or_no
 from fairops.data.cutoff import Cutoff
+from fairops.data.rows import Rows
 from fairops.errors import InputError
 from fairops.features.audit import notices
 from fairops.io.table import Table
@@ -34,51 +34,48 @@ def favored_label(labels: np.ndarray, merits: np.ndarray) -> int | None:
     return 0 if is_backward(labels, merits) else 1 if is_backward(labels, -merits) else None
 
 
-class Sides(NamedTuple):
-    """The columns that must all be high for the positive class. `decisions` were given."""
-
-    labels: np.ndarray | None
-    decisions: np.ndarray | None
-    scores: np.ndarray | None
-    ids: np.ndarray | None
-    classes: tuple[str, str]
-    columns: Mapping[str, str]
-
-    def check_ways(self, cutoff: Cutoff | None, spelled: pd.Series | None) -> list[str]:
-        """Refuse a column that runs backward, and return a notice for one that only may."""
-        labels, decisions, scores, ids, (negative, positive), columns = self
-        other = f"--positive {shlex.quote(negative)}"
-        area = np.nan if labels is None or scores is None else auc(labels, scores)
-        if labels is not None and area < 0.5 and is_backward(labels, np.asarray(scores), ids):
-            if cutoff:
-                raise InputError(
-                    f"The scores that --cutoff '{cutoff}' favors go with the outcome that "
-                    "--favorable calls bad. The cutoff names the scores that are good for a "
-                    "person: turn it round, or correct --favorable."
-                )
-            by_cutoff = "Say which scores get the favorable decision, as in --cutoff '>=660', or"
+def check_ways(
+    rows: Rows,
+    columns: Mapping[str, str],
+    decisions: np.ndarray | None,
+    scores: np.ndarray | None,
+    cutoff: Cutoff | None,
+) -> list[str]:
+    """Refuse given decisions or scores that run backward; return a notice if they only may."""
+    labels, ids = rows.labels if rows.roles.label else None, rows.ids
+    negative, positive = rows.target.classes
+    other = f"--positive {shlex.quote(negative)}"
+    area = np.nan if labels is None or scores is None else auc(labels, scores)
+    if labels is not None and area < 0.5 and is_backward(labels, np.asarray(scores), ids):
+        if cutoff:
             raise InputError(
-                f"The scores in '{columns['score']}' are high for {columns['label']} = {negative}, "
-                f"so they would be read backward (AUC {area:.3f}). "
-                f"{by_cutoff + ' give' if decisions is None else 'Give'} {other} to make that the "
-                "positive class."
+                f"The scores that --cutoff '{cutoff}' favors go with the outcome that "
+                "--favorable calls bad. The cutoff names the scores that are good for a "
+                "person: turn it round, or correct --favorable."
             )
-        if labels is not None and decisions is not None and is_backward(labels, decisions, ids):
-            # Words such as good and bad cannot be coded the other way.
-            if spelled is not None and say_yes_or_no(as_categories(spelled).categories):
-                raise InputError(
-                    f"The decisions in '{columns['prediction']}' run against the labels: "
-                    f"'{positive}' is decided less often for the rows that have that label than "
-                    "for the others, so they seem to be coded the other way. Spell both with the "
-                    "same words, such as good and bad, or leave --label out."
-                )
-        elif decisions is not None and scores is not None and is_backward(decisions, scores, ids):
-            way_out = f"Give {other}, or leave" if labels is None else "Leave"
+        by_cutoff = "Say which scores get the favorable decision, as in --cutoff '>=660', or"
+        raise InputError(
+            f"The scores in '{columns['score']}' are high for {columns['label']} = {negative}, "
+            f"so they would be read backward (AUC {area:.3f}). "
+            f"{by_cutoff + ' give' if decisions is None else 'Give'} {other} to make that the "
+            "positive class."
+        )
+    if labels is not None and decisions is not None and is_backward(labels, decisions, ids):
+        # Words such as good and bad cannot be coded the other way.
+        if say_yes_or_no(as_categories(rows.table.cells[columns["prediction"]]).categories):
             raise InputError(
-                f"The scores in '{columns['score']}' are high where {columns['prediction']} = "
-                f"{negative}, so they would be read backward. {way_out} --score out."
+                f"The decisions in '{columns['prediction']}' run against the labels: "
+                f"'{positive}' is decided less often for the rows that have that label than "
+                "for the others, so they seem to be coded the other way. Spell both with the "
+                "same words, such as good and bad, or leave --label out."
             )
-        return [notices.low_auc(columns["score"], float(area))] if area < _FAR_UNDER_HALF else []
+    elif decisions is not None and scores is not None and is_backward(decisions, scores, ids):
+        way_out = f"Give {other}, or leave" if labels is None else "Leave"
+        raise InputError(
+            f"The scores in '{columns['score']}' are high where {columns['prediction']} = "
+            f"{negative}, so they would be read backward. {way_out} --score out."
+        )
+    return [notices.low_auc(columns["score"], float(area))] if area < _FAR_UNDER_HALF else []
 
 
 def _beside(table: Table, name: str, wanted: str) -> pd.Series | None:

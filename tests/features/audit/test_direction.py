@@ -160,6 +160,7 @@ def test_scores_that_say_nothing_are_seldom_taken_for_backward_ones():
         assert np.mean([is_backward(labels, random.random(rows)) for _ in range(1000)]) <= most
 
 
+@pytest.mark.slow
 def test_a_file_from_predict_is_audited_by_its_own_decisions(empty_store):
     table = biased_table(200).assign(hired=lambda rows: rows["hired"].map({1: "in", 0: "out"}))
     Path("suite.yaml").write_text("models: {Logistic: {method: logistic}}\nprotocol: holdout")

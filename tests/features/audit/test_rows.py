@@ -9,7 +9,9 @@ import pytest
 
 import fairops
 from fairops.errors import InputError
+from fairops.io.writing import json_text
 from tests.features.audit.auditing import CASES, by_name, command, from_counts, saved
+from tests.support import biased_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
 # Bickel, Hammel and O'Connell (1975): admitted and rejected men, then women, in six departments.
@@ -211,3 +213,36 @@ def test_a_logged_audit_uploads_no_persons_row(mlflow_server, monkeypatch):
     stored = str(client.get_run(result.run_id)) + "".join(file.read_text() for file in files)
     assert "person4" not in stored
     assert "0.98765" not in stored
+
+
+def test_a_file_a_data_frame_and_arrays_are_audited_alike():
+    table = biased_table(200).assign(p=lambda rows: rows["skill"] > 0, n=[1, 2] * 100)
+    table["day"] = pd.date_range("2024-01-01", periods=200).astype(str)
+    given, options = table.copy(), {"favorable": 1, "draws": 100, "missing": "?"}
+    named = {"label": "hired", "prediction": "p", "group": "sex", "count": "n", **options}
+    arrays = {"count": table["n"], "by": table["day"], "period": "quarter", **options}
+    first, *others = (
+        fairops.audit(saved(table), **named, by="day:quarter"),
+        fairops.audit(data=table, **named, by="day", period="quarter"),
+        fairops.audit(table["hired"], table["p"], table["sex"], **arrays),
+    )
+    assert (first.rows, len(first.periods)) == (300, 3)
+    assert all(json_text(one.to_dict()) == json_text(first.to_dict()) for one in others)
+    assert first.to_dict()["notices"][0]["code"] == "unused_missing"
+    pd.testing.assert_frame_equal(table, given)
+
+
+def test_arrays_and_named_columns_do_not_mix():
+    table = biased_table(40)
+    with pytest.raises(InputError, match="`sample_weight` is for arrays"):
+        fairops.audit(data=table, prediction="hired", group="sex", sample_weight=table["years"])
+    with pytest.raises(InputError, match="`weight` names a column of `data`"):
+        fairops.audit(predictions=table["hired"], groups=table["sex"], weight="years")
+
+
+def test_arrays_of_one_name_stay_apart():
+    table = biased_table(200)
+    decided = table["hired"].mask(table.index < 20, 1 - table["hired"])
+    result = fairops.audit(table["hired"], decided, table["sex"], draws=100)
+    assert result.metrics["accuracy"] == pytest.approx(0.9)
+    assert result.columns == {"label": "hired", "prediction": "hired (predictions)"}
