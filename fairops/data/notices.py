@@ -82,11 +82,13 @@ def dropped_ungrouped(dropped: int, rows: int, column: str) -> str:
 
 @notice
 def dropped_unlabelled(column: str, groups: Losses) -> str:
+    """Rows with no label were dropped, so many from each group."""
     return _dropped(f"in which '{column}' is missing", groups)
 
 
 @notice
 def dropped_other_labels(column: str, values: Sequence[str], groups: Losses) -> str:
+    """Rows whose label is in neither class were dropped, so many from each group."""
     return _dropped(f"in which '{column}' is {_quoted(values, 8)}", groups)
 
 
@@ -168,6 +170,7 @@ def inferred_id(column: str) -> str:
 
 @notice
 def copied_rows(copies: int, rows: int, kept_together: bool) -> str:
+    """Many rows are copies of others, and a model must not be tested on what it has learned."""
     effect = (
         "Each stays with its copies on one side of every split, and they count as one person in "
         "tests. If they are different people, number the rows and give --id."
@@ -256,9 +259,9 @@ def _share(share: float) -> str:
 
 @notice
 def rare_label(label: str, shares: dict[str, float], threshold: float, is_directed: bool) -> str:
-    """`shares` has each class's share of the rows, first that of the favorable class."""
+    """One class is so rare that the default cut will give nearly everyone the same answer."""
     if is_directed:
-        favored = next(iter(shares.values()))
+        favored = next(iter(shares.values()))  # The favorable class comes first.
         way = f"--select {_share(favored)} for the share that gets the favorable decision"
     else:
         way = ", or ".join(

@@ -111,9 +111,6 @@ def audit(
         return _audit(inputs, options, table_name(data))
 
 
-audit_file = audit
-
-
 def _refuse(arguments: dict[str, Any], reason: str) -> None:
     for name, value in arguments.items():
         if value is not None:

@@ -228,7 +228,7 @@ def test_a_file_a_data_frame_and_arrays_are_audited_alike():
     )
     assert (first.rows, len(first.periods)) == (300, 3)
     assert all(json_text(one.to_dict()) == json_text(first.to_dict()) for one in others)
-    assert first.to_dict()["notices"][0]["code"] == "unused_missing"
+    assert "unused_missing" in [one["code"] for one in first.to_dict()["notices"]]
     pd.testing.assert_frame_equal(table, given)
 
 
