@@ -100,14 +100,6 @@ def read_stated_groups(
     return read_groups(replace(table, cells=cells), columns, options.missing_groups, declared)
 
 
-def read_protected(
-    table: Table, options: GroupReading
-) -> tuple[np.ndarray, Groups, dict[str, int]]:
-    keep, frame, absent = read_stated_groups(table, options)
-    groups = Groups.of(frame)
-    return keep, replace(groups, comparison=read_comparison(options, groups)), absent
-
-
 def _loose_key(name: str) -> str:
     return re.sub(r"(?<=\w)[\s_-]+(?=[^\W\d])|(?<=\w)[.,;]$", "", name.casefold())
 

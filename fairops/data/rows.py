@@ -105,12 +105,12 @@ class Rows:
         """Repeat each row by its count and read its weight. A row of weight 0 is dropped."""
         places = np.arange(len(table.cells))
         if roles.count:
-            places = np.repeat(places, read_counts(table, roles.count, missing))
+            places = np.repeat(places, _read_counts(table, roles.count, missing))
             table = replace(table, cells=table.cells.iloc[places])
         if not roles.weight:
             return cls(table, roles, missing, places)
-        weights = read_weights(table, roles.weight, missing)
-        doubts = [] if roles.count else count_doubts(table.cells, weights, roles.weight)
+        weights = _read_weights(table, roles.weight, missing)
+        doubts = [] if roles.count else _count_doubts(table.cells, weights, roles.weight)
         rows = cls(table, roles, missing, places, weights, notices=tuple(doubts))
         if keep_weightless or (keep := weights > 0).all():
             return rows
@@ -169,7 +169,7 @@ class Rows:
     @cached_property
     def ids(self) -> np.ndarray | None:
         """Codes from 0, in the order of first appearance. The rows of one person share theirs."""
-        return read_ids(self.table.cells[self.roles.id], self.missing) if self.roles.id else None
+        return _read_ids(self.table.cells[self.roles.id], self.missing) if self.roles.id else None
 
     @cached_property
     def times(self) -> np.ndarray | None:
@@ -183,7 +183,7 @@ class Rows:
         return {name: values for name, values in given.items() if values is not None}
 
 
-def read_counts(table: Table, name: str, missing: Collection[str] = ()) -> np.ndarray:
+def _read_counts(table: Table, name: str, missing: Collection[str]) -> np.ndarray:
     cells = table.cells[name]
     counts = table.numbers.read(name, codes_in(name, missing)).to_numpy(dtype=float)
     refuse_empty(cells, np.isnan(counts), "Give every row a count, which may be 0.")
@@ -218,12 +218,7 @@ def _refuse_totals(table: Table, counts: np.ndarray) -> None:
         )
 
 
-def one_row_each(table: Table, counts: np.ndarray) -> Table:
-    """The table with a row for each person. Each keeps the number of the row that it came from."""
-    return replace(table, cells=table.cells.iloc[np.repeat(np.arange(len(counts)), counts)])
-
-
-def count_doubts(cells: pd.DataFrame, weights: np.ndarray, name: str) -> list[str]:
+def _count_doubts(cells: pd.DataFrame, weights: np.ndarray, name: str) -> list[str]:
     """Return a notice if the weights look like counts: whole, in a table of few kinds of row."""
     if (weights % 1).any() or weights.sum() < 2 * len(weights):
         return []
@@ -238,7 +233,7 @@ def count_doubts(cells: pd.DataFrame, weights: np.ndarray, name: str) -> list[st
     return [notices.weights_like_counts(name, len(weights), float(weights.sum()))]
 
 
-def read_weights(table: Table, name: str, missing: Collection[str] = ()) -> np.ndarray:
+def _read_weights(table: Table, name: str, missing: Collection[str]) -> np.ndarray:
     cells = table.cells[name]
     weights = widened(table.numbers.read(name, codes_in(name, missing))).to_numpy(dtype=float)
     refuse_empty(cells, np.isnan(weights), "Give every row a weight, or remove those rows.")
@@ -251,14 +246,7 @@ def read_weights(table: Table, name: str, missing: Collection[str] = ()) -> np.n
     return weights
 
 
-def rows_with_weight(weights: np.ndarray, name: str) -> np.ndarray:
-    """A row of weight 0 is as if it were not there, in the sizes of groups too."""
-    if not (keep := weights > 0).all():
-        warn(f"Dropped {(~keep).sum():,} of {len(keep):,} rows, in which '{name}' is 0.")
-    return keep
-
-
-def read_ids(cells: pd.Series, missing: Collection[str] = ()) -> np.ndarray:
+def _read_ids(cells: pd.Series, missing: Collection[str]) -> np.ndarray:
     ids = as_categories(cells, (*codes_in(cells.name, missing), *NOT_A_NUMBER))
     refuse_empty(cells, ids.isna(), "Give every row an id, or remove those rows.")
     codes = pd.factorize(ids.codes)[0]

@@ -118,9 +118,7 @@ def _audit(job: Job, rows: Predictions) -> Audit:
     data = job.dataset
     groups = Groups.of(data.groups.iloc[job.reserve.reserved], data.comparison)
     rows, label = replace(rows, groups=groups, scores=None), str(data.labels.name)
-    audited = Audited(
-        rows, True, bool(rows.confusion.collapsed), data.classes, None, {}, 0, None, []
-    )
+    audited = Audited(rows, True, bool(rows.confusion.collapsed), data.classes)
     options = AuditOptions(
         draws=_AUDIT_DRAWS, confidence=job.terms.confidence, seed=job.training.seed
     )

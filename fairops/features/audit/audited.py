@@ -1,6 +1,6 @@
 """The rows of an audit, read from its columns and checked."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -42,14 +42,12 @@ class Audited:
     has_labels: bool
     collapsed: bool
     classes: tuple[str, str]
-    cut: Policy | Cutoff | None
+    cut: Policy | Cutoff | None = None
     """What made the decisions from the scores, if they were not given."""
-    unknown: dict[str, int]
+    unknown: dict[str, int] = field(default_factory=dict)
     """The number of empty cells in each protected column."""
-    dropped: int
-    """Rows that were left out for having no group."""
-    parts: Parts | None
-    warnings: list[str]
+    parts: Parts | None = None
+    warnings: tuple[str, ...] = ()
     drops_missing: bool = False
     """Whether some rows lack one of the protected columns, and count only in the others' tables."""
     decided_in: str | None = None
@@ -145,9 +143,8 @@ def read_audited(inputs: Inputs, options: AuditOptions, cuts_at_half: bool = Tru
         classes,
         decided.cut,
         rows.unknown,
-        dropped,
         parts,
-        warnings,
+        tuple(warnings),
         drops_missing=drops and any(count > dropped for count in rows.unknown.values()),
         decided_in=decided.column,
         backward_scores=None if rising is scores else scores,

@@ -1,1 +1,0 @@
-from fairops.data.classes import favoring as favoring
