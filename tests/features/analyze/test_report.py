@@ -7,6 +7,7 @@ import pytest
 
 from fairops.features.analyze.findings import Findings, all_tables
 from fairops.features.analyze.report import write_report
+from fairops.model.policy import Policy
 from fairops.tracking.reading import LeftOut
 from tests.browser import browsing
 from tests.features.analyze.made_up import AWKWARD_NAMES, made_up_results
@@ -85,8 +86,10 @@ def test_every_plot_is_also_a_pdf_and_a_png(page, report):
         assert {file.read_bytes()[:4] for file in files} == {start}
 
 
-def test_the_answer_fits_a_phones_first_screen(page, tmp_path):
-    results = made_up_results(reads_groups=np.arange(5) % 3 > 0, optimistic=True)
+@pytest.mark.parametrize("direction", ["stated", "unknown", "assumed"])
+def test_the_answer_fits_a_phones_first_screen(page, tmp_path, direction):
+    policy = Policy(direction=direction)
+    results = made_up_results(policy=policy, reads_groups=np.arange(5) % 3 > 0, optimistic=True)
     findings = [Findings(results, tolerance=0.01)]
     write_report(tmp_path, findings, all_tables(findings, []), "fairops analyze")
     phone = page.context.browser.new_page(viewport={"width": 375, "height": 667})
