@@ -12,9 +12,10 @@ from sklearn.metrics import mean_absolute_error
 import fairops
 from fairops.data import protocols
 from fairops.errors import InputError
-from fairops.features.benchmark import words as leaderboard
+from fairops.features.benchmark import words
 from fairops.metrics import METRICS, definitions
 from fairops.options import DataOptions
+from fairops.render import metric_layout
 from tests.commands.work import write_yaml
 from tests.docs_examples import blocks
 from tests.support import biased_table
@@ -48,11 +49,9 @@ def test_a_new_metric_is_measured_shown_and_minimised(benchmark, add_metric, emp
         == pytest.approx(expected)
         == board["absolute_error"].min()
     )
-    assert leaderboard.panels()[1] == (leaderboard.EXPECTED, ("absolute_error",))
-    assert leaderboard.cells(board, ["absolute_error"]).at["Long", "MAE"].endswith("*")
-    assert "lower is better for absolute_error" in leaderboard.markdown(
-        board, result.policy, ["sex"], ""
-    )
+    assert metric_layout.panels()[metric_layout.EXPECTED][1] == ("absolute_error",)
+    assert words.cells(result.board, ["absolute_error"]).at["Long", "MAE"].endswith("*")
+    assert "lower is better for absolute_error" in words.markdown(result.board, ["sex"], "")
     page = fairops.analyze().report.read_text(encoding="utf-8")
     assert "absolute_error, lower is better" in page
     assert re.search(f'class="best">{expected:.3f}', page)
@@ -95,7 +94,7 @@ def test_a_new_metric_is_audited_with_an_interval(add_metric):
     assert result.intervals["absolute_error"] == pytest.approx(
         errors.mean() + np.array([-margin, margin]), abs=margin / 5
     )
-    page = fairops.features.audit.result.write_page(result, "a.html").read_text(encoding="utf-8")
+    page = result.to_html("a.html").read_text(encoding="utf-8")
     assert METRICS["absolute_error"].meaning in page
     assert "absolute_error" not in fairops.audit(labels, scores > 0.5, groups).shown_metrics
 
