@@ -105,6 +105,8 @@ def numpydoc(documented: Any) -> Blocks:
 
 def _entry(heading: str, meaning: str) -> str:
     names, _, kind = heading.partition(" : ")
+    if kind.endswith(".") and not meaning.strip():  # A sentence stands where the type would.
+        kind, meaning = "", kind
     start = f"- {code(*names.split(', '))}" + f" ({prose(kind)})" * bool(kind)
     return f"{start}: {prose(meaning)}" if meaning.strip() else start
 
@@ -270,7 +272,9 @@ def json_keys() -> Blocks:
         if results := _results(name):
             yield f"## {name}"
             for kind in results:
-                yield from paragraphs(inspect.cleandoc(kind.to_dict.__doc__ or ""))
+                for block in paragraphs(inspect.cleandoc(kind.to_dict.__doc__ or "")):
+                    if re.search(r"`\w+`", block):  # Only what names a key.
+                        yield re.sub("^(Return|It has) ", "The object has ", block)
 
 
 def metrics() -> Blocks:
@@ -411,7 +415,9 @@ def notices() -> Blocks:
         for one in _tree(path).body:
             if "notice" in map(ast.unparse, getattr(one, "decorator_list", ())):
                 row = [code(one.name), ast.get_docstring(one) or _wording(one.body[-1])]
-                packages.setdefault(path.parent.name, []).append(row)
+                packages.setdefault(
+                    "general" if path.parent == PACKAGE else path.parent.name, []
+                ).append(row)
     for package, rows in sorted(packages.items()):
         yield f"## {package}"
         yield table(["Code", "Says"], sorted(rows))

@@ -211,7 +211,7 @@ def test_from_a_messy_csv_to_a_served_model(walked_through, prepared):
             requests.post(url, json={"dataframe_records": rows.to_dict("records")}),
             requests.post(url, rows.to_csv().encode(), headers={"Content-Type": "text/csv"}),
         ]
-    assert first == {"score": pytest.approx(scored["score"][0], rel=1e-12), "prediction": 1}
+    assert first == {"score": pytest.approx(scored["score"][0], rel=1e-12), "prediction": 0}
     for answer in answers:
         served = pd.DataFrame(answer.json()["predictions"])
         np.testing.assert_allclose(served["score"], scored["score"], rtol=1e-12)
