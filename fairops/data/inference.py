@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.data import notices
-from fairops.data.spikes import spikes
+from fairops.data.missing import spikes
 from fairops.errors import InputError, warn
 from fairops.io.table import Table
 from fairops.model.columns import Column

@@ -1,5 +1,6 @@
 """The rows that a method may learn from. Test rows never get in here."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -8,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from fairops.data.dataset import Dataset
-from fairops.data.small_groups import stand_ins
 from fairops.data.splits import InnerSplit, Split, shuffled_inner
 from fairops.metrics import Groups, Predictions
 from fairops.metrics.target import TWO_CLASSES, Target
 from fairops.model.columns import Column
 from fairops.model.encoder import Encoded, Encoder
 from fairops.model.policy import DEFAULT_POLICY, Policy
+
+_SWEEPS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +111,18 @@ class Problem:
     @cached_property
     def evened(self) -> Groups:
         """The groups for a method to even out: each row of a small one is in its `stand_ins`."""
-        return replace(self.groups, codes=stand_ins(self.groups)[self.groups.codes])
+        return replace(self.groups, codes=self.groups.stand_ins()[self.groups.codes])
+
+    def raked(self, factor: Callable[[Groups, np.ndarray], np.ndarray]) -> np.ndarray:
+        """Weigh the rows so that several sets of groups come right (Deming and Stephan, 1940).
+
+        The weights are multiplied by `factor(groups, weights so far)`, for each set in turn.
+        """
+        weights, compared = self.unit_weights, self.evened.compared
+        for groups in compared * (_SWEEPS if len(compared) > 1 else 1):
+            weights = weights / weights.mean()
+            weights = weights * factor(groups, weights)
+        return weights
 
     @cached_property
     def unaware(self) -> "Problem":

@@ -5,7 +5,6 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from fairops.data.problem import Problem
-from fairops.data.small_groups import stand_ins
 from fairops.engine.backend import Tensor, tf
 from fairops.engine.game import Phase, Player, Step
 from fairops.engine.nets import ROW, Net
@@ -46,7 +45,7 @@ class Beutel(NetworkMethod):
         return self
 
     def obstacle(self, problem: Problem) -> str | None:
-        if self.network == "one_logit" and (count := len(set(stand_ins(problem.groups)))) != 2:
+        if self.network == "one_logit" and (count := len(set(problem.groups.stand_ins()))) != 2:
             return f"the network one_logit is for two groups, and there are {count}"
         return super().obstacle(problem)
 
@@ -71,7 +70,7 @@ class Beutel(NetworkMethod):
             seen &= problem.labels == 1
         facts = super().facts(problem) | {"seen": seen * problem.unit_weights}
         if self.network == "one_logit":
-            facts["group"] = facts["group"] == stand_ins(problem.groups).max()
+            facts["group"] = facts["group"] == problem.groups.stand_ins().max()
         return facts
 
     def phases(self) -> list[Phase]:

@@ -5,7 +5,7 @@ from fairops.engine.game import Step
 from fairops.engine.nets import Net
 from fairops.engine.shape import Shape
 from fairops.methods._gan.critics import decision_loss, group_guess_loss
-from fairops.methods._gan.group_hiding import GroupHiding
+from fairops.methods._gan.generative import GroupHiding
 from fairops.methods.losses import opposed
 from fairops.methods.network import Weight
 

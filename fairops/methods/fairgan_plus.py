@@ -8,7 +8,7 @@ from fairops.engine.backend import Tensor, tf
 from fairops.engine.game import Step
 from fairops.methods import losses
 from fairops.methods._gan.critics import balancing, batch_mean, decision_loss, join_rows
-from fairops.methods._gan.group_hiding import GroupHiding
+from fairops.methods._gan.generative import GroupHiding
 from fairops.methods.base import Definition
 from fairops.methods.losses import opposed
 from fairops.methods.network import Weight

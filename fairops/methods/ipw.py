@@ -5,7 +5,6 @@ from fairops.data.problem import Problem
 from fairops.engine.backend import Tensor
 from fairops.engine.game import Step
 from fairops.methods import losses
-from fairops.methods._selection.raking import raked
 from fairops.methods.mlp import Mlp
 from fairops.metrics import Groups
 
@@ -24,7 +23,7 @@ class Ipw(Mlp):
             return weights.sum() / groups.totals(weights, by=labels)[groups.codes, labels]
 
         return super().facts(problem) | {
-            "weight": raked(problem, inverse_share) / problem.unit_weights
+            "weight": problem.raked(inverse_share) / problem.unit_weights
         }
 
     def loss(self, step: Step) -> Tensor:

@@ -1,7 +1,12 @@
 import difflib
+import io
 import json
+import pickle
 import re
 from dataclasses import replace
+from functools import cache
+from importlib import metadata
+from types import FunctionType
 from typing import Annotated, Any, Literal, Self
 
 import joblib
@@ -9,17 +14,18 @@ import numpy as np
 from pydantic import Field, PlainSerializer, field_validator, model_validator
 
 from fairops.data.problem import Problem
-from fairops.data.small_groups import stand_ins
 from fairops.errors import InputError, warn
 from fairops.methods import notices
 from fairops.methods._own import abilities, adapting
 from fairops.methods._own.building import build, imported, with_class_keys
-from fairops.methods._own.storing import pickled
 from fairops.methods.base import Failure, Fit, Method, Outcome
-from fairops.model.features import features
 from fairops.model.fitted import FittedModel
-from fairops.model.pickled import Pickled, sensitive_features
+from fairops.model.pickled import Pickled, features, sensitive_features
 from fairops.own_warnings import speaking
+
+# It reads every installed package's metadata, which takes longer than most fits.
+_distributions = cache(metadata.packages_distributions)
+_ALWAYS_THERE = {"numpy", "pandas", "pyarrow", "scipy"}
 
 
 def as_json(value: Any) -> Any:
@@ -173,12 +179,30 @@ def _fit(ready: adapting.Adapted, problem: Problem) -> None:
 
 def _predictor(ready: adapting.Adapted, problem: Problem) -> Pickled:
     classifier = ready.classifier
-    predictor = Pickled(*pickled(classifier), ready.columns, form=ready.form or None)
+    predictor = Pickled(*_pickled(classifier), ready.columns, form=ready.form or None)
     scoring, keys = str(abilities.scoring_method(classifier)), problem.groups.keys
     if abilities.takes(getattr(classifier, scoring), abilities.GROUPS):
         groups = [list(keys.columns), *keys.to_numpy().tolist()]
-        if ((hosts := stand_ins(problem.groups)) != np.arange(len(keys))).any():
+        if ((hosts := problem.groups.stand_ins()) != np.arange(len(keys))).any():
             predictor = replace(predictor, stand_ins=hosts.tolist())
         return replace(predictor, scoring=scoring, protected=list(problem.protected), groups=groups)
     is_plain = scoring in ("predict_proba", "decision_function")
     return predictor if is_plain else replace(predictor, scoring=scoring)
+
+
+def _pickled(classifier: Any) -> tuple[np.ndarray, list[str]]:
+    """Return the pickle, and the packages that it takes to load."""
+    modules = {"sklearn"}
+
+    class Noting(pickle.Pickler):
+        def reducer_override(self, given: Any) -> Any:
+            if isinstance(given, type | FunctionType):
+                modules.add(given.__module__.partition(".")[0])
+            return NotImplemented
+
+    Noting(payload := io.BytesIO()).dump(classifier)
+    # A stranger's package has our name on PyPI, so it must never be required.
+    others = modules - _ALWAYS_THERE - {"fairops"}
+    names = {name for module in others for name in _distributions().get(module, [])}
+    requirements = [f"{name}=={metadata.version(name)}" for name in sorted(names)]
+    return np.frombuffer(payload.getvalue(), np.uint8), requirements

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from fairops.data.problem import Problem
 from fairops.errors import RunError
-from fairops.methods._trees.learner import OverLearner
+from fairops.methods._selection.composite import OverLearner
 from fairops.methods.base import Definition, Failure, Fit, Outcome
 from fairops.methods.fitting import decide
 from fairops.methods.network import Count, Rate

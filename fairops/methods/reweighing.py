@@ -1,8 +1,7 @@
 import numpy as np
 
 from fairops.data.problem import Problem
-from fairops.methods._selection.raking import raked
-from fairops.methods._trees.learner import OverLearner
+from fairops.methods._selection.composite import OverLearner
 from fairops.methods.base import Outcome
 from fairops.metrics import Groups
 
@@ -26,7 +25,7 @@ class Reweighing(OverLearner):
             of_both = groups.totals(weights, by=labels)[groups.codes, labels] / total
             return of_group * of_label / of_both
 
-        return raked(problem, factor)
+        return problem.raked(factor)
 
     def fit_one(self, problem: Problem) -> Outcome:
         return self.fit_learner(problem.with_targets(problem.labels, self.row_weights(problem)))

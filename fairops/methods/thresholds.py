@@ -10,12 +10,7 @@ from fairops.errors import InputError
 from fairops.methods._selection import group_cuts
 from fairops.methods._selection.candidates import best_candidate, expected_fu_score, utility
 from fairops.methods._selection.composite import Composite, Inner, refit
-from fairops.methods._selection.score_counts import (
-    ScoreCounts,
-    counts_at,
-    counts_by_group,
-    shrunk_labels,
-)
+from fairops.methods._selection.group_cuts import ScoreCounts
 from fairops.methods.base import EVENED, FU_OF, Definition, Failure, Method, Outcome
 from fairops.methods.boosting import Boosting
 from fairops.methods.fitting import cross_fitting, decide, held_out
@@ -100,8 +95,8 @@ class Thresholds(Composite):
         weights = rows.row_weights / rows.row_weights.mean()
         # A limit on the gap is a promise about the labels as they are.
         if self.max_gap is None:
-            labels = shrunk_labels(scores, labels, weights, groups)
-        by_group = counts_by_group(scores, labels, weights, groups)
+            labels = group_cuts.shrunk_labels(scores, labels, weights, groups)
+        by_group = group_cuts.counts_by_group(scores, labels, weights, groups)
         paths = list(self._paths(ScoreCounts.of(scores, labels, weights), by_group, rows))
         share, margin = policy.positive_share, self.margin
         if not (policy.needs_fit or policy.cuts_at_half):
@@ -110,7 +105,7 @@ class Thresholds(Composite):
         if share is not None:
             paths = [group_cuts.at_share(path, by_group, share) for path in paths]
         cuts, metric = np.concatenate(paths), FU_OF[self.definition]
-        candidates = Confusion(counts_at(by_group, cuts[:, 1:]), groups, policy)
+        candidates = Confusion(group_cuts.counts_at(by_group, cuts[:, 1:]), groups, policy)
         if self.max_gap is None:
             best = best_candidate(expected_fu_score(candidates, metric), candidates, margin)
         else:

@@ -151,6 +151,24 @@ class Groups:
         large = sizes >= self.comparison.least_rows(int(sizes.sum()))
         return large if large.sum() > 1 else np.ones(len(self), dtype=bool)
 
+    def stand_ins(self) -> np.ndarray:
+        """Return for each group the one that a method trains it as. A large group is its own.
+
+        Evened out like any other, one mistyped cell would count as much as a whole group. So the
+        small groups train as one, and if that is still too small, as part of the largest.
+        """
+        sizes = self.sizes if self.table_sizes is None else self.table_sizes
+        if self.are_separate:
+            own = np.column_stack([members.argmax(1) for members in self.memberships.values()])
+            places = {tuple(key): place for place, key in enumerate(own)}
+            columns = zip(self.compared, own.T, strict=True)
+            keys = zip(*(column.stand_ins()[values] for column, values in columns), strict=True)
+            return np.array([places.get(key, sizes.argmax()) for key in keys], dtype=np.int32)
+        small = ~self.gap_makers
+        are_enough = sizes[small].sum() >= self.comparison.least_rows(int(sizes.sum()))
+        host = (sizes * small if are_enough else sizes).argmax()
+        return np.where(small, host, np.arange(len(self))).astype(np.int32)
+
     def in_gaps(self, rates: np.ndarray) -> np.ndarray:
         """Put NaN in place of the rates, indexed [..., group], of groups that decide no gap."""
         return rates if self.gap_makers.all() else np.where(self.gap_makers, rates, np.nan)

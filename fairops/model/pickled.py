@@ -2,9 +2,11 @@
 
 import io
 import pickle
+from collections.abc import Collection
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
@@ -13,11 +15,36 @@ from scipy.special import expit
 from ..errors import InputError, listing
 from .columns import Column, group_frame, group_places
 from .encoder import Encoded
-from .features import features
 
+GAPS = "gaps"
+"""A gap is NaN where training had gaps to learn from, and the training median elsewhere."""
+PLAIN_NAMES = "plain names"
+"""LightGBM and XGBoost refuse a name with a bracket, a comma or the like."""
+PLAIN_CATEGORIES = "plain categories"
+"""XGBoost mixes up categories that are not spelled in ASCII."""
+
+plain = partial(quote, safe="")
+"""Spells a text in plain ASCII, one to one. Its pickle needs only the standard library."""
 # Where scikit-learn keeps a choice of the training rows.
 _KEPT_ROWS = {"_fit_X", "support_vectors_", "X_train_", "X_fit_", "component_indices_"}
 _FEW = 10
+
+
+def features(
+    rows: Encoded, columns: list[str] | None, form: Collection[str] | None = None
+) -> np.ndarray | pd.DataFrame:
+    """Return one-hot rows, or a table of these columns, with the changes that `form` lists."""
+    form = form or ()
+    if columns is None:
+        return rows.dense(keep_gaps=GAPS in form)
+    assert rows.source
+    encoder, table = rows.source
+    named = encoder.named(table, rows.codes)[columns]
+    if GAPS in form:
+        named = named.fillna({c.column.name: c.fill for c in encoder.numbers if not c.learns_gaps})
+    for name in named.select_dtypes("category") if PLAIN_CATEGORIES in form else ():
+        named[name] = named[name].cat.rename_categories(plain)
+    return named.rename(columns=plain) if PLAIN_NAMES in form else named
 
 
 def sensitive_features(keys: pd.DataFrame, codes: np.ndarray) -> pd.Series | pd.DataFrame:

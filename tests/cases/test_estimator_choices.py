@@ -14,7 +14,6 @@ from sklearn.linear_model import LogisticRegression
 import fairops
 from fairops import FairClassifier, fu_scorer
 from fairops.data.problem import Problem
-from fairops.data.small_groups import stand_ins
 from fairops.errors import FairopsWarning, InputError
 from fairops.methods.registry import make_method
 from fairops.metrics import Comparison, Groups
@@ -121,7 +120,7 @@ def test_small_groups_train_as_one_or_else_with_the_largest():
     def trained_as(sizes, **comparison):
         rows = [key.split() for key, size in sizes.items() for _ in range(size)]
         groups = Groups.of(pd.DataFrame(rows).rename(columns=str), Comparison(**comparison))
-        return "/".join(groups.names[place] for place in stand_ins(groups)).replace(" × ", " ")
+        return "/".join(groups.names[place] for place in groups.stand_ins()).replace(" × ", " ")
 
     assert trained_as({"a": 40, "b": 50, "c": 9, "d": 20}) == "a/b/b/b"
     assert trained_as({"a": 40, "b": 50, "c": 10, "d": 20}) == "a/b/d/d"

@@ -12,7 +12,7 @@ from fairops.data.problem import Problem
 from fairops.methods._own import column_settings as settings
 from fairops.methods._own.abilities import comes_from, members, parts, picks_columns, steps_of
 from fairops.methods._own.layout import Layout
-from fairops.model.features import GAPS, PLAIN_CATEGORIES, PLAIN_NAMES, features, plain
+from fairops.model.pickled import GAPS, PLAIN_CATEGORIES, PLAIN_NAMES, features, plain
 
 _PUNCTUATION = re.compile(r'[\[\]{}<":,]|[^\S ]')
 
