@@ -42,6 +42,8 @@ class Problem:
     favorable_choices: str = "--favorable"
     """What the user would add to say which class is favorable, for a refusal."""
     target: Target = TWO_CLASSES
+    duplicates: tuple[str, ...] = ()
+    """The inputs that tell the groups, though they are not among the `protected` columns."""
     memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
     """Work on these rows that several models can share."""
 
@@ -127,7 +129,7 @@ class Problem:
     @cached_property
     def unaware(self) -> "Problem":
         """The same rows with no protected column among the inputs."""
-        protected = {column.name for column in self.protected}
+        protected = {column.name for column in self.protected}.union(self.duplicates)
         inputs = tuple(column for column in self.inputs if column.name not in protected)
         return self if inputs == self.inputs else replace(self, inputs=inputs)
 

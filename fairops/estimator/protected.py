@@ -1,7 +1,6 @@
 """How the sensitive features relate to the columns of X, which may hold them too."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,18 +18,6 @@ from fairops.values import match_key
 
 _GLANCE = 64
 _FEWEST_IN_RANGE = 10
-
-
-@dataclass(frozen=True, eq=False)
-class _Problem(Problem):
-    """The groups have columns of their own, so the inputs that repeat them are listed."""
-
-    duplicates: tuple[str, ...] = ()
-
-    @cached_property
-    def unaware(self) -> Problem:
-        inputs = tuple(column for column in self.inputs if column.name not in self.duplicates)
-        return self if inputs == self.inputs else replace(self, inputs=inputs)
 
 
 @dataclass(frozen=True)
@@ -89,8 +76,7 @@ class Protected:
             protected=tuple(Column(name, "category") for name in own.columns),
             min_category_rows=min_category_rows,
         )
-        problem = _Problem.of(dataset, seed)
-        assert isinstance(problem, _Problem)
+        problem = Problem.of(dataset, seed)
         # Under the user's names, by which `reference` and a metric's [COL] find them.
         named = replace(problem.groups, keys=problem.groups.keys.set_axis(groups.columns, axis=1))
         telling = (*self.duplicates, *(column for column, _ in self.ranges))
