@@ -43,11 +43,12 @@ def reaching_artifacts() -> Iterator[None]:
 
 
 @contextmanager
-def allowing_denial() -> Iterator[None]:
+def allowing(*codes: str) -> Iterator[None]:
+    """Go on after the block if MLflow refuses with one of these error codes."""
     try:
         yield
     except MlflowException as error:
-        if error.error_code != "PERMISSION_DENIED":
+        if error.error_code not in codes:
             raise
 
 
@@ -67,10 +68,14 @@ class DamagedArtifact(InputError):
         )
 
 
-def store_failed(error: BaseException) -> RunError:
-    return RunError(
-        f"The store failed: {cause_of(error)}\nFinished work is kept; the same command continues."
-    )
+@contextmanager
+def reporting(*faults: type[Exception]) -> Iterator[None]:
+    """Report a store that fails in the middle of the work."""
+    try:
+        yield
+    except faults as error:
+        way_out = "Finished work is kept; the same command continues."
+        raise RunError(f"The store failed: {cause_of(error)}\n{way_out}") from error
 
 
 def unusable(uri: str, error: Exception) -> InputError:

@@ -15,7 +15,7 @@ from mlflow.exceptions import MlflowException
 from fairops.model.fitted import FittedModel
 from fairops.tracking import markdown, schema
 from fairops.tracking.connection import local_path
-from fairops.tracking.faults import allowing_denial, reaching_artifacts
+from fairops.tracking.faults import allowing, reaching_artifacts
 from fairops.tracking.store import Store, as_params, pages
 
 
@@ -113,5 +113,5 @@ def _discard(store: Store, models: list[LoggedModel]) -> None:
     for model in (model for model in models if not _is_registered(store, model)):
         if model.status != LoggedModelStatus.FAILED:
             store.client.finalize_logged_model(model.model_id, LoggedModelStatus.FAILED)
-        with allowing_denial():
+        with allowing("PERMISSION_DENIED"):
             store.client.delete_logged_model(model.model_id)

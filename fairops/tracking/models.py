@@ -1,11 +1,14 @@
 """Fitted models as MLflow models that need neither TensorFlow nor fairops to load."""
 
+import getpass
 import hashlib
 import io
+import os
 import platform
 import tempfile
 import zipfile
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -22,12 +25,11 @@ from fairops.errors import InputError
 from fairops.model import storage
 from fairops.model.fitted import FittedModel
 from fairops.passwords import without_password
-from fairops.tracking import upgrades
-from fairops.tracking.connection import cause_of
+from fairops.tracking import schema, upgrades
+from fairops.tracking.connection import cause_of, local_path
 from fairops.tracking.faults import STORE_FAULTS, ArtifactStoreError, reaching_artifacts
 from fairops.tracking.serving import pickle_ban
 from fairops.tracking.store import Store, in_unity_catalog
-from fairops.tracking.trust import distrust, is_own_work
 
 FOLDER = "model"
 DATA = Path("data", "fairops")
@@ -141,7 +143,7 @@ def read_model(uri: str, trust: bool = False) -> FittedModel | None:
         if not ((folder / DATA).is_dir() or any(folder.glob(f"{_CODE}/{_RUNTIME_NAME}*"))):
             return None
         ban = pickle_ban()
-        refusal = ban or (None if trust else distrust(shown))
+        refusal = ban or (None if trust else _distrust(shown))
         try:
             model = storage.load(folder / DATA, refusal, is_own and not ban)
         except storage.DamagedModel as error:
@@ -163,13 +165,43 @@ def _download(uri: str, folder: str) -> tuple[Path, bool]:
             files = mlflow.artifacts.download_artifacts(
                 place, dst_path=folder, tracking_uri=store.uri if store else None
             )
-            return Path(files), bool(store and is_own_work(store, run_id, place))
+            return Path(files), bool(store and _is_own_work(store, run_id, place))
     except STORE_FAULTS as error:
         cause = cause_of(error).rstrip(".")
         way_out = "" if isinstance(error, ArtifactStoreError) else f" {_FORMS}"
         raise InputError(
             f"Cannot load the model '{without_password(uri)}': {cause}.{way_out}"
         ) from None
+
+
+def _distrust(shown: str) -> str:
+    return (
+        f"The model '{shown}' holds a classifier as a pickle, which can run any code when it is "
+        "opened, and you did not make it in a store on this machine. If you trust its maker, add "
+        "--trust-model."
+    )
+
+
+def _is_own_work(store: Store, run_id: str | None, place: str) -> bool:
+    """Whether the model at `place` comes from a run that this user made in a local store."""
+    if not run_id or not (folder := local_path(place)):
+        return False
+    # An unknown user or run proves nothing.
+    with suppress(OSError, KeyError, *STORE_FAULTS):
+        run = store.client.get_run(run_id)
+        return (
+            store.is_local
+            and run.data.tags[schema.USER] == getpass.getuser()
+            and _lies_with(folder, run.info.artifact_uri)
+            and (os.name == "nt" or all(f.stat().st_uid == os.geteuid() for f in folder.rglob("*")))
+        )
+    return False
+
+
+def _lies_with(folder: Path, run_files: str) -> bool:
+    """Anyone can register a folder under any run, so it must be among its experiment's files."""
+    own = local_path(run_files)
+    return bool(own and folder.resolve().is_relative_to(own.resolve().parents[1]))
 
 
 def _location(store: Store, uri: str) -> tuple[str, str | None]:

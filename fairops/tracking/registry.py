@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from mlflow.entities import LoggedModel, Run
-from mlflow.exceptions import MlflowException
 
 from fairops.errors import InputError, RunError
 from fairops.model.fitted import FittedModel
 from fairops.tracking import kept, markdown, models, schema
 from fairops.tracking.artifacts import Artifact, log_results
 from fairops.tracking.connection import cause_of, lock
-from fairops.tracking.faults import STORE_FAULTS
+from fairops.tracking.faults import STORE_FAULTS, allowing
 from fairops.tracking.logged_models import ModelArtifact
 from fairops.tracking.short_runs import short_run
 from fairops.tracking.store import CLASSIC_VIEW, Store, as_text, in_unity_catalog
@@ -133,11 +132,8 @@ def _add_version(
 ) -> int:
     tags = {version_key(key): as_text(value) for key, value in release.tags.items()}
     with lock(store.uri, "register"):
-        try:
+        with allowing("RESOURCE_ALREADY_EXISTS"):
             store.client.create_registered_model(release.name)
-        except MlflowException as error:
-            if error.error_code != "RESOURCE_ALREADY_EXISTS":
-                raise
         # The files' own place, which loads without a look-up in the tracking store.
         source, model_id = model.artifact_location, model.model_id
         created = store.client.create_model_version(

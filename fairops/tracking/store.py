@@ -8,14 +8,13 @@ import sqlite3
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import mlflow
 from mlflow.entities import Dataset, Experiment, Metric, Param, Run, RunTag, ViewType
-from mlflow.exceptions import MlflowException
 
 from fairops.errors import InputError, unknown
 from fairops.passwords import without_password
@@ -25,9 +24,9 @@ from fairops.tracking.faults import (
     STORE_FAULTS,
     WAY_OUT,
     DamagedArtifact,
-    allowing_denial,
+    allowing,
     reaching_artifacts,
-    store_failed,
+    reporting,
     unusable,
 )
 
@@ -103,13 +102,8 @@ class Store:
     def is_local(self) -> bool:
         return bool(sqlite_path(self.uri) or local_path(self.uri))
 
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        """Report a store that fails in the middle of the work."""
-        try:
-            yield
-        except STORE_FAULTS as error:
-            raise store_failed(error) from error
+    def writing(self) -> AbstractContextManager[None]:
+        return reporting(*STORE_FAULTS)
 
     def search(
         self, filter: str, experiment_ids: Sequence[str] | None = None, deleted_too: bool = False
@@ -129,13 +123,10 @@ class Store:
         return [check_schema(run) for run in self.search(filter, [parent.info.experiment_id])]
 
     def get_run(self, run_id: str) -> Run:
-        try:
+        with allowing(*_NOT_FOUND):
             return check_schema(self.client.get_run(run_id))
-        except MlflowException as error:
-            if error.error_code not in _NOT_FOUND:
-                raise
-            where = without_password(self.uri)
-            raise InputError(f"There is no run '{run_id}' in the store at {where}.") from None
+        where = without_password(self.uri)
+        raise InputError(f"There is no run '{run_id}' in the store at {where}.")
 
     def upload(self, run_id: str, folder: Path) -> None:
         with reaching_artifacts():
@@ -178,12 +169,9 @@ class Store:
                 found = self.client.get_experiment_by_name(name)
                 number = found.experiment_id if found else self.client.create_experiment(name)
         number = number or "0"
-        try:
+        with allowing(*_NOT_FOUND):
             if self.client.get_experiment(number).lifecycle_stage == "active":
                 return number
-        except MlflowException as error:
-            if error.error_code not in _NOT_FOUND:
-                raise
         raise InputError(
             f"The MLflow experiment '{name or number}' is deleted or does not exist. "
             f"Name another {self.experiment_setter()}."
@@ -285,7 +273,7 @@ class Store:
         """Delete a run. On a server, a user who may edit but not delete leaves it ended."""
         if run.info.status == "RUNNING":
             self.finish(run.info.run_id, "KILLED")
-        with allowing_denial():
+        with allowing("PERMISSION_DENIED"):
             self.client.delete_run(run.info.run_id)
 
     def page(self, experiment_id: str) -> str:

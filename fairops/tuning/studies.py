@@ -5,8 +5,7 @@ import json
 import math
 import uuid
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -24,11 +23,12 @@ from fairops.errors import InputError, listing, unknown
 from fairops.metrics import metric_named
 from fairops.passwords import without_password
 from fairops.tracking import connection, schema
-from fairops.tracking.faults import store_failed
+from fairops.tracking.faults import reporting
 from fairops.tracking.store import tracking_uri
 from fairops.tuning.grids import Axes, Range
 
 _ATTRIBUTE = "fairops"
+_FAULTS = (OptunaError, SQLAlchemyError)
 DECISION = "policy or comparison of groups"
 """The key of the `decision_digest` in a study's subject. A refusal to resume names it."""
 TPE_ROUND = 8
@@ -107,14 +107,6 @@ def _open_storage(url: str) -> optuna.storages.RDBStorage:
         ) from None
 
 
-@contextmanager
-def _reporting_faults() -> Iterator[None]:
-    try:
-        yield
-    except (OptunaError, SQLAlchemyError) as error:
-        raise store_failed(error) from error
-
-
 def with_nulls(metrics: Mapping[str, float]) -> dict[str, float | None]:
     """Replace NaN, which the JSON of a record cannot hold, by None. `with_nans` undoes it."""
     return {key: None if math.isnan(value) else value for key, value in metrics.items()}
@@ -182,7 +174,7 @@ class Study:
     url: str = field(repr=False)
 
     @classmethod
-    @_reporting_faults()
+    @reporting(*_FAULTS)
     def start(
         cls,
         url: str,
@@ -218,7 +210,7 @@ class Study:
         return study
 
     @classmethod
-    @_reporting_faults()
+    @reporting(*_FAULTS)
     def load(cls, url: str, name: str) -> "Study":
         path = connection.sqlite_path(url)
         if path and not path.exists():
@@ -245,11 +237,11 @@ class Study:
         schema.check_version(f"The study '{self.name}'", about["schema"])
         return dict(about)
 
-    @_reporting_faults()
+    @reporting(*_FAULTS)
     def note(self, **facts: Any) -> None:
         self.study.set_user_attr(_ATTRIBUTE, self.about | facts)
 
-    @_reporting_faults()
+    @reporting(*_FAULTS)
     def finished(self) -> list[dict[str, Any]]:
         """Return the `fields` of every record that was added."""
         return [
@@ -259,6 +251,6 @@ class Study:
             if trial.user_attrs.get(_ATTRIBUTE)
         ]
 
-    @_reporting_faults()
+    @reporting(*_FAULTS)
     def add(self, record: Record) -> None:
         self.study.add_trial(_frozen(record))
