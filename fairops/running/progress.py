@@ -1,18 +1,10 @@
 """Progress on standard error: a bar with the time left, or plain lines in a log."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    Progress,
-    TaskID,
-    TaskProgressColumn,
-    TextColumn,
-    TimeElapsedColumn,
-)
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 
 def note(text: str) -> None:
@@ -27,27 +19,23 @@ def time_left(share: float, elapsed: float) -> str:
     return f"about {minutes}:{seconds:02} left"
 
 
-@dataclass
-class Bar:
-    progress: Progress
-    task: TaskID
-    tenths_noted: int = 0
+@contextmanager
+def progress_bar(total_cost: float, status: str) -> Iterator[Callable[[float, str], None]]:
+    """Give a function that advances the bar by a cost, and sets its status."""
+    console, tenths_noted = Console(stderr=True), 0
 
-    def advance(self, cost: float, status: str) -> None:
-        self.progress.update(self.task, advance=cost, description=status)
-        task = self.progress.tasks[0]
+    def advance(cost: float, status: str) -> None:
+        nonlocal tenths_noted
+        (task,) = progress.tasks
+        progress.update(task.id, advance=cost, description=status)
         share = 1.0 if task.percentage > 99.999 else min(task.percentage / 100, 0.99)
         left = time_left(share, task.elapsed or 0)
-        self.progress.update(self.task, left=left)
+        progress.update(task.id, left=left)
         tenths = round(100 * share) // 10
-        if not self.progress.console.is_terminal and tenths > self.tenths_noted:
-            self.tenths_noted = tenths
+        if not console.is_terminal and tenths > tenths_noted:
+            tenths_noted = tenths
             note(f"{status}, {share:.0%} of this call's work, {left}")
 
-
-@contextmanager
-def progress_bar(total_cost: float, status: str) -> Iterator[Bar]:
-    console = Console(stderr=True)
     with Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(bar_width=20),
@@ -60,4 +48,5 @@ def progress_bar(total_cost: float, status: str) -> Iterator[Bar]:
         refresh_per_second=2,
         redirect_stdout=False,
     ) as progress:
-        yield Bar(progress, progress.add_task(status, total=total_cost, left=time_left(0, 0)))
+        progress.add_task(status, total=total_cost, left=time_left(0, 0))
+        yield advance

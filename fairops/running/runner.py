@@ -1,4 +1,4 @@
-"""Running tasks on this machine's cores or on a Dask cluster. Workers only return results."""
+"""Running tasks on this machine or on a Dask cluster. Workers only return results."""
 
 import os
 import signal
@@ -8,13 +8,17 @@ import threading
 import time
 from collections.abc import Callable, Collection, Generator, Hashable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
+from importlib.util import find_spec
+from itertools import takewhile
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
 import joblib
 import psutil
+from filelock import BaseFileLock, FileLock, Timeout
 from joblib.externals.loky import get_reusable_executor, process_executor
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
@@ -24,7 +28,6 @@ from fairops.options import Execution
 from fairops.own_warnings import once_each, with_warnings
 from fairops.running import notices
 from fairops.running.cluster import connect, run_on_cluster
-from fairops.running.devices import claim_gpu, gpus
 from fairops.threads import ONE_THREAD
 
 Tasks = Sequence[Callable[[], Any]]
@@ -36,6 +39,31 @@ Runner = Callable[[Tasks], Results]
 _MOST_DEATHS_IN_A_ROW = 3
 _IDLE_SECONDS = 300
 _BRIEF_SECONDS = 5
+_claimed_gpus: list[BaseFileLock] = []
+
+
+def gpus() -> list[str]:
+    """List the devices that the `gpu` extra can use, as CUDA_VISIBLE_DEVICES names them."""
+    # Asking TensorFlow would take the seconds of importing it.
+    present = len(list(Path("/dev").glob("nvidia[0-9]*")))
+    if not (present and find_spec("nvidia") and find_spec("nvidia.cudnn")):
+        return []
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(map(str, range(present))))
+    names = (name.strip() for name in visible.split(","))
+    return list(takewhile(lambda name: name not in ("", "-1"), names))
+
+
+def _claim_gpu(devices: Sequence[str], folder: str) -> None:
+    """Keep a device to this process for its life. A dead worker's successor gets its device."""
+    while True:
+        for index, device in enumerate(devices):
+            claim = FileLock(Path(folder) / f"{index}.lock")
+            with suppress(Timeout):
+                claim.acquire(timeout=0)
+                _claimed_gpus.append(claim)
+                os.environ["CUDA_VISIBLE_DEVICES"] = device
+                return
+        time.sleep(0.1)
 
 
 def _start_worker(driver: int, devices: Sequence[str] = (), claims: str = "") -> None:
@@ -55,7 +83,7 @@ def _start_worker(driver: int, devices: Sequence[str] = (), claims: str = "") ->
 
     threading.Thread(target=watch, daemon=True).start()
     if devices:
-        claim_gpu(devices, claims)
+        _claim_gpu(devices, claims)
 
 
 def next_task(

@@ -31,7 +31,7 @@ def train_models(plan: Plan, parent: Parent, runner: Runner) -> dict[str, Any]:
     with (
         progress_bar(
             sum(task.seconds for task in tasks), f"{len(parent.done)}/{total} models"
-        ) as bar,
+        ) as advance,
         closing(runner(tasks)) as results,
     ):
         for position, by_fold in results:
@@ -43,7 +43,7 @@ def train_models(plan: Plan, parent: Parent, runner: Runner) -> dict[str, Any]:
                 if len(outcomes[key]) == len(plan.splits):
                     folds = [outcome for _, outcome in sorted(outcomes.pop(key).items())]
                     runs[key] = _save(parent, records.model_record(plan, entry, folds))
-            bar.advance(tasks[position].seconds, f"{len(parent.done | runs)}/{total} models")
+            advance(tasks[position].seconds, f"{len(parent.done | runs)}/{total} models")
     return runs
 
 

@@ -81,7 +81,7 @@ class StudyRun:
         total, earlier = trials.total, len(finished)
         goal = min(total - earlier, most or total)
         note(f"Training {goal} of {total} trials ({earlier} finished earlier).")
-        with progress_bar(goal, f"{earlier}/{total} trials") as bar:
+        with progress_bar(goal, f"{earlier}/{total} trials") as advance:
             for stacks in trials.rounds(finished):
                 lacking = [n for stack in stacks for n in stack.numbers if n not in finished]
                 wanted = set(lacking[: earlier + goal - len(finished)])
@@ -94,7 +94,7 @@ class StudyRun:
                         share = seconds / len(results)
                         new = [trials.record(n, one, share) for n, one in pairs if n in wanted]
                         finished.update(self._add(trials, new))
-                        bar.advance(len(new), f"{len(finished)}/{total} trials")
+                        advance(len(new), f"{len(finished)}/{total} trials")
                 if len(finished) == earlier + goal:
                     break
         return goal
