@@ -30,7 +30,7 @@ def classifier_warned(classifier: str, text: str) -> str:
     return f"{classifier} warned: {shortened(text, 400)}"
 
 
-def worded(message: Warning | str, category: type[Warning]) -> str | None:
+def _worded(message: Warning | str, category: type[Warning]) -> str | None:
     """Return a warning as its user should read it, or None if it is noise."""
     if issubclass(category, FairopsWarning):
         return message if isinstance(message, str) else message.args[0]  # `str` drops the code.
@@ -53,15 +53,18 @@ def once_each(show: Callable[[str], None]) -> Callable[[str], None]:
     return unless_seen
 
 
-def _hear(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
-    if text := worded(message, category):
-        _heard.append(text)
+def show_warnings_with(show: Callable[[str], None]) -> None:
+    def unless_noise(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+        if text := _worded(message, category):
+            show(text)
+
+    warnings.showwarning = unless_noise
 
 
 def with_warnings(task: Callable[[], Any]) -> tuple[Any, list[str]]:
     """Run a task in a worker, and return its result with the warnings for the driver to give."""
     with warnings.catch_warnings():  # which also forgets what an earlier command was told
-        warnings.showwarning = _hear
+        show_warnings_with(_heard.append)
         result = task()
     texts, _heard[:] = list(dict.fromkeys(_heard)), []
     return result, texts

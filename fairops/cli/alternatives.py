@@ -1,11 +1,9 @@
-"""`fairops alternatives`"""
-
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fairops.cli.options import DataOption, DatasetOption, train, with_flags
-from fairops.cli.output import ForceFlag, JsonFlag, console, figure_table, print_json
+from fairops.cli.options import DataOption, DatasetOption, given, with_flags
+from fairops.cli.output import ForceFlag, JsonFlag, console, figure_table, print_json, train
 from fairops.errors import counted, number
 from fairops.options import CertificateOptions, DataOptions, Execution, PolicyOptions
 
@@ -50,7 +48,7 @@ def alternatives(
     """Search for a less discriminatory model, and certify it. The same command again resumes."""
     from fairops.features.alternatives.steps import alternatives as run
 
-    result = train(run, context)
+    result = train(run, given(context))
     if as_json:
         print_json(result.to_dict())
     else:

@@ -1,5 +1,3 @@
-"""`fairops analyze`."""
-
 from typing import TYPE_CHECKING, Annotated
 
 import typer

@@ -1,5 +1,3 @@
-"""`fairops audit`."""
-
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -48,9 +46,7 @@ def audit(
     from fairops.io.writing import check_destination
     from fairops.render.result import PAGE_SUFFIXES
 
-    page = (
-        None if html is None else check_destination(html, PAGE_SUFFIXES, inputs=[file], force=force)
-    )
+    page = html and check_destination(html, PAGE_SUFFIXES, inputs=[file], force=force)
     result = audit_table(
         file, label=label, group=group or (), prediction=prediction, score=score, by=by, **options
     )

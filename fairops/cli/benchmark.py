@@ -1,11 +1,9 @@
-"""`fairops benchmark`"""
-
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fairops.cli.options import DataOption, DatasetsOption, train, with_flags
-from fairops.cli.output import JsonFlag, console, print_json
+from fairops.cli.options import DataOption, DatasetsOption, given, with_flags
+from fairops.cli.output import JsonFlag, console, print_json, train
 from fairops.options import DataOptions, Execution, PolicyOptions
 
 if TYPE_CHECKING:
@@ -55,7 +53,7 @@ def benchmark(
 
     if len(dataset or ()) == 1:
         context.params["dataset"] = context.params["dataset"][0]
-    outcome: BenchmarkResult | BenchmarkResults = train(run, context)
+    outcome: BenchmarkResult | BenchmarkResults = train(run, given(context))
     results = outcome.benchmarks if isinstance(outcome, BenchmarkResults) else [outcome]
     if as_json:
         print_json(outcome.to_dict())

@@ -1,5 +1,3 @@
-"""`fairops datasets`."""
-
 from typing import Annotated, Any
 
 import typer

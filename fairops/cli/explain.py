@@ -1,5 +1,3 @@
-"""`fairops explain`."""
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,6 +6,7 @@ import typer
 from fairops.cli.options import with_flags
 from fairops.cli.output import JsonFlag, console, figure_table, print_json
 from fairops.cli.predict import ForceFlag, TrustFlag
+from fairops.errors import number
 from fairops.options import ExplainOptions, Layout, RowOptions
 
 if TYPE_CHECKING:
@@ -32,9 +31,7 @@ def explain(
     from fairops.io.writing import check_destination
     from fairops.render.result import PAGE_SUFFIXES
 
-    page = (
-        None if html is None else check_destination(html, PAGE_SUFFIXES, inputs=[file], force=force)
-    )
+    page = html and check_destination(html, PAGE_SUFFIXES, inputs=[file], force=force)
     result = run(
         model_uri, file, group=group or (), force=force, trust_model=trust_model, **options
     )
@@ -49,7 +46,6 @@ def explain(
 
 
 def _show(result: "Explanation") -> None:
-    from fairops.errors import number
     from fairops.features.explain.words import CAVEAT
 
     out = console()

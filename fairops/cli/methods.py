@@ -1,5 +1,3 @@
-"""`fairops methods`"""
-
 import json
 from typing import Annotated
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, get_args
 
 import typer
 
-from fairops.cli.output import training_output
 from fairops.options import (
     CertificateOptions,
     DataOptions,
@@ -21,7 +20,6 @@ from fairops.options import (
     with_parameters,
 )
 
-T = TypeVar("T")
 _PANELS: tuple[tuple[type[Options], str], ...] = (
     (PolicyOptions, "The decision"),
     (GroupOptions, "Comparing groups"),
@@ -83,8 +81,3 @@ def given(context: typer.Context) -> dict[str, Any]:
     typed = context.params.items()
     nothing: tuple[object, ...] = (None, "", (), [], ("",), [""])
     return {name: v for name, v in typed if name != "as_json" and v not in nothing}
-
-
-def train(function: Callable[..., T], context: typer.Context) -> T:
-    with training_output():
-        return function(**given(context))

@@ -2,23 +2,23 @@
 
 import os
 import sys
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
-from typing import TYPE_CHECKING, Annotated, Any
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
 from fairops.cli import failures, streams
 from fairops.cli.supervisor import supervised
 from fairops.engine.backend import tune_process
-from fairops.own_warnings import once_each, worded
+from fairops.own_warnings import once_each, show_warnings_with
 from fairops.signals import Terminated, stopping_cleanly
 
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.table import Table
 
+T = TypeVar("T")
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 ForceFlag = Annotated[
     bool, typer.Option("--force", help="Replace a file that fairops did not write.")
@@ -47,31 +47,20 @@ def print_json(result: dict[str, Any]) -> None:
     print(json_text(result))
 
 
-@contextmanager
-def training_output() -> Iterator[None]:
-    """Keep standard output for the result, whatever a user's classifier or a worker prints."""
+def train(job: Callable[..., T], options: dict[str, Any]) -> T:
+    """Call a job. Standard output is kept for its result, whatever classifiers or workers print."""
     sys.stdout.flush()
     original = os.dup(1)
     os.dup2(2, 1)
     try:
         with redirect_stdout(sys.stderr):
-            yield
+            return job(**options)
     except (KeyboardInterrupt, Terminated):
         print("Interrupted. Finished work is kept; the same command continues.", file=sys.stderr)
         raise
     finally:
         os.dup2(original, 1)
         os.close(original)
-
-
-def _show_warnings() -> None:
-    show = once_each(lambda text: print(f"Warning: {text}", file=sys.stderr))
-
-    def unless_noise(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
-        if text := worded(message, category):
-            show(text)
-
-    warnings.showwarning = unless_noise
 
 
 @stopping_cleanly()
@@ -82,7 +71,7 @@ def run_app(app: typer.Typer) -> None:
     command = next((word for word in words if not word.startswith("-")), "")
     with supervised(command):
         try:
-            _show_warnings()
+            show_warnings_with(once_each(lambda text: print(f"Warning: {text}", file=sys.stderr)))
             streams.harden()
             tune_process()
             if words[:1] == ["--mlproject"] and words[1:]:

@@ -1,13 +1,11 @@
-"""`fairops pipeline`"""
-
 from typing import Any
 
 import typer
 
 from fairops.cli.analyze import print_analysis
 from fairops.cli.benchmark import report_problems, show_leaderboard
-from fairops.cli.options import DataOption, DatasetOption, train, with_flags
-from fairops.cli.output import JsonFlag, console, print_json
+from fairops.cli.options import DataOption, DatasetOption, given, with_flags
+from fairops.cli.output import JsonFlag, console, print_json, train
 from fairops.cli.search import GridOption, MethodOption, MetricOption, show_search
 from fairops.options import DataOptions, Execution, PolicyOptions
 
@@ -26,7 +24,7 @@ def pipeline(
     """Search, benchmark the winner beside its baseline, and analyze."""
     from fairops.features.pipeline.steps import pipeline as run
 
-    result = train(run, context)
+    result = train(run, given(context))
     if as_json:
         print_json(result.to_dict())
     else:

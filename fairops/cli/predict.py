@@ -1,5 +1,3 @@
-"""`fairops predict`."""
-
 from pathlib import Path
 from typing import Annotated, Any
 

@@ -1,5 +1,3 @@
-"""`fairops promote`."""
-
 import math
 import shlex
 from pathlib import Path
@@ -8,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fairops.cli.output import ForceFlag, JsonFlag, console, print_json
-from fairops.errors import InputError, RunError
+from fairops.errors import InputError, RunError, number
 
 if TYPE_CHECKING:
     from fairops.features.promote.result import Promotion
@@ -92,7 +90,6 @@ def promote(
 def _show(promotion: "Promotion", card: str) -> None:
     from rich.table import Table
 
-    from fairops.errors import number
     from fairops.render.metric_layout import by_title, headline_metrics
     from fairops.render.text import mean_text
 

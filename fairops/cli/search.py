@@ -1,11 +1,9 @@
-"""`fairops search`"""
-
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fairops.cli.options import DataOption, DatasetOption, train, with_flags
-from fairops.cli.output import JsonFlag, console, print_json
+from fairops.cli.options import DataOption, DatasetOption, given, with_flags
+from fairops.cli.output import JsonFlag, console, print_json, train
 from fairops.errors import counted
 from fairops.options import DataOptions, Execution, PolicyOptions
 
@@ -42,7 +40,7 @@ def search(
     """Search for a method's best settings with Optuna. The same command again resumes it."""
     from fairops.features.search.steps import search as run
 
-    result = train(run, context)
+    result = train(run, given(context))
     if as_json:
         print_json(result.to_dict())
     else:

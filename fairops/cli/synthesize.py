@@ -1,5 +1,3 @@
-"""`fairops synthesize`"""
-
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer

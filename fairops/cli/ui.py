@@ -1,5 +1,3 @@
-"""`fairops ui`"""
-
 from typing import Annotated
 
 import typer
