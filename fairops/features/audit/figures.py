@@ -1,14 +1,21 @@
-"""The figures that the whole and each of its parts both have: metrics and impact ratios."""
+"""An audit's tables of figures: metrics, impact ratios, calibration, and ratios at other cuts."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fairops.metrics import Groups, metric_keys, metric_named
+from fairops.metrics import Confusion, Groups, Predictions, divide, metric_keys, metric_named
 from fairops.metrics.views import Views
+from fairops.stats.effective import effective_rate
 from fairops.stats.impact import impact_table
+from fairops.stats.rates import wilson
+
+_BANDS, _CUTS = 10, 20
+FEWEST_IN_BAND = 10
+"""A band of scores with fewer of a group's rows is neither drawn nor logged."""
 
 
 def metric_values(views: Views, has_labels: bool) -> dict[str, float]:
@@ -45,3 +52,46 @@ def attribute_record(table: pd.DataFrame) -> dict[str, Any]:
         "impact_ratio": float(ratios.min()) if len(ratios) > 1 else math.nan,
         "groups": group_records(table.drop(columns=["is_reference", "lower_ratio"])),
     }
+
+
+def _edges(rows: Predictions, parts: int) -> np.ndarray:
+    """Find the scores that split the rows evenly, as far as ties allow. Each ends a part."""
+    scores, levels = np.asarray(rows.scores), np.arange(1, parts) / parts
+    edges = np.unique(np.quantile(scores, levels, weights=rows.weights, method="inverted_cdf"))
+    return edges[edges < scores.max()]
+
+
+def calibration_table(views: Views, confidence: float) -> pd.DataFrame:
+    """Make a row for each protected column's group and each band of scores in which it has rows."""
+    edges, tables = _edges(views.everyone, _BANDS), []
+    for column, rows in views.alone.items():
+        scores, groups, count = np.asarray(rows.scores), rows.groups, len(edges) + 1
+        bands = edges.searchsorted(scores)
+        sizes, total, positives, summed = (
+            groups.totals(values, by=bands, levels=count).ravel()
+            for values in (None, *(rows.row_weights * v for v in (1, rows.labels, scores)))
+        )
+        cells = Groups.numbered(groups.codes * count + bands, len(groups) * count)
+        worth = effective_rate(replace(rows, groups=cells), rows.labels).sum(1)
+        rates = divide(positives, total).clip(0, 1)
+        low, high = wilson(rates, worth, confidence).T
+        index = pd.MultiIndex.from_product([[column], groups.names, range(count)])
+        figures = {"rows": sizes, "score": divide(summed, total), "positive_rate": rates}
+        tables.append(pd.DataFrame(figures | {"low": low, "high": high}, index)[sizes > 0])
+    return pd.concat(tables).rename_axis(["column", "group", "band"]).reset_index()
+
+
+def cut_table(views: Views) -> pd.DataFrame:
+    """Make a row for each protected column and each of up to 19 cuts, with the lowest ratio."""
+    edges, tables = _edges(views.everyone, _CUTS), []
+    for column, rows in views.alone.items():
+        groups, count = rows.groups, len(edges) + 1
+        bands = edges.searchsorted(np.asarray(rows.scores))
+        below = groups.totals(rows.weights, by=bands, levels=count).cumsum(1).T
+        counts = np.stack([below[:-1], below[-1] - below[:-1]], -1)
+        own = Confusion(counts[:, :, None], groups, rows.policy)
+        lowest = np.nan_to_num(own.of_judged(own.lower_ratios), nan=np.inf).argmin(-1)
+        figures = {key: own.value(key) for key in ("selection_rate", "impact_ratio")}
+        table = pd.DataFrame({"column": column, "threshold": edges} | figures)
+        tables.append(table.assign(group=np.array(own.groups.names)[lowest]))
+    return pd.concat(tables, ignore_index=True).dropna(subset="impact_ratio")

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from fairops.errors import InputError, listing
+from fairops.features.audit.figures import FEWEST_IN_BAND
 from fairops.features.audit.periods import Period
 from fairops.features.audit.result import Audit
-from fairops.features.audit.score_curves import FEWEST_IN_BAND
 from fairops.io.writing import json_text
 from fairops.model.fitted import FittedModel
 from fairops.notices import as_records

@@ -5,13 +5,12 @@ from typing import Any
 
 import pandas as pd
 
+from fairops.features.audit import figures
 from fairops.features.audit.audited import Audited
 from fairops.features.audit.cuts import ties_at
 from fairops.features.audit.disparities import error_disparities, selection_disparities
-from fairops.features.audit.figures import attribute_tables, by_group, metric_values
 from fairops.features.audit.periods import Piece, period_of, reversals
 from fairops.features.audit.result import Audit
-from fairops.features.audit.score_curves import calibration_table, cut_table
 from fairops.features.audit.words.parts import disagreements
 from fairops.metrics import metric_named
 from fairops.metrics.views import Views
@@ -51,15 +50,15 @@ def measure(
         scores_run_backward=audited.backward_scores is not None,
         unknown=audited.unknown,
         collapsed=audited.collapsed,
-        metrics=metric_values(views, has_labels),
+        metrics=figures.metric_values(views, has_labels),
         intervals=intervals,
         chance=chance,
-        groups=by_group(rates[-1], views.crossed.groups),
+        groups=figures.by_group(rates[-1], views.crossed.groups),
         marginals=_marginals(views, rates),
-        attributes=attribute_tables(views, level),
+        attributes=figures.attribute_tables(views, level),
         disparities=tuple(disparities),
-        cuts=cut_table(written) if scored else none,
-        calibration=calibration_table(written, level) if scored and has_labels else none,
+        cuts=figures.cut_table(written) if scored else none,
+        calibration=figures.calibration_table(written, level) if scored and has_labels else none,
         warnings=tuple(audited.warnings),
     )
     if result.cutoff and options.above_median:

@@ -12,8 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from fairops.features.audit.figures import FEWEST_IN_BAND
 from fairops.features.audit.result import Audit
-from fairops.features.audit.score_curves import FEWEST_IN_BAND
 from fairops.metrics import FOUR_FIFTHS
 from fairops.render.html import embed
 from fairops.render.plot_style import COLOURS, INK, MUTED, SHAPES, legend_below, panel, shorten

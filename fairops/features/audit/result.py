@@ -14,8 +14,7 @@ from fairops.features.audit.figures import attribute_record, group_records
 from fairops.features.audit.gates import Verdict
 from fairops.features.audit.periods import Period
 from fairops.features.audit.words import terms
-from fairops.features.audit.words.findings import findings
-from fairops.features.audit.words.verdicts import verdict_text
+from fairops.features.audit.words.findings import findings, verdict_text
 from fairops.metrics import METRICS, Comparison, metric_named
 from fairops.metrics.requirements import Requirement
 from fairops.model.policy import Policy

@@ -1,12 +1,15 @@
-"""All of an audit's findings in their order, and what it could not measure."""
+"""An audit's findings in their order, what it could not measure, and its requirements' verdicts."""
 
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from fairops.errors import favorable_choices, listing
+from fairops.errors import counted, favorable_choices, listing
 from fairops.features.audit.classes import end_choices
+from fairops.features.audit.gates import Verdict
 from fairops.features.audit.words.gaps import gap_findings
 from fairops.features.audit.words.parts import part_findings
+from fairops.features.audit.words.terms import ratio_text
 from fairops.model.columns import MISSING
 from fairops.render.text import percent
 
@@ -49,3 +52,29 @@ def _limits(audit: "Audit") -> Iterator[str]:
             "No true outcomes were given (--label), so accuracy, error rates and calibration are "
             "left out."
         )
+
+
+def verdict_text(found: Verdict) -> str:
+    shown = "undefined" if math.isnan(found.value) else f"{found.value:.6g}"
+    text = f"{'Met' if found.met else 'Not met'}: {found.need} (it is {shown})."
+    if found.collapsed:
+        text += (
+            " The decisions have collapsed: nearly everyone gets the same one. If that is meant, "
+            "add a bound on selection_rate that allows it."
+        )
+    if found.against:
+        text += f" It fails because {found.against}."
+        if len(found.against.columns) > 1:
+            text += " To judge each column alone, add --separately."
+    if found.unmet_in:
+        shown = listing((f"{name} ({why})" for name, why in found.unmet_in.items()), 4)
+        text += f" Beyond chance, it fails in {shown}."
+    if found.met and found.small_under:
+        small = (
+            f"'{one.group}' by {one.column} ({ratio_text(one.ratio)}, {counted(one.rows, 'row')})"
+            for one in found.small_under
+        )
+        text += f" Under the bound, but too small to decide it: {listing(small, 4)}."
+    if found.unchecked:
+        text += f" Too small to measure: {listing(found.unchecked, 6)}."
+    return text
