@@ -24,8 +24,9 @@ def cautions(review: Review) -> list[str]:
     verdict, given, metric = review.verdict, review.given, review.terms.metric
     if given:
         found.append(notices.scores_may_be_in_sample())
-        if given.distinct < _FEW_SCORES and metric_named(metric).needs_scores:
-            found.append(notices.coarse_scores(given.distinct, metric_name(metric)))
+        distinct = len(np.unique(given.values))
+        if distinct < _FEW_SCORES and metric_named(metric).needs_scores:
+            found.append(notices.coarse_scores(distinct, metric_name(metric)))
     small = [
         (column, groups.names[code], int(groups.sizes[code]))
         for column, groups in verdict.incumbent.groups.by_column.items()

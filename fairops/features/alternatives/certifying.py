@@ -7,17 +7,16 @@ import numpy as np
 import pandas as pd
 
 from fairops.config import fingerprint
-from fairops.data.problem import Problem
 from fairops.data.summarizing import for_storing
 from fairops.errors import counted
 from fairops.features.alternatives import pages, words
 from fairops.features.alternatives.cautions import cautions
 from fairops.features.alternatives.changes import gaps_between, widest_pairs
-from fairops.features.alternatives.incumbent import Incumbent, Scores
+from fairops.features.alternatives.incumbent import Scores
 from fairops.features.alternatives.job import Job
 from fairops.features.alternatives.ranking import Tried
-from fairops.features.alternatives.review import GivenScores, Review
-from fairops.features.alternatives.searching import FOLDS, Fitted, Search
+from fairops.features.alternatives.review import Review
+from fairops.features.alternatives.searching import Fitted, Search
 from fairops.features.alternatives.verdict import Verdict
 from fairops.features.audit import Audit, Audited, measure
 from fairops.io.writing import json_text
@@ -49,69 +48,55 @@ def certify(job: Job, search: Search, tried: dict[int, Tried], parent: Parent) -
     parent.store.log(parent.run_id, tags=look)
     reserved = job.everything.take(job.reserve.reserved, job.training.seed)
     verdict = search.test(tried, fitted, reserved, job.incumbent.take(job.reserve.reserved))
-    _store(job, _review(job, search, tried[0], fitted, reserved, verdict, parent), fitted, parent)
 
-
-def _review(
-    job: Job,
-    search: Search,
-    incumbent: Tried,
-    fitted: Fitted,
-    reserved: Problem,
-    verdict: Verdict,
-    parent: Parent,
-) -> Review:
     data, by_number = job.dataset, {one.number: model for one, model in fitted.order}
     shown = by_number[verdict.shown.tried.number] if verdict.shown else None
     pairs, run = widest_pairs(verdict.incumbent), parent.store.get_run(parent.run_id)
-    tags = run.data.tags
     before, after = (
         gaps_between(pairs, model, reserved.table, verdict.incumbent, reserved.seed)
         if model and pairs
         else {}
         for model in (fitted.incumbent, shown)
     )
+    given = job.incumbent if isinstance(job.incumbent, Scores) else None
+    agreement = None
+    if given and fitted.incumbent:
+        imitated = predictions_of(fitted.incumbent, reserved).decisions
+        agreement = float(np.mean(imitated == verdict.incumbent.decisions))
+    looks = certificates.looks_at(parent.store, run)
+    suite = suite_for("frontier", data)
+    review = Review(
+        dataset=data,
+        verdict=verdict,
+        incumbent=tried[0],
+        given=given,
+        agreement=agreement,
+        share=search.matched.policy.select or 0,
+        model=for_storing(shown, job.training, data.classes) if shown and verdict.chosen else None,
+        proxies=search.proxies,
+        gaps=(before, after),
+        audit=_audit(job, verdict.incumbent),
+        other_looks=[one for one in looks if one.key != look[schema.LOOK]],
+        is_tuned=any(e.tuned and e.method.listed_name == "fair_boosting" for e in suite.entries),
+        command=job.command,
+        origin=_origin(job, verdict, parent.run_id, run.data.tags[schema.STUDY]),
+    )
+    _store(job, review, fitted, parent)
+
+
+def _origin(job: Job, verdict: Verdict, run_id: str, study: str) -> dict[str, str]:
     origin = {
         "Made": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
-        "MLflow run": parent.run_id,
-        "Optuna study": tags[schema.STUDY],
-        "Data digest": data.digest,
+        "MLflow run": run_id,
+        "Optuna study": study,
+        "Data digest": job.dataset.digest,
         "Reserved rows' digest": job.reserve.digest,
         "Incumbent's digest": job.incumbent.digest,
     }
     if verdict.chosen:
         scores = np.asarray(verdict.chosen.rows.scores).round(9)
         origin["Digest of the certified scores"] = fingerprint(scores.tolist())
-    origin["Versions"] = ", ".join(map(" ".join, records.versions().items()))
-    looks = certificates.looks_at(parent.store, run)
-    suite = suite_for("frontier", data)
-    return Review(
-        dataset=data,
-        verdict=verdict,
-        incumbent=incumbent,
-        given=_given(job.incumbent, fitted, reserved, verdict.incumbent),
-        share=search.matched.policy.select or 0,
-        model=for_storing(shown, job.training, data.classes) if shown and verdict.chosen else None,
-        folds=FOLDS,
-        proxies=search.proxies,
-        gaps=(before, after),
-        audit=_audit(job, verdict.incumbent),
-        other_looks=[one for one in looks if one.key != tags[schema.LOOK]],
-        is_tuned=any(e.tuned and e.method.listed_name == "fair_boosting" for e in suite.entries),
-        command=job.command,
-        origin=origin,
-    )
-
-
-def _given(
-    incumbent: Incumbent, fitted: Fitted, reserved: Problem, rows: Predictions
-) -> GivenScores | None:
-    if not isinstance(incumbent, Scores):
-        return None
-    imitated = fitted.incumbent and predictions_of(fitted.incumbent, reserved).decisions
-    agreement = None if imitated is None else float(np.mean(imitated == rows.decisions))
-    distinct = len(np.unique(incumbent.values))
-    return GivenScores(incumbent.cutoff, incumbent.cut.threshold, distinct, agreement)
+    return origin | {"Versions": ", ".join(map(" ".join, records.versions().items()))}
 
 
 def _audit(job: Job, rows: Predictions) -> Audit:

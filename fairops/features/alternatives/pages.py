@@ -5,17 +5,14 @@ from fairops.features.alternatives import words
 from fairops.features.alternatives.cautions import cautions
 from fairops.features.alternatives.changes import changes, wrongly_selected_share
 from fairops.features.alternatives.review import Review
+from fairops.features.alternatives.searching import FOLDS
 from fairops.features.audit import findings
 from fairops.features.explain import CAVEAT
 from fairops.features.promote import looks_text
 from fairops.render.card import card_body
 from fairops.render.datasets import positive_share
 from fairops.render.html import embed, render
-from fairops.render.text import (
-    markdown_bullets,
-    markdown_table,
-    markdown_text,
-)
+from fairops.render.text import markdown_bullets, markdown_table, markdown_text
 
 
 def document(review: Review) -> str:
@@ -26,6 +23,7 @@ def document(review: Review) -> str:
         "alternatives/page.html.j2",
         review=review,
         text=words,
+        folds=FOLDS,
         cautions=cautions(review),
         looks_text=looks_text(review.looks, review.terms.confidence),
         findings=findings(review.audit),

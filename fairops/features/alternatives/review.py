@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from fairops.data.cutoff import Cutoff
 from fairops.data.dataset import Dataset
 from fairops.features.alternatives.claims import RATIO, Terms
+from fairops.features.alternatives.incumbent import Scores
 from fairops.features.alternatives.ranking import Tried
 from fairops.features.alternatives.verdict import Tested, Verdict
 from fairops.features.audit import Audit
@@ -17,29 +17,19 @@ from fairops.model.fitted import FittedModel
 from fairops.tracking.certificates import Look
 
 
-@dataclass(frozen=True)
-class GivenScores:
-    """The facts of an incumbent that is known by its scores alone."""
-
-    cutoff: Cutoff | None
-    threshold: float
-    """Where there is no cutoff, a score above it decides for the positive class."""
-    distinct: int
-    agreement: float | None
-    """The share of the reserved rows that its stand-in decides alike."""
-
-
 @dataclass(frozen=True, eq=False)
 class Review:
     dataset: Dataset
     verdict: Verdict
     incumbent: Tried
-    given: GivenScores | None
+    given: Scores | None
+    """The incumbent, if it is known by its scores alone."""
+    agreement: float | None
+    """The share of the reserved rows that the stand-in for given scores decides alike."""
     share: float
     """The share of the rows that the candidates were cut to select."""
     model: FittedModel | None
     """The certified model, if there is one."""
-    folds: int
     proxies: pd.DataFrame
     gaps: tuple[dict[str, Gap], dict[str, Gap]]
     """By protected column: the incumbent's, and those of the candidate that is shown."""

@@ -1,5 +1,7 @@
 """`alternatives`: search for a less discriminatory model, and certify it on reserved rows."""
 
+import tempfile
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -7,17 +9,17 @@ from typing import Any
 from fairops.config import fingerprint
 from fairops.data.dataset import Dataset
 from fairops.data.loading import Data
-from fairops.errors import warn
-from fairops.features.alternatives import output, pages, words
+from fairops.errors import InputError, warn
+from fairops.features.alternatives import pages, words
 from fairops.features.alternatives.certifying import certify
 from fairops.features.alternatives.claims import RATIO
 from fairops.features.alternatives.incumbent import Scores
 from fairops.features.alternatives.job import Job, checked_job
 from fairops.features.alternatives.result import AlternativesResult
 from fairops.features.alternatives.trials import RecordedSearch
-from fairops.features.promote import looks_text
-from fairops.io.writing import check_folder
-from fairops.notices import Notice, as_records
+from fairops.features.promote import certificate_notices, looks_text
+from fairops.io.ownership import role_of
+from fairops.io.writing import check_folder, copy_whole, json_text
 from fairops.options import CertificateOptions, DataOptions, Execution, PolicyOptions, takes
 from fairops.passwords import without_password
 from fairops.render.datasets import describe
@@ -32,6 +34,8 @@ from fairops.tracking.parents import close_parent
 from fairops.tracking.store import Store
 from fairops.tuning.loop import StudyRun, check_cap, open_study
 from fairops.tuning.studies import storage_url
+
+_FOLDER, _FILES = "fairops-alternatives", (schema.REPORT, schema.CERTIFICATE)
 
 
 @stopping_cleanly()
@@ -96,7 +100,7 @@ def alternatives(
         search = RecordedSearch(job.training, searched, job.settings, job.terms, reserved, runner)
         search.check()
         inputs = [*job.dataset.files, dataset, incumbent, suite, grid]
-        folder = check_folder(out or output.FOLDER, output.FILES, inputs=inputs, force=force)
+        folder = check_folder(out or _FOLDER, _FILES, inputs=inputs, force=force)
         store = Store.open(share_rows=execution.share_rows)
         if not job.dataset.is_bundled:
             note(describe(job.dataset))
@@ -112,9 +116,9 @@ def alternatives(
             result = _result(job, run, trained, remaining, folder)
             close_parent(run.parent, markdown_text(" ".join(result.answer)), not remaining)
     if remaining:
-        output.clear(folder)
+        _clear(folder)
     else:
-        output.write(folder, result.document, result.certificate, force)
+        _write(folder, result.document, result.certificate, force)
     for sentence in result.warnings:
         if sentence not in job.dataset.warnings:
             warn(sentence)
@@ -165,12 +169,11 @@ def _result(
         )
     certificate, confidence = read_artifact(store, stored, schema.CERTIFICATE), job.terms.confidence
     page = store.artifact(stored, schema.REPORT).decode()
-    records = certificate.get("notices") or as_records(certificate["warnings"])
     known |= {
         "report": folder / schema.REPORT,
         "document": pages.with_looks(page, certificate["looks"], looks, confidence),
         "certificate": certificate | {"looks": looks},
-        "warnings": [_notice(**record) for record in records],
+        "warnings": certificate_notices(certificate),
     }
     if looks > 1:
         known["warnings"].append(looks_text(looks, confidence))
@@ -180,8 +183,23 @@ def _result(
     return AlternativesResult.of(certificate | known)
 
 
-def _notice(code: str, text: str) -> Notice:
-    """Restore a warning that a certificate holds. Its values were not stored."""
-    restored = Notice(text)
-    restored.code, restored.values = code, {}
-    return restored
+def _write(folder: Path, page: str, certificate: Mapping[str, Any], force: bool) -> None:
+    """Replace both files, or neither."""
+    try:
+        with tempfile.TemporaryDirectory() as staging:
+            for name, text in zip(_FILES, (page, json_text(certificate)), strict=True):
+                Path(staging, name).write_bytes(text.encode())
+            copy_whole(Path(staging), folder, force=force)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {folder}: {error.strerror}. The search is kept: repeat the command "
+            "with another --out."
+        ) from None
+
+
+def _clear(folder: Path) -> None:
+    """Remove an earlier search's files, which would pass for those of an unfinished one."""
+    if role_of(folder / schema.CERTIFICATE):
+        for path in (folder / name for name in _FILES):
+            if role_of(path):
+                path.unlink()
