@@ -32,8 +32,7 @@ SMALLER = {
     r"fairops benchmark ": "--models Constant --protocol holdout --jobs 1",
     r"fairops search .*--grid ": "--jobs 1",
     r"fairops search ": "--method boosting --grid few-trees.yaml --jobs 1",
-    # The next command needs a certified model, which the tests' small candidates must allow.
-    r"fairops alternatives ": "--incumbent few.yaml --tolerance 0.05 --jobs 1",
+    r"fairops alternatives ": "--incumbent few.yaml --jobs 1",
     r"fairops synthesize ": "--set steps=2 --set pretraining=0 --set hidden=[8]",
 }
 SMALL_FILES = {
