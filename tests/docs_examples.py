@@ -32,7 +32,8 @@ SMALLER = {
     r"fairops benchmark ": "--models Constant --protocol holdout --jobs 1",
     r"fairops search .*--grid ": "--jobs 1",
     r"fairops search ": "--method boosting --grid few-trees.yaml --jobs 1",
-    r"fairops alternatives ": "--incumbent few.yaml --jobs 1",
+    # The next command needs a certified model, and the tests' candidates have few trees.
+    r"fairops alternatives ": "--incumbent few.yaml --tolerance 0.05 --jobs 1",
     r"fairops synthesize ": "--set steps=2 --set pretraining=0 --set hidden=[8]",
 }
 SMALL_FILES = {
@@ -92,4 +93,6 @@ def runnable():
 
 def smaller(command):
     extra = next((words for start, words in SMALLER.items() if re.match(start, command)), "")
+    for option in set(re.findall(r"--[\w-]+", extra)) - {"--set"}:  # Two values are refused.
+        command = re.sub(rf" {option} \S+", "", command)
     return shlex.split(f"{command} {extra}")
