@@ -1,7 +1,6 @@
 """Self-contained HTML pages: no script, and nothing fetched."""
 
 import re
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,37 +17,32 @@ if TYPE_CHECKING:
 
 
 _HERE = Path(__file__).parent
-
-
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=FileSystemLoader([_HERE / "templates", _HERE.parent / "features"]),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {
-        "number": number,
-        "thousands": "{:,.0f}".format,
-        "percent": percent,
-        "exact_percent": exact_percent,
-    }
-    environment.globals.update(
-        version=__version__,
-        metrics=METRICS,
-        metric_named=metric_named,
-        direction=direction_note,
-        mean_text=mean_text,
-        p_text=p_text,
-    )
-    return environment
+_ENVIRONMENT = Environment(
+    loader=FileSystemLoader([_HERE / "templates", _HERE.parent / "features"]),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_ENVIRONMENT.filters |= {
+    "number": number,
+    "thousands": "{:,.0f}".format,
+    "percent": percent,
+    "exact_percent": exact_percent,
+}
+_ENVIRONMENT.globals.update(
+    version=__version__,
+    metrics=METRICS,
+    metric_named=metric_named,
+    direction=direction_note,
+    mean_text=mean_text,
+    p_text=p_text,
+)
 
 
 def render(template_name: str, **context: Any) -> str:
     """Fill a template, such as "audit/page.html.j2". base.html.j2 lists the blocks and classes."""
-    return _environment().get_template(template_name).render(context)
+    return _ENVIRONMENT.get_template(template_name).render(context)
 
 
 def embed(figure: "Figure", description: str) -> Markup:

@@ -1,14 +1,17 @@
-"""What every public function returns: data for programs, and a page for people if it has one."""
+"""What every public function returns: data for programs, and a page or a short table for people."""
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import wraps
+from html import escape
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
-from fairops.errors import LISTENERS
+import pandas as pd
+
+from fairops.errors import LISTENERS, number
 from fairops.io.writing import check_destination, json_text, replacing
 from fairops.notices import as_records
 
@@ -17,6 +20,7 @@ PAGE_SUFFIXES = (".html", ".htm")
 
 _Options = ParamSpec("_Options")
 _Returned = TypeVar("_Returned")
+_MOST_ROWS = 30
 
 
 class Result:
@@ -79,3 +83,13 @@ class RunResult(Result):
     def to_dict(self) -> dict[str, Any]:
         own = {key: value for key, value in asdict(self).items() if key != "ui_hint"}
         return self._as_json(own)
+
+
+def short_table(heading: str, table: pd.DataFrame, notes: Iterable[str] = ()) -> str:
+    """Return a notebook's view of a result. The classes keep MathJax off names' dollar signs."""
+    cells = table.to_html(max_rows=_MOST_ROWS, float_format=number, na_rep="–", border=0)
+    paragraphs = "".join(f"<p>{escape(note)}</p>" for note in notes if note)
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(heading)}</b></p>'
+        f"{cells if len(table) else ''}{paragraphs}</div>"
+    )

@@ -39,10 +39,6 @@ def pareto_front(points: np.ndarray) -> np.ndarray:
     return np.logical_not(((others >= points).all(2) & (others > points).any(2)).any(0))
 
 
-def _kinds(models: pd.DataFrame) -> pd.Series:
-    return models["method"].mask(models["collapsed"], _COLLAPSED)
-
-
 def _marks(models: pd.DataFrame) -> dict[str, tuple[str, str]]:
     """A shape and a colour for each method."""
     methods = models.loc[~models["collapsed"], "method"].unique()
@@ -121,7 +117,8 @@ def _draw(
     deviations = models.reindex(columns=[f"{fairness}_std", f"{utility}_std"]).to_numpy(dtype=float)
     points, deviations = points[shown], np.nan_to_num(deviations[shown])
     marks, models = _marks(models), models[shown]
-    collapsed, kinds = models["collapsed"].to_numpy(dtype=bool), _kinds(models).to_numpy()
+    collapsed = models["collapsed"].to_numpy(dtype=bool)
+    kinds = models["method"].mask(models["collapsed"], _COLLAPSED).to_numpy()
     front = np.flatnonzero(~collapsed)[pareto_front(points[~collapsed])]
     front = front[np.argsort(points[front, 0])]
 

@@ -7,8 +7,7 @@ from typing import Any
 import pandas as pd
 
 from fairops.errors import InputError
-from fairops.render.notebook import short_table
-from fairops.render.result import PageResult, RunResult
+from fairops.render.result import PageResult, RunResult, short_table
 
 
 @dataclass(frozen=True)

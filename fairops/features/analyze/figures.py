@@ -1,6 +1,7 @@
 """The report's plots, each shown in the page and written to files for a paper."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +10,8 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from fairops.features.analyze.findings import Findings
-from fairops.features.analyze.plots.critical_difference import critical_difference_figure
-from fairops.features.analyze.plots.curves import curve_figures
-from fairops.features.analyze.plots.forest import forest_figure
+from fairops.features.analyze.fold_results import FoldResults
+from fairops.features.analyze.plots import critical_difference_figure, curve_figure, forest_figure
 from fairops.features.analyze.ranks import tested_ranks
 from fairops.features.analyze.recommendation import loss_of
 from fairops.features.analyze.significance import ALPHA
@@ -22,6 +22,7 @@ from fairops.render.plot_style import image, shorten
 from fairops.render.trade_off_plot import fairness_axes, trade_off_figure
 
 FIGURES, FORMATS = "figures", ("pdf", "png")
+_MOST_LINES = 6
 
 
 class Gallery:
@@ -94,10 +95,28 @@ def trade_offs(findings: Findings, gallery: Gallery) -> list[Markup]:
     return plots
 
 
-def curves(findings: Findings, gallery: Gallery) -> list[Markup]:
+def curves(results: FoldResults, gallery: Gallery) -> Iterator[Markup]:
+    """Plot the training curves: a small figure for each loss of a few related models."""
+    trained = results.models[[not results.curves[name].empty for name in results.names]]
+    for method, members in trained.groupby("method", sort=False):
+        for names in _batches(members):
+            tables = {name: results.curves[name] for name in names}
+            for loss in dict.fromkeys(key for table in tables.values() for key in table):
+                lines = {n: table[loss].dropna() for n, table in tables.items() if loss in table}
+                figure = curve_figure(f"{method}: {loss} loss", lines)
+                description = f"The {loss} loss of {', '.join(lines)}"
+                yield gallery.add(figure, f"{results.dataset} curve {names[0]} {loss}", description)
+
+
+def _batches(members: pd.DataFrame) -> list[list[str]]:
+    """A method with too many models for one figure is split by family."""
+    families = [members]
+    if len(members) > _MOST_LINES:
+        families = [family for _, family in members.groupby("family", sort=False)]
     return [
-        gallery.add(figure, f"{findings.results.dataset} curve {name}", description)
-        for name, description, figure in curve_figures(findings.results)
+        list(family.index[start : start + _MOST_LINES])
+        for family in families
+        for start in range(0, len(family), _MOST_LINES)
     ]
 
 

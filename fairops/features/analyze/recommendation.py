@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from fairops.features.analyze.contrasts import contrast
+from fairops.features.analyze.comparisons import contrast
 from fairops.features.analyze.fold_results import FoldResults
 from fairops.features.analyze.significance import ALPHA
 from fairops.features.benchmark import usefulness_metric

@@ -1,21 +1,22 @@
 """The report: one HTML file, and its tables and figures beside it."""
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from fairops.features.analyze import conclusions, figures
 from fairops.features.analyze.figures import Gallery
 from fairops.features.analyze.findings import Findings
-from fairops.features.analyze.p_value_maps import heat_map
 from fairops.features.analyze.policies import EFFICIENCIES
 from fairops.features.analyze.ranks import FEWEST_DATASETS
-from fairops.features.analyze.significance import title_of
+from fairops.features.analyze.significance import ALPHA, title_of
 from fairops.features.analyze.summary import Summary, margin_text, per_thousand
 from fairops.features.benchmark import stored_decision_text
 from fairops.metrics import FAIRNESS, FU_SCORES, METRICS, utility_of
+from fairops.metrics.definitions import Metric, metric_named
 from fairops.render import metric_layout
 from fairops.render.descriptions import flag_legend, flags_of
 from fairops.render.exports import write_table
@@ -67,7 +68,7 @@ def _section(findings: Findings, gallery: Gallery) -> dict[str, Any]:
         "against_baseline": figures.against_baseline(findings, gallery, summary.people),
         "forests": [figures.behind_best(findings, one, gallery) for one in findings.verdicts],
         "trade_offs": figures.trade_offs(findings, gallery),
-        "curves": figures.curves(findings, gallery),
+        "curves": list(figures.curves(results, gallery)),
         "decision": stored_decision_text(results.config),
         "headline": headline,
         "details": [key for key in tested if key not in headline],
@@ -81,3 +82,35 @@ def _section(findings: Findings, gallery: Gallery) -> dict[str, Any]:
         "mapped_metrics": dict.fromkeys([*(one.metric for one in findings.verdicts), *tested]),
         "mapped_subgroups": [name for name in sizes.index if name in largest],
     }
+
+
+class Cell(NamedTuple):
+    text: str = ""
+    shade: str = "self"
+    """A CSS class: `up` or `down` with a strength of 1 to 3, `mixed`, or none."""
+    difference: float = math.nan
+
+
+def heat_map(pairs: pd.DataFrame, names: list[str]) -> list[list[Cell]]:
+    """Lay out one test's rows of comparisons: adjusted p above the diagonal, raw p below."""
+    position = {name: index for index, name in enumerate(names)}
+    cells = [[Cell()] * len(names) for _ in names]
+    columns = ("a", "b", "metric", "difference", "p_value", "p_adjusted", "conflict")
+    for a, b, key, lead, raw, adjusted, conflict in zip(
+        *(pairs[c].tolist() for c in columns), strict=True
+    ):
+        cells[position[a]][position[b]] = _cell(adjusted, lead, conflict, metric_named(key))
+        cells[position[b]][position[a]] = _cell(raw, -lead, conflict, metric_named(key))
+    return cells
+
+
+def _cell(p: float, lead: float, conflict: bool, metric: Metric) -> Cell:
+    if math.isnan(p):
+        return Cell("–", "", lead)
+    text = "<.001" if p < 0.001 else "1" if p > 0.9995 else f"{p:.3f}"[1:]
+    strength = sum(p < level for level in (ALPHA, 0.01, 0.001))
+    if not strength:
+        return Cell(text, "", lead)
+    if conflict or lead == 0:
+        return Cell(f"{text}?", "mixed", lead)
+    return Cell(text, f"{'up' if metric.merit(lead) > 0 else 'down'}{strength}", lead)

@@ -1,5 +1,6 @@
-"""What `analyze` returns."""
+"""What `analyze` returns, and its brief forms for MLflow and for notebooks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,9 +8,12 @@ from typing import Any
 import pandas as pd
 
 from fairops.errors import listing
-from fairops.features.analyze.brief import summary_html, summary_markdown
+from fairops.features.analyze import conclusions
 from fairops.features.analyze.findings import Findings
-from fairops.render.result import PageResult
+from fairops.features.analyze.summary import Summary
+from fairops.render.descriptions import flag_legend
+from fairops.render.result import PageResult, short_table
+from fairops.render.text import markdown_text
 
 _NOT_IN_JSON = ("folds", "groups", "policies", "efficiency", "published")
 
@@ -68,7 +72,32 @@ class Analysis(PageResult):
         return f"<Analysis {self.run_id}: {listing(chosen, 3)}>"
 
     def _repr_html_(self) -> str:
-        return "".join(summary_html(one) for one in self.findings)
+        return "".join(map(_summary_html, self.findings))
 
     def _repr_markdown_(self) -> str:
         return summary_markdown(self.findings)
+
+
+def summary_markdown(findings: Sequence[Findings]) -> str:
+    """Return the report's first screen and the counts of the verdicts."""
+    parts = []
+    for one in findings:
+        summary = Summary(one)
+        parts += [f"### {markdown_text(one.results.dataset)}", markdown_text(summary.question)]
+        parts += ["**{}.** {}".format(*map(markdown_text, summary.choice))]
+        parts += [markdown_text(summary.scale)]
+        lines = ("- **{}** {}".format(*map(markdown_text, line)) for line in summary.lines)
+        parts += ["\n".join(lines), "The best model by each definition:"]
+        parts += ["\n".join(f"- {markdown_text(line)}" for line in conclusions.overview(one))]
+        notes = [*(f"{line}." for line in flag_legend(one.board)), conclusions.method(one)]
+        parts += [markdown_text(" ".join(notes))]
+        parts += [f"> {markdown_text(warning)}" for warning in one.results.warnings]
+    return "\n\n".join(parts)
+
+
+def _summary_html(findings: Findings) -> str:
+    summary, advice = Summary(findings), findings.recommendation
+    table = advice.values.loc[advice.compared].T
+    notes = [summary.question, summary.choice.text, summary.scale, *map(" ".join, summary.lines)]
+    heading = f"{findings.results.dataset}. {summary.choice.lead}"
+    return short_table(heading, table if advice.best else table[:0], notes)

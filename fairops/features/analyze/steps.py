@@ -10,11 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from fairops.errors import InputError, warn
-from fairops.features.analyze.brief import summary_markdown
 from fairops.features.analyze.findings import Findings, all_tables
 from fairops.features.analyze.merging import by_dataset, merge
 from fairops.features.analyze.report import REPORT, write_report
-from fairops.features.analyze.result import Analysis
+from fairops.features.analyze.result import Analysis, summary_markdown
 from fairops.features.analyze.significance import check_test
 from fairops.io.writing import check_folder, copy_whole
 from fairops.render.result import with_notices

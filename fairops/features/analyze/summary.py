@@ -145,10 +145,8 @@ class Summary:
             text = f"the widest gap between groups is {self._value(best, GAP)}."
             line = Line("Fairness:", text + self._extremes(best, "It"))
         else:
-            text = (
-                f"the widest gap between {'' if self._all_judged else 'the larger '}groups "
-                f"{self._moves(best, GAP)}."
-            )
+            which = "" if self.findings.impact_ratios["judged"].all() else "the larger "
+            text = f"the widest gap between {which}groups {self._moves(best, GAP)}."
             baseline = self._extremes(str(self.advice.baseline), "The baseline")
             line = Line(_balance(change), text + baseline)
         if (ratio := self.findings.board.at[best, "impact_ratio"]) < FOUR_FIFTHS:
@@ -161,10 +159,6 @@ class Summary:
         if hidden := hidden_disparity(folds, self.results.summaries[place]):
             return line._replace(text=f"{line.text} {hidden}")
         return line
-
-    @property
-    def _all_judged(self) -> bool:
-        return bool(self.findings.impact_ratios["judged"].all())
 
     def _extremes(self, model: str, subject: str) -> str:
         """A sentence on the two groups that are furthest apart over all the tests."""
@@ -197,12 +191,9 @@ class Summary:
         before = self._value(self.advice.baseline, key)
         return f"{verb} from {before} to {value} per 1,000 (by {margin_text(change)})"
 
-    @property
-    def _losses(self) -> str:
-        return "the cost of errors" if self.loss == "cost" else "the number of wrong decisions"
-
     def _errors(self, best: str) -> Line:
-        text = f"{self._losses} {self._moves(best, self.loss)}. "
+        losses = "the cost of errors" if self.loss == "cost" else "the number of wrong decisions"
+        text = f"{losses} {self._moves(best, self.loss)}. "
         text += f"It {self.words.selects} {self._value(best, 'selection_rate')} in all"
         if (change := self._change(best, self.loss)) is None:
             return Line("Errors:", f"{text}.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from fairops.features.analyze.contrasts import contrast, deciding_tests
+from fairops.features.analyze.comparisons import contrast, deciding_tests
 from fairops.features.analyze.fold_results import FoldResults
 from fairops.features.analyze.significance import ALPHA, TESTS
 from fairops.metrics import FU_SCORES, METRICS, utility_of

@@ -20,8 +20,7 @@ from fairops.metrics.requirements import Requirement
 from fairops.model.policy import Policy
 from fairops.options import AuditOptions
 from fairops.render.html import render
-from fairops.render.notebook import short_table
-from fairops.render.result import PageResult
+from fairops.render.result import PageResult, short_table
 from fairops.stats.rates import Interval
 
 

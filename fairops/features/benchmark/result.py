@@ -12,8 +12,7 @@ from fairops.features.benchmark.words import recommended_text
 from fairops.model.policy import Policy
 from fairops.render.descriptions import flag_legend, flags_of
 from fairops.render.metric_layout import brief_metrics
-from fairops.render.notebook import short_table
-from fairops.render.result import Result, RunResult
+from fairops.render.result import Result, RunResult, short_table
 from fairops.tracking import schema
 from fairops.tracking.reading import StoredModel
 

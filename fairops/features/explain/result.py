@@ -9,8 +9,7 @@ from fairops.features.explain import words
 from fairops.features.explain.gaps import Gap
 from fairops.model.policy import Policy
 from fairops.render.html import render
-from fairops.render.notebook import short_table
-from fairops.render.result import PageResult
+from fairops.render.result import PageResult, short_table
 
 
 @dataclass(frozen=True, eq=False, repr=False)

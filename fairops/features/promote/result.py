@@ -8,8 +8,7 @@ import pandas as pd
 from fairops.model.policy import Policy
 from fairops.render.descriptions import FLAGS
 from fairops.render.metric_layout import brief_metrics
-from fairops.render.notebook import short_table
-from fairops.render.result import Result
+from fairops.render.result import Result, short_table
 from fairops.tracking import registry, schema
 from fairops.tracking.store import Store
 

@@ -6,8 +6,7 @@ from typing import Any
 import pandas as pd
 
 from fairops.errors import counted, number
-from fairops.render.notebook import short_table
-from fairops.render.result import RunResult
+from fairops.render.result import RunResult, short_table
 
 
 @dataclass(frozen=True)

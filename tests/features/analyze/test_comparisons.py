@@ -9,7 +9,7 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
 
 from fairops.features.analyze.comparisons import compare, compare_subgroups
-from fairops.features.analyze.p_value_maps import heat_map
+from fairops.features.analyze.report import heat_map
 from fairops.metrics import METRICS, Placements
 from fairops.stats.bootstrap import reweigh
 from fairops.stats.rows import delong

@@ -7,8 +7,7 @@ from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.image import imread
 
-from fairops.features.analyze.plots.critical_difference import cliques
-from fairops.features.analyze.plots.forest import forest_figure
+from fairops.features.analyze.plots import cliques, forest_figure
 from fairops.metrics import FAIRNESS, METRICS
 from fairops.render import trade_off_plot as trade_offs
 from fairops.render.plot_style import COLOURS, image
