@@ -95,7 +95,7 @@ def benchmark(
 
     Examples
     --------
-    >>> result = fairops.benchmark("german", suite="frontier", models="Boosting,FairBoosting")
+    >>> result = fairops.benchmark("german", suite="frontier", models="Boosting,FairBoosting4DP")
     >>> result.leaderboard[["accuracy", "impact_ratio"]]
     """
     training = Execution.of(options)

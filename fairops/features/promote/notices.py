@@ -71,6 +71,7 @@ def refit_misses_requirements(unmet: list[str]) -> str:
 
 @notice
 def no_better_than_constant(figures: dict[str, tuple[float, float]]) -> str:
+    """The model does not beat giving everyone the same answer in the benchmark."""
     each = (f"{key} ({number(a)} against {number(b)})" for key, (a, b) in figures.items())
     start = "In the benchmark it does not beat giving everyone the same answer in"
     return f"{start} {' or '.join(each)}."
