@@ -228,7 +228,10 @@ def _results(feature: str) -> list[type]:
 
 def python() -> Blocks:
     yield "# Python"
-    yield "Each of these is in the module `fairops`. The result of every job has:"
+    yield (
+        "Each of these is in the module `fairops`. Except for the table that `predict` returns "
+        "without `out`, the result of every job has:"
+    )
     yield "\n".join(
         [
             _entry("notices", attribute_docs(Result)["notices"]),
@@ -266,7 +269,7 @@ def json_keys() -> Blocks:
     yield (
         "With `--json`, a command prints one object, which is its result's `to_dict()`. An "
         "undefined value is `null`. `notices` lists the `code` and `text` of each "
-        "[warning](notices.md)."
+        "[warning](notices.md). Some commands also have `warnings`, with the texts alone."
     )
     for name in typer.main.get_command(app).commands:
         if results := _results(name):

@@ -1,6 +1,7 @@
 """A `Table` from a file, a DataFrame or arrays."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -25,7 +26,8 @@ def open_table(data: Any, layout: Layout) -> Table:
     if frame.empty:
         raise InputError("The DataFrame has no rows of data.")
     layout.warn_of_unused("a DataFrame")
-    return Table.headed(list(frame.columns), "The table", None, layout.decimal).filled(frame)
+    table = Table.headed(list(frame.columns), "The table", None, layout.decimal).filled(frame)
+    return replace(table, is_frame=True)
 
 
 def table_name(data: Any) -> str:

@@ -35,6 +35,8 @@ class Table:
     """In a text file or a sheet, the row that was taken for the header; 0 if the user said."""
     emptied: frozenset[str] = frozenset()
     """The columns in which the reader has emptied cells that hold a code of --missing."""
+    is_frame: bool = False
+    """Whether it was given as a DataFrame, whose cells pandas may have retyped on reading."""
 
     @classmethod
     def headed(

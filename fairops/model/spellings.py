@@ -73,8 +73,8 @@ def restored(table: pd.DataFrame, lost: dict[Column, Spellings]) -> pd.DataFrame
             fitting = " or ".join(f"'{text}'" if text else "an empty cell" for text in texts)
             raise InputError(
                 f"In column '{name}', {row_at(table, int(rows.argmax()))} could be {fitting}, "
-                "which the model tells apart and MLflow's CSV reader does not. Send the rows as "
-                'JSON under "inputs", or give categories as text and a gap as "".'
+                "which the model tells apart and the CSV reader of pandas and MLflow does not. "
+                'Give categories as text and a gap as "", or send a server JSON under "inputs".'
             )
         table.loc[rows, name] = texts[0]
     return table

@@ -254,6 +254,7 @@ class Summary:
         start = "In fairness and accuracy together" if both else "In either fairness or usefulness"
         if not advice.beaten:
             return [f"{start}, it is not clearly ahead of any rival."] * bool(rivals)
+        start = start if both else "In fairness or else in usefulness"
         if not advice.close:
             return [f"{start}, it clearly leads every usable rival."]
         among = ", the baseline among them," * (advice.baseline in advice.close)

@@ -179,7 +179,8 @@ class Audit(PageResult):
         """Return what `fairops audit --json` prints.
 
         It has `rows`, `columns`, `positive`, `favorable`, `policy`, `threshold`, `collapsed`,
-        `metrics`, `intervals`, `confidence`, `draws`, `chance`, `four_fifths`, `unknown` (each
+        `metrics`, `intervals`, `confidence`, `draws`, `chance`, `four_fifths` (whether
+        `impact_ratio`, which takes each column alone, is at least 0.8), `unknown` (each
         column's rows with no group), `findings`, `passed`, `warnings` and `report` (the page of
         --html); `ties` at the median; `run_id` with --log; and these lists:
 

@@ -121,7 +121,7 @@ class BenchmarkResults(Result):
         return " ".join(["fairops analyze", *self.run_ids])
 
     def to_dict(self) -> dict[str, Any]:
-        """Return `benchmarks`, each as for one dataset, with `trained` and `next_command`."""
+        """For several datasets it has `benchmarks`, each as above, `trained` and `next_command`."""
         each = [result.to_dict() for result in self]
         own = {"benchmarks": each, "trained": self.trained, "next_command": self.next_command}
         return own | super().to_dict()

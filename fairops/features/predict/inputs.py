@@ -13,6 +13,7 @@ from fairops.io.reading import read_chunks
 from fairops.io.table import Table
 from fairops.model.columns import select
 from fairops.model.fitted import FittedModel
+from fairops.model.spellings import lost_spellings, restored
 from fairops.options import CodeOptions, Layout
 from fairops.values import as_categories, match_key
 
@@ -50,6 +51,8 @@ def model_inputs(table: Table, model: FittedModel, options: CodeOptions) -> pd.D
             raise InputError(
                 f"The model reads '{name}' as numbers. Train it with --category '{name}'."
             )
+    if table.is_frame:
+        table = replace(table, cells=restored(table.cells, lost_spellings(model)))
     if options.missing:
         # A code that the model has learned as a category stays that category.
         learned = {c.column.name: set(map(match_key, c.levels)) for c in model.encoder.categories}

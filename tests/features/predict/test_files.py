@@ -187,3 +187,18 @@ def test_outputs_replace_no_input_and_no_file_of_someone_else():
     assert "--force" in str(CliRunner().invoke(app, words).exception)
     assert Path("mine.html").read_text() == "mine"
     assert CliRunner().invoke(app, [*words, "--force"]).exit_code == 0
+
+
+def test_a_dataframe_from_read_csv_is_scored_as_its_file():
+    table = applicants()
+    table = table.assign(
+        pledge=np.where(table["paid"], "None", "Car"),
+        branch=np.resize(["02139", "10001"], len(table)),
+    )
+    store(table, "pledged", TREES, label="paid", favorable=1, category="branch")
+    table.to_csv("rows.csv", index=False)
+    frame = pd.read_csv("rows.csv")
+    assert frame["pledge"].isna().any()
+    scored = fairops.predict("pledged", frame)
+    assert scored["score"].tolist() == fairops.predict("pledged", "rows.csv")["score"].tolist()
+    assert scored["prediction"].tolist() == table["paid"].tolist()
