@@ -19,6 +19,8 @@ from fairops.metrics import FU_SCORES, Confusion, Groups, Predictions
 from fairops.model.fitted import GroupThresholds
 
 _NOTICEABLE = 0.05
+_EARLIEST_SHARE = 0.1
+"""About the least of a table that a fold in time sets its thresholds on."""
 
 
 class Thresholds(Composite):
@@ -52,18 +54,19 @@ class Thresholds(Composite):
         return 2 * self.base.seconds(problem)
 
     def marks_on(self, problem: Problem) -> list[str]:
-        is_moved = any(self._held_back(groups).any() for groups in problem.groups.compared)
+        share = 0.5 if problem.times is None else _EARLIEST_SHARE
+        is_moved = any(self._held_back(groups, share).any() for groups in problem.groups.compared)
         return super().marks_on(problem) + ["trust of the table"] * is_moved
 
     def _reach(self, evidence: np.ndarray) -> np.ndarray:
         return evidence**4.0 / np.maximum(evidence**4.0 + self.shrinkage**4, 1e-12)
 
-    def _held_back(self, groups: Groups) -> np.ndarray:
-        """Which groups, beside a large one, would move less on half of the table than on all."""
+    def _held_back(self, groups: Groups, share: float) -> np.ndarray:
+        """Which groups, beside a large one, move less on this share of the table than on all."""
         if self.definition != "dp" or groups.table_sizes is None:
             return np.zeros(len(groups), dtype=bool)
-        whole, half = (self._reach(groups.table_sizes / parts) for parts in (4, 8))
-        return (whole - half > _NOTICEABLE) & (half.max() >= 1 - _NOTICEABLE)
+        whole, half, part = (self._reach(groups.table_sizes * s / 4) for s in (1, 0.5, share))
+        return (whole - part > _NOTICEABLE) & (half.max() >= 1 - _NOTICEABLE)
 
     def _trust(self, labels: np.ndarray, groups: Groups) -> np.ndarray:
         """How far each group may move toward a threshold of its own."""
@@ -73,7 +76,10 @@ class Thresholds(Composite):
         rows = groups.totals()
         if groups.table_sizes is not None:
             # A fold stands for the refit, and must not show a gap that the refit closes.
-            rows = np.where(self._held_back(groups), groups.table_sizes, rows)
+            share = rows.sum() / groups.table_sizes.sum()
+            is_early = share < 1 / 3  # as the first folds in time are
+            held_back = self._held_back(groups, max(share, _EARLIEST_SHARE) if is_early else 0.5)
+            rows = np.where(held_back, groups.table_sizes, rows)
         return self._reach(rows / 4)
 
     def _paths(

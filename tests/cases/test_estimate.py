@@ -264,3 +264,14 @@ def test_old_runs_are_measured_again_from_their_predictions(tmp_path):
 )
 def test_an_old_run_says_whether_its_favorable_class_was_stated(source, policy, direction):
     assert upgrades.policy(policy, source)["direction"] == direction
+
+
+def test_an_early_fold_evens_out_a_group_that_is_small_only_there():
+    table = biased_table(4000)
+    table = pd.concat([table[table["sex"] == "M"], table[table["sex"] == "F"][:240]])
+    whole = Problem.of(load_dataset(data=table, label="hired", group="sex"))
+    scores, rows = expit(table["skill"] - 1.5 * (table["sex"] == "F")), np.arange(0, len(table), 6)
+    seen = whole.take(rows, 0).predicted(scores.to_numpy()[rows], 0 * rows)
+    decisions = seen.scores > Thresholds().choose(seen)[1][seen.groups.codes]
+    assert replace(seen, decisions=decisions).confusion.selection_gap < 0.05
+    assert not Thresholds().marks_on(whole)
