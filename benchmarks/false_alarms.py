@@ -3,6 +3,8 @@
     python benchmarks/false_alarms.py [TRIALS]         the tests for 5x2, on five metrics
     python benchmarks/false_alarms.py TRIALS gaps      each protocol's default, on the gap and ratio
 
+Protocols' names may follow `gaps`.
+
 Two learners each see one of two blocks of five normal features, shifted by 0.5 · label, so they are
 equal by symmetry. The splits, the metrics and the tests are those that `fairops analyze` uses.
 """
@@ -191,8 +193,10 @@ def simulate_gaps(world: World, trials: int, first_seed: int = 0) -> pd.Series:
 
 if __name__ == "__main__":
     trials = int(sys.argv[1]) if sys.argv[1:] else 2000
-    if sys.argv[2:] == ["gaps"]:
+    if sys.argv[2:3] == ["gaps"]:
         for place, (name, world) in enumerate(GAP_WORLDS.items()):
+            if world.protocol not in (sys.argv[3:] or PROTOCOLS):
+                continue
             rates = 100 * simulate_gaps(world, trials, place * trials)
             print(name, "(%)", rates.round(1).to_dict(), flush=True)
     else:

@@ -17,12 +17,13 @@ GAP, RATIO = "selection_gap", "lowest_ratio"
 CEILING = "ratio_ceiling"
 """The upper 95% bound of the lowest impact ratio, with small groups and intersections counted."""
 
-OWN_SHARE = {"5x2": 0.5, "5-fold": 0.4, "resampled": 0.0, "one test set": 0.0, "periods": 0.0}
+OWN_SHARE = {"5x2": 0.5, "5-fold": 0.4, "resampled": 0.25, "one test set": 0.0, "periods": 0.25}
 """By design: how far `on_new_rows` moves from the pooled rates toward each fold's own.
 
 A model that evens out the groups errs on new rows by the noise of its training rows. Among k folds
 of one table those errors cancel when pooled, and each fold shows k / √(k − 1) times the refit's.
-Under the other designs they do not cancel. benchmarks/new_rows.py measures this.
+Overlapping or growing training sets average only part of them away. benchmarks/new_rows.py
+measures this.
 """
 
 

@@ -94,7 +94,10 @@ def test_the_estimate_is_what_a_cut_for_each_group_shows_on_new_rows():
     for design in ("5x2", "5-fold"):
         told = [on_new_rows(own[design], GAP, design) for own in folds]
         assert np.mean(told) == pytest.approx(np.mean(truths), rel=0.15)
-    assert np.mean([on_new_rows(own["5x2"], GAP, "periods") for own in folds]) < np.mean(truths) / 4
+    assert (
+        np.mean([on_new_rows(own["5x2"], GAP, "one test set") for own in folds])
+        < np.mean(truths) / 4
+    )
 
 
 def test_a_fold_evens_out_a_small_group_as_far_as_the_refit_will():
@@ -142,7 +145,7 @@ def assert_one_estimate(found, results):
         assert not told.keys() & {f"{key}_std" for key in ESTIMATED}
 
 
-@pytest.mark.parametrize(("protocol", "share"), [("5x2", 0.5), ("holdout", 0)])
+@pytest.mark.parametrize(("protocol", "share"), [("5x2", 0.5), ("holdout", 0.25)])
 @pytest.mark.slow
 def test_the_run_and_the_analysis_give_the_estimate(empty_store, protocol, share):
     columns = ["sex", "club"]
@@ -213,7 +216,7 @@ def test_a_stated_favorable_class_holds_for_the_benchmarks_that_are_merged_with_
     assert alone.board["impact_ratio"].isna().all()
     assert alone.results.mean(GAP)["Trees"] > 0.2
     stated = benchmark(["Cuts"], protocol="holdout", favorable=1)
-    expected = by_hand(unknown.models[0].predictions(), ["sex"], 0)
+    expected = by_hand(unknown.models[0].predictions(), ["sex"], 0.25)
     for order in ([unknown, stated], [stated, unknown]):
         (batch,) = by_dataset(order)
         results = merge(batch)
