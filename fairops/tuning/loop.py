@@ -1,6 +1,5 @@
 """The loop over trials: train those that a study lacks, record each, and mirror it in MLflow."""
 
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
@@ -19,6 +18,7 @@ from fairops.tracking.parents import Parent, open_parent
 from fairops.tracking.store import Store
 from fairops.tuning import notices
 from fairops.tuning.studies import Record, Study
+from fairops.tuning.validation import timed
 
 T = TypeVar("T")
 
@@ -54,12 +54,6 @@ class Trials(Protocol[T]):
 def check_cap(trials: int | None) -> None:
     if trials is not None and trials < 1:
         raise InputError(f"--trials must be at least 1, not {trials}.")
-
-
-def timed(task: Callable[[], T]) -> tuple[T, float]:
-    """Run a task, and return its result with the seconds that it took."""
-    start = time.perf_counter()
-    return task(), time.perf_counter() - start
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """A worker's tasks in a search: cross-validate one stack of cells, or refit the winner."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -13,6 +15,7 @@ from fairops.methods.fitting import fit_all, predictions_of, validated_rows
 from fairops.metrics import metric_named, mostly_collapsed, overall_value
 from fairops.stats.chance import pooled_summary
 
+T = TypeVar("T")
 FOLDS = 5
 
 
@@ -86,3 +89,9 @@ def validate(
 def refit(method: Method, training: Problem) -> Outcome:
     with threadpool_limits(1):  # On a copy, whose caches go when the task ends.
         return fit_all([method], [replace(training)])[0][0]
+
+
+def timed(task: Callable[[], T]) -> tuple[T, float]:
+    """Run a task, and return its result with the seconds that it took."""
+    start = time.perf_counter()
+    return task(), time.perf_counter() - start

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import FAIROPS, biased_table, environment
 
-AUDIT = ["audit", "t.csv", "--label", "hired", "--group", "sex", "--group", "club"]
+AUDIT = ["audit", "t.csv", "--group", "sex", "--group", "club"]
 AUDIT += ["--prediction", "hired"]
 
 

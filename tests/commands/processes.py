@@ -57,6 +57,8 @@ def _become(command, folder, variables, logs, die_at, cap):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     for descriptor, log in enumerate(logs, 1):
         os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), descriptor)
+    # The fork server passes over a module that fails to import, and every test is then slow.
+    assert "tests.commands.warm" in sys.modules
     sys.argv = command
     if command[0] == "mlflow":
         runpy.run_module("mlflow", run_name="__main__")

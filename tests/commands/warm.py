@@ -12,7 +12,7 @@ import sqlalchemy.orm
 
 from fairops import features
 from fairops.features.search.plots import heat_maps_png
-from fairops.methods._own import storing
+from fairops.methods import own_classifier
 from fairops.model.encoder import Encoder
 from fairops.model.fitted import FittedModel
 from fairops.model.predictors import Constant
@@ -32,7 +32,7 @@ for module in (
     import_module(module)
 small_search.shrink()
 sqlalchemy.orm.configure_mappers()
-storing._distributions()
+own_classifier._distributions()
 heat_maps_png(pd.DataFrame({"a": [1]}), np.ones(1), "auc")
 with tempfile.TemporaryDirectory() as folder:
     save_model(FittedModel(Encoder((), ()), Constant(0.5)), Path(folder) / "model")

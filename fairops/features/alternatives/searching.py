@@ -34,8 +34,8 @@ from fairops.model.policy import Policy
 from fairops.running.records import reads_groups
 from fairops.running.runner import Runner
 from fairops.threads import one_thread
-from fairops.tuning.loop import Stack, timed
-from fairops.tuning.validation import refit
+from fairops.tuning.loop import Stack
+from fairops.tuning.validation import refit, timed
 
 FOLDS = 3
 

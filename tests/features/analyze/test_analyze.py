@@ -201,7 +201,7 @@ def test_bad_input_gets_one_clear_message(german_store, copies):
         ({"share": 20}, "between 0 and 1"),
         ({"tolerance": 0}, "--tolerance must be above 0"),
         ({"tolerance": float("nan")}, "--tolerance must be above 0"),
-        ({"run_ids": german, "out": "taken"}, "Cannot write the report"),
+        ({"run_ids": german, "out": "taken"}, "Cannot write to .*taken"),
     ]:
         with pytest.raises(InputError, match=message):
             fairops.analyze(**arguments)
