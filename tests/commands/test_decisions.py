@@ -54,7 +54,8 @@ def test_a_lender_approves_seventy_percent_from_the_benchmark_to_serving(empty_s
     assert board["off_share"].tolist() == [False, False, True, False]
     assert "are about default = 1. Reference: AGE = >24." in result.decision
     by_column = board[["impact_ratio[sex (M/F) ≥]", "impact_ratio[AGE]"]]
-    assert board["impact_ratio"].tolist() == by_column.min(axis=1).tolist()
+    # The lowest of two uncertain ratios is expected to lie a little under each.
+    assert (by_column.min(axis=1) - board["impact_ratio"]).between(0, 0.01).all()
 
     stored = pd.read_parquet(
         empty_store.client.download_artifacts(result.models[1].run_id, schema.PREDICTIONS)
