@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fairops.data.constraints import UNCONSTRAINED, Constraints
 from fairops.data.dataset import Dataset
 from fairops.data.splits import InnerSplit, Split, shuffled_inner
 from fairops.metrics import Groups, Predictions
@@ -44,6 +45,7 @@ class Problem:
     target: Target = TWO_CLASSES
     duplicates: tuple[str, ...] = ()
     """The inputs that tell the groups, though they are not among the `protected` columns."""
+    constraints: Constraints = UNCONSTRAINED
     memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
     """Work on these rows that several models can share."""
 

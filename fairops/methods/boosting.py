@@ -66,7 +66,10 @@ class Boosting(Method):
     def classifier(self, problem: Problem) -> Any:
         from sklearn.ensemble import HistGradientBoostingClassifier
 
+        inputs = [column.name for column in problem.encoder.columns]
         return HistGradientBoostingClassifier(
+            monotonic_cst=problem.constraints.signs(inputs),
+            interaction_cst=problem.constraints.sets(inputs),
             loss=self.loss(problem),
             max_iter=self.trees,
             learning_rate=self.learning_rate,
