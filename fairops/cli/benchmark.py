@@ -19,7 +19,7 @@ def benchmark(
         str | None,
         typer.Option(
             metavar="NAME|YAML",
-            help="By default dissertation, or frontier for credit, acs_income and your own table.",
+            help="By default the dataset's own or dissertation, and frontier for your own table.",
         ),
     ] = None,
     models: Annotated[

@@ -1,7 +1,8 @@
 """The dataset YAML: which files hold the table, and what its columns mean."""
 
+from collections.abc import Mapping
 from pathlib import PureWindowsPath
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -19,15 +20,33 @@ class ColumnRule(Config):
     floor: bool = Field(False, description="Round down first.")
     rename: dict[Text, Text] = Field({}, description="New names for categories.")
     rest: Text | None = Field(None, description="The name for those that `rename` does not list.")
+    sources: dict[Text, Text] = Field(
+        {}, alias="from", description="Make this column from 0/1 columns, each with its category."
+    )
 
     @property
     def stated_kind(self) -> Literal["number", "category"] | None:
         if self.edges or self.floor or self.scale:
             return "number"
-        return "category" if self.rename else self.kind
+        return "category" if self.rename or self.sources else self.kind
+
+    @field_validator("sources", mode="before")
+    @classmethod
+    def _named_sources(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping) or not all(
+            value is not None and str(value).strip() for value in given.values()
+        ):
+            raise ValueError(
+                "give each 0/1 column its category, as in {black: Black, white: White}."
+            )
+        return given
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
+        if self.sources and "number" in (self.stated_kind, self.kind):
+            raise ValueError("`from` makes categories, not numbers.")
+        if len(self.sources) == 1:
+            raise ValueError("`from` needs two columns or more. Use a single 0/1 column as it is.")
         if self.stated_kind == "number" and (self.rename or self.kind == "category"):
             raise ValueError("`edges`, `floor` and `scale` are for numbers, not categories.")
         if self.rename and self.kind == "number":

@@ -14,6 +14,7 @@ from fairops.data.checks import data_warnings
 from fairops.data.classes import favorable_class
 from fairops.data.dataset import Dataset
 from fairops.data.definition import ColumnRule, Definition
+from fairops.data.indicators import source_columns, with_made_columns
 from fairops.data.inference import numbers_or_texts, packed
 from fairops.data.missing import check_missing
 from fairops.data.people import keeping_people_together
@@ -45,6 +46,7 @@ def prepare(
     `in_test` marks the rows from the definition's test files. `given` names the options that
     changed a YAML's definition.
     """
+    table = with_made_columns(table, definition)
     roles = _roles(table, definition)
     label, groups, inputs = str(roles.label), roles.groups, _inputs(table, definition, roles)
     found = check_missing(table, definition.missing) if definition.is_checked else []
@@ -168,6 +170,7 @@ def _inputs(table: Table, definition: Definition, roles: Roles) -> list[str]:
     taken = {roles.label, *roles.groups, *roles.of_rows.values()}
     left_out = taken - set(roles.groups) if definition.protected_inputs else taken
     left_out = left_out | _dropped(table, definition)
+    left_out |= set(map(table.find, source_columns(definition)))
     for copy, first in table.copies.items():
         if not table.differences(copy).any():
             left_out |= {copy, first} if copy in taken else {copy}
@@ -188,7 +191,8 @@ def _rules(table: Table, definition: Definition) -> dict[str, ColumnRule]:
     changes: list[tuple[str, Any]] = [(c, {"edges": cuts}) for c, cuts in definition.edges.items()]
     for named, change in changes + [(c, {"kind": "category"}) for c in definition.category]:
         column = table.find(named)
-        rules[column] = parse(ColumnRule, rules[column].model_dump() | change, f"Column '{column}'")
+        changed = rules[column].model_dump(by_alias=True) | change
+        rules[column] = parse(ColumnRule, changed, f"Column '{column}'")
     for column, rule in rules.items():
         _check_renames(table.cells[column], rule)
     return rules

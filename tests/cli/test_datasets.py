@@ -12,8 +12,9 @@ def run(*arguments):
 def test_the_list_downloads_nothing(tmp_path, monkeypatch):
     monkeypatch.setenv("FAIROPS_DATA", str(tmp_path))
     entries = json.loads(run("--json"))["datasets"]
-    assert len(entries) == 9
-    assert [entry["name"] for entry in entries if entry["needs_download"]] == ["acs_income", "lsac"]
+    assert len(entries) == 10
+    downloaded = [entry["name"] for entry in entries if entry["needs_download"]]
+    assert downloaded == ["acs_income", "lsac", "mortgages"]
     assert {entry["name"] for entry in entries if entry["own_split"]} == {"adult", "compas", "lsac"}
     assert "45,222" in run()
     assert not list(tmp_path.iterdir())
