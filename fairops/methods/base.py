@@ -35,6 +35,8 @@ class Fit:
     """What inner validation chose."""
     metrics: dict[str, float] = field(default_factory=dict)
     """Measures of the training itself, logged beside those of the test rows."""
+    is_cut: bool = False
+    """Whether training has placed the model's cut already."""
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,23 @@
+from collections.abc import Hashable
 from dataclasses import replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
+from scipy.special import expit
 
 from fairops.data.problem import Problem
 from fairops.errors import warn
 from fairops.methods import notices
-from fairops.methods._trees.multipliers import Ascent, EqualRates, LeastRatio
-from fairops.methods.base import EVENED
+from fairops.methods._trees.folds import Folds, Start
+from fairops.methods._trees.goals import Steering
+from fairops.methods._trees.growing import Ensemble, Extra, TreeSize
+from fairops.methods._trees.multipliers import Ascent, EqualRates
+from fairops.methods.base import EVENED, Fit, Outcome
 from fairops.methods.boosting import Boosting
 from fairops.methods.network import Count, Rate
+from fairops.metrics import Predictions
+from fairops.model.fitted import FittedModel
 
 
 class FairBoosting(Boosting):
@@ -21,17 +28,21 @@ class FairBoosting(Boosting):
 
     trees: Count = 150
     learning_rate: Rate | None = Field(  # type: ignore[assignment]
-        None, description="By default 0.1, and down to 0.05 on a small table."
+        None, description="By default 0.1, and 0.05 on a small table."
     )
     leaves: Annotated[int, Field(ge=2)] | None = Field(
-        None, description="The most in a tree; by default 20, and down to 6 on a small table."
+        None, description="The most in a tree; by default up to 20, and down to 6 on a small table."
     )
     leaf_rows: Count = Field(5, description="The fewest training rows in a leaf.")
     definition: Literal["dp", "eq_odds", "eq_opp", "impact_ratio"] = "dp"
     goal: Annotated[float, Field(gt=0, le=1)] = Field(
-        0.9, description="For `impact_ratio`: what each protected column's should reach."
+        0.9, description="For `impact_ratio`: what each protected column's should be on new rows."
     )
-    ascent: Rate = Field(0.7, description="How fast the multipliers follow a gap.")
+    way: Literal["imitation", "ascent"] = Field(
+        "imitation",
+        description="For `impact_ratio`: learn the plug-in rule's decisions, or push the groups.",
+    )
+    ascent: Rate = Field(0.7, description="How fast multipliers follow a gap; imitation has none.")
     temperature: Rate = Field(0.4, description="How far from the cut, in logits, rows are pushed.")
 
     def needs_direction(self) -> bool:
@@ -39,41 +50,68 @@ class FairBoosting(Boosting):
 
     def check(self, problem: Problem) -> None:
         super().check(problem)
-        if self.definition != "impact_ratio" and self.goal != FairBoosting().goal:
-            warn(notices.unused_goal(self.definition))
+        for setting in () if self.needs_direction() else ("goal", "way"):
+            if getattr(self, setting) != getattr(FairBoosting(), setting):
+                warn(notices.unused_goal(self.definition, setting))
 
-    def _size(self, rows: int) -> tuple[float, int]:
-        """The default rate and leaves. Large trees meet a ratio by learning its rows by heart."""
-        if self.definition == "impact_ratio":
-            return float(np.clip(rows / 200_000, 0.05, 0.1)), int(np.clip(rows // 1000, 6, 20))
-        return 0.05 if rows < 5000 else 0.1, int(np.clip(rows // 200, 6, 20))
+    def marks_on(self, problem: Problem) -> list[str]:
+        return super().marks_on(problem) + ["goal on new rows"] * self.needs_direction()
 
-    def classifier(self, problem: Problem) -> Any:
-        rate, leaves = self._size(len(problem))
-        size = {
-            "learning_rate": self.learning_rate or rate,
-            "max_leaf_nodes": self.leaves or leaves,
-        }
-        return super().classifier(problem).set_params(**size)
+    def stack_key(self) -> Hashable:
+        # One task a fold for all goals, so that they share their plain trees.
+        if self.needs_direction():
+            return self.model_copy(update={"goal": 1.0, "way": "imitation"})
+        return self
 
-    def _constraints(self, problem: Problem) -> list[EqualRates] | list[LeastRatio]:
-        groups = problem.groups
-        if self.definition == "impact_ratio":
-            return [
-                LeastRatio(problem, groups.memberships[column], own, self.goal)
-                for column, own in groups.by_column.items()
-            ]
+    def size(self, rows: int) -> TreeSize:
+        rate, per_leaf = 0.05 if rows < 5000 else 0.1, 1000 if self.needs_direction() else 200
+        leaves = self.leaves or int(np.clip(rows // per_leaf, 6, 20))
+        return TreeSize(self.learning_rate or rate, leaves, self.leaf_rows, self.l2)
+
+    def extra_loss(self, problem: Problem) -> Extra:
+        groups = problem.evened
+        problem = replace(problem, groups=groups)
         compared = groups.memberships.values() if groups.are_separate else [np.eye(len(groups))]
-        return [
+        constraints = [
             EqualRates(problem, members, labels)
             for members in compared
             for labels in EVENED[self.definition]
         ]
+        return Ascent(problem, constraints, self.ascent, self.temperature)
 
-    def loss(self, problem: Problem) -> Any:
-        from fairops.methods._trees.loss import Loss
+    def fit_one(self, problem: Problem) -> Outcome:
+        if not self.needs_direction():
+            return super().fit_one(problem)
+        folds = self.folds(problem)
+        *models, whole = self._steered(problem, [*folds.starts, self.start(problem)])
+        policy = folds.policy_for(whole, models)
+        return Fit(FittedModel(problem.encoder, whole.export(), policy=policy), is_cut=True)
 
-        if self.definition != "impact_ratio":  # which leaves small groups out by itself
-            problem = replace(problem, groups=problem.evened)
-        ascent = Ascent(problem, self._constraints(problem), self.ascent, self.temperature)
-        return Loss(problem.unit_weights, ascent)
+    def validated(self, problem: Problem) -> Predictions:
+        """The folds' scores, by which the goal was steered. They cost no model of all the rows."""
+        folds = self.folds(problem)
+        margins, order = folds.margins(self._steered(problem, folds.starts)), folds.rows.argsort()
+        decisions = (margins > folds.cut(margins)).astype(np.int8)
+        tested = problem.take(folds.rows[order], problem.seed)
+        return tested.predicted(expit(margins[order]), decisions[order])
+
+    def _plain(self, problem: Problem) -> tuple[int, TreeSize]:
+        """The number and size of the trees that come before the goal."""
+        return self.trees - self.trees // 3, self.size(len(problem))
+
+    def folds(self, problem: Problem) -> Folds:
+        if (key := (Folds, plain := self._plain(problem))) not in problem.memo:
+            problem.memo[key] = Folds.of(problem, *plain)
+        return problem.memo[key]
+
+    def start(self, problem: Problem) -> Start:
+        if (key := (Start, plain := self._plain(problem))) not in problem.memo:
+            problem.memo[key] = self.folds(problem).start_on_all(problem, *plain)
+        return problem.memo[key]
+
+    def _steered(self, problem: Problem, starts: list[Start]) -> list[Ensemble]:
+        size, trees = self.size(len(problem)), max(self.trees // 3, 1)
+        steering = Steering(self.folds(problem), starts, self.goal, trees, size, self.temperature)
+        if steering.is_met:
+            return steering.plain
+        return steering.by_ascent(self.ascent) if self.way == "ascent" else steering.by_imitation()

@@ -71,7 +71,7 @@ def _with_policy(method: Method, fit: Outcome, problem: Problem) -> Outcome:
             f"{method.title} gave a predictor that cannot be saved. Use one of "
             f"fairops.model.predictors, or write a scikit-learn classifier."
         )
-    if isinstance(fit, Failure) or method.sets_policy:
+    if isinstance(fit, Failure) or method.sets_policy or fit.is_cut:
         return fit
     model = _cut_on_own_rows(fit.model, problem)
     if method.overfits and problem.policy.needs_fit:

@@ -12,9 +12,9 @@ def only_pretraining(steps: int) -> str:
 
 
 @notice
-def unused_goal(definition: str) -> str:
+def unused_goal(definition: str, setting: str = "goal") -> str:
     return (
-        f"`goal` has no effect under the definition '{definition}'. To aim at an impact ratio, "
+        f"`{setting}` has no effect under the definition '{definition}'. To aim at an impact ratio, "
         "add `definition: impact_ratio`."
     )
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from fairops.data.problem import Problem
-from fairops.metrics import Groups, divide
+from fairops.metrics import divide
 
 _HALF_TRUST_ROWS = 30
 _MOST_HASTE = 4
@@ -44,39 +44,12 @@ class EqualRates:
         return np.outer(self.members @ centred, self.among)
 
 
-class LeastRatio:
-    """In one protected column, each judged group is selected at `goal` times the rate of every
-    group that may lead. With a reference, only it and each other group are so held, both ways."""
-
-    def __init__(self, problem: Problem, members: np.ndarray, groups: Groups, goal: float) -> None:
-        self.members, self.goal, self.favorable = members, goal, problem.policy.favorable
-        self.totals = _by_cell(problem, problem.unit_weights).sum(1) @ members
-        self.shares, judged = self.totals / self.totals.sum(), groups.judged & (self.totals > 0)
-        leaders = judged & groups.may_lead
-        held = np.outer(judged, leaders)  # [behind, ahead]
-        if groups.reference is not None:
-            reference = np.arange(len(groups)) == groups.reference
-            held = np.outer(judged, reference) | np.outer(reference, leaders)
-        self.pace = held * np.minimum.outer(self.shares, self.shares)
-        self.multipliers = np.zeros_like(self.pace)
-
-    def push(self, positive: np.ndarray, step: float) -> np.ndarray:
-        rates = np.nan_to_num(divide(positive.sum(1) @ self.members, self.totals))
-        rates = rates if self.favorable else 1 - rates
-        if overall := rates @ self.shares:
-            short = (self.goal * rates - rates[:, None]) / overall
-            self.multipliers = np.maximum(self.multipliers + step * self.pace * short, 0)
-        pulls = self.goal * self.multipliers.sum(0) - self.multipliers.sum(1)
-        centred = np.nan_to_num(divide(pulls, self.shares)) - pulls.sum()
-        return (self.members @ centred)[:, None] * (1 if self.favorable else -1)
-
-
 @dataclass
 class Ascent:
     """An `Extra`: the constraints measure hard decisions, and push on smoothed ones."""
 
     problem: Problem
-    constraints: list[EqualRates] | list[LeastRatio]
+    constraints: list[EqualRates]
     step: float
     temperature: float
 
@@ -97,7 +70,14 @@ class Ascent:
         pushes = np.zeros_like(positive)
         for constraint in self.constraints:
             pushes += constraint.push(positive, self.step)
-        smoothed = expit(beyond / self.temperature)
-        slope = smoothed * (1 - smoothed) / self.temperature
-        gradient = pushes.ravel()[2 * problem.groups.codes + problem.labels] * slope
-        return gradient, abs(gradient)
+        own = pushes.ravel()[2 * problem.groups.codes + problem.labels]
+        return pushing(own, beyond, self.temperature)
+
+
+def pushing(
+    pushes: np.ndarray, beyond: np.ndarray, temperature: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The gradient and Hessian of each row's push on its smoothed decision, `beyond` the cut."""
+    smoothed = expit(beyond / temperature)
+    gradient = pushes * smoothed * (1 - smoothed) / temperature
+    return gradient, abs(gradient)

@@ -1,0 +1,128 @@
+"""Two ways from plain trees to an impact ratio on new rows.
+
+In both, the folds' models grow in step, and their test rows alone say how far is left to go. A
+model of all the rows takes the same steps.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.special import expit
+
+from fairops.methods._trees.folds import Folds, Start
+from fairops.methods._trees.growing import Ensemble, Extra, TreeSize
+from fairops.methods._trees.multipliers import pushing
+
+_ROUNDS, _REFINEMENTS = 4, 3
+_INSISTENCE, _IMITATION_PACE = 15.0, 3.0
+_ASCENT_PACE, _FORESIGHT = 1.5, 3.0
+_KEPT = 0.95
+_FURTHEST, _STOPS, _NEGLIGIBLE = 1.5, 30, 0.005
+
+
+@dataclass(frozen=True)
+class Steering:
+    folds: Folds
+    starts: Sequence[Start]
+    """Those of the folds, and then any of all the rows."""
+    goal: float
+    trees: int
+    size: TreeSize
+    temperature: float
+
+    @property
+    def plain(self) -> list[Ensemble]:
+        return [start.trees for start in self.starts]
+
+    @property
+    def is_met(self) -> bool:
+        return self.folds.ratio(self.folds.margins(self.plain)) >= self.goal
+
+    @property
+    def _is_monotone(self) -> bool:
+        return any(self.starts[0].trees.binned.signs or ())
+
+    def _grown(
+        self, model: Ensemble, targets: np.ndarray, pace: float, extra: Extra, cut: float
+    ) -> Ensemble:
+        # A monotone tree cannot undo what earlier ones did, so those have to fade.
+        model = model.shrunk(_KEPT, cut) if self._is_monotone else model
+        size = self.size._replace(learning_rate=min(pace * self.size.learning_rate, 1))
+        return model.grown(targets, size, extra)
+
+    def by_imitation(self) -> list[Ensemble]:
+        """Learn the plug-in rule's decisions, and keep each score as near the plain one as may be.
+
+        Each round prices the rule anew, for how far the models' rates are from its expected ones.
+        """
+        folds, plug_in, models = self.folds, self.folds.plug_in, self.plain
+        cut, errors = folds.cut(folds.margins(models)), np.zeros(plug_in.q.shape[1])
+        chances = [expit(model.margins) for model in models]
+        for done, steps in enumerate(np.array_split(range(self.trees), _ROUNDS)):
+            for _ in range(1 if done else _REFINEMENTS):
+                prices, bar = plug_in.solve(self.goal, expit(folds.sign * cut), errors)
+                taught = plug_in.p + plug_in.q @ prices > bar
+                expected = plug_in.expected_rates(taught)
+                errors = folds.rates(taught) - expected
+            for place, (start, own) in enumerate(zip(self.starts, chances, strict=True)):
+                p = own if folds.sign > 0 else 1 - own
+                worth = folds.sign * (p + folds.calibrated(start.q) @ prices - bar)
+                extra = partial(_crossing, _INSISTENCE * worth, cut, self.temperature)
+                for _ in steps:
+                    models[place] = self._grown(models[place], own, _IMITATION_PACE, extra, cut)
+            errors = folds.rates(folds.selected(folds.margins(models))) - expected
+        return self._landed(models)
+
+    def by_ascent(self, step: float) -> list[Ensemble]:
+        """Push the rows of the groups that are behind, by multipliers that follow the shortfall."""
+        folds, ratios, models = self.folds, self.folds.plug_in.ratios, self.plain
+        shares = np.maximum(folds.plug_in.weights @ folds.plug_in.q, 1e-9)
+        scale, multipliers = ratios.smaller_shares(shares), np.zeros(len(ratios.behind))
+        for _ in range(self.trees):
+            cut = folds.cut(margins := folds.margins(models))
+            selected = folds.selected(margins, cut)
+            overall = max(folds.plug_in.weights @ selected, 1e-9)
+            short = ratios.shortfalls(folds.rates(selected), self.goal) / overall
+            move = 2 * step * scale * short
+            multipliers = (multipliers + move).clip(0)
+            # Trees answer late. Looking some steps ahead keeps the multipliers from swinging.
+            pulls = ratios.pulls((multipliers + _FORESIGHT * move).clip(0), self.goal)
+            pushes = -folds.sign * (ratios.members @ (pulls / shares) - pulls.sum())
+            for place, start in enumerate(self.starts):
+                extra = partial(_pushing, pushes[start.intersections], cut, self.temperature)
+                models[place] = self._grown(models[place], start.labels, _ASCENT_PACE, extra, cut)
+        return self._landed(models)
+
+    def _landed(self, models: list[Ensemble]) -> list[Ensemble]:
+        """Go the least part of the way from the plain models that reaches the goal, or is nearest."""
+        folds = self.folds
+        before, after = folds.margins(self.plain), folds.margins(models)
+        # Further on, the plain trees would count negatively, and turn their directions round.
+        furthest = min(_FURTHEST, 1 / max(1 - models[0].scales[0], 1e-9))
+        shares, ratios = np.linspace(0, furthest * (1 - 1e-9), _STOPS + 1), []
+        for share in shares:
+            ratios.append(folds.ratio(before + share * (after - before)))
+            if ratios[-1] >= self.goal:
+                last = slice(max(len(ratios) - 2, 0), len(ratios))
+                share = np.interp(self.goal, ratios[last], shares[last])
+                break
+        else:
+            share = shares[np.argmax(np.array(ratios) >= max(ratios) - _NEGLIGIBLE)]
+        return [one.toward(own, float(share)) for one, own in zip(self.plain, models, strict=True)]
+
+
+def _crossing(
+    worth: np.ndarray, cut: float, temperature: float, margins: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A smooth hinge that moves each row to the side of the cut where its `worth` lies."""
+    astray = expit(np.sign(worth) * (cut - margins) / temperature)
+    # The hinge is straight far from the cut, where its own Hessian would allow any step.
+    return -worth * astray, abs(worth) * astray * np.maximum((1 - astray) / temperature, 1)
+
+
+def _pushing(
+    pushes: np.ndarray, cut: float, temperature: float, margins: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    return pushing(pushes, margins - cut, temperature)
