@@ -121,6 +121,21 @@ def _references(given: Any) -> Any:
     return found
 
 
+def _directions(given: Any) -> dict[str, str]:
+    """Read directions from {"debt": "up"}, or from texts such as "debt=up"."""
+    if isinstance(given, Mapping):
+        given = [f"{name}={way}" for name, way in given.items()]
+    found: dict[str, str] = {}
+    for text in listed(given):
+        name, _, way = map(str.strip, str(text).rpartition("="))
+        if not name or (way := way.lower()) not in ("up", "down"):
+            shown = name or str(text).strip("= ") or "debt"
+            raise InputError(f"'{text}' should look like '{shown}=up' or '{shown}=down'.")
+        if found.setdefault(name, way) != way:
+            raise InputError(f"'{name}' is named as both up and down. Give it one direction.")
+    return found
+
+
 def _rows_or_share(text: str) -> str:
     form = re.fullmatch(r"([0-9]{1,9})|([0-9]{1,2}(?:\.[0-9]{1,9})?) ?%", text.strip())
     if not form:
@@ -187,6 +202,7 @@ Codes = Annotated[tuple[Text, ...], BeforeValidator(_codes)]
 Edges = Annotated[tuple[float | str, ...], BeforeValidator(_edges)]
 EdgesByColumn = Annotated[dict[Text, Edges], BeforeValidator(_by_column)]
 References = Annotated[dict[Text, Text], BeforeValidator(_references)]
+Directions = Annotated[dict[str, str], BeforeValidator(_directions)]
 GroupSize = Annotated[Text, AfterValidator(_rows_or_share)]
 Costs = Annotated[tuple[float, float], BeforeValidator(_two_costs)]
 DecimalMark = Annotated[Literal[".", ","] | None, BeforeValidator(_either_mark)]
@@ -340,6 +356,17 @@ class DataOptions(Layout, ClassOptions, CellOptions, GroupOptions, RowOptions, C
             gaps = (table.lacks([name], self.missing_in(name)) for name in columns)
             lacking = reduce(operator.or_, gaps)
             yield "drop_rows_without", lacking, f"lack one of: {listing(columns)}"
+
+
+class ConstraintOptions(Options):
+    """What every model's score may do with its inputs."""
+
+    monotone: Directions = flag(
+        "COL=up|down",
+        "The positive class's score never falls (up), or never rises (down), as this input rises.",
+        {},
+    )
+    additive: bool | None = flag("", "No interactions: the log-odds are a sum over the inputs.")
 
 
 class GroupReading(CellOptions, ReferenceOptions):

@@ -78,6 +78,7 @@ def test_no_help_shows_a_type_for_an_option_and_long_ones_have_panels():
         "Data",
         "Comparing groups",
         "Reading the file",
+        "Constraints",
         "The decision",
         "Training",
     ]

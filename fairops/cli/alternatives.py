@@ -5,7 +5,13 @@ import typer
 from fairops.cli.options import DataOption, DatasetOption, given, with_flags
 from fairops.cli.output import ForceFlag, JsonFlag, console, figure_table, print_json, train
 from fairops.errors import counted, number
-from fairops.options import CertificateOptions, DataOptions, Execution, PolicyOptions
+from fairops.options import (
+    CertificateOptions,
+    ConstraintOptions,
+    DataOptions,
+    Execution,
+    PolicyOptions,
+)
 
 if TYPE_CHECKING:
     from fairops.features.alternatives.result import AlternativesResult
@@ -15,7 +21,7 @@ def _text(metavar: str, text: str) -> Any:
     return typer.Option(metavar=metavar, help=text, show_default=False)
 
 
-@with_flags(DataOptions, PolicyOptions, CertificateOptions, Execution)
+@with_flags(DataOptions, ConstraintOptions, PolicyOptions, CertificateOptions, Execution)
 def alternatives(
     context: typer.Context,
     dataset: DatasetOption = None,

@@ -4,13 +4,13 @@ import typer
 
 from fairops.cli.options import DataOption, DatasetsOption, given, with_flags
 from fairops.cli.output import JsonFlag, console, print_json, train
-from fairops.options import DataOptions, Execution, PolicyOptions
+from fairops.options import ConstraintOptions, DataOptions, Execution, PolicyOptions
 
 if TYPE_CHECKING:
     from fairops.features.benchmark.result import BenchmarkResult
 
 
-@with_flags(DataOptions, PolicyOptions, Execution)
+@with_flags(DataOptions, ConstraintOptions, PolicyOptions, Execution)
 def benchmark(
     context: typer.Context,
     dataset: DatasetsOption = None,

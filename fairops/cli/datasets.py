@@ -4,10 +4,10 @@ import typer
 
 from fairops.cli.options import DataOption, with_flags
 from fairops.cli.output import JsonFlag, console, print_json
-from fairops.options import DataOptions
+from fairops.options import ConstraintOptions, DataOptions
 
 
-@with_flags(DataOptions)
+@with_flags(DataOptions, ConstraintOptions)
 def datasets(
     dataset: Annotated[
         str | None, typer.Argument(metavar="NAME|YAML", help="Show how this one is read.")

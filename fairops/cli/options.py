@@ -8,6 +8,7 @@ import typer
 
 from fairops.options import (
     CertificateOptions,
+    ConstraintOptions,
     DataOptions,
     Execution,
     F,
@@ -22,6 +23,7 @@ from fairops.options import (
 
 _PANELS: tuple[tuple[type[Options], str], ...] = (
     (PolicyOptions, "The decision"),
+    (ConstraintOptions, "Constraints"),
     (GroupOptions, "Comparing groups"),
     (Layout, "Reading the file"),
     (DataOptions, "Data"),

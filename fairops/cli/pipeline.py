@@ -7,10 +7,10 @@ from fairops.cli.benchmark import report_problems, show_leaderboard
 from fairops.cli.options import DataOption, DatasetOption, given, with_flags
 from fairops.cli.output import JsonFlag, console, print_json, train
 from fairops.cli.search import GridOption, MethodOption, MetricOption, show_search
-from fairops.options import DataOptions, Execution, PolicyOptions
+from fairops.options import ConstraintOptions, DataOptions, Execution, PolicyOptions
 
 
-@with_flags(DataOptions, PolicyOptions, Execution)
+@with_flags(DataOptions, ConstraintOptions, PolicyOptions, Execution)
 def pipeline(
     context: typer.Context,
     dataset: DatasetOption = None,

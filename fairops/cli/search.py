@@ -5,7 +5,7 @@ import typer
 from fairops.cli.options import DataOption, DatasetOption, given, with_flags
 from fairops.cli.output import JsonFlag, console, print_json, train
 from fairops.errors import counted
-from fairops.options import DataOptions, Execution, PolicyOptions
+from fairops.options import ConstraintOptions, DataOptions, Execution, PolicyOptions
 
 if TYPE_CHECKING:
     from fairops.features.search.result import SearchResult
@@ -19,7 +19,7 @@ MetricOption = Annotated[
 ]
 
 
-@with_flags(DataOptions, PolicyOptions, Execution)
+@with_flags(DataOptions, ConstraintOptions, PolicyOptions, Execution)
 def search(
     context: typer.Context,
     dataset: DatasetOption = None,

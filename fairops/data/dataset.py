@@ -10,10 +10,12 @@ import numpy as np
 import pandas as pd
 
 from fairops.config import fingerprint, shipped
+from fairops.data.constraints import UNCONSTRAINED, Constraints
 from fairops.metrics import Comparison, Groups, Target, metric_named
 from fairops.model.columns import Column, group_frame
 from fairops.model.encoder import outlier_limits
 from fairops.model.policy import Direction
+from fairops.options import ConstraintOptions
 
 # Fixed, so that a new field of `Column` changes no digest and no run's key.
 _HASHED = ("name", "kind", "scale", "edges", "floor", "rename", "rest", "missing")
@@ -62,6 +64,8 @@ class Dataset:
     """The suite to benchmark by default, if its definition names one."""
     members: tuple[tuple[str, ...], ...] = ()
     """The label's values in each of the `classes`."""
+    constraints: Constraints = UNCONSTRAINED
+    """What every model must keep. No part of `digest`: the rows are the same without them."""
 
     @property
     def classes(self) -> tuple[str, str]:
@@ -79,6 +83,13 @@ class Dataset:
     def with_direction(self, direction: Direction, favorable: int = 1) -> "Dataset":
         """Return the dataset with the class at the position `favorable` as the good one."""
         return replace(self, target=replace(self.target, direction=direction, favorable=favorable))
+
+    def constrained(self, options: ConstraintOptions) -> "Dataset":
+        """Return the dataset with these constraints beside its own."""
+        others = [self.labels.name, *self.table.columns, *self.roles.values()]
+        if not (more := Constraints.stated(options, self.inputs, others)):
+            return self  # with all that it has cached
+        return replace(self, constraints=self.constraints | more)
 
     @property
     def features(self) -> pd.DataFrame:

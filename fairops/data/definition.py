@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from fairops.config import Config
-from fairops.options import DataOptions, Edges, Names, Text, Texts
+from fairops.options import ConstraintOptions, DataOptions, Edges, Names, Text, Texts
 
 Scale = Literal["standard", "minmax", "none"]
 SuiteName = Literal["dissertation", "frontier", "arl", "generative"]
@@ -79,7 +79,7 @@ class RandomSplit(Config):
     seed: int = Field(42, ge=0, lt=2**32)
 
 
-class Definition(DataOptions):
+class Definition(ConstraintOptions, DataOptions):
     is_checked: ClassVar[bool] = True
     """False reads a table as an earlier release did: see `upgrades.py`."""
 

@@ -21,7 +21,7 @@ from fairops.errors import InputError, listing
 from fairops.io.formats import FORMATS
 from fairops.io.reading import read_table
 from fairops.io.table import Table
-from fairops.options import DataOptions, GroupOptions, takes
+from fairops.options import ConstraintOptions, DataOptions, GroupOptions, takes
 from fairops.values import match_key
 from fairops.yaml_files import read_yaml
 
@@ -31,7 +31,7 @@ _TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".data", *_PACKED}.union(*(f.suffixes
 _ADDING = ("drop", "missing", "category", "edges", "reference")
 
 
-@takes(DataOptions)
+@takes(DataOptions, ConstraintOptions)
 def load_dataset(
     dataset: str | Path | None = None,
     *,
@@ -49,6 +49,7 @@ def load_dataset(
     **given
         The data options of the commands, such as `label`, `group`, `favorable` and `weight`. They
         replace a YAML's keys, but `drop`, `edges`, `missing`, `category` and `reference` add.
+        So do the constraints, `monotone` and `additive`.
 
     Returns
     -------
@@ -61,13 +62,24 @@ def load_dataset(
     >>> X, y, sex = german.features, german.labels, german.groups
     >>> loans = fairops.load_dataset(data="loans.csv", label="repaid", group="sex", favorable=1)
     """
-    return _load(Definition, dataset, data, given)
+    constraints = ConstraintOptions.of(given)
+    return _constrained(_load(Definition, dataset, data, given), constraints)
+
+
+def _constrained(dataset: Dataset, options: ConstraintOptions) -> Dataset:
+    """Add typed constraints once the rows are read, on which they must have no effect."""
+    if (changed := dataset.constrained(options)) is dataset or not dataset.source:
+        return changed
+    monotone = dataset.source.get("monotone", {}) | options.monotone
+    typed = {"monotone": monotone, "additive": options.additive}
+    return replace(changed, source=dataset.source | {k: v for k, v in typed.items() if v})
 
 
 def load_stored(source: Mapping[str, Any], digest: str) -> Dataset:
     """Load the dataset of a stored result from its `source`, read as it was then if that differs.
 
-    The caller compares the digests, since the files may have changed too.
+    The caller compares the digests, since the files may have changed too, and puts back the
+    constraints that it stored.
     """
     dataset, data = source.get("dataset"), source.get("data")
     with suppress(InputError):
@@ -103,11 +115,11 @@ def as_dataset(
     dataset: str | Path | Dataset | None, data: Data | None, given: Mapping[str, Any]
 ) -> Dataset:
     """Return a command's data: a loaded dataset as it is, or else what `load_dataset` gives."""
-    options = DataOptions.of(given).stated()
+    options, constraints = DataOptions.of(given).stated(), ConstraintOptions.of(given)
     options |= {key: v for key, v in {"dataset": dataset, "data": data}.items() if v is not None}
     place = next((key for key, value in options.items() if isinstance(value, Dataset)), None)
     if place is None:
-        return load_dataset(**options)
+        return _constrained(load_dataset(**options), constraints)
     loaded = options.pop(place)
     own = {"label": loaded.labels.name, "positive": loaded.classes[1]}
     own |= {"group": [column.name for column in loaded.protected], **loaded.roles}
@@ -125,7 +137,7 @@ def as_dataset(
                 f"`{name}` cannot change a dataset that is loaded already. Give it to "
                 "load_dataset, or pass the table itself as data=."
             )
-    return loaded
+    return _constrained(loaded, constraints)
 
 
 def _with_options(

@@ -29,7 +29,7 @@ from fairops.limits import MAX_CATEGORIES
 from fairops.model.columns import Column
 from fairops.model.numbers import NOT_A_NUMBER
 from fairops.model.policy import Direction
-from fairops.options import GroupOptions, Values, listed
+from fairops.options import ConstraintOptions, GroupOptions, Values, listed
 from fairops.values import as_categories, match_key, places_among, tidy
 
 
@@ -95,6 +95,7 @@ def prepare(
         )
     favorable = _favorable(dataset, definition, given)
     dataset = compared_as(dataset, definition.model_copy(update={"favorable": favorable}))
+    dataset = dataset.constrained(_constraint_options(table, definition, inputs, given))
     if not bundled:
         values = dataset.labels.to_numpy()
         tallies = {c.name: Tally.of(dataset.table[c.name], values) for c in dataset.inputs}
@@ -126,6 +127,16 @@ def _favorable(dataset: Dataset, definition: Definition, given: Collection[str])
     if adverse is None or not definition.is_checked:
         return favorable
     return favorable_of_adverse(definition, dataset)
+
+
+def _constraint_options(
+    table: Table, definition: Definition, inputs: Collection[str], given: Collection[str]
+) -> ConstraintOptions:
+    """Return a YAML's constraints, less those on columns that the options took from the inputs."""
+    if "drop" not in given and "group" not in given:
+        return definition
+    kept = {name: way for name, way in definition.monotone.items() if table.find(name) in inputs}
+    return definition.model_copy(update={"monotone": kept})
 
 
 def compared_as(dataset: Dataset, options: GroupOptions) -> Dataset:

@@ -38,8 +38,8 @@ class Problem:
     weights: np.ndarray | None = None
     ids: np.ndarray | None = None
     times: np.ndarray | None = None
-    input_names: tuple[str, ...] = ()
-    """All the table's inputs, even where `inputs` leaves some out. Users count positions in it."""
+    all_inputs: tuple[Column, ...] = ()
+    """The table's inputs, even where `inputs` leaves some out."""
     favorable_choices: str = "--favorable"
     """What the user would add to say which class is favorable, for a refusal."""
     target: Target = TWO_CLASSES
@@ -80,13 +80,19 @@ class Problem:
             dataset.weights,
             dataset.ids,
             dataset.times,
-            tuple(column.name for column in dataset.inputs),
+            dataset.inputs,
             dataset.target.favorable_choices,
             dataset.target,
+            constraints=dataset.constraints,
         )
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @property
+    def input_names(self) -> tuple[str, ...]:
+        """The names of `all_inputs`, among which users count positions."""
+        return tuple(column.name for column in self.all_inputs)
 
     def take(self, rows: np.ndarray, seed: int) -> "Problem":
         table, labels, groups = self.table.iloc[rows], self.labels[rows], self.groups.take(rows)

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
 from fairops.data.checks import has_rare_label, outliers
+from fairops.data.constraints import Constraints
 from fairops.data.problem import Problem
 from fairops.data.protected import placeholder_groups, read_comparison
 from fairops.data.splits import forward_inner
@@ -28,7 +29,7 @@ from fairops.model.columns import MISSING, group_frame
 from fairops.model.fitted import FittedModel
 from fairops.model.policy import Direction
 from fairops.model.predictors import Network
-from fairops.options import GroupOptions, PolicyOptions
+from fairops.options import ConstraintOptions, GroupOptions, PolicyOptions
 
 _OUTPUTS = ("default", "pandas")
 _THREADED_ROWS = 100_000
@@ -54,6 +55,11 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
     threshold, select, cost : optional
         At most one: a cut for the scores (0.5 by default), the share that is to get the favorable
         decision, or the costs of a false positive and a false negative, as in `(1, 5)`.
+    monotone : dict, optional
+        As in `{"debt": "up"}`: the positive class's score never falls ("up"), or never rises
+        ("down"), as that column of X rises.
+    additive : bool
+        Whether the score's log-odds must be a sum of one term for each column.
     separately : bool
         Whether to equalise each sensitive feature alone, instead of their intersections.
     reference : dict, optional
@@ -109,6 +115,8 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
         threshold: float | None = None,
         select: float | None = None,
         cost: Any = None,
+        monotone: Any = None,
+        additive: bool = False,
         separately: bool = False,
         reference: Any = None,
         min_group: Any = None,
@@ -124,6 +132,8 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
         self.threshold = threshold
         self.select = select
         self.cost = cost
+        self.monotone = monotone
+        self.additive = additive
         self.separately = separately
         self.reference = reference
         self.min_group = min_group
@@ -206,6 +216,7 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
             favorable_choices=choices,
             target=replace(rows.target, favorable=favorable, direction=direction),
             inner_split=forward_inner if "times" in facts else problem.inner_split,
+            constraints=Constraints.stated(ConstraintOptions.of(vars(self)), problem.inputs),
             **facts,
         )
         method.check(problem)

@@ -3,10 +3,11 @@
 from typing import Any
 
 _LATER_PARAMETERS = ("favorable", "threshold", "select", "cost", "reference", "min_group")
+_LATER_DEFAULTS = {"separately": False, "monotone": None, "additive": False}
 
 
 def classifier_state(state: dict[str, Any]) -> dict[str, Any]:
-    return dict.fromkeys(_LATER_PARAMETERS) | {"separately": False} | state
+    return dict.fromkeys(_LATER_PARAMETERS) | _LATER_DEFAULTS | state
 
 
 def protected_state(state: dict[str, Any]) -> dict[str, Any]:

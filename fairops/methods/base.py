@@ -3,9 +3,12 @@
 import re
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
 from typing import Any, ClassVar, Literal, Self
 
 from fairops.config import Config
+from fairops.data.constraints import UNCONSTRAINED, Constraints, Kind
 from fairops.data.problem import Problem
 from fairops.engine.history import Curve
 from fairops.errors import InputError
@@ -23,6 +26,11 @@ EVENED: dict[str, list[tuple[int, ...]]] = {
     "eq_odds": [(1,), (0,)],
 }
 """For each definition, the labels of the rows among which the groups' rates should be equal."""
+CANNOT_KEEP: dict[Kind, str] = {
+    "monotone": "cannot be held monotone",
+    "additive": "cannot be held additive",
+    "interactions": "cannot limit which inputs act together",
+}
 
 
 @dataclass(frozen=True)
@@ -62,6 +70,9 @@ class Method(Config):
     """Whether training honours `problem.unit_weights`."""
     compares_separately: ClassVar[bool] = False
     """Whether it can equalise each of `problem.groups.compared`, and not just intersections."""
+    keeps: ClassVar[tuple[Kind, ...]] = ()
+    """The kinds of `problem.constraints` that its models keep. Another package's class does not
+    inherit this from ours, since it may train in any way."""
     overfits: ClassVar[bool] = False
     """Whether its training rows score unlike new ones, so that a cut needs out-of-fold scores."""
     sets_policy: ClassVar[bool] = False
@@ -171,12 +182,34 @@ class Method(Config):
             and not self.compares_separately
         ):
             return f"{self.title} equalises intersections, not each column separately"
-        return None
+        return self.constraint_obstacle(problem) if problem.constraints else None
+
+    def kept_kinds(self, problem: Problem) -> tuple[Kind, ...]:
+        """Return `keeps`, for a method in which that depends on the settings."""
+        return self.keeps
+
+    def constraint_obstacle(self, problem: Problem) -> str | None:
+        """Say why its models may not keep `problem.constraints`, or return None."""
+        theirs = [
+            kind
+            for kind in type(self).__mro__
+            if issubclass(kind, Method) and not kind.__module__.startswith("fairops.")
+        ]
+        is_vouched_for = not theirs or any({"keeps", "kept_kinds"} & {*vars(k)} for k in theirs)
+        kept = self.kept_kinds(problem) if is_vouched_for else ()
+        lacking = (kind for kind in problem.constraints.kinds if kind not in kept)
+        return next((f"{self.title} {CANNOT_KEEP[kind]}" for kind in lacking), None)
+
+    def own_constraints(self, problem: Problem) -> Constraints:
+        """Return what its settings impose by themselves, or raise `InputError` if that cannot be
+        said of the inputs."""
+        return reduce(or_, (one.own_constraints(problem) for one in self.inner()), UNCONSTRAINED)
 
     def check(self, problem: Problem) -> None:
         """Raise `InputError` if these settings cannot work on this data."""
         if obstacle := self.obstacle(problem):
-            raise InputError(f"Cannot train: {obstacle}. Choose another method.")
+            example = ", such as boosting or fair_boosting" * bool(problem.constraints)
+            raise InputError(f"Cannot train: {obstacle}. Choose another method{example}.")
         if not (problem.unaware if self.unaware else problem).inputs:
             raise InputError(f"The method '{self.listed_name}' has no input column to learn from.")
 

@@ -3,6 +3,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from fairops.data.constraints import EVERY_KIND
 from fairops.data.problem import Problem
 from fairops.methods._trees.growing import Binned, Ensemble, Extra, TreeSize
 from fairops.methods.base import Fit, Method, Outcome
@@ -16,6 +17,7 @@ class Boosting(Method):
     name = "boosting"
     needs_groups = False
     takes_weights = overfits = True
+    keeps = EVERY_KIND
 
     trees: Count = 100
     learning_rate: Rate = 0.1

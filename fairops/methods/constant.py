@@ -1,5 +1,6 @@
 import numpy as np
 
+from fairops.data.constraints import EVERY_KIND
 from fairops.data.problem import Problem
 from fairops.methods.base import Fit, Method
 from fairops.model import predictors
@@ -13,6 +14,7 @@ class Constant(Method):
     name = "constant"
     needs_groups = False
     takes_weights = True
+    keeps = EVERY_KIND
 
     def seconds(self, problem: Problem) -> float:
         return len(problem) * 1e-6

@@ -7,12 +7,13 @@ from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 import numpy as np
 from pydantic import Field, model_validator
 
+from fairops.data.constraints import Kind
 from fairops.data.problem import Problem
 from fairops.engine.backend import Tensor, on_gpu
 from fairops.engine.batch import steps_per_epoch
 from fairops.engine.game import Phase, Player, Step
 from fairops.engine.history import Member
-from fairops.engine.nets import Net
+from fairops.engine.nets import ROW, Net
 from fairops.engine.programs import is_kept
 from fairops.engine.shape import Shape
 from fairops.engine.trainer import train
@@ -86,6 +87,11 @@ class NetworkMethod(Method):
 
     def export(self, nets: Mapping[str, Network]) -> Network:
         return nets["predictor"]
+
+    def kept_kinds(self, problem: Problem) -> tuple[Kind, ...]:
+        predictor = self.nets(Shape.of(problem)).get("predictor")
+        is_linear = predictor is not None and predictor.sizes == (ROW, 1)
+        return (*self.keeps, "additive", "interactions") if is_linear else self.keeps
 
     def values(self) -> dict[str, float]:
         """The varying settings as numbers."""

@@ -55,6 +55,7 @@ class Reductions(OverLearner):
     name = "reductions"
     takes_weights = False  # Fairlearn's constraints count rows.
     overfits = False  # It does a little, but five more runs of it would take too long.
+    keeps = ("monotone",)  # A mean of probabilities is no sum of log-odds.
 
     # Fairlearn fits some thirty members, so each has to be small.
     trees: Count = 10

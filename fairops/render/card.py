@@ -8,6 +8,7 @@ from typing import Any
 from fairops.data.dataset import Dataset
 from fairops.errors import listing
 from fairops.model.fitted import FittedModel
+from fairops.render.constraints import constraint_sentences
 from fairops.render.datasets import positive_share
 from fairops.render.descriptions import inputs_text
 from fairops.render.text import markdown_bullets, markdown_text
@@ -67,6 +68,7 @@ def _use(model: FittedModel, dataset: Dataset) -> list[str]:
         f"Label: {dataset.labels.name}. Prediction 1 means '{positive}' "
         f"({positive_share(dataset)}), and 0 means '{negative}'.",
         f"It predicts 1 where {rule}.",
+        *constraint_sentences(dataset.constraints, dataset.labels.name, positive),
     ]
 
 

@@ -10,6 +10,7 @@ from fairops.data.rows import SAME_INPUTS
 from fairops.metrics import Groups
 from fairops.model.columns import Column
 from fairops.model.policy import Policy
+from fairops.render.constraints import constraint_sentences
 from fairops.render.text import comparison_text
 
 _WIDTH = 80
@@ -46,6 +47,7 @@ def describe(dataset: Dataset) -> str:
     seen = "an input" if set(dataset.protected) & set(dataset.inputs) else "not an input"
     lines.append(f"Protected: {' × '.join(c.name for c in dataset.protected)} ({seen})")
     lines += [*comparison_text(dataset.comparison), *_row_lines(dataset)]
+    lines += constraint_sentences(dataset.constraints, dataset.labels.name, positive)
     wrapped = [
         textwrap.fill(line, _WIDTH, subsequent_indent="  ", break_on_hyphens=False)
         for line in lines
@@ -90,6 +92,7 @@ def outline(dataset: Dataset) -> dict[str, Any]:
         "negative": dataset.classes[0],
         "favorable": None if dataset.direction == "unknown" else dataset.classes[dataset.favorable],
         "roles": dataset.roles,
+        "constraints": dataset.constraints.to_json(),
         "inputs": [
             {"name": c.name, "kind": c.kind, "edges": list(c.edges)} for c in dataset.inputs
         ],

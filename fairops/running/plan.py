@@ -22,10 +22,13 @@ from fairops.running.scoring import FoldResult, StackTask
 from fairops.running.suites import Entry
 from fairops.tracking import schema
 
+CONSTRAINED_SUITE = "frontier"
+"""The shipped suite whose baseline keeps any constraint."""
+
 
 def data_marks(dataset: Dataset) -> list[str]:
-    """Return what a run's key must say of the data's treatment: that outliers are clipped."""
-    return ["outliers"] * dataset.has_outliers
+    """Return what a run's key must say of the data's treatment: clipping, and constraints."""
+    return ["outliers"] * dataset.has_outliers + [*filter(None, [dataset.constraints.digest])]
 
 
 def decision_digest(problem: Problem) -> str | None:
@@ -109,12 +112,16 @@ class Plan:
                 )
 
     def feasible(self) -> "Plan":
-        """Leave out the models that cannot honour an option, if another is left to train."""
+        """Leave out the models that cannot honour an option, if another is left to train.
+
+        A study's winner was asked for, so it stays for `check` to refuse.
+        """
         self._check_classes()
         sample = self.everything.take(self.splits[0].train, 0)
         by_obstacle = defaultdict(list)
         for entry in self.entries:
-            by_obstacle[entry.method.obstacle(sample) or None].append(entry)
+            obstacle = None if schema.STUDY in entry.tags else entry.method.obstacle(sample)
+            by_obstacle[obstacle or None].append(entry)
         kept = by_obstacle.pop(None, [])
         if len(kept) == 1 or not by_obstacle:
             return self
@@ -127,7 +134,12 @@ class Plan:
         sample = self.everything.take(self.splits[0].train, 0)
         for entry in self.entries:
             if obstacle := entry.method.obstacle(sample):
-                raise InputError(f"Cannot train {entry.name}: {obstacle}. Choose other --models.")
+                way_out = "Choose other --models."
+                if entry.method.constraint_obstacle(sample) and self.suite != CONSTRAINED_SUITE:
+                    way_out = (
+                        f"Use --suite {CONSTRAINED_SUITE}, whose trees can, or other --models."
+                    )
+                raise InputError(f"Cannot train {entry.name}: {obstacle}. {way_out}")
             entry.method.check(sample)
         cut_in_sample = [entry.name for entry in self.entries if entry.method.overfits]
         if cut_in_sample and self.policy.needs_fit and not sample.inner_splits(CUT_FOLDS):

@@ -82,6 +82,7 @@ def benchmark_config(plan: Plan, command: str) -> dict[str, Any]:
         "roles": plan.dataset.roles,
         "policy": asdict(plan.everything.policy),
         "comparison": asdict(plan.dataset.comparison),
+        "constraints": plan.dataset.constraints.to_json(),
         "protocol": plan.protocol,
         "seed": plan.seed,
         "suite": plan.suite,

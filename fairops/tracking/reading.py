@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from mlflow.entities import Run
 
+from fairops.data.constraints import Constraints
 from fairops.data.protocols import protocol_named
 from fairops.errors import InputError, unknown
 from fairops.metrics import (
@@ -49,6 +50,10 @@ def target_of(config: dict[str, Any]) -> Target:
 
 def comparison_of(config: dict[str, Any]) -> Comparison:
     return Comparison(**config["comparison"])
+
+
+def constraints_of(config: dict[str, Any]) -> Constraints:
+    return Constraints.from_json(config["constraints"])
 
 
 def _compares_rates(key: str) -> bool:

@@ -17,6 +17,7 @@ from mlflow.entities import Run
 from mlflow.models import Model
 
 from fairops.config import shipped
+from fairops.data.constraints import UNCONSTRAINED
 from fairops.data.dataset import Dataset
 from fairops.metrics import GAP
 from fairops.model.fitted import FittedModel
@@ -42,6 +43,7 @@ def config(stored: dict[str, Any]) -> dict[str, Any]:
     shown = (without_password(word) if flag == "--storage" else word for flag, word in words)
     return {
         **{"warnings": [], "roles": {}, "comparison": comparison},
+        "constraints": UNCONSTRAINED.to_json(),
         **stored,
         "policy": policy(stored.get("policy", {}), stored["source"]),
         "models": [{"training": [1], "marks": [], **entry} for entry in stored["models"]],

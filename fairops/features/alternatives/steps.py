@@ -20,7 +20,14 @@ from fairops.features.alternatives.trials import RecordedSearch
 from fairops.features.promote import certificate_notices, looks_text
 from fairops.io.ownership import role_of
 from fairops.io.writing import check_folder, copy_whole, json_text
-from fairops.options import CertificateOptions, DataOptions, Execution, PolicyOptions, takes
+from fairops.options import (
+    CertificateOptions,
+    ConstraintOptions,
+    DataOptions,
+    Execution,
+    PolicyOptions,
+    takes,
+)
 from fairops.passwords import without_password
 from fairops.render.datasets import describe
 from fairops.render.result import with_notices
@@ -40,7 +47,7 @@ _FOLDER, _FILES = "fairops-alternatives", (schema.REPORT, schema.CERTIFICATE)
 
 @stopping_cleanly()
 @with_notices
-@takes(DataOptions, PolicyOptions, CertificateOptions, Execution)
+@takes(DataOptions, ConstraintOptions, PolicyOptions, CertificateOptions, Execution)
 def alternatives(
     dataset: str | Path | Dataset | None = None,
     *,

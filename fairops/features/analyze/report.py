@@ -18,9 +18,11 @@ from fairops.features.benchmark import stored_decision_text
 from fairops.metrics import FAIRNESS, FU_SCORES, METRICS, utility_of
 from fairops.metrics.definitions import Metric, metric_named
 from fairops.render import metric_layout
+from fairops.render.constraints import constraint_sentences
 from fairops.render.descriptions import flag_legend, flags_of
 from fairops.render.exports import write_table
 from fairops.render.html import render
+from fairops.tracking.reading import constraints_of
 
 REPORT, TABLES = "report.html", "tables"
 _MOST_SUBGROUP_MAPS = 12
@@ -70,6 +72,10 @@ def _section(findings: Findings, gallery: Gallery) -> dict[str, Any]:
         "trade_offs": figures.trade_offs(findings, gallery),
         "curves": list(figures.curves(results, gallery)),
         "decision": stored_decision_text(results.config),
+        "constraints": {
+            run_id: constraint_sentences(constraints_of(own), own["label"], own["classes"][1])
+            for run_id, own in results.configs.items()
+        },
         "headline": headline,
         "details": [key for key in tested if key not in headline],
         "utility": METRICS[utility_of(results.policy)],

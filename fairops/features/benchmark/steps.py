@@ -17,7 +17,7 @@ from fairops.errors import InputError, warn
 from fairops.features.benchmark import notices, words
 from fairops.features.benchmark.result import BenchmarkResult, BenchmarkResults, ModelResult
 from fairops.metrics import checked_key, undefined_rates
-from fairops.options import DataOptions, Execution, PolicyOptions, takes
+from fairops.options import ConstraintOptions, DataOptions, Execution, PolicyOptions, takes
 from fairops.passwords import without_password
 from fairops.render.datasets import describe
 from fairops.render.result import with_notices
@@ -52,7 +52,7 @@ def benchmark(dataset: Source | None = None, **options: Any) -> BenchmarkResult:
 def benchmark(dataset: list[Source] | tuple[Source, ...], **options: Any) -> BenchmarkResults: ...
 @stopping_cleanly()
 @with_notices
-@takes(DataOptions, PolicyOptions, Execution)
+@takes(DataOptions, ConstraintOptions, PolicyOptions, Execution)
 def benchmark(
     dataset: Source | Sequence[Source] | None = None,
     *,
@@ -166,7 +166,7 @@ def _job(
     if winner:
         entries = winner.placed_in(entries, loaded, leaks, beside)
     plan = Plan(loaded, chosen.name, protocol, seed, splits, entries, policy)
-    plan = plan if models or winner else plan.feasible()
+    plan = plan if models else plan.feasible()
     plan.check()
 
     names = models if isinstance(models, str) else ",".join(models or []) or None

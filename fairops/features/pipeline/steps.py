@@ -11,8 +11,9 @@ from fairops.errors import RunError
 from fairops.features.analyze import Analysis
 from fairops.features.benchmark import BenchmarkResult
 from fairops.features.search import SearchResult
-from fairops.options import DataOptions, Execution, PolicyOptions, takes
+from fairops.options import ConstraintOptions, DataOptions, Execution, PolicyOptions, takes
 from fairops.render.result import PageResult, with_notices
+from fairops.running.plan import CONSTRAINED_SUITE
 from fairops.running.suites import default_suite, load_suite
 from fairops.tracking import schema
 from fairops.tracking.store import Store
@@ -37,7 +38,7 @@ class PipelineResult(PageResult):
 
 
 @with_notices
-@takes(DataOptions, PolicyOptions, Execution)
+@takes(DataOptions, ConstraintOptions, PolicyOptions, Execution)
 def pipeline(
     dataset: str | Path | None = None,
     *,
@@ -62,7 +63,7 @@ def pipeline(
     found = search(loaded, method=method, grid=grid, metric=metric, **shared)
     if found.best is None:
         raise RunError(f"No trial of the study '{found.study}' can win: each collapsed or failed.")
-    suite = default_suite(loaded, method)
+    suite = CONSTRAINED_SUITE if loaded.constraints else default_suite(loaded, method)
     baseline = [entry.name for entry in load_suite(suite).entries if entry.baseline]
     measured = benchmark(
         loaded,

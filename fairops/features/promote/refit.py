@@ -34,7 +34,8 @@ class Refit:
         note(f"Refitting {name}, {selection.reason}, on all {len(dataset.labels):,} rows.")
         policy = reading.policy_of(config)
         dataset = dataset.with_direction(policy.direction, policy.favorable)
-        self.dataset = replace(dataset, comparison=reading.comparison_of(config))
+        comparison, constraints = reading.comparison_of(config), reading.constraints_of(config)
+        self.dataset = replace(dataset, comparison=comparison, constraints=constraints)
         inner_split = protocol_named(benchmark.protocol).inner_split
         problem = Problem.of(self.dataset, config["seed"], inner_split, policy)
         start = time.perf_counter()

@@ -24,13 +24,13 @@ from fairops.methods.base import FU_OF, Failure, ratio_marks, results_version
 from fairops.methods.registry import make_method, method_class
 from fairops.metrics import FU_SCORES, checked_key, is_pooled, metric_named, objective, split_key
 from fairops.model.policy import Policy
-from fairops.options import DataOptions, Execution, PolicyOptions, takes
+from fairops.options import ConstraintOptions, DataOptions, Execution, PolicyOptions, takes
 from fairops.passwords import without_password
 from fairops.render.datasets import describe
 from fairops.render.result import with_notices
 from fairops.render.text import decision_text
 from fairops.running import records
-from fairops.running.plan import data_marks, decision_digest
+from fairops.running.plan import decision_digest
 from fairops.running.progress import note
 from fairops.running.runner import Runner, open_runner
 from fairops.running.suites import with_epochs
@@ -49,7 +49,7 @@ from fairops.tuning.validation import FOLDS, refit
 
 @stopping_cleanly()
 @with_notices
-@takes(DataOptions, PolicyOptions, Execution)
+@takes(DataOptions, ConstraintOptions, PolicyOptions, Execution)
 def search(
     dataset: str | Path | Dataset | None = None,
     *,
@@ -193,7 +193,8 @@ def _subject(dataset: Dataset, method: str, plan: GridTrials) -> dict[str, str]:
         "seed": str(training.seed),
         "results version": str(version),
         "classifier": next(iter(corners[0].code_marks()), None),
-        **dict.fromkeys(data_marks(dataset), "clipped"),
+        "outliers": "clipped" * dataset.has_outliers,
+        "constraints": dataset.constraints.digest,
         "training": ", ".join(marks),
         "estimate": "new rows" if is_pooled(metric) else None,
         DECISION: decision_digest(training),

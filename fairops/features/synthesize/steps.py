@@ -1,10 +1,12 @@
 """Train a generator on a whole dataset, and write a fair synthetic table with its report."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+from fairops.data.constraints import UNCONSTRAINED
 from fairops.data.dataset import Dataset
 from fairops.data.loading import Data, as_dataset
 from fairops.data.problem import Problem
@@ -73,7 +75,8 @@ def synthesize(
     training = Training.of(options)
     generator = _generator(method, settings or {}, training.epochs)
     out, report = _destinations(out, report, [dataset, data], force=True)
-    loaded = as_dataset(dataset, data, options)
+    # A dataset's constraints are for models that score, and none is handed over here.
+    loaded = replace(as_dataset(dataset, data, options), constraints=UNCONSTRAINED)
     _destinations(out, report, loaded.files, force)
     rows = len(loaded.labels) if rows is None else rows
     _check_output(loaded, rows, out)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, PlainSerializer, PlainValidator, field_validator, model_validator
 
+from fairops.data.constraints import EVERY_KIND
 from fairops.data.problem import Problem
 from fairops.methods.base import Method, Outcome
 from fairops.methods.boosting import Boosting
@@ -25,6 +26,7 @@ Inner = Annotated[Method, PlainValidator(_as_method), PlainSerializer(lambda m: 
 
 class Composite(Method):
     sets_policy = takes_weights = compares_separately = True
+    keeps = EVERY_KIND  # as far as its parts do
 
     folds: Annotated[int, Field(ge=2)] = Field(5, description="Folds of the inner validation.")
     margin: Weight = Field(

@@ -1,0 +1,24 @@
+"""Constraints in words."""
+
+from fairops.data.constraints import Constraints
+from fairops.errors import listing
+
+_MOST_LISTED = 1000
+
+
+def constraint_sentences(constraints: Constraints, label: object, positive: str) -> list[str]:
+    """Return a plain sentence for each kind of constraint. The score is that of `positive`."""
+    found = []
+    for sign, verb in ((1, "falls"), (-1, "rises")):
+        if names := [name for name, own in constraints.monotone if own == sign]:
+            rising = "any of " * (len(names) > 1) + listing(names, _MOST_LISTED)
+            found.append(
+                f"Monotone: the score for {label} = {positive} never {verb} as {rising} rises."
+            )
+    if constraints.additive:
+        found.append("Additive: the score's log-odds are a sum of one term for each input.")
+    elif sets := [f"({listing(own, _MOST_LISTED)})" for own in constraints.interactions if own]:
+        found.append(f"Interactions: inputs act together only within {listing(sets)}.")
+    elif constraints.interactions:
+        found.append("Interactions: each input acts alone, before any calibration or averaging.")
+    return found
