@@ -75,3 +75,16 @@ def biased_table(rows=600, seed=0):
     city = rng.choice(["north", "south", "east", "west"], rows)
     columns = {"skill": skill, "years": years, "club": club, "city": city, "sex": sex}
     return pd.DataFrame(columns | {"hired": (merit > 0).astype(int)})
+
+
+def bumpy_loans(rows=600):
+    """Lateness rises with `debt` and falls with `income`, but for bumps. Both have telling gaps."""
+    rng = np.random.default_rng(0)
+    debt, income, age, noise = rng.normal(size=(4, rows))
+    city, sex = rng.choice(["north", "south", "east"], rows), rng.choice(["F", "M"], rows)
+    risk = debt - 3 * (abs(debt - 0.5) < 0.4) - income + 3 * (abs(income - 0.5) < 0.4)
+    risk += age * np.where(city == "north", 4, 0) + 0.5 * (sex == "M") + noise
+    debt[rng.random(rows) < 0.1 + 0.1 * (risk > 0)] = np.nan
+    income[rng.random(rows) < 0.2 - 0.1 * (risk > 0)] = np.nan
+    columns = {"debt": debt, "city": city, "income": income, "age": age, "sex": sex}
+    return pd.DataFrame(columns | {"late": (risk > 0).astype(int)})

@@ -49,10 +49,9 @@ class Constraints:
 
     @classmethod
     def stated(
-        cls, options: ConstraintOptions, inputs: Sequence[Column], others: Iterable[object] = ()
+        cls, options: ConstraintOptions, inputs: Sequence[Column], others: Sequence[str] = ()
     ) -> Self:
-        """Read the options. `others` are the table's columns that are known to be no inputs."""
-        others = list(others)
+        """Read the options. `others` are the table's columns, whether inputs or not."""
         signs = [(_number(n, inputs, others), _SIGNS[way]) for n, way in options.monotone.items()]
         return cls.of(signs, bool(options.additive))
 
@@ -112,7 +111,7 @@ def _widest(sets: Iterable[Iterable[str]]) -> tuple[tuple[str, ...], ...]:
     return tuple(sorted(tuple(sorted(own)) for own in widest))
 
 
-def _number(name: str, inputs: Sequence[Column], others: Sequence[object]) -> str:
+def _number(name: str, inputs: Sequence[Column], others: Sequence[str]) -> str:
     """Return an input's name as the table spells it, if it can rise and fall."""
     by_name = {match_key(c.name): c for c in inputs} | {c.name: c for c in inputs}
     column = by_name.get(name) or by_name.get(match_key(name))
@@ -123,7 +122,7 @@ def _number(name: str, inputs: Sequence[Column], others: Sequence[object]) -> st
     elif column:
         why = f"'{column.name}' is a category, with no order to rise in. Make it a number."
     elif match_key(name) in map(match_key, others):
-        why = f"'{name}' is no input, so no model reads it. Leave it out."
+        why = f"'{name}' is no input: it is dropped, protected or has another role. Leave it out."
     else:
         why = str(unknown("input", name, (c.name for c in inputs if not c.is_categorical)))
     raise InputError(f"--monotone: {why}")

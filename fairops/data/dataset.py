@@ -64,6 +64,8 @@ class Dataset:
     """The suite to benchmark by default, if its definition names one."""
     members: tuple[tuple[str, ...], ...] = ()
     """The label's values in each of the `classes`."""
+    columns: tuple[str, ...] = ()
+    """All the columns of its files, dropped ones too."""
     constraints: Constraints = UNCONSTRAINED
     """What every model must keep. No part of `digest`: the rows are the same without them."""
 
@@ -86,8 +88,7 @@ class Dataset:
 
     def constrained(self, options: ConstraintOptions) -> "Dataset":
         """Return the dataset with these constraints beside its own."""
-        others = [self.labels.name, *self.table.columns, *self.roles.values()]
-        if not (more := Constraints.stated(options, self.inputs, others)):
+        if not (more := Constraints.stated(options, self.inputs, self.columns)):
             return self  # with all that it has cached
         return replace(self, constraints=self.constraints | more)
 

@@ -85,6 +85,7 @@ def prepare(
         roles=roles.of_rows,
         suite=definition.suite,
         members=rows.members,
+        columns=tuple(table.cells.columns),
         period=_period(rows),
         **rows.facts,
     )

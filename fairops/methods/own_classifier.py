@@ -13,10 +13,11 @@ import joblib
 import numpy as np
 from pydantic import Field, PlainSerializer, field_validator, model_validator
 
+from fairops.data.constraints import Constraints, Kind
 from fairops.data.problem import Problem
 from fairops.errors import InputError, warn
 from fairops.methods import notices
-from fairops.methods._own import abilities, adapting
+from fairops.methods._own import abilities, adapting, constraining
 from fairops.methods._own.building import build, imported, with_class_keys
 from fairops.methods.base import Failure, Fit, Method, Outcome
 from fairops.model.fitted import FittedModel
@@ -120,6 +121,23 @@ class OwnClassifier(Method):
     def learns_from_groups(self) -> bool:
         return bool(abilities.route(self.built(), abilities.GROUPS))
 
+    def kept_kinds(self, problem: Problem) -> tuple[Kind, ...]:
+        return constraining.kept_kinds(self.built())
+
+    def constraint_obstacle(self, problem: Problem) -> str | None:
+        if obstacle := super().constraint_obstacle(problem):
+            return obstacle
+        try:
+            adapting.adapted(built := self.built(), problem, self.reads_raw(built))
+        except constraining.Unkept as why:
+            return f"{self.title} {why}"
+        except Exception:  # Its settings or steps are at fault, as `check` or `fit_one` reports.
+            return None
+        return None
+
+    def own_constraints(self, problem: Problem) -> Constraints:
+        return adapting.own_constraints(built := self.built(), problem, self.reads_raw(built))
+
     def check(self, problem: Problem) -> None:
         super().check(problem)
         if re.match("__main__[.:]", self.title):
@@ -143,8 +161,10 @@ class OwnClassifier(Method):
             with speaking(self.short_name):
                 ready = adapting.adapted(built, problem, columns is not None)
                 _fit(ready, problem)
-                predictor = _predictor(ready, problem)
-                predictor.score(problem.encoder.encode(problem.table.head(2)))
+                model = FittedModel(problem.encoder, _predictor(ready, problem))
+                model.predictor.score(problem.encoder.encode(problem.table.head(2)))
+                if breach := constraining.breach(model, problem):
+                    return Failure(f"{self.title} was given the constraints, and yet {breach}.")
         except MemoryError:
             raise
         except Exception as error:  # It is the user's code, and the other models should finish.
@@ -153,7 +173,7 @@ class OwnClassifier(Method):
                 f"{self.title} raised {type(error).__name__}: {str(error).rstrip('.')}. It was "
                 f"given {given} (the setting `inputs`), and no validation set."
             )
-        return Fit(FittedModel(problem.encoder, predictor))
+        return Fit(model)
 
 
 def _fit(ready: adapting.Adapted, problem: Problem) -> None:

@@ -1,5 +1,7 @@
 """Constraints in words."""
 
+from math import comb
+
 from fairops.data.constraints import Constraints
 from fairops.errors import listing
 
@@ -17,8 +19,16 @@ def constraint_sentences(constraints: Constraints, label: object, positive: str)
             )
     if constraints.additive:
         found.append("Additive: the score's log-odds are a sum of one term for each input.")
+    elif _are_all_pairs(constraints.interactions):
+        found.append("Interactions: inputs act together only in pairs.")
     elif sets := [f"({listing(own, _MOST_LISTED)})" for own in constraints.interactions if own]:
-        found.append(f"Interactions: inputs act together only within {listing(sets)}.")
+        found.append(
+            f"Interactions: inputs act together only within {listing(sets, _MOST_LISTED)}."
+        )
     elif constraints.interactions:
         found.append("Interactions: each input acts alone, before any calibration or averaging.")
     return found
+
+
+def _are_all_pairs(sets: tuple[tuple[str, ...], ...]) -> bool:
+    return {*map(len, sets)} == {2} and 1 < len(sets) == comb(len(set().union(*sets)), 2)

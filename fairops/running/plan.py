@@ -19,11 +19,8 @@ from fairops.methods.fitting import CUT_FOLDS, stacks
 from fairops.model.policy import DEFAULT_POLICY, Policy
 from fairops.running import notices
 from fairops.running.scoring import FoldResult, StackTask
-from fairops.running.suites import Entry
+from fairops.running.suites import CONSTRAINED_SUITE, Entry
 from fairops.tracking import schema
-
-CONSTRAINED_SUITE = "frontier"
-"""The shipped suite whose baseline keeps any constraint."""
 
 
 def data_marks(dataset: Dataset) -> list[str]:

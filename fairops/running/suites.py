@@ -149,8 +149,14 @@ def with_epochs(methods: Sequence[Method], epochs: int) -> list[Method]:
     return [method.with_epochs(epochs) for method in methods]
 
 
+CONSTRAINED_SUITE = "frontier"
+"""The shipped suite whose baseline keeps any constraint."""
+
+
 def default_suite(dataset: Dataset, method: str | None = None) -> str:
     """Name the dataset's usual suite, unless only another has the method of a study's winner."""
+    if dataset.constraints.monotone:  # The other suites hold only networks.
+        return CONSTRAINED_SUITE
     usual = dataset.suite or ("dissertation" if dataset.is_bundled else "frontier")
     for suite in [usual, *shipped("suites")] if method else []:
         if any(entry.method.listed_name == method for entry in load_suite(suite).entries):

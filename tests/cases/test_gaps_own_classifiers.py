@@ -176,8 +176,8 @@ def test_a_column_transformer_picks_the_same_columns_when_one_is_left_out():
 def test_positions_behind_a_column_transformer_are_those_of_its_output():
     pipeline = encoded_first(xgboost(monotone_constraints=(0, 0, 0, 1, 0)), "city")
     assert moves(fit_without(pipeline), "debt") == {1}
-    with pytest.raises(InputError, match="an earlier step rearranges the columns"):
-        fit_without(clone(pipeline), "age")
+    for left_out in ("age", "city"):
+        assert moves(fit_without(clone(pipeline), left_out), "debt") == {1}
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,7 @@ from fairops.features.benchmark import BenchmarkResult
 from fairops.features.search import SearchResult
 from fairops.options import ConstraintOptions, DataOptions, Execution, PolicyOptions, takes
 from fairops.render.result import PageResult, with_notices
-from fairops.running.plan import CONSTRAINED_SUITE
-from fairops.running.suites import default_suite, load_suite
+from fairops.running.suites import CONSTRAINED_SUITE, default_suite, load_suite
 from fairops.tracking import schema
 from fairops.tracking.store import Store
 

@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
-from operator import methodcaller
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import pandas as pd
 
+from fairops.data.constraints import UNCONSTRAINED, Constraints
 from fairops.data.problem import Problem
 from fairops.methods._own import column_settings as settings
+from fairops.methods._own import constraining, tracing
 from fairops.methods._own.abilities import comes_from, members, parts, picks_columns, steps_of
 from fairops.methods._own.layout import Layout
-from fairops.model.pickled import GAPS, PLAIN_CATEGORIES, PLAIN_NAMES, features, plain
+from fairops.model.pickled import GAPS, PLAIN_CATEGORIES, PLAIN_NAMES, features
 
 _PUNCTUATION = re.compile(r'[\[\]{}<":,]|[^\S ]')
 
@@ -26,15 +29,50 @@ class Adapted:
 
 
 def adapted(classifier: Any, problem: Problem, is_raw: bool) -> Adapted:
-    """Fit a classifier's settings to the columns that it will be given, or raise `InputError`."""
+    """Fit a classifier's settings to its columns and to the constraints, or raise `InputError`."""
+    ready = _following(classifier, problem, is_raw)
+    for learner in _learners(ready, problem) if problem.constraints else ():
+        constraining.impose(learner, problem.constraints)
+    return ready
+
+
+def own_constraints(classifier: Any, problem: Problem, is_raw: bool) -> Constraints:
+    """Name the constraints in a classifier's settings, those of left-out inputs too."""
+    if not any(map(settings.has_constraints, parts(classifier))):
+        return UNCONSTRAINED
+    whole, can_add = _whole(problem), "additive" in constraining.kept_kinds(classifier)
+    learners = _learners(_following(classifier, whole, is_raw), whole)
+    return reduce(or_, (constraining.read(learner, can_add) for learner in learners))
+
+
+def _whole(problem: Problem) -> Problem:
+    return replace(problem, inputs=problem.all_inputs or problem.inputs, constraints=UNCONSTRAINED)
+
+
+def _learners(ready: Adapted, problem: Problem) -> list[tracing.Learner]:
+    layout = Layout.of(problem, ready.columns, GAPS in ready.form)
+    rows = features(problem.encoded, ready.columns, ready.form)
+    return tracing.learners(ready.classifier, layout, rows, problem.labels)
+
+
+def _following(
+    classifier: Any, problem: Problem, is_raw: bool, made: dict[int, list[str]] | None = None
+) -> Adapted:
+    """Have a classifier's own settings follow the columns. `made` is that of the `_Walk`."""
     from sklearn.base import clone
 
     columns = _ordered(classifier, problem) if is_raw else None
     form = [GAPS] * _takes_gaps(classifier, problem, is_raw)
-    if not (refers_to_columns(classifier) or (is_raw and _has_booster(classifier))):
+    has_settings = refers_to_columns(classifier)
+    if not (has_settings or problem.constraints or (is_raw and _has_booster(classifier))):
         return Adapted(classifier, columns, form)
+    made = {} if made is None else made
+    if is_raw and has_settings and len(problem.inputs) < len(problem.all_inputs):
+        _following(classifier, _whole(problem), is_raw, made)
     classifier = clone(classifier)  # Its parts may be the user's own objects.
-    walk = _Walk(problem)
+    if problem.constraints.monotone:
+        constraining.keep_dense(classifier)
+    walk = _Walk(problem, list(map(id, parts(classifier))), made)
     layout = Layout.of(problem, columns, GAPS in form)
     if walk.adapt(classifier, layout, lambda: features(problem.encoded, columns, form)) and columns:
         form = [*form, *[PLAIN_NAMES] * _are_refused(columns)]
@@ -98,11 +136,24 @@ def _keeps_columns(step: Any) -> bool:
     return not hasattr(step, "get_params") or is_imputer or isinstance(step, OneToOneFeatureMixin)
 
 
+def _names_out(steps: Any) -> list[str]:
+    """Name the columns that fitted steps make, if the names tell them apart."""
+    try:
+        names = list(map(str, steps.get_feature_names_out()))
+    except (AttributeError, ValueError):
+        return []
+    return names if len(set(names)) == len(names) else []
+
+
 @dataclass
 class _Walk:
     """Follows the columns through pipelines and wrappers, and adapts those in place."""
 
     problem: Problem
+    parts: list[int]
+    """The ids of the classifier's parts."""
+    made: dict[int, list[str]]
+    """By a pipeline's place in `parts`, the columns that its steps make of all the inputs."""
     gives_xgboost_categories: bool = False
 
     def adapt(self, model: Any, layout: Layout, rows: Callable[[], Any]) -> bool:
@@ -145,8 +196,16 @@ class _Walk:
         from sklearn.preprocessing import FunctionTransformer
 
         *earlier, (_, last) = pipeline.steps
-        output = clone(pipeline[:-1]).fit_transform(rows, self.problem.labels)
-        is_seen = self.adapt(last, layout.after(output), lambda: output)
+        steps = clone(pipeline[:-1])
+        output = steps.fit_transform(rows, self.problem.labels)
+        after, names = layout.after(output), _names_out(steps)
+        if names and not layout.is_one_hot and id(pipeline) in self.parts:
+            place = self.parts.index(id(pipeline))
+            if after.can_count:
+                self.made[place] = names
+            elif set(names) <= set(whole := self.made.get(place, [])):
+                after = after.among(whole, names)
+        is_seen = self.adapt(last, after, lambda: output)
         if is_seen and isinstance(output, pd.DataFrame) and _are_refused(output.columns):
-            renaming = FunctionTransformer(methodcaller("rename", columns=plain))
+            renaming = FunctionTransformer(tracing.RENAMING)
             pipeline.steps = [*earlier, ("plain names", renaming), pipeline.steps[-1]]

@@ -62,11 +62,13 @@ def _directions(value: Any, layout: Layout) -> list[int]:
     return [signs.get(name, 0) if kind == "number" else 0 for name, kind in layout.given]
 
 
-def _groups(value: Any, layout: Layout) -> list[list[int]]:
+def _as_groups(value: Any) -> list[Any]:
     listed = _as_list(value)
-    if listed and isinstance(listed[0], int):  # The text `[0,1]` is one group.
-        listed = [listed]
-    groups = (layout.places(_chosen(group, layout)) for group in listed)
+    return [listed] if listed and isinstance(listed[0], int) else listed  # `[0,1]` is one group.
+
+
+def _groups(value: Any, layout: Layout) -> list[list[int]]:
+    groups = (layout.places(_chosen(group, layout)) for group in _as_groups(value))
     return [group for group in groups if group]
 
 
@@ -121,24 +123,77 @@ def column_settings(model: Any) -> dict[str, Any]:
 
 def searched_settings(model: Any) -> list[str]:
     """List the settings about columns that a search such as GridSearchCV would set itself."""
+    return [key for key in _searched(model) if key.rpartition("__")[2] in _REWRITES]
+
+
+def searches_columns(model: Any) -> bool:
+    """Whether a search would replace settings about columns, or whole steps."""
+    given = model.get_params()
+    parts = (given.get(f"estimator__{key}") for key in _searched(model))
+    return bool(searched_settings(model)) or any(
+        hasattr(part, "get_params") or (isinstance(part, str) and part == "passthrough")
+        for part in parts
+    )
+
+
+def _searched(model: Any) -> list[str]:
     given = model.get_params(deep=False)
     grids = given.get("param_grid") or given.get("param_distributions") or []
-    keys = [key for grid in ([grids] if isinstance(grids, Mapping) else grids) for key in grid]
-    return [key for key in keys if key.rpartition("__")[2] in _REWRITES]
+    return [key for grid in ([grids] if isinstance(grids, Mapping) else grids) for key in grid]
+
+
+def has_constraints(model: Any) -> bool:
+    return bool(_spellings(model, _directions) or _spellings(model, _groups))
+
+
+def _spellings(model: Any, rewrite: Rewrite) -> dict[str, Any]:
+    """Return what the model has for one setting, under each of that setting's names."""
+    given = model.get_params(deep=False)
+    found = {name: given.get(name) for name, own in _rewrites(model).items() if own is rewrite}
+    return {name: value for name, value in found.items() if value is not None and str(value)}
+
+
+def directions_of(model: Any) -> list[int]:
+    """Return the sign of each given column, or none. `follow_columns` must have run."""
+    return [int(sign) for sign in next(iter(_spellings(model, _directions).values()), ())]
+
+
+def groups_of(model: Any) -> list[list[int]] | str:
+    """Return its interaction constraints as positions or a word. `follow_columns` must have run."""
+    value: Any = next(iter(_spellings(model, _groups).values()), [])
+    return value if isinstance(value, str) and value in _NO_COLUMNS else _as_groups(value)
+
+
+def set_directions(model: Any, signs: list[int]) -> None:
+    _replace(model, _directions, signs, "monotone_constraints", "monotonic_cst")
+
+
+def set_groups(model: Any, groups: list[list[int]]) -> None:
+    _replace(model, _groups, groups, "interaction_constraints", "interaction_cst")
+
+
+def _replace(model: Any, rewrite: Rewrite, value: list[Any], theirs: str, sklearns: str) -> None:
+    usual = theirs if comes_from(model, "lightgbm", "xgboost") else sklearns
+    for name in _spellings(model, rewrite) or [usual]:
+        _set(model, name, value)
+
+
+def _set(model: Any, name: str, value: Any) -> None:
+    rewrite = _rewrites(model)[name]
+    if comes_from(model, "xgboost") and rewrite in (_directions, _groups):
+        value = tuple(value) if rewrite is _directions else json.dumps(value)
+    model.set_params(**{name: value or None})
 
 
 def follow_columns(model: Any, layout: Layout) -> None:
     """Rewrite the model's settings in place, or raise `InputError`."""
     for name, value in column_settings(model).items():
-        rewrite = _rewrites(model)[name]
         try:
-            moved = rewrite(value, layout)
+            moved = _rewrites(model)[name](value, layout)
         except (ValueError, TypeError) as error:
             why = error if isinstance(error, InputError) else f"{value!r} lists no columns."
             raise InputError(f"Cannot use `{name}` of {type(model).__name__}: {why}") from None
-        if comes_from(model, "xgboost") and rewrite in (_directions, _groups):
-            moved = tuple(moved) if rewrite is _directions else json.dumps(moved)
-        model.set_params(**{name: moved or None})
+        _set(model, name, moved)
     if (layout.has_moved or not layout.can_count) and (searched := searched_settings(model)):
         raise InputError(
             f"{type(model).__name__} tries values of `{searched[0]}`, which would land on the "

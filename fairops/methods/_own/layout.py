@@ -48,6 +48,11 @@ class Layout:
         )
         return Layout(names, given, can_count=self.can_count and not self.has_moved)
 
+    def among(self, names: list[str], own: list[str]) -> "Layout":
+        """The same columns under the names `own`, counted among `names`."""
+        kinds = (kind for _, kind in self.given)
+        return Layout(tuple(names), tuple(zip(own, kinds, strict=True)))
+
     @property
     def has_moved(self) -> bool:
         return tuple(name for name, _ in self.given) != self.names
