@@ -23,7 +23,7 @@ def benchmark(
         ),
     ] = None,
     models: Annotated[
-        str | None, typer.Option(metavar="A,B", help="Only these models, and Constant.")
+        str | None, typer.Option(metavar="A,B", help="Only these models or sweeps, and Constant.")
     ] = None,
     protocol: Annotated[
         str | None, typer.Option(metavar="NAME", help="One of: {protocols}.")

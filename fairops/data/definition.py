@@ -10,7 +10,7 @@ from fairops.config import Config
 from fairops.options import ConstraintOptions, DataOptions, Edges, Names, Text, Texts
 
 Scale = Literal["standard", "minmax", "none"]
-SuiteName = Literal["dissertation", "frontier", "arl", "generative"]
+SuiteName = Literal["dissertation", "frontier", "arl", "generative", "curves"]
 
 
 class ColumnRule(Config):

@@ -19,7 +19,7 @@ from fairops.methods.fitting import CUT_FOLDS, stacks
 from fairops.model.policy import DEFAULT_POLICY, Policy
 from fairops.running import notices
 from fairops.running.scoring import FoldResult, StackTask
-from fairops.running.suites import CONSTRAINED_SUITE, Entry
+from fairops.running.suites import CONSTRAINED_SUITE, Entry, brief_names
 from fairops.tracking import schema
 
 
@@ -95,7 +95,10 @@ class Plan:
     @property
     def key(self) -> str:
         # The flags too, or a repeat would show those of the earlier run.
-        work = [[self.key_of(e), e.baseline, e.optimistic] for e in self.entries]
+        work = [
+            [self.key_of(e), e.baseline, e.optimistic, *([e.swept.sweep] if e.swept else [])]
+            for e in self.entries
+        ]
         # The models are the same without a favorable class, but their impact ratios are undefined.
         return fingerprint(work, *["no direction"] * (self.dataset.direction == "unknown"))
 
@@ -123,7 +126,7 @@ class Plan:
         if len(kept) == 1 or not by_obstacle:
             return self
         for obstacle, entries in by_obstacle.items():
-            warn(notices.models_left_out([entry.name for entry in entries], str(obstacle)))
+            warn(notices.models_left_out(brief_names(entries, self.entries), str(obstacle)))
         return replace(self, entries=kept)
 
     def check(self) -> None:
@@ -131,14 +134,16 @@ class Plan:
         sample = self.everything.take(self.splits[0].train, 0)
         for entry in self.entries:
             if obstacle := entry.method.obstacle(sample):
+                alike = [e for e in self.entries if e.method.obstacle(sample) == obstacle]
+                name = brief_names(alike, self.entries)[0]
                 way_out = "Choose other --models."
                 if entry.method.constraint_obstacle(sample) and self.suite != CONSTRAINED_SUITE:
                     way_out = (
                         f"Use --suite {CONSTRAINED_SUITE}, whose trees can, or other --models."
                     )
-                raise InputError(f"Cannot train {entry.name}: {obstacle}. {way_out}")
+                raise InputError(f"Cannot train {name}: {obstacle}. {way_out}")
             entry.method.check(sample)
-        cut_in_sample = [entry.name for entry in self.entries if entry.method.overfits]
+        cut_in_sample = brief_names([e for e in self.entries if e.method.overfits], self.entries)
         if cut_in_sample and self.policy.needs_fit and not sample.inner_splits(CUT_FOLDS):
             warn(notices.cut_in_sample(cut_in_sample))
 

@@ -94,6 +94,7 @@ def benchmark_config(plan: Plan, command: str) -> dict[str, Any]:
                 "settings": e.method.settings(),
                 "training": e.method.training_marks(),
                 "marks": e.method.marks_on(plan.everything),
+                **(asdict(e.swept) if e.swept else {}),
             }
             for e in plan.entries
         ],
@@ -199,6 +200,12 @@ def model_record(plan: Plan, entry: Entry, outcomes: Sequence[FoldResult | Failu
         schema.OPTIMISTIC: entry.optimistic,
         **entry.tags,
     }
+    if swept := entry.swept:
+        tags |= {
+            schema.SWEEP: swept.sweep,
+            schema.SWEEP_SETTING: swept.setting,
+            schema.SWEEP_VALUE: swept.value_text,
+        }
     if method.weight_setting:
         others = method.spec()
         tags[schema.FAIRNESS_WEIGHT] = others.pop(method.weight_setting)

@@ -1,6 +1,6 @@
 """Suites: named models with their settings, from conf/suites/ or the user's own file."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
@@ -16,6 +16,7 @@ from fairops.methods.base import Method
 from fairops.methods.constant import Constant
 from fairops.methods.registry import make_method
 from fairops.running import notices
+from fairops.running.sweeps import SWEEP, Swept, members, with_value
 from fairops.yaml_files import read_yaml
 
 CONSTANT = "Constant"
@@ -25,7 +26,10 @@ class SuiteFile(Config):
     description: str = ""
     protocol: str | None = None
     baseline: str | None = None
+    """The model with no fairness fix. A sweep's name stands for its first value."""
     models: dict[str, dict[str, Any]]
+    """Each model's `method` and settings. `sweep: {SETTING: [VALUES]}` makes one for each value,
+    named `NAME SETTING=VALUE`; `base.trees` is a setting of the inner method."""
     under_policy: list[str] = Field(default_factory=list)
     """Models that run only under `--select` or `--cost`, or when they are named."""
     datasets: dict[str, dict[str, dict[str, Any]]] = Field(default_factory=dict)
@@ -46,6 +50,12 @@ class Entry:
     optimistic: bool = False
     tags: dict[str, str] = field(default_factory=dict)
     under_policy: bool = False
+    swept: Swept | None = None
+
+    @property
+    def written_name(self) -> str:
+        """Its name in the suite's file, which the members of a sweep share."""
+        return self.swept.sweep if self.swept else self.name
 
 
 @dataclass(frozen=True)
@@ -55,13 +65,23 @@ class Suite:
     entries: list[Entry]
 
 
-def _matching(patterns: Sequence[str], names: Sequence[str], where: Path) -> list[str]:
+def _matching(patterns: Sequence[str], written: Mapping[str, str], where: Path) -> list[str]:
+    """Find models by their own names or their sweeps', which `written` gives for each."""
     found = []
     for pattern in patterns:
-        if not (own := [name for name in names if name == pattern or fnmatchcase(name, pattern)]):
-            raise InputError(f"{where}: {unknown('model', pattern, names)}")
+        own = [
+            name
+            for name, shared in written.items()
+            if any(one == pattern or fnmatchcase(one, pattern) for one in (name, shared))
+        ]
+        if not own:
+            raise InputError(f"{where}: {unknown('model', pattern, _all_names(written))}")
         found += own
     return found
+
+
+def _all_names(written: Mapping[str, str]) -> list[str]:
+    return list(dict.fromkeys([*written.values(), *written]))
 
 
 def _warn_of_near_names(file: SuiteFile, dataset: str, where: Path) -> None:
@@ -80,31 +100,74 @@ def override(spec: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in spec.items() if key not in lengths} | changes
 
 
+def _expanded(
+    file: SuiteFile, changes: Mapping[str, dict[str, Any]], path: Path
+) -> dict[str, Swept | None]:
+    """Name every model, with its place in a sweep. A dataset's `changes` can give other values."""
+    sweeps = {name: spec[SWEEP] for name, spec in file.models.items() if SWEEP in spec}
+    for pattern, own in changes.items():
+        if SWEEP in own:
+            names = _matching([pattern], {name: name for name in file.models}, path)
+            sweeps |= dict.fromkeys(names, own[SWEEP])
+    models: dict[str, Swept | None] = {}
+    for name in file.models:
+        where = f"{path.name}, {name}"
+        if name not in sweeps:
+            models[name] = None
+            continue
+        if name == CONSTANT:
+            raise InputError(f"{where}: every suite has a model of that name. Rename the sweep.")
+        for member in members(name, sweeps[name], where):
+            if member.name in file.models or member.name in models:
+                raise InputError(
+                    f"{where}: the sweep makes '{member.name}', which is another model's name. "
+                    "Rename one of them."
+                )
+            models[member.name] = member
+    return models
+
+
+def _method(spec: dict[str, Any], swept: Swept | None, where: str) -> Method:
+    spec = {key: value for key, value in spec.items() if key != SWEEP}
+    return make_method(
+        with_value(spec, swept.setting, swept.value, where) if swept else spec, where
+    )
+
+
 def load_suite(suite: str | Path, dataset: str | None = None) -> Suite:
-    """Read a suite with its settings for `dataset`. `Constant` is in every suite."""
+    """Read a suite with its settings for `dataset`, and with an entry for each value of a sweep.
+
+    `Constant` is in every suite.
+    """
     path = locate("suite", suite)
     file = parse(SuiteFile, read_yaml(path), str(path))
-    names, specs = list(file.models), dict(file.models)
-    if file.baseline not in (None, *names):
+    changes = file.datasets.get(dataset or "", {})
+    models = _expanded(file, changes, path)
+    written = {name: swept.sweep if swept else name for name, swept in models.items()}
+    specs = {name: file.models[written[name]] for name in models}
+    baseline = next((name for name in models if file.baseline in (name, written[name])), None)
+    if file.baseline is not None and baseline is None:
+        names = _all_names(written)
         raise InputError(f"{path}, baseline: {unknown('model', file.baseline, names)}")
     if dataset:
         _warn_of_near_names(file, dataset, path)
-    for pattern, changes in file.datasets.get(dataset or "", {}).items():
-        for name in _matching([pattern], names, path):
-            specs[name] = override(specs[name], changes)
-    tuned = _matching(file.tuned_on.get(dataset or "", []), names, path)
-    optimistic = _matching(file.optimistic_on.get(dataset or "", []), names, path)
-    waiting = _matching(file.under_policy, names, path)
+    for pattern, own in changes.items():
+        for name in _matching([pattern], written, path):
+            specs[name] = override(specs[name], own)
+    tuned = _matching(file.tuned_on.get(dataset or "", []), written, path)
+    optimistic = _matching(file.optimistic_on.get(dataset or "", []), written, path)
+    waiting = _matching(file.under_policy, written, path)
     entries = [
         Entry(
             name,
-            make_method(spec, f"{path.name}, {name}"),
-            name == file.baseline,
+            _method(specs[name], swept, f"{path.name}, {written[name]}"),
+            name == baseline,
             name in tuned,
             name in optimistic,
             under_policy=name in waiting,
+            swept=swept,
         )
-        for name, spec in specs.items()
+        for name, swept in models.items()
     ]
     if CONSTANT not in specs:
         entries.append(Entry(CONSTANT, Constant()))
@@ -117,29 +180,47 @@ def suite_for(suite: str | Path, dataset: Dataset) -> Suite:
     return load_suite(suite, dataset.name if named else None)
 
 
-def _unknown_model(name: str, names: Sequence[str]) -> InputError:
-    for suite in shipped("suites"):
-        if any(entry.name == name for entry in load_suite(suite).entries):
+def _shipped_suites() -> list[Suite]:
+    """Those with sweeps come last: they have the others' methods, many times over."""
+    suites = map(load_suite, shipped("suites"))
+    return sorted(suites, key=lambda suite: any(entry.swept for entry in suite.entries))
+
+
+def _names(entries: Sequence[Entry]) -> list[str]:
+    return _all_names({entry.name: entry.written_name for entry in entries})
+
+
+def brief_names(some: Sequence[Entry], entries: Sequence[Entry]) -> list[str]:
+    """Name `some` of the entries, and a sweep once if all its members are among them."""
+    own = {entry.name for entry in some}
+    partial = {entry.written_name for entry in entries if entry.name not in own}
+    names = (e.name if e.written_name in partial else e.written_name for e in some)
+    return list(dict.fromkeys(names))
+
+
+def _unknown_model(name: str, entries: Sequence[Entry]) -> InputError:
+    for suite in _shipped_suites():
+        if name in _names(suite.entries):
             return InputError(
-                f"This suite has no model '{name}'. Add --suite {suite}, or choose from: "
-                f"{listing(names)}."
+                f"This suite has no model '{name}'. Add --suite {suite.name}, or choose from: "
+                f"{listing(_names(entries))}."
             )
-    return unknown("model", name, names)
+    return unknown("model", name, _names(entries))
 
 
 def choose(
     entries: Sequence[Entry], models: str | Sequence[str] | None, has_policy: bool = False
 ) -> list[Entry]:
-    """Keep the named models and `Constant`, in the suite's order."""
+    """Keep the named models and sweeps, and `Constant`, in the suite's order."""
     wanted = [
         name.strip() for name in (models.split(",") if isinstance(models, str) else models or [])
     ]
-    wanted, names = list(filter(None, wanted)), [entry.name for entry in entries]
+    wanted, names = list(filter(None, wanted)), _names(entries)
     for name in wanted:
         if name not in names:
-            raise _unknown_model(name, names)
+            raise _unknown_model(name, entries)
     if wanted:
-        return [entry for entry in entries if entry.name in (*wanted, CONSTANT)]
+        return [e for e in entries if {e.name, e.written_name} & {*wanted, CONSTANT}]
     return [entry for entry in entries if has_policy or not entry.under_policy]
 
 
@@ -158,7 +239,7 @@ def default_suite(dataset: Dataset, method: str | None = None) -> str:
     if dataset.constraints.monotone:  # The other suites hold only networks.
         return CONSTRAINED_SUITE
     usual = dataset.suite or ("dissertation" if dataset.is_bundled else "frontier")
-    for suite in [usual, *shipped("suites")] if method else []:
-        if any(entry.method.listed_name == method for entry in load_suite(suite).entries):
-            return suite
+    for suite in [load_suite(usual), *_shipped_suites()] if method else []:
+        if any(entry.method.listed_name == method for entry in suite.entries):
+            return suite.name
     return usual

@@ -55,6 +55,9 @@ WINNER = "fairops.winner"  # "true" on a search's best trial so far, or its cert
 FAILURE = "fairops.failure"  # why a run is FAILED
 FAIRNESS_WEIGHT = "fairops.fairness_weight"  # absent where the method has none
 FAMILY = "fairops.family"  # shared by models that differ in their fairness weight alone
+SWEEP = "fairops.sweep"  # the name of the sweep that it is a member of; absent otherwise
+SWEEP_SETTING = "fairops.sweep_setting"  # the setting that the sweep varies
+SWEEP_VALUE = "fairops.sweep_value"  # this member's value of it
 
 # Tags of searches for alternatives, beside those of searches.
 OUTCOMES_DIGEST = "fairops.outcomes_digest"  # of the labels alone; with the next, it knows the rows

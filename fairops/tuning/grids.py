@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
 from typing import Any, Self
@@ -17,7 +17,7 @@ from fairops.methods.base import Method
 from fairops.methods.registry import METHODS, make_method, method_class
 from fairops.methods.reweighing import Reweighing
 from fairops.metrics import metric_named, objective
-from fairops.running.suites import override
+from fairops.running.suites import Entry, override
 from fairops.tuning import notices
 from fairops.yaml_files import read_yaml
 
@@ -167,3 +167,16 @@ def tuned(method: Method, metric: str | None) -> Method:
     if len(candidates) == 1:
         return method
     return Auto(candidates=candidates, metric=metric or method.target_metric())
+
+
+def tuned_entry(entry: Entry, metric: str | None) -> Entry:
+    """Tune a suite's model, unless that would undo its sweep."""
+    method = tuned(entry.method, metric)
+    if entry.swept and method is not entry.method:
+        setting = entry.swept.setting.partition(".")[0]
+        if any(one.setting(setting) != entry.method.setting(setting) for one in method.inner()):
+            raise InputError(
+                f"--tune would choose `{setting}`, which {entry.swept.sweep} sweeps. Leave --tune "
+                "out, or choose other --models."
+            )
+    return replace(entry, method=method)

@@ -69,7 +69,7 @@ class Winner:
         won = Entry(
             f"{self.method.short_name}-tuned", self.method, optimistic=leaks, tags=self.tags
         )
-        alike = [entry for entry in entries if self.is_alike(entry)]
+        alike = [entry for entry in entries if self.is_alike(entry) and not entry.swept]
         if beside or len(alike) != 1:
             return sorted([*entries, won], key=lambda entry: entry.name == CONSTANT)
         return [

@@ -76,7 +76,7 @@ def benchmark(
     data : str, Path or DataFrame
         Your own table, in place of `dataset`. Name its columns with `label` and `group`.
     suite, models : str
-        A suite's name or YAML file, and the models of it to train if not all.
+        A suite's name or YAML file, and the models or sweeps of it to train if not all.
     protocol : str
         How the rows are split into folds. The default suits the dataset.
     study, beside : str, bool
@@ -157,10 +157,15 @@ def _job(
         for e in choose(chosen.entries, models, policy.needs_fit)
     ]
     if tune:
-        from fairops.tuning.grids import tuned
+        from fairops.tuning.grids import tuned_entry
 
-        entries = [replace(e, method=tuned(e.method, metric)) for e in entries]
+        entries = [tuned_entry(entry, metric) for entry in entries]
     if epochs:
+        if swept := next((e.swept for e in entries if e.swept and e.swept.sets_length), None):
+            raise InputError(
+                f"--epochs would replace `{swept.setting}`, which {swept.sweep} sweeps. Leave "
+                "--epochs out, or choose other --models."
+            )
         methods = with_epochs([entry.method for entry in entries], epochs)
         entries = [replace(e, method=method) for e, method in zip(entries, methods, strict=True)]
     if winner:

@@ -137,6 +137,8 @@ def _named(benchmark: StoredBenchmark, name: str, unaware: bool) -> StoredModel:
         if left.name == name:
             raise InputError(f"{name} has no results ({left.reason}). Choose another model.")
     by_name = {model.name: model for model in benchmark.models}
+    if members := [own for own, model in by_name.items() if model.tags.get(schema.SWEEP) == name]:
+        raise InputError(f"{name} is a sweep. Choose one of its models: {listing(members)}.")
     if name not in by_name:
         raise unknown("model", name, by_name)
     if by_name[name].flag(schema.COLLAPSED):
