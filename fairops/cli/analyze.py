@@ -40,6 +40,14 @@ def analyze(
             "comparable. 0.01 of accuracy is 10 wrong decisions per 1,000.",
         ),
     ] = None,
+    at: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="METRIC=LEVEL",
+            help="Compare sweeps at this level of fairness, such as impact_ratio=0.9. Repeat it "
+            "for several. By default, a few round levels above the baseline's.",
+        ),
+    ] = None,
     share: Annotated[
         float,
         typer.Option(
@@ -66,7 +74,7 @@ def analyze(
 def print_analysis(analysis: "Analysis") -> None:
     from rich.text import Text
 
-    from fairops.features.analyze import conclusions
+    from fairops.features.analyze import conclusions, sweep_words
     from fairops.features.analyze.summary import Summary
     from fairops.render.descriptions import flag_legend
 
@@ -78,6 +86,10 @@ def print_analysis(analysis: "Analysis") -> None:
         out.print(summary.choice.lead, style="bold green")
         out.print(summary.choice.text, summary.scale, "", sep="\n")
         for lead, text in summary.lines:
+            out.print(Text.assemble((lead, "bold"), " ", text))
+        if findings.readings:
+            out.print(f"\n{sweep_words.HEADING}", style="bold")
+        for lead, text in map(sweep_words.answer, findings.readings):
             out.print(Text.assemble((lead, "bold"), " ", text))
         out.print("\nThe best model by each definition", style="bold")
         out.print(*conclusions.overview(findings), sep="\n")

@@ -9,12 +9,15 @@ import pandas as pd
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
+from fairops.features.analyze.equal_fairness import margins, points
 from fairops.features.analyze.findings import Findings
 from fairops.features.analyze.fold_results import FoldResults
 from fairops.features.analyze.plots import critical_difference_figure, curve_figure, forest_figure
 from fairops.features.analyze.ranks import tested_ranks
 from fairops.features.analyze.recommendation import loss_of
 from fairops.features.analyze.significance import ALPHA
+from fairops.features.analyze.sweep_plots import Chart, Curve, all_curves_figure, one_curve_figure
+from fairops.features.analyze.sweep_words import metric_text
 from fairops.features.analyze.verdicts import AHEAD, BEHIND, COMPARABLE, UNDECIDED, Verdict
 from fairops.metrics import GAP, METRICS, utility_of
 from fairops.render.html import embed
@@ -45,7 +48,7 @@ def against_baseline(findings: Findings, gallery: Gallery, people: str) -> list[
     """The gap and the errors of each model that competes, per thousand and in one order."""
     advice, results = findings.recommendation, findings.results
     competing = results.leaderboard.contenders
-    names = [name for name in results.names if competing[name] and name != advice.baseline]
+    names = [name for name in findings.featured if competing[name] and name != advice.baseline]
     if not (advice.baseline and names):
         return []
     order = advice.changes[GAP].loc[names].sort_values("difference", kind="stable").index
@@ -74,7 +77,9 @@ def against_baseline(findings: Findings, gallery: Gallery, people: str) -> list[
 def behind_best(findings: Findings, verdict: Verdict, gallery: Gallery) -> Markup:
     """Plot the best model's lead over each rival but the collapsed, which would squash it."""
     rivals, title = verdict.rivals, METRICS[verdict.metric].name
-    rivals = rivals[~findings.board["collapsed"][rivals.index]]
+    rivals = rivals[
+        ~findings.board["collapsed"][rivals.index] & rivals.index.isin(findings.featured)
+    ]
     if rivals["difference"].isna().all():
         return Markup()
     axis = f"lead of {shorten(str(verdict.best), 20)}, with its 95% interval"
@@ -93,6 +98,42 @@ def trade_offs(findings: Findings, gallery: Gallery) -> list[Markup]:
         description = f"{METRICS[utility].name} against {METRICS[key].name.lower()}"
         plots.append(gallery.add(figure, f"{results.dataset} trade-off {key}", description))
     return plots
+
+
+def sweep_curves(findings: Findings, gallery: Gallery) -> Iterator[list[Markup]]:
+    """For each metric that sweeps are compared at: all their curves, and then each one alone."""
+    for metric in dict.fromkeys(reading.level.metric for reading in findings.readings):
+        chart = _chart(findings, metric)
+        if not chart.curves:
+            continue
+        name, text = f"{findings.results.dataset} sweeps {metric}", chart.fairness_text
+        subject = f"{METRICS[chart.utility].name} against {text[0].lower()}{text[1:]}"
+        plots = [gallery.add(all_curves_figure(chart), name, f"{subject}, for each sweep")]
+        for place, curve in enumerate(chart.curves):
+            figure = one_curve_figure(chart, place)
+            plots.append(gallery.add(figure, f"{name} {curve.name}", f"{subject}: {curve.name}"))
+        yield plots
+
+
+def _chart(findings: Findings, metric: str) -> Chart:
+    results, utility = findings.results, utility_of(findings.results.policy)
+    keys = {"fairness": metric, "utility": utility}
+    spread = {
+        f"{role}_margin": margins(results, key, findings.sweep_tests) for role, key in keys.items()
+    }
+    curves = [
+        Curve(
+            sweep.name,
+            sweep.setting,
+            own.join(pd.DataFrame(spread)),
+            bool(results.models.loc[own.index, "reads_groups"].any()),
+        )
+        for sweep in findings.sweeps
+        if len(own := points(results, sweep.values, metric))
+    ]
+    baseline = points(results, filter(None, [findings.recommendation.baseline]), metric)
+    levels = [one.level.value for one in findings.readings if one.level.metric == metric]
+    return Chart(curves, baseline, levels, metric, utility, metric_text(metric))
 
 
 def curves(results: FoldResults, gallery: Gallery) -> Iterator[Markup]:

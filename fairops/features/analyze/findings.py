@@ -1,18 +1,23 @@
 """Everything that the analysis finds on one dataset."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from fairops.data.protected import unjudged_groups
 from fairops.features.analyze import notices
-from fairops.features.analyze.comparisons import compare, compare_subgroups
+from fairops.features.analyze.comparisons import compare, compare_subgroups, deciding_tests
+from fairops.features.analyze.equal_fairness import read_at, reading_table
 from fairops.features.analyze.fold_results import FoldResults
+from fairops.features.analyze.levels import Level, checked_levels, round_levels
 from fairops.features.analyze.policies import efficiency_table, policy_table
 from fairops.features.analyze.published import beside_published
 from fairops.features.analyze.ranks import friedman_table, rank_table
 from fairops.features.analyze.recommendation import recommend
 from fairops.features.analyze.significance import TESTS
+from fairops.features.analyze.sweeps import featured, sweeps_of
 from fairops.features.analyze.tables import (
     fold_table,
     group_table,
@@ -32,15 +37,22 @@ class Findings:
         test: str | None = None,
         share: float = 0.2,
         tolerance: float | None = None,
+        levels: Sequence[Level] = (),
     ) -> None:
-        self.results, self.tolerance = results, tolerance
+        self.results, self.tolerance, self.sweeps = results, tolerance, sweeps_of(results)
+        levels = (checked_levels(levels, results) or round_levels(results)) if self.sweeps else []
         self.board = leaderboard_with_chance(results)
         # On a busy machine, BLAS threads wait for each other far longer than these products take.
         with threadpool_limits(1, "blas"):
-            self.comparisons = compare(results)
-            self.subgroup_comparisons = compare_subgroups(results)
-        self.recommendation = recommend(results)
-        self.verdicts = judge(results, test, tolerance)
+            self.recommendation = recommend(results)
+            self.verdicts = judge(results, test, tolerance)
+            winners = [*self.recommendation.compared, *(one.best for one in self.verdicts)]
+            self.featured = featured(results, self.sweeps, winners)
+            self.comparisons = compare(results, self.featured)
+            self.subgroup_comparisons = compare_subgroups(results, self.featured)
+        general = None if test and TESTS[test].metric else test
+        self.sweep_tests = deciding_tests(results.protocol, general)
+        self.readings = [read_at(results, self.sweeps, level, self.sweep_tests) for level in levels]
         self.groups = group_table(results)
         self.impact_ratios = impact_table(results)
         self.policies = policy_table(results, share)
@@ -51,6 +63,7 @@ class Findings:
         return {
             "leaderboard": self.board.reset_index(),
             "recommendation": self._flagged(self.recommendation.table(), "model", "baseline"),
+            "at_equal_fairness": reading_table(self.readings),
             "folds": fold_table(self.results),
             "verdicts": self._flagged(verdict_table(self.verdicts), "best", "other"),
             "comparisons": self.comparisons,

@@ -1,6 +1,6 @@
 """The results of models that were scored on the same rows: what every analysis starts from."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from operator import attrgetter
@@ -181,7 +181,16 @@ class FoldResults:
 
         Without rows, every draw is undefined.
         """
-        design, keys = self.protocol.design, dict.fromkeys([*self.tested_keys, *self._estimated])
+        return self._resample(dict.fromkeys([*self.tested_keys, *self._estimated]))
+
+    def draws(self, key: str) -> np.ndarray:
+        """One metric under the draws of `resampled`, which gains it if it lacks it."""
+        if key not in self.resampled:
+            self.resampled[key] = self._resample([key])[key]
+        return self.resampled[key]
+
+    def _resample(self, keys: Collection[str]) -> dict[str, np.ndarray]:
+        design = self.protocol.design
         if not self.has_rows:
             return dict.fromkeys([*keys, *_ERRORS], np.full((len(self.models), 1), np.nan))
         draws, weigh = (CV_DRAWS, reweigh) if design == "5x2" else (BOOTSTRAP_DRAWS, resample)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from fairops.features.analyze import conclusions, figures
+from fairops.features.analyze import conclusions, figures, sweep_words
 from fairops.features.analyze.figures import Gallery
 from fairops.features.analyze.findings import Findings
 from fairops.features.analyze.policies import EFFICIENCIES
@@ -46,6 +46,7 @@ def write_report(
         fairness=[*FAIRNESS, *FU_SCORES],
         efficiencies=EFFICIENCIES,
         layout=metric_layout,
+        sweep_words=sweep_words,
         heat_map=heat_map,
         title_of=title_of,
         per_thousand=per_thousand,
@@ -67,6 +68,7 @@ def _section(findings: Findings, gallery: Gallery) -> dict[str, Any]:
         "dataset": results.dataset,
         "summary": summary,
         "advice": findings.recommendation,
+        "sweep_curves": list(figures.sweep_curves(findings, gallery)),
         "against_baseline": figures.against_baseline(findings, gallery, summary.people),
         "forests": [figures.behind_best(findings, one, gallery) for one in findings.verdicts],
         "trade_offs": figures.trade_offs(findings, gallery),

@@ -1,6 +1,6 @@
 """What `analyze` returns, and its brief forms for MLflow and for notebooks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 
 from fairops.errors import listing
-from fairops.features.analyze import conclusions
+from fairops.features.analyze import conclusions, sweep_words
 from fairops.features.analyze.findings import Findings
-from fairops.features.analyze.summary import Summary
+from fairops.features.analyze.summary import Line, Summary
 from fairops.render.descriptions import flag_legend
 from fairops.render.result import PageResult, short_table
 from fairops.render.text import markdown_text
@@ -25,8 +25,11 @@ class Analysis(PageResult):
     - `recommendation`: a role (recommended, group-blind) and a figure, beside the baseline's;
     - `leaderboard`: a model; `folds`: a model and a fold; `groups`: a subgroup and a model;
     - `verdicts`: a metric and a rival of its best model, whose lead is `difference`;
+    - `at_equal_fairness`: a level and a sweep. `utility` mixes the models `less_fair` and `fairer`,
+      with `weight` on the second, and `difference` is that less the `best` sweep's;
     - `comparisons`: a pair, a metric and a test. `difference` is a's less b's, `p_adjusted` is
-      Holm's over all the pairs, and the intervals are not adjusted;
+      Holm's over all the pairs, and the intervals are not adjusted. Among over 24 models, a sweep
+      has only its best and any that win a verdict;
     - `subgroup_comparisons`: a subgroup, a pair and a test of AUC;
     - `impact_ratios`: a model and a group of a protected column, over all the test rows;
     - `policies`: a threshold policy and a model; `efficiency`: a family of models;
@@ -49,8 +52,8 @@ class Analysis(PageResult):
 
     def to_dict(self) -> dict[str, Any]:
         """Return `run_id`, `benchmarks`, `report`, `figures` and the rows of the tables
-        `leaderboard`, `recommendation`, `verdicts`, `comparisons`, `subgroup_comparisons`,
-        `impact_ratios`, `ranks`, `friedman` and `left_out`."""
+        `leaderboard`, `recommendation`, `verdicts`, `at_equal_fairness`, `comparisons`,
+        `subgroup_comparisons`, `impact_ratios`, `ranks`, `friedman` and `left_out`."""
         runs = {"run_id": self.run_id, "benchmarks": self.benchmark_ids}
         files = {"report": str(self.report), "figures": list(map(str, self.figures))}
         names = (name for name in self.tables if name not in _NOT_IN_JSON)
@@ -86,8 +89,10 @@ def summary_markdown(findings: Sequence[Findings]) -> str:
         parts += [f"### {markdown_text(one.results.dataset)}", markdown_text(summary.question)]
         parts += ["**{}.** {}".format(*map(markdown_text, summary.choice))]
         parts += [markdown_text(summary.scale)]
-        lines = ("- **{}** {}".format(*map(markdown_text, line)) for line in summary.lines)
-        parts += ["\n".join(lines), "The best model by each definition:"]
+        parts += [_bullets(summary.lines)]
+        if one.readings:
+            parts += [f"{sweep_words.HEADING}:", _bullets(map(sweep_words.answer, one.readings))]
+        parts += ["The best model by each definition:"]
         parts += ["\n".join(f"- {markdown_text(line)}" for line in conclusions.overview(one))]
         notes = [*(f"{line}." for line in flag_legend(one.board)), conclusions.method(one)]
         parts += [markdown_text(" ".join(notes))]
@@ -95,9 +100,14 @@ def summary_markdown(findings: Sequence[Findings]) -> str:
     return "\n\n".join(parts)
 
 
+def _bullets(lines: Iterable[Line]) -> str:
+    return "\n".join("- **{}** {}".format(*map(markdown_text, line)) for line in lines)
+
+
 def _summary_html(findings: Findings) -> str:
     summary, advice = Summary(findings), findings.recommendation
     table = advice.values.loc[advice.compared].T
     notes = [summary.question, summary.choice.text, summary.scale, *map(" ".join, summary.lines)]
+    notes += [" ".join(sweep_words.answer(reading)) for reading in findings.readings]
     heading = f"{findings.results.dataset}. {summary.choice.lead}"
     return short_table(heading, table if advice.best else table[:0], notes)

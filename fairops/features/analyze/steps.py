@@ -11,10 +11,12 @@ from typing import Any
 
 from fairops.errors import InputError, warn
 from fairops.features.analyze.findings import Findings, all_tables
+from fairops.features.analyze.levels import At, Level, parse_levels
 from fairops.features.analyze.merging import by_dataset, merge
 from fairops.features.analyze.report import REPORT, write_report
 from fairops.features.analyze.result import Analysis, summary_markdown
 from fairops.features.analyze.significance import check_test
+from fairops.features.analyze.sweeps import sweeps_of
 from fairops.io.writing import check_folder, copy_whole
 from fairops.render.result import with_notices
 from fairops.render.text import prefixed
@@ -38,6 +40,7 @@ def analyze(
     share: float = DEFAULT_SHARE,
     out: str | Path | None = None,
     tolerance: float | None = None,
+    at: At = None,
     force: bool = False,
 ) -> Analysis:
     """Compare the models of finished benchmarks, write a report to `out` and log it.
@@ -57,6 +60,9 @@ def analyze(
         The report's folder, and whether to replace a `report.html` that fairops did not write.
     tolerance : float
         A model that loses less than this, in a metric's own units, is comparable.
+    at : str, list of str or dict
+        The levels of fairness at which to compare sweeps, as `"impact_ratio=0.9"` or
+        `{"impact_ratio": [0.8, 0.9]}`. The default is a few round ones above the baseline's.
 
     Returns
     -------
@@ -77,6 +83,7 @@ def analyze(
             f"--tolerance must be above 0, not {tolerance:g}. It is in the metric's own units: "
             "for one point of accuracy, give 0.01."
         )
+    levels = parse_levels(at)
     store, start = Store.open(create=False), time.perf_counter()
     ids = [part for given in _listed(run_ids) for part in given.replace(",", " ").split()]
     with store.writing():
@@ -84,17 +91,23 @@ def analyze(
         results = [merge(batch) for batch in by_dataset(benchmarks)]
     for merged in results if test else ():
         check_test(str(test), merged.protocol, merged.rows_are_independent, merged.has_rows)
+    if levels and not any(map(sweeps_of, results)):
+        raise InputError(
+            "--at compares sweeps, and no model here belongs to one. Benchmark with --suite curves, "
+            "or give a model of your own suite `sweep: {SETTING: [VALUES]}`."
+        )
     folder = check_folder(out or "fairops-report", [REPORT], force=force)
 
-    findings = [Findings(one, test, share, tolerance) for one in results]
+    findings = [Findings(one, test, share, tolerance, levels) for one in results]
     for one in findings:
         for warning in one.warnings():
             warn(prefixed(one.results.dataset, warning))
     tables = all_tables(findings, left_out)
     ids = [benchmark.run_id for benchmark in benchmarks]
+    command = _command(ids, test, share, tolerance, levels)
     # The run gets this report alone, whatever else the user's folder holds.
     with _staging_for(folder) as staging:
-        page, files = write_report(staging, findings, tables, _command(ids, test, share, tolerance))
+        page, files = write_report(staging, findings, tables, command)
         copy_whole(staging, folder, force=force)
         run = _log(store, benchmarks, findings, staging, time.perf_counter() - start)
     report, figures = folder / REPORT, [folder / file for file in files]
@@ -175,8 +188,11 @@ def _log(
         return run
 
 
-def _command(run_ids: list[str], test: str | None, share: float, tolerance: float | None) -> str:
+def _command(
+    run_ids: list[str], test: str | None, share: float, tolerance: float | None, levels: list[Level]
+) -> str:
     options = ["--test", test] if test else []
     options += ["--share", str(share)] if share != DEFAULT_SHARE else []
     options += ["--tolerance", str(tolerance)] if tolerance else []
+    options += [word for level in levels for word in ("--at", str(level))]
     return shlex.join(["fairops", "analyze", *run_ids, *options])
