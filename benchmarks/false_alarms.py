@@ -93,7 +93,7 @@ GAP_WORLDS = {
 
 
 @dataclass(frozen=True)
-class _Tested(FoldResults):
+class Tested(FoldResults):
     """Results with only the figures that a simulation reads, since the others take much time."""
 
     pooled_keys: list[str]
@@ -151,7 +151,7 @@ def benchmark(world: World, seed: int, keys: tuple[str, ...] = KEYS) -> FoldResu
         key: np.stack([fold.value(key) for fold in folds], -1) for key in keys if key in AVERAGED
     }
     models, pooled = pd.DataFrame(index=["A", "B"]), [key for key in keys if key not in AVERAGED]
-    return _Tested("", PROTOCOLS[world.protocol], models, values, folds, {}, {}, {}, pooled)
+    return Tested("", PROTOCOLS[world.protocol], models, values, folds, {}, {}, {}, pooled)
 
 
 def simulate(

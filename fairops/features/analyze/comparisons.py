@@ -1,6 +1,5 @@
 """Models tested against each other: every pair under every test, or one against the rest."""
 
-from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -11,11 +10,8 @@ from fairops.features.analyze.fold_results import FoldResults
 from fairops.features.analyze.significance import TESTS, estimate, valid_tests
 from fairops.stats.p_values import denoise, holm
 
-Among = Collection[str] | None
-"""The models whose pairs are wanted, if not all."""
 
-
-def compare(results: FoldResults, among: Among = None) -> pd.DataFrame:
+def compare(results: FoldResults) -> pd.DataFrame:
     """One row for each pair, metric and test. `difference` is a's mean less b's.
 
     `ci_low` and `ci_high` bound it; `conflict` marks a test whose own evidence points against it.
@@ -25,38 +21,33 @@ def compare(results: FoldResults, among: Among = None) -> pd.DataFrame:
         (metric, name) for metric in results.tested_keys for name in tests if not tests[name].metric
     ]
     pairs += [(test.metric, name) for name, test in tests.items() if test.metric]
-    return pd.concat([_with_intervals(results, *pair, among) for pair in pairs], ignore_index=True)
+    return pd.concat([_with_intervals(results, *pair) for pair in pairs], ignore_index=True)
 
 
-def compare_subgroups(results: FoldResults, among: Among = None) -> pd.DataFrame:
+def compare_subgroups(results: FoldResults) -> pd.DataFrame:
     """The tests of AUC within each subgroup."""
     valid = valid_tests(results.protocol, results.rows_are_independent, results.has_rows)
     tests = [name for name, test in valid.items() if test.metric == "auc"]
     subgroups = zip(*(fold.subgroups() for fold in results.rows), strict=True)
     names = results.folds[0].groups.subgroup_names
     tables = [
-        _table(replace(results, folds=list(folds)), "auc", test, among).assign(subgroup=name)
+        _table(replace(results, folds=list(folds)), "auc", test).assign(subgroup=name)
         for name, folds in (zip(names, subgroups, strict=True) if tests else ())
         for test in tests
     ] or [_table(results, "auc", "paired-t")[:0].assign(subgroup="")]
     return pd.concat(tables, ignore_index=True).set_index("subgroup").reset_index()
 
 
-def _pairs(results: FoldResults, among: Among) -> tuple[np.ndarray, ...]:
-    wanted = results.models.index.isin(results.names if among is None else among)
-    return np.nonzero(np.triu(np.outer(wanted, wanted), 1))
-
-
-def _with_intervals(results: FoldResults, metric: str, test: str, among: Among) -> pd.DataFrame:
-    table = _table(results, metric, test, among)
-    margin = estimate(results, metric, test).margin()[_pairs(results, among)]
+def _with_intervals(results: FoldResults, metric: str, test: str) -> pd.DataFrame:
+    table = _table(results, metric, test)
+    margin = estimate(results, metric, test).margin()[np.triu_indices(len(results.models), 1)]
     return table.assign(ci_low=table["difference"] - margin, ci_high=table["difference"] + margin)
 
 
-def _table(results: FoldResults, metric: str, test: str, among: Among = None) -> pd.DataFrame:
+def _table(results: FoldResults, metric: str, test: str) -> pd.DataFrame:
     """Test every pair on one metric. Holm's family is all the pairs of this one table."""
     difference, outcome, conflict = TESTS[test].run(results, metric)
-    pairs = _pairs(results, among)
+    pairs = np.triu_indices(len(results.models), 1)
     return pd.DataFrame(
         {
             "a": results.models.index[pairs[0]],

@@ -13,7 +13,8 @@ from fairops.features.analyze.fold_results import FoldResults
 from fairops.features.analyze.levels import Level
 from fairops.features.analyze.significance import ALPHA
 from fairops.features.analyze.sweeps import Sweep
-from fairops.metrics import metric_named, utility_of
+from fairops.features.benchmark import usefulness_metric
+from fairops.metrics import metric_named
 from fairops.stats.mixing import Mix, mix_at
 from fairops.stats.p_values import holm
 
@@ -24,6 +25,8 @@ _COLUMNS = {
     **{"less_fair": object, "fairer": object, "weight": float},
     **{"reads_groups": bool, "optimistic": bool},
 }
+Mixes = dict[str, tuple[list[str], Mix]]
+"""By sweep: its models, and their mix, whose slope and sag are signed so that higher is better."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class Reading:
     """The sweeps at one level."""
 
     level: Level
+    utility: str
     sweeps: pd.DataFrame
     """Indexed by sweep, best first. `fairness` is past the level for one that is fairer at every
     setting, and for one that never reaches it, as near as it came."""
@@ -48,7 +52,7 @@ class Reading:
 
 def points(results: FoldResults, models: Iterable[str], metric: str) -> pd.DataFrame:
     """The `fairness` and `utility` of those among the models that may compete, in their order."""
-    keys = {"fairness": metric, "utility": utility_of(results.policy)}
+    keys = {"fairness": metric, "utility": usefulness_metric(results.policy)}
     table = pd.DataFrame({role: results.mean(key) for role, key in keys.items()})
     return table.loc[[name for name in models if results.leaderboard.contenders[name]]].dropna()
 
@@ -63,26 +67,26 @@ def margins(results: FoldResults, metric: str, tests: tuple[str, ...]) -> pd.Ser
     return own["ci_high"] - own["difference"]
 
 
-def mix_of(curve: pd.DataFrame, level: Level, utility: str) -> Mix | None:
-    """Mix two of a sweep's `points`. Its slope and sag are signed so that higher is better."""
-    merit = metric_named(level.metric).merit
-    useful = metric_named(utility).merit(curve["utility"].to_numpy())
-    return mix_at(merit(curve["fairness"].to_numpy()), useful, merit(level.value))
+def mixes_of(curves: Mapping[str, pd.DataFrame], level: Level, utility: str) -> Mixes:
+    """Mix the `points` of each sweep that reaches the level, and put the best first."""
+    fair, useful = metric_named(level.metric).merit, metric_named(utility).merit
+    merits = {name: useful(curve["utility"].to_numpy()) for name, curve in curves.items()}
+    top, found = np.concatenate(list(merits.values())).max(initial=-np.inf), {}
+    for name, curve in curves.items():
+        if mix := mix_at(fair(curve["fairness"].to_numpy()), merits[name], fair(level.value), top):
+            found[name] = list(curve.index), mix
+    order = sorted(found, key=lambda name: -float(found[name][1].of(merits[name])))
+    return {name: found[name] for name in order}
 
 
-def leads(
-    results: FoldResults,
-    mixes: Mapping[str, tuple[Sequence[str], Mix]],
-    metric: str,
-    tests: tuple[str, ...],
-) -> pd.DataFrame:
-    """Test each sweep's lead over each later one; `mixes` has their models, best first.
+def leads(results: FoldResults, mixes: Mixes, metric: str, tests: tuple[str, ...]) -> pd.DataFrame:
+    """Test each sweep's lead over each later one.
 
     The weights come from the same rows, so other rows would move a mix along its slope: each fold,
     draw and repetition is moved back to the level. And a mix can lie under the method's own curve,
     so a lead must also exceed the rival's sag. Holm's family is all the pairs.
     """
-    utility = utility_of(results.policy)
+    utility = usefulness_metric(results.policy)
     mean_fairness = results.mean(metric).to_numpy()[:, None]
 
     def at_level(read: Reader) -> np.ndarray:
@@ -112,14 +116,16 @@ def leads(
 def read_at(
     results: FoldResults, sweeps: Sequence[Sweep], level: Level, tests: tuple[str, ...]
 ) -> Reading:
-    utility, rows, mixes = utility_of(results.policy), {}, {}
-    merit = metric_named(utility).merit
+    """Read each sweep at the level, and test it against the others."""
+    utility, rows = usefulness_metric(results.policy), {}
+    curves = {sweep.name: points(results, sweep.values, level.metric) for sweep in sweeps}
+    mixes, merit = mixes_of(curves, level, utility), metric_named(utility).merit
     for sweep in sweeps:
-        curve = points(results, sweep.values, level.metric)
         flags = results.models.loc[list(sweep.values), ["reads_groups", "optimistic"]].any()
-        row = rows[sweep.name] = {"reached": False, **flags}
-        if mix := mix_of(curve, level, utility):
-            mixes[sweep.name] = list(curve.index), mix
+        row, curve = {"reached": False, **flags}, curves[sweep.name]
+        rows[sweep.name] = row
+        if sweep.name in mixes:
+            mix = mixes[sweep.name][1]
             row |= dict(zip(curve.columns, mix.of(curve.to_numpy()), strict=True))
             row |= {"less_fair": curve.index[mix.less_fair], "fairer": curve.index[mix.fairer]}
             row |= {"reached": True, "weight": mix.weight}
@@ -127,8 +133,7 @@ def read_at(
             row["fairness"] = curve["fairness"].iloc[
                 (curve["fairness"] - level.value).abs().argmin()
             ]
-    order = sorted(mixes, key=lambda name: -merit(rows[name]["utility"]))
-    pairs = leads(results, {name: mixes[name] for name in order}, level.metric, tests)
+    order, pairs = list(mixes), leads(results, mixes, level.metric, tests)
     for name in order:
         rows[name]["difference"] = rows[name]["utility"] - rows[order[0]]["utility"]
         rows[name] |= {"ci_low": 0.0, "ci_high": 0.0}
@@ -139,7 +144,7 @@ def read_at(
     shared = {"metric": level.metric, "level": level.value, "utility_metric": utility}
     shared["best"] = next(iter(order), None)
     listed = [shared | rows[name] | {"sweep": name} for name in dict.fromkeys([*order, *rows])]
-    return Reading(level, _typed(listed).set_index("sweep"), pairs)
+    return Reading(level, utility, _typed(listed).set_index("sweep"), pairs)
 
 
 def reading_table(readings: Sequence[Reading]) -> pd.DataFrame:

@@ -19,6 +19,7 @@ from fairops.features.analyze.significance import ALPHA
 from fairops.features.analyze.sweep_plots import Chart, Curve, all_curves_figure, one_curve_figure
 from fairops.features.analyze.sweep_words import metric_text
 from fairops.features.analyze.verdicts import AHEAD, BEHIND, COMPARABLE, UNDECIDED, Verdict
+from fairops.features.benchmark import usefulness_metric
 from fairops.metrics import GAP, METRICS, utility_of
 from fairops.render.html import embed
 from fairops.render.plot_style import image, shorten
@@ -116,7 +117,7 @@ def sweep_curves(findings: Findings, gallery: Gallery) -> Iterator[list[Markup]]
 
 
 def _chart(findings: Findings, metric: str) -> Chart:
-    results, utility = findings.results, utility_of(findings.results.policy)
+    results, utility = findings.results, usefulness_metric(findings.results.policy)
     keys = {"fairness": metric, "utility": utility}
     spread = {
         f"{role}_margin": margins(results, key, findings.sweep_tests) for role, key in keys.items()

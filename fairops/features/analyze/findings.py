@@ -48,8 +48,8 @@ class Findings:
             self.verdicts = judge(results, test, tolerance)
             winners = [*self.recommendation.compared, *(one.best for one in self.verdicts)]
             self.featured = featured(results, self.sweeps, winners)
-            self.comparisons = compare(results, self.featured)
-            self.subgroup_comparisons = compare_subgroups(results, self.featured)
+            self.comparisons = self._of_featured(compare(results))
+            self.subgroup_comparisons = self._of_featured(compare_subgroups(results))
         general = None if test and TESTS[test].metric else test
         self.sweep_tests = deciding_tests(results.protocol, general)
         self.readings = [read_at(results, self.sweeps, level, self.sweep_tests) for level in levels]
@@ -74,6 +74,10 @@ class Findings:
             "efficiency": self.efficiency,
             "published": self._flagged(self.published.table, "model"),
         }
+
+    def _of_featured(self, pairs: pd.DataFrame) -> pd.DataFrame:
+        """Drop pairs after Holm's adjustment, since these rows chose which models are featured."""
+        return pairs[pairs[["a", "b"]].isin(self.featured).all(axis=1)].reset_index(drop=True)
 
     def _flagged(self, table: pd.DataFrame, *names: str) -> pd.DataFrame:
         """Add whether a model that a row names is optimistic, since tables travel alone."""

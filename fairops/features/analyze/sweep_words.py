@@ -49,7 +49,7 @@ def answer(reading: Reading) -> Line:
 def _standing(reading: Reading, sweeps: list[str]) -> str:
     best, *rivals = sweeps
     row = reading.sweeps.loc[best]
-    figure = f"{metric_named(row['utility_metric']).name.lower()} {row['utility']:.3f}"
+    figure = f"{metric_named(reading.utility).name.lower()} {row['utility']:.3f}"
     if not rivals:
         return f"only {best} reaches it, at {figure}."
     beaten = [name for name in rivals if name in reading.beaten_by(best)]
@@ -81,14 +81,8 @@ def source(row: Any) -> str:
 
 def method(findings: Findings) -> str:
     tests = " and ".join(title_of(name, findings.results.protocol) for name in findings.sweep_tests)
-    text = (
+    return (
         "A sweep is read at a level by mixing the two settings on either side of it. The mixes are "
         f"compared by {tests}, at {ALPHA:.0%} and Holm-adjusted for all pairs of sweeps. Intervals "
         "are not adjusted, and allow for what a setting between the two could gain."
     )
-    if findings.results.policy.select:
-        text += (
-            " Average precision judges scores, so it does not show what it costs to cut them "
-            "differently for each group."
-        )
-    return text
