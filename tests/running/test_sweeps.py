@@ -116,6 +116,7 @@ def test_curves_is_no_default_for_a_studys_winner():
     assert default_suite(fairops.load_dataset("german"), "fair_boosting") == "frontier"
 
 
+@pytest.mark.slow
 def test_the_networks_of_each_sweep_train_as_one_stack(monkeypatch):
     stacked = []
 

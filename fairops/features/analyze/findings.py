@@ -40,7 +40,9 @@ class Findings:
         levels: Sequence[Level] = (),
     ) -> None:
         self.results, self.tolerance, self.sweeps = results, tolerance, sweeps_of(results)
-        levels = (checked_levels(levels, results) or round_levels(results)) if self.sweeps else []
+        levels = checked_levels(levels, results) if self.sweeps else []
+        if self.sweeps and not levels:
+            levels = round_levels(results, self.sweeps)
         self.board = leaderboard_with_chance(results)
         # On a busy machine, BLAS threads wait for each other far longer than these products take.
         with threadpool_limits(1, "blas"):

@@ -9,11 +9,12 @@ import numpy as np
 
 from fairops.errors import InputError, listing, needs_favorable
 from fairops.features.analyze.fold_results import FoldResults
+from fairops.features.analyze.sweeps import Sweep
 from fairops.metrics import METRICS, checked_key, metric_named, split_key
 
 At = str | Sequence[str] | Mapping[str, float | Sequence[float]] | None
 
-_ROUND, _MOST_ROUND = (0.8, 0.9, 0.95, 0.98, 0.99), 3
+_LOW, _USUAL, _MOST = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7), (0.8, 0.9, 0.95, 0.98, 0.99), 3
 _FORM = re.compile(r"\s*(\w+)(\[.*\])?\s*=(.*)", re.DOTALL)
 
 
@@ -74,10 +75,19 @@ def checked_levels(levels: Sequence[Level], results: FoldResults) -> list[Level]
     return list(dict.fromkeys(found))
 
 
-def round_levels(results: FoldResults) -> list[Level]:
-    """The first few round levels above the baseline's, or else above the least fair model's."""
+def round_levels(results: FoldResults, sweeps: Sequence[Sweep]) -> list[Level]:
+    """A few round levels that a sweep reaches, above the baseline's or the least fair model's."""
     key = "impact_ratio" if results.policy.has_direction else "dem_disp"
-    fairness, baseline = results.mean(key), results.models["baseline"]
-    start = (fairness[baseline] if baseline.any() else fairness).min()
-    above = [value for value in _ROUND if not value <= start] or _ROUND[-1:]
-    return [Level(key, value) for value in above[:_MOST_ROUND]]
+    fairness, baseline = (
+        results.mean(key)[results.leaderboard.contenders],
+        results.models["baseline"],
+    )
+    swept = fairness.reindex([name for sweep in sweeps for name in sweep.values])
+    start = fairness.reindex(baseline.index[baseline]).min()
+    start = swept.min() if math.isnan(start) else start
+    above = [value for value in (*_LOW, *_USUAL) if not value <= start]
+    reached = [value for value in above if value <= swept.max()]
+    values = [value for value in reached if value in _USUAL][:_MOST] or reached[-_MOST:]
+    # Even a level that none reaches shows the curves, and how near they came.
+    fallback = next((value for value in above if value in _USUAL), _USUAL[-1])
+    return [Level(key, value) for value in values or [fallback]]

@@ -28,8 +28,8 @@ class Analysis(PageResult):
     - `at_equal_fairness`: a level and a sweep. `utility` mixes the models `less_fair` and `fairer`,
       with `weight` on the second, and `difference` is that less the `best` sweep's;
     - `comparisons`: a pair, a metric and a test. `difference` is a's less b's, `p_adjusted` is
-      Holm's over all the pairs, and the intervals are not adjusted. Among over 24 models, a sweep
-      has only its best and any that win a verdict;
+      Holm's over all the pairs, and the intervals are not adjusted. With over 24 models, it lists
+      of each sweep only the best model, and any that is recommended or wins a verdict;
     - `subgroup_comparisons`: a subgroup, a pair and a test of AUC;
     - `impact_ratios`: a model and a group of a protected column, over all the test rows;
     - `policies`: a threshold policy and a model; `efficiency`: a family of models;
@@ -53,7 +53,12 @@ class Analysis(PageResult):
     def to_dict(self) -> dict[str, Any]:
         """Return `run_id`, `benchmarks`, `report`, `figures` and the rows of the tables
         `leaderboard`, `recommendation`, `verdicts`, `at_equal_fairness`, `comparisons`,
-        `subgroup_comparisons`, `impact_ratios`, `ranks`, `friedman` and `left_out`."""
+        `subgroup_comparisons`, `impact_ratios`, `ranks`, `friedman` and `left_out`.
+
+        A row of `at_equal_fairness` has the `metric` and its `level`, the `sweep`, whether that
+        `reached` the level, its `utility` there in `utility_metric`, and its `difference` from the
+        `best` sweep's, with `ci_low`, `ci_high` and `p_adjusted`.
+        """
         runs = {"run_id": self.run_id, "benchmarks": self.benchmark_ids}
         files = {"report": str(self.report), "figures": list(map(str, self.figures))}
         names = (name for name in self.tables if name not in _NOT_IN_JSON)

@@ -93,8 +93,8 @@ def analyze(
         check_test(str(test), merged.protocol, merged.rows_are_independent, merged.has_rows)
     if levels and not any(map(sweeps_of, results)):
         raise InputError(
-            "--at compares sweeps, and no model here belongs to one. Benchmark with --suite curves, "
-            "or give a model of your own suite `sweep: {SETTING: [VALUES]}`."
+            "--at compares sweeps, and no model here belongs to one. Benchmark with --suite "
+            "curves, or give a model of your own suite `sweep: {SETTING: [VALUES]}`."
         )
     folder = check_folder(out or "fairops-report", [REPORT], force=force)
 

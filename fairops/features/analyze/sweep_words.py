@@ -84,5 +84,5 @@ def method(findings: Findings) -> str:
     return (
         "A sweep is read at a level by mixing the two settings on either side of it. The mixes are "
         f"compared by {tests}, at {ALPHA:.0%} and Holm-adjusted for all pairs of sweeps. Intervals "
-        "are not adjusted, and allow for what a setting between the two could gain."
+        "are not adjusted, and allow for what a setting at the very level could gain."
     )
