@@ -68,7 +68,7 @@ def columns(train: Problem, test: Problem) -> list[np.ndarray]:
 
 
 def lightgbm() -> Any:
-    return LGBMClassifier(n_estimators=150, learning_rate=0.05, num_leaves=15, verbose=-1)
+    return LGBMClassifier(n_estimators=150, learning_rate=0.05, num_leaves=15, n_jobs=1, verbose=-1)
 
 
 def point(test: Problem, decisions: np.ndarray) -> tuple[float, float]:

@@ -83,17 +83,18 @@ class FairBoosting(Boosting):
         if not self.needs_direction():
             return super().fit_one(problem)
         folds = self.folds(problem)
-        *models, whole = self._steered(problem, [*folds.starts, self.start(problem)])
-        policy = folds.policy_for(whole, models)
-        return Fit(FittedModel(problem.encoder, whole.export(), policy=policy), is_cut=True)
+        models = self._steered(problem, [*folds.starts, self.start(problem)])
+        policy = folds.policy_for(models)
+        return Fit(FittedModel(problem.encoder, models[-1].export(), policy=policy), is_cut=True)
 
     def validated(self, problem: Problem) -> Predictions:
         """The folds' scores, by which the goal was steered. They cost no model of all the rows."""
         folds = self.folds(problem)
-        margins, order = folds.margins(self._steered(problem, folds.starts)), folds.rows.argsort()
-        decisions = (margins > folds.cut(margins)).astype(np.int8)
+        models, order = self._steered(problem, folds.starts), folds.rows.argsort()
+        distances = folds.distances(models)[order]
+        scores = expit(distances + np.mean(folds.cuts(models)))
         tested = problem.take(folds.rows[order], problem.seed)
-        return tested.predicted(expit(margins[order]), decisions[order])
+        return tested.predicted(scores, (distances > 0).astype(np.int8))
 
     def _plain(self, problem: Problem) -> tuple[int, TreeSize]:
         """The number and size of the trees that come before the goal."""

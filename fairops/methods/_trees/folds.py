@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import expit, logit
@@ -16,7 +16,7 @@ from fairops.model.policy import Policy
 
 FOLDS = 3
 _GROUP_TREES, _PATIENCE, _GROUP_RATE, _GROUP_LEAF_ROWS, _GROUP_L2 = 70, 6, 0.2, 10, 10.0
-_HALF_TRUST_ROWS = 80
+_HALF_TRUST_ROWS, _MOST_RAISE = 80, 0.02
 
 
 class Start(NamedTuple):
@@ -118,34 +118,47 @@ class Folds:
     def calibrated(self, q: np.ndarray) -> np.ndarray:
         return self.centre + self.slope * (q - self.centre)
 
-    def margins(self, models: Sequence[Ensemble]) -> np.ndarray:
-        """The test rows' margins, each by its fold's model. Any later model is of all rows."""
-        return np.concatenate([model.unseen for model in models[: len(self.starts)]])
+    def cuts(self, models: Sequence[Ensemble]) -> list[float]:
+        """Place each model's cut. The folds' come first, and any later one is of all the rows.
 
-    def cut(self, margins: np.ndarray) -> float:
-        """Costs are met at the chance where they balance, so that the cut holds still."""
-        if self.policy.select:
-            return self.policy.fit(margins, self.labels, self.plug_in.weights).threshold
-        return float(logit(self.policy.error_costs[0] / sum(self.policy.error_costs)))
+        Costs are met at the chance where they balance, so that the cut holds still.
+        """
+        if not self.policy.select:
+            costs = self.policy.error_costs
+            return [float(logit(costs[0] / sum(costs)))] * len(models)
+        folds, others = models[: len(self.starts)], models[len(self.starts) :]
+        weights = np.split(self.plug_in.weights, np.cumsum([len(m.unseen) for m in folds]))
+        cuts = [self.cut_of(m.unseen, own) for m, own in zip(folds, weights, strict=False)]
+        # Scores pile up beside the cut, so a share carries over better than a number. The folds
+        # tell which share of a model's own rows gives the right one of new rows.
+        shares = [
+            np.average((m.margins > cut) == self.policy.favorable, weights=m.binned.weights)
+            for m, cut in zip(folds, cuts, strict=True)
+        ]
+        return cuts + [self.cut_of(m.margins, m.binned.weights, np.mean(shares)) for m in others]
 
-    def policy_for(self, whole: Ensemble, models: Sequence[Ensemble]) -> Policy:
-        """Place the cut of a model of all the rows, given the folds' models that grew with it."""
-        policy, weights, margins = self.policy, self.plug_in.weights, self.margins(models)
-        if not policy.needs_fit:
-            return policy
-        cut = self.cut(margins)
-        reached = float(weights @ self.selected(margins, cut))
-        if policy.select:
-            # Scores pile up beside the cut, so a share carries over better than a number. The
-            # folds tell which share of a model's own rows gives the right one of new rows.
-            own = [np.average(m.margins > cut, weights=m.binned.weights) for m in models]
-            above = Policy(select=float(np.clip(np.mean(own), 1e-9, 1)))
-            cut = above.fit(whole.margins, np.zeros(len(whole.margins), int), whole.binned.weights)
-            cut = cut.threshold
-        return replace(policy, threshold=float(expit(cut)), reached=reached)
+    def cut_of(
+        self, scores: np.ndarray, weights: np.ndarray | None, share: Any = None
+    ) -> float:
+        """The cut that selects this share, by default the policy's."""
+        share = self.policy.select if share is None else float(np.clip(share, 1e-9, 1 - 1e-9))
+        policy = replace(self.policy, select=share)
+        return policy.fit(scores, np.zeros(len(scores), int), weights).threshold
 
-    def selected(self, margins: np.ndarray, cut: float | None = None) -> np.ndarray:
-        return (margins > (self.cut(margins) if cut is None else cut)) == self.policy.favorable
+    def distances(self, models: Sequence[Ensemble]) -> np.ndarray:
+        """How far each test row's margin lies above the cut of its fold's model."""
+        folds = models[: len(self.starts)]
+        return np.concatenate([m.unseen - c for m, c in zip(folds, self.cuts(folds), strict=True)])
+
+    def selected(self, models: Sequence[Ensemble]) -> np.ndarray:
+        return (self.distances(models) > 0) == self.policy.favorable
+
+    def policy_for(self, models: Sequence[Ensemble]) -> Policy:
+        """Give its cut to the last model, which is of all the rows."""
+        if not self.policy.needs_fit:
+            return self.policy
+        reached = float(self.plug_in.weights @ self.selected(models))
+        return replace(self.policy, threshold=float(expit(self.cuts(models)[-1])), reached=reached)
 
     def rates(self, selected: np.ndarray) -> np.ndarray:
         """Estimate each group's rate. A small group's own rows would mostly show noise."""
@@ -157,5 +170,23 @@ class Folds:
         surprise = (divide(hits, totals) - expected) * rows / (rows + _HALF_TRUST_ROWS)
         return expected + np.nan_to_num(surprise)
 
-    def ratio(self, margins: np.ndarray) -> float:
-        return self.plug_in.ratios.lowest(self.rates(self.selected(margins)))
+    def ratio(self, models: Sequence[Ensemble]) -> float:
+        return self.plug_in.ratios.lowest(self.rates(self.selected(models)))
+
+    def aim(self, goal: float) -> float:
+        """Raise a goal by what noise takes from it: of several ratios that are all at the goal in
+        these rows, the lowest on new rows is under it."""
+        ratios, weights = self.plug_in.ratios, self.plug_in.weights
+        rates = self.rates(self.selected([start.trees for start in self.starts]))
+        overall = float(weights @ self.selected([start.trees for start in self.starts]))
+        rates = rates.clip(overall * goal**0.5, overall / goal**0.5)
+        errors = np.sqrt(overall * (1 - overall) / (np.nan_to_num(self.rows_of_groups) + _HALF_TRUST_ROWS))
+        draws = np.random.default_rng(0).standard_normal((100, len(rates)))
+        noisy = np.mean([ratios.lowest(rates + errors * z) for z in (*draws, *-draws)])
+        return min(goal + float(np.clip(ratios.lowest(rates) - noisy, 0, _MOST_RAISE)), 1)
+
+    @property
+    def rows_of_groups(self) -> np.ndarray:
+        weights, members = self.plug_in.weights, self.plug_in.ratios.members
+        totals, squares = (self.groups.totals(own) @ members for own in (weights, weights**2))
+        return divide(totals**2, squares)

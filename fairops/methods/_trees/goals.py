@@ -19,6 +19,7 @@ _ROUNDS, _REFINEMENTS = 4, 3
 _INSISTENCE, _IMITATION_PACE = 15.0, 3.0
 _ASCENT_PACE, _FORESIGHT = 1.5, 3.0
 _KEPT = 0.95
+_OWN, _MORE, _WIDER, _L2 = 0, 1, 1, 1
 _FURTHEST, _STOPS, _NEGLIGIBLE = 1.5, 30, 0.005
 
 
@@ -38,7 +39,7 @@ class Steering:
 
     @property
     def is_met(self) -> bool:
-        return self.folds.ratio(self.folds.margins(self.plain)) >= self.goal
+        return self.folds.ratio(self.plain) >= self.goal
 
     @property
     def _is_monotone(self) -> bool:
@@ -49,7 +50,7 @@ class Steering:
     ) -> Ensemble:
         # A monotone tree cannot undo what earlier ones did, so those have to fade.
         model = model.shrunk(_KEPT, cut) if self._is_monotone else model
-        size = self.size._replace(learning_rate=min(pace * self.size.learning_rate, 1))
+        size = self.size._replace(learning_rate=min(pace * self.size.learning_rate, 1), leaves=int(_WIDER*self.size.leaves), l2=_L2)
         return model.grown(targets, size, extra)
 
     def by_imitation(self) -> list[Ensemble]:
@@ -58,21 +59,24 @@ class Steering:
         Each round prices the rule anew, for how far the models' rates are from its expected ones.
         """
         folds, plug_in, models = self.folds, self.folds.plug_in, self.plain
-        cut, errors = folds.cut(folds.margins(models)), np.zeros(plug_in.q.shape[1])
+        cuts, errors = folds.cuts(models), np.zeros(plug_in.q.shape[1])
         chances = [expit(model.margins) for model in models]
-        for done, steps in enumerate(np.array_split(range(self.trees), _ROUNDS)):
+        for done, steps in enumerate(np.array_split(range(int(_MORE*self.trees)), _ROUNDS)):
             for _ in range(1 if done else _REFINEMENTS):
-                prices, bar = plug_in.solve(self.goal, expit(folds.sign * cut), errors)
+                prices, bar = plug_in.solve(self.goal, expit(folds.sign * cuts[0]), errors)
                 taught = plug_in.p + plug_in.q @ prices > bar
                 expected = plug_in.expected_rates(taught)
                 errors = folds.rates(taught) - expected
             for place, (start, own) in enumerate(zip(self.starts, chances, strict=True)):
                 p = own if folds.sign > 0 else 1 - own
-                worth = folds.sign * (p + folds.calibrated(start.q) @ prices - bar)
+                priced, cut = folds.sign * (p + folds.calibrated(start.q) @ prices), cuts[place]
+                worth = priced - folds.sign * bar
+                if folds.policy.select and _OWN:
+                    worth = priced - folds.cut_of(priced, start.trees.binned.weights)
                 extra = partial(_crossing, _INSISTENCE * worth, cut, self.temperature)
                 for _ in steps:
                     models[place] = self._grown(models[place], own, _IMITATION_PACE, extra, cut)
-            errors = folds.rates(folds.selected(folds.margins(models))) - expected
+            errors = folds.rates(folds.selected(models)) - expected
         return self._landed(models)
 
     def by_ascent(self, step: float) -> list[Ensemble]:
@@ -81,8 +85,7 @@ class Steering:
         shares = np.maximum(folds.plug_in.weights @ folds.plug_in.q, 1e-9)
         scale, multipliers = ratios.smaller_shares(shares), np.zeros(len(ratios.behind))
         for _ in range(self.trees):
-            cut = folds.cut(margins := folds.margins(models))
-            selected = folds.selected(margins, cut)
+            cuts, selected = folds.cuts(models), folds.selected(models)
             overall = max(folds.plug_in.weights @ selected, 1e-9)
             short = ratios.shortfalls(folds.rates(selected), self.goal) / overall
             move = 2 * step * scale * short
@@ -90,27 +93,26 @@ class Steering:
             # Trees answer late. Looking some steps ahead keeps the multipliers from swinging.
             pulls = ratios.pulls((multipliers + _FORESIGHT * move).clip(0), self.goal)
             pushes = -folds.sign * (ratios.members @ (pulls / shares) - pulls.sum())
-            for place, start in enumerate(self.starts):
+            for place, (start, cut) in enumerate(zip(self.starts, cuts, strict=True)):
                 extra = partial(_pushing, pushes[start.intersections], cut, self.temperature)
                 models[place] = self._grown(models[place], start.labels, _ASCENT_PACE, extra, cut)
         return self._landed(models)
 
     def _landed(self, models: list[Ensemble]) -> list[Ensemble]:
-        """Go the least part of the way from the plain models that reaches the goal, or is nearest."""
-        folds = self.folds
-        before, after = folds.margins(self.plain), folds.margins(models)
+        """Go the least part of the way from the plain models that reaches the goal, or is best."""
+
+        def at(share: float) -> list[Ensemble]:
+            return [one.toward(own, share) for one, own in zip(self.plain, models, strict=True)]
+
         # Further on, the plain trees would count negatively, and turn their directions round.
         furthest = min(_FURTHEST, 1 / max(1 - models[0].scales[0], 1e-9))
         shares, ratios = np.linspace(0, furthest * (1 - 1e-9), _STOPS + 1), []
         for share in shares:
-            ratios.append(folds.ratio(before + share * (after - before)))
+            ratios.append(self.folds.ratio(at(share)))
             if ratios[-1] >= self.goal:
                 last = slice(max(len(ratios) - 2, 0), len(ratios))
-                share = np.interp(self.goal, ratios[last], shares[last])
-                break
-        else:
-            share = shares[np.argmax(np.array(ratios) >= max(ratios) - _NEGLIGIBLE)]
-        return [one.toward(own, float(share)) for one, own in zip(self.plain, models, strict=True)]
+                return at(float(np.interp(self.goal, ratios[last], shares[last])))
+        return at(shares[np.argmax(np.array(ratios) >= max(ratios) - _NEGLIGIBLE)])
 
 
 def _crossing(
