@@ -111,8 +111,9 @@ class FairBoosting(Boosting):
         return problem.memo[key]
 
     def _steered(self, problem: Problem, starts: list[Start]) -> list[Ensemble]:
+        folds, plain = self.folds(problem), [start.trees for start in starts]
+        if folds.ratio(plain) >= self.goal:
+            return plain
         size, trees = self.size(len(problem)), max(self.trees // 3, 1)
-        steering = Steering(self.folds(problem), starts, self.goal, trees, size, self.temperature)
-        if steering.is_met:
-            return steering.plain
+        steering = Steering(folds, starts, folds.aim(self.goal), trees, size, self.temperature)
         return steering.by_ascent(self.ascent) if self.way == "ascent" else steering.by_imitation()

@@ -14,8 +14,8 @@ def only_pretraining(steps: int) -> str:
 @notice
 def unused_goal(definition: str, setting: str = "goal") -> str:
     return (
-        f"`{setting}` has no effect under the definition '{definition}'. To aim at an impact ratio, "
-        "add `definition: impact_ratio`."
+        f"`{setting}` has no effect under the definition '{definition}'. To aim at an impact "
+        "ratio, add `definition: impact_ratio`."
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -16,7 +17,7 @@ from fairops.model.policy import Policy
 
 FOLDS = 3
 _GROUP_TREES, _PATIENCE, _GROUP_RATE, _GROUP_LEAF_ROWS, _GROUP_L2 = 70, 6, 0.2, 10, 10.0
-_HALF_TRUST_ROWS, _MOST_RAISE = 80, 0.02
+_HALF_TRUST_ROWS, _MOST_RAISE, _DRAWS = 80, 0.02, 100
 
 
 class Start(NamedTuple):
@@ -128,18 +129,16 @@ class Folds:
             return [float(logit(costs[0] / sum(costs)))] * len(models)
         folds, others = models[: len(self.starts)], models[len(self.starts) :]
         weights = np.split(self.plug_in.weights, np.cumsum([len(m.unseen) for m in folds]))
-        cuts = [self.cut_of(m.unseen, own) for m, own in zip(folds, weights, strict=False)]
+        cuts = [self._cut_of(m.unseen, own) for m, own in zip(folds, weights, strict=False)]
         # Scores pile up beside the cut, so a share carries over better than a number. The folds
         # tell which share of a model's own rows gives the right one of new rows.
         shares = [
             np.average((m.margins > cut) == self.policy.favorable, weights=m.binned.weights)
             for m, cut in zip(folds, cuts, strict=True)
         ]
-        return cuts + [self.cut_of(m.margins, m.binned.weights, np.mean(shares)) for m in others]
+        return cuts + [self._cut_of(m.margins, m.binned.weights, np.mean(shares)) for m in others]
 
-    def cut_of(
-        self, scores: np.ndarray, weights: np.ndarray | None, share: Any = None
-    ) -> float:
+    def _cut_of(self, scores: np.ndarray, weights: np.ndarray | None, share: Any = None) -> float:
         """The cut that selects this share, by default the policy's."""
         share = self.policy.select if share is None else float(np.clip(share, 1e-9, 1 - 1e-9))
         policy = replace(self.policy, select=share)
@@ -160,33 +159,38 @@ class Folds:
         reached = float(self.plug_in.weights @ self.selected(models))
         return replace(self.policy, threshold=float(expit(self.cuts(models)[-1])), reached=reached)
 
+    @cached_property
+    def _evidence(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each group's weight among the test rows, and how many equal rows they are worth."""
+        weights, members = self.plug_in.weights, self.plug_in.ratios.members
+        totals, squares = (self.groups.totals(own) @ members for own in (weights, weights**2))
+        return totals, np.nan_to_num(divide(totals**2, squares))
+
     def rates(self, selected: np.ndarray) -> np.ndarray:
         """Estimate each group's rate. A small group's own rows would mostly show noise."""
-        weights, members = self.plug_in.weights, self.plug_in.ratios.members
-        hits, totals, squares = (
-            self.groups.totals(own) @ members for own in (weights * selected, weights, weights**2)
-        )
-        expected, rows = self.plug_in.expected_rates(selected), divide(totals**2, squares)
+        (totals, rows), expected = self._evidence, self.plug_in.expected_rates(selected)
+        hits = self.groups.totals(self.plug_in.weights * selected) @ self.plug_in.ratios.members
         surprise = (divide(hits, totals) - expected) * rows / (rows + _HALF_TRUST_ROWS)
         return expected + np.nan_to_num(surprise)
 
     def ratio(self, models: Sequence[Ensemble]) -> float:
         return self.plug_in.ratios.lowest(self.rates(self.selected(models)))
 
-    def aim(self, goal: float) -> float:
-        """Raise a goal by what noise takes from it: of several ratios that are all at the goal in
-        these rows, the lowest on new rows is under it."""
-        ratios, weights = self.plug_in.ratios, self.plug_in.weights
-        rates = self.rates(self.selected([start.trees for start in self.starts]))
-        overall = float(weights @ self.selected([start.trees for start in self.starts]))
-        rates = rates.clip(overall * goal**0.5, overall / goal**0.5)
-        errors = np.sqrt(overall * (1 - overall) / (np.nan_to_num(self.rows_of_groups) + _HALF_TRUST_ROWS))
-        draws = np.random.default_rng(0).standard_normal((100, len(rates)))
-        noisy = np.mean([ratios.lowest(rates + errors * z) for z in (*draws, *-draws)])
-        return min(goal + float(np.clip(ratios.lowest(rates) - noisy, 0, _MOST_RAISE)), 1)
+    def taught(self, goal: float, errors: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
+        """Return the plug-in rule's prices and cut for a goal, and the test rows that it selects."""
+        plain = self.cuts([start.trees for start in self.starts])[0]
+        prices, bar = self.plug_in.solve(goal, expit(self.sign * plain), errors)
+        return prices, bar, self.plug_in.p + self.plug_in.q @ prices > bar
 
-    @property
-    def rows_of_groups(self) -> np.ndarray:
-        weights, members = self.plug_in.weights, self.plug_in.ratios.members
-        totals, squares = (self.groups.totals(own) @ members for own in (weights, weights**2))
-        return divide(totals**2, squares)
+    def aim(self, goal: float) -> float:
+        """Raise a goal by what noise takes from it.
+
+        Where several groups are brought close together, chance parts them again on new rows. It
+        acts twice: the test rows are a sample, and the last model is not the folds' own.
+        """
+        ratios, errors = self.plug_in.ratios, np.zeros_like(self.centre)
+        rates = self.plug_in.expected_rates(self.taught(goal, errors)[2]).clip(0, 1)
+        noise = np.sqrt(2 * rates * (1 - rates) / (self._evidence[1] + _HALF_TRUST_ROWS))
+        draws = np.random.default_rng(0).normal(0, noise, (_DRAWS, len(rates)))
+        noisy = np.mean([ratios.lowest(rates + draw) for draw in (*draws, *-draws)])
+        return min(goal + float(np.clip(ratios.lowest(rates) - noisy, 0, _MOST_RAISE)), 1)

@@ -16,10 +16,9 @@ from fairops.methods._trees.growing import Ensemble, Extra, TreeSize
 from fairops.methods._trees.multipliers import pushing
 
 _ROUNDS, _REFINEMENTS = 4, 3
-_INSISTENCE, _IMITATION_PACE = 15.0, 3.0
+_INSISTENCE, _IMITATION_PACE = 15.0, 6.0
 _ASCENT_PACE, _FORESIGHT = 1.5, 3.0
-_KEPT = 0.95
-_OWN, _MORE, _WIDER, _L2 = 0, 1, 1, 1
+_KEPT, _DAMPING = 0.95, 10.0
 _FURTHEST, _STOPS, _NEGLIGIBLE = 1.5, 30, 0.005
 
 
@@ -38,10 +37,6 @@ class Steering:
         return [start.trees for start in self.starts]
 
     @property
-    def is_met(self) -> bool:
-        return self.folds.ratio(self.plain) >= self.goal
-
-    @property
     def _is_monotone(self) -> bool:
         return any(self.starts[0].trees.binned.signs or ())
 
@@ -50,7 +45,8 @@ class Steering:
     ) -> Ensemble:
         # A monotone tree cannot undo what earlier ones did, so those have to fade.
         model = model.shrunk(_KEPT, cut) if self._is_monotone else model
-        size = self.size._replace(learning_rate=min(pace * self.size.learning_rate, 1), leaves=int(_WIDER*self.size.leaves), l2=_L2)
+        rate, l2 = min(pace * self.size.learning_rate, 1), _DAMPING * self.size.l2
+        size = self.size._replace(learning_rate=rate, l2=l2)
         return model.grown(targets, size, extra)
 
     def by_imitation(self) -> list[Ensemble]:
@@ -61,18 +57,17 @@ class Steering:
         folds, plug_in, models = self.folds, self.folds.plug_in, self.plain
         cuts, errors = folds.cuts(models), np.zeros(plug_in.q.shape[1])
         chances = [expit(model.margins) for model in models]
-        for done, steps in enumerate(np.array_split(range(int(_MORE*self.trees)), _ROUNDS)):
+        for done, steps in enumerate(np.array_split(range(self.trees), _ROUNDS)):
             for _ in range(1 if done else _REFINEMENTS):
-                prices, bar = plug_in.solve(self.goal, expit(folds.sign * cuts[0]), errors)
-                taught = plug_in.p + plug_in.q @ prices > bar
+                prices, bar, taught = folds.taught(self.goal, errors)
                 expected = plug_in.expected_rates(taught)
                 errors = folds.rates(taught) - expected
             for place, (start, own) in enumerate(zip(self.starts, chances, strict=True)):
                 p = own if folds.sign > 0 else 1 - own
-                priced, cut = folds.sign * (p + folds.calibrated(start.q) @ prices), cuts[place]
-                worth = priced - folds.sign * bar
-                if folds.policy.select and _OWN:
-                    worth = priced - folds.cut_of(priced, start.trees.binned.weights)
+                worth, cut = (
+                    folds.sign * (p + folds.calibrated(start.q) @ prices - bar),
+                    cuts[place],
+                )
                 extra = partial(_crossing, _INSISTENCE * worth, cut, self.temperature)
                 for _ in steps:
                     models[place] = self._grown(models[place], own, _IMITATION_PACE, extra, cut)
