@@ -6,7 +6,6 @@
 Each draw trains on 15,000 rows and measures on the others. No model reads the group to predict.
 """
 
-import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache

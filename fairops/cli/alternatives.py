@@ -42,6 +42,9 @@ def alternatives(
     grid: Annotated[
         str | None, _text("YAML", "Its learner's settings to try, for the usual four.")
     ] = None,
+    candidates: Annotated[
+        str | None, _text("NAME|YAML", "A suite of your own models, to search beside ours.")
+    ] = None,
     trials: Annotated[int | None, _text("N", "The most trials that this call adds.")] = None,
     study: Annotated[str | None, _text("NAME", "A name for the study.")] = None,
     out: Annotated[
@@ -64,7 +67,7 @@ def alternatives(
 def _show(result: "AlternativesResult") -> None:
     out = console()
     out.print(result.answer[0], style="bold")
-    out.print(*result.answer[1:], result.decision, sep="\n")
+    out.print(*result.answer[1:], *result.context, sep="\n")
     if result.chosen:
         table = figure_table("reserved rows", "incumbent", "alternative")
         for key, figures in result.side_by_side.iterrows():

@@ -18,9 +18,14 @@ from fairops.values import as_categories, match_key
 _SAMPLE, _WIDEST = 1000, 300
 _PROTECTED = re.compile(
     r"(?<![a-z])(sex|gender|male|female|rac(e|\d)|ethnic\w*|agep?|relig\w*|disab\w*|marital|"
-    r"nationality|native|foreign|citizen\w*|veteran)(?![a-z])"
+    r"marri(ed|age)|pregnan\w*|nationality|native|foreign|citizen\w*|veteran)(?![a-z])"
 )
 _OUTCOME = re.compile(r"label|target|class|outcome|default|recid|^y$")
+
+
+def looks_protected(name: str) -> bool:
+    """Whether a column's name is that of a trait that laws commonly protect."""
+    return bool(_PROTECTED.search(match_key(name)))
 
 
 def _values(table: Table) -> dict[str, list[str]]:
@@ -37,7 +42,7 @@ def _likely_labels(table: Table) -> str:
     last = list(values)[-1]
 
     def evidence(name: str) -> int:
-        named = bool(_OUTCOME.search(key := match_key(name))) - 2 * bool(_PROTECTED.search(key))
+        named = bool(_OUTCOME.search(match_key(name))) - 2 * looks_protected(name)
         return 2 * named + 2 * (name == last) + say_yes_or_no(values[name])
 
     likely = [n for n in values if len(values[n]) == 2 or (len(values[n]) > 2 and evidence(n) > 1)]
@@ -47,7 +52,7 @@ def _likely_labels(table: Table) -> str:
 
 def _likely_groups(table: Table, label: str | None) -> str:
     values = {n: v for n, v in _values(table).items() if match_key(n) != match_key(label)}
-    named = [name for name in values if _PROTECTED.search(match_key(name))]
+    named = [name for name in values if looks_protected(name)]
     few = [name for name in values if 2 <= len(values[name]) <= MAX_UNBUCKETED]
     return _suggestion("--group", sorted(named or few, key=lambda n: len(values[n])), values)
 

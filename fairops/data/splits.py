@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 # Independent of --seed, so that the training part is the same rows in every search.
 TRAINING_PART_SEED = 2022
-_ENOUGH_ROWS = 50_000
+_ENOUGH_ROWS = 40_000
 
 
 @dataclass(frozen=True, eq=False)

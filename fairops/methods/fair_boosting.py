@@ -9,7 +9,7 @@ from scipy.special import expit
 from fairops.data.problem import Problem
 from fairops.errors import warn
 from fairops.methods import notices
-from fairops.methods._trees.folds import Folds, Start
+from fairops.methods._trees.folds import FOLDS, Folds, Start
 from fairops.methods._trees.goals import Steering
 from fairops.methods._trees.growing import Ensemble, Extra, TreeSize
 from fairops.methods._trees.multipliers import Ascent, EqualRates
@@ -18,6 +18,8 @@ from fairops.methods.boosting import Boosting
 from fairops.methods.network import Count, Rate
 from fairops.metrics import Predictions
 from fairops.model.fitted import FittedModel
+
+__all__ = ["FOLDS", "FairBoosting"]
 
 
 class FairBoosting(Boosting):
@@ -104,6 +106,10 @@ class FairBoosting(Boosting):
         if (key := (Folds, plain := self._plain(problem))) not in problem.memo:
             problem.memo[key] = Folds.of(problem, *plain)
         return problem.memo[key]
+
+    def shared(self, problem: Problem) -> dict[Hashable, Folds]:
+        """What to put in the `memo` of these rows elsewhere, so that the folds are grown once."""
+        return {(Folds, self._plain(problem)): self.folds(problem)}
 
     def start(self, problem: Problem) -> Start:
         if (key := (Start, plain := self._plain(problem))) not in problem.memo:

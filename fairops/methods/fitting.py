@@ -56,16 +56,22 @@ def predictions_of(
 
 
 def fit_all(
-    members: Sequence[Method], problems: Sequence[Problem], shorter: bool = False
+    members: Sequence[Method],
+    problems: Sequence[Problem],
+    shorter: bool = False,
+    cut_folds: int = CUT_FOLDS,
 ) -> list[list[Outcome]]:
     """Fit any mix of methods on each problem; the result is indexed [problem][member]."""
     return [
-        [_with_policy(member, fit, problem) for member, fit in zip(members, fits, strict=True)]
+        [
+            _with_policy(member, fit, problem, cut_folds)
+            for member, fit in zip(members, fits, strict=True)
+        ]
         for problem, fits in zip(problems, fit_scores(members, problems, shorter), strict=True)
     ]
 
 
-def _with_policy(method: Method, fit: Outcome, problem: Problem) -> Outcome:
+def _with_policy(method: Method, fit: Outcome, problem: Problem, folds: int) -> Outcome:
     if isinstance(fit, Fit) and type(fit.model.predictor) not in PREDICTORS.values():
         return Failure(
             f"{method.title} gave a predictor that cannot be saved. Use one of "
@@ -75,20 +81,20 @@ def _with_policy(method: Method, fit: Outcome, problem: Problem) -> Outcome:
         return fit
     model = _cut_on_own_rows(fit.model, problem)
     if method.overfits and problem.policy.needs_fit:
-        (unseen,) = held_out([method], problem, CUT_FOLDS)
+        (unseen,) = held_out([method], problem, folds)
         # A model of few values has its own, between which other models' cuts fall at random.
         if isinstance(unseen, Predictions) and not (
-            model.policy.is_off_share and _ties(unseen, problem)
+            model.policy.is_off_share and _ties(unseen, problem, folds)
         ):
             model = replace(model, policy=_fitted(unseen))
     shorter = {other: _cut_on_own_rows(one, problem) for other, one in fit.shorter.items()}
     return replace(fit, model=model, shorter=shorter)
 
 
-def _ties(unseen: Predictions, problem: Problem) -> bool:
+def _ties(unseen: Predictions, problem: Problem, folds: int) -> bool:
     """Whether new rows' scores tie too. A forest gives 0 and 1 to its own rows alone."""
-    folds = cross_fitting(problem, CUT_FOLDS)
-    return bool(np.mean([_fitted(unseen.take(tested)).is_off_share for _, tested in folds]) >= 0.5)
+    parts = cross_fitting(problem, folds)
+    return bool(np.mean([_fitted(unseen.take(tested)).is_off_share for _, tested in parts]) >= 0.5)
 
 
 def _fitted(rows: Predictions) -> Policy:

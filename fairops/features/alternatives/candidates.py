@@ -1,39 +1,45 @@
 """The models that are tried as alternatives. None reads a protected column to predict."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from fairops.data.dataset import Dataset
 from fairops.data.problem import Problem
 from fairops.errors import InputError, listing
+from fairops.features.alternatives.claims import RATIO
 from fairops.features.alternatives.incumbent import Incumbent, Learner
-from fairops.features.alternatives.ranking import Ranking
+from fairops.features.alternatives.ranking import Ranking, Tried
 from fairops.methods.base import Method
 from fairops.methods.boosting import Boosting
 from fairops.methods.fair_boosting import FairBoosting
 from fairops.methods.own_classifier import OwnClassifier
 from fairops.methods.registry import METHODS
 from fairops.methods.reweighing import Reweighing
+from fairops.running.suites import suite_for
 from fairops.tuning.grids import load_grid
 
-VERSION = 1
+VERSION = 2
 """Part of a study's subject. Raise it with any change to which candidates are tried."""
-INCUMBENT, FAIR, REWEIGHED, SETTINGS, PROXIES = FAMILIES = (
+INCUMBENT, FAIR, REWEIGHED, SETTINGS, PROXIES, OWN = FAMILIES = (
     "incumbent",
     "fair boosting",
     "reweighing",
     "other settings",
     "without proxies",
+    "your own",
 )
 GOALS, REFINEMENTS = 6, 4
 LEAST_PROXY_AUC = 0.55
 _MOST_SETTINGS, _MOST_PROXIES = 4, 3
 _HIGHEST_START = 0.94
-_SIZES: dict[str, dict[str, Any]] = {
+_MIDDLE, _ASCENT_GOALS = GOALS // 2, (1, 3, 5)
+_KINDS: dict[str, dict[str, Any]] = {
     "": {},
+    ", by ascent": {"way": "ascent"},
     ", small trees": {"leaves": 4, "learning_rate": 0.1},
     ", large trees": {"leaves": 31, "trees": 250},
 }
@@ -58,6 +64,21 @@ class Candidate:
     def rows(self, problem: Problem) -> Problem:
         blind = problem.unaware
         return replace(blind, inputs=tuple(c for c in blind.inputs if c.name not in self.without))
+
+    @property
+    def folds_key(self) -> Hashable:
+        """The same for candidates that can share their work on the folds."""
+        return self.method.stack_key(), self.without
+
+    def obstacle(self, problem: Problem) -> str | None:
+        if self.method.sets_policy:
+            return f"{self.method.title} reads the groups to decide, or sets its own cut"
+        return self.method.obstacle(self.rows(problem))
+
+
+def own_candidates(suite: str | Path | None, dataset: Dataset) -> list[Candidate]:
+    entries = suite_for(suite, dataset).entries if suite else []
+    return [Candidate(entry.name, OWN, entry.method) for entry in entries]
 
 
 def learner_of(incumbent: Incumbent) -> Learner:
@@ -112,10 +133,17 @@ def _capacities(method: OwnClassifier) -> Iterator[dict[str, Any]]:
             yield from ({key: value} for value in values if value != own[name])
 
 
-def _fair(goal: float, size: str = "") -> Candidate:
+def _fair(goal: float, kind: str = "", without: tuple[str, ...] = ()) -> Candidate:
     goal = round(float(goal), 3)
-    method = FairBoosting(definition="impact_ratio", goal=goal, **_SIZES[size])
-    return Candidate(f"FairBoosting, goal {goal:g}{size}", FAIR, method)
+    method = FairBoosting(definition="impact_ratio", goal=goal, **_KINDS[kind])
+    lacking = f", without {listing(without)}" * bool(without)
+    return Candidate(f"FairBoosting, goal {goal:g}{kind}{lacking}", FAIR, method, without)
+
+
+def _variants(traits: tuple[str, ...], training: Problem) -> list[tuple[str, tuple[str, ...]]]:
+    """List the kinds of fair boosting with the inputs that each leaves out; the usual one first."""
+    can_drop = 0 < len(traits) < len(training.unaware.inputs)
+    return [*((kind, ()) for kind in _KINDS), *[("", traits)] * can_drop]
 
 
 def _goals(ratio: float) -> np.ndarray:
@@ -128,13 +156,17 @@ def first_round(
     settings: Sequence[Candidate],
     ratio: float,
     proxies: Mapping[str, float],
+    traits: tuple[str, ...],
     training: Problem,
 ) -> list[Candidate]:
-    """Choose candidates from the incumbent's `ratio`, and each input's best AUC as a proxy."""
+    """Choose candidates from the incumbent's `ratio`, and each input's best AUC as a proxy, and the
+    inputs that look like other protected `traits`."""
     learner, goals = learner_of(incumbent), _goals(ratio)
     method = learner.method
     found = [_fair(goal) for goal in goals[1:]]
-    found += [_fair(goals[GOALS // 2], size) for size in _SIZES if size]
+    for kind, without in _variants(traits, training)[1:]:
+        steps = _ASCENT_GOALS if "way" in _KINDS[kind] else [_MIDDLE]
+        found += [_fair(goals[step], kind, without) for step in steps]
     is_base = method.honours_weights() and not method.learns_from_groups() and method != Boosting()
     name = f"{learner.name if is_base else 'Boosting'}, reweighed"
     found.append(Candidate(name, REWEIGHED, Reweighing(base=method) if is_base else Reweighing()))
@@ -149,26 +181,40 @@ def first_round(
         if 0 < len(without) < len(training.unaware.inputs):
             name = f"{learner.name}, without {listing(without)}"
             found.append(Candidate(name, PROXIES, method, without))
-    return [one for one in found if not one.method.obstacle(training)]
+    return found
 
 
-def second_round(ranking: Ranking, ratio: float) -> list[Candidate]:
-    """Choose more goals where the tolerance runs out, with the most useful size of tree."""
-    goals = _goals(ratio)
-    tried = {one.name: one for one in ranking.candidates if one.claims}
+def second_round(
+    ranking: Ranking, ratio: float, traits: tuple[str, ...], training: Problem
+) -> list[Candidate]:
+    """Choose more goals where the tolerance runs out, of the variant that is best at equal
+    fairness."""
+    goals, variants = _goals(ratio), _variants(traits, training)
+    tried = {one.name: one for one in ranking.eligible if one.family == FAIR}
 
-    def is_affordable(goal: float) -> bool:
-        one = tried.get(_fair(goal).name)
-        return one is not None and ranking.chance(one.claims[:1]) >= 0.5
+    def found(variant: tuple[str, tuple[str, ...]]) -> dict[int, Tried]:
+        names = {step: _fair(goals[step], *variant).name for step in range(1, GOALS + 1)}
+        return {step: tried[name] for step, name in names.items() if name in tried}
 
-    def utility(size: str) -> float:
-        one = tried.get(_fair(goals[GOALS // 2], size).name)
-        return ranking.utility(one) if one else -np.inf
+    usual = found(variants[0])
+    step = max((k for k, one in usual.items() if ranking.chance(one.claims[:1]) >= 0.5), default=0)
+    step, curve = min(step, GOALS - 1), sorted(usual.values(), key=lambda one: one.metrics[RATIO])
 
-    step = max((k for k in range(1, GOALS) if is_affordable(goals[k])), default=0)
-    size = max(_SIZES, key=utility)
-    # Another size may afford more, so it gets two steps of room, and the last goal too.
-    low, high = goals[step], goals[min(step + 1 + bool(size), GOALS)]
-    spread = np.linspace(low, high, REFINEMENTS + 2)
-    chosen = np.linspace(low, high, REFINEMENTS + 1)[1:] if size and high == 1 else spread[1:-1]
-    return [_fair(goal, size) for goal in chosen]
+    def lead(variant: tuple[str, tuple[str, ...]]) -> tuple[bool, float]:
+        if not (curve and (own := found(variant))):
+            return False, -np.inf
+        one = own[min(own, key=lambda k: abs(k - step - 0.6))]
+        ratios, utilities = [t.metrics[RATIO] for t in curve], list(map(ranking.utility, curve))
+        level = np.interp(one.metrics[RATIO], ratios, utilities)
+        # Below the usual curve, any model that stayed unfair would seem to lead.
+        is_able = not one.is_vetoed and one.metrics[RATIO] >= ratios[0]
+        return is_able, ranking.utility(one) - float(level)
+
+    best = max(variants, key=lead)
+    # Another variant may afford more, so it gets two steps of room, and the last goal too.
+    is_other = best != variants[0]
+    low, high = goals[step], goals[min(step + 1 + is_other, GOALS)]
+    chosen = np.linspace(low, high, REFINEMENTS + 2)[1:-1]
+    if is_other and high == 1:
+        chosen = np.linspace(low, high, REFINEMENTS + 1)[1:]
+    return [_fair(goal, *best) for goal in chosen]

@@ -27,6 +27,8 @@ def cautions(review: Review) -> list[str]:
         distinct = len(np.unique(given.values))
         if distinct < _FEW_SCORES and metric_named(metric).needs_scores:
             found.append(notices.coarse_scores(distinct, metric_name(metric)))
+    if review.failed:
+        found.append(notices.candidates_failed(review.failed))
     small = [
         (column, groups.names[code], int(groups.sizes[code]))
         for column, groups in verdict.incumbent.groups.by_column.items()
@@ -65,5 +67,6 @@ def _of_proxies(review: Review) -> Iterator[str]:
         before = offsets(review.gaps[0][column], review.dataset.favorable) if review.gaps[0] else {}
         for name, part in offsets(gap, review.dataset.favorable).items():
             is_new = part > max(_NOTABLE_OFFSET, 2 * before.get(name, 0))
+            is_new &= name not in review.verdict.traits  # Those were tested.
             if is_new and aucs.get((column, name), 0) >= _REVEALING:
                 yield notices.alternative_leans_on_proxy(column, name)

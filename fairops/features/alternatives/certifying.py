@@ -40,7 +40,7 @@ _AUDIT_DRAWS = 200  # for intervals that the document does not show
 
 def certify(job: Job, search: Search, tried: dict[int, Tried], parent: Parent) -> None:
     order = search.ranking(tried).order
-    note(f"Fitting the incumbent and {counted(len(order), 'candidate')} on all the searched rows.")
+    note(f"Fitting {counted(len(order), 'candidate')} on all the searched rows.")
     fitted = search.fit(tried)
     note(f"Testing on the {len(job.reserve.reserved):,} reserved rows.")
     # Before they are read, so that no look goes uncounted.
@@ -73,6 +73,7 @@ def certify(job: Job, search: Search, tried: dict[int, Tried], parent: Parent) -
         agreement=agreement,
         share=search.matched.policy.select or 0,
         model=for_storing(shown, job.training, data.classes) if shown and verdict.chosen else None,
+        constraints=job.constraints,
         proxies=search.proxies,
         gaps=(before, after),
         audit=_audit(job, verdict.incumbent),
@@ -118,6 +119,8 @@ def _store(job: Job, review: Review, fitted: Fitted, parent: Parent) -> None:
         "notices": as_records(warnings),
     }
     stored |= {"decision": words.decision(review), "rule": words.rule(review)}
+    stored["constraints_kept"] = words.constraints(review)
+    stored["front"] |= {"summary": words.reach(review)} if review.reach else {}
     tried = [review.incumbent, *review.verdict.ranking.candidates]
     trials = [
         {"trial": one.number, "name": one.name, "family": one.family}

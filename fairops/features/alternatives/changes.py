@@ -8,7 +8,7 @@ import pandas as pd
 
 from fairops.features.alternatives.margins import Pair, judged_pairs, pair_ratios
 from fairops.features.explain import Gap, centred_contributions, score_gaps
-from fairops.metrics import Predictions, divide
+from fairops.metrics import Predictions, auc, divide
 from fairops.model.fitted import FittedModel
 
 _MOST_ROWS = 20_000
@@ -61,6 +61,18 @@ def widest_pairs(rows: Predictions) -> list[Pair]:
     for place in np.argsort(ratios, kind="stable"):
         widest.setdefault(pairs[place].column, pairs[place])
     return list(widest.values())
+
+
+def score_tells_group(rows: Predictions, pairs: list[Pair]) -> dict[str, float]:
+    """Find, by protected column, the AUC with which the score alone tells a pair's groups apart."""
+    found = {}
+    for column, group, versus in pairs:
+        codes = rows.groups.by_column[column].codes
+        own = np.isin(codes, (group, versus))
+        is_in = (codes[own] == group).astype(np.int8)
+        area = float(auc(is_in, np.asarray(rows.scores)[own], rows.row_weights[own]))
+        found[column] = max(area, 1 - area)
+    return found
 
 
 def gaps_between(

@@ -22,7 +22,7 @@ from fairops.metrics.requirements import Requirement
 from fairops.model.policy import Policy
 from fairops.stats.bootstrap import bootstrap, reweigh
 
-RATIO = "impact_ratio"
+RATIO, TRAIT = "impact_ratio", "other trait"
 DRAWS = 2000
 _PAIRS = "pairs"
 
@@ -67,7 +67,7 @@ class Claim(NamedTuple):
 
     kind: Kind
     about: str
-    """The metric, or the requirement."""
+    """The metric, the requirement, or `TRAIT`."""
     value: float
     target: float
     margin: float

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fairops.config import fingerprint, shipped
+from fairops.data.constraints import Constraints
 from fairops.data.cutoff import Cutoff
 from fairops.data.dataset import Dataset
 from fairops.data.problem import Problem
@@ -184,3 +185,10 @@ class Scores:
 
 
 Incumbent = Learner | Scores
+
+
+def kept_constraints(incumbent: Incumbent, training: Problem) -> Constraints:
+    """Return what every candidate must keep: the stated constraints, and the incumbent's own."""
+    if isinstance(incumbent, Scores):
+        return training.constraints
+    return training.constraints | incumbent.method.own_constraints(training)

@@ -7,6 +7,7 @@ from typing import Any
 
 from fairops.config import fingerprint
 from fairops.data.checks import policy_doubts
+from fairops.data.constraints import Constraints
 from fairops.data.cutoff import Cutoff
 from fairops.data.dataset import Dataset
 from fairops.data.loading import Data, as_dataset
@@ -15,9 +16,14 @@ from fairops.data.protocols import default_protocol, protocol_named
 from fairops.errors import InputError, warn
 from fairops.features.alternatives import candidates
 from fairops.features.alternatives.claims import Terms
-from fairops.features.alternatives.incumbent import DEFAULT, Incumbent, Learner, Scores
+from fairops.features.alternatives.incumbent import (
+    DEFAULT,
+    Incumbent,
+    Learner,
+    Scores,
+    kept_constraints,
+)
 from fairops.features.alternatives.reserve import Reserve
-from fairops.features.alternatives.vetoes import can_veto
 from fairops.methods.base import results_version
 from fairops.methods.fair_boosting import FairBoosting
 from fairops.methods.reweighing import Reweighing
@@ -40,7 +46,9 @@ class Job:
     """The rows that are searched, which are all but the reserved ones."""
     incumbent: Incumbent
     settings: list[candidates.Candidate]
-    """The incumbent's learner with other settings."""
+    """The incumbent's learner with other settings, and the user's own candidates."""
+    constraints: Constraints
+    """What every candidate keeps."""
     terms: Terms
     command: str
 
@@ -50,10 +58,11 @@ class Job:
         learner = candidates.learner_of(self.incumbent)
         methods = [FairBoosting(definition="impact_ratio"), learner.method]
         marks = {mark for method in methods for mark in method.marks_on(self.training)}
-        subject = {
+        return {
             "data": fingerprint(self.dataset.digest, data_marks(self.dataset) + sorted(marks)),
             "incumbent": self.incumbent.digest,
-            "grid": fingerprint([one.method.identity() for one in self.settings]),
+            "grid": self._digest(candidates.SETTINGS),
+            "candidates": self._digest(candidates.OWN),
             "reserved rows": self.reserve.digest,
             "metric": self.terms.metric,
             "tolerance": self.terms.tolerance,
@@ -65,11 +74,10 @@ class Job:
                 results_version([FairBoosting, Reweighing]) + candidates.VERSION
             ),
         }
-        # A search with references, small groups or intersections is at version 2 of the claims.
-        groups = self.dataset.intersections.take(self.reserve.reserved)
-        columns = groups.by_column.values()
-        is_plain = all(own.reference is None and own.may_lead.all() for own in columns)
-        return subject if is_plain and not can_veto(groups) else {"claims": 2} | subject
+
+    def _digest(self, family: str) -> str:
+        own = (one for one in self.settings if one.family == family)
+        return fingerprint([(c.name, c.method.identity(), c.method.training_marks()) for c in own])
 
 
 def checked_job(
@@ -91,6 +99,7 @@ def checked_job(
     loaded.target.need_direction("A search for a less discriminatory alternative")
     reserve = Reserve.of(loaded, wanted.reserve)
 
+    added = candidates.own_candidates(own["candidates"], loaded)
     incumbent: Incumbent
     if column:
         incumbent, loaded = Scores.split_from(loaded, column, cutoff)
@@ -98,7 +107,10 @@ def checked_job(
         model = DEFAULT if own["incumbent"] is None else own["incumbent"]
         incumbent = Learner.of(model, loaded, own["suite"])
         if execution.epochs:
-            incumbent = Learner(incumbent.name, *with_epochs([incumbent.method], execution.epochs))
+            methods = [incumbent.method, *(one.method for one in added)]
+            first, *others = with_epochs(methods, execution.epochs)
+            incumbent = Learner(incumbent.name, first)
+            added = [replace(one, method=m) for one, m in zip(added, others, strict=True)]
 
     policy = loaded.target.directed(deciding.policy(any_scale=bool(column)))
     terms = terms.checked(loaded.intersections.columns, policy, loaded.target)
@@ -116,13 +128,17 @@ def checked_job(
         warn(doubt)
     loaded = replace(loaded, warnings=(*loaded.warnings, *doubts))
     settings = candidates.other_settings(candidates.learner_of(incumbent), own["grid"])
+    settings += added
+    if isinstance(incumbent, Learner):
+        incumbent.method.check(training)
+    kept = kept_constraints(incumbent, training)
 
     typed = {key: _typed(value) for key, value in own.items()} | wanted.model_dump(mode="json")
     typed |= {"epochs": execution.epochs, "seed": execution.seed}
     typed |= {"storage": execution.storage and without_password(execution.storage)}
     source = loaded.source or {"data": "<a DataFrame>"} | DataOptions.of(options).stated()
     command = records.command_line("alternatives", source | deciding.stated() | typed)
-    return Job(loaded, reserve, everything, training, incumbent, settings, terms, command)
+    return Job(loaded, reserve, everything, training, incumbent, settings, kept, terms, command)
 
 
 def _cutoff(given: str | None, column: str | None, deciding: PolicyOptions) -> Cutoff | None:

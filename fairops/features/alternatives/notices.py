@@ -43,6 +43,15 @@ def candidate_not_tested(name: str, reason: str = "It reads a protected column."
 
 
 @notice
+def candidates_failed(reasons: dict[str, str]) -> str:
+    alike: dict[str, list[str]] = {}
+    for name, reason in reasons.items():
+        alike.setdefault(reason.rstrip("."), []).append(f"“{name}”")
+    listed = (f"{listing(names, 8)}: {reason}." for reason, names in alike.items())
+    return f"Not every candidate could be tried. {' '.join(listed)}"
+
+
+@notice
 def few_reserved_rows(groups: list[tuple[str, str, int]]) -> str:
     small = (f"{column} “{group}” ({rows:,})" for column, group, rows in groups)
     return (

@@ -1,14 +1,17 @@
 """A search for alternatives as one document, and its certified model's card."""
 
+from dataclasses import replace
+
 from fairops.errors import number
 from fairops.features.alternatives import words
 from fairops.features.alternatives.cautions import cautions
 from fairops.features.alternatives.changes import changes, wrongly_selected_share
+from fairops.features.alternatives.claims import RATIO
 from fairops.features.alternatives.review import Review
-from fairops.features.alternatives.searching import FOLDS
 from fairops.features.audit import findings
 from fairops.features.explain import CAVEAT
 from fairops.features.promote import looks_text
+from fairops.methods.fair_boosting import FOLDS
 from fairops.render.card import card_body
 from fairops.render.datasets import positive_share
 from fairops.render.html import embed, render
@@ -57,6 +60,10 @@ def card(review: Review) -> str:
         [plain(key), *(number(float(own.value(key))) for own in (incumbent, chosen.rows))]
         for key in review.compared_metrics
     ]
+    metrics += [
+        [plain(f"{RATIO}[{name}]"), *map(number, ratios.values())]
+        for name, ratios in review.other_traits.items()
+    ]
     groups = [
         [
             plain(f"{one.column}: {one.group}" if one.column else one.group),
@@ -67,7 +74,7 @@ def card(review: Review) -> str:
     ]
     return card_body(
         model,
-        data,
+        replace(data, constraints=review.constraints),
         opening=[
             plain(" ".join(words.answer(review))),
             plain(f"{words.rule(review)} The incumbent is “{review.incumbent.name}”."),

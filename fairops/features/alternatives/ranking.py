@@ -1,7 +1,7 @@
 """Which candidates are tested on the reserved rows, and in what order: by validation alone."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import takewhile
@@ -11,11 +11,12 @@ import numpy as np
 
 from fairops.features.alternatives.claims import RATIO, Claim, Terms, claims_of, side_by_side
 from fairops.features.alternatives.margins import growth_for, log_chance
+from fairops.features.alternatives.traits import trait_vetoes
 from fairops.features.alternatives.vetoes import vetoes
-from fairops.metrics import Predictions, metric_named
+from fairops.metrics import Groups, Predictions, metric_named
 
 POWER = 0.8
-"""The chance of passing for which the rows that it would take are counted."""
+"""A test with a lower chance of passing is too weak to show that there is no alternative."""
 _DRAWS, _MOST_CLAIMS, _HOPELESS = 300, 40, 0.01
 
 
@@ -41,16 +42,37 @@ class Tried:
         return all(claim.margin > 0 for claim in self.claims)
 
     @property
+    def is_vetoed(self) -> bool:
+        return any(claim.kind == "veto" for claim in self.claims)
+
+    @property
     def is_ruled_out(self) -> bool:
         """Whether it misses a claim by more than twice what chance explains."""
         return any(c.margin + 2 * (c.margin - c.bound) < 0 for c in self.claims)
 
 
-def judged(tried: Tried, own: Predictions, incumbent: Predictions, terms: Terms) -> Tried:
+def all_vetoes(
+    own: Predictions,
+    incumbent: Predictions,
+    traits: Mapping[str, Groups],
+    claims: list[Claim],
+    terms: Terms,
+) -> list[Claim]:
+    of_traits = trait_vetoes(own, incumbent, traits, claims, terms)
+    return [*vetoes(own, incumbent, claims, terms), *of_traits]
+
+
+def judged(
+    tried: Tried,
+    own: Predictions,
+    incumbent: Predictions,
+    traits: Mapping[str, Groups],
+    terms: Terms,
+) -> Tried:
     """Give a candidate its figures and claims, from its own and the incumbent's validation."""
     own = replace(incumbent, scores=own.scores, decisions=own.decisions)
     (claims,) = claims_of(side_by_side(incumbent, [own]), incumbent.confusion, terms, _DRAWS)
-    against = vetoes(own, incumbent, claims, terms)
+    against = all_vetoes(own, incumbent, traits, claims, terms)
     # Among many pairs of groups, only the nearest bear on the chance of passing.
     utility, *others = claims
     others.sort(key=lambda claim: np.nan_to_num(claim.bound, nan=-np.inf))
@@ -110,8 +132,8 @@ class Ranking:
     def growth_needed(self) -> float | None:
         """Find how many times the reserved rows it would take to tell, or None if they suffice.
 
-        They are too few where a promising candidate has less than an even chance. They are also
-        where one that lost no utility at all would, unless validation rules every candidate out.
+        They are too few where a promising candidate has less than `POWER` of passing. They are
+        also where one that lost no utility would, unless validation rules every candidate out.
         """
         possible = [one for one in self.front if not one.is_ruled_out]
         if not possible:
@@ -121,14 +143,21 @@ class Ranking:
         doubt = float(np.median(np.nan_to_num(doubts, nan=1)))
         lossless = possible[0].claims[0]._replace(margin=tolerance, bound=tolerance - doubt)
         promising = [one.claims for one in self.front if one.is_promising]
-        is_unlikely = promising and max(map(self.chance, promising)) < 0.5
-        if not (is_unlikely or self.chance([lossless]) < 0.5):
+        is_unlikely = promising and max(map(self.chance, promising)) < POWER
+        if not (is_unlikely or self.chance([lossless]) < POWER):
             return None
         # The best of many is partly lucky, so none is trusted to be more useful than the incumbent.
         hopes = [[_at_most(first, tolerance), *others] for first, *others in promising]
         growths = [growth_for(*_arrays(c), self.terms.confidence, POWER) for c in hopes]
         least = growth_for(*_arrays([lossless]), self.terms.confidence, POWER)
         return min(filter(math.isfinite, growths), default=least) / self.growth
+
+
+def growth_to_pass(claims: Sequence[Claim], terms: Terms) -> float | None:
+    """Find how many times the rows it would take to show claims that all hold on average."""
+    if not all(claim.margin > 0 for claim in claims):
+        return None
+    return growth_for(*_arrays(claims), terms.confidence, POWER)
 
 
 def _arrays(claims: Sequence[Claim]) -> tuple[np.ndarray, np.ndarray]:

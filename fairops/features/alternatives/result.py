@@ -45,6 +45,12 @@ class AlternativesResult(RunResult, PageResult):
     terms: dict[str, Any] = field(default_factory=dict)
     tests: list[dict[str, Any]] = field(default_factory=list)
     decision: str = ""
+    front: dict[str, Any] = field(default_factory=dict)
+    """How far the fairest candidate reached in validation, and at what price."""
+    constraints: dict[str, Any] = field(default_factory=dict)
+    other_traits: dict[str, Any] = field(default_factory=dict)
+    failed: dict[str, str] = field(default_factory=dict)
+    """The candidates that failed or were left out, each with the reason."""
     warnings: list[str] = field(default_factory=list)
     document: str = ""
     """The page, as HTML."""
@@ -61,6 +67,13 @@ class AlternativesResult(RunResult, PageResult):
     @property
     def reason(self) -> str:
         return self.answer[0]
+
+    @property
+    def context(self) -> list[str]:
+        """What to read after the answer: the front's reach, the constraints and the decision."""
+        reach = self.front.get("summary", "")
+        kept = self.certificate.get("constraints_kept", [])
+        return [*[reach] * (reach not in " ".join(self.answer)), *kept, self.decision]
 
     @property
     def next_command(self) -> str | None:
@@ -82,7 +95,12 @@ class AlternativesResult(RunResult, PageResult):
         is the first; `decision` words the policy. `incumbent` and `chosen` (or null) have `name`,
         `model_uri`, `trial`, `settings`, `without` and `metrics`. `terms` is what was demanded, and
         `tests` has each tested model's claims, which hold where the `bound` of their `margin` is
-        above 0. Also `warnings`, `reserved_rows`, `rows_needed` (null unless too few), `looks`,
+        above 0. `front` has the fairest candidate's `name`, `impact_ratio`, `utility_change` and
+        `errors_added_per_1000`, in validation. `constraints` are those that every candidate keeps,
+        `other_traits` the impact ratios by inputs that look protected, and `failed` the reason for
+        each candidate that could not be tried.
+
+        Also `warnings`, `reserved_rows`, `rows_needed` (null unless too few), `looks`,
         `run_id`, `study`, `storage`, `trained`, `remaining`, `report` and `next_command`.
         """
         own = asdict(self) | {"reason": self.reason, "next_command": self.next_command}
@@ -100,5 +118,5 @@ class AlternativesResult(RunResult, PageResult):
 
     def _repr_html_(self) -> str:
         report = [f"The document is {self.report}."] * bool(self.report)
-        notes = [*self.answer[1:], self.decision, *self.warnings, *report]
+        notes = [*self.answer[1:], *self.context, *self.warnings, *report]
         return short_table(self.reason, self.side_by_side, notes)

@@ -1,20 +1,34 @@
 """All that a finished search for alternatives found, for its document, its card and its JSON."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import pandas as pd
 
+from fairops.data.constraints import Constraints
 from fairops.data.dataset import Dataset
+from fairops.features.alternatives.changes import score_tells_group, widest_pairs
 from fairops.features.alternatives.claims import RATIO, Terms
 from fairops.features.alternatives.incumbent import Scores
 from fairops.features.alternatives.ranking import Tried
+from fairops.features.alternatives.traits import trait_ratios
 from fairops.features.alternatives.verdict import Tested, Verdict
 from fairops.features.audit import Audit
 from fairops.features.explain import Gap
 from fairops.metrics import Predictions
 from fairops.model.fitted import FittedModel
 from fairops.tracking.certificates import Look
+
+
+class Reach(NamedTuple):
+    """The fairest candidate in validation, and what it costs against the incumbent."""
+
+    name: str
+    impact_ratio: float
+    utility_change: float
+    errors_added_per_1000: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +44,8 @@ class Review:
     """The share of the rows that the candidates were cut to select."""
     model: FittedModel | None
     """The certified model, if there is one."""
+    constraints: Constraints
+    """What every candidate keeps."""
     proxies: pd.DataFrame
     gaps: tuple[dict[str, Gap], dict[str, Gap]]
     """By protected column: the incumbent's, and those of the candidate that is shown."""
@@ -73,6 +89,42 @@ class Review:
         keys += ["brier", "calibration_gap"]
         return list(dict.fromkeys(keys))
 
+    @property
+    def failed(self) -> dict[str, str]:
+        candidates = self.verdict.ranking.candidates
+        return {one.name: one.excluded or "" for one in candidates if not one.metrics}
+
+    def errors_added(self, tried: Tried) -> float:
+        """Count the wrong decisions in 1,000 that a candidate adds, in validation."""
+        return 1000 * (self.incumbent.metrics["accuracy"] - tried.metrics["accuracy"])
+
+    @property
+    def reach(self) -> Reach | None:
+        if not (able := self.verdict.ranking.eligible):
+            return None
+        one, key = max(able, key=lambda one: one.metrics[RATIO]), self.terms.metric
+        change = one.metrics[key] - self.incumbent.metrics[key]
+        return Reach(one.name, one.metrics[RATIO], change, self.errors_added(one))
+
+    def _of_both(
+        self, measure: Callable[[Predictions], dict[str, float]]
+    ) -> dict[str, dict[str, float]]:
+        """Measure the incumbent and the shown candidate on the reserved rows."""
+        if not self.verdict.shown:
+            return {}
+        before, after = measure(self.verdict.incumbent), measure(self.verdict.shown.rows)
+        return {name: {"incumbent": before[name], "candidate": after[name]} for name in before}
+
+    @cached_property
+    def other_traits(self) -> dict[str, dict[str, float]]:
+        """The impact ratios by each input that looks like another protected trait."""
+        return self._of_both(lambda rows: trait_ratios(rows, self.verdict.traits))
+
+    @cached_property
+    def score_tells_group(self) -> dict[str, dict[str, float]]:
+        pairs = widest_pairs(self.verdict.incumbent)
+        return self._of_both(lambda rows: score_tells_group(rows, pairs))
+
     def to_dict(self) -> dict[str, Any]:
         """Return the entries of the certificate that do not depend on its wording."""
         verdict, chosen, data = self.verdict, self.verdict.chosen, self.dataset
@@ -83,6 +135,11 @@ class Review:
             "chosen": chosen and _model_record(chosen.tried, chosen.rows),
             "tests": list(map(_test_record, verdict.tested)),
             "terms": asdict(self.terms) | {"requirements": list(map(str, self.terms.requirements))},
+            "front": self.reach._asdict() if self.reach else {},
+            "constraints": self.constraints.to_json(),
+            "other_traits": self.other_traits,
+            "score_tells_group": self.score_tells_group,
+            "failed": self.failed,
             "rows": self.rows,
             "reserved_rows": self.reserved_rows,
             "rows_needed": verdict.rows_needed(self.rows),

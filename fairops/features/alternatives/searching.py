@@ -1,17 +1,17 @@
 """The search for alternatives and its final tests, apart from where they are stored."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from fairops.data.constraints import Constraints
 from fairops.data.problem import Problem
 from fairops.errors import InputError, RunError, warn
-from fairops.features.alternatives import notices
+from fairops.features.alternatives import notices, validating
 from fairops.features.alternatives.candidates import (
     INCUMBENT,
     REFINEMENTS,
@@ -20,14 +20,16 @@ from fairops.features.alternatives.candidates import (
     second_round,
 )
 from fairops.features.alternatives.claims import RATIO, Terms
-from fairops.features.alternatives.incumbent import Incumbent, Learner, Scores
-from fairops.features.alternatives.ranking import Ranking, Tried, judged
+from fairops.features.alternatives.incumbent import Incumbent, Learner, Scores, kept_constraints
+from fairops.features.alternatives.ranking import Ranking, Tried
 from fairops.features.alternatives.reserve import expected_groups
+from fairops.features.alternatives.traits import Traits
+from fairops.features.alternatives.validating import Shared, Yardstick
 from fairops.features.alternatives.verdict import Verdict
-from fairops.features.explain import proxy_table
-from fairops.methods.base import Failure, Fit, Method, Outcome
+from fairops.methods.base import Failure, Fit
 from fairops.methods.boosting import Boosting
-from fairops.methods.fitting import held_out, predictions_of, validated_rows
+from fairops.methods.fair_boosting import FOLDS
+from fairops.methods.fitting import predictions_of
 from fairops.metrics import Predictions
 from fairops.model.fitted import FittedModel
 from fairops.model.policy import Policy
@@ -35,43 +37,21 @@ from fairops.running.records import reads_groups
 from fairops.running.runner import Runner
 from fairops.threads import one_thread
 from fairops.tuning.loop import Stack
-from fairops.tuning.validation import refit, timed
-
-FOLDS = 3
-
-
-def _validated(method: Method, rows: Problem) -> Predictions | Failure:
-    # A copy, so that what the folds cache goes when the task ends.
-    with one_thread():
-        (found,) = held_out([method], replace(rows), FOLDS)
-    if isinstance(found, Predictions) and found.has_diverged:
-        return Failure("Training diverged: some scores are not finite.")
-    return found
-
-
-def _proxies(training: Problem) -> pd.DataFrame:
-    blind = replace(training.unaware)
-    named = blind.encoder.named(blind.table, blind.encoded.codes)
-    return proxy_table(named, blind.groups, blind.seed, blind.ids)
-
-
-def _try(
-    number: int, candidate: Candidate, training: Problem, incumbent: Predictions, terms: Terms
-) -> list[Tried]:
-    """Validate a candidate in a worker, as a stack of one."""
-    method = candidate.method
-    tried = Tried(number, candidate.name, candidate.family, method.spec(), candidate.without)
-    own = _validated(method, candidate.rows(training))
-    if isinstance(own, Failure):
-        return [replace(tried, excluded=own.reason)]
-    with one_thread():
-        return [judged(tried, own, incumbent, terms)]
+from fairops.tuning.validation import timed
 
 
 class Fitted(NamedTuple):
     incumbent: FittedModel | None
     """For given scores, a stand-in that imitates their decisions, if one could be fitted."""
     order: list[tuple[Tried, FittedModel]]
+
+
+class _Groundwork(NamedTuple):
+    validated: Predictions
+    model: FittedModel | None
+    """The incumbent, fitted to all the searched rows, unless only its scores are known."""
+    proxies: pd.DataFrame
+    seconds: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,9 +61,11 @@ class Search:
     training: Problem
     incumbent: Incumbent
     settings: Sequence[Candidate]
+    """The incumbent's learner with other settings, and the user's own candidates."""
     terms: Terms
     reserved_rows: int
     runner: Runner
+    _folds: dict[Hashable, Shared] = field(default_factory=dict, init=False)
 
     def check(self) -> None:
         parts = [part.labels for part, _ in self.training.inner_folds(FOLDS)]
@@ -92,37 +74,45 @@ class Search:
                 "The rows that are not reserved hold too few of one class to validate on. Give "
                 "more rows, or a smaller --reserve."
             )
-        if isinstance(self.incumbent, Learner):
-            self.incumbent.method.check(self.training)
         if not self.training.unaware.inputs:
             raise InputError("No column is left for an alternative to learn from.")
         expected_groups(self.training.groups, self.reserved_rows)
 
     @cached_property
-    def _groundwork(self) -> tuple[Predictions | Failure, pd.DataFrame, float]:
-        """The incumbent as validated, the proxies, and the seconds that the first took."""
+    def _tested_rows(self) -> np.ndarray:
+        return validating.tested_rows(self.training)
+
+    @cached_property
+    def _groundwork(self) -> _Groundwork:
         incumbent, rows = self.incumbent, self.training
-        find_proxies = partial(_proxies, rows)
+        find_proxies = partial(validating.proxies, rows)
         if isinstance(incumbent, Scores):
             ((_, proxies),) = self.runner([find_proxies])
-            return incumbent.on(rows).take(validated_rows(rows, FOLDS)), proxies, 0
-        validate = partial(_validated, incumbent.method, rows)
+            return _Groundwork(incumbent.on(rows).take(self._tested_rows), None, proxies, 0)
+        validate = partial(validating.validate_and_fit, incumbent.method, rows)
         found = dict(self.runner([partial(timed, validate), find_proxies]))
-        validated, seconds = found[0]
-        return validated, found[1], seconds
+        (validated, fit), seconds = found[0]
+        if isinstance(fit, Failure):
+            raise RunError(f"The incumbent, {incumbent.name}, failed. {fit.reason}")
+        return _Groundwork(validated, fit.model, found[1], seconds)
 
     @property
     def proxies(self) -> pd.DataFrame:
-        return self._groundwork[1]
+        return self._groundwork.proxies
+
+    @cached_property
+    def traits(self) -> Traits:
+        return Traits.of(self.training)
 
     @cached_property
     def validated(self) -> Predictions:
         """The incumbent's scores and decisions, each from a model that did not see the row."""
-        found, name = self._groundwork[0], self.incumbent.name
-        if isinstance(found, Failure):
-            raise RunError(f"The incumbent, {name}, failed. {found.reason}")
-        if self.training.policy.cost and isinstance(self.incumbent, Learner):
-            found = self._at_final_cut(found)
+        found, model, name = *self._groundwork[:2], self.incumbent.name
+        if self.training.policy.cost and model:
+            # The cheapest cut moves much from fold to fold, so the final one decides.
+            table = self.training.table.iloc[self._tested_rows]
+            cuts = model.rule.of(table) if model.rule else model.policy.threshold
+            found = replace(found, decisions=(np.asarray(found.scores) > cuts).astype(np.int8))
         groups = expected_groups(self.training.groups, self.reserved_rows)[0]
         found = replace(found, groups=replace(groups, codes=found.groups.codes))
         if found.confusion.collapsed or not np.ptp(found.decisions):
@@ -136,36 +126,33 @@ class Search:
                 raise InputError(f"{key} is undefined for the incumbent, {name}, on these rows.")
         return found
 
-    def _at_final_cut(self, found: Predictions) -> Predictions:
-        """Decide by the refit's cut, since the cheapest cut moves much from fold to fold."""
-        ((_, fit),) = self.runner([self._incumbent_refit()])
-        if isinstance(fit, Failure):
-            return found
-        model, table = fit.model, self.training.table.iloc[validated_rows(self.training, FOLDS)]
-        cuts = model.rule.of(table) if model.rule else model.policy.threshold
-        return replace(found, decisions=(np.asarray(found.scores) > cuts).astype(np.int8))
-
     @cached_property
     def matched(self) -> Problem:
-        """The rows with the candidates' policy: to select the share that the incumbent does."""
+        """The rows with the candidates' policy: to select the share that the incumbent does, and
+        to keep its constraints."""
         policy, share = self.training.policy, float(self.validated.value("selection_rate"))
         if isinstance(self.incumbent, Learner) and policy.select and not policy.misses(share):
             share = policy.select  # Its final cut will be nearer than those of the folds.
         share = float(np.clip(round(share, 4), 1e-4, 1 - 1e-4))
         matched = Policy(select=share, favorable=policy.favorable, direction=policy.direction)
-        return replace(self.training, policy=matched)
+        kept = kept_constraints(self.incumbent, self.training)
+        return replace(self.training, policy=matched, constraints=kept)
 
     @cached_property
     def _first_round(self) -> dict[int, Candidate]:
         strongest = self.proxies.groupby("input", sort=False)["auc"].max().dropna().to_dict()
         ratio = float(self.validated.value(RATIO))
-        found = first_round(self.incumbent, self.settings, ratio, strongest, self.training)
+        found = first_round(
+            self.incumbent, self.settings, ratio, strongest, self.traits.names, self.training
+        )
         return dict(enumerate(found, 1))
 
     def _second_round(self, tried: Mapping[int, Tried]) -> dict[int, Candidate]:
         """Choose more candidates from the first round alone, so that resuming finds the same."""
         earlier = self.ranking({number: tried[number] for number in self._first_round})
-        found = second_round(earlier, float(self.validated.value(RATIO)))
+        found = second_round(
+            earlier, float(self.validated.value(RATIO)), self.traits.names, self.training
+        )
         return dict(enumerate(found, len(self._first_round) + 1))
 
     def candidates(self, tried: Mapping[int, Tried]) -> dict[int, Candidate]:
@@ -183,44 +170,74 @@ class Search:
     def rounds(self, tried: Mapping[int, Tried]) -> Iterator[list[Stack]]:
         """Yield the incumbent, and then each round of candidates once `tried` has those before."""
         settings = self.incumbent.method.spec() if isinstance(self.incumbent, Learner) else {}
-        metrics, seconds = self.validated.measure(), self._groundwork[2]
+        metrics, seconds = self.validated.measure(), self._groundwork.seconds
         incumbent = Tried(0, self.incumbent.name, INCUMBENT, settings, (), metrics, seconds=seconds)
         yield [Stack([0], partial(list, [incumbent]))]
-        yield self._stacks(self._first_round)
-        yield self._stacks(self._second_round(tried))
+        yield self._stacks(self._first_round, tried)
+        yield self._stacks(self._second_round(tried), tried)
 
-    def _stacks(self, candidates: Mapping[int, Candidate]) -> list[Stack]:
-        return [
-            Stack([number], partial(_try, number, one, self.matched, self.validated, self.terms))
-            for number, one in candidates.items()
-        ]
+    def _shared(self, candidates: Iterable[Candidate]) -> None:
+        """Grow the folds that these candidates start from, once for all that can share them."""
+        lacking = {
+            one.folds_key: one
+            for one in candidates
+            if validating.is_steered(one.method) and one.folds_key not in self._folds
+        }
+        tasks = [partial(validating.plain_folds, one, self.matched) for one in lacking.values()]
+        for place, found in self.runner(tasks):
+            # Each candidate then meets the failure itself, and reports it.
+            self._folds[list(lacking)[place]] = {} if isinstance(found, Failure) else found
+
+    def _stacks(
+        self, candidates: Mapping[int, Candidate], tried: Mapping[int, Tried]
+    ) -> list[Stack]:
+        self._shared(one for number, one in candidates.items() if number not in tried)
+        traits = self.traits.groups(self.training.table.iloc[self._tested_rows])
+        against, stacks = Yardstick(self.validated, traits, self.terms), []
+        for number, one in candidates.items():
+            shared = self._folds.get(one.folds_key, {})
+            task = partial(validating.try_candidate, number, one, self.matched, shared, against)
+            stacks.append(Stack([number], task))
+        return stacks
 
     def fit(self, tried: Mapping[int, Tried]) -> Fitted:
-        """Fit the incumbent, and the candidates that are to be tested, to all the searched rows."""
+        """Fit the candidates that are to be tested to all the searched rows."""
         order, candidates = self.ranking(tried).order, self.candidates(tried)
-        tasks = [self._incumbent_refit()]
-        for own in (candidates[one.number] for one in order):
-            tasks.append(partial(refit, own.method, own.rows(self.matched)))
-        first, *others = (fit for _, fit in sorted(self.runner(tasks), key=itemgetter(0)))
-        if isinstance(first, Failure) and isinstance(self.incumbent, Learner):
-            raise RunError(f"The incumbent, {self.incumbent.name}, failed. {first.reason}")
+        alike: dict[Hashable, list[int]] = {}
+        for one in order:
+            alike.setdefault(candidates[one.number].folds_key, []).append(one.number)
+        tasks = [
+            partial(
+                validating.fit_together,
+                [candidates[number].method for number in numbers],
+                candidates[numbers[0]].rows(self.matched),
+                self._folds.get(key, {}),
+            )
+            for key, numbers in alike.items()
+        ]
+        if isinstance(self.incumbent, Scores):
+            tasks.append(
+                partial(validating.fit_together, [Boosting()], self._imitated(self.incumbent), {})
+            )
+        numbers, fits = [*alike.values(), [0]], {}
+        for place, found in self.runner(tasks):
+            fits.update(zip(numbers[place], found, strict=True))
         protected, fitted = [column.name for column in self.training.protected], []
-        for one, fit in zip(order, others, strict=True):
-            if isinstance(fit, Failure):
+        for one in order:
+            if isinstance(fit := fits[one.number], Failure):
                 warn(notices.candidate_not_tested(one.name, fit.reason))
             elif reads_groups(fit.model, protected):
                 warn(notices.candidate_not_tested(one.name))
             else:
                 fitted.append((one, fit.model))
-        return Fitted(first.model if isinstance(first, Fit) else None, fitted)
+        stand_in = fits[0].model if isinstance(fits.get(0), Fit) else None
+        return Fitted(self._groundwork.model or stand_in, fitted)
 
-    def _incumbent_refit(self) -> Callable[[], Outcome]:
+    def _imitated(self, incumbent: Scores) -> Problem:
         rows = self.training
-        if isinstance(self.incumbent, Learner):
-            return partial(refit, self.incumbent.method, rows)
-        decisions = self.incumbent.on(rows).decisions
         policy = Policy(favorable=rows.policy.favorable, direction=rows.policy.direction)
-        return partial(refit, Boosting(), replace(rows, labels=decisions, policy=policy))
+        labels = incumbent.on(rows).decisions
+        return replace(rows, labels=labels, policy=policy, constraints=Constraints())
 
     def test(
         self, tried: Mapping[int, Tried], fitted: Fitted, reserved: Problem, incumbent: Incumbent
@@ -234,4 +251,5 @@ class Search:
                 own = predictions_of(fitted.incumbent, reserved)
             order = [(one, predictions_of(model, reserved)) for one, model in fitted.order]
             least_growth = expected_groups(self.training.groups, self.reserved_rows)[1]
-            return Verdict.of(self.ranking(tried), self.validated, own, order, least_growth)
+            traits = self.traits.groups(reserved.table)
+            return Verdict.of(self.ranking(tried), self.validated, own, order, least_growth, traits)

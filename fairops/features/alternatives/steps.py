@@ -57,6 +57,7 @@ def alternatives(
     cutoff: str | None = None,
     suite: str | Path | None = None,
     grid: str | Path | None = None,
+    candidates: str | Path | None = None,
     trials: int | None = None,
     study: str | None = None,
     out: str | Path | None = None,
@@ -78,6 +79,8 @@ def alternatives(
         Or the column of the present model's scores, and those that it selects, such as ">=660".
     grid
         A YAML file of other settings of the incumbent's learner to try.
+    candidates
+        A suite, by name or as a YAML file, of your own models to search beside ours.
     study, trials
         A name for the Optuna study, and the most trials that this call adds to it.
     out, force
@@ -99,14 +102,17 @@ def alternatives(
     execution, url = Execution.of(options), storage_url(options.get("storage"))
     given = {"incumbent": incumbent, "incumbent_score": incumbent_score, "cutoff": cutoff}
     job = checked_job(
-        dataset, data, given | {"suite": suite, "grid": grid, "study": study}, options
+        dataset,
+        data,
+        given | {"suite": suite, "grid": grid, "candidates": candidates, "study": study},
+        options,
     )
     name = study or f"{job.dataset.name}-alternatives-{fingerprint(job.subject)[:8]}"
     with open_runner(execution) as runner:
         searched, reserved = job.incumbent.take(job.reserve.searched), len(job.reserve.reserved)
         search = RecordedSearch(job.training, searched, job.settings, job.terms, reserved, runner)
         search.check()
-        inputs = [*job.dataset.files, dataset, incumbent, suite, grid]
+        inputs = [*job.dataset.files, dataset, incumbent, suite, grid, candidates]
         folder = check_folder(out or _FOLDER, _FILES, inputs=inputs, force=force)
         store = Store.open(share_rows=execution.share_rows)
         if not job.dataset.is_bundled:

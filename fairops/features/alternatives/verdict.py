@@ -5,15 +5,14 @@ whole sequence (Angelopoulos et al., 2021; Laufer-Goldshtein et al., 2023).
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from fairops.features.alternatives.claims import Claim, claims_of, lowest_pair, side_by_side
 from fairops.features.alternatives.margins import Pair, judged_pairs
-from fairops.features.alternatives.ranking import Ranking, Tried
-from fairops.features.alternatives.vetoes import vetoes
-from fairops.metrics import Predictions
+from fairops.features.alternatives.ranking import Ranking, Tried, all_vetoes, growth_to_pass
+from fairops.metrics import Groups, Predictions
 
 _ROOM = 1.3  # A group's rows vary about their expected number.
 
@@ -39,6 +38,8 @@ class Verdict:
     """How many times as many rows it would take to tell, if these are too few."""
     bar: Pair | None
     """The groups whose ratio under the incumbent had to be beaten."""
+    traits: Mapping[str, Groups]
+    """The reserved rows' groups by each input that looks like another protected trait."""
 
     @classmethod
     def of(
@@ -48,26 +49,31 @@ class Verdict:
         incumbent: Predictions,
         order: Sequence[tuple[Tried, Predictions]],
         growth_to_judge: float = 0,
+        traits: Mapping[str, Groups] | None = None,
     ) -> "Verdict":
         """Test the candidates in `order`, given the incumbent's `validated` and reserved rows.
 
         It takes `growth_to_judge` times as many rows for two groups to be large enough to judge.
         """
         tested: list[Tested] = []
+        traits = traits or {}
         if order:
             rows = side_by_side(incumbent, [own for _, own in order])
             found = claims_of(rows, validated.confusion, ranking.terms)
             for (tried, own), claims in zip(order, found, strict=True):
-                against = vetoes(own, incumbent, claims, ranking.terms)
+                against = all_vetoes(own, incumbent, traits, claims, ranking.terms)
                 tested.append(Tested(tried, own, claims + against))
                 if not tested[-1].passed:
                     break
         growth = None if tested and tested[0].passed else ranking.growth_needed()
+        if tested and not tested[0].passed:
+            # A candidate that was good enough on average, but for chance, is no sign of none.
+            growth = growth or growth_to_pass(tested[0].claims, ranking.terms)
         pairs = judged_pairs(incumbent.groups)
         if growth or not pairs:
             growth = max(growth or _ROOM, _ROOM * growth_to_judge)
         bar = lowest_pair(pairs, validated.confusion) if pairs else None
-        return cls(ranking, incumbent, tested, growth, bar)
+        return cls(ranking, incumbent, tested, growth, bar, traits)
 
     @property
     def chosen(self) -> Tested | None:
@@ -78,6 +84,12 @@ class Verdict:
     def shown(self) -> Tested | None:
         """The candidate to set beside the incumbent: the chosen one, or else the likeliest."""
         return self.chosen or next(iter(self.tested), None)
+
+    @property
+    def is_near_miss(self) -> bool:
+        """Whether the first test failed with every claim met on average."""
+        claims = self.tested[0].claims if self.tested and not self.chosen else []
+        return bool(claims) and all(claim.margin > 0 for claim in claims)
 
     @property
     def outcome(self) -> Literal["certified", "too few rows", "none found"]:

@@ -22,14 +22,14 @@ def vetoes(
     """Return the failing claims, if any, to add to a candidate's `claims` on the same rows."""
     if not can_veto(own.groups):
         return []
-    level, found = min(terms.confidence, _HIGHEST_LEVEL), []
+    level, found = veto_level(terms), []
     bar = next(claim.target for claim in claims if claim.kind == "ratio")
     for rows, before in zip(_tables(own), _tables(incumbent), strict=True):
         found += _less_fair(rows, before, bar, level)
     for need in terms.requirements:
         is_met = all(claim.margin > 0 for claim in claims if claim.about == str(need))
         if is_met and (against := contradiction(need, own, level)):
-            found.append(_veto(str(need), against.high, need.bound, against.columns, against.pair))
+            found.append(veto(str(need), against.high, need.bound, against.columns, against.pair))
     return found
 
 
@@ -37,6 +37,10 @@ def can_veto(groups: Groups) -> bool:
     """Whether these groups have any pair that the claims themselves leave untested."""
     is_crossed = len(groups.columns) > 1 and not groups.are_separate
     return is_crossed or not all(own.judged.all() for own in groups.by_column.values())
+
+
+def veto_level(terms: Terms) -> float:
+    return min(terms.confidence, _HIGHEST_LEVEL)
 
 
 def _tables(rows: Predictions) -> Iterator[Predictions]:
@@ -61,7 +65,7 @@ def _less_fair(rows: Predictions, before: Predictions, bar: float, level: float)
         return []
     pair = np.unravel_index(shortfalls.argmax(), shortfalls.shape)
     names = [groups.names[group] for group in pair]
-    return [_veto(RATIO, float(high[pair]), target, groups.columns, names)]
+    return [veto(RATIO, float(high[pair]), target, groups.columns, names)]
 
 
 def _ratios(rows: Predictions) -> np.ndarray:
@@ -69,7 +73,7 @@ def _ratios(rows: Predictions) -> np.ndarray:
     return divide(rates[:, None], rates)
 
 
-def _veto(
+def veto(
     about: str, high: float, target: float, columns: Sequence[str], pair: Sequence[str]
 ) -> Claim:
     margin = high - target

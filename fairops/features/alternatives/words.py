@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fairops.errors import counted, listing, number
-from fairops.features.alternatives.claims import RATIO, Claim, Terms
+from fairops.features.alternatives.claims import RATIO, TRAIT, Claim, Terms
 from fairops.features.alternatives.ranking import POWER, Tried
 from fairops.features.alternatives.review import Review
+from fairops.features.alternatives.traits import ROOM
 from fairops.metrics import metric_named, split_key
 from fairops.metrics.requirements import Requirement
+from fairops.render.constraints import constraint_sentences
 from fairops.render.text import decision_text, exact_percent, policy_text
 from fairops.tracking import schema
 
@@ -71,6 +73,30 @@ def rule(review: Review) -> str | None:
     )
 
 
+def constraints(review: Review) -> list[str]:
+    target = review.dataset.target
+    return constraint_sentences(review.constraints, target.label, target.classes[1])
+
+
+def reach(review: Review) -> str:
+    """Say how far the front reached, and at what price."""
+    if not (end := review.reach):
+        return ""
+    before, terms = review.incumbent.metrics[RATIO], review.terms
+    if end.impact_ratio <= before:
+        return (
+            f"In validation no candidate passed the incumbent's impact ratio of {number(before)}."
+        )
+    errors = round(end.errors_added_per_1000)
+    return (
+        f"In validation the fairest candidate reached an impact ratio of "
+        f"{number(end.impact_ratio)} against {number(before)}, with its "
+        f"{metric_name(terms.metric)} {'lower' if end.utility_change < 0 else 'higher'} by "
+        f"{number(abs(end.utility_change))} (the tolerance is {terms.tolerance:g}) and "
+        f"{abs(errors)} {'fewer' if errors < 0 else 'more'} wrong decisions in 1,000."
+    )
+
+
 def of_stored_model(role: str) -> str:
     return (
         f"The {role} model of a search for alternatives, fitted to the searched rows. Its metrics "
@@ -117,10 +143,10 @@ def answer(review: Review) -> list[str]:
             )
     if verdict.outcome == "none found":
         return [
-            "No less discriminatory alternative was found.",
+            "No less discriminatory alternative was found within the tolerance, though other "
+            "methods or inputs may give one.",
             evidence,
-            "That does not prove that there is none: other methods, inputs or a wider tolerance "
-            "may give one.",
+            reach(review) or "That does not prove that there is none.",
         ]
     needed = verdict.rows_needed(review.rows)
     return [
@@ -135,9 +161,11 @@ def answer(review: Review) -> list[str]:
 
 def _hope(review: Review) -> str:
     promising = [one for one in review.verdict.ranking.eligible if one.is_promising]
+    if not promising and review.verdict.is_near_miss:
+        return "There it is good enough on average, but that may be luck."
     if not promising:
         return (
-            "So few rows could not certify even a model that lost nothing, so this is no evidence "
+            "So few rows might well fail even a model that lost nothing, so this is no evidence "
             "that the incumbent is the best available."
         )
     before, best = review.incumbent.metrics[RATIO], max(one.metrics[RATIO] for one in promising)
@@ -156,6 +184,11 @@ def _failures(claims: Sequence[Claim], terms: Terms) -> str:
     def failure(claim: Claim) -> str:
         if claim.kind != "veto":
             return words.get(claim.kind, f"it meets {claim.about}")
+        if claim.about == TRAIT:
+            return (
+                f"it opens no gap by {claim.column}, where “{claim.group}” have an impact ratio of "
+                f"at most {number(claim.value)}"
+            )
         what = words["ratio"] if claim.about == RATIO else f"it meets {claim.about}"
         return f"{what} for “{claim.group}” too, where it is at most {number(claim.value)}"
 
@@ -191,7 +224,7 @@ def _claim_row(claim: Claim, terms: Terms) -> ClaimRow:
         own = f"{pair} ({number(claim.value)})" if pair else "The impact ratio"
         text = f"{own} minus the ratio to beat ({number(claim.target)})"
     elif claim.kind == "veto":
-        about = "A higher impact ratio" if claim.about == RATIO else claim.about
+        about = {RATIO: "A higher impact ratio", TRAIT: "No new gap"}.get(claim.about, claim.about)
         text, start, sign = f"{about}, {pair}, at best", claim.target, ""
         claim = claim._replace(margin=math.nan)
     else:
@@ -213,6 +246,8 @@ def fate(review: Review, tried: Tried) -> str:
         return "certified" if tested is verdict.chosen else "passed" if tested.passed else "failed"
     if tried.excluded:
         return tried.excluded
+    if opened := [claim.column for claim in tried.claims if claim.about == TRAIT]:
+        return f"opens a gap by {listing(opened)}"
     return "on the front" if tried in verdict.ranking.front else ""
 
 
@@ -247,9 +282,16 @@ def limits(review: Review) -> list[str]:
             f"that the lowest of the impact ratios by {' and by '.join(columns)} rises. Another of "
             "them may fall, and nothing is proved for combined groups"
         )
+    others = "Other traits were not examined"
+    if traits := list(review.verdict.traits):
+        others = (
+            f"By {listing(traits)}, a candidate fails only if its impact ratio is clearly more "
+            f"than {ROOM:g} under both the incumbent's there and the ratio to beat. No other trait was "
+            "examined"
+        )
     found = [
-        f"“Less discriminatory” means {meaning}. Other traits were not examined, and other "
-        "measures of fairness may worsen.",
+        f"“Less discriminatory” means {meaning}. {others}, and other measures of fairness may "
+        "worsen.",
         "The outcomes are taken as true. If they carry past bias, or are known only for those who "
         "were once selected, both models and this test inherit that.",
         "Only the listed candidates were tried, on the inputs that the table has.",

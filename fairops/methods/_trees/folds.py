@@ -177,7 +177,7 @@ class Folds:
         return self.plug_in.ratios.lowest(self.rates(self.selected(models)))
 
     def taught(self, goal: float, errors: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
-        """Return the plug-in rule's prices and cut for a goal, and the test rows that it selects."""
+        """Return the plug-in rule's prices and cut for a goal, and the test rows it selects."""
         plain = self.cuts([start.trees for start in self.starts])[0]
         prices, bar = self.plug_in.solve(goal, expit(self.sign * plain), errors)
         return prices, bar, self.plug_in.p + self.plug_in.q @ prices > bar
