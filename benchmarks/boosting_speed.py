@@ -16,14 +16,16 @@ import numpy as np
 import pandas as pd
 from fairlearn import reductions
 from measuring import RELEASE, fairops, measure, unpack_release
+from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
 from fairops import load_dataset
 from fairops.config import CONF
 from fairops.data.problem import Problem
 from fairops.data.protocols import make_splits
+from fairops.methods._trees.growing import category_ranks
 from fairops.methods.base import FU_OF
-from fairops.methods.boosting import Boosting, category_ranks
+from fairops.methods.boosting import Boosting
 from fairops.methods.fair_boosting import FairBoosting
 from fairops.methods.fitting import predictions_of
 from fairops.metrics import evaluate
@@ -50,10 +52,13 @@ def binned(train: np.ndarray, test: np.ndarray) -> list[np.ndarray]:
 def compare(train: Problem, test: Problem, definition: str) -> dict[str, float]:
     """Fairlearn's decisions are random, so they are drawn 20 times."""
     fair, key = FairBoosting(definition=definition), FU_OF[definition]
-    plain = Boosting(trees=fair.trees, leaves=fair.classifier(train).max_leaf_nodes)
+    plain = Boosting(trees=fair.trees, leaves=fair.size(len(train)).leaves)
+    same = HistGradientBoostingClassifier(
+        max_iter=plain.trees, max_leaf_nodes=plain.leaves, l2_regularization=1, early_stopping=False
+    )
     ranks, tested = category_ranks(train), train.encoder.encode(test.table)
     seen, unseen = binned(ranked(train.encoded, ranks), ranked(tested, ranks))
-    peer = reductions.ExponentiatedGradient(plain.classifier(train), MOMENTS[definition]())
+    peer = reductions.ExponentiatedGradient(same, MOMENTS[definition]())
     unmitigated, _ = timed(partial(plain.fit_one, train))
     ours, fit = timed(partial(fair.fit_one, train))
     theirs, _ = timed(partial(peer.fit, seen, train.labels, sensitive_features=train.groups.codes))

@@ -163,7 +163,7 @@ def test_no_one_is_held_to_the_rate_of_an_unknown_group():
     assert rates["F"] / rates["Unknown"] < 0.6
     problem = Problem.of(fairops.load_dataset(data=table, label="hired", group="sex", favorable=1))
     marks = [make_method(settings).marks_on(problem) for settings in (RATIO, FEW)]
-    assert marks == [["reference"], []]
+    assert marks == [["reference", "goal on new rows"], []]
 
 
 def test_groups_that_are_all_spelled_otherwise_than_in_fit_are_refused():

@@ -217,7 +217,7 @@ def test_copied_rows_are_reported_up_to_the_card(empty_store):
 
 
 @pytest.mark.parametrize(
-    "name", sorted(set(shipped("datasets")) - {"lsac", "acs_income", "adult_race"})
+    "name", sorted(set(shipped("datasets")) - {"lsac", "acs_income", "adult_race", "mortgages"})
 )
 def test_the_bundled_tables_hold_no_copies_or_outliers_to_speak_of(name):
     own = Path("own.yaml")

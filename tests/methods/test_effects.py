@@ -16,8 +16,8 @@ from fairops.data.problem import Problem
 from fairops.engine.trainer import train
 from fairops.errors import FairopsWarning, InputError
 from fairops.methods._selection.candidates import best_candidate
+from fairops.methods._trees.growing import category_ranks
 from fairops.methods.base import Failure
-from fairops.methods.boosting import category_ranks
 from fairops.methods.fitting import decide, fit_all, held_out
 from fairops.methods.registry import make_method
 from fairops.metrics import Confusion, Groups, Predictions, evaluate, summarize

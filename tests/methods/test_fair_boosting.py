@@ -12,8 +12,9 @@ import fairops
 from fairops import FairClassifier
 from fairops.data.problem import Problem
 from fairops.errors import FairopsWarning
+from fairops.methods._trees.growing import category_ranks
 from fairops.methods._trees.multipliers import Ascent, EqualRates
-from fairops.methods.boosting import category_ranks
+from fairops.methods.boosting import Boosting
 from fairops.methods.fitting import predictions_of
 from fairops.methods.registry import make_method
 from fairops.model.policy import Policy
@@ -73,11 +74,12 @@ def test_its_gradient_is_that_of_the_lagrangian():
     np.testing.assert_allclose(gradient, expected, atol=1e-7)
 
 
-def test_weights_in_the_loss_give_scikit_learns_weighted_trees():
-    rows = replace(problem(), weights=np.random.default_rng(0).uniform(1, 9, 100))
-    method, columns = make_method(TREES), ranked(rows.encoded, category_ranks(rows))
-    settings = method.classifier(rows).get_params() | {"loss": "log_loss"}
-    theirs = HistGradientBoostingClassifier(**settings).fit(columns, rows.labels, rows.unit_weights)
+@pytest.mark.parametrize("weights", [None, np.random.default_rng(0).uniform(1, 9, 100)])
+def test_plain_trees_are_those_of_scikit_learns_estimator(weights):
+    rows = replace(problem(), weights=weights)
+    method, columns = Boosting(trees=30, leaves=5), ranked(rows.encoded, category_ranks(rows))
+    theirs = HistGradientBoostingClassifier(max_iter=30, max_leaf_nodes=5, l2_regularization=1)
+    theirs.fit(columns, rows.labels, rows.unit_weights)
     ours = predictions_of(fitted(method, rows).model, rows).scores
     np.testing.assert_allclose(ours, theirs.predict_proba(columns)[:, 1], rtol=1e-6)
 

@@ -26,7 +26,7 @@ from fairops.features.alternatives.reserve import expected_groups
 from fairops.features.alternatives.traits import Traits
 from fairops.features.alternatives.validating import Shared, Yardstick
 from fairops.features.alternatives.verdict import Verdict
-from fairops.methods.base import Failure, Fit
+from fairops.methods.base import Failure, Fit, Outcome
 from fairops.methods.boosting import Boosting
 from fairops.methods.fair_boosting import FOLDS
 from fairops.methods.fitting import predictions_of
@@ -219,7 +219,8 @@ class Search:
             tasks.append(
                 partial(validating.fit_together, [Boosting()], self._imitated(self.incumbent), {})
             )
-        numbers, fits = [*alike.values(), [0]], {}
+        numbers = [*alike.values(), [0]]
+        fits: dict[int, Outcome] = {}
         for place, found in self.runner(tasks):
             fits.update(zip(numbers[place], found, strict=True))
         protected, fitted = [column.name for column in self.training.protected], []

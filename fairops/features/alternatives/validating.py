@@ -20,7 +20,8 @@ from fairops.methods.fitting import fit_all, held_out, validated_rows
 from fairops.metrics import Groups, Predictions
 from fairops.threads import one_thread
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 Shared = Mapping[Any, Any]
 """Work from a problem's `memo` that several candidates start from."""
 

@@ -286,8 +286,8 @@ def limits(review: Review) -> list[str]:
     if traits := list(review.verdict.traits):
         others = (
             f"By {listing(traits)}, a candidate fails only if its impact ratio is clearly more "
-            f"than {ROOM:g} under both the incumbent's there and the ratio to beat. No other trait was "
-            "examined"
+            f"than {ROOM:g} under both the incumbent's there and the ratio to beat. No other "
+            "trait was examined"
         )
     found = [
         f"“Less discriminatory” means {meaning}. {others}, and other measures of fairness may "

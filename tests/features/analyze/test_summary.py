@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from fairops.features.analyze.findings import Findings
@@ -19,8 +20,9 @@ THREE = {"Plain": (0.8, 1.5), "Fair": (1.3, 0), "Half": (1.3, 0.6)}
 @pytest.fixture(autouse=True)
 def _skip_the_tables_of_pairs(monkeypatch):
     """They take most of the time, and no sentence reads them."""
+    none = pd.DataFrame(columns=["a", "b"])
     for name in ("compare", "compare_subgroups"):
-        monkeypatch.setattr(f"fairops.features.analyze.findings.{name}", lambda _: None)
+        monkeypatch.setattr(f"fairops.features.analyze.findings.{name}", lambda _: none)
 
 
 def summary_of(models=THREE, tolerance=None, **options):
