@@ -37,6 +37,7 @@ METHODS = {
     "naive_fairgan": "a model trained on artificial data with groups dealt at random",
     "fairgan_plus": "a model trained together with artificial data to {aim}",
 }
+_WEIGHTS = {"zhang": "alpha", "laftr": "gamma", "beutel": "reversal", "penalty": "strength"}
 
 
 class Flag(NamedTuple):
@@ -63,6 +64,8 @@ FLAGS = {
 def method_text(method: str, settings: Mapping[str, Any]) -> str:
     if method not in METHODS:
         return f"your own method, {method}"
+    if method in _WEIGHTS and settings.get(_WEIGHTS[method]) == 0:
+        return METHODS[method].replace("trained to {aim}", "with its fairness weight at 0")
     return METHODS[method].format(
         aim=_AIMS.get(settings.get("definition", ""), "treat groups alike")
     )

@@ -1,6 +1,7 @@
 """What all plots share: their style, their colours and labels that do not overlap."""
 
 import io
+import re
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
@@ -90,6 +91,11 @@ def shorten(name: str, most: int) -> str:
     if len(name) <= most:
         return name
     return f"{name[: most // 2]}…{name[-(most - most // 2 - 1) :]}"
+
+
+def model_label(name: str, most: int = 20) -> str:
+    """Shorten a model's name. A member of a sweep first loses the name of its setting."""
+    return shorten(re.sub(r" [\w.]+=", " ", name) if len(name) > most else name, most)
 
 
 def label_points(axes: Axes, points: np.ndarray, labels: Mapping[int, str]) -> None:

@@ -20,6 +20,7 @@ from fairops.render.plot_style import (
     image,
     label_points,
     legend_below,
+    model_label,
     panel,
     shorten,
     style,
@@ -125,7 +126,7 @@ def _draw(
     off_scale = _set_limits(axes, points, deviations, collapsed, chance)
     rows = _worth_naming(models.index, named, front, collapsed)
     labels = {
-        row: shorten(models.index[row], 20) + f": {abs(points[row, 1]):.3f}" * int(off_scale[row])
+        row: model_label(models.index[row]) + f": {abs(points[row, 1]):.3f}" * int(off_scale[row])
         for row in rows
     }
     bottom, top = axes.get_ylim()

@@ -1,5 +1,6 @@
 """The report's plots, each shown in the page and written to files for a paper."""
 
+import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,7 +23,7 @@ from fairops.features.analyze.verdicts import AHEAD, BEHIND, COMPARABLE, UNDECID
 from fairops.features.benchmark import usefulness_metric
 from fairops.metrics import GAP, METRICS, utility_of
 from fairops.render.html import embed
-from fairops.render.plot_style import image, shorten
+from fairops.render.plot_style import image, model_label, shorten
 from fairops.render.trade_off_plot import fairness_axes, trade_off_figure
 
 FIGURES, FORMATS = "figures", ("pdf", "png")
@@ -83,7 +84,7 @@ def behind_best(findings: Findings, verdict: Verdict, gallery: Gallery) -> Marku
     ]
     if rivals["difference"].isna().all():
         return Markup()
-    axis = f"lead of {shorten(str(verdict.best), 20)}, with its 95% interval"
+    axis = f"lead of {model_label(str(verdict.best))}, with its 95% interval"
     bold = [findings.recommendation.best]
     figure = forest_figure(rivals, title, axis, findings.tolerance, bold)
     name = f"{findings.results.dataset} forest {verdict.metric}"
@@ -126,7 +127,7 @@ def _chart(findings: Findings, metric: str) -> Chart:
         Curve(
             sweep.name,
             sweep.setting,
-            own.join(pd.DataFrame(spread)),
+            own.join(pd.DataFrame(spread)).assign(value=list(map(sweep.value_text, own.index))),
             bool(results.models.loc[own.index, "reads_groups"].any()),
         )
         for sweep in findings.sweeps
@@ -156,9 +157,9 @@ def _batches(members: pd.DataFrame) -> list[list[str]]:
     if len(members) > _MOST_LINES:
         families = [family for _, family in members.groupby("family", sort=False)]
     return [
-        list(family.index[start : start + _MOST_LINES])
+        list(names)
         for family in families
-        for start in range(0, len(family), _MOST_LINES)
+        for names in np.array_split(family.index.to_numpy(), math.ceil(len(family) / _MOST_LINES))
     ]
 
 

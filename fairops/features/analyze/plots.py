@@ -10,7 +10,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from fairops.features.analyze.significance import ALPHA
 from fairops.features.analyze.verdicts import AHEAD, BEHIND, COMPARABLE, UNDECIDED
-from fairops.render.plot_style import COLOURS, INK, MUTED, legend_below, panel, shorten
+from fairops.render.plot_style import COLOURS, INK, MUTED, legend_below, model_label, panel
 from fairops.render.text import p_text
 
 _MARKS: Mapping[str, tuple[str, str, str]] = {  # shape, outline, fill
@@ -45,7 +45,7 @@ def forest_figure(
             axes.scatter(rows["difference"][own], places[own], label=kind, **marks)  # type: ignore[arg-type]
         if tolerance:
             axes.axvline(tolerance, color=MUTED, linestyle="--", linewidth=1, label="tolerance")
-        axes.set_yticks(places, [shorten(name, 20) for name in rows.index])
+        axes.set_yticks(places, [model_label(name) for name in rows.index])
         for label, name in zip(axes.get_yticklabels(), rows.index, strict=True):
             label.set_fontweight("bold" if name in bold else "normal")
         axes.set_ylim(len(rows) - 0.2, -0.8)
@@ -72,7 +72,7 @@ def curve_figure(title: str, lines: dict[str, pd.Series]) -> Figure:
             major_locator=MaxNLocator(4, integer=True), major_formatter=EngFormatter(sep="")
         )
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-        legend_below(figure, handles, [shorten(name, 20) for name in lines])
+        legend_below(figure, handles, [model_label(name) for name in lines])
     return figure
 
 
@@ -104,7 +104,7 @@ def critical_difference_figure(
         axes.plot([1, 1 + needed], [-1.2, -1.2], color=INK, marker="|", linewidth=1, clip_on=False)
         axes.set_yticks(
             [-1.2, *places],
-            [f"critical difference {needed:.1f}", *(shorten(name, 20) for name in means.index)],
+            [f"critical difference {needed:.1f}", *(model_label(name) for name in means.index)],
         )
         axes.get_yticklabels()[0].set_color(MUTED)
         axes.set(xlim=(1, max(models, 1 + needed)), ylim=(models - 0.2, -2.2))

@@ -11,7 +11,16 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from fairops.metrics import metric_named
-from fairops.render.plot_style import COLOURS, INK, MUTED, SHAPES, legend_below, panel, shorten
+from fairops.render.plot_style import (
+    COLOURS,
+    INK,
+    MUTED,
+    SHAPES,
+    label_points,
+    legend_below,
+    panel,
+    shorten,
+)
 
 _FAINT = "#d5dae2"
 
@@ -20,7 +29,7 @@ class Curve(NamedTuple):
     name: str
     setting: str
     points: pd.DataFrame
-    """In the order of the setting: `fairness`, `utility`, and each one's `<key>_margin`."""
+    """In the order of the setting: its `value`, `fairness`, `utility`, and their `<key>_margin`."""
     reads_groups: bool
 
 
@@ -40,7 +49,7 @@ def all_curves_figure(chart: Chart) -> Figure:
     """Draw every sweep, without the intervals, which would hide them."""
     keys = len(chart.curves) + len(chart.baseline[:1]) + any(c.reads_groups for c in chart.curves)
     below = 0.6 + 0.2 * math.ceil(keys / 2)
-    with panel(left=0.18, width=0.79, below=below, body=3.0, above=0.12) as (figure, axes):
+    with panel(left=0.18, width=0.79, below=below, body=3.6, above=0.12) as (figure, axes):
         handles = [_line(axes, chart, place) for place in range(len(chart.curves))]
         names = [shorten(curve.name, 20) for curve in chart.curves]
         if baseline := _frame(axes, chart):
@@ -77,6 +86,9 @@ def one_curve_figure(chart: Chart, place: int) -> Figure:
         axes.vlines(x, y - up, y + up, colour, lw=1, alpha=0.45)
         axes.hlines(y, x - across, x + across, colour, lw=1, alpha=0.45)
         axes.set(xlim=limits[0], ylim=limits[1])
+        marks = pd.concat([own, chart.baseline])[["fairness", "utility"]].to_numpy(dtype=float)
+        ends = {row: shorten(own["value"].iloc[row], 12) for row in (0, len(own) - 1)}
+        label_points(axes, marks, ends)
     return figure
 
 
@@ -106,6 +118,6 @@ def _frame(axes: Axes, chart: Chart) -> Line2D | None:
     keys = chart.fairness, chart.utility
     for axis, key, label in zip((axes.xaxis, axes.yaxis), keys, labels, strict=True):
         axis.set_label_text(shorten(label, 44))
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axis.set_inverted(not metric_named(key).higher_is_better)
     return star if len(chart.baseline) else None

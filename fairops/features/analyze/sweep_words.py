@@ -68,15 +68,17 @@ def finding(name: str, row: Any) -> str:
     return BEST if name == row["best"] else BEHIND if row["p_adjusted"] < ALPHA else UNDECIDED
 
 
-def source(row: Any) -> str:
-    """Say which models a row of a reading comes from."""
+def source(findings: Findings, name: str, row: Any) -> str:
+    """Say which settings a row of a reading comes from."""
     if math.isnan(row["fairness"]):
         return "no setting can be judged"
     if not row["reached"]:
         return f"its fairest setting has {row['fairness']:.3f}"
+    sweep = next(one for one in findings.sweeps if one.name == name)
+    low, high = (sweep.value_text(row[end]) for end in ("less_fair", "fairer"))
     if row["less_fair"] == row["fairer"]:
-        return f"{row['fairer']}, its least fair, at {row['fairness']:.3f}"
-    return f"{1 - row['weight']:.0%} {row['less_fair']}, {row['weight']:.0%} {row['fairer']}"
+        return f"{sweep.setting} {high}, its least fair, at {row['fairness']:.3f}"
+    return f"{sweep.setting} {low} ({1 - row['weight']:.0%}) and {high} ({row['weight']:.0%})"
 
 
 def method(findings: Findings) -> str:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from fairops.config import fingerprint
 from fairops.features.analyze.fold_results import FoldResults
+from fairops.running.sweeps import Swept
 
 _MOST_MODELS = 24
 
@@ -17,6 +18,9 @@ class Sweep(NamedTuple):
     setting: str
     values: dict[str, Any]
     """Each finished member's value, by its name and in the order of the values."""
+
+    def value_text(self, model: str) -> str:
+        return Swept(self.name, self.setting, self.values[model]).value_text
 
 
 def sweeps_of(results: FoldResults) -> list[Sweep]:

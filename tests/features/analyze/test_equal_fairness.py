@@ -19,7 +19,10 @@ from fairops.features.analyze.equal_fairness import read_at
 from fairops.features.analyze.findings import Findings
 from fairops.features.analyze.levels import Level, checked_levels, parse_levels, round_levels
 from fairops.features.analyze.sweeps import sweeps_of
+from fairops.methods.registry import method_class
 from fairops.model.policy import Policy
+from fairops.render.descriptions import method_text
+from fairops.render.plot_style import model_label
 from tests.browser import browsing
 from tests.features.analyze.made_up import made_up_results
 from tests.support import biased_table
@@ -205,6 +208,18 @@ def test_a_crowd_lists_fewer_pairs_but_is_adjusted_for_all(results, monkeypatch)
     pd.testing.assert_frame_equal(shown, shown[keys].merge(compare(results)))
 
 
+def test_a_plot_keeps_a_members_sweep_and_value():
+    assert model_label("Reductions bound=0.001") == "Reductions 0.001"
+    assert model_label("Zhang alpha=0.3") == "Zhang alpha=0.3"
+
+
+@pytest.mark.parametrize("method", ["zhang", "laftr", "beutel", "penalty"])
+def test_a_weight_of_0_is_not_called_a_fairness_fix(method):
+    weight = method_class(method).weight_setting
+    assert "trained to" in method_text(method, {weight: 1})
+    assert "weight at 0" in method_text(method, {weight: 0})
+
+
 @pytest.mark.slow
 def test_from_a_suite_to_the_page(empty_store):
     Path("suite.yaml").write_text(
@@ -236,7 +251,9 @@ models:
     assert "Impact ratio 0.8: only <b>Cuts reaches it" in printed
     with browsing(Path("fairops-report/report.html").absolute()) as page:
         assert page.locator(".sweeps svg").count() == 2 * 3
-        assert "<b>Cuts max_gap=0.01" in page.locator(".equal-fairness").inner_text()
+        table = page.locator(".equal-fairness").inner_text()
+        assert "<b>Cuts" in table
+        assert f"max_gap 1 ({1 - cuts['weight']:.0%}) and 0.01 ({cuts['weight']:.0%})" in table
         assert "--at impact_ratio=0.8 --at dem_disp=1" in page.locator("body").text_content()
 
 
