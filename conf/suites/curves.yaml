@@ -11,7 +11,7 @@ models:
   Penalty: {method: penalty, sweep: {strength: [0, 0.2, 0.4, 0.6, 1, 2, 5]}}
   Zhang: {method: zhang, learning_rate: 0.003, adversary_rate: 0.03, steps: 10000, sweep: {alpha: [0, 0.03, 0.1, 0.3, 1, 3, 10]}}
   LAFTR: {method: laftr, hidden: [], representation: 2, steps: 5000, batch_size: 128, learning_rate: 0.003, adversary_rate: 0.03, sweep: {gamma: [0, 2, 8, 16, 32, 64, 128]}}
-  Beutel: {method: beutel, steps: 5000, batch_size: 256, representation: 8, learning_rate: 0.003, sweep: {reversal: [0, 3, 30, 60, 100, 300, 1000]}}
+  Beutel: {method: beutel, steps: 5000, batch_size: 256, representation: 8, learning_rate: 0.003, sweep: {reversal: [0, 3, 30, 60, 100, 300]}}
 
 # These have the settings of `frontier`.
 tuned_on:

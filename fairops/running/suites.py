@@ -112,6 +112,8 @@ def _expanded(
     models: dict[str, Swept | None] = {}
     for name in file.models:
         where = f"{path.name}, {name}"
+        if f"{SWEEP}s" in file.models[name]:
+            raise InputError(f"{where}: Unknown key '{SWEEP}s'. Did you mean '{SWEEP}'?")
         if name not in sweeps:
             models[name] = None
             continue

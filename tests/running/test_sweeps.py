@@ -87,6 +87,7 @@ def test_a_suite_names_a_sweep_or_one_member():
         ({"sweep": {"strength": [1, -1]}}, "strength: .* not -1"),
         ({"sweep": {"base.trees": [1]}}, "needs a method as its `base`"),
         ({"sweep": {"method": ["mlp"]}}, "of one method"),
+        ({"sweeps": {"strength": [1]}}, "Did you mean 'sweep'"),
         ({"strength": 1}, "both set and swept"),
         ({"sweep": {"strength": [7]}}, "another model's name"),
     ],

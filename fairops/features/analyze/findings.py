@@ -79,6 +79,8 @@ class Findings:
 
     def _of_featured(self, pairs: pd.DataFrame) -> pd.DataFrame:
         """Drop pairs after Holm's adjustment, since these rows chose which models are featured."""
+        if len(self.featured) == len(self.results.names):
+            return pairs
         return pairs[pairs[["a", "b"]].isin(self.featured).all(axis=1)].reset_index(drop=True)
 
     def _flagged(self, table: pd.DataFrame, *names: str) -> pd.DataFrame:

@@ -41,8 +41,11 @@ def answer(reading: Reading) -> Line:
     if reached[0] not in blind:
         among = f"; of those that read none, {_standing(reading, blind)}" if blind else "."
         sentences.append(f"It reads a protected column{among}")
-    if len(short):
-        sentences.append(f"Not reached by {listing(short)}.")
+    is_judged = table.loc[short, "fairness"].notna().to_numpy()
+    if is_judged.any():
+        sentences.append(f"Not reached by {listing(short[is_judged])}.")
+    if not is_judged.all():
+        sentences.append(f"No setting of {listing(short[~is_judged])} can be judged.")
     return Line(lead, " ".join(sentences))
 
 
@@ -57,6 +60,8 @@ def _standing(reading: Reading, sweeps: list[str]) -> str:
         return f"{best} is best, at {figure}, and clearly leads {listing(rivals)}."
     if not beaten:
         return f"{best} is best, at {figure}, but clearly leads no other."
+    if 2 * len(beaten) < len(rivals):
+        return f"{best} is best, at {figure}, but clearly leads only {listing(beaten)}."
     close = listing(name for name in rivals if name not in beaten)
     return f"{best} is best, at {figure}, and clearly leads all but {close}."
 
@@ -64,7 +69,7 @@ def _standing(reading: Reading, sweeps: list[str]) -> str:
 def finding(name: str, row: Any) -> str:
     """What a row of a reading says of its sweep."""
     if not row["reached"]:
-        return "short of the level"
+        return "left out" if math.isnan(row["fairness"]) else "short of the level"
     return BEST if name == row["best"] else BEHIND if row["p_adjusted"] < ALPHA else UNDECIDED
 
 

@@ -121,9 +121,16 @@ def test_the_answer_names_the_leads_and_who_falls_short(results):
     assert "no sweep reaches it" in sweep_words.answer(reading(results, 1)).text
 
 
+def test_few_leads_are_named_as_few():
+    found = reading(swept(SWEEPS | {"Third": SWEEPS["Good"]}), 0.9)
+    assert "but clearly leads only Bad." in sweep_words.answer(found).text
+
+
 def test_a_collapsed_setting_reaches_no_level():
     results = swept({"A": (1, [3, 2, 0])}, collapsed=[False, False, True, True])
     assert reading(results, 0.9).reached == []
+    results = swept({"A": (1, [2, 0]), "B": (1, [0])}, collapsed=[False, False, True, True])
+    assert sweep_words.answer(reading(results, 0.8)).text.endswith("No setting of B can be judged.")
 
 
 @pytest.mark.parametrize(
