@@ -1,6 +1,7 @@
 # Each sweep runs from little or no mitigation toward parity in selection rates, so that `analyze`
 # can compare the methods at equal fairness. `FairBoosting` needs a favorable class. `LAFTR` is
-# linear here, since with hidden layers it stayed under an impact ratio of 0.8.
+# linear here, since with hidden layers it stayed under an impact ratio of 0.8. On Adult,
+# `Beutel` ends just under 0.9.
 description: A sweep of each method's fairness setting.
 baseline: Boosting
 models:
