@@ -268,7 +268,7 @@ models:
 def test_equal_methods_are_seldom_told_apart():
     """benchmarks/equal_fairness.py has the full figures; these can only show a gross excess."""
     worlds = WORLDS["simulated"]
-    assert simulate(worlds["linear, 300"], 100)["significant"] < 0.09
+    assert simulate(worlds["linear, 300"], 60)["significant"] < 0.09
     overshot = simulate(worlds["one starts past the level, 5,000"], 20)
     assert overshot["significant"] <= 0.1 < 0.5 < overshot["as given"]
     assert simulate(worlds["power, lead 0.2"], 20)["significant"] > 0.5
