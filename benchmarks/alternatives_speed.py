@@ -1,13 +1,22 @@
-"""`alternatives` on credit beside the main benchmark, each from a cold start.
+"""`alternatives` beside that of a release, each from a cold start.
 
-python benchmarks/alternatives_speed.py
+    python benchmarks/alternatives_speed.py
+
+It finds the release in git's history. That needs `pip install chardet`.
 """
 
-from measuring import fairops
+import tempfile
+
+from measuring import fairops, unpack_release
+
+RELEASE = "d8d9b3c"
 
 if __name__ == "__main__":
-    main = fairops("benchmark", "--dataset", "adult_race")
-    search = fairops("alternatives", "--dataset", "credit", "--select", "0.7")
-    print(f"benchmark     {main}")
-    print(f"alternatives  {search}: {search.cpu / main.cpu:.2f} of the benchmark's CPU")
-    print(*search.output["answer"])
+    for dataset, share in (("credit", "0.7"), ("acs_income", "0.4")):
+        command = "alternatives", "--dataset", dataset, "--select", share
+        with tempfile.TemporaryDirectory() as folder:
+            unpack_release(folder, RELEASE)
+            then, now = fairops(*command, folder=folder), fairops(*command)
+        for name, usage in ((RELEASE, then), ("now", now)):
+            print(f"{dataset}, {name}: {usage}", *usage.output["answer"][:2])
+        print(f"{now.cpu / then.cpu:.3f} of the release's CPU time", flush=True)

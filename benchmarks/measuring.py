@@ -51,8 +51,8 @@ def measure(arguments: list[str], folder: str | None = None, cores: int | None =
     return Usage(wall, used.ru_utime + used.ru_stime, gigabytes, result)
 
 
-def unpack_release(folder: str) -> None:
-    archive = subprocess.check_output(["git", "archive", RELEASE], cwd=Path(__file__).parent.parent)
+def unpack_release(folder: str, release: str = RELEASE) -> None:
+    archive = subprocess.check_output(["git", "archive", release], cwd=Path(__file__).parent.parent)
     subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
     compileall.compile_dir(folder, quiet=1)
 

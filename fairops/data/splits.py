@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 # Independent of --seed, so that the training part is the same rows in every search.
 TRAINING_PART_SEED = 2022
-_ENOUGH_ROWS = 40_000
+ENOUGH_ROWS = 40_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,10 +115,10 @@ def forward_inner(rows: "Problem", folds: int) -> list[Split]:
     return [split for split in splits if np.ptp(rows.labels[split.train])]
 
 
-def enough(splits: list[Split]) -> list[Split]:
+def enough(splits: list[Split], rows: float = ENOUGH_ROWS) -> list[Split]:
     """Keep the last folds that test enough rows. Of a large table, one tells as much as all."""
     tested = np.cumsum([len(split.test) for split in reversed(splits)])
-    return splits[-1 - int((tested < _ENOUGH_ROWS).sum()) :]
+    return splits[-1 - int((tested < rows).sum()) :]
 
 
 def training_part(dataset: Dataset) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -147,15 +148,16 @@ def _out_of_fold(
     method: Method, models: list[FittedModel], left_out: list[Problem], problem: Problem, folds: int
 ) -> Predictions:
     scores, decisions = np.zeros(len(problem)), np.zeros_like(problem.labels)
-    for model, unseen, (seen, rows) in zip(
-        models, left_out, problem.inner_folds(folds), strict=True
+    parts = cross_fitting(problem, folds)
+    # Trees flatter their own rows, so their cuts come from the other folds' where there are any.
+    are_crossed = [method.overfits and problem.policy.needs_fit and k.any() for k, _ in parts]
+    for model, unseen, (seen, rows), is_crossed in zip(
+        models, left_out, problem.inner_folds(folds), are_crossed, strict=True
     ):
-        ready = model if method.sets_policy else _cut_on_own_rows(model, seen)
+        ready = model if method.sets_policy or is_crossed else _cut_on_own_rows(model, seen)
         scores[rows], decisions[rows] = decide(ready, unseen)
     found = problem.predicted(scores, decisions).take(validated_rows(problem, folds))
-    if method.overfits and problem.policy.needs_fit:
-        for known, tested in cross_fitting(problem, folds):
-            if known.any():
-                policy = _fitted(found.take(known))
-                found.decisions[tested] = policy.decide(np.asarray(found.scores)[tested])
+    for known, tested in compress(parts, are_crossed):
+        policy = _fitted(found.take(known))
+        found.decisions[tested] = policy.decide(np.asarray(found.scores)[tested])
     return found

@@ -17,7 +17,7 @@ from fairops.metrics import Groups, Predictions, metric_named
 
 POWER = 0.8
 """A test with a lower chance of passing is too weak to show that there is no alternative."""
-_DRAWS, _MOST_CLAIMS, _HOPELESS = 300, 40, 0.01
+_DRAWS, _MOST_CLAIMS, _HOPELESS = 200, 40, 0.01
 
 
 @dataclass(frozen=True)

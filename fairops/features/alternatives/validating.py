@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.data.problem import Problem
-from fairops.data.splits import enough
+from fairops.data.splits import ENOUGH_ROWS, enough
 from fairops.features.alternatives.candidates import Candidate
 from fairops.features.alternatives.claims import Terms
 from fairops.features.alternatives.ranking import Tried, judged
@@ -20,6 +20,8 @@ from fairops.methods.fitting import fit_all, held_out, validated_rows
 from fairops.metrics import Groups, Predictions
 from fairops.threads import one_thread
 
+_LEAST_ROWS, _GROUP_ROWS = 12_000, 1000
+"""Validation only orders the candidates, so it stops at so many rows in all and of each group."""
 P = ParamSpec("P")
 T = TypeVar("T")
 Shared = Mapping[Any, Any]
@@ -38,7 +40,10 @@ def _fresh(rows: Problem, shared: Shared | None = None) -> Problem:
     """Copy the rows, so that their caches go when the task ends. All models get the same folds."""
     rows = replace(rows)
     rows.memo.update(shared or {})
-    rows.memo["splits", FOLDS] = enough(rows.inner_splits(FOLDS))
+    columns = rows.groups.by_column.values()
+    smallest = min(own.sizes[own.judged].min(initial=len(rows)) for own in columns)
+    needed = np.clip(_GROUP_ROWS * len(rows) / smallest, _LEAST_ROWS, ENOUGH_ROWS)
+    rows.memo["splits", FOLDS] = enough(rows.inner_splits(FOLDS), needed)
     return rows
 
 

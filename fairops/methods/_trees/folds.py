@@ -130,6 +130,8 @@ class Folds:
         folds, others = models[: len(self.starts)], models[len(self.starts) :]
         weights = np.split(self.plug_in.weights, np.cumsum([len(m.unseen) for m in folds]))
         cuts = [self._cut_of(m.unseen, own) for m, own in zip(folds, weights, strict=False)]
+        if not others:
+            return cuts
         # Scores pile up beside the cut, so a share carries over better than a number. The folds
         # tell which share of a model's own rows gives the right one of new rows.
         shares = [
