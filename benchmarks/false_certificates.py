@@ -219,7 +219,9 @@ def planted(setting: str, seed: int) -> Result:
     validated = searched.model(0, 0, _BLUR)
     candidates = [
         # The formulas' shares differ, which is beside the point here.
-        replace(judged(Tried(n, "", ""), searched.model(n, *one), validated, terms), excluded=None)
+        replace(
+            judged(Tried(n, "", ""), searched.model(n, *one), validated, {}, terms), excluded=None
+        )
         for n, one in enumerate(formulas, 1)
     ]
     ranking = Ranking(candidates, terms, 3 / 7)

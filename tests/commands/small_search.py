@@ -10,5 +10,5 @@ def shrink():
         return
     from fairops.features.alternatives import candidates
 
-    for settings in candidates._SIZES.values():
+    for settings in candidates._KINDS.values():
         settings.update(trees=15, learning_rate=0.3, ascent=3)

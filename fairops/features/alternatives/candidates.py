@@ -214,7 +214,6 @@ def second_round(
     # Another variant may afford more, so it gets two steps of room, and the last goal too.
     is_other = best != variants[0]
     low, high = goals[step], goals[min(step + 1 + is_other, GOALS)]
-    chosen = np.linspace(low, high, REFINEMENTS + 2)[1:-1]
-    if is_other and high == 1:
-        chosen = np.linspace(low, high, REFINEMENTS + 1)[1:]
+    spread = np.linspace(low, high, REFINEMENTS + 2)
+    chosen = spread[2:] if is_other and high == 1 else spread[1:-1]
     return [_fair(goal, *best) for goal in chosen]

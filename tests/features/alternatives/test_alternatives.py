@@ -19,7 +19,7 @@ from sklearn.preprocessing import StandardScaler
 
 import fairops
 from fairops.errors import FairopsWarning, InputError, UnmetError
-from fairops.features.alternatives import certifying, searching
+from fairops.features.alternatives import certifying, searching, validating
 from fairops.features.alternatives.reserve import Reserve
 from fairops.notices import Notice
 from fairops.tracking.models import load_model
@@ -138,8 +138,8 @@ def test_the_document_tells_all_and_keeps_names_as_text(certified):
 
 
 def test_a_repeat_trains_nothing_and_is_no_new_look(certified, monkeypatch):
-    monkeypatch.delattr(searching, "held_out")
-    monkeypatch.delattr(searching, "refit")
+    monkeypatch.delattr(validating, "held_out")
+    monkeypatch.delattr(validating, "fit_all")
     again = search(out="elsewhere")
     assert (again.run_id, again.trained, again.looks) == (certified.run_id, 0, 1)
     assert findings(again) == findings(certified)

@@ -161,7 +161,7 @@ def decided(cells, **comparison):
 def passes(before, after, require=(), **comparison):
     incumbent, own = decided(before, **comparison), decided(after, **comparison)
     terms = Terms(requirements=tuple(parse_requirements(require)))
-    tried = replace(judged(Tried(1, "", ""), own, incumbent, terms), excluded=None)
+    tried = replace(judged(Tried(1, "", ""), own, incumbent, {}, terms), excluded=None)
     verdict = Verdict.of(Ranking([tried], terms, 1), incumbent, incumbent, [(tried, own)])
     assert tried.is_promising == bool(verdict.chosen)
     assert all(row.holds for row in claim_rows(verdict.shown.claims, terms)) == bool(verdict.chosen)
