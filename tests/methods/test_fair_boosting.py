@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import linprog
 from scipy.special import expit
 from sklearn.ensemble import HistGradientBoostingClassifier
 
@@ -14,17 +15,19 @@ from fairops.data.problem import Problem
 from fairops.errors import FairopsWarning
 from fairops.methods._trees.growing import category_ranks
 from fairops.methods._trees.multipliers import Ascent, EqualRates
+from fairops.methods._trees.ratios import PlugIn, Ratios
 from fairops.methods.boosting import Boosting
 from fairops.methods.fitting import predictions_of
 from fairops.methods.registry import make_method
 from fairops.model.policy import Policy
 from fairops.model.predictors import ranked
 from tests.methods.small import fitted, problem
-from tests.methods.test_policies import TREES, on_new_rows
+from tests.methods.test_policies import TREES, everything, on_new_rows
 from tests.support import biased_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
 FAIR = {"method": "fair_boosting", "trees": 60, "learning_rate": 0.15, "leaves": 6}
+RATIO = {"definition": "impact_ratio"}
 
 
 def rich_men():
@@ -47,13 +50,51 @@ def test_it_closes_its_gap_on_new_rows_at_the_cut_in_use(definition, key, policy
     assert fair["auc"] > 0.75
 
 
-@pytest.mark.parametrize("policy", [Policy(select=0.4), Policy(select=0.5, favorable=0)], ids=str)
-def test_it_reaches_its_goal_in_each_column_and_goes_no_further(policy):
-    plain = on_new_rows(TREES, policy, separately=True)
-    fair = on_new_rows(FAIR | {"definition": "impact_ratio", "goal": 0.85}, policy, separately=True)
-    assert plain["impact_ratio"] < 0.7
-    assert fair["impact_ratio"] == pytest.approx(0.85, abs=0.07)
-    assert fair["selection_rate"] == pytest.approx(policy.select, abs=0.025)
+@pytest.mark.parametrize("way", ["imitation", "ascent"])
+@pytest.mark.parametrize(
+    "policy", [Policy(select=0.4), Policy(select=0.5, favorable=0), Policy(cost=(2, 1))], ids=str
+)
+def test_it_reaches_its_goal_on_new_rows_in_each_column_and_goes_no_further(policy, way):
+    """One half's ratio is off by about 0.04, so this takes the mean of four."""
+    rows, spec = everything(True), FAIR | {"definition": "impact_ratio", "goal": 0.85, "way": way}
+    orders = (np.random.default_rng(seed).permutation(len(rows)) for seed in range(4))
+    fair = pd.DataFrame(on_new_rows(spec, policy, rows=rows.take(own, 0)) for own in orders).mean()
+    assert on_new_rows(TREES, policy, separately=True)["impact_ratio"] < 0.7
+    assert fair["impact_ratio"] == pytest.approx(0.85, abs=0.05)
+    if policy.select:
+        assert fair["selection_rate"] == pytest.approx(policy.select, abs=0.02)
+
+
+def test_a_goal_that_plain_trees_meet_changes_nothing():
+    rows, spec = replace(everything(False), policy=Policy(select=0.4)), FAIR | RATIO
+    low, lower = (fitted(make_method(spec | {"goal": goal}), rows).model for goal in (0.2, 0.1))
+    assert len(low.predictor.roots) == 40
+    np.testing.assert_array_equal(low.decide(rows.table), lower.decide(rows.table))
+
+
+def test_shared_folds_give_the_same_model_as_its_own():
+    rows, method = replace(everything(False), policy=Policy(select=0.4)), make_method(FAIR | RATIO)
+    sharing = replace(rows)
+    sharing.memo.update(make_method(FAIR | RATIO | {"way": "ascent"}).shared(replace(rows)))
+    alone, shared = (fitted(method, own).model.decide(rows.table) for own in (rows, sharing))
+    np.testing.assert_array_equal(alone, shared)
+
+
+def test_the_plug_in_rule_solves_its_linear_program():
+    rng = np.random.default_rng(0)
+    q, weights = rng.dirichlet([0.4] * 3, 600), np.full(600, 1 / 600)
+    p, ratios = expit(rng.normal(size=600) + q @ [1, 0, -1]), Ratios.of(problem().groups)
+    ratios = replace(
+        ratios, behind=np.array([0, 0, 1, 1, 2, 2]), ahead=np.array([1, 2, 0, 2, 0, 1])
+    )
+    rule = PlugIn(ratios, p, q, weights, 0.4)
+    prices, cut = rule.solve(0.9, 0.5, np.zeros(3))
+    selected, rates = p + q @ prices > cut, (q / q.sum(0)).T
+    short = 0.9 * rates[ratios.ahead] - rates[ratios.behind]
+    best = linprog(-p * weights, short, np.zeros(6), [weights], [0.4], bounds=(0, 1))
+    assert ratios.lowest(rates @ (p > np.quantile(p, 0.6))) < 0.6
+    assert ratios.lowest(rates @ selected) == pytest.approx(0.9, abs=0.02)
+    assert weights @ (p * selected) == pytest.approx(-best.fun, abs=0.004)
 
 
 def test_its_gradient_is_that_of_the_lagrangian():

@@ -148,11 +148,20 @@ def test_too_few_rows_differs_from_none_found_and_says_how_many():
     def needed(strength, error=0.002):
         return Ranking([candidate(1, 0.9, 0.8, strength, error)], Terms(), 1).growth_needed()
 
-    assert needed(-1) is needed(2) is needed(-4, 0.02) is None
+    assert needed(-1) is needed(3) is needed(-4, 0.02) is None
+    assert needed(2) > 1  # a chance of 64%
     assert needed(1) == pytest.approx((Z + norm.ppf(0.8)) ** 2, rel=0.002)
     # So noisy that a model which lost nothing would fail: neither a poor nor a lucky one counts.
     lossless = (2 * (Z + norm.ppf(0.8))) ** 2
     assert [needed(-1, 0.02), needed(3, 0.02)] == pytest.approx([lossless] * 2, rel=0.002)
+
+
+def test_a_near_miss_on_the_reserved_rows_is_not_none_found():
+    loss = float(INCUMBENT.value("auc") - FAIRER.value("auc"))
+    for room, outcome in ((1e-4, "too few rows"), (-1e-4, "none found")):
+        ranking = Ranking([candidate(1, 0.8, 0.8, 9, 1e-5)], Terms(tolerance=loss + room), 1)
+        verdict = Verdict.of(ranking, INCUMBENT, INCUMBENT, [(Tried(1, "", ""), FAIRER)])
+        assert verdict.outcome == outcome
 
 
 def test_the_reserve_keeps_ids_whole_and_a_larger_one_holds_a_smaller():
