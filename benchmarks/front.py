@@ -6,7 +6,9 @@
 Each draw trains on 15,000 rows and measures on the others. No model reads the group to predict.
 """
 
-from collections.abc import Iterator
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
@@ -28,6 +30,7 @@ from fairops.model.policy import Policy
 from fairops.model.predictors import ranked
 
 ROWS, DRAWS, GOALS, CLOSED = 15_000, 5, (0.85, 0.95), (0.5, 0.75, 0.9)
+PEER_DRAWS, STEPS = 3, 6
 
 
 class Case(NamedTuple):
@@ -84,7 +87,7 @@ def chances(train: Problem, test: Problem, labels: np.ndarray) -> list[np.ndarra
     return [own, lightgbm().fit(seen, labels).predict_proba(unseen)]
 
 
-def plug_in(train: Problem, test: Problem) -> np.ndarray:
+def plug_in(train: Problem, test: Problem, aims: Iterable[float]) -> np.ndarray:
     """Trace the rule's front on the tested rows, with prices from the training rows."""
     policy, ratios = train.policy, Ratios.of(train.groups)
     p, new_p = (own[:, policy.favorable] for own in chances(train, test, train.labels))
@@ -94,7 +97,7 @@ def plug_in(train: Problem, test: Problem) -> np.ndarray:
     rule = PlugIn(ratios, p, q, np.full(len(p), 1 / len(p)), policy.select)
     bar = policy.error_costs[1 - policy.favorable] / sum(policy.error_costs)
     bar, errors, found = np.quantile(p, 1 - policy.select) if policy.select else bar, 0 * q[0], []
-    for goal in (0, *np.arange(0.4, 1.001, 0.025)):
+    for goal in aims:
         for _ in range(3):
             prices, cut = rule.solve(goal, bar, errors)
             selected = p + q @ prices > cut
@@ -122,7 +125,8 @@ def goals(name: str, seed: int) -> Iterator[dict[str, Any]]:
     train, test = drawn(CASES[name], Policy(select=CASES[name].select), seed)
     asked = [(way, goal) for way in ("imitation", "ascent") for goal in GOALS]
     methods = [FairBoosting(definition="impact_ratio", way=way, goal=goal) for way, goal in asked]
-    front, (plain, *others) = plug_in(train, test), fitted([Boosting(), *methods], train, test)
+    front = plug_in(train, test, (0, *np.arange(0.4, 1.001, 0.025)))
+    plain, *others = fitted([Boosting(), *methods], train, test)
     for (way, goal), own in zip(asked, others, strict=True):
         ratio, errors = point(test, own.decisions)
         yield {"Table": name, "Way": way, "Goal": goal} | {
@@ -134,9 +138,70 @@ def goals(name: str, seed: int) -> Iterator[dict[str, Any]]:
         }
 
 
+def ours(train: Problem, test: Problem, aims: np.ndarray) -> Iterator[np.ndarray]:
+    methods = [FairBoosting(definition="impact_ratio", goal=goal) for goal in aims]
+    return (own.decisions for own in fitted(methods, train, test))
+
+
+def oxonfair(train: Problem, test: Problem, aims: np.ndarray) -> Iterator[np.ndarray]:
+    """With groups that it infers from the plug-in's chances, by its slower and better search."""
+    from oxonfair import DataDict, FairPredictor, group_metrics
+
+    favorable, groups = train.policy.favorable, train.groups.codes
+    good, costs = (train.labels == favorable).astype(int), train.policy.error_costs
+    parts = zip(chances(train, test, good), chances(train, test, groups), strict=True)
+    seen, unseen = map(np.hstack, parts)
+    rule = FairPredictor(
+        lambda rows: rows[:, :2].copy(),
+        DataDict(good, seen, groups),
+        inferred_groups=lambda rows: rows[:, 2:].copy(),
+        use_fast=False,  # The fast one fails where a group is never the likeliest.
+    )
+    # The costs of true and false positives, and of false and true negatives.
+    cost = group_metrics.Utility([0, costs[1 - favorable], costs[favorable], 0], "cost")
+    for place, goal in enumerate(aims):
+        rule.fit(cost, group_metrics.pos_pred_rate.min_ratio, goal, recompute=not place)
+        yield (rule.predict({"data": unseen}) == favorable).astype(np.int8)
+
+
+def fairlearn(train: Problem, test: Problem, aims: np.ndarray) -> Iterator[np.ndarray]:
+    """It bounds each group's rate against the overall one, both ways."""
+    from fairlearn.reductions import DemographicParity, ErrorRate, ExponentiatedGradient
+
+    favorable, costs = train.policy.favorable, np.divide(train.policy.error_costs, 10)
+    errors = {"fp": costs[1 - favorable], "fn": costs[favorable]}
+    (seen, unseen), good = columns(train, test), (train.labels == favorable).astype(int)
+    for goal in aims:
+        bound = DemographicParity(ratio_bound=goal, ratio_bound_slack=0.001)
+        rule = ExponentiatedGradient(lightgbm(), bound, objective=ErrorRate(costs=errors))
+        rule.fit(seen, good, sensitive_features=train.groups.codes)
+        yield (rule.predict(unseen, random_state=0) == favorable).astype(np.int8)
+
+
+def peers(name: str) -> Iterator[dict[str, Any]]:
+    """Average each method's points over the draws, and read its front where the gap is closed."""
+    case, found = CASES[name], defaultdict(list)
+    for seed in range(PEER_DRAWS):
+        train, test = drawn(case, Policy(cost=case.cost), seed)
+        if not seed:
+            aims = np.linspace(plug_in(train, test, [0])[0, 0], 1, STEPS + 1)
+        for title, method in {"Ours": ours, "OxonFair": oxonfair, "Fairlearn": fairlearn}.items():
+            found[title].append([point(test, own) for own in method(train, test, aims)])
+        found["Plug-in"].append(plug_in(train, test, [0, *aims]))
+    fronts = {title: np.mean(points, 0) for title, points in found.items()}
+    plain = fronts["Plug-in"][0, 0]
+    for closed in CLOSED:
+        level = plain + closed * (1 - plain)
+        cells = {title: round(errors_at(front, level), 1) for title, front in fronts.items()}
+        yield {"Table": name, "Gap closed": f"{closed:.0%}", "Ratio": round(level, 3)} | cells
+
+
 if __name__ == "__main__":
     with threadpool_limits(1):
-        found = pd.DataFrame(
-            row for name in CASES for seed in range(DRAWS) for row in goals(name, seed)
-        )
-    print(found.groupby(["Table", "Way", "Goal"], sort=False).mean().round(4).to_csv())
+        if "peers" in sys.argv:
+            table = pd.DataFrame(row for name in CASES for row in peers(name))
+        else:
+            rows = [row for name in CASES for seed in range(DRAWS) for row in goals(name, seed)]
+            means = pd.DataFrame(rows).groupby(["Table", "Way", "Goal"], sort=False).mean()
+            table = means.round(4).reset_index()
+    print(table.to_csv(index=False))

@@ -25,10 +25,10 @@ SELECT = Policy(select=0.8, favorable=0)
 
 
 @cache
-def everything(separately):
+def everything(separately, rows=6000, seed=0):
     """`years` gives the age away as `club` does the sex, and the two are correlated."""
-    table = biased_table(6000)
-    noise = np.random.default_rng(1).normal(0, 6, len(table))
+    table = biased_table(rows, seed)
+    noise = np.random.default_rng(seed + 1).normal(0, 6, len(table))
     table["age"] = np.where(table["years"] + 5 * (table["sex"] == "M") + noise > 14, "old", "young")
     group = ["sex", "age"] if separately else "sex"
     drop = [] if separately else ["age"]
