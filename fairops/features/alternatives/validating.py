@@ -16,7 +16,7 @@ from fairops.features.alternatives.ranking import Tried, judged
 from fairops.features.explain import proxy_table
 from fairops.methods.base import Failure, Method, Outcome
 from fairops.methods.fair_boosting import FOLDS, FairBoosting
-from fairops.methods.fitting import fit_all, held_out, validated_rows
+from fairops.methods.fitting import CUT_FOLDS, fit_all, held_out, validated_rows
 from fairops.metrics import Groups, Predictions
 from fairops.threads import one_thread
 
@@ -60,6 +60,8 @@ def _task(work: Callable[P, T]) -> Callable[P, T | Failure]:
         try:
             with one_thread():
                 return work(*args, **kwargs)
+        except MemoryError:  # With more memory, resuming would try it again.
+            raise
         except Exception as error:
             return Failure(f"{type(error).__name__}: {error}")
 
@@ -84,8 +86,8 @@ def _validated(method: Method, rows: Problem) -> Predictions | Failure:
 
 
 @_task
-def _fitted(method: Method, rows: Problem) -> Outcome:
-    return fit_all([method], [rows], cut_folds=FOLDS)[0][0]
+def _fitted(method: Method, rows: Problem, cut_folds: int = CUT_FOLDS) -> Outcome:
+    return fit_all([method], [rows], cut_folds=cut_folds)[0][0]
 
 
 @_task
@@ -103,9 +105,13 @@ def proxies(training: Problem) -> pd.DataFrame:
 
 def validate_and_fit(method: Method, training: Problem) -> tuple[Predictions | Failure, Outcome]:
     """The folds that validate an incumbent also place its cut."""
-    rows = _fresh(training.unaware if method.unaware else training)
-    found = _validated(method, rows)
-    return found, found if isinstance(found, Failure) else _fitted(method, rows)
+    rows = training.unaware if method.unaware else training
+    # A cut that selected too few would be too easy to beat, so it gets every fold.
+    rows = _fresh(rows) if is_steered(method) else replace(rows)
+    if isinstance(found := _validated(method, rows), Failure):
+        return found, found
+    tested = np.isin(validated_rows(rows, FOLDS), tested_rows(training))
+    return found.take(np.flatnonzero(tested)), _fitted(method, rows, FOLDS)
 
 
 def try_candidate(

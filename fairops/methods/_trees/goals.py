@@ -15,9 +15,10 @@ from fairops.methods._trees.folds import Folds, Start
 from fairops.methods._trees.growing import Ensemble, Extra, TreeSize
 from fairops.methods._trees.multipliers import pushing
 
-_ROUNDS, _REFINEMENTS = 4, 3
+_ROUNDS, _MONOTONE_ROUNDS, _REFINEMENTS = 4, 10, 3
 _INSISTENCE, _IMITATION_PACE = 15.0, 6.0
 _ASCENT_PACE, _FORESIGHT = 1.5, 3.0
+_SWING = 0.02
 _KEPT, _DAMPING = 0.95, 10.0
 _FURTHEST, _STOPS, _NEGLIGIBLE = 1.5, 15, 0.005
 
@@ -57,7 +58,9 @@ class Steering:
         folds, plug_in, models = self.folds, self.folds.plug_in, self.plain
         cuts, errors = folds.cuts(models), np.zeros(plug_in.q.shape[1])
         chances = [expit(model.margins) for model in models]
-        for done, steps in enumerate(np.array_split(range(self.trees), _ROUNDS)):
+        # Constrained trees follow the rule less well, so its prices need more corrections.
+        rounds, passed = _MONOTONE_ROUNDS if self._is_monotone else _ROUNDS, []
+        for done, steps in enumerate(np.array_split(range(self.trees), rounds)):
             for _ in range(1 if done else _REFINEMENTS):
                 prices, bar, taught = folds.taught(self.goal, errors)
                 expected = plug_in.expected_rates(taught)
@@ -71,8 +74,12 @@ class Steering:
                 extra = partial(_crossing, _INSISTENCE * worth, cut, self.temperature)
                 for _ in steps:
                     models[place] = self._grown(models[place], own, _IMITATION_PACE, extra, cut)
-            errors = folds.rates(folds.selected(models)) - expected
-        return self._landed(models)
+            rates = folds.rates(folds.selected(models))
+            errors = rates - expected
+            passed.append((plug_in.ratios.lowest(rates), list(models)))
+        # Near the end of what trees can reach, the corrections swing.
+        best = min(self.goal, max(ratio for ratio, _ in passed)) - _SWING
+        return self._landed(next(own for ratio, own in reversed(passed) if ratio >= best))
 
     def by_ascent(self, step: float) -> list[Ensemble]:
         """Push the rows of the groups that are behind, by multipliers that follow the shortfall."""
