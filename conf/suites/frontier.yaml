@@ -3,8 +3,14 @@
 #   al., 2019). Before each tree it measures the decisions at the policy's cut c, and moves each
 #   constraint's Lagrange multiplier by `ascent` times its violation. The multipliers add up to a
 #   push on each row; with margin z and h = σ((z − c) / `temperature`), push × dh/dz joins the
-#   gradient. For `impact_ratio`, each judged group must be selected at `goal` times the rate of
-#   every other; otherwise each group's rate must equal the overall one.
+#   gradient. Each group's rate must equal the overall one.
+# - For `impact_ratio`, each judged group must be selected at `goal` times the rate of every other,
+#   on new rows. Two thirds of the trees are plain. The rest grow in step on three folds and on all
+#   rows, and the folds' test rows alone say how far is left. By `imitation` they learn the decisions
+#   of the plug-in rule p(x) + price · q(x) (Xian and Zhao, 2024), where p is the chance of the good
+#   outcome and q that of each group. The prices solve a linear program, and are corrected as the
+#   trees grow. By `ascent`, the multipliers above follow the out-of-fold rates. Either way, the new
+#   trees are then scaled to the least that reaches the goal.
 # - `reweighing` (Kamiran and Calders, 2012) weighs rows by P(group) P(label) / P(group, label).
 #   Under `--separately` the weights are raked over the columns (Deming and Stephan, 1940).
 # - `reductions` (Agarwal et al., 2018) scores by the mean of its mixture's members, where Fairlearn
@@ -56,10 +62,14 @@ datasets:
 tuned_on:
   credit: [FairBoosting*, Reductions*, Auto*]
   acs_income: [FairBoosting*, Reductions*, Auto*]
+  mortgages: [FairBoosting4Ratio]
   german: &tuned [FairBoosting*, Reductions*, Thresholds*, Penalty*, Zhang*, Auto*]
   titanic: *tuned
   adult_sex: *tuned
   adult_race: *tuned
-# The same people as adult_sex, split differently.
 optimistic_on:
-  adult: *tuned
+  adult: *tuned  # The same people as adult_sex, split differently.
+  mortgages: &steered [FairBoosting4Ratio]  # Its steering was settled on draws from all the rows.
+  credit: *steered
+  acs_income: *steered
+  adult_sex: *steered

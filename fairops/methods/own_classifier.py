@@ -186,9 +186,9 @@ def _fit(ready: adapting.Adapted, problem: Problem) -> None:
         if key.rpartition("__")[2] == "random_state" and value is None
     ]
     classifier.set_params(**dict.fromkeys(unseeded, problem.seed))
-    for part in (classifier, *classifier.get_params().values()):
+    for part in abilities.parts(classifier):
         # By default LightGBM takes every core in each worker. At 0 it obeys OpenMP's limit.
-        if type(part).__module__.startswith("lightgbm.") and part.n_jobs is None:
+        if abilities.comes_from(part, "lightgbm") and part.n_jobs is None:
             part.set_params(n_jobs=0)
     facts: dict[str, Any] = {}
     if problem.weights is not None:
