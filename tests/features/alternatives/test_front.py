@@ -61,7 +61,7 @@ def incumbent(library, columns):
 
 
 def assert_monotone(score, rows):
-    values = [-1e9, *np.linspace(-3, 3, 25), 1e9]
+    values = [-1e4, *np.linspace(-3, 3, 25), 1e4]  # Further out, a cell is a code for a gap.
     for name, sign in SIGNS.items():
         moved = pd.concat([rows.assign(**{name: value}) for value in values], ignore_index=True)
         assert (sign * np.diff(np.reshape(score(moved), (len(values), -1)), axis=0) > -1e-7).all()
