@@ -209,7 +209,8 @@ class Method(Config):
         """Raise `InputError` if these settings cannot work on this data."""
         if obstacle := self.obstacle(problem):
             example = ", such as boosting or fair_boosting" * bool(problem.constraints)
-            raise InputError(f"Cannot train: {obstacle}. Choose another method{example}.")
+            change = "Change the constraints, or choose" if problem.constraints else "Choose"
+            raise InputError(f"Cannot train: {obstacle}. {change} another method{example}.")
         if not (problem.unaware if self.unaware else problem).inputs:
             raise InputError(f"The method '{self.listed_name}' has no input column to learn from.")
 

@@ -169,8 +169,9 @@ class OwnClassifier(Method):
             raise
         except Exception as error:  # It is the user's code, and the other models should finish.
             given = f"the columns {', '.join(columns)}" if columns else "one-hot rows"
+            said = " ".join(str(error).split()).rstrip(". ")
             return Failure(
-                f"{self.title} raised {type(error).__name__}: {str(error).rstrip('.')}. It was "
+                f"{self.title} raised {type(error).__name__}: {said}. It was "
                 f"given {given} (the setting `inputs`), and no validation set."
             )
         return Fit(model)
@@ -187,9 +188,11 @@ def _fit(ready: adapting.Adapted, problem: Problem) -> None:
     ]
     classifier.set_params(**dict.fromkeys(unseeded, problem.seed))
     for part in abilities.parts(classifier):
-        # By default LightGBM takes every core in each worker. At 0 it obeys OpenMP's limit.
-        if abilities.comes_from(part, "lightgbm") and part.n_jobs is None:
-            part.set_params(n_jobs=0)
+        if abilities.comes_from(part, "lightgbm"):
+            # By default it takes every core in each worker, and prints a line for most trees.
+            own = part.get_params()
+            quiet = {} if {"verbose", "verbosity"} & {*own} else {"verbose": -1}
+            part.set_params(n_jobs=own["n_jobs"] or 0, **quiet)  # At 0 it obeys OpenMP's limit.
     facts: dict[str, Any] = {}
     if problem.weights is not None:
         facts[str(abilities.route(classifier, "sample_weight"))] = problem.unit_weights

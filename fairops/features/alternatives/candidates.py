@@ -12,14 +12,14 @@ from fairops.data.problem import Problem
 from fairops.errors import InputError, listing
 from fairops.features.alternatives.claims import RATIO
 from fairops.features.alternatives.incumbent import Incumbent, Learner
-from fairops.features.alternatives.ranking import Ranking, Tried
+from fairops.features.alternatives.ranking import POWER, Ranking, Tried
 from fairops.methods.base import Method
 from fairops.methods.boosting import Boosting
 from fairops.methods.fair_boosting import FairBoosting
 from fairops.methods.own_classifier import OwnClassifier
 from fairops.methods.registry import METHODS
 from fairops.methods.reweighing import Reweighing
-from fairops.running.suites import suite_for
+from fairops.running.suites import CONSTANT, suite_for
 from fairops.tuning.grids import load_grid
 
 VERSION = 2
@@ -78,7 +78,7 @@ class Candidate:
 
 def own_candidates(suite: str | Path | None, dataset: Dataset) -> list[Candidate]:
     entries = suite_for(suite, dataset).entries if suite else []
-    return [Candidate(entry.name, OWN, entry.method) for entry in entries]
+    return [Candidate(entry.name, OWN, entry.method) for entry in entries if entry.name != CONSTANT]
 
 
 def learner_of(incumbent: Incumbent) -> Learner:
@@ -197,7 +197,9 @@ def second_round(
         return {step: tried[name] for step, name in names.items() if name in tried}
 
     usual = found(variants[0])
-    step = max((k for k, one in usual.items() if ranking.chance(one.claims[:1]) >= 0.5), default=0)
+    step = max(
+        (k for k, one in usual.items() if ranking.chance(one.claims[:1]) >= POWER), default=0
+    )
     step, curve = min(step, GOALS - 1), sorted(usual.values(), key=lambda one: one.metrics[RATIO])
 
     def lead(variant: tuple[str, tuple[str, ...]]) -> tuple[bool, float]:

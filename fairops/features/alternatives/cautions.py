@@ -16,10 +16,17 @@ from fairops.model.policy import Policy
 from fairops.stats.contradictions import contradiction
 
 _FEW_SCORES, _NOTABLE_FALL, _NOTABLE_OFFSET, _REVEALING = 20, 0.02, 0.25, 0.6
+_NOTABLE_TRAIT_FALL = 0.05
 
 
 def cautions(review: Review) -> list[str]:
     """List a certificate's warnings, but for the count of looks, which later searches raise."""
+    failed = [notices.candidates_failed(review.failed)] if review.failed else []
+    return model_cautions(review) + failed
+
+
+def model_cautions(review: Review) -> list[str]:
+    """List those that bear on the data and the chosen model, and so belong on its card."""
     found = [*review.dataset.warnings]
     verdict, given, metric = review.verdict, review.given, review.terms.metric
     if given:
@@ -27,8 +34,10 @@ def cautions(review: Review) -> list[str]:
         distinct = len(np.unique(given.values))
         if distinct < _FEW_SCORES and metric_named(metric).needs_scores:
             found.append(notices.coarse_scores(distinct, metric_name(metric)))
-    if review.failed:
-        found.append(notices.candidates_failed(review.failed))
+    for trait, ratios in review.other_traits.items():
+        before, after = ratios.values()
+        if is_under(min(before, after)) or after < before - _NOTABLE_TRAIT_FALL:
+            found.append(notices.gap_by_other_trait(trait, before, after, bool(verdict.chosen)))
     small = [
         (column, groups.names[code], int(groups.sizes[code]))
         for column, groups in verdict.incumbent.groups.by_column.items()

@@ -128,6 +128,9 @@ def checked_job(
         warn(doubt)
     loaded = replace(loaded, warnings=(*loaded.warnings, *doubts))
     settings = candidates.other_settings(candidates.learner_of(incumbent), own["grid"])
+    for one in added:
+        if not one.obstacle(training):  # Those are left out by name.
+            one.method.check(one.rows(training))
     settings += added
     if isinstance(incumbent, Learner):
         incumbent.method.check(training)

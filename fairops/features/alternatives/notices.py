@@ -52,6 +52,16 @@ def candidates_failed(reasons: dict[str, str]) -> str:
 
 
 @notice
+def gap_by_other_trait(trait: str, before: float, after: float, is_certified: bool) -> str:
+    other = "the alternative's" if is_certified else "the tested candidate's"
+    return (
+        f"The input {trait} looks like a protected trait. By it the incumbent's impact ratio is "
+        f"{number(before)} and {other} {number(after)}. The search did not try to raise that: to "
+        "do so, add it as a --group."
+    )
+
+
+@notice
 def few_reserved_rows(groups: list[tuple[str, str, int]]) -> str:
     small = (f"{column} “{group}” ({rows:,})" for column, group, rows in groups)
     return (

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from fairops.errors import number
 from fairops.features.alternatives import words
-from fairops.features.alternatives.cautions import cautions
+from fairops.features.alternatives.cautions import cautions, model_cautions
 from fairops.features.alternatives.changes import changes, wrongly_selected_share
 from fairops.features.alternatives.claims import RATIO
 from fairops.features.alternatives.review import Review
@@ -60,6 +60,8 @@ def card(review: Review) -> str:
         [plain(key), *(number(float(own.value(key))) for own in (incumbent, chosen.rows))]
         for key in review.compared_metrics
     ]
+    bad = (number(wrongly_selected_share(own)) for own in (incumbent, chosen.rows))
+    metrics.append(["Bad outcomes among the selected", *bad])
     metrics += [
         [plain(f"{RATIO}[{name}]"), *map(number, ratios.values())]
         for name, ratios in review.other_traits.items()
@@ -82,7 +84,7 @@ def card(review: Review) -> str:
             markdown_table(["Claim", "Measured", "One-sided bound", "Needed"], claims),
             markdown_bullets(words.assumptions(review)),
         ],
-        limits=[*cautions(review), *words.limits(review)],
+        limits=[*model_cautions(review), *words.limits(review)],
         figures=[
             "## On the reserved rows",
             markdown_table(["Metric", "Incumbent", "This model"], metrics),

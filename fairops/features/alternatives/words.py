@@ -262,9 +262,12 @@ def assumptions(review: Review) -> list[str]:
         f"{level}, however many candidates were tried.",
         "The bounds come from a paired bootstrap, and are approximate where a group has few rows.",
         "It holds for this fitted model and its cut. A refit is another model.",
-        "Only the claims are certified. The measured gain is an estimate, and flatters the chosen "
-        "model a little, since it was the last to pass.",
     ]
+    if review.verdict.chosen:
+        found.append(
+            "Only the claims are certified. The measured gain is an estimate, and flatters the "
+            "chosen model a little, since it was the last to pass."
+        )
     if not review.given:
         found.append(
             "The incumbent was fitted here, on the same rows as the candidates. To compare with "

@@ -41,6 +41,8 @@ def answer(reading: Reading) -> Line:
     if reached[0] not in blind:
         among = f"; of those that read none, {_standing(reading, blind)}" if blind else "."
         sentences.append(f"It reads a protected column{among}")
+    if past := [n for n in reached if table.at[n, "less_fair"] == table.at[n, "fairer"]]:
+        sentences.append(f"Every setting of {listing(past)} passes it, so the least fair is used.")
     is_judged = table.loc[short, "fairness"].notna().to_numpy()
     if is_judged.any():
         sentences.append(f"Not reached by {listing(short[is_judged])}.")

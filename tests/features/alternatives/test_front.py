@@ -113,6 +113,7 @@ def test_own_candidates_are_searched_and_those_that_fail_are_named():
     write_yaml("mine.yaml", models=models)
     result = search(candidates="mine.yaml")
     trials = {one["name"]: one for one in trials_of(result) if one["family"] == "your own"}
+    assert set(trials) == set(models)
     assert trials["Mine"]["metrics"]["impact_ratio"] == pytest.approx(0.8, abs=0.05)
     assert result.certified
     assert set(result.failed) == {"Broken", "Cuts"}
@@ -154,7 +155,16 @@ def test_other_traits_and_what_the_score_tells_are_measured_on_the_reserved_rows
     area = roc_auc_score(rows["sex"] == "M", rows["score"])
     told = result.certificate["score_tells_group"]["sex"]["candidate"]
     assert told == pytest.approx(max(area, 1 - area))
+    assert not any("marital" in warning for warning in result.warnings)
     assert "Impact ratio by marital" in text_of(result)
+
+
+def test_a_wide_gap_by_a_trait_that_is_no_group_is_warned_of():
+    write_inputs(biased_table(2000).rename(columns={"skill": "age"}))
+    result = search()
+    ratio = result.other_traits["age"]["incumbent"]
+    assert ratio < 0.5
+    assert any(f"By it the incumbent's impact ratio is {ratio:.3f}" in w for w in result.warnings)
 
 
 @pytest.mark.parametrize(("by_age", "is_vetoed"), [(0, False), (0.1, False), (2, True)])
