@@ -151,6 +151,14 @@ def _goals(ratio: float) -> np.ndarray:
     return np.linspace(min(ratio, _HIGHEST_START), 1, GOALS + 1)
 
 
+def _repeats(one: Candidate, learner: Method, rows: int) -> bool:
+    """Whether a cell of the grid only spells out the size that Boosting has by default."""
+    own = one.method
+    if one.family == SETTINGS and type(own) is Boosting and type(learner) is Boosting:
+        return (own.trees, own.size(rows)) == (learner.trees, learner.size(rows))
+    return False
+
+
 def first_round(
     incumbent: Incumbent,
     settings: Sequence[Candidate],
@@ -174,7 +182,7 @@ def first_round(
         found.append(Candidate(learner.name, SETTINGS, method))
     elif training.unaware is not training and not method.unaware:
         found.append(Candidate(f"{learner.name}, without protected inputs", PROXIES, method))
-    found += settings
+    found += [one for one in settings if not _repeats(one, method, len(training))]
     strongest = sorted(proxies, key=lambda name: -proxies[name])[:_MOST_PROXIES]
     strongest = [name for name in strongest if proxies[name] >= LEAST_PROXY_AUC]
     for without in dict.fromkeys([*((name,) for name in strongest), tuple(strongest)]):
