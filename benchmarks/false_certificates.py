@@ -1,6 +1,6 @@
 """How often `alternatives` certifies a model that does not meet its claims.
 
-python benchmarks/false_certificates.py trained 30   # whole searches; 30 s each
+python benchmarks/false_certificates.py trained 210  # whole searches; 5 s each
 python benchmarks/false_certificates.py planted 400  # the order and the tests alone
 
 The truth is each model's value on many new rows. `trained` runs the product's search on simulated
