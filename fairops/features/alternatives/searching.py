@@ -231,7 +231,7 @@ class Search:
                 warn(notices.candidate_not_tested(one.name))
             else:
                 fitted.append((one, fit.model))
-        stand_in = fits[0].model if isinstance(fits.get(0), Fit) else None
+        stand_in = own.model if isinstance(own := fits.get(0), Fit) else None
         return Fitted(self._groundwork.model or stand_in, fitted)
 
     def _imitated(self, incumbent: Scores) -> Problem:
