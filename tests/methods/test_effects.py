@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from fairlearn.reductions import EqualizedOdds, ExponentiatedGradient
 from scipy.special import expit
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
@@ -104,7 +105,15 @@ def test_dro_refuses_an_allowance_that_makes_a_coin_toss_free():
 def test_exported_trees_score_as_scikit_learn_does():
     (seen, unseen), method = biased(), make_method(BOOSTING)
     ranks = category_ranks(seen)
-    original = method.classifier(seen).fit(ranked(seen.encoded, ranks), seen.labels)
+    rate, leaves, rows, l2 = method.size(len(seen))
+    original = HistGradientBoostingClassifier(
+        learning_rate=rate,
+        max_iter=method.trees,
+        max_leaf_nodes=leaves,
+        min_samples_leaf=rows,
+        l2_regularization=l2,
+    )
+    original.fit(ranked(seen.encoded, ranks), seen.labels)
     expected = original.predict_proba(ranked(seen.encoder.encode(unseen.table), ranks))[:, 1]
     np.testing.assert_allclose(decide(fitted(method, seen).model, unseen)[0], expected, atol=1e-12)
 
