@@ -60,8 +60,12 @@ def test_a_lender_approves_seventy_percent_from_the_benchmark_to_serving(empty_s
     stored = pd.read_parquet(
         empty_store.client.download_artifacts(result.models[1].run_id, schema.PREDICTIONS)
     )
-    rates = (stored["prediction"] == 0).groupby(stored["AGE"], observed=True).mean()
-    assert board.at["Linear", "impact_ratio[AGE]"] == pytest.approx(rates["<=24"] / rates[">24"])
+    selected = stored.assign(selected=stored["prediction"] == 0)
+    pooled = selected.groupby("AGE", observed=True)["selected"].mean()
+    own = selected.pivot_table("selected", "fold", "AGE", observed=True)
+    rates = pooled + 0.25 * (own - pooled)  # the estimate for new rows, under `holdout`
+    expected = (rates["<=24"] / rates[">24"]).mean()
+    assert board.at["Linear", "impact_ratio[AGE]"] == pytest.approx(expected)
 
     analysis = fairops.analyze()
     analysed = analysis.leaderboard.set_index("model")
