@@ -83,6 +83,14 @@ class Claim(NamedTuple):
         return self.bound > 0
 
 
+def hold_on_average(claims: Sequence[Claim]) -> bool:
+    return all(claim.margin > 0 for claim in claims)
+
+
+def ratio_to_beat(claims: Sequence[Claim]) -> float:
+    return next(claim.target for claim in claims if claim.kind == "ratio")
+
+
 def side_by_side(incumbent: Predictions, others: Sequence[Predictions]) -> Predictions:
     """Stack several models' predictions as [model, row], with the incumbent first."""
     models = [incumbent, *others]

@@ -9,7 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from fairops.features.alternatives.claims import RATIO, Claim, Terms, claims_of, side_by_side
+from fairops.features.alternatives.claims import (
+    RATIO,
+    Claim,
+    Terms,
+    claims_of,
+    hold_on_average,
+    side_by_side,
+)
 from fairops.features.alternatives.margins import growth_for, log_chance
 from fairops.features.alternatives.traits import trait_vetoes
 from fairops.features.alternatives.vetoes import vetoes
@@ -39,7 +46,7 @@ class Tried:
     @property
     def is_promising(self) -> bool:
         """Whether it meets every claim on average."""
-        return all(claim.margin > 0 for claim in self.claims)
+        return hold_on_average(self.claims)
 
     @property
     def is_vetoed(self) -> bool:
@@ -155,7 +162,7 @@ class Ranking:
 
 def growth_to_pass(claims: Sequence[Claim], terms: Terms) -> float | None:
     """Find how many times the rows it would take to show claims that all hold on average."""
-    if not all(claim.margin > 0 for claim in claims):
+    if not hold_on_average(claims):
         return None
     return growth_for(*_arrays(claims), terms.confidence, POWER)
 

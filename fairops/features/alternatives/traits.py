@@ -9,7 +9,14 @@ import pandas as pd
 
 from fairops.data.first_run import looks_protected
 from fairops.data.problem import Problem
-from fairops.features.alternatives.claims import RATIO, TRAIT, Claim, Terms, side_by_side
+from fairops.features.alternatives.claims import (
+    RATIO,
+    TRAIT,
+    Claim,
+    Terms,
+    ratio_to_beat,
+    side_by_side,
+)
 from fairops.features.alternatives.margins import judged_pairs, lower_bound, pair_ratios
 from fairops.features.alternatives.vetoes import veto, veto_level
 from fairops.metrics import Comparison, Groups, Predictions
@@ -72,7 +79,7 @@ def trait_vetoes(
 ) -> Iterator[Claim]:
     """Fail a candidate whose impact ratio by a trait is surely lower than the incumbent's, and
     than the ratio that it set out to beat. It would only have moved the gap."""
-    bar = next(claim.target for claim in claims if claim.kind == "ratio")
+    bar = ratio_to_beat(claims)
     units = len(own.labels) if own.ids is None else len(np.unique(own.ids))
     for name, groups in traits.items():
         rows, pairs = replace(side_by_side(incumbent, [own]), groups=groups), judged_pairs(groups)

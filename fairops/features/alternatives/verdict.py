@@ -9,7 +9,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from fairops.features.alternatives.claims import Claim, claims_of, lowest_pair, side_by_side
+from fairops.features.alternatives.claims import (
+    Claim,
+    claims_of,
+    hold_on_average,
+    lowest_pair,
+    side_by_side,
+)
 from fairops.features.alternatives.margins import Pair, judged_pairs
 from fairops.features.alternatives.ranking import Ranking, Tried, all_vetoes, growth_to_pass
 from fairops.metrics import Groups, Predictions
@@ -89,7 +95,7 @@ class Verdict:
     def is_near_miss(self) -> bool:
         """Whether the first test failed with every claim met on average."""
         claims = self.tested[0].claims if self.tested and not self.chosen else []
-        return bool(claims) and all(claim.margin > 0 for claim in claims)
+        return bool(claims) and hold_on_average(claims)
 
     @property
     def outcome(self) -> Literal["certified", "too few rows", "none found"]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from fairops.features.alternatives.claims import RATIO, Claim, Terms
+from fairops.features.alternatives.claims import RATIO, Claim, Terms, ratio_to_beat
 from fairops.metrics import Groups, Predictions, divide
 from fairops.stats.contradictions import contradiction
 from fairops.stats.impact import counted_pairs, ratio_pairs
@@ -23,7 +23,7 @@ def vetoes(
     if not can_veto(own.groups):
         return []
     level, found = veto_level(terms), []
-    bar = next(claim.target for claim in claims if claim.kind == "ratio")
+    bar = ratio_to_beat(claims)
     for rows, before in zip(_tables(own), _tables(incumbent), strict=True):
         found += _less_fair(rows, before, bar, level)
     for need in terms.requirements:

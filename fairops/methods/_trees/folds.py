@@ -68,7 +68,6 @@ class Folds:
     starts: list[Start]
     rows: np.ndarray
     """The test rows' positions in the problem."""
-    labels: np.ndarray
     groups: Groups
     policy: Policy
     plug_in: PlugIn
@@ -104,8 +103,7 @@ class Folds:
         p = expit(margins if policy.favorable else -margins)
         plug_in = PlugIn(ratios, p, centre + slope * (q - centre), weights, policy.select)
         mean_q = np.where(counts > 0, sums / counts.clip(1), centre)
-        labels = problem.labels[rows]
-        return cls(starts, rows, labels, groups, policy, plug_in, centre, slope, mean_q)
+        return cls(starts, rows, groups, policy, plug_in, centre, slope, mean_q)
 
     def start_on_all(self, problem: Problem, trees: int, size: TreeSize) -> Start:
         plain = Ensemble.fit(Binned.of(problem, coarse=True), problem.labels, trees, size)
