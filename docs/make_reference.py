@@ -31,6 +31,7 @@ from fairops.io.formats import CSV, FORMATS
 from fairops.methods.base import Method
 from fairops.methods.registry import METHODS, method_class
 from fairops.metrics import METRICS
+from fairops.metrics.gaps import GAP_METRICS
 from fairops.render.result import PageResult, Result
 from fairops.running.suites import SuiteFile
 from fairops.tracking import schema
@@ -291,6 +292,9 @@ def metrics() -> Blocks:
         yield f"## {title}"
         rows = [_metric(one) for one in METRICS.values() if one.compares_groups == of_groups]
         yield table(["Key", "Name", "Meaning", "Better", "Needs"], rows)
+    yield "## Only in an audit"
+    yield "These need `--amount` or `--control`, and take an amount as `KEY[COL]` too."
+    yield table(["Key", "Name", "Meaning", "Better", "Needs"], map(_metric, GAP_METRICS.values()))
     yield "## Significance tests"
     yield table(["`--test`", "Is", "Protocols", "Only for"], map(_test, TESTS))
 

@@ -163,6 +163,18 @@ def _two_costs(given: Any) -> tuple[float, float]:
     )
 
 
+def _costs_or_columns(given: Any) -> tuple[float | str, ...]:
+    """Read two costs, of which either may be a column's name."""
+    sides = given.split(":") if isinstance(given, str) else listed(given)
+    names = [isinstance(side, str) and bool(re.search(r"[^\d\s.,eE+-]", side)) for side in sides]
+    if len(sides) != 2 or not any(names):
+        return _two_costs(given)
+    numbers = _two_costs(
+        [1 if is_name else side for side, is_name in zip(sides, names, strict=True)]
+    )
+    return tuple(sides[at].strip() if names[at] else numbers[at] for at in (0, 1))
+
+
 def _either_mark(value: Any) -> Any:
     return {"point": ".", "comma": ","}.get(value, value) if isinstance(value, str) else value
 
@@ -205,6 +217,7 @@ References = Annotated[dict[Text, Text], BeforeValidator(_references)]
 Directions = Annotated[dict[str, str], BeforeValidator(_directions)]
 GroupSize = Annotated[Text, AfterValidator(_rows_or_share)]
 Costs = Annotated[tuple[float, float], BeforeValidator(_two_costs)]
+RowCosts = Annotated[tuple[float | str, ...], BeforeValidator(_costs_or_columns)]
 DecimalMark = Annotated[Literal[".", ","] | None, BeforeValidator(_either_mark)]
 MissingGroups = Literal["refuse", "drop", "group"]
 
@@ -378,14 +391,66 @@ class ExplainOptions(GroupReading):
     seed: int = flag("N", "The seed of the samples.", 0, ge=0, lt=2**32)
 
 
-class AuditOptions(ClassOptions, GroupReading, GroupOptions, PolicyOptions):
+class AmountOptions(Options):
+    """An audit of pay, prices or limits."""
+
+    amount: Texts = flag(
+        "COL",
+        "Audit this amount in place of a decision, with --favorable high or low. 'basic+bonus' "
+        "adds up columns.",
+        (),
+    )
+    missing_amounts: Texts = flag(
+        "[COL=]HOW", "For empty amounts: refuse (default), zero, or drop them from that amount.", ()
+    )
+    min_shown: int = flag(
+        "N",
+        "Pages, spreadsheets, logs and the terminal show no amounts of fewer people, nor a mean "
+        "from which theirs would follow.",
+        5,
+        ge=1,
+    )
+
+
+class AlikeOptions(Options):
+    """Comparing like with like, and looking for pockets."""
+
+    control: Texts = flag(
+        "COL",
+        "Also measure the gap among people who are alike in this. A column of numbers counts as "
+        "a quantity, unless --category names it.",
+        (),
+    )
+    percent: bool | None = flag("", "Controls move an amount by a percentage: fit its logarithm.")
+    scan: bool | None = flag("", "Search the other columns for pockets with a wider gap.")
+    drop: Texts = flag("COL", "A column that --scan leaves out.", ())
+
+
+class AuditOptions(
+    AlikeOptions, AmountOptions, ClassOptions, GroupReading, GroupOptions, PolicyOptions
+):
+    favorable: Values = flag(
+        "VALUE", "A label that is good for a person; for a score or an amount, high or low."
+    )
+    cost: RowCosts | None = flag(  # type: ignore[assignment]
+        "FP:FN",
+        "Cut where errors with these costs cost least, as in 1:5. Either may be a column, as in "
+        "5:amount.",
+    )
+    tiers: Names = flag(
+        "A,B,…", "The values of --prediction from worst to best, to audit each boundary.", ()
+    )
     cutoff: Text | None = flag(">=X", "The scores that get the favorable decision, as in '>=660'.")
     above_median: bool | None = flag("", "Select the scores above the median of them all.")
     log: Text | None = flag("MODEL_URI", "Store the audit as an MLflow run of this model.")
     require: Texts = flag("METRIC>=X", "Exit with status 1 unless it holds.", ())
     draws: int = flag("N", "Bootstrap draws.", 1000, ge=100, le=20_000)
     confidence: float = flag("LEVEL", "The level of the intervals.", 0.95, ge=0.5, le=0.999)
-    seed: int = flag("N", "The seed of the draws.", 0, ge=0)
+    seed: int = flag("N", "The seed of the draws, and of the scan's halves.", 0, ge=0)
+
+    @property
+    def cost_columns(self) -> list[str]:
+        return [side for side in self.cost or () if isinstance(side, str)]
 
 
 class CertificateOptions(Options):

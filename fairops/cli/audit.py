@@ -9,6 +9,7 @@ from fairops.cli.output import ForceFlag, JsonFlag, console, figure_table, print
 from fairops.options import AuditOptions, Layout, RowOptions
 
 if TYPE_CHECKING:
+    from fairops.features.audit.amounts.result import AmountAudit
     from fairops.features.audit.result import Audit
 
 
@@ -37,34 +38,41 @@ def audit(
         ),
     ] = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a page.")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Also write the gaps as a spreadsheet: xlsx or CSV."),
+    ] = None,
     force: ForceFlag = False,
     as_json: JsonFlag = False,
     **options: Any,
 ) -> None:
-    """Measure the fairness of predictions made anywhere."""
+    """Measure the fairness of decisions, scores or amounts from anywhere."""
     from fairops.features.audit.steps import audit as audit_table
     from fairops.io.writing import check_destination
     from fairops.render.result import PAGE_SUFFIXES
 
     page = html and check_destination(html, PAGE_SUFFIXES, inputs=[file], force=force)
+    sheet = out and check_destination(out, inputs=[file], force=force)
     result = audit_table(
         file, label=label, group=group or (), prediction=prediction, score=score, by=by, **options
     )
     if page:
         result.to_html(page, force)
+    if sheet:
+        result.to_spreadsheet(sheet, force)
     if as_json:
-        print_json(result.to_dict() | {"report": page and str(page)})
+        written = {"report": page and str(page)} | ({"spreadsheet": str(sheet)} if sheet else {})
+        print_json(result.to_dict() | written)
     else:
-        _show(result, page)
+        _show(result, page, sheet)
     for verdict in result.verdicts():
         print(verdict, file=sys.stderr if as_json else sys.stdout)
     if not result.passed:
         raise typer.Exit(1)
 
 
-def _show(result: "Audit", page: Path | None) -> None:
-    from fairops.features.audit.terminal import tables
-    from fairops.render.text import direction_note
+def _show(result: "Audit | AmountAudit", page: Path | None, sheet: Path | None) -> None:
+    from fairops.features.audit.terminal import footnote, tables
 
     out = console()
     out.print(f"{result.rows:,} rows. {result.decision}", end="\n\n")
@@ -80,9 +88,10 @@ def _show(result: "Audit", page: Path | None) -> None:
         if place:
             out.print()
         out.print(table)
-    directions = direction_note(result.shown_metrics)
-    out.print(f"{directions}. Chance is what a model with no real gap would score.")
+    out.print(footnote(result))
     if page:
         print(f"Page: {page}")
+    if sheet:
+        print(f"Spreadsheet: {sheet}")
     if result.run_id:
         print(f"Logged as the MLflow run {result.run_id}.")

@@ -7,6 +7,8 @@ from typing import Annotated, Any, get_args
 import typer
 
 from fairops.options import (
+    AlikeOptions,
+    AmountOptions,
     CertificateOptions,
     ConstraintOptions,
     DataOptions,
@@ -33,6 +35,10 @@ _OWN_PANELS: tuple[tuple[type[Options], str], ...] = (
     (Execution, "Training"),
     (Training, "Training"),
 )
+_AUDIT_PANELS: tuple[tuple[type[Options], str], ...] = (
+    (AmountOptions, "Amounts"),
+    (AlikeOptions, "Like with like, and pockets"),
+)
 
 _data = partial(typer.Option, rich_help_panel="Data", show_default=False)
 DatasetOption = Annotated[
@@ -54,10 +60,11 @@ def with_flags(*kinds: type[Options]) -> Callable[[F], F]:
     """Give a command's `**options` the flags of these classes."""
     parameters = []
     # An audit has options of these names too.
-    panels = [
-        *_PANELS,
-        *(own for own in _OWN_PANELS if any(issubclass(kind, own[0]) for kind in kinds)),
-    ]
+    first, last = (
+        [own for own in some if any(issubclass(kind, own[0]) for kind in kinds)]
+        for some in (_AUDIT_PANELS, _OWN_PANELS)
+    )
+    panels = [*first, *_PANELS, *last]
     for parameter, info in flags(*kinds):
         is_data = parameter.name in DataOptions.model_fields
         repeats = info.default in ((), {}) or tuple[str, ...] in get_args(info.annotation)

@@ -59,7 +59,7 @@ def numbers_or_texts(table: Table, name: str, missing: Collection[str]) -> pd.Se
         return packed(values)
     numbers, unread = table.numbers.attempt_texts(values := packed(values), missing)
     read = np.isfinite(numbers)
-    if not read.any() or _are_codes(values):
+    if not read.any() or are_codes(values):
         return values
     if not unread.any():
         return pd.Series(numbers, values.index, name=name)
@@ -76,7 +76,7 @@ def numbers_or_texts(table: Table, name: str, missing: Collection[str]) -> pd.Se
     )
 
 
-def _are_codes(values: pd.Series) -> bool:
+def are_codes(values: pd.Series) -> bool:
     """Zeros in front, as in the postcode 02139, mark a code and not an amount."""
     texts = values.cat.categories.astype("str")
     return bool(texts.str.fullmatch(r"\s*0\d{2,}\s*").any())

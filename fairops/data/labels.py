@@ -70,7 +70,7 @@ def read_labels(
     elif not keep.any():
         raise InputError(f"Every cell of the label '{column.name}' is missing.")
     elif not keep.all():
-        warnings.append(notices.dropped_unlabelled(column.name, _losses(keep, groups)))
+        warnings.append(notices.dropped_unlabelled(column.name, losses(keep, groups)))
 
     names = list(cells[keep].remove_unused_categories().categories)
     if not negative and len(names) <= 2 and len(positive) < 2:
@@ -86,8 +86,8 @@ def read_labels(
     negatives, positives = sides
     if others := [name for name in names if name not in (*positives, *negatives)]:
         chosen = cells.isin([*positives, *negatives])
-        losses = _losses(chosen[keep], groups[keep])
-        warnings.append(notices.dropped_other_labels(column.name, others, losses))
+        lost = losses(chosen[keep], groups[keep])
+        warnings.append(notices.dropped_other_labels(column.name, others, lost))
         keep = keep & chosen
     good, bad = class_name(positives), class_name(negatives)
     if len(negatives) > 1 and _is_rest(negative, names):
@@ -184,7 +184,7 @@ def _classes(
     return negatives or [name for name in names if name not in positives], positives
 
 
-def _losses(keep: np.ndarray, groups: pd.DataFrame) -> notices.Losses:
+def losses(keep: np.ndarray, groups: pd.DataFrame) -> notices.Losses:
     """Count the dropped rows of each group, and list first the groups that lose most."""
     each = Groups.of(groups)
     lost = each.take(~keep).totals()

@@ -21,7 +21,7 @@ def _quoted(values: Sequence[str], most: int = 20) -> str:
     return listing([f"'{value}'" for value in values], most)
 
 
-def _dropped(reason: str, groups: Losses) -> str:
+def dropped_rows(reason: str, groups: Losses) -> str:
     each = [f"{name} {lost:,} of {rows:,}" for name, lost, rows in groups]
     lost, rows = sum(group[1] for group in groups), sum(group[2] for group in groups)
     return (
@@ -83,13 +83,13 @@ def dropped_ungrouped(dropped: int, rows: int, column: str) -> str:
 @notice
 def dropped_unlabelled(column: str, groups: Losses) -> str:
     """Rows with no label were dropped, so many from each group."""
-    return _dropped(f"in which '{column}' is missing", groups)
+    return dropped_rows(f"in which '{column}' is missing", groups)
 
 
 @notice
 def dropped_other_labels(column: str, values: Sequence[str], groups: Losses) -> str:
     """Rows whose label is in neither class were dropped, so many from each group."""
-    return _dropped(f"in which '{column}' is {_quoted(values, 8)}", groups)
+    return dropped_rows(f"in which '{column}' is {_quoted(values, 8)}", groups)
 
 
 @notice

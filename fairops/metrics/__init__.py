@@ -5,6 +5,7 @@ from fairops.metrics.decisions import FOUR_FIFTHS, Confusion
 from fairops.metrics.definitions import (
     FAIRNESS,
     FU_SCORES,
+    HARM_RATIOS,
     METRICS,
     SUBGROUP_AUCS,
     checked_key,

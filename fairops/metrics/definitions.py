@@ -232,6 +232,32 @@ def predictive_parity(confusion: "Confusion") -> np.ndarray:
     return 1 - _gap(confusion, ppv(confusion.counts))
 
 
+def _times(confusion: "Confusion", rates: np.ndarray) -> np.ndarray:
+    least, greatest = extremes(confusion.groups.in_gaps(rates))
+    return divide(greatest, least)
+
+
+_ratio_metric = partial(group_metric, higher_is_better=False, bounds=(1, np.inf))
+
+
+@_ratio_metric("Adverse ratio", needs_labels=False, needs_direction=True)
+def adverse_ratio(confusion: "Confusion") -> np.ndarray:
+    """Highest over lowest rate of the adverse decision."""
+    return _times(confusion, selection_rates(confusion.counts, 1 - confusion.policy.favorable))
+
+
+@_ratio_metric("False positive ratio", heading="FPR ratio")
+def fpr_ratio(confusion: "Confusion") -> np.ndarray:
+    """Highest over lowest share of the negatives that are decided as positive."""
+    return _times(confusion, fpr(confusion.counts))
+
+
+@_ratio_metric("False negative ratio", heading="FNR ratio")
+def fnr_ratio(confusion: "Confusion") -> np.ndarray:
+    """Highest over lowest share of the positives that are missed."""
+    return _times(confusion, 1 - tpr(confusion.counts))
+
+
 @group_metric("Calibration gap", needs_scores=True, higher_is_better=False, bounds=(0, 2))
 def calibration_gap(predictions: "Predictions") -> np.ndarray:
     """Largest gap in how far a group's mean score exceeds its share of positives."""
@@ -261,6 +287,8 @@ def smd(predictions: "Predictions") -> np.ndarray:
 FAIRNESS = ("dem_disp", "disp_eq_odds", "disp_eq_opp")
 FU_SCORES = {"fu_dem_disp": "dem_disp", "fu_eq_odds": "disp_eq_odds", "fu_eq_opp": "disp_eq_opp"}
 SUBGROUP_AUCS = ("auc_macro", "auc_min", "auc_minority")
+HARM_RATIOS = ("adverse_ratio", "fpr_ratio", "fnr_ratio")
+"""They show a gap where nearly everyone is selected, as in screening for fraud."""
 
 
 def utility_of(policy: Policy) -> str:

@@ -35,6 +35,8 @@ class Predictions:
     """Codes from 0. Rows with one id are not independent: one person, or one row tested twice."""
     policy: Policy = DEFAULT_POLICY
     target: Target = TWO_CLASSES
+    costs: np.ndarray | None = None
+    """What a wrong decision costs in each row, where that differs by row."""
 
     @staticmethod
     def joined(folds: Sequence["Predictions"]) -> "Predictions":
@@ -63,6 +65,7 @@ class Predictions:
             scores=None if self.scores is None else self.scores[..., rows],
             weights=None if self.weights is None else self.weights[rows],
             ids=None if self.ids is None else self.ids[rows],
+            costs=None if self.costs is None else self.costs[rows],
         )
 
     @property
@@ -128,6 +131,12 @@ class Predictions:
         inside = ((scores >= 0) & (scores <= 1)).all(-1, keepdims=True)
         return np.where(inside, scores - self.labels, np.nan)
 
+    @property
+    def losses(self) -> np.ndarray:
+        """What each row's decision costs, which is nothing if it is right."""
+        costs = np.array(self.policy.error_costs)[self.labels] if self.costs is None else self.costs
+        return costs * (self.decisions != self.labels)
+
     @cached_property
     def auc(self) -> np.ndarray:
         if self.scores is None:
@@ -150,6 +159,8 @@ class Predictions:
     def value(self, key: str) -> np.ndarray:
         """Measure one metric. It is NaN where it is undefined, or needs absent scores."""
         base, column = split_key(key)
+        if base == "cost" and self.costs is not None:
+            return self.mean(self.losses)
         if not METRICS[base].needs_scores:
             return self.confusion.value(key)
         if self.scores is None:

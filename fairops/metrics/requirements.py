@@ -3,11 +3,12 @@
 import math
 import operator
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from fairops.errors import InputError
 from fairops.metrics import TWO_CLASSES, Target, checked_key, metric_named
+from fairops.metrics.definitions import Metric
 from fairops.model.policy import Policy
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
@@ -23,7 +24,7 @@ class Requirement:
     bound: float
 
     @classmethod
-    def parse(cls, text: str) -> "Requirement":
+    def parse(cls, text: str, named: Callable[[str], Metric] = metric_named) -> "Requirement":
         form = _FORM.fullmatch(text.replace("≥", ">=").replace("≤", "<="))
         if not form:
             raise InputError(
@@ -31,7 +32,7 @@ class Requirement:
                 "the quotation marks."
             )
         key = form[1].lower() + (form[2] or "")
-        metric, bound = metric_named(key), float(form[4])
+        metric, bound = named(key), float(form[4])
         low, high = metric.bounds
         if not low <= bound <= high:
             raise InputError(
@@ -64,7 +65,9 @@ class Requirement:
         return f"{self.metric}{self.comparison}{self.bound:.12g}"
 
 
-def parse_requirements(texts: str | Iterable[str] | None) -> list[Requirement]:
-    return [
-        Requirement.parse(text) for text in ([texts] if isinstance(texts, str) else texts or ())
-    ]
+def parse_requirements(
+    texts: str | Iterable[str] | None, named: Callable[[str], Metric] = metric_named
+) -> list[Requirement]:
+    """Parse each text. `named` looks up a metric, or refuses its key."""
+    texts = [texts] if isinstance(texts, str) else texts or ()
+    return [Requirement.parse(text, named) for text in texts]

@@ -7,6 +7,7 @@ from fairops.metrics import (
     FAIRNESS,
     FU_SCORES,
     GAP,
+    HARM_RATIOS,
     METRICS,
     SUBGROUP_AUCS,
     metric_keys,
@@ -26,7 +27,7 @@ _AUCS = ("auc", *SUBGROUP_AUCS)
 # Shown only where the policy calls for them. A metric that is not listed here is always shown.
 _SOMETIMES = {"accuracy", "selection_rate", "impact_ratio", "selection_ratio", "cost", "brier"}
 _SOMETIMES |= {"balanced_accuracy", "precision", "recall", "average_precision", "smd"}
-_SOMETIMES |= {"predictive_parity", "calibration_gap", *_AUCS, *FAIRNESS, *FU_SCORES}
+_SOMETIMES |= {"predictive_parity", "calibration_gap", *_AUCS, *FAIRNESS, *FU_SCORES, *HARM_RATIOS}
 
 
 def shown_keys(columns: Sequence[str]) -> list[str]:

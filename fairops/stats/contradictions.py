@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairops.metrics import FU_SCORES, Confusion, Groups, Predictions, split_key
+from fairops.metrics import FU_SCORES, HARM_RATIOS, Confusion, Groups, Predictions, split_key
 from fairops.metrics.definitions import fu_score
 from fairops.metrics.requirements import Requirement
 from fairops.metrics.views import Views
@@ -25,11 +25,15 @@ class Contradiction(NamedTuple):
     high: float
     columns: tuple[str, ...] = ()
     pair: tuple[str, ...] = ()
-    """The group with the lower rate and the one with the higher, if it comes from two groups."""
+    """The two groups that it comes from, if it does: first the one that is past the bound."""
 
     def __str__(self) -> str:
         where = f"by {' × '.join(self.columns)}, " * bool(self.columns)
         where += "for '{}' against '{}', ".format(*self.pair) if self.pair else ""
+        if np.isnan(self.low):
+            return f"{where}it is very likely past the bound"
+        if np.isinf(self.high):
+            return f"{where}it is very likely at least {self.low:.3f}"
         return f"{where}it is very likely between {self.low:.3f} and {self.high:.3f}"
 
 
@@ -41,7 +45,7 @@ def is_past(need: Requirement, low: float, high: float) -> bool:
 
 def bounds_pairs(need: Requirement) -> bool:
     """Whether the requirement is one that every pair of groups has to meet."""
-    return need.side > 0 and split_key(need.metric)[0] in (*_RATIOS, *_GAPS)
+    return split_key(need.metric)[0] in ((*_RATIOS, *_GAPS) if need.side > 0 else HARM_RATIOS)
 
 
 def contradiction(
@@ -63,7 +67,7 @@ def contradiction(
     pairs = zip(tables, _tables(whole, column) if whole else tables, strict=True)
     found = (_surest(base, own, confidence, wider.groups) for own, wider in pairs)
     past = [one for one in found if is_past(need, one.low, one.high)]
-    return min(past, key=lambda one: one.high, default=None)
+    return min(past, key=lambda one: one.high if need.side > 0 else -one.low, default=None)
 
 
 def ratio_ceiling(counts: Confusion) -> Contradiction | None:
@@ -98,6 +102,11 @@ def _surest(
         counted = counted_pairs(groups, whole) if key == "impact_ratio" else True
         return _lowest(np.where(counted, ratio_pairs(rows, confidence), np.nan), groups)
     slices = Slices.of(rows)
+    if key in HARM_RATIOS:
+        harms = slices.harms(rows.policy.favorable)[key]
+        lowest = _lowest(np.exp(pair_bounds(harms, groups.judged, confidence, log=True)), groups)
+        low, high = (1 / bound if bound else np.inf for bound in (lowest.high, lowest.low))
+        return lowest._replace(low=low, high=high, pair=lowest.pair[::-1])
     families = {
         "dem_disp": [slices.overall],
         "disp_eq_opp": [slices.positives],

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairops.metrics import Confusion, Predictions, divide
+from fairops.metrics import HARM_RATIOS, Confusion, Predictions, divide
+from fairops.metrics.outcomes import Outcomes
 
 # A group's own design effect counts beside the common one as its variance does beside this: that
 # of ten rows with even odds.
@@ -16,7 +17,7 @@ _PRIOR = 2.5
 
 
 def effective_rate(
-    rows: Predictions, outcomes: np.ndarray, among: np.ndarray | slice = slice(None)
+    rows: Predictions | Outcomes, outcomes: np.ndarray, among: np.ndarray | slice = slice(None)
 ) -> np.ndarray:
     """Count outcomes of 0 and 1 as [group, outcome], among some of the rows or all.
 
@@ -59,6 +60,13 @@ class Slices(NamedTuple):
             return cls(given.counts.sum(1), given.counts[:, 1], given.counts[:, 0])
         parts = slice(None), given.labels == 1, given.labels == 0
         return cls(*(effective_rate(given, given.decisions, among) for among in parts))
+
+    def harms(self, favorable: int) -> dict[str, np.ndarray]:
+        """Return the counts behind each of `HARM_RATIOS`, indexed [group, (spared, harmed)]."""
+        adverse = self.overall[:, :: -1 if favorable else 1]
+        return dict(
+            zip(HARM_RATIOS, (adverse, self.negatives, self.positives[:, ::-1]), strict=True)
+        )
 
 
 def selection_counts(rows: Predictions | Confusion) -> np.ndarray:

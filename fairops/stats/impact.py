@@ -1,5 +1,6 @@
 """Each group's impact ratio against its reference, with how sure it is."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -26,13 +27,36 @@ def pair_bounds(
         limits = pair_limits(counts[kept], tail, log)
         bounds[:, kept[:, None] & kept] = -limits.T.ravel(), limits.ravel()
 
+    for kept, tail in _families(judged, filled, confidence):
+        fill(kept, tail)
+    return bounds
+
+
+def _families(
+    judged: np.ndarray, filled: np.ndarray, confidence: float
+) -> Iterator[tuple[np.ndarray, float]]:
+    """Yield all groups and then the judged ones, with how often one bound of a pair may miss."""
     every, large = int(filled.sum()), int((judged & filled).sum())
     if other_pairs := every * (every - 1) - large * (large - 1):
-        fill(filled, (1 - confidence) / (2 * other_pairs))
+        yield filled, (1 - confidence) / (2 * other_pairs)
     if large > 1:
         # Not a bootstrap's reach, which falls short among many small groups.
-        fill(judged & filled, ndtr(-tukey_reach(large, confidence)))
-    return bounds
+        yield judged & filled, ndtr(-tukey_reach(large, confidence))
+
+
+def tails_against(groups: Groups, reference: int, confidence: float) -> np.ndarray:
+    """Return how often one bound of each group's gap from the reference may miss, if the bounds
+    are to hold together as those of `pair_bounds` do."""
+    tails = np.full(len(groups), np.nan)
+    for kept, tail in _families(groups.judged, groups.sizes > 0, confidence):
+        tails[kept & kept[reference]] = tail
+    return tails
+
+
+def highest_ratio_bounds(counts: np.ndarray, confidence: float) -> np.ndarray:
+    """Bound the highest of the groups' rates over the lowest, from counts [group, outcome]."""
+    bounds = pair_bounds(counts, np.ones(len(counts), bool), confidence, log=True)
+    return np.exp(np.fmax.reduce(bounds.reshape(2, -1), 1, initial=0))
 
 
 def _named(groups: Groups) -> np.ndarray:

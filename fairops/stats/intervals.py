@@ -22,7 +22,7 @@ from fairops.metrics.views import Views
 from fairops.stats import rates
 from fairops.stats.bootstrap import bootstrap
 from fairops.stats.effective import Slices, as_one_group, effective_rate, variance_of_sum
-from fairops.stats.impact import lowest_ratio_bounds
+from fairops.stats.impact import highest_ratio_bounds, lowest_ratio_bounds
 from fairops.stats.rates import UNDEFINED, Interval, around, gap_bounds, jointly, pairs_of, wilson
 from fairops.stats.rows import delong_covariance
 
@@ -71,6 +71,8 @@ def decision_intervals(
     bounds["selection_ratio"] = np.exp(-gap_bounds([log_ratios], confidence, np.inf)[::-1])
     precisions = pairs_of(decided_positive(rows)[makers], draws, random)
     bounds["predictive_parity"] = 1 - gap_bounds([precisions], confidence, 1)[::-1]
+    for key, counts in slices.harms(rows.policy.favorable).items():
+        bounds[key] = highest_ratio_bounds(counts[makers], confidence)
     return {key: around(rows.value(key), pair) for key, pair in bounds.items()}
 
 
@@ -123,8 +125,7 @@ def _overall_intervals(rows: Predictions, confidence: float) -> dict[str, Interv
     sides = [positives, negatives[::-1]]
     errors = [_rate_bounds(side, confidence) - divide(side[1], side.sum()) for side in sides]
     bounds["balanced_accuracy"] = rows.value("balanced_accuracy") + np.hypot(*errors) * [-0.5, 0.5]
-    costs = np.array(rows.policy.error_costs)[rows.labels] * (rows.decisions != rows.labels)
-    slopes = {"cost": (costs - rows.value("cost")) / weights.sum()}
+    slopes = {"cost": (rows.losses - rows.value("cost")) / weights.sum()}
     if rows.scores is not None:
         slopes["brier"] = (rows.errors**2 - rows.value("brier")) / weights.sum()
         slopes["average_precision"] = roc.precision_influence(rows.labels, rows.scores, weights)

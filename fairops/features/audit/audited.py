@@ -17,14 +17,15 @@ from fairops.data.rows import Rows
 from fairops.errors import InputError, listing
 from fairops.features.audit import coding, cuts, notices
 from fairops.features.audit.classes import favorable_side, outcome_column, with_classes
+from fairops.features.audit.costs import RowCosts
+from fairops.features.audit.grouping import Grouped
 from fairops.features.audit.inputs import Inputs
-from fairops.features.audit.parts import Parts, read_parts
-from fairops.metrics import Comparison, Groups, Predictions, undefined_rates
+from fairops.features.audit.parts import Parts
+from fairops.metrics import Predictions, undefined_rates
 from fairops.metrics.views import Views
-from fairops.model.columns import MISSING
 from fairops.model.policy import Policy
 from fairops.options import AuditOptions
-from fairops.values import match_key, widened
+from fairops.values import widened
 
 _MOST_WARNINGS = 8
 _UNSCORED = (
@@ -54,6 +55,8 @@ class Audited:
     """The column of decisions."""
     backward_scores: np.ndarray | None = None
     """The scores as they were written, if those are low for the positive class."""
+    source: Rows | None = None
+    """The same rows with all their cells, for controls and for the scan."""
 
     @cached_property
     def views(self) -> Views:
@@ -84,12 +87,9 @@ def read_audited(inputs: Inputs, options: AuditOptions, cuts_at_half: bool = Tru
     written = inputs.read_scores(options)
     warnings = check_missing(inputs.table, options.missing)
     outcome, grouping = outcome_column(inputs, options)
-    everyone = Rows.of(inputs.table, inputs.roles, options.missing)
-    drops = options.missing_groups == "drop" and len(inputs.roles.groups) > 1
-    rows = _in_any_group(everyone, grouping) if drops else everyone.grouped_as(grouping)
-    dropped = len(everyone) - len(rows)
+    everyone, rows, drops = grouped = Grouped.read(inputs, grouping)
     rows = with_classes(rows, outcome, options) if outcome else rows
-    groups = _groups(rows, dropped, options)
+    groups = grouped.groups(rows, options)
     labels, classes = rows.labels if inputs.label else None, rows.target.classes
     warnings += rows.notices
 
@@ -99,6 +99,9 @@ def read_audited(inputs: Inputs, options: AuditOptions, cuts_at_half: bool = Tru
         refuse_empty(column, column.isna().to_numpy(), _UNSCORED)
         scores = column.to_numpy()
         warnings += filter(None, [missing_code_doubt(str(column.name), scores)])
+    costs = RowCosts.read(rows, inputs.costs, options) if inputs.costs else None
+    if costs:
+        options = options.model_copy(update={"cost": costs.means})
     side = favorable_side(inputs, rows, scores, options)
     policy = (
         options.policy(any_scale=True) if side is None else options.policy(side, True, "stated")
@@ -118,7 +121,8 @@ def read_audited(inputs: Inputs, options: AuditOptions, cuts_at_half: bool = Tru
         decided = _Decided(given, policy, column=inputs.prediction)
     else:
         assert written is not None
-        decided = _decide(inputs, rows, everyone, written, policy, options, cuts_at_half)
+        weighed = replace(rows, weights=costs.weighing(rows)) if costs else rows
+        decided = _decide(inputs, weighed, everyone, written, policy, options, cuts_at_half)
 
     decisions = decided.decisions
     truth = decisions if labels is None else labels
@@ -126,16 +130,12 @@ def read_audited(inputs: Inputs, options: AuditOptions, cuts_at_half: bool = Tru
     own = Predictions(
         truth, decisions, groups, rising, None, rows.weights, ids, decided.policy, target
     )
+    own = replace(own, costs=costs.values) if costs else own
     # Where no labels say how rare a decision should be, only its absence tells.
     collapsed = bool(own.confusion.collapsed or not np.ptp(decisions))
     warnings += _copies(rows) if inputs.is_whole else []
     warnings += cuts.cut_warnings(decided.cut if isinstance(decided.cut, Policy) else None)
     warnings += _warnings(Views(own, drops).crossed, labels is not None, collapsed)
-    parts = None
-    if inputs.by:
-        parts = read_parts(
-            rows.table.cells[inputs.by], inputs.period, options.missing_in(inputs.by)
-        )
     return Audited(
         own,
         labels is not None,
@@ -143,38 +143,13 @@ def read_audited(inputs: Inputs, options: AuditOptions, cuts_at_half: bool = Tru
         classes,
         decided.cut,
         rows.unknown,
-        parts,
+        inputs.parts(rows, options),
         tuple(warnings),
-        drops_missing=drops and any(count > dropped for count in rows.unknown.values()),
+        drops_missing=grouped.drops_missing,
         decided_in=decided.column,
         backward_scores=None if rising is scores else scores,
+        source=rows,
     )
-
-
-def _in_any_group(rows: Rows, options: AuditOptions) -> Rows:
-    """Drop only the rows that lack every protected column. The others count where they can."""
-    rows = rows.grouped_as(options.model_copy(update={"missing_groups": "group"}))
-    lacking = _lacking(rows)
-    if match_key(MISSING) in map(match_key, options.reference.values()):
-        raise InputError(f"--missing-groups drop leaves no group {MISSING} to be the --reference.")
-    return rows.take(np.asarray(~lacking.all(1)))
-
-
-def _lacking(rows: Rows) -> np.ndarray:
-    """Return which groups are unknown, indexed [row, column], unless every row lacks one."""
-    lacking = (rows.protected == MISSING).to_numpy()
-    if lacking.any(1).all():
-        raise InputError(f"No row has a group in each of {listing(rows.protected)}. Give fewer.")
-    return lacking
-
-
-def _groups(rows: Rows, dropped: int, options: AuditOptions) -> Groups:
-    """Return the groups. A share in --min-group counts the rows `dropped` for having none too."""
-    if options.missing_groups == "drop":
-        _lacking(rows)  # The complete rows may have gone with their labels.
-    comparison = Comparison(min_group=options.min_group or Comparison.min_group)
-    least = comparison.least_rows(len(rows) + dropped)
-    return rows.groups(options.model_copy(update={"min_group": str(least)}))
 
 
 def _decide(

@@ -12,7 +12,7 @@ from fairops.data.rows import Rows
 from fairops.errors import InputError, favorable_choices, listing, needs_favorable
 from fairops.features.audit import coding
 from fairops.features.audit.inputs import Inputs
-from fairops.metrics import metric_named
+from fairops.metrics.gaps import audit_metric
 from fairops.metrics.requirements import parse_requirements
 from fairops.model.columns import Column
 from fairops.model.numbers import NOT_A_NUMBER
@@ -108,9 +108,10 @@ def end_choices(score: str) -> str:
 
 
 def _needs_direction(options: AuditOptions) -> str | None:
-    needs = parse_requirements(options.require)
-    wanting = [f"--require '{need}'" for need in needs if metric_named(need.metric).needs_direction]
+    needs = parse_requirements(options.require, audit_metric)
+    wanting = [f"--require '{need}'" for need in needs if audit_metric(need.metric).needs_direction]
     flags = {"--select": options.select, "--above-median": options.above_median}
+    flags["--control"] = bool(options.control)
     flags["--cutoff beside a label"] = bool(options.cutoff)
     return next(iter([flag for flag, given in flags.items() if given] + wanting), None)
 

@@ -9,6 +9,7 @@ import pandas as pd
 from fairops.data.cutoff import Cutoff
 from fairops.errors import InputError
 from fairops.features.audit import notices
+from fairops.metrics.outcomes import median
 from fairops.metrics.views import Views
 from fairops.model.policy import Policy
 from fairops.values import cell_at
@@ -25,20 +26,14 @@ class Ties(NamedTuple):
 def median_cutoff(scores: np.ndarray, weights: np.ndarray | None, favorable: int) -> Cutoff:
     """Return the cutoff that selects the scores on the good side of their median, and not at it."""
     scored = ~np.isnan(scores)
-    if weights is None:
-        median = np.median(scores[scored])
-    else:  # The mean of the two middle values, as for repeated rows.
-        own, counts = scores[scored], weights[scored]
-        median = np.mean(
-            [s * np.quantile(s * own, 0.5, weights=counts, method="inverted_cdf") for s in (1, -1)]
-        )
-    return Cutoff(">" if favorable else "<", float(median))
+    middle = median(scores[scored], None if weights is None else weights[scored])
+    return Cutoff(">" if favorable else "<", middle)
 
 
-def ties_at(median: float, views: Views) -> Ties | None:
+def ties_at(middle: float, views: Views) -> Ties | None:
     """Return what selecting the rows at the median would change, if there are several."""
     rows = views.everyone
-    if (count := np.count_nonzero(tied := rows.scores == median)) < 2:
+    if (count := np.count_nonzero(tied := rows.scores == middle)) < 2:
         return None
     decisions = np.where(tied, rows.policy.favorable, rows.decisions)
     alone = replace(views, everyone=replace(rows, decisions=decisions)).alone

@@ -38,6 +38,10 @@ class Verdict:
     """The parts that are too small to measure it in."""
     small_under: list[SmallGroup]
     """The groups that are too small to be judged, and whose ratio is under the bound."""
+    where: str = ""
+    """Which of several amounts or boundaries its value is that of."""
+    withheld: bool = False
+    """Whether showing its value would show what a few people get."""
 
     @property
     def met(self) -> bool:
@@ -57,12 +61,15 @@ class Gate:
     confidence: float
     draws: int
     seed: int
+    pockets: Sequence[Piece] = ()
+    """The segments that a scan confirmed, each with the rows that did not find it."""
 
     def verdicts(self, needs: Sequence[Requirement]) -> Iterator[Verdict]:
         shares = [need.is_met(self.metrics) for need in needs if need.metric == "selection_rate"]
         collapsed = self.collapsed and not (shares and all(shares))
         for need in needs:
-            found = ((piece, self._against_part(need, piece)) for piece in self.pieces)
+            pieces = [*self.pieces, *(self.pockets if bounds_pairs(need) else ())]
+            found = ((piece, self._against_part(need, piece)) for piece in pieces)
             unmet_in = {piece.name: against for piece, against in found if against}
             small = [piece.name for piece in self.pieces if not piece.can_measure(need.metric)]
             yield Verdict(

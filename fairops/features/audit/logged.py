@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fairops.errors import InputError, listing
-from fairops.features.audit.figures import FEWEST_IN_BAND
-from fairops.features.audit.periods import Period
+from fairops.features.audit.amounts.result import AmountAudit
 from fairops.features.audit.result import Audit
 from fairops.io.writing import json_text
 from fairops.model.fitted import FittedModel
@@ -62,15 +61,20 @@ class AuditLog:
         except InputError as error:
             raise InputError(f"{error} {way_out}") from None
 
-    def write(self, audit: Audit) -> str:
+    def write(self, audit: Audit | AmountAudit) -> str:
         """Store the audit as a run, with its page and its JSON, and return the run's id."""
+        audit = audit.shown if isinstance(audit, AmountAudit) else audit
         params = {"file": audit.subject, **audit.columns, "favorable": audit.favorable}
         params |= {f"group.{place}": name for place, name in enumerate(audit.protected)}
+        params |= {f"amount.{place}": name for place, name in enumerate(audit.amount_names)}
+        params |= {f"control.{place}": name for place, name in enumerate(audit.options.control)}
         params["by"] = audit.by
+        # A metric of one amount is stored as that of a further column.
+        names = [*audit.protected, *audit.amount_names]
         params = {name: value for name, value in params.items() if value is not None}
         series: dict[str, list[tuple[int, float]]] = {}
-        for step, period in enumerate(audit.periods):
-            for key, value in _metrics(period, audit.protected).items():
+        for step, part in enumerate(audit.part_metrics().values()):
+            for key, value in _metrics(part, names).items():
                 series.setdefault(schema.PERIOD + key, []).append((step, value))
         tags: dict[str, Any] = {schema.MODEL_URI: self.model_uri}
         tags |= {schema.PASSED: audit.passed} if audit.requirements else {}
@@ -81,7 +85,8 @@ class AuditLog:
             _write_artifacts(audit, folder := Path(scratch))
             with logged_run(self.store, "audit", f"audit of {self.model_uri}", tags, folder) as run:
                 run_id = str(run.info.run_id)
-                self.store.log(run_id, params, _metrics(audit, audit.protected), series=series)
+                whole = _metrics(audit.metrics | {"rows": audit.rows}, names)
+                self.store.log(run_id, params, whole, series=series)
                 if self.version:
                     key = version_key(schema.LAST_AUDIT)
                     self.store.client.set_model_version_tag(*self.version, key, run_id)
@@ -91,25 +96,21 @@ class AuditLog:
         return run_id
 
 
-def _metrics(measured: Audit | Period, columns: list[str]) -> dict[str, float]:
-    values = {**measured.metrics, "rows": measured.rows}
+def _metrics(values: dict[str, float], columns: list[str]) -> dict[str, float]:
     defined = {key: value for key, value in values.items() if math.isfinite(value)}
     return schema.stored_metrics(defined, columns)
 
 
-def _write_artifacts(audit: Audit, folder: Path) -> None:
+def _write_artifacts(audit: Audit | AmountAudit, folder: Path) -> None:
     audit.to_html(folder / "audit.html")
-    stored = audit.to_dict()
-    stored["notices"] = as_records(audit.warnings)
-    # A band of one row would be that person's group, score and label.
-    stored["calibration"] = [own for own in stored["calibration"] if own["rows"] >= FEWEST_IN_BAND]
+    stored = audit.stored() | {"notices": as_records(audit.warnings)}
     (folder / "audit.json").write_text(json_text(stored), encoding="utf-8")
 
 
-def _description(audit: Audit) -> str:
+def _description(audit: Audit | AmountAudit) -> str:
     parts = ["The full page is audit.html, under Artifacts.", markdown_text(audit.decision)]
-    if audit.periods:
-        steps = listing((f"{step} is {one.name}" for step, one in enumerate(audit.periods)), 40)
+    if names := audit.part_metrics():
+        steps = listing((f"{step} is {name}" for step, name in enumerate(names)), 40)
         parts.append(markdown_text(f"Steps of the period/ metrics: {steps}."))
     parts.append(markdown_bullets([*audit.verdicts(), *audit.findings(), *audit.warnings]))
     return "\n\n".join(parts)

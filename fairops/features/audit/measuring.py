@@ -7,8 +7,10 @@ import pandas as pd
 
 from fairops.features.audit import figures
 from fairops.features.audit.audited import Audited
+from fairops.features.audit.conditional import conditional_disparities
 from fairops.features.audit.cuts import ties_at
 from fairops.features.audit.disparities import error_disparities, selection_disparities
+from fairops.features.audit.meanings import meanings
 from fairops.features.audit.periods import Piece, period_of, reversals
 from fairops.features.audit.result import Audit
 from fairops.features.audit.words.parts import disagreements
@@ -37,6 +39,9 @@ def measure(
     else:
         intervals, chance = _label_free(intervals), _label_free(chance)
         rates = [own[_WITHOUT_LABELS].reindex(columns=own.columns) for own in rates]
+    if rows.costs is not None:
+        tables = zip(rates, views.tables, strict=True)
+        rates = [table.assign(cost=own.group_means(own.losses)) for table, own in tables]
     written, none = audited.as_written, pd.DataFrame()
     result = Audit(
         subject=subject,
@@ -60,6 +65,7 @@ def measure(
         cuts=figures.cut_table(written) if scored else none,
         calibration=figures.calibration_table(written, level) if scored and has_labels else none,
         warnings=tuple(audited.warnings),
+        meanings=tuple(meanings(written, level)) if scored and has_labels else (),
     )
     if result.cutoff and options.above_median:
         return replace(result, ties=ties_at(result.cutoff.value, views))
@@ -76,6 +82,8 @@ def with_parts(result: Audit, audited: Audited, pieces: list[Piece]) -> Audit:
         periods_are_ordered=audited.parts.are_ordered,
         periods=tuple(period_of(piece, audited.views, audited.has_labels) for piece in pieces),
     )
+    if result.policy.has_direction:
+        result = replace(result, conditional=tuple(conditional_disparities(audited.views, pieces)))
     reversed_gaps = reversals(audited.views, pieces, result.disparities, result.confidence)
     return replace(result, warnings=(*disagreements(result, reversed_gaps), *result.warnings))
 

@@ -1,6 +1,9 @@
 """What an audit warns of."""
 
-from fairops.data.notices import share_of_copies
+import shlex
+
+from fairops.data.notices import Losses, dropped_rows, missing_flags, share_of_copies
+from fairops.errors import listing
 from fairops.notices import notice
 
 _DISAGREE = "The parts and the whole disagree."
@@ -76,3 +79,42 @@ def cut_chosen_here() -> str:
 @notice
 def share_not_reached(select: float, reached: float) -> str:
     return f"No cut selects {select:.1%} of these rows. The nearest selects {reached:.1%}."
+
+
+@notice
+def dropped_amounts(column: str, groups: Losses) -> str:
+    """Rows with no amount were left out of that amount's figures, so many from each group."""
+    return dropped_rows(f"from the figures on '{column}', in which it is missing", groups)
+
+
+@notice
+def dropped_controls(columns: list[str], groups: Losses) -> str:
+    """Rows that lack a control are in no adjusted gap, so many from each group."""
+    each = listing(f"{name} {lost:,} of {rows:,}" for name, lost, rows in groups)
+    return (
+        f"Rows with no {' or no '.join(columns)} are left out of the comparison of people who are "
+        f"alike: {each}. The other figures have them."
+    )
+
+
+@notice
+def code_among_amounts(column: str, codes: list[str]) -> str:
+    return (
+        f"Column '{column}' has {' and '.join(codes)} far apart from its other values, and read as "
+        "a number. If that means that the value is unknown, give "
+        f"{missing_flags([f'{column}={code}' for code in codes])}."
+    )
+
+
+@notice
+def control_like_codes(column: str) -> str:
+    return (
+        f"The control '{column}' is read as a quantity, in which each step counts the same, but "
+        f"its values act like codes or grades. If they are, give --category {shlex.quote(column)}."
+    )
+
+
+@notice
+def nothing_alike(outcome: str, cause: str) -> str:
+    """One outcome or protected column has no adjusted gap, though another has."""
+    return f"One comparison of {outcome} among people who are alike is left out. {cause}"

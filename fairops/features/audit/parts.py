@@ -1,15 +1,17 @@
 """The periods or sites that an audit is split by."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from fairops.data.protected import SMALL_GROUP
 from fairops.data.times import date_readings
 from fairops.errors import InputError, unknown
 from fairops.io.table import Table
 from fairops.limits import MAX_PARTS
+from fairops.metrics import Comparison
 from fairops.model.columns import MISSING
 from fairops.model.numbers import NOT_A_NUMBER
 from fairops.values import as_categories, cell_at, match_key
@@ -24,6 +26,25 @@ class Parts(NamedTuple):
     names: list[str]
     are_ordered: bool
     """Whether they are times or numbers, and so follow one another."""
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return dict(zip(self.names, np.bincount(self.codes).tolist(), strict=True))
+
+    def members(
+        self, whole: Comparison, min_group: str | None
+    ) -> Iterator[tuple[str, np.ndarray, int]]:
+        """Yield each part's name, its rows' positions, and the rows that a judged group needs.
+
+        A `min_group` in percent is a share of the part.
+        """
+        order = np.argsort(self.codes, kind="stable")
+        size = Comparison(min_group=min_group or Comparison.min_group)
+        # A share of a small part would let a handful of rows be judged.
+        floor = min(whole.least_rows(len(order)), SMALL_GROUP)
+        places = np.split(order, np.bincount(self.codes, minlength=len(self.names)).cumsum()[:-1])
+        for name, own in zip(self.names, places, strict=True):
+            yield name, own, max(size.least_rows(len(own)), floor)
 
 
 def split_by(table: Table, by: object, period: str | None) -> tuple[str, str | None]:

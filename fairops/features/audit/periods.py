@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fairops.data.protected import SMALL_GROUP
 from fairops.features.audit.disparities import Disparity, by_columns, selection_disparities
 from fairops.features.audit.figures import attribute_record, attribute_tables, metric_values
 from fairops.features.audit.parts import Parts
@@ -83,21 +82,21 @@ class Reversal(NamedTuple):
     """Mantel and Haenszel's ratio, which compares like with like."""
 
 
-def split(whole: Views, parts: Parts, min_group: str, confidence: float) -> Iterator[Piece]:
-    """Yield each part's rows. A `min_group` in percent is a share of the part."""
-    order, size = np.argsort(parts.codes, kind="stable"), Comparison(min_group=min_group)
+def split(whole: Views, parts: Parts, min_group: str | None, confidence: float) -> Iterator[Piece]:
     level = jointly(confidence, len(parts.names) * len(whole.tables))
-    # A share of a small part would let a handful of rows be judged.
-    floor = min(whole.everyone.groups.comparison.least_rows(len(order)), SMALL_GROUP)
-    places = np.split(order, np.bincount(parts.codes).cumsum()[:-1])
-    for name, members in zip(parts.names, places, strict=True):
-        own, least = whole.everyone.take(members), max(size.least_rows(len(members)), floor)
-        # A reference of a few rows would make every ratio noise. The most selected stands in.
-        comparison, columns = own.groups.comparison, own.groups.by_column
-        given = comparison.reference.items()
-        kept = {c: v for c, v in given if columns[c].sizes[columns[c].reference] >= least}
-        groups = replace(own.groups, comparison=Comparison(kept, str(least), comparison.separately))
-        yield Piece(name, replace(whole, everyone=replace(own, groups=groups)), level)
+    for name, members, least in parts.members(whole.everyone.groups.comparison, min_group):
+        yield Piece(name, narrowed(whole, members, least), level)
+
+
+def narrowed(whole: Views, members: np.ndarray, least: int) -> Views:
+    """Take some of the rows, among which a group needs `least` to be judged."""
+    own = whole.everyone.take(members)
+    # A reference of a few rows would make every ratio noise. The most selected stands in.
+    comparison, columns = own.groups.comparison, own.groups.by_column
+    given = comparison.reference.items()
+    kept = {c: v for c, v in given if columns[c].sizes[columns[c].reference] >= least}
+    groups = replace(own.groups, comparison=Comparison(kept, str(least), comparison.separately))
+    return replace(whole, everyone=replace(own, groups=groups))
 
 
 def period_of(piece: Piece, whole: Views, has_labels: bool) -> Period:

@@ -8,47 +8,35 @@ import pandas as pd
 
 from fairops.data.cutoff import Cutoff
 from fairops.errors import shortened
+from fairops.features.audit.conditional import Conditional
 from fairops.features.audit.cuts import Ties
 from fairops.features.audit.disparities import Disparity
-from fairops.features.audit.figures import attribute_record, group_records
-from fairops.features.audit.gates import Verdict
+from fairops.features.audit.figures import FEWEST_IN_BAND, attribute_record, group_records
+from fairops.features.audit.judged import Judged
+from fairops.features.audit.meanings import Meaning
 from fairops.features.audit.periods import Period
+from fairops.features.audit.spreadsheet import decision_sheet
 from fairops.features.audit.words import terms
-from fairops.features.audit.words.findings import findings, verdict_text
-from fairops.metrics import METRICS, Comparison, metric_named
-from fairops.metrics.requirements import Requirement
+from fairops.features.audit.words.findings import findings
+from fairops.metrics import METRICS, metric_named
 from fairops.model.policy import Policy
-from fairops.options import AuditOptions
 from fairops.render.html import render
 from fairops.render.result import PageResult, short_table
-from fairops.stats.rates import Interval
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Audit(PageResult):
+class Audit(Judged, PageResult):
     """How each group fares under some decisions, and how sure that is."""
 
-    subject: str
-    """What the page's title calls the rows, such as their file's name."""
-    rows: int
-    columns: dict[str, str]
-    """The names of the label, prediction, score, weight, count and id, as far as there are any."""
     classes: tuple[str, str]
     """The negative and the positive class."""
     policy: Policy
     cut: Policy | Cutoff | None
     """What made the decisions from the scores, or None if the decisions were given."""
-    comparison: Comparison
-    options: AuditOptions
     scores_run_backward: bool
     """Whether the scores are low for the positive class. The metrics allow for that."""
-    unknown: dict[str, int]
-    """For each protected column, how many rows have no group."""
     collapsed: bool
     """Whether nearly every row gets the same decision."""
-    metrics: dict[str, float]
-    """Each metric's value, or NaN where it is undefined."""
-    intervals: dict[str, Interval]
     chance: dict[str, float]
     """What a model with no real gap would score with groups of these sizes."""
     groups: pd.DataFrame
@@ -63,15 +51,17 @@ class Audit(PageResult):
     """The lowest impact ratio at other cuts of the scores; empty without scores."""
     calibration: pd.DataFrame
     """Each group's share of positives by band of scores; empty without scores and labels."""
-    warnings: tuple[str, ...]
     ties: Ties | None = None
-    by: str | None = None
-    """The column whose sites or dates split the rows into `periods`."""
     periods: tuple[Period, ...] = ()
     periods_are_ordered: bool = False
-    requirements: tuple[Verdict, ...] = ()
-    run_id: str | None = None
-    """The id of the MLflow run, if the audit was logged."""
+    conditional: tuple[Conditional, ...] = ()
+    """With `by`, each group's conditional demographic disparity."""
+    meanings: tuple[Meaning, ...] = ()
+    """The groups in which one score means different risks, beyond chance."""
+    tier: str | None = None
+    """With `tiers`, the worst one that counts as favorable in these figures."""
+    boundaries: tuple["Audit", ...] = ()
+    """With `tiers`, the audit at each boundary. The other fields repeat the least fair one."""
 
     @property
     def protected(self) -> list[str]:
@@ -104,15 +94,6 @@ class Audit(PageResult):
         return self.cut.threshold if self.cut else None
 
     @property
-    def confidence(self) -> float:
-        return self.options.confidence
-
-    @property
-    def min_group(self) -> int:
-        """The fewest rows that a group needs to be judged."""
-        return self.comparison.least_rows(self.rows)
-
-    @property
     def decision(self) -> str:
         """How the rows were decided, and what it means to be selected, in words."""
         return terms.decision(self)
@@ -121,15 +102,6 @@ class Audit(PageResult):
     def rate_name(self) -> str:
         """The heading of the share that gets the counted decision."""
         return "Selected" if self.policy.has_direction else shortened(terms.outcome(self), 20)
-
-    @property
-    def unmet(self) -> list[Requirement]:
-        return [verdict.need for verdict in self.requirements if not verdict.met]
-
-    @property
-    def passed(self) -> bool:
-        """Whether every condition of `require` is met."""
-        return not self.unmet
 
     @property
     def four_fifths(self) -> bool | None:
@@ -156,6 +128,10 @@ class Audit(PageResult):
         ranking = {"auc": "AUC"} if "auc" in self.intervals else {}
         return {"selection_rate": self.rate_name} | errors | ranking
 
+    @property
+    def amount_names(self) -> list[str]:
+        return []
+
     def named_groups(self) -> list[tuple[str, dict[str, Any]]]:
         return [(" × ".join(row["group"].values()), row) for row in group_records(self.groups)]
 
@@ -171,9 +147,15 @@ class Audit(PageResult):
         """Return `attributes` as JSON has them."""
         return list(map(attribute_record, self.attributes))
 
-    def verdicts(self) -> list[str]:
-        """Return a line for each requirement, which says whether it is met and why."""
-        return list(map(verdict_text, self.requirements))
+    def part_metrics(self) -> dict[str, dict[str, float]]:
+        """Return each part's metrics and number of rows, by its name."""
+        return {one.name: one.metrics | {"rows": one.rows} for one in self.periods}
+
+    def stored(self) -> dict[str, Any]:
+        """Return the JSON that a log keeps. A band of one row would be that person's score."""
+        fields = self.to_dict()
+        bands = [own for own in fields["calibration"] if own["rows"] >= FEWEST_IN_BAND]
+        return fields | {"calibration": bands}
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `fairops audit --json` prints.
@@ -182,7 +164,8 @@ class Audit(PageResult):
         `metrics`, `intervals`, `confidence`, `draws`, `chance`, `four_fifths` (whether
         `impact_ratio`, which takes each column alone, is at least 0.8), `unknown` (each
         column's rows with no group), `findings`, `passed`, `warnings` and `report` (the page of
-        --html); `ties` at the median; `run_id` with --log; and these lists:
+        --html); `ties` at the median; `run_id` with --log; `spreadsheet` with --out; and these
+        lists:
 
         - `groups`, `marginals`: group, rows, positives, fn_fp_ratio, and selection_rate, tpr, fpr
           and auc, each with _low and _high.
@@ -195,51 +178,63 @@ class Audit(PageResult):
         - `calibration`: column, group, band (a tenth of the scores), rows, score, positive_rate,
           low, high.
         - `periods`, with `by`: period, rows, metrics, intervals, attributes, disparities, judged.
-        - `requirements`: requirement, met, text, and the parts that it is unmet_in.
+        - `conditional_disparities`, with `by`: column, group, reference, and disparity and
+          odds_ratio, each also as conditional_.
+        - `score_meanings`: column, and the group whose rate of positives is above the versus_rate
+          at equal scores (all, low or high ones), with low and high bounds of the difference.
+        - `tiers`: tier, and that boundary's own keys. The object's own are those of its `tier`.
+        - `adjusted`, with --control: outcome, column, group, reference, scale (amount, logarithm
+          or log-odds), on which are coefficient, standard_error and each control's part under
+          explained; gap (low, high, beyond_chance), raw_gap, explained_gap, any odds_ratio (_low,
+          _high), rows and no_counterpart (each also as reference_), and judged. `controls` says
+          how each was read, and `left_out` counts by group the rows that lack one.
+        - `segments`, with --scan: conditions (column, text), kind (as above, or amount), outcome,
+          column, group, versus, all_rows, and from the half that confirmed it rows, rate,
+          versus_rate, gap (low, high), gap_elsewhere and p_value. `scanned` lists the columns.
+        - `requirements`: requirement, met, text, and the parts or pockets that it is unmet_in.
         """
         marginals = self.marginals.to_dict("index").items()
         policy = f"cutoff {self.cutoff}" if self.cutoff else str(self.policy)
-        periods = [period.to_dict() for period in self.periods]
+        periods = [period.to_dict() | self._within(period.name) for period in self.periods]
+        conditional = [one._asdict() for one in self.conditional]
+        tiers = [{"tier": one.tier} | one._of_tier() for one in self.boundaries]
         fields = {
-            "rows": self.rows,
+            **self._shared(),
             "positive": self.positive,
             "favorable": self.favorable,
             "policy": None if self.threshold is None else policy,
             "threshold": self.threshold,
             "collapsed": self.collapsed,
-            "metrics": self.metrics,
-            "intervals": self.intervals,
-            "confidence": self.confidence,
             "draws": self.options.draws,
             "chance": self.chance,
             "four_fifths": self.four_fifths,
             "groups": group_records(self.groups),
             "marginals": [{"group": {column: value}, **row} for (column, value), row in marginals],
             "attributes": self.impact_records(),
-            "unknown": self.unknown,
             "findings": self.findings(),
-            "requirements": [
-                {"requirement": str(one.need), "met": one.met, "text": verdict_text(one)}
-                | ({"unmet_in": list(one.unmet_in)} if self.by else {})
-                for one in self.requirements
-            ],
-            "passed": self.passed,
-            "warnings": self.warnings,
-            "columns": self.columns,
             "disparities": [one._asdict() for one in self.disparities],
             "cuts": self.cuts.to_dict("records"),
             "calibration": self.calibration.to_dict("records"),
             **({"ties": self.ties._asdict()} if self.ties else {}),
-            **({"by": self.by, "periods": periods} if self.by else {}),
-            **({"run_id": self.run_id} if self.run_id else {}),
-            "report": None,
+            "score_meanings": [one._asdict() for one in self.meanings],
+            **({"periods": periods, "conditional_disparities": conditional} if self.by else {}),
+            **({"tier": self.tier, "tiers": tiers} if tiers else {}),
         }
         return self._as_json(fields)
 
+    def _of_tier(self) -> dict[str, Any]:
+        keys = "favorable", "metrics", "intervals", "attributes", "disparities", "periods"
+        kept = {*keys, "conditional_disparities", "adjusted", "segments"}
+        return {key: value for key, value in self.to_dict().items() if key in kept}
+
+    def _sheet(self) -> pd.DataFrame:
+        return decision_sheet(self)
+
     def _page(self) -> str:
         from fairops.features.audit.plots import audit_plots
+        from fairops.features.audit.sections import sections
 
-        shown = {"plots": audit_plots(self), "findings": findings(self)}
+        shown = {"plots": audit_plots(self), "findings": findings(self), "more": sections(self)}
         return render("audit/page.html.j2", audit=self, outcome=terms.outcome(self), **shown)
 
     def __repr__(self) -> str:

@@ -1,38 +1,37 @@
-"""The fairness of predictions made anywhere."""
+"""The fairness of decisions and amounts from anywhere."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fairops.data.cutoff import Cutoff
 from fairops.data.first_run import advising
 from fairops.data.tables import PathOrFrame, open_table, table_name
-from fairops.errors import InputError, warn
+from fairops.errors import InputError, quietly, warn
 from fairops.features.audit import coding
+from fairops.features.audit.amounts.result import AmountAudit
+from fairops.features.audit.amounts.steps import audit_amounts
 from fairops.features.audit.audited import read_audited
+from fairops.features.audit.checking import CUTS, AllOptions, check_options
+from fairops.features.audit.closer import look_closer, pockets
+from fairops.features.audit.gap_gates import checked, is_gap, verdict
 from fairops.features.audit.gates import Gate
 from fairops.features.audit.inputs import Inputs
 from fairops.features.audit.measuring import measure, with_parts
-from fairops.features.audit.periods import Piece, split
+from fairops.features.audit.periods import split
 from fairops.features.audit.result import Audit
-from fairops.metrics import Comparison, metric_named
+from fairops.features.audit.tiers import at_boundaries, joined
+from fairops.metrics.gaps import audit_metric
 from fairops.metrics.requirements import parse_requirements
 from fairops.options import AuditOptions, Layout, RowOptions, takes
 from fairops.render.result import with_notices
-from fairops.values import as_written
 
 if TYPE_CHECKING:
     from fairops.features.audit.logged import AuditLog
 
-_CUTS = ("cutoff", "threshold", "select", "above_median")
 _NAMING = "`label`, `prediction`, `score`, `group` and `weight`"
-
-
-class _Options(Layout, RowOptions, AuditOptions):
-    pass
 
 
 @takes(Layout, RowOptions, AuditOptions)
@@ -53,9 +52,12 @@ def audit(
     id: Any = None,
     by: Any = None,
     period: str | None = None,
+    amount: Any = None,
+    control: Any = None,
+    scan: Any = None,
     **given: Any,
-) -> Audit:
-    """Measure decisions, scores or both for each group, against the true labels if there are any.
+) -> Audit | AmountAudit:
+    """Measure decisions, scores or amounts for each group, against any true labels.
 
     Give either arrays, or a table and the names of its columns.
 
@@ -73,20 +75,27 @@ def audit(
         How many people a row stands for, who it is about, and its site or date.
     period : {"month", "quarter", "year"}, optional
         Audits each such period of the dates in `by`.
+    amount, control : array, DataFrame or dict, or the names of columns of `data`, optional
+        Amounts to audit in place of decisions, with `favorable` as "high" or "low"; and what
+        people must share to be alike.
+    scan : bool, or a DataFrame or dict of columns to search, optional
+        Looks for pockets in the other columns of `data`, or in these and the controls.
     **given
         The other options of `fairops audit`. Impact ratios need `favorable`, the label that is
         good for a person. `cutoff`, `threshold`, `select`, `cost` or `above_median` makes
-        decisions of scores. `require` takes conditions such as "dem_disp>=0.9".
+        decisions of scores. `require` takes conditions such as "dem_disp>=0.9". Either of
+        the two costs may be a column's name, or an array.
 
     Returns
     -------
-    Audit
+    Audit, or with `amount` AmountAudit
         With `metrics`, `groups`, `findings()`, and `passed` for the conditions of `require`.
 
     Examples
     --------
     >>> fairops.audit(y, decisions, sex, favorable=1).metrics["impact_ratio"]
     >>> fairops.audit(data=frame, label="y", prediction="p", group="sex").to_html("audit.html")
+    >>> fairops.audit(staff, amount="pay", favorable="high", group="sex", control="job").findings()
     """
     named = {"label": label, "prediction": prediction, "score": score, "group": group}
     is_named = any(name is not None for name in named.values())
@@ -100,15 +109,44 @@ def audit(
         )
     if data is None:
         _refuse(named | {"weight": given.get("weight")}, "names a column of `data`, so give that")
-        options = _check_options(given, labels, predictions, scores)
-        options.warn_of_unused("arrays")
         arrays |= {"count": count, "id": id, "by": by}
-        return _audit(Inputs.from_arrays(groups, arrays, period, options), options, "predictions")
+        several = {"amount": amount, "control": control, "scan": scan}
+        subject = "predictions" if amount is None else "the amounts"
+        return _audit(*_of_arrays(groups, arrays, several, period, given), subject)
     _refuse(arrays | {"groups": groups}, f"is for arrays. With `data`, name columns by {_NAMING}")
-    options = _check_options(given | {"count": count, "id": id}, label, prediction, score)
+    given |= {"count": count, "id": id, "amount": amount, "control": control, "scan": scan}
+    options = check_options(given, label, prediction, score)
     with advising(open_table(data, options)) as table:
         inputs = Inputs.from_table(table, named, by, period, options)
         return _audit(inputs, options, table_name(data))
+
+
+def _of_arrays(
+    groups: Any,
+    arrays: dict[str, Any],
+    several: dict[str, Any],
+    period: str | None,
+    given: dict[str, Any],
+) -> tuple[Inputs, AllOptions]:
+    """Make a table of the arrays, and options that name its columns."""
+    scans = several["scan"] if isinstance(several["scan"], bool | None) else True
+    several = {key: own for key, own in several.items() if not isinstance(own, bool | None)}
+    costs = list(given["cost"]) if isinstance(given.get("cost"), list | tuple) else []
+    by_row = {f"cost {place + 1}": place for place, side in enumerate(costs) if np.ndim(side)}
+    several |= {key: costs[place] for key, place in by_row.items()}
+    outcomes = [arrays[key] for key in ("labels", "predictions", "scores")]
+
+    def options(held: Mapping[str, Sequence[str]]) -> AllOptions:
+        for key, place in by_row.items():
+            costs[place] = held[key][0]
+        named = {key: held.get(key) for key in ("amount", "control")} | {"scan": scans}
+        return check_options(given | named | ({"cost": costs} if by_row else {}), *outcomes)
+
+    with quietly():
+        layout = options({key: [key] for key in several})
+    layout.warn_of_unused("arrays")
+    inputs, held = Inputs.from_arrays(groups, arrays, several, period, layout)
+    return inputs, options(held)
 
 
 def _refuse(arguments: dict[str, Any], reason: str) -> None:
@@ -117,62 +155,58 @@ def _refuse(arguments: dict[str, Any], reason: str) -> None:
             raise InputError(f"`{name}` {reason}.")
 
 
-def _check_options(given: dict[str, Any], labels: Any, predictions: Any, scores: Any) -> _Options:
-    if isinstance(given.get("threshold"), np.floating):
-        given["threshold"] = float(as_written(np.asarray(given["threshold"])))
-    options = _Options.of(given)
-    needs = parse_requirements(options.require)
-    if predictions is None and scores is None:
-        raise InputError(
-            "Give the decisions with --prediction, or the scores with --score. --label is for "
-            "what truly happened later, such as a default, and may be left out."
-        )
-    options.policy(any_scale=True)
-    if options.cutoff is not None:
-        Cutoff.parse(options.cutoff)
-    stated = [
-        name for name in _CUTS if (own := vars(options)[name]) is not None and own is not False
-    ]
-    cuts = [f"--{name.replace('_', '-')}" for name in stated]
-    if len(ways := cuts + ["--cost"] * bool(options.cost)) > 1:
-        raise InputError(f"{ways[0]} and {ways[1]} are different ways to decide. Give one.")
-    if cuts and predictions is not None:
-        raise InputError(f"{cuts[0]} makes decisions from scores. Leave it or --prediction out.")
-    if labels is None:
-        wanting = [f"--require {need}" for need in needs if metric_named(need.metric).needs_labels]
-        if wanting := wanting + ["--cost"] * bool(options.cost):
-            raise InputError(f"{wanting[0]} needs the true outcomes. Give them with --label.")
-    return options
-
-
-def _audit(inputs: Inputs, options: _Options, subject: str) -> Audit:
-    log, cuts_at_half = None, True
+def _audit(inputs: Inputs, options: AuditOptions, subject: str) -> Audit | AmountAudit:
+    inputs, log = inputs.with_options(options), None
     if options.log:
         from fairops.features.audit.logged import AuditLog
 
         log = AuditLog.of(options.log)
-        options, cuts_at_half = _by_the_model(log, inputs, options)
-    audited = read_audited(inputs, options, cuts_at_half)
-    views, policy, level = audited.views, audited.rows.policy, options.confidence
-    columns, target = list(views.alone), audited.rows.target
-    needs = [need.checked(columns, policy, target) for need in parse_requirements(options.require)]
-    pieces = list[Piece]()
-    if parts := audited.parts:
-        pieces = list(split(views, parts, options.min_group or Comparison.min_group, level))
-    result = with_parts(measure(audited, inputs.columns, options, subject), audited, pieces)
-    measured = result.metrics, result.intervals, result.collapsed
-    gate = Gate(views, *measured, pieces, level, options.draws, options.seed)
-    result = replace(result, requirements=tuple(gate.verdicts(needs)))
+    result: Audit | AmountAudit
+    if inputs.amounts:
+        result = audit_amounts(inputs, options, subject)
+    elif options.tiers:
+        each = at_boundaries(inputs, options)
+        result = joined(
+            [replace(_decisions(inputs, own, subject), tier=tier) for tier, own in each]
+        )
+    else:
+        options, cuts_at_half = _by_the_model(log, inputs, options) if log else (options, True)
+        result = _decisions(inputs, options, subject, cuts_at_half)
     for warning in result.warnings:
         warn(warning)
     return replace(result, run_id=log.write(result)) if log else result
 
 
-def _by_the_model(log: "AuditLog", inputs: Inputs, options: _Options) -> tuple[_Options, bool]:
+def _decisions(
+    inputs: Inputs, options: AuditOptions, subject: str, cuts_at_half: bool = True
+) -> Audit:
+    audited = read_audited(inputs, options, cuts_at_half)
+    views, policy, level = audited.views, audited.rows.policy, options.confidence
+    columns, target = list(views.alone), audited.rows.target
+    needs = [
+        checked(need, columns) if is_gap(need) else need.checked(columns, policy, target)
+        for need in parse_requirements(options.require, audit_metric)
+    ]
+    pieces = list(split(views, audited.parts, options.min_group, level)) if audited.parts else []
+    result = with_parts(measure(audited, inputs.columns, options, subject), audited, pieces)
+    result = look_closer(result, audited, inputs)
+    measured = result.metrics, result.intervals, result.collapsed
+    gate = Gate(
+        views, *measured, pieces, level, options.draws, options.seed, pockets(result, views)
+    )
+    plain = gate.verdicts([need for need in needs if not is_gap(need)])
+    gaps, names = [one.compared for one in result.adjusted], [piece.name for piece in pieces]
+    verdicts = (verdict(need, gaps, names) if is_gap(need) else next(plain) for need in needs)
+    return replace(result, requirements=tuple(verdicts))
+
+
+def _by_the_model(
+    log: "AuditLog", inputs: Inputs, options: AuditOptions
+) -> tuple[AuditOptions, bool]:
     """Return the options with the class that the logged model calls favorable, where they name
     none, and whether a cut at 0.5 can be that model's own."""
     has_direction = options.favorable or options.cutoff
-    cuts = [getattr(options, name) for name in (*_CUTS, "cost")]
+    cuts = [getattr(options, name) for name in (*CUTS, "cost")]
     is_decided = inputs.prediction or any(cut is not None for cut in cuts)
     wanted = ["--favorable"] * (not has_direction) + ["--prediction"] * (not is_decided)
     terms = wanted and log.terms(f"To audit without reading it, give {' and '.join(wanted)}.")

@@ -7,26 +7,49 @@ import math
 from collections.abc import Iterator
 
 from fairops.errors import number, shortened
+from fairops.features.audit.amounts.result import AmountAudit
+from fairops.features.audit.grids import Grid, alike_grids, amount_grids, conditional_grids
 from fairops.features.audit.result import Audit
-from fairops.render.text import exact_percent
+from fairops.features.audit.words.amounts import how_to_read
+from fairops.render.text import direction_note, exact_percent
 
 TextRows = Iterator[list[str]]
 
 
-def tables(audit: Audit) -> Iterator[TextRows]:
-    yield _impact_ratios(audit)
+def tables(audit: Audit | AmountAudit) -> Iterator[TextRows]:
+    if isinstance(audit, AmountAudit):
+        for name in audit.amount_names:
+            yield from map(_text_rows, amount_grids(audit.shown, name))
+        return
+    for one in audit.boundaries or [audit]:
+        yield _impact_ratios(one)
+        yield from map(_text_rows, alike_grids(one.adjusted, one.by))
     if audit.by:
         yield _periods(audit, audit.by)
+        yield from map(_text_rows, conditional_grids(audit))
     if audit.label:
         yield _groups(audit)
     yield _metrics(audit)
+
+
+def footnote(audit: Audit | AmountAudit) -> str:
+    if isinstance(audit, AmountAudit):
+        return how_to_read(audit)
+    directions = direction_note(audit.shown_metrics)
+    return f"{directions}. Chance is what a model with no real gap would score."
+
+
+def _text_rows(grid: Grid) -> TextRows:
+    yield [f"{grid.title}\n{grid.headings[0]}", *grid.headings[1:]]
+    yield from grid.rows
 
 
 def _impact_ratios(audit: Audit) -> TextRows:
     compared = ["Ratio", _level(audit), "Shortfall"] * audit.policy.has_direction
     yield ["Group", "Rows", audit.rate_name, *compared]
     for attribute in audit.impact_records():
-        yield [f"By {' × '.join(attribute['columns'])}"]
+        tier = f", {audit.tier} or better" if audit.tier else ""
+        yield [f"By {' × '.join(attribute['columns'])}{tier}"]
         for row in attribute["groups"]:
             interval = _interval(row["impact_ratio_low"], row["impact_ratio_high"])
             figures = [number(row["impact_ratio"]), interval, number(row["shortfall"], 1)]

@@ -1,8 +1,10 @@
 """What an audit calls its decisions, and how it writes a ratio."""
 
 import math
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from fairops.errors import listing
 from fairops.metrics import FOUR_FIFTHS
 from fairops.metrics.requirements import Requirement
 from fairops.render.text import comparison_text, rows_text
@@ -43,6 +45,11 @@ def decision(audit: "Audit") -> str:
         is_inferred = options.cutoff and audit.label and not options.favorable
         why = ", with which the cutoff's scores go" if is_inferred else ""
         text = f"“Selected” means the favorable decision, {outcome(audit)}{why}."
+    if audit.boundaries:
+        text = (
+            f"The tiers are audited at each boundary. Where none is named, “selected” means "
+            f"{audit.tier} or better, which has the lowest impact ratio."
+        )
     if options.above_median:
         side = "above" if policy.favorable else "below"
         text += f" That is a '{columns['score']}' {side} the median of all, {audit.threshold:g}."
@@ -53,13 +60,25 @@ def decision(audit: "Audit") -> str:
             f"above {audit.threshold:g}" if policy.favorable else f"of {audit.threshold:g} or less"
         )
         chosen = f" (from the policy {policy})" * policy.needs_fit
+        chosen = " (where errors cost least)" if options.cost_columns else chosen
         text += f" That is a '{columns['score']}' {side}{chosen}."
     else:
         text += f" The decisions are in '{columns['prediction']}'."
     if audit.label:
         text += f" The true outcomes are in '{audit.label}', "
         text += f"with the positive class '{audit.positive}'."
-    if policy.cost and audit.threshold is None:
+    if options.cost_columns:
+        costs = (f"the row's '{s}'" if isinstance(s, str) else f"{s:g}" for s in options.cost or ())
+        text += " A false positive costs {}, and a false negative {}.".format(*costs)
+    elif policy.cost and audit.threshold is None:
         text += " A false positive costs {:g}, and a false negative {:g}.".format(*policy.cost)
     roles = {role: name for role, name in columns.items() if role in ("weight", "count", "id")}
     return " ".join([text, *comparison_text(audit.comparison), *rows_text(roles)])
+
+
+def ungrouped(unknown: dict[str, int], are_a_group: bool) -> Iterator[str]:
+    """Yield a sentence on the rows that lack a protected column, if any do."""
+    if counts := [f"{rows:,} with no {name}" for name, rows in unknown.items() if rows]:
+        fate = "They are left out" + " of the tables that need it" * (len(unknown) > 1)
+        fate = "They count as a group" if are_a_group else fate
+        yield f"Rows with no group: {listing(counts)}. {fate}."

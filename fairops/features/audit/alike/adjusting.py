@@ -1,0 +1,88 @@
+"""Every adjusted gap of an audit."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fairops.data.rows import Rows
+from fairops.features.audit import notices
+from fairops.features.audit.alike.controls import Controls, likely_codes, unmatched
+from fairops.features.audit.alike.figures import Adjusted, Alike, Scale
+from fairops.features.audit.alike.fitting import Fitted, NoComparison, fit
+from fairops.features.audit.comparing import Scope
+from fairops.options import AuditOptions
+
+
+def adjust(
+    rows: Rows,
+    scopes: Sequence[Scope],
+    names: Sequence[str],
+    options: AuditOptions,
+    withheld: Sequence[Sequence[int]] = (),
+) -> tuple[Alike, list[str]]:
+    """Fit each scope on the controls that are named, and return what to warn of too.
+
+    `withheld` says for each scope which groups' means may not be shown. The controls are refused
+    only if they leave nothing to compare in the whole, by any protected column.
+    """
+    controls = Controls.read(rows, names, options)
+    found, warnings, faults = list[Adjusted](), list(controls.warnings), []
+    for place, scope in enumerate(scopes):
+        if set(names) <= set(scope.rows.groups.columns):
+            continue
+        hidden = withheld[place] if withheld else [0] * len(scope.rows.groups)
+        gaps, codes, fault = _gaps(scope, controls, hidden, options)
+        found += gaps
+        if scope.part is None and len(scope.rows.groups.columns) == 1:
+            warnings += map(notices.control_like_codes, codes)
+            faults += [(scope.rows.name, fault)] if fault else []
+    if faults and not any(one.gap.is_defined for one in found if one.part is None):
+        raise faults[0][1]
+    warnings += [notices.nothing_alike(name, str(fault)) for name, fault in faults]
+    kinds = {one.name: "number" if one.is_number else "category" for one in controls.terms}
+    return Alike(tuple(found), kinds, controls.left_out), list(dict.fromkeys(warnings))
+
+
+def _gaps(
+    scope: Scope, controls: Controls, hidden: Sequence[int], options: AuditOptions
+) -> tuple[list[Adjusted], list[str], NoComparison | None]:
+    """Return a scope's gaps, the controls that act like codes, and why nothing was fitted."""
+    reference, groups, in_logs = scope.reference, scope.rows.groups, bool(options.percent)
+    raw = scope.rows.take(scope.rows.values != 0) if in_logs else scope.rows
+    rows = raw.take(controls.complete[raw.places])
+    terms, sizes = controls.of(rows), rows.groups.sizes
+    alone = unmatched(rows, terms, reference) if len(rows) else np.zeros((len(groups), 2), int)
+    fitted, fault = Fitted({}, np.zeros(0)), None
+    try:
+        matched = (alone[:, 0] < sizes) & (np.arange(len(groups)) != reference)
+        fitted = fit(replace(scope, rows=rows), terms, matched, in_logs)
+    except NoComparison as error:
+        fault = error
+    # A fit's mean beside the whole's would give that of the few rows that the fit leaves out.
+    lost = raw.take(~controls.complete[raw.places]).people
+    paid = rows.take(rows.values != 0).people
+    few = [(count > 0) & (count < options.min_shown) for count in (lost, paid)]
+    is_hidden = (np.array(hidden, bool) | few[1]) & (not rows.is_rate)
+    scale: Scale = "log-odds" if rows.is_rate else "logarithm" if in_logs else "amount"
+    gaps = [
+        Adjusted(
+            outcome=rows.name,
+            columns=tuple(groups.columns),
+            part=scope.part,
+            group=groups.names[at],
+            reference=groups.names[reference],
+            scale=scale,
+            side=0 if rows.is_rate else rows.side,
+            judged=bool(rows.groups.judged[[at, reference]].all()),
+            rows=(int(sizes[at]), int(sizes[reference])),
+            unmatched=(int(alone[at, 0]), int(alone[at, 1])),
+            of_recipients=len(raw) < len(scope.rows),
+            raw_gap=float(raw.gap(raw.means[at], raw.means[reference])),
+            withheld=bool(is_hidden[[at, reference]].any()),
+            leaves_out_few=bool(scale == "amount" and few[0][[at, reference]].any()),
+            **fitted.figures.get(at, {}),
+        )
+        for at in scope.others
+    ]
+    return gaps, list(likely_codes(terms, fitted.residuals)), fault

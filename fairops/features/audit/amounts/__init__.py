@@ -1,0 +1,1 @@
+"""`audit --amount`: gaps in pay, prices and limits."""

@@ -1,0 +1,95 @@
+"""Measuring one amount in one table of groups."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fairops.features.audit.amounts.figures import PERCENTILES, AmountTable, Averages, GroupAmounts
+from fairops.features.audit.amounts.privacy import Withheld
+from fairops.features.audit.comparing import NO_GAP, Gap, Scope
+from fairops.metrics.outcomes import Outcomes, quantiles
+from fairops.stats.amounts import mean_spread, median_reach, median_worth, ratio_bounds
+from fairops.stats.effective import effective_rate
+from fairops.stats.impact import pair_bounds
+
+
+def measure_amount(
+    scope: Scope, withheld: Sequence[Withheld], has_zeros: bool, fewest: int
+) -> AmountTable:
+    """Measure each group. A percentile is given only if `fewest` people lie beyond it."""
+    rows, groups, tails = scope.rows, scope.rows.groups, scope.tails
+    everyone = recipients = _averages(scope, tails)
+    gets = rows.values != 0
+    if not gets.all():
+        recipients = _averages(replace(scope, rows=rows.take(gets)), tails)
+    shares, share_gaps = rows.mean_of(gets), _receiving_gaps(scope, gets) if has_zeros else {}
+    quarters, keys = rows.quarters(), groups.keys.to_dict("records")
+    found = [
+        GroupAmounts(
+            key=keys[at],
+            rows=int(groups.sizes[at]),
+            judged=bool(groups.judged[at]),
+            withheld=withheld[at],
+            everyone=everyone.get(at, Averages()),
+            quarters=quarters[at],
+            percentiles=_percentiles(rows, at, fewest),
+            receiving=float(shares[at]),
+            receiving_gap=share_gaps.get(at, NO_GAP if groups.sizes[scope.reference] else Gap()),
+            recipients=recipients.get(at, Averages()),
+        )
+        for at in sorted([*scope.others, scope.reference])
+    ]
+    names = rows.name, tuple(groups.columns), scope.part
+    return AmountTable(*names, rows.side, tuple(found), groups.names[scope.reference], has_zeros)
+
+
+def _averages(scope: Scope, tails: np.ndarray) -> dict[int, Averages]:
+    rows, reference = scope.rows, scope.reference
+    if not len(rows):
+        return {}
+    means, medians = rows.means, rows.medians
+    spread, worth = mean_spread(rows), median_worth(rows)
+
+    def gap(figures: np.ndarray, at: int, reaches: list[np.ndarray]) -> Gap:
+        """`reaches` has, for each level, those of the group and of the reference."""
+        if not figures[reference] > 0:
+            return Gap()
+        ratios = [
+            ratio_bounds(figures[at], own, figures[reference], other) for own, other in reaches
+        ]
+        return Gap.of(rows.gap(figures[at], figures[reference]), rows.side * (1 - np.array(ratios)))
+
+    own_gaps = (NO_GAP if figures[reference] > 0 else Gap() for figures in (means, medians))
+    found = {reference: Averages(float(means[reference]), float(medians[reference]), *own_gaps)}
+    for at in scope.others:
+        pair = [at, reference]
+        of_means = [spread.reach(tail).T[pair] for tail in tails[at]]
+        of_medians = [
+            np.array([median_reach(rows, worth, one, tail) for one in pair]) for tail in tails[at]
+        ]
+        gaps = gap(means, at, of_means), gap(medians, at, of_medians)
+        found[at] = Averages(float(means[at]), float(medians[at]), *gaps)
+    return found
+
+
+def _receiving_gaps(scope: Scope, gets: np.ndarray) -> dict[int, Gap]:
+    """Return by how much each group's share of people who get any is worse than the reference's."""
+    rows, reference = scope.rows, scope.reference
+    counts, shares = effective_rate(rows, gets.astype(np.int8)), rows.mean_of(gets)
+    counts = np.nan_to_num(counts)
+    bounds = [
+        pair_bounds(counts, rows.groups.judged, level)[:, reference] for level in scope.levels
+    ]
+    return {
+        at: Gap.of(
+            rows.side * (shares[reference] - shares[at]), rows.side * np.array(bounds)[..., at]
+        )
+        for at in scope.others
+    }
+
+
+def _percentiles(rows: Outcomes, group: int, fewest: int) -> np.ndarray:
+    levels = np.array(PERCENTILES) / 100
+    enough = rows.people[group] * np.minimum(levels, 1 - levels).round(2) >= fewest
+    return np.where(enough, quantiles(*rows.of_group(group), levels) if enough.any() else 0, np.nan)

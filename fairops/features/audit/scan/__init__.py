@@ -1,0 +1,1 @@
+"""`audit --scan`: the segments in which a gap is wider than elsewhere."""

@@ -1,0 +1,126 @@
+"""What the pages show of amounts, controls and pockets, ready for their templates."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from markupsafe import Markup
+
+from fairops.features.audit import gap_plots, grids
+from fairops.features.audit.alike.figures import Adjusted
+from fairops.features.audit.words import alike, amounts, answer, pockets, reports
+from fairops.features.audit.words.shares import directed, sureness
+from fairops.render.html import embed
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from fairops.features.audit.amounts.result import AmountAudit
+    from fairops.features.audit.judged import Judged
+    from fairops.features.audit.result import Audit
+
+_MOST_WATERFALLS = 4
+
+
+def _drawn(figures: Iterable["Figure | None"]) -> list[Markup]:
+    return [embed(one, one.get_suptitle()) for one in figures if one]
+
+
+def _waterfalls(gaps: Iterable[Adjusted], top: answer.Answer | None) -> Iterator["Figure"]:
+    """Draw the gravest gaps of the whole, but for the one that the top of the page has."""
+    own = [one for one in gaps if one.part is None and len(one.columns) == 1 and one.gap.is_defined]
+    own.sort(key=lambda one: (one.judged, one.gap.gravity), reverse=True)
+    shown = top and top.adjusted
+    return (gap_plots.waterfall(one) for one in own[:_MOST_WATERFALLS] if one is not shown)
+
+
+def _top(
+    found: answer.Answer | None, others: Iterable["Figure | None"] = ()
+) -> dict[str, Any] | None:
+    if not found:
+        return None
+    figures = [gap_plots.waterfall(found.adjusted)] if found.adjusted else []
+    return found._asdict() | {"plots": _drawn([*figures, *others])}
+
+
+def _pockets(audit: "Judged", title: str = "Pockets") -> list[dict[str, Any]]:
+    if not audit.segments:
+        return []
+    return [{"title": title, "text": pockets.METHOD, "grid": grids.pocket_grid(audit.segments)}]
+
+
+def sections(audit: "Audit") -> dict[str, Any]:
+    """Return what the page of decisions adds for controls, pockets and parts."""
+    top = answer.of_decisions(audit.alike.within(None)) if audit.alike and not audit.tier else None
+    each = {
+        f", for {one.tier} or better" if one.tier else "": one
+        for one in audit.boundaries or [audit]
+    }
+    return {
+        "answer": _top(top),
+        "alike": [
+            {
+                "title": f"Like with like{tier}",
+                "text": f"{alike.how_read(one.alike)} {alike.IN_POINTS}",
+                "plots": _drawn(_waterfalls(one.adjusted, top)),
+                "grids": list(grids.alike_grids(one.adjusted, one.by)),
+            }
+            for tier, one in each.items()
+            if one.alike
+        ],
+        "pockets": [own for tier, one in each.items() for own in _pockets(one, f"Pockets{tier}")],
+        "conditional": list(grids.conditional_grids(audit)),
+    }
+
+
+def amount_sections(audit: "AmountAudit") -> dict[str, Any]:
+    """Return all that the page of amounts shows."""
+    top, each, leading = answer.of_amounts(audit), list[dict[str, Any]](), []
+    for name in audit.amount_names:
+        alone = [table for table in audit.whole(name) if len(table.columns) == 1]
+        figures = [gap_plots.distributions(table) for table in alone]
+        if top and not each:
+            leading, figures = figures[:1], figures[1:]
+        figures += _waterfalls((one for one in audit.adjusted if one.outcome == name), top)
+        for table in alone if audit.by else ():
+            own = [t for t in audit.tables if t.part and (t.amount, t.scope) == (name, table.scope)]
+            figures.append(gap_plots.in_parts(table, own))
+        each.append(
+            {
+                "name": name,
+                "findings": list(amounts.amount_findings(audit, name)),
+                "plots": _drawn(figures),
+                "grids": list(grids.amount_grids(audit, name)),
+            }
+        )
+    headings = ["Here", "EU, Article 9(1)", "UK"]
+    return {
+        "top": _top(top, leading),
+        "summary": _summary(audit),
+        "each": each,
+        "others": list(amounts.other_findings(audit)),
+        "pockets": _pockets(audit),
+        "how_to_read": amounts.how_to_read(audit),
+        "how_read": alike.how_read(audit.alike) if audit.alike else "",
+        "reports": grids.Grid("", headings, reports.FIGURES, reports.CONVENTION),
+    }
+
+
+def _summary(audit: "AmountAudit") -> grids.Grid | None:
+    """List the gravest gap of each amount and protected column, if there are several."""
+    rows = []
+    for table in audit.whole():
+        if len(table.columns) == 1 and (one := amounts.gravest(table)):
+            key = table.amount, table.columns, None, one.name
+            adjusted = (a for a in audit.adjusted if (a.outcome, a.columns, a.part, a.group) == key)
+            cells = [(one.everyone.mean_gap, ""), (one.everyone.median_gap, "")]
+            cells += [(a.gap, ", if they get any" * a.of_recipients) for a in adjusted]
+            texts = [
+                f"{directed(gap.value, table.side)}\n{sureness(gap).lower()}{among}"
+                if gap.is_defined
+                else "–"
+                for gap, among in cells
+            ]
+            texts += ["–"] * (2 + bool(audit.alike) - len(texts))
+            rows.append([f"{table.amount}\n{one.name} against {table.reference_name}", *texts])
+    headings = ["Amount", "Average", "Median", *["Among the alike"] * bool(audit.alike)]
+    return grids.Grid("", headings, rows) if len(rows) > 1 else None

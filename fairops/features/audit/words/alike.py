@@ -1,0 +1,105 @@
+"""The gaps among people who are alike, in plain sentences."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from fairops.errors import listing
+from fairops.features.audit.alike.figures import Adjusted, Alike
+from fairops.features.audit.words.shares import directed, gap_text, how_sure, points_text
+
+CAUTION = (
+    "“Explained” does not mean fair. A control can itself carry the discrimination, as a job grade "
+    "does if promotion is unfair, so read the whole gap too."
+)
+IN_POINTS = (
+    "A gap is a difference in the chance of the favorable decision, and * marks one that chance "
+    "does not explain."
+)
+
+
+def together(names: Iterable[str]) -> str:
+    *others, last = names
+    return f"{listing(others, 8)} and {last}" if others else last
+
+
+def subject(one: Adjusted) -> str:
+    if not one.side:
+        return "the chance of the favorable decision"
+    return f"{one.outcome} of those who get any" if one.of_recipients else one.outcome
+
+
+def gravest(gaps: Iterable[Adjusted]) -> Adjusted | None:
+    """Pick the gap to speak of: a sure one, and one of a judged group, before any other."""
+    known = (one for one in gaps if one.gap.is_defined)
+    return max(known, key=lambda one: (one.gap.is_sure, one.judged, one.gap.gravity), default=None)
+
+
+def alike_findings(alike: Alike, outcome: str | None = None) -> Iterator[tuple[str, str]]:
+    """Yield a finding for each protected column, and for intersections that add to those."""
+    own = [one for one in alike.gaps if outcome in (None, one.outcome)]
+    whole, widest = [one for one in own if one.part is None], 0.0
+    for columns in dict.fromkeys(one.columns for one in whole):
+        gaps = [one for one in whole if one.columns == columns]
+        if not (worst := gravest(gaps)):
+            continue
+        size = abs(worst.gap.value) * worst.gap.is_sure
+        if len(columns) == 1 or size > widest + 0.02:
+            in_parts = [one for one in own if one.part and one.columns == columns]
+            yield _finding(worst, gaps, in_parts, alike.gaps[0].outcome)
+        widest = max(widest, size)
+
+
+def _finding(
+    one: Adjusted, gaps: Sequence[Adjusted], in_parts: Sequence[Adjusted], first: str
+) -> tuple[str, str]:
+    """Word one gap. Only those of the `first` outcome repeat the caution."""
+    lead = (
+        f"By {one.scope}, among people who are alike in {together(one.explained_gap)}: "
+        f"{subject(one)} is {directed(one.gap.value, one.side)} for '{one.group}' than for "
+        f"'{one.reference}'."
+    )
+    text = [how_sure(one.gap, one.side)]
+    if not one.side:
+        odds = one.to_dict()["odds_ratio"]
+        text.append(f"Their odds are {odds:.3g} times as high.")
+    text += [explanation(one), *[CAUTION] * (one.outcome == first), *counterparts(one)]
+    if also := [own for own in gaps if own is not one and own.gap.is_sure]:
+        named = (f"'{own.group}' ({directed(own.gap.value, own.side)})" for own in also)
+        text.append(f"Also beyond chance: {listing(named, 4)}.")
+    if sure := [own for own in in_parts if own.gap.is_sure]:
+        named = (f"{own.part} ('{own.group}', {directed(own.gap.value, own.side)})" for own in sure)
+        text.append(f"Part by part, it is beyond chance in {listing(named, 4)}.")
+    if apart := [f"'{own.group}'" for own in gaps if not own.gap.is_defined and not own.withheld]:
+        text.append(f"No one is alike enough to compare {listing(apart, 4)} with.")
+    return lead, " ".join(text)
+
+
+def explanation(one: Adjusted) -> str:
+    """Say how much of the raw gap the controls account for, and which."""
+    steps = sorted(one.explained_gap.items(), key=lambda step: -abs(step[1]))
+    each = listing((f"{name} {gap_text(value).rstrip('%')}" for name, value in steps), 4)
+    detail = f" ({each})" * (len(steps) > 1)
+    start = f"Without the controls it is {directed(one.raw_gap, one.side)}"
+    if one.accounted * one.raw_gap < 0:
+        return f"{start}: they hide {points_text(abs(one.accounted))} of the gap{detail}."
+    return f"{start}, and they account for {points_text(abs(one.accounted))}{detail}."
+
+
+def counterparts(one: Adjusted) -> Iterator[str]:
+    if any(one.unmatched):
+        names = one.group, one.reference
+        counts = zip(names, one.unmatched, one.rows, strict=True)
+        who = " and ".join(f"{n:,} of the {rows:,} '{name}'" for name, n, rows in counts if n)
+        yield (
+            f"{who} have no counterpart in the other group, as in a job that only one group holds, "
+            "so the figure says little about them."
+        )
+
+
+def how_read(alike: Alike) -> str:
+    """Say how each control was read, since a code that is taken for a quantity misleads."""
+    ways = {
+        "category": "People are compared within the same {}.",
+        "number": "Each step of {} is taken to count the same; for a code, give --category.",
+    }
+    named = {kind: [n for n, own in alike.controls.items() if own == kind] for kind in ways}
+    return " ".join(ways[kind].format(together(names)) for kind, names in named.items() if names)

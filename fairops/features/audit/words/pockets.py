@@ -1,0 +1,63 @@
+"""What a scan found, in plain sentences."""
+
+from collections.abc import Iterator, Sequence
+
+from fairops.errors import counted, listing
+from fairops.features.audit import disparities as kinds
+from fairops.features.audit.scan.figures import AMOUNT, Scan, Segment
+from fairops.features.audit.words.shares import amount_text, between, directed, gap_text, range_text
+from fairops.render.text import percent
+
+METHOD = (
+    "A pocket is a set of people, picked out by one or two other columns, among whom a gap is "
+    "wider than among the rest. Each was found in one random half of the rows, and held in the "
+    "other half, from which its figures come."
+)
+KINDS = {
+    kinds.SELECTION: "get the favorable decision",
+    kinds.POSITIVE_DECISION: "get {outcome}",
+    kinds.WRONGLY_REFUSED: "get the adverse decision though their outcome was good",
+    kinds.WRONGLY_SELECTED: "get the favorable decision though their outcome was bad",
+    kinds.FALSE_NEGATIVE: "are missed though they are truly {outcome}",
+    kinds.FALSE_POSITIVE: "wrongly get {outcome}",
+}
+
+
+def scan_findings(
+    scan: Scan, protected: Sequence[str], outcome: str = ""
+) -> Iterator[tuple[str, str]]:
+    """Yield a finding for each pocket. `outcome` names the decision that rates count."""
+    for one in scan.segments:
+        yield f"By {one.column}, a pocket where {one.where}: {_lead(one, outcome)}", _rest(one)
+    if scan.segments:
+        return
+    if not scan.tested:
+        yield "The scan could not look for pockets:", "no segment has enough rows of two groups."
+    else:
+        yield (
+            f"The scan found no pocket by {listing(protected)}.",
+            f"It searched {counted(len(scan.columns), 'column')}, alone and in pairs, for people "
+            "among whom a gap is wider than among the rest. A small pocket can escape it.",
+        )
+
+
+def _lead(one: Segment, outcome: str) -> str:
+    if one.kind == AMOUNT:
+        size = directed(one.gap.value, one.side) if one.gap.is_defined else "worse"
+        return (
+            f"{one.outcome} is {size} for '{one.group}' than for '{one.versus}', "
+            f"{amount_text(one.rate)} against {amount_text(one.versus_rate)}."
+        )
+    return (
+        f"{percent(one.rate)} of '{one.group}' {KINDS[one.kind].format(outcome=outcome)}, against "
+        f"{percent(one.versus_rate)} of '{one.versus}'."
+    )
+
+
+def _rest(one: Segment) -> str:
+    span = between(one.gap, one.side) if one.side else f"very likely {range_text(one.gap, 0)}"
+    return (
+        f"That gap is {span}; elsewhere it is {gap_text(one.gap_elsewhere, one.side)}. The pocket "
+        f"has {one.all_rows:,} rows. It was found in one half of the table, and held in the "
+        f"{len(one.places):,} rows of the other half that these figures come from."
+    )

@@ -1,0 +1,34 @@
+"""Whether a requirement is met, and why, in one line."""
+
+import math
+
+from fairops.errors import counted, listing
+from fairops.features.audit.gates import Verdict
+from fairops.features.audit.words.terms import ratio_text
+
+
+def verdict_text(found: Verdict) -> str:
+    shown = "undefined" if math.isnan(found.value) else f"{found.value:.6g}"
+    shown = " ".join(["withheld" if found.withheld else shown, found.where]).strip()
+    text = f"{'Met' if found.met else 'Not met'}: {found.need} (it is {shown})."
+    if found.collapsed:
+        text += (
+            " The decisions have collapsed: nearly everyone gets the same one. If that is meant, "
+            "add a bound on selection_rate that allows it."
+        )
+    if found.against:
+        text += f" It fails because {found.against}."
+        if len(found.against.columns) > 1:
+            text += " To judge each column alone, add --separately."
+    if found.unmet_in:
+        shown = listing((f"{name} ({why})" for name, why in found.unmet_in.items()), 4)
+        text += f" Beyond chance, it fails in {shown}."
+    if found.met and found.small_under:
+        small = (
+            f"'{one.group}' by {one.column} ({ratio_text(one.ratio)}, {counted(one.rows, 'row')})"
+            for one in found.small_under
+        )
+        text += f" Under the bound, but too small to decide it: {listing(small, 4)}."
+    if found.unchecked:
+        text += f" Too small to measure: {listing(found.unchecked, 6)}."
+    return text

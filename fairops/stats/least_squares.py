@@ -1,0 +1,107 @@
+"""The gap in an amount among people who are alike, and what each control accounts for."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fairops.metrics import divide
+from fairops.metrics.outcomes import Outcomes
+from fairops.stats.amounts import Spread
+from fairops.stats.design import Solution, Solver, renumbered
+
+_FITTED_EXACTLY = 1 - 1e-8
+
+
+def by_person(terms: np.ndarray, ids: np.ndarray | None) -> np.ndarray:
+    return terms if ids is None else np.bincount(ids, terms)
+
+
+def clustered_variance(terms: np.ndarray, ids: np.ndarray, rank: int) -> float:
+    """Return Liang and Zeger's (1986) variance, with the usual factor for a small sample."""
+    sums, rows = np.bincount(ids, terms), len(terms)
+    people = np.count_nonzero(np.bincount(ids))
+    return float(sums @ sums * people / max(people - 1, 1) * (rows - 1) / (rows - rank))
+
+
+def shares_of_people(solver: Solver, influence: np.ndarray, ids: np.ndarray | None) -> np.ndarray:
+    """Return the share of what is known about a coefficient that each person gives."""
+    own = by_person(solver.weights * influence**2, ids)
+    return own / own.sum()
+
+
+def freedom_of(shares: np.ndarray, most: float) -> float:
+    """Count the people that an estimate rests on, less one, after Bell and McCaffrey (2002)."""
+    return float(np.clip(1 / (shares @ shares) - 1, 1, max(most, 1)))
+
+
+def explained(
+    rows: Outcomes, solver: Solver, solution: Solution, reference: int
+) -> dict[str, np.ndarray]:
+    """Return, for each control and group, coefficient × difference in means (Gelbach, 2016)."""
+    means = {name: rows.mean_of(part) for name, part in solution.parts(solver.design).items()}
+    return {name: own - own[reference] for name, own in means.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class LinearFit:
+    """Least squares of the rows' values, under a solver that has their weights."""
+
+    rows: Outcomes
+    solver: Solver
+
+    @cached_property
+    def _centred(self) -> np.ndarray:
+        return self.rows.values - self.rows.values.mean()
+
+    @cached_property
+    def solution(self) -> Solution:
+        return self.solver.solve(self.solver.weights * self._centred)
+
+    @property
+    def coefficients(self) -> np.ndarray:
+        """Each group's value less the reference's, at equal controls."""
+        return self.solution.coefficients[self.solver.design.first_group :]
+
+    @cached_property
+    def residuals(self) -> np.ndarray:
+        return self._centred - self.solution.fitted(self.solver.design)
+
+    @cached_property
+    def _stretch(self) -> np.ndarray:
+        """How much larger each residual would be had its row been left out of the fit.
+
+        The only holder of a job title is fitted exactly and says nothing, so it gets 0.
+        """
+        leverages = self.solver.leverages()
+        return np.where(leverages < _FITTED_EXACTLY, 1 / np.maximum(1 - leverages, 1e-12), 0)
+
+    def errors(self, group: int, share_of: int | None = None) -> tuple[float, Spread]:
+        """Return a coefficient's standard error, HC3 or clustered by id, and its interval's spread.
+
+        With `share_of`, the spread is that of the coefficient over that group's mean.
+        """
+        rows, solver, influence = self.rows, self.solver, self.solver.influence(group)
+        ids = None if rows.ids is None else renumbered(rows.ids)
+        pulls, shares = solver.weights * influence, shares_of_people(solver, influence, ids)
+        terms = pulls * self.residuals * self._stretch
+        if ids is None:
+            variance = terms @ terms
+        else:
+            variance = clustered_variance(pulls * self.residuals, ids, solver.rank)
+            # All of a person's rows pull the fit their way, and not only each by itself.
+            terms = np.bincount(ids, terms) / np.sqrt(1 - np.minimum(shares, 0.9))
+        left_out = self.residuals * self._stretch
+        usual = pulls @ pulls * np.mean((left_out * self.residuals)[self._stretch > 0])
+        if share_of is not None:
+            mean, own = rows.means[share_of], solver.weights * (rows.groups.codes == share_of)
+            of_mean = by_person(own * (rows.values - mean) / own.sum(), ids)
+            terms = divide(terms - self.coefficients[group] / mean * of_mean, mean)
+            usual = usual / mean**2
+        freedom = freedom_of(shares, len(rows) - solver.rank)
+        # Where one row or one person decides the coefficient, nothing shows how far off it is.
+        rests_on_one = (shares_of_people(solver, influence, None)[self._stretch == 0] > 1e-9).any()
+        if rests_on_one or rows.people[group] < 2:
+            variance, freedom = np.nan, 0
+        squares, cubes = terms @ terms, terms**2 @ terms
+        return float(variance**0.5), Spread.of(squares, cubes, np.array(freedom), usual)
