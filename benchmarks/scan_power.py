@@ -28,7 +28,7 @@ ROWS, GAP = 20_000, 0.2
 def real_rows(name: str) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
     """Return a dataset's inputs, whether each outcome was good, and the fitted chance of that."""
     data = fairops.load_dataset(name)
-    table = data.table[[column.name for column in data.columns]].reset_index(drop=True)
+    table = data.table
     good = (data.labels == data.favorable).to_numpy()
     inputs = pd.get_dummies(table, dtype=float).rank(pct=True).fillna(0.5)
     chances = LogisticRegression(max_iter=2000).fit(inputs, good).predict_proba(inputs)[:, 1]

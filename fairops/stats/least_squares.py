@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from fairops.metrics import divide
 from fairops.metrics.outcomes import Outcomes
 from fairops.stats.amounts import Spread
 from fairops.stats.design import Solution, Solver, renumbered
@@ -85,18 +84,21 @@ class LinearFit:
         ids = None if rows.ids is None else renumbered(rows.ids)
         pulls, shares = solver.weights * influence, shares_of_people(solver, influence, ids)
         terms = pulls * self.residuals * self._stretch
+        usual = pulls @ pulls * np.mean((self.residuals**2 * self._stretch)[self._stretch > 0])
         if ids is None:
             variance = terms @ terms
         else:
             variance = clustered_variance(pulls * self.residuals, ids, solver.rank)
             # All of a person's rows pull the fit their way, and not only each by itself.
             terms = np.bincount(ids, terms) / np.sqrt(1 - np.minimum(shares, 0.9))
-        left_out = self.residuals * self._stretch
-        usual = pulls @ pulls * np.mean((left_out * self.residuals)[self._stretch > 0])
+            own = pulls, solver.weights * self.residuals, solver.weights
+            of_pulls, of_residuals, of_weights = (np.sum(np.bincount(ids, v) ** 2) for v in own)
+            usual = max(usual, of_pulls * of_residuals / of_weights)
         if share_of is not None:
-            mean, own = rows.means[share_of], solver.weights * (rows.groups.codes == share_of)
-            of_mean = by_person(own * (rows.values - mean) / own.sum(), ids)
-            terms = divide(terms - self.coefficients[group] / mean * of_mean, mean)
+            mean, theirs = rows.means[share_of], solver.weights * (rows.groups.codes == share_of)
+            mean = mean if mean > 0 else np.nan
+            of_mean = by_person(theirs * (rows.values - mean) / theirs.sum(), ids)
+            terms = (terms - self.coefficients[group] / mean * of_mean) / mean
             usual = usual / mean**2
         freedom = freedom_of(shares, len(rows) - solver.rank)
         # Where one row or one person decides the coefficient, nothing shows how far off it is.

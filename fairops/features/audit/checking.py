@@ -38,10 +38,7 @@ def check_options(given: dict[str, Any], labels: Any, predictions: Any, scores: 
     options.policy(any_scale=True)
     if options.cutoff is not None:
         Cutoff.parse(options.cutoff)
-    stated = [
-        name for name in CUTS if (own := vars(options)[name]) is not None and own is not False
-    ]
-    cuts = [f"--{name.replace('_', '-')}" for name in stated]
+    cuts = [f"--{name.replace('_', '-')}" for name in _stated(options, CUTS)]
     if len(ways := cuts + ["--cost"] * bool(options.cost)) > 1:
         raise InputError(f"{ways[0]} and {ways[1]} are different ways to decide. Give one.")
     if cuts and predictions is not None:
@@ -51,6 +48,12 @@ def check_options(given: dict[str, Any], labels: Any, predictions: Any, scores: 
         if wanting := wanting + ["--cost"] * bool(options.cost):
             raise InputError(f"{wanting[0]} needs the true outcomes. Give them with --label.")
     return options
+
+
+def _stated(options: AuditOptions, names: Sequence[str]) -> list[str]:
+    """Pick the options that are given. A threshold of 0 is, and a flag that is False is not."""
+    given = ((name, vars(options)[name]) for name in names)
+    return [name for name, own in given if own is not False and own not in (None, ())]
 
 
 def _check_gaps(options: AuditOptions, needs: Sequence[Requirement]) -> None:
@@ -79,7 +82,7 @@ def _check_gaps(options: AuditOptions, needs: Sequence[Requirement]) -> None:
 def _check_amounts(options: AuditOptions, columns: dict[str, Any]) -> None:
     given = [name for name, column in columns.items() if column is not None]
     of_decisions = (*CUTS, "cost", "tiers", "positive", "negative")
-    given += [name for name in of_decisions if vars(options)[name] not in (None, False, ())]
+    given += _stated(options, of_decisions)
     given += ["missing_labels"] * (options.missing_labels == "drop")
     if given:
         raise InputError(

@@ -27,7 +27,7 @@ def _rows(
     names = [shorten(name, 22) for name in names]
     left = min(0.22 + 0.075 * max(map(len, names)), 1.85) / WIDTH
     body, above = each * len(names) + 0.15, 0.2 + 0.18 * len(title.splitlines())
-    with panel(title, left=left, width=0.96 - left, below=below, body=body, above=above) as (
+    with panel(title, left=left, width=0.93 - left, below=below, body=body, above=above) as (
         figure,
         axes,
     ):

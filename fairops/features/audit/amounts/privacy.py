@@ -17,7 +17,7 @@ from fairops.features.audit.comparing import Scope
 from fairops.metrics.outcomes import Outcomes
 
 # Amounts that add up but for rounding leave less than this share of their variance.
-_ADDS_UP = 1e-4
+_ADDS_UP = 1e-5
 
 
 class Withheld(IntEnum):
@@ -42,23 +42,32 @@ class _Cell(NamedTuple):
 
 
 def withheld(
-    scopes: Sequence[Scope], outcomes: Sequence[Outcomes], fewest: int
+    published: Sequence[Scope], scopes: Sequence[Scope], outcomes: Sequence[Outcomes], fewest: int
 ) -> list[list[Withheld]]:
-    """Say for each scope and group what is withheld, so that each figure mixes `fewest` people."""
+    """Say what is withheld of each published scope's groups, so that a figure mixes `fewest` people.
+
+    `scopes` also hold the rows that lack a protected column, whose sum two tables would differ by.
+    """
     states: dict[_Cell, Withheld] = {}
     paid: dict[_Cell, int] = {}
-    cells = [list(_cells(scope)) for scope in scopes]
-    for scope, own in zip(scopes, cells, strict=True):
+    sizes: dict[_Cell, int] = {}
+    for scope in scopes:
         rows = scope.rows
         getting = rows.take(rows.values != 0).people
-        for cell, people, count in zip(own, rows.people, getting, strict=True):
+        for cell, people, count in zip(_cells(scope), rows.people, getting, strict=True):
             few = Withheld.AMOUNTS if 0 < count < fewest else Withheld.NOTHING
-            states[cell] = Withheld.ALL if 0 < people < fewest else few
+            states[cell], sizes[cell] = Withheld.ALL if 0 < people < fewest else few, int(people)
             if count:  # A sum of nothing is known, and hides no other.
                 paid[cell] = int(count)
+    adding_up, cells = _adding_up(outcomes), [list(_cells(scope)) for scope in published]
+    for cell in paid:
+        # A total that lacks a few of its part's people would give theirs.
+        others = (cell._replace(amount=n) for own in adding_up if cell.amount in own for n in own)
+        if any(0 < sizes.get(other, 0) - sizes[cell] < fewest for other in others):
+            states[cell] = max(states[cell], Withheld.MEAN)
     if hidden := {cell for cell in paid if states[cell]}:
-        sums = list(_sums(list(paid), _adding_up(outcomes)))
-        for cell in _complement(hidden, sums, paid, fewest):
+        sums, shown = list(_sums(list(paid), adding_up)), {cell for own in cells for cell in own}
+        for cell in _complement(hidden, sums, paid, shown, fewest):
             states[cell] = Withheld.MEAN
     return [[states[cell] for cell in own] for own in cells]
 
@@ -73,16 +82,17 @@ def _adding_up(outcomes: Sequence[Outcomes]) -> list[set[str]]:
     table = np.full((max(own.places.max() for own in outcomes) + 1, len(outcomes)), np.nan)
     for place, own in enumerate(outcomes):
         table[own.places, place] = own.values
-    found: list[set[str]] = []
-    for size in range(2, len(outcomes) + 1):
-        for chosen in combinations(range(len(outcomes)), size):
-            names = {outcomes[place].name for place in chosen}
-            if any(known <= names for known in found):
-                continue
-            block = table[:: max(len(table) // 5000, 1), chosen]
-            block = block[~np.isnan(block).any(1)]
-            if len(block) > size and np.ptp(block, axis=0).all():
-                found += [names] * bool(np.linalg.eigvalsh(np.corrcoef(block.T))[0] < _ADDS_UP)
+    table = table[~np.isnan(table).any(1)]
+    table = table[:: max(len(table) // 20_000, 1)]
+    found, free = list[set[str]](), list[int]()
+    for place in range(len(outcomes) if len(table) > len(outcomes) else 0):
+        own, earlier = table[:, place], table[:, free]
+        shares = np.linalg.lstsq(earlier, own)[0]
+        if not free or np.mean((own - earlier @ shares) ** 2) > _ADDS_UP * own.var():
+            free.append(place)
+            continue
+        used = np.array(free)[((earlier * shares) ** 2).mean(0) > _ADDS_UP * own.var()]
+        found.append({outcomes[at].name for at in (place, *used)})
     return found
 
 
@@ -107,7 +117,11 @@ def _sums(cells: list[_Cell], adding_up: list[set[str]]) -> Iterator[list[_Cell]
 
 
 def _complement(
-    hidden: set[_Cell], sums: list[list[_Cell]], paid: dict[_Cell, int], fewest: int
+    hidden: set[_Cell],
+    sums: list[list[_Cell]],
+    paid: dict[_Cell, int],
+    published: set[_Cell],
+    fewest: int,
 ) -> set[_Cell]:
     """Pick more cells, until each sum hides none, or several with enough people between them."""
     tiny, hidden = hidden, set(hidden)
@@ -127,6 +141,7 @@ def _complement(
         chosen = min(
             shown,
             key=lambda cell: (
+                cell in published,
                 cell.part is None,
                 len(cell.key) == 1,
                 sum(other not in touched for other in sums_of[cell]),

@@ -9,7 +9,7 @@ from fairops.features.audit.amounts.measuring import measure_amount
 from fairops.features.audit.amounts.privacy import withheld
 from fairops.features.audit.amounts.reading import read_amounts
 from fairops.features.audit.amounts.result import AmountAudit
-from fairops.features.audit.comparing import Levels, scopes
+from fairops.features.audit.comparing import Levels, Scope, scopes
 from fairops.features.audit.gap_gates import checked, gap_keys, verdict, worst_bounds, worst_gaps
 from fairops.features.audit.inputs import Inputs
 from fairops.features.audit.scan.scanning import scan
@@ -24,12 +24,14 @@ def audit_amounts(inputs: Inputs, options: AuditOptions, subject: str) -> Amount
     needs = [checked(need, names) for need in parse_requirements(options.require, audit_metric)]
     read = read_amounts(inputs, options)
     levels = Levels.of(options.confidence, _questions(read.outcomes, bool(inputs.controls)))
-    each = [
-        scope
-        for own in read.outcomes
-        for scope in scopes(own, read.drops_missing, read.parts, options.min_group, levels)
-    ]
-    hidden = withheld(each, read.outcomes, options.min_shown)
+
+    def scopes_of(drops_missing: bool) -> list[Scope]:
+        given = drops_missing, read.parts, options.min_group, levels
+        return [scope for own in read.outcomes for scope in scopes(own, *given)]
+
+    each = scopes_of(read.drops_missing)
+    with_missing = scopes_of(False) if read.drops_missing else each
+    hidden = withheld(each, with_missing, read.outcomes, options.min_shown)
     has_zeros = {own.name: not own.values.all() for own in read.outcomes}
     tables = tuple(
         measure_amount(scope, own, has_zeros[scope.rows.name], options.min_shown)

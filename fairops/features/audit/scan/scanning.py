@@ -19,6 +19,10 @@ from fairops.options import AuditOptions
 from fairops.stats.p_values import holm
 from fairops.stats.rates import jointly
 
+# A pocket that is too faint to be found in one half is often clear enough there to be confirmed.
+# So the halves also swap roles, unless the rows are so many that one way suffices.
+_FEW_ROWS = 200_000
+
 
 def scan(
     rows: Rows,
@@ -32,12 +36,14 @@ def scan(
     columns = list(_columns(rows, inputs, options, parts))
     people = np.arange(len(rows)) if rows.ids is None else rows.ids
     is_searched = (np.random.default_rng(options.seed).random(people.max() + 1) < 0.5)[people]
+    halves = [is_searched, ~is_searched][: 1 + (len(rows) <= _FEW_ROWS)]
     labels = decided.labels if decided and inputs.label else None
     trials = [
         trial
         for scope in scopes
         if scope.part is None and len(scope.rows.groups.columns) == 1
-        for trial in _trials(scope, columns, is_searched, labels, options.min_shown)
+        for half in halves
+        for trial in _trials(scope, columns, half, labels, options.min_shown)
     ]
     p_values, risk = holm(np.array([one.p_value for one in trials])), 1 - options.confidence
     held = [(one, p) for one, p in zip(trials, p_values, strict=True) if p <= risk]

@@ -16,7 +16,7 @@ MAX_SCANNED_GROUPS = 10
 """Groups of one protected column that a scan sets against the reference: the largest ones."""
 _BEST, _KEPT_A_COLUMN, _LOOKED_AT = 5, 10, 100
 # What a second condition must add to z², since among so many one always adds a little.
-_PRICE = 6
+_PRICE = 4
 _SAME = 0.6
 # Rows × pairs of columns. Past it, only the columns that look worst alone are paired with all.
 _MOST_WORK = 60_000_000

@@ -7,8 +7,8 @@ from fairops.features.audit.alike.figures import Adjusted, Alike
 from fairops.features.audit.words.shares import directed, gap_text, how_sure, points_text
 
 CAUTION = (
-    "“Explained” does not mean fair. A control can itself carry the discrimination, as a job grade "
-    "does if promotion is unfair, so read the whole gap too."
+    "“Explained” does not mean fair. What explains a gap can itself carry the discrimination, as a "
+    "job grade does if promotion is unfair, so the whole gap counts too."
 )
 IN_POINTS = (
     "A gap is a difference in the chance of the favorable decision, and * marks one that chance "
@@ -78,10 +78,12 @@ def explanation(one: Adjusted) -> str:
     steps = sorted(one.explained_gap.items(), key=lambda step: -abs(step[1]))
     each = listing((f"{name} {gap_text(value).rstrip('%')}" for name, value in steps), 4)
     detail = f" ({each})" * (len(steps) > 1)
-    start = f"Without the controls it is {directed(one.raw_gap, one.side)}"
+    start = f"Among everyone it is {directed(one.raw_gap, one.side)}"
     if one.accounted * one.raw_gap < 0:
-        return f"{start}: they hide {points_text(abs(one.accounted))} of the gap{detail}."
-    return f"{start}, and they account for {points_text(abs(one.accounted))}{detail}."
+        return (
+            f"{start}: those differences hide {points_text(abs(one.accounted))} of the gap{detail}."
+        )
+    return f"{start}, and those differences account for {points_text(abs(one.accounted))}{detail}."
 
 
 def counterparts(one: Adjusted) -> Iterator[str]:

@@ -134,8 +134,8 @@ def _named(table: AmountTable, one: GroupAmounts) -> str:
         pair for pair in zip(names, _gaps(table, one), strict=False) if pair[1].is_sure
     )
     if gap is one.receiving_gap:
-        return f"'{one.name}', {percent(one.receiving)} of whom get any"
-    return f"'{one.name}', whose {name} is {directed(gap.value, table.side)}"
+        return f"{percent(one.receiving)} of '{one.name}' get any"
+    return f"{name} {directed(gap.value, table.side)} for '{one.name}'"
 
 
 def _parts(whole: AmountTable, tables: Sequence[AmountTable], parts: int) -> str:

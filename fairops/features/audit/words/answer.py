@@ -42,7 +42,7 @@ def of_amounts(audit: "AmountAudit") -> Answer | None:
     if not led:
         return None
     table, one, start, gap = max(led, key=lambda own: own[3].gravity)
-    line = f"{start[0].upper()}{start[1:]}" + " That could be chance." * (not gap.is_sure)
+    line = f"{start[0].upper()}{start[1:]}" + f" {_chance(gap)}" * (not gap.is_sure)
     own = {
         "Gap in the average": one.everyone.mean_gap,
         "Gap in the median": one.everyone.median_gap,
@@ -62,36 +62,37 @@ def of_decisions(gaps: list[Adjusted]) -> Answer | None:
     size, rest = directed(one.raw_gap, 0), _explained(one)
     groups = f"for '{one.group}' than for '{one.reference}'"
     line = f"The chance of the favorable decision is {size} {groups}."
-    tile = Tile(
-        "The whole gap", size, f"'{one.group}' against '{one.reference}', with no controls."
-    )
+    tile = Tile("The whole gap", size, f"'{one.group}' against '{one.reference}', among everyone.")
     return rest._replace(line=f"{line} {rest.line}", tiles=[tile, *rest.tiles])
 
 
 def _explained(one: Adjusted) -> Answer:
     controls, left = alike.together(one.explained_gap), directed(one.gap.value, one.side)
-    share = one.accounted / one.raw_gap if one.raw_gap else 0
-    figure, text = points_text(abs(one.accounted)), f"by differences in {controls}."
-    if share < 0:
-        tile = Tile("Explained", "None of it", f"Differences in {controls} hide another {figure}.")
-    elif share > 1:
-        tile = Tile("Explained", "All of it", f"And more: {figure}, {text}")
-    else:
-        tile = Tile(
-            "Explained",
-            f"{share:.0%} of it",
-            f"That is {figure} of the {gap_text(abs(one.raw_gap), one.side)}, {text}",
-        )
-    if one.of_recipients:
-        tile = tile._replace(heading="Explained, for those who get any")
-    chance = (
-        "more than chance"
-        if one.gap.is_sure
-        else "borderline"
-        if one.gap.is_borderline
-        else "within chance"
-    )
     who = "people who get any and are" if one.of_recipients else "people who are"
-    line = f"Among {who} alike in {controls}, it is {left}, which is {chance}."
-    tiles = [tile, _tile("Not explained: among people who are alike", one.gap, one.side)]
-    return Answer(line, tiles, [alike.CAUTION, *alike.counterparts(one)], one)
+    still = "still " * (one.gap.is_sure and one.gap.value * one.raw_gap > 0)
+    line = f"Among {who} alike in {controls}, it is {still}{left}. {_chance(one.gap)}"
+    rest = _tile("Not explained", one.gap, one.side)
+    cautions = [alike.CAUTION, *alike.counterparts(one)]
+    return Answer(line, [_share_explained(one, controls), rest], cautions, one)
+
+
+def _chance(gap: Gap) -> str:
+    if gap.is_sure:
+        return "Chance does not explain that."
+    return "That may just be chance." if gap.is_borderline else "That could well be chance."
+
+
+def _share_explained(one: Adjusted, controls: str) -> Tile:
+    share, points = (
+        one.accounted / one.raw_gap if one.raw_gap else 0,
+        points_text(abs(one.accounted)),
+    )
+    whole = gap_text(abs(one.raw_gap), one.side) + " among those who get any" * one.of_recipients
+    figure, text = f"{share:.0%} of it", f"account for {points} of the {whole}."
+    if share < 0:
+        figure, text = "None of it", f"hide another {points}."
+    elif share > 1:
+        figure, text = "All of it", f"account for {points}, more than the whole {whole}."
+    if abs(one.remainder) >= 0.005:
+        text += f" The way of averaging moves it by {points_text(abs(one.remainder))} more."
+    return Tile("Explained", figure, f"Differences in {controls} {text}")

@@ -27,8 +27,15 @@ def scan_findings(
     scan: Scan, protected: Sequence[str], outcome: str = ""
 ) -> Iterator[tuple[str, str]]:
     """Yield a finding for each pocket. `outcome` names the decision that rates count."""
+    alike: dict[tuple[str, ...], list[Segment]] = {}
     for one in scan.segments:
-        yield f"By {one.column}, a pocket where {one.where}: {_lead(one, outcome)}", _rest(one)
+        alike.setdefault((one.where, one.kind, one.column, one.group, one.versus), []).append(one)
+    for one, *others in alike.values():
+        also = f" It shows in {listing(own.outcome for own in others)} too." * bool(others)
+        yield (
+            f"By {one.column}, a pocket where {one.where}: {_lead(one, outcome)}",
+            _rest(one) + also,
+        )
     if scan.segments:
         return
     if not scan.tested:
