@@ -30,6 +30,7 @@ class Design(NamedTuple):
     """How many rows a person has: one, four, or from 1 to 12."""
     tail: str = "lognormal"
     weighted: bool = False
+    jobs: int = 4
 
 
 DESIGNS = {
@@ -41,6 +42,7 @@ DESIGNS = {
     "500 and 12": Design((500, 12)),
     "300, 60, 30 and 30": Design((300, 60, 30, 30)),
     "1,000 and 1,000": Design((1000, 1000)),
+    "1,000 and 1,000, in 200 jobs": Design((1000, 1000), jobs=200),
     "200 and 15, four rows each": Design((200, 15), rows="four"),
     "100 and 30, 1 to 12 rows each": Design((100, 30), rows="uneven"),
     "300 and 50, weighted": Design((300, 50), weighted=True),
@@ -62,11 +64,11 @@ def draw(design: Design, random: np.random.Generator, gap: float, shift: float) 
 
     is_behind = groups[person] > 0
     years = random.normal(size=len(groups))[person] + shift * is_behind
-    job = random.integers(4, size=len(groups))[person]
+    job = random.integers(design.jobs, size=len(groups))[person]
     own = 0.7**0.5 * noise(len(groups))[person] + 0.3**0.5 * noise(len(person))
-    logs = 10 + SLOPE * years + 0.2 * job + design.spread * own + np.log1p(-gap) * is_behind
-    fair = expit(0.8 * years + 0.3 * job - 0.5)
-    chances = expit(0.8 * years + 0.3 * job - 0.5 + LOG_ODDS * is_behind * bool(gap))
+    logs = 10 + SLOPE * years + 0.2 * (job % 4) + design.spread * own + np.log1p(-gap) * is_behind
+    merit = 0.8 * years + 0.3 * (job % 4) - 0.5
+    fair, chances = expit(merit), expit(merit + LOG_ODDS * is_behind * bool(gap))
     # A person's rows mostly share one draw, which leaves each row's chance as it is.
     shared = random.random(len(person)) < 0.8
     luck = np.where(shared, random.random(len(groups))[person], random.random(len(person)))

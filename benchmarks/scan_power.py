@@ -126,7 +126,7 @@ def trial(real: tuple, planted: list, random: np.random.Generator) -> dict[str, 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=300)
+    parser.add_argument("--trials", type=int, default=400)
     trials, columns = parser.parse_args().trials, {}
     for name in ("adult_sex", "credit"):
         real, random = real_rows(name), np.random.default_rng(0)

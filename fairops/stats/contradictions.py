@@ -32,8 +32,9 @@ class Contradiction(NamedTuple):
         where += "for '{}' against '{}', ".format(*self.pair) if self.pair else ""
         if np.isnan(self.low):
             return f"{where}it is very likely past the bound"
-        if np.isinf(self.high):
-            return f"{where}it is very likely at least {self.low:.3f}"
+        if np.isinf(self.low) or np.isinf(self.high):
+            bound = f"most {self.high:.3f}" if np.isinf(self.low) else f"least {self.low:.3f}"
+            return f"{where}it is very likely at {bound}"
         return f"{where}it is very likely between {self.low:.3f} and {self.high:.3f}"
 
 

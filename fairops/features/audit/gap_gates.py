@@ -84,8 +84,13 @@ def verdict(need: Requirement, gaps: Sequence[Compared], parts: Sequence[str] = 
     for one in sorted(own, key=lambda one: one.gap.gravity):  # The gravest is the last to be set.
         if found := _contradiction(need, one):
             against[one.part] = found
-    whole, measured = against.pop(None, None), {one.part for one in own if one.judged}
+    whole, measured = (
+        against.pop(None, None),
+        {one.part for one in own if one.judged and one.gap.is_defined},
+    )
     worst = max(_counting(key, own, None), key=lambda one: one.gap.value, default=None)
+    large = (one for one in own if one.judged and one.part is None and len(one.columns) == 1)
+    undefined = [one for one in large if not one.gap.is_defined]
     return Verdict(
         need,
         value,
@@ -95,6 +100,7 @@ def verdict(need: Requirement, gaps: Sequence[Compared], parts: Sequence[str] = 
         unchecked=[part for part in parts if part not in measured and part not in against],
         small_under=[],
         where=f"in {worst.outcome}" if worst and len({one.outcome for one in own}) > 1 else "",
+        undefined=tuple(f"'{one.group}' in {one.outcome}" for one in undefined),
         withheld=bool(worst and worst.withheld),
     )
 

@@ -40,6 +40,8 @@ class Verdict:
     """The groups that are too small to be judged, and whose ratio is under the bound."""
     where: str = ""
     """Which of several amounts or boundaries its value is that of."""
+    undefined: tuple[str, ...] = ()
+    """The judged groups that have no such gap, as when no one is like them."""
     withheld: bool = False
     """Whether showing its value would show what a few people get."""
 

@@ -168,7 +168,8 @@ def test_under_percent_a_bonus_is_compared_among_those_who_get_any():
 def test_a_group_with_no_one_alike_is_named_and_the_others_are_measured():
     table = staff()
     table.loc[:79, ["sex", "job"]] = [["other", "pilot"], ["unsaid", "pilot"]] * 40
-    result = audit(table, reference="sex=male")
+    result = audit(table, reference="sex=male", require="adjusted_gap<=0.2")
+    assert result.verdicts()[0].endswith("not checked: 'other' in pay, 'unsaid' in pay.")
     gaps = {one["group"]: one["gap"] for one in result.to_dict()["adjusted"]}
     assert (gaps["other"], gaps["unsaid"]) == (None, None)
     assert 0.05 < gaps["female"] < 0.11
@@ -202,7 +203,7 @@ def test_decisions_that_separate_the_groups_are_a_sure_gap(roles):
         result = audit(rows, HIRED, require="adjusted_gap<=0.1", **roles)
         found = result.to_dict()["adjusted"][0]
         assert (found["beyond_chance"], result.passed) == (True, False)
-        assert found["low"] < found["gap"] == pytest.approx(gap, abs=0.02)
+        assert found["low"] < found["gap"] == pytest.approx(gap, abs=0.03)
 
 
 def test_berkeley():

@@ -44,7 +44,7 @@ class _Cell(NamedTuple):
 def withheld(
     published: Sequence[Scope], scopes: Sequence[Scope], outcomes: Sequence[Outcomes], fewest: int
 ) -> list[list[Withheld]]:
-    """Say what is withheld of each published scope's groups, so that a figure mixes `fewest` people.
+    """Say what to withhold of each published group, so that any figure mixes `fewest` people.
 
     `scopes` also hold the rows that lack a protected column, whose sum two tables would differ by.
     """

@@ -29,6 +29,8 @@ def verdict_text(found: Verdict) -> str:
             for one in found.small_under
         )
         text += f" Under the bound, but too small to decide it: {listing(small, 4)}."
+    if found.met and found.undefined:
+        text += f" Undefined, and so not checked: {listing(found.undefined, 4)}."
     if found.unchecked:
         text += f" Too small to measure: {listing(found.unchecked, 6)}."
     return text
