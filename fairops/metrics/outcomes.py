@@ -15,6 +15,9 @@ from fairops.model.columns import MISSING
 
 def quantiles(values: np.ndarray, weights: np.ndarray | None, levels: np.ndarray) -> np.ndarray:
     """Return the first value at which each share of the rows, or of their weight, is reached."""
+    if weights is None:  # One sort is quicker than a selection for each level.
+        places = np.ceil(len(values) * levels).astype(int) - 1
+        return np.sort(values)[np.maximum(places, 0)]
     return np.quantile(values, levels, weights=weights, method="inverted_cdf")
 
 

@@ -26,9 +26,12 @@ class Contradiction(NamedTuple):
     columns: tuple[str, ...] = ()
     pair: tuple[str, ...] = ()
     """The two groups that it comes from, if it does: first the one that is past the bound."""
+    outcome: str = ""
+    """The amount that it is about, if there are several."""
 
     def __str__(self) -> str:
-        where = f"by {' × '.join(self.columns)}, " * bool(self.columns)
+        where = f"{self.outcome} " * bool(self.outcome)
+        where += f"by {' × '.join(self.columns)}, " * bool(self.columns)
         where += "for '{}' against '{}', ".format(*self.pair) if self.pair else ""
         if np.isnan(self.low):
             return f"{where}it is very likely past the bound"

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from fairops.metrics import divide
 from fairops.metrics.outcomes import Outcomes
 from fairops.stats.amounts import Spread
 from fairops.stats.design import Solution, Solver, renumbered
@@ -42,6 +44,15 @@ def explained(
     return {name: own - own[reference] for name, own in means.items()}
 
 
+class Errors(NamedTuple):
+    standard: float
+    """A coefficient's standard error: HC3, or clustered by id."""
+    spread: Spread
+    """That of its interval, which allows for small groups and for skew."""
+    terms: np.ndarray
+    """By how much each person moves it."""
+
+
 @dataclass(frozen=True, eq=False)
 class LinearFit:
     """Least squares of the rows' values, under a solver that has their weights."""
@@ -75,11 +86,7 @@ class LinearFit:
         leverages = self.solver.leverages()
         return np.where(leverages < _FITTED_EXACTLY, 1 / np.maximum(1 - leverages, 1e-12), 0)
 
-    def errors(self, group: int, share_of: int | None = None) -> tuple[float, Spread]:
-        """Return a coefficient's standard error, HC3 or clustered by id, and its interval's spread.
-
-        With `share_of`, the spread is that of the coefficient over that group's mean.
-        """
+    def errors(self, group: int) -> Errors:
         rows, solver, influence = self.rows, self.solver, self.solver.influence(group)
         ids = None if rows.ids is None else renumbered(rows.ids)
         pulls, shares = solver.weights * influence, shares_of_people(solver, influence, ids)
@@ -94,16 +101,28 @@ class LinearFit:
             own = pulls, solver.weights * self.residuals, solver.weights
             of_pulls, of_residuals, of_weights = (np.sum(np.bincount(ids, v) ** 2) for v in own)
             usual = max(usual, of_pulls * of_residuals / of_weights)
-        if share_of is not None:
-            mean, theirs = rows.means[share_of], solver.weights * (rows.groups.codes == share_of)
-            mean = mean if mean > 0 else np.nan
-            of_mean = by_person(theirs * (rows.values - mean) / theirs.sum(), ids)
-            terms = (terms - self.coefficients[group] / mean * of_mean) / mean
-            usual = usual / mean**2
         freedom = freedom_of(shares, len(rows) - solver.rank)
         # Where one row or one person decides the coefficient, nothing shows how far off it is.
         rests_on_one = (shares_of_people(solver, influence, None)[self._stretch == 0] > 1e-9).any()
         if rests_on_one or rows.people[group] < 2:
             variance, freedom = np.nan, 0
         squares, cubes = terms @ terms, terms**2 @ terms
-        return float(variance**0.5), Spread.of(squares, cubes, np.array(freedom), usual)
+        return Errors(
+            float(variance**0.5), Spread.of(squares, cubes, np.array(freedom), usual), terms
+        )
+
+    def share_bounds(
+        self, group: int, errors: Errors, reference: int, tails: np.ndarray
+    ) -> np.ndarray:
+        """Bound a coefficient over the reference's mean, as [tail, (low, high)], after Fieller
+        (1954). The bounds exclude 0 just when the coefficient's own do."""
+        rows, own, mean = self.rows, self.coefficients[group], self.rows.means[reference]
+        weights = self.solver.weights * (rows.groups.codes == reference)
+        ids = None if rows.ids is None else renumbered(rows.ids)
+        terms = by_person(weights * (rows.values - mean) / weights.sum(), ids)
+        error, reach = errors.spread.error, errors.spread.reach(tails).T
+        critical = (reach / error) ** 2 if error else reach
+        square = mean**2 - critical * (terms @ terms)
+        middle = own * mean - critical * (terms @ errors.terms)
+        root = np.sqrt(np.maximum(middle**2 - square * (own**2 - reach**2), 0)) * [-1, 1]
+        return np.where(square <= 0, [-np.inf, np.inf], divide(middle + root, square))

@@ -66,6 +66,10 @@ class Gap(NamedTuple):
     def gravity(self) -> tuple[bool, bool, float]:
         return self.is_defined, self.is_sure, abs(self.value) if self.is_defined else 0
 
+    def signed(self, side: int) -> "Gap":
+        """Return it as it is, or for a `side` of −1 with its sign turned."""
+        return Gap.of(side * self.value, side * np.reshape(self[1:], (2, 2)))
+
     def record(self, key: str) -> dict[str, float]:
         return {key: self.value, f"{key}_low": self.low, f"{key}_high": self.high}
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.metrics import Confusion, Groups, Predictions, divide, metric_keys, metric_named
+from fairops.metrics.outcomes import quantiles
 from fairops.metrics.views import Views
 from fairops.stats.effective import effective_rate
 from fairops.stats.impact import impact_table
@@ -57,7 +58,7 @@ def attribute_record(table: pd.DataFrame) -> dict[str, Any]:
 def _edges(rows: Predictions, parts: int) -> np.ndarray:
     """Find the scores that split the rows evenly, as far as ties allow. Each ends a part."""
     scores, levels = np.asarray(rows.scores), np.arange(1, parts) / parts
-    edges = np.unique(np.quantile(scores, levels, weights=rows.weights, method="inverted_cdf"))
+    edges = np.unique(quantiles(scores, rows.weights, levels))
     return edges[edges < scores.max()]
 
 

@@ -80,10 +80,11 @@ def verdict(need: Requirement, gaps: Sequence[Compared], parts: Sequence[str] = 
     """Judge the whole on its value. Any other group, a part or a pocket fails beyond chance."""
     own, key = _under(need.metric, gaps), need.metric
     value = worst_gaps([key], own)[key]
+    are_several = len({one.outcome for one in own}) > 1
     against: dict[str | None, Contradiction] = {}
     for one in sorted(own, key=lambda one: one.gap.gravity):  # The gravest is the last to be set.
         if found := _contradiction(need, one):
-            against[one.part] = found
+            against[one.part] = found._replace(outcome=one.outcome * are_several)
     whole, measured = (
         against.pop(None, None),
         {one.part for one in own if one.judged and one.gap.is_defined},
@@ -99,7 +100,7 @@ def verdict(need: Requirement, gaps: Sequence[Compared], parts: Sequence[str] = 
         unmet_in={str(part): found for part, found in reversed(against.items())},
         unchecked=[part for part in parts if part not in measured and part not in against],
         small_under=[],
-        where=f"in {worst.outcome}" if worst and len({one.outcome for one in own}) > 1 else "",
+        where=f"in {worst.outcome}" if worst and are_several else "",
         undefined=tuple(f"'{one.group}' in {one.outcome}" for one in undefined),
         withheld=bool(worst and worst.withheld),
     )

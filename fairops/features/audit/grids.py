@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from fairops.errors import number
+from fairops.errors import counted, number
 from fairops.features.audit.alike.figures import Adjusted
 from fairops.features.audit.amounts.figures import AmountTable, Averages, GroupAmounts
 from fairops.features.audit.amounts.privacy import Withheld
@@ -38,7 +38,7 @@ def _share(value: float) -> str:
 
 
 def _group(one: GroupAmounts) -> str:
-    return f"{one.name}\n{one.rows:,} rows" + ", few" * (not one.judged)
+    return f"{one.name}\n{counted(one.rows, 'row')}" + ", few" * (not one.judged)
 
 
 def _gaps(table: AmountTable, one: GroupAmounts, own: Averages) -> list[str]:
@@ -66,7 +66,7 @@ def amount_grids(audit: "AmountAudit", amount: str) -> Iterator[Grid]:
         if table.has_zeros:
             rows = [
                 [
-                    f"{one.name}\n{_share(one.receiving)} get any",
+                    one.name + f"\n{_share(one.receiving)} get any" * (one.receiving >= 0),
                     *_averages(table, one, one.recipients),
                 ]
                 for one in groups
@@ -75,9 +75,9 @@ def amount_grids(audit: "AmountAudit", amount: str) -> Iterator[Grid]:
         rows = [[one.name, *map(_share, one.quarters)] for one in groups]
         note = f"Everyone is ranked by {amount} and split into four. Each column adds up to 100%."
         yield Grid(f"Quarters of {by}", ["Group", *QUARTERS], rows, note)
-    for column in audit.protected if audit.by else ():
-        own = [t for t in audit.tables if t.part and (t.amount, t.scope) == (amount, column)]
-        yield _parts(own, f"{amount} by {column}, in each {audit.by}", str(audit.by))
+    for table in audit.whole(amount):
+        if own := audit.in_parts(table):
+            yield _parts(own, f"{amount} by {table.scope}, in each {audit.by}", str(audit.by))
     yield from alike_grids([one for one in audit.adjusted if one.outcome == amount], audit.by)
 
 

@@ -33,13 +33,12 @@ def _waterfalls(gaps: Iterable[Adjusted], top: answer.Answer | None) -> Iterator
     return (gap_plots.waterfall(one) for one in own[:_MOST_WATERFALLS] if one is not shown)
 
 
-def _top(
-    found: answer.Answer | None, others: Iterable["Figure | None"] = ()
-) -> dict[str, Any] | None:
+def _top(found: answer.Answer | None) -> dict[str, Any] | None:
     if not found:
         return None
-    figures = [gap_plots.waterfall(found.adjusted)] if found.adjusted else []
-    return found._asdict() | {"plots": _drawn([*figures, *others])}
+    waterfall = gap_plots.waterfall(found.adjusted) if found.adjusted else None
+    spread = gap_plots.distributions(found.table) if found.table else None
+    return found._asdict() | {"plots": _drawn([waterfall, spread])}
 
 
 def _pockets(audit: "Judged", title: str = "Pockets") -> list[dict[str, Any]]:
@@ -74,16 +73,12 @@ def sections(audit: "Audit") -> dict[str, Any]:
 
 def amount_sections(audit: "AmountAudit") -> dict[str, Any]:
     """Return all that the page of amounts shows."""
-    top, each, leading = answer.of_amounts(audit), list[dict[str, Any]](), []
+    top, each = answer.of_amounts(audit), []
     for name in audit.amount_names:
         alone = [table for table in audit.whole(name) if len(table.columns) == 1]
-        figures = [gap_plots.distributions(table) for table in alone]
-        if top and not each:
-            leading, figures = figures[:1], figures[1:]
+        figures = [gap_plots.distributions(one) for one in alone if not top or one is not top.table]
         figures += _waterfalls((one for one in audit.adjusted if one.outcome == name), top)
-        for table in alone if audit.by else ():
-            own = [t for t in audit.tables if t.part and (t.amount, t.scope) == (name, table.scope)]
-            figures.append(gap_plots.in_parts(table, own))
+        figures += (gap_plots.in_parts(one, audit.in_parts(one)) for one in alone)
         each.append(
             {
                 "name": name,
@@ -94,7 +89,7 @@ def amount_sections(audit: "AmountAudit") -> dict[str, Any]:
         )
     headings = ["Here", "EU, Article 9(1)", "UK"]
     return {
-        "top": _top(top, leading),
+        "top": _top(top),
         "summary": _summary(audit),
         "each": each,
         "others": list(amounts.other_findings(audit)),
@@ -110,8 +105,7 @@ def _summary(audit: "AmountAudit") -> grids.Grid | None:
     rows = []
     for table in audit.whole():
         if len(table.columns) == 1 and (one := amounts.gravest(table)):
-            key = table.amount, table.columns, None, one.name
-            adjusted = (a for a in audit.adjusted if (a.outcome, a.columns, a.part, a.group) == key)
+            adjusted = audit.adjusted_for(table, one)
             cells = [(one.everyone.mean_gap, ""), (one.everyone.median_gap, "")]
             cells += [(a.gap, ", if they get any" * a.of_recipients) for a in adjusted]
             texts = [

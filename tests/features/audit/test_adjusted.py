@@ -263,3 +263,11 @@ def test_refusals(outcome, control, message):
     )
     with pytest.raises(InputError, match=message):
         audit(table, outcome, control=control, min_group=10)
+
+
+def test_one_huge_amount_in_the_reference_makes_no_gap_sure():
+    table = staff().assign(bonus=lambda t: 1000 + t["pay"] % 100)
+    table.loc[table.index[table["sex"] == "male"][0], "bonus"] = 1e7
+    result = audit(table, amount="bonus")
+    assert result.metrics["adjusted_gap"] > 0.5
+    assert not any(one.gap.is_sure or one.gap.is_borderline for one in result.gaps)

@@ -47,17 +47,18 @@ def fit(scope: Scope, terms: Sequence[Term], matched: np.ndarray, in_logs: bool)
             figures[at] = of_odds[at] | {"explained_gap": {name: -v for name, v in own.items()}}
             continue
         coefficient, total = float(linear.coefficients[at]), sum(own.values())
-        error, spread = linear.errors(at, None if in_logs else reference)
-        reaches = (spread.reach(tails[at]) * [[-1], [1]]).T
+        errors = linear.errors(at)
         if in_logs:
-            value, bounds = np.expm1(coefficient), np.expm1(coefficient + reaches)
+            reaches = errors.spread.reach(tails[at]).T * [-1, 1]
+            value, bounds = np.expm1(coefficient), np.expm1(np.minimum(coefficient + reaches, 700))
             slope = np.exp(coefficient) * (np.expm1(total) / total if total else 1)
         else:
             slope = divide(np.array(1), np.maximum(mean, 0))
-            value, bounds = coefficient * slope, coefficient * slope + reaches
+            value = coefficient * slope
+            bounds = linear.share_bounds(at, errors, reference, tails[at])
         figures[at] = {
             "coefficient": coefficient,
-            "standard_error": error,
+            "standard_error": errors.standard,
             "gap": Gap.of(-rows.side * value, -rows.side * bounds),
             "explained": own,
             "explained_gap": {name: float(-rows.side * slope * v) for name, v in own.items()},

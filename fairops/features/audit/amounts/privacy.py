@@ -66,7 +66,11 @@ def withheld(
         if any(0 < sizes.get(other, 0) - sizes[cell] < fewest for other in others):
             states[cell] = max(states[cell], Withheld.MEAN)
     if hidden := {cell for cell in paid if states[cell]}:
-        sums, shown = list(_sums(list(paid), adding_up)), {cell for own in cells for cell in own}
+        sums, shown = (
+            list(_sums(list(paid), adding_up)),
+            {cell: False for own in cells for cell in own},
+        )
+        shown |= {own[scope.reference]: True for scope, own in zip(published, cells, strict=True)}
         for cell in _complement(hidden, sums, paid, shown, fewest):
             states[cell] = Withheld.MEAN
     return [[states[cell] for cell in own] for own in cells]
@@ -80,8 +84,8 @@ def _cells(scope: Scope) -> Iterator[_Cell]:
 def _adding_up(outcomes: Sequence[Outcomes]) -> list[set[str]]:
     """Find the sets of amounts of which each follows from the others, as a total and its parts."""
     table = np.full((max(own.places.max() for own in outcomes) + 1, len(outcomes)), np.nan)
-    for place, own in enumerate(outcomes):
-        table[own.places, place] = own.values
+    for place, rows in enumerate(outcomes):
+        table[rows.places, place] = rows.values
     table = table[~np.isnan(table).any(1)]
     table = table[:: max(len(table) // 20_000, 1)]
     found, free = list[set[str]](), list[int]()
@@ -120,10 +124,13 @@ def _complement(
     hidden: set[_Cell],
     sums: list[list[_Cell]],
     paid: dict[_Cell, int],
-    published: set[_Cell],
+    published: dict[_Cell, bool],
     fewest: int,
 ) -> set[_Cell]:
-    """Pick more cells, until each sum hides none, or several with enough people between them."""
+    """Pick more cells, until each sum hides none, or several with enough people between them.
+
+    `published` says of each cell that a table has whether it is that table's reference.
+    """
     tiny, hidden = hidden, set(hidden)
     sums_of: dict[_Cell, list[int]] = defaultdict(list)
     for place, own in enumerate(sums):
@@ -137,13 +144,14 @@ def _complement(
         shown = [cell for cell in own if cell not in hidden]
         if not shown or (len(unknown) > 1 and sum(paid[cell] for cell in unknown) >= fewest):
             continue
-        # The whole's figures matter most. Then the best cell is one that starts no new chain.
+        # The whole matters most, and its references. Then best is a cell that starts no chain.
         chosen = min(
             shown,
             key=lambda cell: (
                 cell in published,
                 cell.part is None,
                 len(cell.key) == 1,
+                published.get(cell) and cell.part is None,
                 sum(other not in touched for other in sums_of[cell]),
                 paid[cell],
             ),

@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from fairops.features.audit.amounts.figures import AmountTable
+from fairops.features.audit.alike.figures import Adjusted
+from fairops.features.audit.amounts.figures import AmountTable, GroupAmounts
 from fairops.features.audit.comparing import Compared
 from fairops.features.audit.gap_gates import worst_gaps
 from fairops.features.audit.judged import Judged
@@ -63,6 +64,18 @@ class AmountAudit(Judged, PageResult):
     def whole(self, amount: str | None = None) -> list[AmountTable]:
         """Return the tables of all the rows, for one amount or for each."""
         return [one for one in self.tables if one.part is None and amount in (None, one.amount)]
+
+    def in_parts(self, whole: AmountTable) -> list[AmountTable]:
+        """Return each part's table of the same amount and protected column."""
+        key = whole.amount, whole.columns
+        return [one for one in self.tables if one.part and (one.amount, one.columns) == key]
+
+    def adjusted_for(self, table: AmountTable, group: GroupAmounts) -> list[Adjusted]:
+        """Return a group's adjusted gap in one table, if there is one."""
+        key = table.amount, table.columns, table.part, group.name
+        return [
+            one for one in self.adjusted if (one.outcome, one.columns, one.part, one.group) == key
+        ]
 
     @cached_property
     def gaps(self) -> list[Compared]:

@@ -37,6 +37,7 @@ def alike_findings(alike: Alike, outcome: str | None = None) -> Iterator[tuple[s
     """Yield a finding for each protected column, and for intersections that add to those."""
     own = [one for one in alike.gaps if outcome in (None, one.outcome)]
     whole, widest = [one for one in own if one.part is None], 0.0
+    is_first = own[0] is alike.gaps[0] if own else False
     for columns in dict.fromkeys(one.columns for one in whole):
         gaps = [one for one in whole if one.columns == columns]
         if not (worst := gravest(gaps)):
@@ -44,14 +45,15 @@ def alike_findings(alike: Alike, outcome: str | None = None) -> Iterator[tuple[s
         size = abs(worst.gap.value) * worst.gap.is_sure
         if len(columns) == 1 or size > widest + 0.02:
             in_parts = [one for one in own if one.part and one.columns == columns]
-            yield _finding(worst, gaps, in_parts, alike.gaps[0].outcome)
+            yield _finding(worst, gaps, in_parts, is_first)
+            is_first = False
         widest = max(widest, size)
 
 
 def _finding(
-    one: Adjusted, gaps: Sequence[Adjusted], in_parts: Sequence[Adjusted], first: str
+    one: Adjusted, gaps: Sequence[Adjusted], in_parts: Sequence[Adjusted], is_first: bool
 ) -> tuple[str, str]:
-    """Word one gap. Only those of the `first` outcome repeat the caution."""
+    """Word one gap. Only the first has the caution."""
     lead = (
         f"By {one.scope}, among people who are alike in {together(one.explained_gap)}: "
         f"{subject(one)} is {directed(one.gap.value, one.side)} for '{one.group}' than for "
@@ -61,7 +63,7 @@ def _finding(
     if not one.side:
         odds = one.to_dict()["odds_ratio"]
         text.append(f"Their odds are {odds:.3g} times as high.")
-    text += [explanation(one), *[CAUTION] * (one.outcome == first), *counterparts(one)]
+    text += [explanation(one), *[CAUTION] * is_first, *counterparts(one)]
     if also := [own for own in gaps if own is not one and own.gap.is_sure]:
         named = (f"'{own.group}' ({directed(own.gap.value, own.side)})" for own in also)
         text.append(f"Also beyond chance: {listing(named, 4)}.")
@@ -79,6 +81,8 @@ def explanation(one: Adjusted) -> str:
     each = listing((f"{name} {gap_text(value).rstrip('%')}" for name, value in steps), 4)
     detail = f" ({each})" * (len(steps) > 1)
     start = f"Among everyone it is {directed(one.raw_gap, one.side)}"
+    if max(map(abs, one.explained_gap.values())) < 0.0005:
+        return f"{start}: those differences explain none of it."
     if one.accounted * one.raw_gap < 0:
         return (
             f"{start}: those differences hide {points_text(abs(one.accounted))} of the gap{detail}."

@@ -32,15 +32,15 @@ def how_to_read(audit: "AmountAudit") -> str:
     )
 
 
+def gravity(table: AmountTable, one: GroupAmounts) -> tuple[object, ...]:
+    """Rank a group with a sure gap, and then a judged one, before any other."""
+    gaps = _gaps(table, one)
+    return any(gap.is_sure for gap in gaps), one.judged, *(gap.gravity for gap in gaps)
+
+
 def gravest(table: AmountTable) -> GroupAmounts | None:
-    """Pick the group to speak of: one with a sure gap, and a judged one, before any other."""
-
-    def gravity(one: GroupAmounts) -> tuple[object, ...]:
-        gaps = _gaps(table, one)
-        return any(gap.is_sure for gap in gaps), one.judged, *(gap.gravity for gap in gaps)
-
     known = (one for one in table.others if any(gap.is_defined for gap in _gaps(table, one)))
-    return max(known, key=gravity, default=None)
+    return max(known, key=lambda one: gravity(table, one), default=None)
 
 
 def _gaps(table: AmountTable, one: GroupAmounts) -> list[Gap]:
@@ -74,8 +74,7 @@ def amount_findings(audit: "AmountAudit", amount: str) -> Iterator[tuple[str, st
         yield _raw(table)
     yield from alike_findings(audit.alike, amount) if audit.alike else ()
     for table in alone if audit.by else ():
-        own = [t for t in audit.tables if t.part and (t.amount, t.scope) == (amount, table.scope)]
-        yield "", f"Split by {audit.by}, {_parts(table, own, len(audit.parts))}"
+        yield "", f"Split by {audit.by}, {_parts(table, audit.in_parts(table), len(audit.parts))}"
 
 
 def lead(table: AmountTable, one: GroupAmounts) -> tuple[str, Gap]:
@@ -103,11 +102,12 @@ def _raw(table: AmountTable) -> tuple[str, str]:
     if not (one := gravest(table)):
         return f"By {table.scope}:", f"too few people to show a gap in {table.amount}."
     start, gap = lead(table, one)
-    text = [how_sure(gap, table.side if gap is not one.receiving_gap else 0)]
+    is_share = gap is one.receiving_gap
+    text = [how_sure(gap.signed(table.side), 0) if is_share else how_sure(gap, table.side)]
     if gap is one.everyone.mean_gap and one.everyone.median_gap.is_defined:
         median = _briefly(one.everyone.median_gap, table.side)
         text.append(f"The median, that of the person in the middle, is {median}.")
-    if table.has_zeros and gap is not one.receiving_gap:
+    if table.has_zeros and not is_share:
         text.append(f"{_receiving(table, one)[:-1]} ({sureness(one.receiving_gap).lower()}).")
         text += _among_recipients(one.recipients, table.side)
     if also := [
@@ -134,7 +134,7 @@ def _named(table: AmountTable, one: GroupAmounts) -> str:
         pair for pair in zip(names, _gaps(table, one), strict=False) if pair[1].is_sure
     )
     if gap is one.receiving_gap:
-        return f"{percent(one.receiving)} of '{one.name}' get any"
+        return _receiving(table, one)[:-1]
     return f"{name} {directed(gap.value, table.side)} for '{one.name}'"
 
 
@@ -148,10 +148,9 @@ def _parts(whole: AmountTable, tables: Sequence[AmountTable], parts: int) -> str
     text = f"no part has enough people to show a gap in {whole.amount} by {whole.scope}."
     if gaps:
         (least, first), (most, last) = min(gaps), max(gaps)
-        text = (
-            f"the gap in average {whole.amount} by {whole.scope} runs from {gap_text(least)} "
-            f"({first}) to {gap_text(most)} ({last})."
-        )
+        span = f"runs from {gap_text(least)} ({first}) to {gap_text(most)} ({last})"
+        span = span if gaps[1:] else f"can be shown only for {first}: {gap_text(least)}"
+        text = f"the gap in average {whole.amount} by {whole.scope} {span}."
     if sure := [
         f"{t.part} ({_named(t, one)})" for t, one in pairs if any(g.is_sure for g in _gaps(t, one))
     ]:

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 from fairops.features.audit.alike.figures import Adjusted
+from fairops.features.audit.amounts.figures import AmountTable
 from fairops.features.audit.comparing import Gap
 from fairops.features.audit.words import alike, amounts
 from fairops.features.audit.words.shares import between, directed, gap_text, points_text, sureness
@@ -24,6 +25,8 @@ class Answer(NamedTuple):
     cautions: list[str]
     adjusted: Adjusted | None = None
     """The gap whose waterfall goes with it."""
+    table: AmountTable | None = None
+    """The amounts whose spread does."""
 
 
 def _tile(heading: str, gap: Gap, side: int) -> Tile:
@@ -34,26 +37,23 @@ def _tile(heading: str, gap: Gap, side: int) -> Tile:
 def of_amounts(audit: "AmountAudit") -> Answer | None:
     """Answer for the first amount, by the protected column with the gravest gap."""
     alone = (table for table in audit.whole(audit.amount_names[0]) if len(table.columns) == 1)
-    led = [
-        (table, one, *amounts.lead(table, one))
-        for table in alone
-        if (one := amounts.gravest(table))
-    ]
-    if not led:
+    if not (led := [(table, one) for table in alone if (one := amounts.gravest(table))]):
         return None
-    table, one, start, gap = max(led, key=lambda own: own[3].gravity)
+    table, one = max(led, key=lambda pair: amounts.gravity(*pair))
+    start, gap = amounts.lead(table, one)
     line = f"{start[0].upper()}{start[1:]}" + f" {_chance(gap)}" * (not gap.is_sure)
-    own = {
-        "Gap in the average": one.everyone.mean_gap,
-        "Gap in the median": one.everyone.median_gap,
-    }
-    tiles = [_tile(heading, gap, table.side) for heading, gap in own.items() if gap.is_defined]
-    key = table.amount, table.columns, None, one.name
-    same = (a for a in audit.adjusted if (a.outcome, a.columns, a.part, a.group) == key)
-    if not (adjusted := alike.gravest(same)):
-        return Answer(line, tiles, [])
+    adjusted = alike.gravest(audit.adjusted_for(table, one))
+    # Beside the leading gap come the median if there is room, and whatever is surer than it.
+    others = [("Gap in the median", one.everyone.median_gap, table.side)]
+    others += [("Gap in the share who get any", one.receiving_gap, 0)] * table.has_zeros
+    tiles = [_tile("Gap in the average", gap, table.side)] * (gap is one.everyone.mean_gap)
+    for heading, own, side in others:
+        if own.is_defined and (own is gap or not adjusted or own.is_sure > gap.is_sure):
+            tiles.append(_tile(heading, own if side else own.signed(table.side), side))
+    if not adjusted:
+        return Answer(line, tiles, [], table=table)
     rest = _explained(adjusted)
-    return rest._replace(line=f"{line} {rest.line}", tiles=[*tiles[:1], *rest.tiles])
+    return rest._replace(line=f"{line} {rest.line}", tiles=[*tiles, *rest.tiles], table=table)
 
 
 def of_decisions(gaps: list[Adjusted]) -> Answer | None:
@@ -89,7 +89,9 @@ def _share_explained(one: Adjusted, controls: str) -> Tile:
     )
     whole = gap_text(abs(one.raw_gap), one.side) + " among those who get any" * one.of_recipients
     figure, text = f"{share:.0%} of it", f"account for {points} of the {whole}."
-    if share < 0:
+    if abs(one.accounted) < 0.0005:
+        figure, text = "None of it", "do not change the gap."
+    elif share < 0:
         figure, text = "None of it", f"hide another {points}."
     elif share > 1:
         figure, text = "All of it", f"account for {points}, more than the whole {whole}."

@@ -17,7 +17,7 @@ def amount_text(value: float) -> str:
 def gap_text(value: float, side: int = 1) -> str:
     """Write a gap as a percentage, or in points if it is one in chances, whose `side` is 0."""
     if not math.isfinite(value):
-        return "–" if math.isnan(value) else "any"
+        return "–"
     return f"{100 * value:z,.1f}".replace("-", "−") + ("%" if side else " points")
 
 
@@ -26,9 +26,12 @@ def points_text(value: float) -> str:
 
 
 def range_text(gap: Gap, side: int = 1) -> str:
-    if not math.isfinite(gap.low) and not math.isfinite(gap.high):
-        return "too few for a range" if gap.is_defined else ""
-    return f"{gap_text(gap.low).rstrip('%')} to {gap_text(gap.high, side)}"
+    if math.isfinite(gap.low) and math.isfinite(gap.high):
+        return f"{gap_text(gap.low).rstrip('%')} to {gap_text(gap.high, side)}"
+    if math.isfinite(gap.low) or math.isfinite(gap.high):
+        word, bound = ("at least", gap.low) if math.isfinite(gap.low) else ("at most", gap.high)
+        return f"{word} {gap_text(bound, side)}"
+    return "very uncertain" if gap.is_defined else ""
 
 
 def directed(value: float, side: int) -> str:
@@ -38,8 +41,10 @@ def directed(value: float, side: int) -> str:
 
 def between(gap: Gap, side: int) -> str:
     """Say where the true gap very likely lies, in the words of `directed`."""
-    if not (math.isfinite(gap.low) and math.isfinite(gap.high)):
-        return "of a size that so few people leave open"
+    if gap.is_sure and math.isinf(gap.high - gap.low):
+        return f"very likely at least {directed(min(gap.low, gap.high, key=abs), side)}"
+    if not math.isfinite(gap.high - gap.low):
+        return "too uncertain for a range, with so few people or such extreme amounts"
     near, far = sorted([gap.low, gap.high], key=abs)
     start = directed(near, side) if near * far < 0 else gap_text(abs(near), side)
     return f"very likely between {start.removesuffix(' points')} and {directed(far, side)}"
