@@ -31,7 +31,7 @@ def audit_amounts(inputs: Inputs, options: AuditOptions, subject: str) -> Amount
 
     each = scopes_of(read.drops_missing)
     with_missing = scopes_of(False) if read.drops_missing else each
-    hidden = withheld(each, with_missing, read.outcomes, options.min_shown)
+    hidden = withheld(each, with_missing, read, options.min_shown)
     has_zeros = {own.name: not own.values.all() for own in read.outcomes}
     tables = tuple(
         measure_amount(scope, own, has_zeros[scope.rows.name], options.min_shown)
