@@ -4,7 +4,8 @@
 
 The controls are six numbers and four columns of categories, one of 500. statsmodels gets a fifth
 of the rows as a ready dense matrix, and only its fit with HC3 errors is timed; the audit is timed
-from a DataFrame to its result. The scanned table has 30 other columns, half numbers and half text.
+from a DataFrame to its result. The scanned table has 30 other columns, half of them text, and
+half numbers that all differ.
 Each figure is the CPU time of its own process. Exits with 1 if the audit needs 2 GB or more time
 than statsmodels, or a scan over five times the plain audit.
 """
@@ -44,7 +45,7 @@ def make_rows(count: int, others: bool) -> pd.DataFrame:
         codes = random.integers(size, size=count)
         table[name], merit = texts(name, codes), merit + random.normal(0, 0.1, size)[codes]
     for name in NUMBERS + [f"other{place}" for place in range(9 * others)]:
-        table[name] = (random.normal(size=count) + 0.1 * is_man).round(2)
+        table[name] = random.normal(size=count) + 0.1 * is_man
         merit = merit + 0.05 * table[name]
     score = 1 / (1 + np.exp(-3 * merit))
     return pd.DataFrame(table).assign(

@@ -61,8 +61,9 @@ def test_a_pocket_is_named_with_the_figures_of_the_half_that_did_not_find_it():
 def test_a_file_and_arrays_give_the_same_and_a_dropped_column_is_not_searched():
     table = applicants()
     expected = scan(table).to_dict()["segments"]
-    table.to_csv("t.csv", index=False, sep=";", decimal=",")
-    assert scan("t.csv").to_dict()["segments"] == expected
+    for layout in {}, {"sep": ";", "decimal": ","}:
+        table.to_csv("t.csv", index=False, **layout)
+        assert scan("t.csv").to_dict()["segments"] == expected
     others = table.drop(columns=["sex", "hired"])
     arrays = fairops.audit(None, table["hired"], table["sex"], favorable=1, scan=others)
     assert arrays.to_dict()["segments"] == expected
@@ -75,7 +76,8 @@ def test_a_pocket_against_the_reference_and_one_of_empty_cells_are_found():
     table = applicants(gap=0)
     table.loc[:999, "income"] = np.nan
     table.loc[(table.index < 1000) & (table["sex"] == "male"), "hired"] = 0
-    (found,) = scan(table, reference="sex=male").to_dict()["segments"]
+    table.to_csv("t.csv", index=False, na_rep="n/a")
+    (found,) = scan("t.csv", reference="sex=male").to_dict()["segments"]
     assert (texts(found), found["group"], found["rate"]) == ({"income is empty"}, "male", 0)
 
 
