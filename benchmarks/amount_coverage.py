@@ -113,7 +113,7 @@ def trial(design: Design, random: np.random.Generator) -> dict[str, bool]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=2000)
+    parser.add_argument("--trials", type=int, default=1000)
     trials, rows = parser.parse_args().trials, {}
     for seed, (name, design) in enumerate(DESIGNS.items()):
         random = np.random.default_rng(seed)

@@ -1,20 +1,19 @@
 """The fairness of decisions and amounts from anywhere."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from fairops.data.first_run import advising
 from fairops.data.tables import PathOrFrame, open_table, table_name
-from fairops.errors import InputError, quietly, warn
+from fairops.errors import InputError, warn
 from fairops.features.audit import coding
 from fairops.features.audit.amounts.result import AmountAudit
 from fairops.features.audit.amounts.steps import audit_amounts
+from fairops.features.audit.arrays import of_arrays
 from fairops.features.audit.audited import read_audited
-from fairops.features.audit.checking import CUTS, AllOptions, check_options
+from fairops.features.audit.checking import CUTS, check_options
 from fairops.features.audit.closer import look_closer, pockets
 from fairops.features.audit.gap_gates import checked, is_gap, verdict
 from fairops.features.audit.gates import Gate
@@ -112,41 +111,13 @@ def audit(
         arrays |= {"count": count, "id": id, "by": by}
         several = {"amount": amount, "control": control, "scan": scan}
         subject = "predictions" if amount is None else "the amounts"
-        return _audit(*_of_arrays(groups, arrays, several, period, given), subject)
+        return _audit(*of_arrays(groups, arrays, several, period, given), subject)
     _refuse(arrays | {"groups": groups}, f"is for arrays. With `data`, name columns by {_NAMING}")
     given |= {"count": count, "id": id, "amount": amount, "control": control, "scan": scan}
     options = check_options(given, label, prediction, score)
     with advising(open_table(data, options)) as table:
         inputs = Inputs.from_table(table, named, by, period, options)
         return _audit(inputs, options, table_name(data))
-
-
-def _of_arrays(
-    groups: Any,
-    arrays: dict[str, Any],
-    several: dict[str, Any],
-    period: str | None,
-    given: dict[str, Any],
-) -> tuple[Inputs, AllOptions]:
-    """Make a table of the arrays, and options that name its columns."""
-    scans = several["scan"] if isinstance(several["scan"], bool | None) else True
-    several = {key: own for key, own in several.items() if not isinstance(own, bool | None)}
-    costs = list(given["cost"]) if isinstance(given.get("cost"), list | tuple) else []
-    by_row = {f"cost {place + 1}": place for place, side in enumerate(costs) if np.ndim(side)}
-    several |= {key: costs[place] for key, place in by_row.items()}
-    outcomes = [arrays[key] for key in ("labels", "predictions", "scores")]
-
-    def options(held: Mapping[str, Sequence[str]]) -> AllOptions:
-        for key, place in by_row.items():
-            costs[place] = held[key][0]
-        named = {key: held.get(key) for key in ("amount", "control")} | {"scan": scans}
-        return check_options(given | named | ({"cost": costs} if by_row else {}), *outcomes)
-
-    with quietly():
-        layout = options({key: [key] for key in several})
-    layout.warn_of_unused("arrays")
-    inputs, held = Inputs.from_arrays(groups, arrays, several, period, layout)
-    return inputs, options(held)
 
 
 def _refuse(arguments: dict[str, Any], reason: str) -> None:

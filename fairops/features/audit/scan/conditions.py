@@ -47,18 +47,12 @@ class Condition(NamedTuple):
 def read_column(table: Table, name: str, options: AuditOptions) -> Binned | None:
     """Bin a column, unless it has no common values, as names and notes have none."""
     cells, missing = table.cells[name], options.missing_in(name)
-    if match_key(name) not in map(match_key, options.category) and cells.dtype != bool:
-        numbers = (
-            None if isinstance(cells.dtype, pd.CategoricalDtype) else _numbers(table, name, missing)
-        )
-        if numbers is not None:
-            return _of_numbers(name, numbers)
-    sample = _sampled(cells).value_counts()
-    if (
-        not len(sample)
-        or sample.iloc[0] * max(len(cells) / sample.sum(), 1) < 4 * FEWEST
-        or sample.iloc[0] < 5
-    ):
+    is_declared = match_key(name) in map(match_key, options.category)
+    if not is_declared and (numbers := _numbers(table, name, missing)) is not None:
+        return _of_numbers(name, numbers)
+    sample = _sampled(cells)
+    # Tidying a million distinct texts would take longer than the whole search.
+    if not sample.value_counts().max() >= max(4 * FEWEST * len(sample) / len(cells), 5):
         return None
     values = as_categories(widened(cells), missing)
     return of_categories(name, values.codes, list(values.categories))
@@ -73,7 +67,7 @@ def _sampled(values: pd.Series) -> pd.Series:
 def _numbers(table: Table, name: str, missing: Sequence[str]) -> np.ndarray | None:
     """Read a column that is mostly numbers. No one named it, so an odd cell counts as empty."""
     cells = table.cells[name]
-    if cells.dtype.kind in "mM":
+    if cells.dtype.kind in "bmM" or isinstance(cells.dtype, pd.CategoricalDtype):
         return None
     with suppress(InputError), quietly():
         if cells.dtype.kind in "fiu":
