@@ -59,11 +59,15 @@ def _gaps(
         fitted = fit(replace(scope, rows=rows), terms, matched, in_logs)
     except NoComparison as error:
         fault = error
-    # A fit's mean beside the whole's would give that of the few rows that the fit leaves out.
+    # A fit's mean beside the raw one would give that of the few rows that the fit leaves out. So
+    # would the whole's fit less the other parts', which is why a part counts any as few.
     lost = raw.take(~controls.complete[raw.places]).people
+    lacks_few = (
+        (lost > 0) & ((lost < options.min_shown) | bool(scope.part)) & (options.min_shown > 1)
+    )
     paid = rows.take(rows.values != 0).people
-    few = [(count > 0) & (count < options.min_shown) for count in (lost, paid)]
-    is_hidden = (np.array(hidden, bool) | few[1]) & (not rows.is_rate)
+    is_few = (paid > 0) & (paid < options.min_shown)
+    is_hidden = (np.array(hidden, bool) | is_few) & (not rows.is_rate)
     scale: Scale = "log-odds" if rows.is_rate else "logarithm" if in_logs else "amount"
     gaps = [
         Adjusted(
@@ -80,7 +84,7 @@ def _gaps(
             of_recipients=len(raw) < len(scope.rows),
             raw_gap=float(raw.gap(raw.means[at], raw.means[reference])),
             withheld=bool(is_hidden[[at, reference]].any()),
-            leaves_out_few=bool(scale == "amount" and few[0][[at, reference]].any()),
+            leaves_out_few=bool(scale == "amount" and lacks_few[[at, reference]].any()),
             **fitted.figures.get(at, {}),
         )
         for at in scope.others

@@ -78,7 +78,7 @@ def _explained(one: Adjusted) -> Answer:
 
 def _chance(gap: Gap) -> str:
     if gap.is_sure:
-        return "Chance does not explain that."
+        return "That is too much to be chance."
     return "That may just be chance." if gap.is_borderline else "That could well be chance."
 
 
