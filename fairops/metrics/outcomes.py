@@ -21,6 +21,14 @@ def quantiles(values: np.ndarray, weights: np.ndarray | None, levels: np.ndarray
     return np.quantile(values, levels, weights=weights, method="inverted_cdf")
 
 
+def bands_of(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Count the edges under each value. For a few edges this is quicker than a binary search."""
+    bands = np.zeros(len(values), np.uint8)
+    for edge in edges:
+        bands += values > edge
+    return bands
+
+
 def median(values: np.ndarray, weights: np.ndarray | None) -> float:
     """Return the median. With weights it is the mean of the two middle values, as for copies."""
     if weights is None:

@@ -2,14 +2,12 @@
 
 from dataclasses import replace
 
-from fairops.features.audit.alike.adjusting import adjust
 from fairops.features.audit.audited import Audited
 from fairops.features.audit.comparing import Levels, scopes
 from fairops.features.audit.gap_gates import gap_keys, worst_bounds, worst_gaps
 from fairops.features.audit.inputs import Inputs
 from fairops.features.audit.periods import Piece, narrowed
 from fairops.features.audit.result import Audit
-from fairops.features.audit.scan.scanning import scan
 from fairops.metrics.outcomes import Outcomes
 from fairops.metrics.views import Views
 from fairops.stats.rates import jointly
@@ -20,6 +18,10 @@ def look_closer(result: Audit, audited: Audited, inputs: Inputs) -> Audit:
     options, rows = result.options, audited.source
     if rows is None or not (inputs.controls or options.scan):
         return result
+    # A plain audit starts sooner without these.
+    from fairops.features.audit.alike.adjusting import adjust
+    from fairops.features.audit.scan.scanning import scan
+
     selected = Outcomes.selected(result.columns.get("prediction", "decision"), audited.rows)
     # The raw gap of each table is a question too.
     levels = Levels.of(options.confidence, 2 * len(audited.views.tables))

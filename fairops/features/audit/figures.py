@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.metrics import Confusion, Groups, Predictions, divide, metric_keys, metric_named
-from fairops.metrics.outcomes import quantiles
+from fairops.metrics.outcomes import bands_of, quantiles
 from fairops.metrics.views import Views
 from fairops.stats.effective import effective_rate
 from fairops.stats.impact import impact_table
@@ -67,7 +67,7 @@ def calibration_table(views: Views, confidence: float) -> pd.DataFrame:
     edges, tables = _edges(views.everyone, _BANDS), []
     for column, rows in views.alone.items():
         scores, groups, count = np.asarray(rows.scores), rows.groups, len(edges) + 1
-        bands = edges.searchsorted(scores)
+        bands = bands_of(scores, edges)
         sizes, total, positives, summed = (
             groups.totals(values, by=bands, levels=count).ravel()
             for values in (None, *(rows.row_weights * v for v in (1, rows.labels, scores)))
@@ -87,7 +87,7 @@ def cut_table(views: Views) -> pd.DataFrame:
     edges, tables = _edges(views.everyone, _CUTS), []
     for column, rows in views.alone.items():
         groups, count = rows.groups, len(edges) + 1
-        bands = edges.searchsorted(np.asarray(rows.scores))
+        bands = bands_of(np.asarray(rows.scores), edges)
         below = groups.totals(rows.weights, by=bands, levels=count).cumsum(1).T
         counts = np.stack([below[:-1], below[-1] - below[:-1]], -1)
         own = Confusion(counts[:, :, None], groups, rows.policy)

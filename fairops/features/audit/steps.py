@@ -10,7 +10,6 @@ from fairops.data.tables import PathOrFrame, open_table, table_name
 from fairops.errors import InputError, warn
 from fairops.features.audit import coding
 from fairops.features.audit.amounts.result import AmountAudit
-from fairops.features.audit.amounts.steps import audit_amounts
 from fairops.features.audit.arrays import of_arrays
 from fairops.features.audit.audited import read_audited
 from fairops.features.audit.checking import CUTS, check_options
@@ -134,6 +133,8 @@ def _audit(inputs: Inputs, options: AuditOptions, subject: str) -> Audit | Amoun
         log = AuditLog.of(options.log)
     result: Audit | AmountAudit
     if inputs.amounts:
+        from fairops.features.audit.amounts.steps import audit_amounts
+
         result = audit_amounts(inputs, options, subject)
     elif options.tiers:
         each = at_boundaries(inputs, options)

@@ -10,6 +10,7 @@ import pandas as pd
 from fairops.data.inference import are_codes, packed
 from fairops.errors import InputError, quietly, shortened
 from fairops.io.table import Table
+from fairops.metrics.outcomes import bands_of
 from fairops.options import AuditOptions
 from fairops.values import as_categories, as_floats, match_key, tidy, widened, without_codes
 
@@ -122,9 +123,7 @@ def _of_numbers(name: str, numbers: np.ndarray) -> Binned | None:
         # Three digits of the spread read well, and are no person's own value.
         digits = 2 - int(np.floor(np.log10(np.ptp(edges) or np.ptp(distinct) or 1)))
         edges = np.unique(edges.round(digits))
-    codes = np.zeros(len(numbers), np.uint8)
-    for edge in edges:  # Several times as quick as a binary search among so few.
-        codes += numbers > edge
+    codes = bands_of(numbers, edges)
     codes[empty] = len(edges) + 1
     bins, found = np.arange(len(edges) + 2), {}
     for at, value in enumerate(distinct if is_few else ()):
