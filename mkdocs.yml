@@ -17,6 +17,7 @@ nav:
       - tutorials/benchmark.md
       - tutorials/own-data.md
       - tutorials/audit.md
+      - tutorials/pay.md
       - tutorials/explain.md
       - tutorials/alternatives.md
       - tutorials/search.md
