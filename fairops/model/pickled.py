@@ -30,6 +30,11 @@ _KEPT_ROWS = {"_fit_X", "support_vectors_", "X_train_", "X_fit_", "component_ind
 _FEW = 10
 
 
+def comes_from(model: Any, *packages: str) -> bool:
+    """Whether its class, or one that it extends, is of any of these packages."""
+    return any(kind.__module__.startswith(packages) for kind in type(model).__mro__)
+
+
 def features(
     rows: Encoded, columns: list[str] | None, form: Collection[str] | None = None
 ) -> np.ndarray | pd.DataFrame:

@@ -83,15 +83,17 @@ class Trees:
     gaps_left: np.ndarray | None = None
     """For each node, whether a gap goes left. None for trees that are never given a gap."""
 
-    def goes_left(self, node: int, values: np.ndarray) -> np.ndarray:
-        # Every comparison with NaN is false.
-        if self.gaps_left is not None and self.gaps_left[node]:
-            return ~(values > self.threshold[node])
-        return values <= self.threshold[node]
+    def goes_left(self, node: int | np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Split values at a node, or each row of them at its node in a column of nodes."""
+        left = values <= self.threshold[node]
+        return left if self.gaps_left is None else left | (np.isnan(values) & self.gaps_left[node])
 
     def score(self, rows: Encoded) -> np.ndarray:
-        columns = np.ascontiguousarray(ranked(rows, self.ranks).T)
-        logits = np.full(len(rows), self.baseline)
+        return expit(self.margins(ranked(rows, self.ranks)))
+
+    def margins(self, rows: np.ndarray) -> np.ndarray:
+        """Add up the baseline and the leaves that each row of a matrix reaches."""
+        columns, logits = np.ascontiguousarray(rows.T), np.full(len(rows), self.baseline)
         pending = [(root, np.arange(len(rows))) for root in self.roots]
         while pending:
             node, members = pending.pop()
@@ -101,7 +103,7 @@ class Trees:
                 goes_left = self.goes_left(node, columns[self.feature[node]].take(members))
                 pending.append((self.left[node], members.compress(goes_left)))
                 pending.append((self.right[node], members.compress(~goes_left)))
-        return expit(logits)
+        return logits
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,8 @@ import inspect
 from collections.abc import Iterator
 from typing import Any
 
+from fairops.model.pickled import comes_from
+
 GROUPS = "sensitive_features"
 
 
@@ -19,11 +21,6 @@ def route(classifier: Any, argument: str) -> str | None:
         return argument
     search = hasattr(classifier, "scoring") and hasattr(classifier, "estimator")
     return route(classifier.estimator, argument) if search else None
-
-
-def comes_from(model: Any, *packages: str) -> bool:
-    """Whether its class, or one that it extends, is of any of these packages."""
-    return any(kind.__module__.startswith(packages) for kind in type(model).__mro__)
 
 
 def members(model: Any) -> list[Any]:

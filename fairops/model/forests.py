@@ -1,0 +1,267 @@
+"""The fitted trees of LightGBM, XGBoost and scikit-learn, as plain arrays of one form."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import logit
+
+from .pickled import comes_from
+from .predictors import Trees
+
+
+@dataclass(frozen=True, eq=False)
+class Forest(Trees):
+    """Trees over the `matrix` of an estimator's features. The thresholds are exact for doubles."""
+
+    left_codes: dict[int, np.ndarray] = field(default_factory=dict)
+    """For each node that splits categories, the codes that go left. Its threshold is NaN."""
+    categories: dict[int, list[Any]] = field(default_factory=dict)
+    """For each feature that the estimator codes itself, the values behind the codes 0, 1, …"""
+    is_log_odds: bool = True
+    """Whether the margins are log-odds, or else the scores themselves."""
+    gap_value: float | None = None
+    """For XGBoost, the number that is a gap. There, so is a zero that sparse rows leave out."""
+
+    def matrix(self, features: Any) -> np.ndarray:
+        """Turn what the estimator takes into doubles, with codes for its categories."""
+        if sparse.issparse(features):
+            cells = features.tocoo()
+            features = np.full(cells.shape, 0.0 if self.gap_value is None else np.nan)
+            features[cells.row, cells.col] = cells.data
+        table = pd.DataFrame(features)
+        for place, known in self.categories.items():
+            codes = pd.Index(known).get_indexer(table.iloc[:, place])
+            table.isetitem(place, np.where(codes < 0, np.nan, codes))
+        found = table.to_numpy(dtype=float, na_value=np.nan)
+        return found if self.gap_value is None else np.where(found == self.gap_value, np.nan, found)
+
+    @cached_property
+    def _sets(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each node's row in a table of the codes that go left. The last row and code have none."""
+        widest = max(int(codes.max(initial=0)) for codes in self.left_codes.values())
+        table = np.zeros((len(self.left_codes) + 1, widest + 2), bool)
+        rows = np.full(len(self.feature), -1)
+        for row, (node, codes) in enumerate(self.left_codes.items()):
+            rows[node], table[row, codes] = row, True
+        return rows, table
+
+    def goes_left(self, node: int | np.ndarray, values: np.ndarray) -> np.ndarray:
+        left = super().goes_left(node, values)
+        if not self.left_codes:
+            return left
+        rows, table = self._sets
+        own = np.flatnonzero(np.ravel(rows[node]) >= 0)
+        codes = np.atleast_2d(values)[own]
+        codes = np.where((codes >= 0) & (codes < table.shape[1]), codes, -1).astype(np.intp)
+        np.atleast_2d(left)[own] |= table[np.ravel(rows[node])[own, None], codes]
+        return left
+
+
+class _Tree(NamedTuple):
+    """One tree, whose root is node 0 and whose leaves have the feature −1."""
+
+    feature: Any
+    threshold: Any
+    left: Any
+    right: Any
+    value: Any
+    gaps_left: Any
+    left_codes: dict[int, np.ndarray]
+
+
+def _joined(trees: Sequence[_Tree], weights: Any = 1.0, baseline: float = 0, **own: Any) -> Forest:
+    sizes = [len(tree.feature) for tree in trees]
+    roots = np.cumsum([0, *sizes[:-1]])
+    feature, threshold, left, right, value, gaps_left = map(
+        np.concatenate, list(zip(*trees, strict=True))[:-1]
+    )
+    left_codes = {
+        int(root) + node: codes
+        for root, tree in zip(roots, trees, strict=True)
+        for node, codes in tree.left_codes.items()
+    }
+    threshold[list(left_codes)] = np.nan
+    left, right = (side.astype(np.intp) + roots.repeat(sizes) for side in (left, right))
+    value = value * np.broadcast_to(weights, len(trees)).repeat(sizes)
+    arrays = feature.astype(np.intp), threshold, left, right, value, gaps_left.astype(bool)
+    return Forest([], float(baseline), roots, *arrays, left_codes=left_codes, **own)
+
+
+def _for_doubles(thresholds: np.ndarray) -> np.ndarray:
+    """Find the largest doubles that, once rounded to float32, are at most these thresholds."""
+    with np.errstate(over="ignore"):
+        below = thresholds.astype(np.float32)
+        below = np.where(below > thresholds, np.nextafter(below, -np.float32("inf")), below)
+        middle = below / np.float64(2) + np.nextafter(below, np.float32("inf")) / np.float64(2)
+        return np.where(middle.astype(np.float32) == below, middle, np.nextafter(middle, -np.inf))
+
+
+def _lightgbm(estimator: Any) -> Forest | None:
+    booster = getattr(estimator, "booster_", estimator)
+    model = booster.dump_model()
+    objective, _, sigmoid = model.get("objective", "").partition(" sigmoid:")
+    if objective not in ("binary", "cross_entropy") or any(
+        booster.params.get(setting) for setting in ("linear_tree", "zero_as_missing")
+    ):
+        return None
+    trees = [_lightgbm_tree(tree["tree_structure"]) for tree in model["tree_info"]]
+    weight = float(sigmoid or 1) / (len(trees) if model["average_output"] else 1)
+    return _joined(trees, weight)
+
+
+def _lightgbm_tree(root: dict[str, Any]) -> _Tree:
+    nodes, rows, left_codes = [root], list[tuple[Any, ...]](), {}
+    for place, node in enumerate(nodes):
+        if "leaf_value" in node:
+            rows.append((-1, 0.0, 0, 0, node["leaf_value"], False))
+            continue
+        if node["decision_type"] == "==":
+            left_codes[place] = np.array(node["threshold"].split("||"), dtype=int)
+            threshold, gaps_left = 0.0, False
+        else:  # Where training had no gap, a gap counts as 0.
+            threshold = float(node["threshold"])
+            gaps_left = threshold >= 0 if node["missing_type"] == "None" else node["default_left"]
+        rows.append((node["split_feature"], threshold, len(nodes), len(nodes) + 1, 0.0, gaps_left))
+        nodes += node["left_child"], node["right_child"]
+    feature, thresholds, left, right, value, gaps = zip(*rows, strict=True)
+    return _Tree(feature, thresholds, left, right, value, gaps, left_codes)
+
+
+def _xgboost(estimator: Any) -> Forest | None:
+    booster = estimator.get_booster() if hasattr(estimator, "get_booster") else estimator
+    if booster is not estimator and (best := booster.attr("best_iteration")):
+        booster = booster[: int(best) + 1]  # as its `predict_proba` does
+    learner = json.loads(booster.save_raw("json"))["learner"]
+    own = learner["gradient_booster"]
+    if own["name"] == "gblinear" or not learner["objective"]["name"].endswith(":logistic"):
+        return None
+    trees = list(map(_xgboost_tree, own.get("gbtree", own)["model"]["trees"]))
+    base = np.float32(learner["learner_model_param"]["base_score"].strip("[]"))
+    gap = getattr(estimator, "missing", np.nan)
+    return _joined(trees, own.get("weight_drop", 1.0), logit(float(base)), gap_value=gap)
+
+
+def _xgboost_tree(tree: dict[str, Any]) -> _Tree:
+    left, right = np.array(tree["left_children"]), np.array(tree["right_children"])
+    conditions = np.array(tree["split_conditions"], np.float32)
+    spans = zip(*(tree[f"categories_{key}"] for key in ("nodes", "segments", "sizes")), strict=True)
+    sets = {node: np.array(tree["categories"][at : at + size], int) for node, at, size in spans}
+    turned = np.isin(np.arange(len(left)), list(sets))  # Its listed categories go right.
+    return _Tree(
+        np.where(left < 0, -1, tree["split_indices"]),
+        _for_doubles(np.nextafter(conditions, -np.float32("inf")).astype(float)),
+        np.where(turned, right, left),
+        np.where(turned, left, right),
+        np.where(left < 0, conditions.astype(float), 0),
+        np.array(tree["default_left"], bool) ^ turned,
+        sets,
+    )
+
+
+def _histogram_boosting(estimator: Any) -> Forest:
+    coded, places = estimator.is_categorical_, np.arange(estimator.n_features_in_)
+    if coded is not None:  # It moves the categories to the front.
+        places = np.argsort(~coded, kind="stable")
+
+    def read(tree: Any) -> _Tree:
+        nodes, bitsets = tree.nodes, tree.raw_left_cat_bitsets.view(np.uint8)
+        sets = {
+            int(node): np.unpackbits(bitsets[nodes["bitset_idx"][node]], bitorder="little")
+            for node in np.flatnonzero(nodes["is_categorical"] & ~nodes["is_leaf"])
+        }
+        return _Tree(
+            np.where(nodes["is_leaf"], -1, places[nodes["feature_idx"]]),
+            nodes["num_threshold"],
+            nodes["left"],
+            nodes["right"],
+            nodes["value"],
+            nodes["missing_go_to_left"],
+            {node: np.flatnonzero(bits) for node, bits in sets.items()},
+        )
+
+    trees = [read(tree) for (tree,) in estimator._predictors]
+    return _joined(trees, baseline=estimator._baseline_prediction.item())
+
+
+def _sklearn_trees(members: Any, value: Callable[[np.ndarray], np.ndarray]) -> Iterator[_Tree]:
+    for tree in (member.tree_ for member in members):
+        yield _Tree(
+            np.maximum(tree.feature, -1),
+            _for_doubles(tree.threshold),
+            tree.children_left,
+            tree.children_right,
+            value(tree.value[:, 0]),
+            tree.missing_go_to_left,
+            {},
+        )
+
+
+def _gradient_boosting(estimator: Any) -> Forest | None:
+    if estimator.init is not None:
+        return None
+    trees = list(_sklearn_trees(estimator.estimators_[:, 0], np.ravel))
+    rate = estimator.learning_rate * (2 if estimator.loss == "exponential" else 1)
+    return _joined(trees, rate, logit(estimator.init_.class_prior_[1]))
+
+
+def _averaged(estimator: Any) -> Forest:
+    members = getattr(estimator, "estimators_", [estimator])
+    trees = list(_sklearn_trees(members, lambda shares: shares[:, 1] / shares.sum(1)))
+    return _joined(trees, 1 / len(trees), is_log_odds=False)
+
+
+_OF_SKLEARN = {
+    "HistGradientBoostingClassifier": _histogram_boosting,
+    "GradientBoostingClassifier": _gradient_boosting,
+    "ForestClassifier": _averaged,
+    "DecisionTreeClassifier": _averaged,
+}
+
+
+def own_categories(estimator: Any, dtypes: Sequence[Any] = ()) -> dict[int, list[Any]]:
+    """Find the categories that an estimator codes itself, by the place of their feature.
+
+    LightGBM does not record which columns they belong to. They are the categorical ones among the
+    `dtypes` of its features, if those are given, and else those that it split as categories.
+    """
+    if comes_from(estimator, "lightgbm"):
+        booster = getattr(estimator, "booster_", estimator)
+        lists = booster.pandas_categorical or []
+        places = [place for place, dtype in enumerate(dtypes) if dtype == "category"]
+        if not len(dtypes):
+            places = sorted(booster.params.get("categorical_column") or ())
+            places = places or sorted(booster.params.get("categorical_feature") or ())
+        return dict(zip(places, lists, strict=True)) if len(places) == len(lists) else {}
+    if comes_from(estimator, "xgboost"):
+        booster = estimator.get_booster() if hasattr(estimator, "get_booster") else estimator
+        if "c" not in (booster.feature_types or ()):
+            return {}
+        listed = enumerate(booster.get_categories(export_to_arrow=True).to_arrow() or ())
+        return {place: own.to_pylist() for place, (_, own) in listed if own is not None}
+    if getattr(estimator, "is_categorical_", None) is not None:
+        lists = estimator._preprocessor.named_transformers_["encoder"].categories_
+        places = np.flatnonzero(estimator.is_categorical_).tolist()
+        return {k: own[~pd.isna(own)].tolist() for k, own in zip(places, lists, strict=True)}
+    return {}
+
+
+def read_trees(estimator: Any, dtypes: Sequence[Any] = ()) -> Forest | None:
+    """Read a fitted classifier of two classes, or return None if it is no plain sum of trees.
+
+    `dtypes` are those of its features, if it is given a DataFrame.
+    """
+    if comes_from(estimator, "lightgbm"):
+        forest = _lightgbm(estimator)
+    elif comes_from(estimator, "xgboost"):
+        forest = _xgboost(estimator)
+    else:
+        names = (kind.__name__ for kind in type(estimator).__mro__)
+        reader = next((_OF_SKLEARN[name] for name in names if name in _OF_SKLEARN), None)
+        forest = reader(estimator) if reader else None
+    return forest and replace(forest, categories=own_categories(estimator, dtypes))
