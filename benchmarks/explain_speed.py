@@ -11,9 +11,9 @@ import numpy as np
 
 from fairops import load_dataset
 from fairops.data.background import BACKGROUND_ROWS
-from fairops.features.predict.contributions import sample_rows
-from fairops.features.predict.tree_shapley import tree_contributions
+from fairops.model.contributions import sample_rows
 from fairops.model.predictors import Trees, ranked
+from fairops.model.tree_shapley import tree_contributions
 
 SHAP_ROWS = 2000
 
@@ -71,7 +71,7 @@ def main(dataset: str, group: str) -> None:
     rows, background = (ranked(model.encoder.encode(table), trees.ranks) for table in tables)
     shap_values(trees, rows[:1], background)  # its import
     start = time.process_time()
-    ours = tree_contributions(trees, rows, background)
+    ours = tree_contributions(trees, rows, background, np.arange(rows.shape[1]), rows.shape[1])
     middle = time.process_time()
     theirs = shap_values(trees, rows[:SHAP_ROWS], background)
     scaled = (time.process_time() - middle) * len(rows) / SHAP_ROWS

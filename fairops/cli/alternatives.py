@@ -4,6 +4,7 @@ import typer
 
 from fairops.cli.options import DataOption, DatasetOption, given, with_flags
 from fairops.cli.output import ForceFlag, JsonFlag, console, figure_table, print_json, train
+from fairops.cli.predict import TrustFlag
 from fairops.errors import counted, number
 from fairops.options import (
     CertificateOptions,
@@ -29,7 +30,8 @@ def alternatives(
     incumbent: Annotated[
         str | None,
         _text(
-            "MODEL|YAML", "The model to beat: a suite's, or one's settings. Boosting by default."
+            "MODEL|YAML|URI",
+            "The model to beat: a suite's, its settings, or an MLflow model. By default Boosting.",
         ),
     ] = None,
     incumbent_score: Annotated[
@@ -51,6 +53,7 @@ def alternatives(
         str | None, _text("DIR", "Where the document goes; by default fairops-alternatives.")
     ] = None,
     force: ForceFlag = False,
+    trust_model: TrustFlag = False,
     as_json: JsonFlag = False,
     **options: Any,
 ) -> None:

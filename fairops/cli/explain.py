@@ -5,21 +5,34 @@ import typer
 
 from fairops.cli.options import with_flags
 from fairops.cli.output import JsonFlag, console, figure_table, print_json
-from fairops.cli.predict import ForceFlag, TrustFlag
+from fairops.cli.predict import ForceFlag, ThresholdOption, TrustFlag
 from fairops.errors import number
 from fairops.options import ExplainOptions, Layout, RowOptions
 
 if TYPE_CHECKING:
-    from fairops.features.explain.result import Explanation
+    from fairops.features.explain.result import Explanation, Proxies
 
 
 @with_flags(Layout, RowOptions, ExplainOptions)
 def explain(
-    model_uri: Annotated[str, typer.Argument(help="As `benchmark` or `promote` gave it.")],
-    file: Annotated[Path, typer.Argument(help="Rows with the model's columns and the groups.")],
+    model_uri: Annotated[
+        str, typer.Argument(help="Any MLflow model. For the proxies alone, give just the file.")
+    ],
+    file: Annotated[
+        Path | None, typer.Argument(help="Rows with the model's columns and the groups.")
+    ] = None,
     group: Annotated[
         list[str] | None, typer.Option(metavar="COL", help="A protected column. Repeatable.")
     ] = None,
+    drop: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COL", help="No input, if no model names the inputs. Repeatable."),
+    ] = None,
+    background: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Typical rows to compare with; by default the file's."),
+    ] = None,
+    threshold: ThresholdOption = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a page.")] = None,
     force: ForceFlag = False,
     trust_model: TrustFlag = False,
@@ -27,11 +40,14 @@ def explain(
     **options: Any,
 ) -> None:
     """Find which of a model's inputs are proxies for a group, and which make the gap."""
+    from fairops.features.explain.result import Explanation
     from fairops.features.explain.steps import explain as run
     from fairops.io.writing import check_destination
     from fairops.render.result import PAGE_SUFFIXES
 
-    page = html and check_destination(html, PAGE_SUFFIXES, inputs=[file], force=force)
+    inputs = [model_uri, file, background]
+    page = html and check_destination(html, PAGE_SUFFIXES, inputs=inputs, force=force)
+    options |= {"drop": drop or (), "background": background, "threshold": threshold}
     result = run(
         model_uri, file, group=group or (), force=force, trust_model=trust_model, **options
     )
@@ -40,16 +56,28 @@ def explain(
     if as_json:
         print_json(result.to_dict() | {"report": page and str(page)})
     else:
-        _show(result)
+        if isinstance(result, Explanation):
+            _show(result)
+        else:
+            _show_proxies(result)
         if page:
             print(f"Page: {page}")
+
+
+def _show_proxies(result: "Proxies") -> None:
+    out = console()
+    for column, finding in zip(result.protected, result.findings(), strict=True):
+        table = figure_table("column", "Proxy AUC")
+        for name, auc in result.proxies_of(column)[0][:10].items():
+            table.add_row(str(name), number(auc, 2))
+        out.print(finding, "", table, "", sep="\n")
 
 
 def _show(result: "Explanation") -> None:
     from fairops.features.explain.words import CAVEAT
 
     out = console()
-    out.print(f"{len(result.scores):,} rows. {result.decision}", end="\n\n")
+    out.print(f"{result.rows:,} rows. {result.decision}", end="\n\n")
     for finding in result.findings():
         out.print(finding, end="\n\n")
     for column in result.protected:

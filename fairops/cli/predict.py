@@ -15,13 +15,20 @@ ForceFlag = Annotated[
     ),
 ]
 TrustFlag = Annotated[
-    bool, typer.Option("--trust-model", help="Open a model's pickle, which can run any code.")
+    bool, typer.Option("--trust-model", help="Open a model that can run any code.")
+]
+ThresholdOption = Annotated[
+    float | None,
+    typer.Option(
+        metavar="T",
+        help="For another tool's model, cut its scores here and not at its own cut.",
+    ),
 ]
 
 
 @with_flags(Layout)
 def predict(
-    model_uri: Annotated[str, typer.Argument(help="As `benchmark` or `promote` gave it.")],
+    model_uri: Annotated[str, typer.Argument(help="Any MLflow model, by its URI or folder.")],
     file: Annotated[Path, typer.Argument(help="The rows to score, with the model's columns.")],
     out: Annotated[
         Path, typer.Option(metavar="FILE", help="Ends in .csv, .tsv, .csv.gz, .parquet or .xlsx.")
@@ -30,10 +37,14 @@ def predict(
         int | None,
         typer.Option(metavar="K", help="Name the K inputs that did most for an adverse decision."),
     ] = None,
+    reason_codes: Annotated[
+        Path | None, typer.Option(metavar="YAML", help="Your codes and sentences for the reasons.")
+    ] = None,
     background: Annotated[
         Path | None,
         typer.Option(
-            metavar="FILE", help="Typical rows for --reasons; by default the model's own."
+            metavar="FILE",
+            help="Typical rows for --reasons. A fairops model has its own.",
         ),
     ] = None,
     favorable: Annotated[
@@ -42,6 +53,7 @@ def predict(
             metavar="VALUE", help="A label that is good for a person; by default the model's."
         ),
     ] = None,
+    threshold: ThresholdOption = None,
     force: ForceFlag = False,
     trust_model: TrustFlag = False,
     as_json: JsonFlag = False,
@@ -50,7 +62,8 @@ def predict(
     """Add the columns `score`, `prediction` and `predicted_label` to a table."""
     from fairops.features.predict.steps import predict
 
-    options |= {"force": force, "trust_model": trust_model}
+    options |= {"force": force, "trust_model": trust_model, "threshold": threshold}
+    options |= {"reason_codes": reason_codes}
     result = predict(
         model_uri, file, out, reasons=reasons, background=background, favorable=favorable, **options
     )

@@ -57,6 +57,10 @@ def promote(
         str | None,
         typer.Option(metavar="NAME", help="The table's, if its benchmark did not record it."),
     ] = None,
+    reason_codes: Annotated[
+        Path | None,
+        typer.Option(metavar="YAML", help="Your reason codes, for the model to carry and serve."),
+    ] = None,
     card: Annotated[
         Path | None, typer.Option(metavar="FILE.md", help="Write the model card here too.")
     ] = None,

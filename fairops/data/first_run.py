@@ -12,20 +12,12 @@ from fairops.data.classes import say_yes_or_no
 from fairops.errors import InputError, listing, warn
 from fairops.io.table import Table
 from fairops.limits import MAX_UNBUCKETED
+from fairops.model.columns import looks_protected
 from fairops.model.numbers import read_columns
 from fairops.values import as_categories, match_key
 
 _SAMPLE, _WIDEST = 1000, 300
-_PROTECTED = re.compile(
-    r"(?<![a-z])(sex|gender|male|female|rac(e|\d)|ethnic\w*|agep?|relig\w*|disab\w*|marital|"
-    r"marri(ed|age)|pregnan\w*|nationality|native|foreign|citizen\w*|veteran)(?![a-z])"
-)
 _OUTCOME = re.compile(r"label|target|class|outcome|default|recid|^y$")
-
-
-def looks_protected(name: str) -> bool:
-    """Whether a column's name is that of a trait that laws commonly protect."""
-    return bool(_PROTECTED.search(match_key(name)))
 
 
 def _values(table: Table) -> dict[str, list[str]]:

@@ -105,7 +105,9 @@ class _Training:
         if (names := tuple(column.name for column in model.columns)) not in self.by_columns:
             background = self._background(names) if names else {}
             sizes = {name: self.sizes[name] for name in names if name in self.sizes}
-            self.by_columns[names] = Summary(background, sizes, self._empty_in(background), [])
+            protected = [c.name for c in self.problem.protected if c.name in names]
+            empty_in = self._empty_in(background)
+            self.by_columns[names] = Summary(background, sizes, empty_in, [], protected)
         summary = replace(self.by_columns[names], personal=list(self._personal(model)))
         return _of_known_groups(summary, model)
 

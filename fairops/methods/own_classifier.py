@@ -177,22 +177,27 @@ class OwnClassifier(Method):
         return Fit(model)
 
 
-def _fit(ready: adapting.Adapted, problem: Problem) -> None:
-    from sklearn import config_context
-
-    classifier = ready.classifier
+def tamed(classifier: Any, seed: int) -> Any:
+    """Seed an unfitted classifier, and keep it quiet and within its share of the cores."""
     unseeded = [
         key
         for key, value in classifier.get_params().items()
         if key.rpartition("__")[2] == "random_state" and value is None
     ]
-    classifier.set_params(**dict.fromkeys(unseeded, problem.seed))
+    classifier.set_params(**dict.fromkeys(unseeded, seed))
     for part in abilities.parts(classifier):
         if abilities.comes_from(part, "lightgbm"):
             # By default it takes every core in each worker, and prints a line for most trees.
             own = part.get_params()
             quiet = {} if {"verbose", "verbosity"} & {*own} else {"verbose": -1}
             part.set_params(n_jobs=own["n_jobs"] or 0, **quiet)  # At 0 it obeys OpenMP's limit.
+    return classifier
+
+
+def _fit(ready: adapting.Adapted, problem: Problem) -> None:
+    from sklearn import config_context
+
+    classifier = tamed(ready.classifier, problem.seed)
     facts: dict[str, Any] = {}
     if problem.weights is not None:
         facts[str(abilities.route(classifier, "sample_weight"))] = problem.unit_weights

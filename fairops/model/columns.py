@@ -1,5 +1,6 @@
 """How one raw column is read. Nothing here is fitted to data."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -13,6 +14,10 @@ from ..errors import InputError, listing
 from ..values import as_categories, as_numbers, match_key, places_among, tidy
 
 MISSING = "(missing)"
+_PROTECTED = re.compile(
+    r"(?<![a-z])(sex|gender|male|female|rac(e|\d)|ethnic\w*|agep?|relig\w*|disab\w*|marital|"
+    r"marri(ed|age)|pregnan\w*|nationality|native|foreign|citizen\w*|veteran)(?![a-z])"
+)
 
 
 @dataclass(frozen=True)
@@ -93,6 +98,11 @@ class Column:
             "missing": tuple(data["missing"]),
         }
         return cls(**(data | tuples))
+
+
+def looks_protected(name: str) -> bool:
+    """Whether a column's name is that of a trait that laws commonly protect."""
+    return bool(_PROTECTED.search(match_key(name)))
 
 
 def select(table: pd.DataFrame, columns: Sequence[Column]) -> list[pd.Series]:

@@ -8,9 +8,10 @@ import pandas as pd
 
 from .columns import Column, group_places
 from .encoder import Encoded, Encoder
-from .pickled import Pickled
+from .pickled import Classifier, Pickled
 from .policy import DEFAULT_POLICY, Policy
 from .predictors import Predictor
+from .reason_codes import ReasonCode
 from .summary import Summary
 
 
@@ -43,11 +44,16 @@ class FittedModel:
     """The policy turns scores into decisions, unless there is a `rule`."""
     summary: Summary | None = None
     """What a stored model knows of its training rows. Formats 1 and 2 have none."""
+    reason_codes: tuple[ReasonCode, ...] = ()
+
+    @property
+    def classifiers(self) -> list[Classifier]:
+        return list(_classifiers(self.predictor))
 
     @property
     def pickles(self) -> list[Pickled]:
         """The user's own classifiers that the model holds."""
-        return list(_pickles(self.predictor))
+        return [one for one in self.classifiers if isinstance(one, Pickled)]
 
     @property
     def protected(self) -> tuple[Column, ...]:
@@ -83,8 +89,8 @@ class FittedModel:
         return pd.DataFrame(columns, index=table.index)
 
 
-def _pickles(predictor: Predictor) -> Iterator[Pickled]:
-    if isinstance(predictor, Pickled):
+def _classifiers(predictor: Predictor) -> Iterator[Classifier]:
+    if isinstance(predictor, Classifier):
         yield predictor
     for member in getattr(predictor, "members", ()):
-        yield from _pickles(member)
+        yield from _classifiers(member)

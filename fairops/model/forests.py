@@ -22,7 +22,7 @@ class Forest(Trees):
     left_codes: dict[int, np.ndarray] = field(default_factory=dict)
     """For each node that splits categories, the codes that go left. Its threshold is NaN."""
     categories: dict[int, list[Any]] = field(default_factory=dict)
-    """For each feature that the estimator codes itself, the values behind the codes 0, 1, …"""
+    """For each categorical feature, the values behind the codes 0, 1, …, if the model has them."""
     is_log_odds: bool = True
     """Whether the margins are log-odds, or else the scores themselves."""
     gap_value: float | None = None
@@ -36,8 +36,10 @@ class Forest(Trees):
             features[cells.row, cells.col] = cells.data
         table = pd.DataFrame(features)
         for place, known in self.categories.items():
-            codes = pd.Index(known).get_indexer(table.iloc[:, place])
-            table.isetitem(place, np.where(codes < 0, np.nan, codes))
+            cells = table.iloc[:, place]
+            if known or cells.dtype == "category":
+                codes = pd.Index(known or cells.cat.categories).get_indexer(cells)
+                table.isetitem(place, np.where(codes < 0, np.nan, codes))
         found = table.to_numpy(dtype=float, na_value=np.nan)
         return found if self.gap_value is None else np.where(found == self.gap_value, np.nan, found)
 
@@ -225,25 +227,26 @@ _OF_SKLEARN = {
 
 
 def own_categories(estimator: Any, dtypes: Sequence[Any] = ()) -> dict[int, list[Any]]:
-    """Find the categories that an estimator codes itself, by the place of their feature.
+    """Find an estimator's categorical features, with their values unless it was given codes.
 
-    LightGBM does not record which columns they belong to. They are the categorical ones among the
-    `dtypes` of its features, if those are given, and else those that it split as categories.
+    LightGBM does not record whose its lists of values are. They belong to the features that it
+    splits as categories, or else to those that are no numbers among these `dtypes`.
     """
     if comes_from(estimator, "lightgbm"):
         booster = getattr(estimator, "booster_", estimator)
-        lists = booster.pandas_categorical or []
-        places = [place for place, dtype in enumerate(dtypes) if dtype == "category"]
-        if not len(dtypes):
-            places = sorted(booster.params.get("categorical_column") or ())
-            places = places or sorted(booster.params.get("categorical_feature") or ())
-        return dict(zip(places, lists, strict=True)) if len(places) == len(lists) else {}
+        lists, given = booster.pandas_categorical or [], booster.params
+        listed = given.get("categorical_column") or given.get("categorical_feature") or ()
+        split = sorted(place for place in listed if isinstance(place, int))
+        texts = [k for k, dtype in enumerate(dtypes) if not pd.api.types.is_numeric_dtype(dtype)]
+        places = next((own for own in (texts, split) if len(own) == len(lists)), [])
+        return {place: [] for place in split} | dict(zip(places, lists, strict=False))
     if comes_from(estimator, "xgboost"):
         booster = estimator.get_booster() if hasattr(estimator, "get_booster") else estimator
-        if "c" not in (booster.feature_types or ()):
+        if not (split := [k for k, kind in enumerate(booster.feature_types or ()) if kind == "c"]):
             return {}
-        listed = enumerate(booster.get_categories(export_to_arrow=True).to_arrow() or ())
-        return {place: own.to_pylist() for place, (_, own) in listed if own is not None}
+        found = booster.get_categories(export_to_arrow=True)
+        listed = [] if found.empty() else found.to_arrow()
+        return {place: listed[place][1].to_pylist() if listed else [] for place in split}
     if getattr(estimator, "is_categorical_", None) is not None:
         lists = estimator._preprocessor.named_transformers_["encoder"].categories_
         places = np.flatnonzero(estimator.is_categorical_).tolist()

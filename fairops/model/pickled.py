@@ -2,6 +2,7 @@
 
 import io
 import pickle
+from abc import ABC, abstractmethod
 from collections.abc import Collection
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
@@ -57,8 +58,37 @@ def sensitive_features(keys: pd.DataFrame, codes: np.ndarray) -> pd.Series | pd.
     return named if named.shape[1] > 1 else named.iloc[:, 0]
 
 
+class Classifier(ABC):
+    """A predictor that runs the code of another library, or the user's own."""
+
+    @property
+    @abstractmethod
+    def estimator(self) -> Any: ...
+
+    @property
+    @abstractmethod
+    def reads_table(self) -> bool:
+        """Whether it reads the raw rows, and not only the encoded ones."""
+
+    @property
+    @abstractmethod
+    def has_margin(self) -> bool:
+        """Whether its scores come from log-odds, as a linear or a boosted model's do."""
+
+    @abstractmethod
+    def given(self, rows: Encoded) -> Any:
+        """Return the rows as the estimator takes them."""
+
+    @abstractmethod
+    def chances(self, rows: Encoded) -> np.ndarray:
+        """Return the estimator's scores, before any random decision is drawn from them."""
+
+    def score(self, rows: Encoded) -> np.ndarray:
+        return self.chances(rows)
+
+
 @dataclass(frozen=True, eq=False)
-class Pickled:
+class Pickled(Classifier):
     payload: np.ndarray
     requirements: list[str]
     columns: list[str] | None = None
@@ -81,7 +111,7 @@ class Pickled:
         return self.scoring == "_pmf_predict"
 
     @cached_property
-    def _classifier(self) -> Any:
+    def estimator(self) -> Any:
         if self.refusal:
             raise InputError(self.refusal)
         try:
@@ -98,14 +128,14 @@ class Pickled:
 
     def keeps_rows(self, rows: int, like: Encoded) -> bool:
         """Whether it holds a value for each of its training `rows`, or some rows `like` these."""
-        found, width = [], features(like, self.columns, self.form).shape[1]
+        found, width = [], self.given(like).shape[1]
 
         class Looking(pickle.Pickler):
             def reducer_override(self, given: Any) -> Any:
                 found.append(_is_rows(given, rows, width))
                 return NotImplemented
 
-        Looking(io.BytesIO()).dump(self._classifier)
+        Looking(io.BytesIO()).dump(self.estimator)
         return any(found)
 
     def _groups(self, rows: Encoded) -> dict[str, Any]:
@@ -125,20 +155,25 @@ class Pickled:
 
     @property
     def _scoring(self) -> str:
-        has_chances = hasattr(self._classifier, "predict_proba")
+        has_chances = hasattr(self.estimator, "predict_proba")
         return self.scoring or ("predict_proba" if has_chances else "decision_function")
 
     @property
     def has_margin(self) -> bool:
-        """Whether its scores come from log-odds, as a linear or a boosted model's do."""
         from_margin = self._scoring in ("predict_proba", "decision_function")
-        return from_margin and hasattr(self._classifier, "decision_function")
+        return from_margin and hasattr(self.estimator, "decision_function")
+
+    @property
+    def reads_table(self) -> bool:
+        return bool(self.columns or self.protected)
+
+    def given(self, rows: Encoded) -> np.ndarray | pd.DataFrame:
+        return features(rows, self.columns, self.form)
 
     def chances(self, rows: Encoded) -> np.ndarray:
-        """Return the classifier's scores, before any random decision is drawn from them."""
         scoring = self._scoring
-        method, groups = getattr(self._classifier, scoring), self._groups(rows)
-        values = np.asarray(method(features(rows, self.columns, self.form), **groups), dtype=float)
+        method, groups = getattr(self.estimator, scoring), self._groups(rows)
+        values = np.asarray(method(self.given(rows), **groups), dtype=float)
         if scoring == "decision_function":
             return expit(values)
         return values if scoring == "predict" else values[:, 1]

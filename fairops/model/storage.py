@@ -17,6 +17,7 @@ from .fitted import FittedModel, GroupThresholds
 from .pickled import Pickled
 from .policy import Policy
 from .predictors import PREDICTORS
+from .reason_codes import codes_from_json
 from .summary import Summary
 from .upgrades import FORMAT, upgraded
 
@@ -46,6 +47,7 @@ def save(model: FittedModel, folder: Path) -> None:
         "classes": model.classes,
         "policy": asdict(model.policy),
         "summary": model.summary and vars(model.summary),
+        "reason_codes": model.reason_codes,
         # Storing someone else's pickle again does not make it one's own work.
         "copied": any(own.refusal for own in model.pickles),
     }
@@ -102,4 +104,5 @@ def load(folder: Path, refusal: str | None = None, is_own: bool = False) -> Fitt
     classes = structure["classes"] and tuple(structure["classes"])
     policy = Policy.from_json(structure["policy"])
     summary = structure["summary"] and Summary.from_json(structure["summary"])
-    return FittedModel(encoder, unpack(structure["predictor"]), rule, classes, policy, summary)
+    predictor, codes = unpack(structure["predictor"]), structure.get("reason_codes", [])
+    return FittedModel(encoder, predictor, rule, classes, policy, summary, codes_from_json(codes))

@@ -45,6 +45,8 @@ class Summary:
     """For an input that some segment always leaves empty, the column and its bins that tell so."""
     personal: list[str]
     """What else in the model gives people away, in words."""
+    protected: Sequence[str] = ()
+    """The model's columns that were protected ones."""
 
     def rows(self, columns: Sequence[Column]) -> pd.DataFrame:
         types = {column.name: float if column.kind == "number" else "str" for column in columns}
@@ -64,7 +66,7 @@ class Summary:
     def from_json(cls, data: dict[str, Any]) -> "Summary":
         sizes = {name: Sizes(*own) for name, own in data["sizes"].items()}
         empty_in = {name: (other, bins) for name, (other, bins) in data["empty_in"].items()}
-        return cls(data["background"], sizes, empty_in, data["personal"])
+        return cls(data["background"], sizes, empty_in, data["personal"], data.get("protected", ()))
 
 
 def code_cells(

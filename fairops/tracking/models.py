@@ -19,7 +19,7 @@ import mlflow
 import yaml
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model, ModelSignature
-from mlflow.types import ColSpec, Schema
+from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
 from fairops.errors import InputError
 from fairops.model import storage
@@ -39,7 +39,7 @@ _TYPES = {"number": "double", "category": "string"}
 _PACKAGE = Path(__file__).parent.parent
 _RUNTIME = ("errors.py", "limits.py", "values.py", "tracking/serving.py")
 _REQUIREMENTS = ("mlflow", "numpy", "pandas", "pyarrow", "scipy")
-_FORMS = "Give models:/NAME/VERSION, models:/NAME@ALIAS, runs:/RUN_ID/model or a model's folder."
+FORMS = "Give models:/NAME/VERSION, models:/NAME@ALIAS, runs:/RUN_ID/model or a model's folder."
 
 
 @cache
@@ -83,7 +83,8 @@ def _signature(model: FittedModel) -> ModelSignature:
     """
     inputs: list[Any] = [ColSpec(_TYPES[column.kind], column.name) for column in model.columns]
     outputs = Schema([ColSpec("double", "score"), ColSpec("long", "prediction")])
-    return ModelSignature(Schema(inputs) if inputs and in_unity_catalog() else None, outputs)
+    listed = Schema(inputs) if inputs and in_unity_catalog() else None
+    return ModelSignature(listed, outputs, ParamSchema([ParamSpec("reasons", "long", 0)]))
 
 
 def save_model(
@@ -130,34 +131,38 @@ def load_model(uri: str, trust: bool = False) -> FittedModel:
     A pickle in it is opened only to score, and only with `trust` or if it is this user's own work.
     """
     if not (model := read_model(uri, trust)):
-        raise InputError(f"'{without_password(uri)}' is not a model that fairops made. {_FORMS}")
+        raise InputError(f"'{without_password(uri)}' is not a model that fairops made. {FORMS}")
     return model
 
 
 def read_model(uri: str, trust: bool = False) -> FittedModel | None:
     """Do as `load_model`, but return None for a model that fairops did not make."""
     with tempfile.TemporaryDirectory() as scratch:
-        folder, shown, is_own = Path(uri).expanduser(), without_password(uri), False
-        if not folder.is_dir():
-            folder, is_own = _download(uri, scratch)
-        if not ((folder / DATA).is_dir() or any(folder.glob(f"{_CODE}/{_RUNTIME_NAME}*"))):
-            return None
-        ban = pickle_ban()
-        refusal = ban or (None if trust else _distrust(shown))
-        try:
-            model = storage.load(folder / DATA, refusal, is_own and not ban)
-        except storage.DamagedModel as error:
-            raise InputError(
-                f"The model '{shown}' is incomplete: its file {error.path.relative_to(folder)} "
-                f"{error.fault}. Copy the model again, or repeat the command that made it."
-            ) from None
-        return upgrades.with_classes(model, folder)
+        folder, is_own = fetch(uri, scratch)
+        return read_folder(folder, without_password(uri), trust, is_own)
 
 
-def _download(uri: str, folder: str) -> tuple[Path, bool]:
-    """Download the model's files, and say whether they are this user's own work."""
+def read_folder(folder: Path, shown: str, trust: bool, is_own: bool) -> FittedModel | None:
+    if not ((folder / DATA).is_dir() or any(folder.glob(f"{_CODE}/{_RUNTIME_NAME}*"))):
+        return None
+    ban = pickle_ban()
+    refusal = ban or (None if trust else _distrust(shown))
+    try:
+        model = storage.load(folder / DATA, refusal, is_own and not ban)
+    except storage.DamagedModel as error:
+        raise InputError(
+            f"The model '{shown}' is incomplete: its file {error.path.relative_to(folder)} "
+            f"{error.fault}. Copy the model again, or repeat the command that made it."
+        ) from None
+    return upgrades.with_classes(model, folder)
+
+
+def fetch(uri: str, folder: str) -> tuple[Path, bool]:
+    """Find or download the model's files, and say whether they are this user's own work."""
+    if (local := Path(uri).expanduser()).is_dir():
+        return local, False
     if ":" not in uri:
-        raise InputError(f"There is no model folder '{uri}'. {_FORMS}")
+        raise InputError(f"There is no model folder '{uri}'. {FORMS}")
     store = Store.open(create=False) if uri.startswith(("runs:/", "models:/")) else None
     try:
         with reaching_artifacts():
@@ -168,7 +173,7 @@ def _download(uri: str, folder: str) -> tuple[Path, bool]:
             return Path(files), bool(store and _is_own_work(store, run_id, place))
     except STORE_FAULTS as error:
         cause = cause_of(error).rstrip(".")
-        way_out = "" if isinstance(error, ArtifactStoreError) else f" {_FORMS}"
+        way_out = "" if isinstance(error, ArtifactStoreError) else f" {FORMS}"
         raise InputError(
             f"Cannot load the model '{without_password(uri)}': {cause}.{way_out}"
         ) from None
@@ -211,7 +216,13 @@ def _location(store: Store, uri: str) -> tuple[str, str | None]:
     """
     if uri.startswith("runs:/"):
         run_id, _, path = uri.removeprefix("runs:/").partition("/")
-        return f"{store.client.get_run(run_id).info.artifact_uri}/{path}", run_id
+        run = store.client.get_run(run_id)
+        # MLflow's own `log_model` puts the files with a logged model, and not with the run.
+        if schema.KIND not in run.data.tags and run.outputs:
+            for output in run.outputs.model_outputs[::-1]:
+                if (logged := store.client.get_logged_model(output.model_id)).name == path:
+                    return logged.artifact_location, run_id
+        return f"{run.info.artifact_uri}/{path}", run_id
     name, version = name_and_version(store, uri)
     if version is None:
         logged = store.client.get_logged_model(name)

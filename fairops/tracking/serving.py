@@ -5,6 +5,7 @@ They outlive the MLflow that saved them, so use nothing but its public interface
 """
 
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,12 @@ from mlflow import environment_variables
 from mlflow.exceptions import MlflowException
 
 from ..errors import InputError, listing
+from ..limits import MAX_COLUMNS
 from ..model.columns import select
+from ..model.contributions import Explainer
+from ..model.encoder import Encoded
 from ..model.number_reader import NumberReader
+from ..model.reasons import Reasons
 from ..model.spellings import lost_spellings, restored
 from ..model.storage import load
 from ..model.summary import code_cells, emptied
@@ -50,26 +55,43 @@ class ServedModel:
         self._lost = lost_spellings(self.model)
 
     def predict(self, data: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        """Score rows. The parameter `reasons` asks for so many with each adverse decision."""
         try:
-            frame = self._as_frame(data)
-            if not len(frame):
-                return self.model.predict(frame)
-            table = restored(numbered(frame), self._lost if frame is data else {})
-            reader = NumberReader(table, way_out=_WAY_OUT)
-            return self._scored(reader.for_model(self.model.columns)).set_axis(frame.index)
+            frame = inputs = self._as_frame(data)
+            encoded = None
+            if len(frame):
+                table = restored(numbered(frame), self._lost if frame is data else {})
+                reader = NumberReader(table, way_out=_WAY_OUT)
+                inputs, encoded = self._encoded(reader.for_model(self.model.columns))
+            scored = self.model.predict(inputs, encoded)
+            if count := (params or {}).get("reasons"):
+                if not 0 < count <= MAX_COLUMNS:
+                    raise InputError(f"`reasons` must lie between 0 and {MAX_COLUMNS:,}.")
+                reasons = Reasons(self._explainer, count)
+                scored = scored.join(reasons.table(inputs, scored["prediction"].to_numpy()))
+            return scored.set_axis(frame.index)
         except InputError as error:
             # The only kind of error whose message the scoring server passes on to its client.
             raise MlflowException.invalid_parameter_value(str(error)) from None
 
-    def _scored(self, inputs: pd.DataFrame) -> pd.DataFrame:
+    @cached_property
+    def _explainer(self) -> Explainer:
+        if not (self.model.summary and self.model.policy.is_stated):
+            raise InputError(
+                "This model does not know which decision is adverse, or what rows are typical. "
+                "For reasons, train it again with --favorable."
+            )
+        return Explainer(self.model, self.model.summary.rows(self.model.columns))
+
+    def _encoded(self, inputs: pd.DataFrame) -> tuple[pd.DataFrame, Encoded | None]:
         """A cell such as 999999999 counts as a gap. Looking for one takes time, so few are read."""
         model, encoded = self.model, self.model.encoder.encode(inputs)
         if model.summary:
             is_odd = (abs(encoded.numbers) > self._usual).any()
             columns = model.columns if is_odd else self._bucketed
             if codes := dict(code_cells(inputs, columns, model.summary.sizes)):
-                return model.predict(emptied(inputs, codes))
-        return model.predict(inputs, encoded)
+                return emptied(inputs, codes), None
+        return inputs, encoded
 
     def _as_frame(self, data: Any) -> pd.DataFrame:
         """Make a table of one record, a list of records or a dict of columns."""

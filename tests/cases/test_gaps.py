@@ -19,10 +19,10 @@ from xgboost import XGBClassifier
 import fairops
 from fairops import FairClassifier
 from fairops.data.problem import Problem
-from fairops.features.predict.contributions import Explainer
 from fairops.methods.fitting import fit_all
 from fairops.methods.registry import make_method
 from fairops.model import storage
+from fairops.model.contributions import Explainer
 from tests.commands.work import write_yaml
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
@@ -122,9 +122,9 @@ def test_shapley_values_stay_exact_and_go_to_the_raw_column(settings):
             mixed.iloc[:, place] = rows.iloc[:, place].to_numpy().repeat(len(background))
             change = logit(model.decide(mixed)[0]) - before
             expected[:, place] += change.reshape(len(rows), -1).mean(1) / 2
-    explainer = Explainer(model, background)
-    assert explainer.is_exact
-    np.testing.assert_allclose(explainer.contributions(rows), expected, atol=1e-9)
+    values, are_exact = Explainer(model, background).contributions(rows)
+    assert are_exact
+    np.testing.assert_allclose(values, expected, atol=1e-9)
 
 
 def test_a_fold_without_a_columns_gaps_trains_in_a_stack_as_if_the_table_had_none():

@@ -30,7 +30,10 @@ def model_cautions(review: Review) -> list[str]:
     found = [*review.dataset.warnings]
     verdict, given, metric = review.verdict, review.given, review.terms.metric
     if given:
-        found.append(notices.scores_may_be_in_sample())
+        if not (given.in_use and given.in_use.is_checked):
+            found.append(notices.scores_may_be_in_sample())
+        elif given.in_use.is_refitted:
+            found.append(notices.incumbent_refitted(given.name))
         distinct = len(np.unique(given.values))
         if distinct < _FEW_SCORES and metric_named(metric).needs_scores:
             found.append(notices.coarse_scores(distinct, metric_name(metric)))

@@ -52,15 +52,17 @@ def certify(job: Job, search: Search, tried: dict[int, Tried], parent: Parent) -
     data, by_number = job.dataset, {one.number: model for one, model in fitted.order}
     shown = by_number[verdict.shown.tried.number] if verdict.shown else None
     pairs, run = widest_pairs(verdict.incumbent), parent.store.get_run(parent.run_id)
+    given = job.incumbent if isinstance(job.incumbent, Scores) else None
+    as_given = given.take(job.reserve.reserved).inputs if given else None
+    tables = reserved.table if as_given is None else as_given, reserved.table
     before, after = (
-        gaps_between(pairs, model, reserved.table, verdict.incumbent, reserved.seed)
+        gaps_between(pairs, model, table, verdict.incumbent, reserved.seed)
         if model and pairs
         else {}
-        for model in (fitted.incumbent, shown)
+        for model, table in zip((fitted.incumbent, shown), tables, strict=True)
     )
-    given = job.incumbent if isinstance(job.incumbent, Scores) else None
     agreement = None
-    if given and fitted.incumbent:
+    if given and not given.in_use and fitted.incumbent:
         imitated = predictions_of(fitted.incumbent, reserved).decisions
         agreement = float(np.mean(imitated == verdict.incumbent.decisions))
     looks = certificates.looks_at(parent.store, run)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.features.alternatives.margins import Pair, judged_pairs, pair_ratios
-from fairops.features.explain import Gap, centred_contributions, score_gaps
+from fairops.features.explain import Gap, score_gaps, shared_out
 from fairops.metrics import Predictions, auc, divide
 from fairops.model.fitted import FittedModel
 
@@ -82,9 +82,8 @@ def gaps_between(
     names = {column: groups.names for column, groups in rows.groups.by_column.items()}
     reference = {column: names[column][versus] for column, _, versus in pairs}
     comparison = replace(rows.groups.comparison, reference=reference)
-    chosen = np.sort(np.random.default_rng(seed).permutation(len(table))[:_MOST_ROWS])
-    rows = replace(rows, groups=replace(rows.groups, comparison=comparison)).take(chosen)
-    _, scores, contributions = centred_contributions(model, table.iloc[chosen], rows, seed)
+    rows = replace(rows, groups=replace(rows.groups, comparison=comparison))
+    rows, scores, contributions, _ = shared_out(model, table, rows, seed, _MOST_ROWS)
     wanted = {(column, names[column][group]) for column, group, _ in pairs}
     gaps = score_gaps(rows, scores, contributions)
     return {gap.column: gap for gap in gaps if (gap.column, gap.group) in wanted}

@@ -1,4 +1,4 @@
-"""The model that alternatives are set against: one that fairops fits, or a column of scores."""
+"""The model that alternatives are set against: one that fairops fits, or its given scores."""
 
 import shlex
 from collections.abc import Mapping
@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from fairops.config import fingerprint, shipped
-from fairops.data.constraints import Constraints
+from fairops.data.constraints import UNCONSTRAINED, Constraints
 from fairops.data.cutoff import Cutoff
 from fairops.data.dataset import Dataset
 from fairops.data.problem import Problem
@@ -20,6 +21,7 @@ from fairops.io.table import Table
 from fairops.methods.base import Method
 from fairops.methods.registry import make_method
 from fairops.metrics import Predictions, auc
+from fairops.model.fitted import FittedModel
 from fairops.model.policy import DEFAULT_POLICY, Policy
 from fairops.running.suites import default_suite, suite_for
 from fairops.values import match_key
@@ -71,8 +73,21 @@ class Learner:
 
 
 @dataclass(frozen=True, eq=False)
+class InUse:
+    """The fitted model that gave an incumbent's scores."""
+
+    model: FittedModel
+    digest: str
+    constraints: Constraints
+    is_refitted: bool
+    """Whether it had learned from the rows, so that `model` is its learner on the searched ones."""
+    is_checked: bool
+    """Whether the scores are known not to be flattered by rows that it learned from."""
+
+
+@dataclass(frozen=True, eq=False)
 class Scores:
-    """An incumbent that is known only by a column of its scores."""
+    """An incumbent that is not fitted here: a column of its scores, or those of a fitted model."""
 
     name: str
     values: np.ndarray
@@ -82,6 +97,11 @@ class Scores:
     cutoff: Cutoff | None = None
     cut: Policy = DEFAULT_POLICY
     """The policy that decides where there is no cutoff."""
+    in_use: InUse | None = None
+    inputs: pd.DataFrame | None = None
+    """The rows as the model in use takes them."""
+    decisions: np.ndarray | None = None
+    """That model's own decisions, where no other way to decide was given."""
 
     @classmethod
     def split_from(
@@ -109,7 +129,9 @@ class Scores:
         return cls(name, values, scores, cutoff), replace(dataset, inputs=rest)
 
     def take(self, rows: np.ndarray) -> "Scores":
-        return replace(self, values=self.values[rows], scores=self.scores[rows])
+        inputs = None if self.inputs is None else self.inputs.iloc[rows]
+        own = replace(self, inputs=inputs, values=self.values[rows], scores=self.scores[rows])
+        return own if self.decisions is None else replace(own, decisions=self.decisions[rows])
 
     def fitted(
         self, searched: np.ndarray, training: Problem, dataset: Dataset, has_policy: bool
@@ -117,12 +139,14 @@ class Scores:
         """Add the cut that the searched rows give, and refuse scores that would mislead."""
         own = self.take(searched)
         own._check_direction(training, dataset)
-        if not has_policy and not 0 <= self.values.min() <= self.values.max() <= 1:
+        are_chances = 0 <= self.values.min() <= self.values.max() <= 1
+        if not (has_policy or are_chances or self.in_use):
             raise InputError(
                 f"The scores in '{self.name}' are not probabilities. Say how they decide: with a "
                 "--cutoff on their scale, such as '>=660', or with --select or --cost."
             )
-        own._check_codes(training)
+        if not self.in_use:
+            own._check_codes(training)
         return replace(self, cut=training.policy.fit(own.scores, training.labels, training.weights))
 
     def _check_direction(self, training: Problem, dataset: Dataset) -> None:
@@ -165,6 +189,8 @@ class Scores:
 
     def doubts(self, training: Problem) -> list[str]:
         """List likely slips in the scores, which must be those of the `training` rows."""
+        if self.in_use:
+            return []
         found: list[str] = list(map(notices.score_far_from_others, self._far_ends()))
         decisions, blind = self.on(training).decisions, training.unaware
         for name, cells in blind.encoder.named(blind.table, blind.encoded.codes).items():
@@ -175,13 +201,16 @@ class Scores:
 
     def on(self, rows: Problem) -> Predictions:
         """Return the incumbent's predictions for the rows that the scores were taken for."""
+        if self.decisions is not None:
+            return rows.predicted(self.scores, self.decisions)
         if self.cutoff:
             return rows.predicted(self.scores, self.cutoff.decide(self.values, self.cut.favorable))
         return rows.predicted(self.scores, self.cut.decide(self.scores))
 
     @property
     def digest(self) -> str:
-        return fingerprint(self.name, self.values.tolist(), *[str(self.cutoff)] * bool(self.cutoff))
+        own = (self.in_use.digest,) if self.in_use else (self.name, self.values.tolist())
+        return fingerprint(*own, *[str(self.cutoff)] * bool(self.cutoff))
 
 
 Incumbent = Learner | Scores
@@ -190,5 +219,6 @@ Incumbent = Learner | Scores
 def kept_constraints(incumbent: Incumbent, training: Problem) -> Constraints:
     """Return what every candidate must keep: the stated constraints, and the incumbent's own."""
     if isinstance(incumbent, Scores):
-        return training.constraints
+        own = incumbent.in_use.constraints if incumbent.in_use else UNCONSTRAINED
+        return training.constraints | own
     return training.constraints | incumbent.method.own_constraints(training)

@@ -16,6 +16,7 @@ from fairops.data.protocols import default_protocol, protocol_named
 from fairops.errors import InputError, warn
 from fairops.features.alternatives import candidates
 from fairops.features.alternatives.claims import Terms
+from fairops.features.alternatives.fitted_incumbent import is_model, scores_of
 from fairops.features.alternatives.incumbent import (
     DEFAULT,
     Incumbent,
@@ -30,6 +31,7 @@ from fairops.methods.reweighing import Reweighing
 from fairops.metrics import metric_named
 from fairops.metrics.requirements import parse_requirements
 from fairops.options import CertificateOptions, DataOptions, Execution, PolicyOptions
+from fairops.outside.given import is_fitted
 from fairops.passwords import without_password
 from fairops.running import records
 from fairops.running.plan import data_marks, decision_digest
@@ -85,14 +87,22 @@ def checked_job(
     data: Data | None,
     own: dict[str, Any],
     options: dict[str, Any],
+    consent: dict[str, bool],
 ) -> Job:
     """Make the job from the command's `own` arguments and the `options` that commands share."""
     execution, deciding = Execution.of(options), PolicyOptions.of(options)
     wanted, column = CertificateOptions.of(options), own["incumbent_score"]
-    of_models = {"incumbent": own["incumbent"], "suite": own["suite"], "epochs": execution.epochs}
-    for name in (name for name, value in of_models.items() if column and value is not None):
+    # A grid varies a learner, which a fitted classifier then stands for.
+    in_use = is_model(own["incumbent"]) and not (own["grid"] and is_fitted(own["incumbent"]))
+    if column and own["incumbent"] is not None:
+        raise InputError("Give the incumbent as --incumbent or as --incumbent-score, not both.")
+    has_scores, of_learners = (
+        bool(column or in_use),
+        {"suite": own["suite"], "epochs": execution.epochs},
+    )
+    for name in (name for name, value in of_learners.items() if has_scores and value is not None):
         raise InputError(f"--{name} is for an incumbent that is fitted here, not for its scores.")
-    cutoff = _cutoff(own["cutoff"], column, deciding)
+    cutoff = _cutoff(own["cutoff"], has_scores, deciding)
     needs = tuple(parse_requirements(wanted.require))
     terms = Terms(wanted.metric, wanted.tolerance, needs, wanted.confidence)
     loaded = as_dataset(dataset, data, options)
@@ -103,7 +113,7 @@ def checked_job(
     incumbent: Incumbent
     if column:
         incumbent, loaded = Scores.split_from(loaded, column, cutoff)
-    else:
+    elif not in_use:
         model = DEFAULT if own["incumbent"] is None else own["incumbent"]
         incumbent = Learner.of(model, loaded, own["suite"])
         if execution.epochs:
@@ -112,13 +122,17 @@ def checked_job(
             incumbent = Learner(incumbent.name, first)
             added = [replace(one, method=m) for one, m in zip(added, others, strict=True)]
 
-    policy = loaded.target.directed(deciding.policy(any_scale=bool(column)))
+    policy = loaded.target.directed(deciding.policy(any_scale=has_scores))
     terms = terms.checked(loaded.intersections.columns, policy, loaded.target)
     inner_split = protocol_named(default_protocol(loaded)).inner_split
     everything = Problem.of(loaded, execution.seed, inner_split, policy)
     training = everything.take(reserve.searched, execution.seed)
     has_policy = bool(cutoff or deciding.stated())
     doubts = [*policy_doubts(training, loaded, has_policy)]
+    if in_use:
+        incumbent = scores_of(
+            own["incumbent"], loaded, reserve.searched, training, cutoff, has_policy, consent
+        )
     if isinstance(incumbent, Scores):
         _check_are_scores(incumbent, terms.metric)
         incumbent = incumbent.fitted(reserve.searched, training, loaded, has_policy)
@@ -137,6 +151,7 @@ def checked_job(
     kept = kept_constraints(incumbent, training)
 
     typed = {key: _typed(value) for key, value in own.items()} | wanted.model_dump(mode="json")
+    typed |= {"trust_model": True} if consent["trust_model"] else {}
     typed |= {"epochs": execution.epochs, "seed": execution.seed}
     typed |= {"storage": execution.storage and without_password(execution.storage)}
     source = loaded.source or {"data": "<a DataFrame>"} | DataOptions.of(options).stated()
@@ -144,11 +159,14 @@ def checked_job(
     return Job(loaded, reserve, everything, training, incumbent, settings, kept, terms, command)
 
 
-def _cutoff(given: str | None, column: str | None, deciding: PolicyOptions) -> Cutoff | None:
+def _cutoff(given: str | None, has_scores: bool, deciding: PolicyOptions) -> Cutoff | None:
     if given is None:
         return None
-    if not column:
-        raise InputError("--cutoff is a rule for the scores in --incumbent-score. Add that too.")
+    if not has_scores:
+        raise InputError(
+            "--cutoff is a rule for the scores of a fitted --incumbent or in --incumbent-score. "
+            "Add one of those."
+        )
     for name in deciding.stated():
         raise InputError(f"--cutoff and --{name} are different ways to decide. Give one of them.")
     return Cutoff.parse(str(given))
@@ -164,6 +182,8 @@ def _check_are_scores(incumbent: Scores, metric: str) -> None:
 
 def _typed(value: Any) -> Any:
     """Spell an argument as it would be given on the command line, from any folder."""
-    if isinstance(value, str | Path) and Path(value).suffix.lower() in (".yaml", ".yml"):
-        return Path(value).expanduser().absolute()
-    return value if isinstance(value, str | Path | None) else "<given in Python>"
+    if not isinstance(value, str | Path):
+        return None if value is None else "<given in Python>"
+    path = Path(value).expanduser()
+    is_path = path.suffix.lower() in (".yaml", ".yml") or (path / "MLmodel").is_file()
+    return path.absolute() if is_path else without_password(str(value))

@@ -21,6 +21,15 @@ def input_repeats_incumbent(name: str) -> str:
 
 
 @notice
+def incumbent_refitted(name: str) -> str:
+    return (
+        f"{name} has learned from these rows, which flatters it. So the incumbent here is its "
+        "learner with its settings, fitted again without the rows that it is tested on. To compare "
+        "with the very model, give rows that it never saw."
+    )
+
+
+@notice
 def scores_may_be_in_sample() -> str:
     return (
         "If the incumbent's scores come from a model that was fitted on these rows, it looks more "

@@ -37,7 +37,7 @@ class Review:
     verdict: Verdict
     incumbent: Tried
     given: Scores | None
-    """The incumbent, if it is known by its scores alone."""
+    """The incumbent, unless it was fitted here as a learner."""
     agreement: float | None
     """The share of the reserved rows that the stand-in for given scores decides alike."""
     share: float

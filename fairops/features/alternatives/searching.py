@@ -215,7 +215,8 @@ class Search:
             )
             for key, numbers in alike.items()
         ]
-        if isinstance(self.incumbent, Scores):
+        in_use = self.incumbent.in_use if isinstance(self.incumbent, Scores) else None
+        if isinstance(self.incumbent, Scores) and not in_use:
             tasks.append(
                 partial(validating.fit_together, [Boosting()], self._imitated(self.incumbent), {})
             )
@@ -232,7 +233,7 @@ class Search:
             else:
                 fitted.append((one, fit.model))
         stand_in = own.model if isinstance(own := fits.get(0), Fit) else None
-        return Fitted(self._groundwork.model or stand_in, fitted)
+        return Fitted(in_use.model if in_use else self._groundwork.model or stand_in, fitted)
 
     def _imitated(self, incumbent: Scores) -> Problem:
         rows = self.training

@@ -62,6 +62,7 @@ def alternatives(
     study: str | None = None,
     out: str | Path | None = None,
     force: bool = False,
+    trust_model: bool = False,
     **options: Any,
 ) -> AlternativesResult:
     """Search for a less discriminatory model, and certify it on rows that the search never saw.
@@ -73,8 +74,9 @@ def alternatives(
     dataset, data
         A dataset by name, as a YAML file or loaded; or a table, as a path or a DataFrame.
     incumbent, suite
-        The model to beat, Boosting by default: a name in the `suite`, a YAML file or mapping of
-        one model's settings, or a scikit-learn classifier.
+        The model to beat, Boosting by default. A fitted classifier, or an MLflow model's URI or
+        folder, is used as it is. A learner is fitted here: a name in the `suite`, a YAML file or
+        mapping of one model's settings, or an unfitted classifier.
     incumbent_score, cutoff
         Or the column of the present model's scores, and those that it selects, such as ">=660".
     grid
@@ -85,6 +87,8 @@ def alternatives(
         A name for the Optuna study, and the most trials that this call adds to it.
     out, force
         The folder for the document and the certificate, and whether to replace others' files.
+    trust_model
+        Open a model that can run any code, though you did not make it in a local store.
     **options
         The other options of `fairops alternatives`, such as `label`, `select` and `tolerance`.
 
@@ -106,6 +110,7 @@ def alternatives(
         data,
         given | {"suite": suite, "grid": grid, "candidates": candidates, "study": study},
         options,
+        {"force": force, "trust_model": trust_model},
     )
     name = study or f"{job.dataset.name}-alternatives-{fingerprint(job.subject)[:8]}"
     with open_runner(execution) as runner:

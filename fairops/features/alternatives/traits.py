@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from fairops.data.first_run import looks_protected
 from fairops.data.problem import Problem
 from fairops.features.alternatives.claims import (
     RATIO,
@@ -20,6 +19,7 @@ from fairops.features.alternatives.claims import (
 from fairops.features.alternatives.margins import judged_pairs, lower_bound, pair_ratios
 from fairops.features.alternatives.vetoes import veto, veto_level
 from fairops.metrics import Comparison, Groups, Predictions
+from fairops.model.columns import looks_protected
 from fairops.model.encoder import Encoder
 from fairops.stats.bootstrap import bootstrap, reweigh
 

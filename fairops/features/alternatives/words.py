@@ -54,8 +54,10 @@ def decision(review: Review) -> str:
     data, policy = review.dataset, review.verdict.incumbent.policy
     label = data.target.label
     text = decision_text(policy, label, data.classes, data.roles, data.comparison)
-    if review.given and review.given.cutoff:
-        own = f"The incumbent selects those with a score {review.given.cutoff.words}"
+    if (given := review.given) and (given.cutoff or given.decisions is not None):
+        own = "The incumbent makes its own decisions"
+        if given.cutoff:
+            own = f"The incumbent selects those with a score {given.cutoff.words}"
         return text.replace(policy_text(policy, label, data.classes), own, 1)
     text = text.replace("Each model", "The incumbent", 1)
     return text.replace("A score above", "The incumbent's score above", 1)
@@ -271,7 +273,8 @@ def assumptions(review: Review) -> list[str]:
     if not review.given:
         found.append(
             "The incumbent was fitted here, on the same rows as the candidates. To compare with "
-            "the very model that is in use, give its scores as --incumbent-score."
+            "the very model that is in use, give it as --incumbent, or its scores as "
+            "--incumbent-score."
         )
     return found
 

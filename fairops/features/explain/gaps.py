@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from fairops.data.background import BACKGROUND_ROWS
-from fairops.features.predict import MOST_ORDERS, Explainer, sample_rows
 from fairops.metrics import Predictions
+from fairops.model.contributions import MOST_ORDERS, Explainer, sample_rows
 from fairops.model.fitted import FittedModel
 from fairops.stats.effective import variance_of_sum
 from fairops.stats.estimates import CONFIDENCE
 
 _SCORINGS = 2_000_000  # of mixed rows, for a model whose contributions are estimated
+_NODE_VISITS, _FEWEST_ROWS = 2_000_000_000, 2000  # A default random forest has a million nodes.
 
 
 class Gap(NamedTuple):
@@ -46,17 +47,39 @@ class Gap(NamedTuple):
         return [*parts, (None, sum(rest))] if rest else [*parts]
 
 
-def centred_contributions(
-    model: FittedModel, inputs: pd.DataFrame, rows: Predictions, seed: int
-) -> tuple[Explainer, pd.Series, pd.DataFrame]:
-    """Return the rows' scores, and each input's part of how far they are from their mean."""
-    explainer = Explainer(model, sample_rows(inputs, BACKGROUND_ROWS, seed, rows.weights), seed)
+class Shared(NamedTuple):
+    """Rows' scores, shared out among the inputs."""
+
+    rows: Predictions
+    """The rows that were explained: all, or a sample if that would take too long."""
+    scores: pd.Series
+    """It is named by its scale."""
+    contributions: pd.DataFrame
+    are_exact: bool
+
+
+def shared_out(
+    model: FittedModel,
+    inputs: pd.DataFrame,
+    rows: Predictions,
+    seed: int,
+    most: int,
+    background: pd.DataFrame | None = None,
+) -> Shared:
+    """Share out how far up to `most` rows' scores are from their mean, or the background's."""
+    own = sample_rows(inputs, BACKGROUND_ROWS, seed, rows.weights)
+    explainer = Explainer(model, own if background is None else background, seed)
+    if explainer.trees:
+        most = min(most, max(_NODE_VISITS // len(explainer.trees.feature), _FEWEST_ROWS))
+    if len(inputs) > most:
+        chosen = np.sort(np.random.default_rng(seed).permutation(len(inputs))[:most])
+        inputs, rows = inputs.iloc[chosen], rows.take(chosen)
     orders = _SCORINGS // (2 * len(inputs) * (len(explainer.inputs) + 1))
-    values = explainer.contributions(inputs, int(np.clip(orders, 1, MOST_ORDERS)))
-    # From the mean of all the rows, which a reader can check, instead of the background's.
-    values -= rows.mean(values.T)
+    values, are_exact = explainer.contributions(inputs, int(np.clip(orders, 1, MOST_ORDERS)))
+    if background is None:  # From the mean of all the rows, which a reader can check.
+        values -= rows.mean(values.T)
     scores = pd.Series(explainer.scores(inputs), inputs.index, name=explainer.scale)
-    return explainer, scores, pd.DataFrame(values, inputs.index, explainer.inputs)
+    return Shared(rows, scores, pd.DataFrame(values, inputs.index, explainer.inputs), are_exact)
 
 
 def score_gaps(rows: Predictions, scores: pd.Series, contributions: pd.DataFrame) -> Iterator[Gap]:

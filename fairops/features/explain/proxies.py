@@ -1,17 +1,36 @@
-"""How well a model's inputs give a protected column away."""
+"""How well a model's inputs, or a table's columns, give a protected column away."""
+
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier
 
+from fairops.data.inference import numbers_or_texts
 from fairops.data.splits import k_fold
+from fairops.errors import InputError
+from fairops.io.table import Table
 from fairops.metrics import Groups, auc, defined_mean
+from fairops.options import CodeOptions
 from fairops.threads import one_thread
-from fairops.values import match_key
+from fairops.values import as_categories, match_key
 
 _FOLDS, _BINS, _PRIOR_ROWS = 3, 32, 10
 _MOST_ROWS, _MOST_GROUPS = 20_000, 10
 _FEWEST_ROWS = 100
+
+
+def table_inputs(table: Table, others: Collection[str], options: CodeOptions) -> pd.DataFrame:
+    """Read all but the `others` of a table's columns as numbers or categoricals."""
+    stated, found = set(map(table.find, options.category)), {}
+    for name in (name for name in table.cells.columns if name not in others):
+        missing = options.missing_in(name)
+        cells = table.cells[name] if name in stated else numbers_or_texts(table, name, missing)
+        is_number = cells.dtype == float and name not in stated
+        found[name] = cells.to_numpy() if is_number else as_categories(cells, missing)
+    if not found:
+        raise InputError("The table has no column beside the groups that could be a proxy.")
+    return pd.DataFrame(found)
 
 
 def proxy_table(

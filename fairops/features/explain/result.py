@@ -13,12 +13,58 @@ from fairops.render.result import PageResult, short_table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Explanation(PageResult):
+class Proxies(PageResult):
+    """Which of a table's columns reveal the groups."""
+
+    subject: str
+    """What the page calls the rows, such as their file's name."""
+    rows: int
+    proxies: pd.DataFrame
+    """How well each `input` (None for all together) reveals each protected `column`, as `auc`."""
+    warnings: list[str]
+
+    @property
+    def protected(self) -> list[str]:
+        return list(self.proxies["column"].unique())
+
+    def proxies_of(self, column: str) -> tuple[pd.Series, float]:
+        """Return each input's AUC, the strongest first, and that of all together."""
+        own = self.proxies[self.proxies["column"] == column]
+        return own[:-1].set_index("input")["auc"], own["auc"].iloc[-1]
+
+    def findings(self) -> list[str]:
+        """Return what was found in plain sentences."""
+        return [words.proxy_text(self, c, f"By {c}: the other columns") for c in self.protected]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what `fairops explain --json` prints with no model.
+
+        It has `rows`, `proxies`, `findings`, `warnings` and `report`, as with a model. `model_uri`
+        is null, and `gaps` is empty.
+        """
+        return self._as_json({"model_uri": None, "gaps": [], **self._common()})
+
+    def _common(self) -> dict[str, Any]:
+        found = {"proxies": self.proxies.to_dict("records"), "findings": self.findings()}
+        return {"rows": self.rows, **found, "warnings": self.warnings, "report": None}
+
+    def _page(self) -> str:
+        return render("explain/proxies.html.j2", found=self, words=words)
+
+    def __repr__(self) -> str:
+        return f"<Proxies in {self.rows:,} rows of {self.subject}>"
+
+    def _repr_html_(self) -> str:
+        table = pd.DataFrame({column: self.proxies_of(column)[0] for column in self.protected})
+        return short_table("How well each column reveals the groups", table[:10], self.findings())
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation(Proxies):
     """Which of a model's inputs reveal the groups, and which make the gaps in its scores."""
 
     model_uri: str
-    subject: str
-    """What the page calls the rows, such as their file's name."""
+    """The model's URI, or the class of a fitted one."""
     classes: tuple[str, str] | None
     policy: Policy
     scale: str
@@ -28,30 +74,19 @@ class Explanation(PageResult):
     scores: pd.Series
     """Each row's score, on the `scale`."""
     contributions: pd.DataFrame
-    """Each input's part in each row's score. A row adds up to its score less the mean score."""
-    proxies: pd.DataFrame
-    """How well each `input` (None for all together) reveals each protected `column`, as `auc`."""
+    """Each input's part in each row's score. A row adds up to its score less the mean score,
+    which is the background's if one was given."""
     gaps: list[Gap]
     """Each group's gap in mean score to its reference, split among the inputs."""
     reads: list[str]
     """The protected columns that the model itself reads."""
     thresholds: dict[str, float]
     """Each group's threshold, if the model has one for each."""
-    warnings: list[str]
-
-    @property
-    def protected(self) -> list[str]:
-        return list(self.proxies["column"].unique())
 
     @property
     def decision(self) -> str:
         """What a higher score means for a person, in words."""
         return words.decision(self)
-
-    def proxies_of(self, column: str) -> tuple[pd.Series, float]:
-        """Return each input's AUC, the strongest first, and that of all together."""
-        own = self.proxies[self.proxies["column"] == column]
-        return own[:-1].set_index("input")["auc"], own["auc"].iloc[-1]
 
     def gaps_of(self, column: str) -> list[Gap]:
         """Return the gaps of the groups that are large enough to judge."""
@@ -78,27 +113,22 @@ class Explanation(PageResult):
         favorable = (self.classes or ("0", "1"))[self.policy.favorable]
         fields = {
             "model_uri": self.model_uri,
-            "rows": len(self.scores),
             "favorable": favorable if self.policy.has_direction else None,
             "scale": self.scale,
             "exact": self.exact,
-            "proxies": self.proxies.to_dict("records"),
             "gaps": [
                 gap._asdict()
                 | {key: {gap.column: getattr(gap, key)} for key in ("group", "reference")}
                 for gap in self.gaps
             ],
-            "findings": self.findings(),
-            "warnings": self.warnings,
-            "report": None,
         }
-        return self._as_json(fields)
+        return self._as_json(fields | self._common())
 
     def _page(self) -> str:
         return render("explain/page.html.j2", found=self, words=words)
 
     def __repr__(self) -> str:
-        return f"<Explanation of {self.model_uri} on {len(self.scores):,} rows>"
+        return f"<Explanation of {self.model_uri} on {self.rows:,} rows>"
 
     def _repr_html_(self) -> str:
         table = pd.DataFrame(

@@ -1,27 +1,35 @@
 """`explain`: which of a model's inputs stand in for a protected column, and which make the gap."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from fairops.data.first_run import advising
 from fairops.data.missing import check_missing
 from fairops.data.protected import placeholder_groups, unjudged_groups
 from fairops.data.rows import Roles, Rows
-from fairops.data.tables import PathOrFrame, open_table, table_name
+from fairops.data.tables import PathOrFrame, as_pandas, open_table, table_name
 from fairops.errors import InputError, warn
 from fairops.features.explain import notices
-from fairops.features.explain.gaps import centred_contributions, score_gaps
-from fairops.features.explain.proxies import proxy_table
-from fairops.features.explain.result import Explanation
-from fairops.features.predict import Screen, model_inputs, open_model
-from fairops.metrics import Predictions
+from fairops.features.explain.gaps import score_gaps, shared_out
+from fairops.features.explain.proxies import proxy_table, table_inputs
+from fairops.features.explain.result import Explanation, Proxies
+from fairops.features.predict import (
+    Screen,
+    model_inputs,
+    open_any_model,
+    open_background,
+    sampled_background,
+)
+from fairops.io.table import Table
+from fairops.metrics import Groups, Predictions
 from fairops.model.fitted import FittedModel
-from fairops.options import ExplainOptions, Layout, RowOptions, takes
-from fairops.passwords import without_password
+from fairops.options import ExplainOptions, Layout, RowOptions, listed, takes
+from fairops.outside.model import OutsideModel
 from fairops.render.result import with_notices
+from fairops.tracking.any_model import model_name
 from fairops.values import match_key
 
 MOST_ROWS = 100_000
@@ -34,90 +42,138 @@ class _Options(Layout, RowOptions, ExplainOptions):
 @with_notices
 @takes(Layout, RowOptions, ExplainOptions)
 def explain(
-    model_uri: str,
-    file: PathOrFrame,
+    model_uri: Any = None,
+    file: PathOrFrame | None = None,
     *,
     group: str | Sequence[str] = (),
+    drop: str | Sequence[str] = (),
+    background: PathOrFrame | None = None,
+    threshold: float | None = None,
     force: bool = False,
     trust_model: bool = False,
     **given: Any,
-) -> Explanation:
-    """Explain the gaps between the groups of `file` in a logged or registered model's scores.
+) -> Explanation | Proxies:
+    """Explain the gaps between a table's groups in any model's scores, or find its proxies alone.
 
     Parameters
     ----------
-    model_uri : str
-        The model, as `benchmark` or `promote` gave it, or its folder.
+    model_uri : str or classifier, optional
+        Any MLflow model, by its URI or folder, or a fitted classifier or pipeline.
     file : path or DataFrame
-        Rows with the model's columns and the groups.
+        Rows with the model's columns and the groups. With no model, it may come first.
     group : str or list of str
         The protected columns.
+    drop : str or list of str
+        Columns that are no inputs, where there is no model or it does not name its inputs.
+    background : path or DataFrame, optional
+        The typical rows that contributions are measured against; by default those of `file`.
+    threshold : float, optional
+        For a model that fairops did not make, the score above which it is to decide for its second
+        class, in place of its own cut.
     force : bool
         Explain rows that are unlike those of training.
     trust_model : bool
-        Open a model's pickle, which can run any code, though you did not make it in a local store.
+        Open a model that can run any code, though you did not make it in a local store.
     **given
         The other options of `fairops explain`, such as `weight` and `favorable`.
 
     Returns
     -------
-    Explanation
+    Explanation or Proxies
         The `gaps` and `proxies`, and each row's `scores` and `contributions`, under the index of
-        a DataFrame that was given.
+        a DataFrame that was given. With no model, only the `proxies`.
 
     Examples
     --------
     >>> found = fairops.explain("models:/hiring/1", applicants, group="sex")
     >>> found.to_html("explanation.html")
+    >>> fairops.explain(applicants, group="sex").proxies
     """
-    options = _Options.of(given)
+    options, (model_uri, file) = _Options.of(given), _model_and_table(model_uri, file)
     with advising(open_table(file, options)) as table:
         roles = Roles.find(table, options, group)
     warnings = check_missing(table, options.missing)
-    model = open_model(model_uri, options.favorable, trust_model)
+    others = {*roles.of_rows.values(), *map(table.find, listed(drop))}
+    if model_uri is None:
+        of_models = {
+            "background": background,
+            "threshold": threshold,
+            "favorable": options.favorable,
+        }
+        for name in (name for name, value in of_models.items() if value is not None):
+            raise InputError(f"--{name} is for a model. Name one before the table.")
+        read, groups = _grouped(table, roles, options, warnings)
+        inputs = table_inputs(read.table, others | {*roles.groups}, options)
+        proxies = proxy_table(inputs, groups, options.seed, read.ids)
+        return Proxies(table_name(file), len(read), proxies, warnings)
+
+    typical, left_out = open_background(background, options), [others, others | {*roles.groups}]
+    model = open_any_model(
+        model_uri, typical or table, options, options.favorable, trust_model, threshold, left_out
+    )
     reading = options.model_copy(update={"edges": _edges(model, roles.groups, options)})
-    read = Rows.of(table, roles, options.missing).grouped_as(reading)
-    if len(groups := read.groups(reading)) < 2:
-        raise InputError(f"Every row is in the group '{groups.names[0]}', so there is no gap.")
+    read, groups = _grouped(table, roles, reading, warnings)
     screen = Screen(model, table_name(file), force)
     inputs, encoded = screen.encode(model_inputs(read.table, model, options))
     screen.judge()
     decisions = model.decide(inputs, encoded)[1]
-    rows = Predictions(decisions, decisions, groups, **read.facts, policy=model.policy)
-    if len(inputs) > MOST_ROWS:
-        chosen = np.sort(np.random.default_rng(options.seed).permutation(len(inputs))[:MOST_ROWS])
-        warn(notices.explained_sample(MOST_ROWS, len(inputs)))
-        inputs, rows = inputs.iloc[chosen], rows.take(chosen)
-    warnings += [
-        *read.notices,
-        *placeholder_groups(groups.keys),
-        *unjudged_groups(rows.groups),
-        *_small_references(rows),
-    ]
-    for warning in warnings:
+    every = Predictions(decisions, decisions, groups, **read.facts, policy=model.policy)
+    against = None if background is None else sampled_background(model, background, options, force)
+    rows, scores, parts, exact = shared_out(model, inputs, every, options.seed, MOST_ROWS, against)
+    if len(scores) < len(inputs):
+        warn(notices.explained_sample(len(scores), len(inputs)))
+    for warning in _small_references(rows):
+        warnings.append(warning)
         warn(warning)
 
-    explainer, scores, contributions = centred_contributions(model, inputs, rows, options.seed)
-    named = model.encoder.named(inputs, model.encoder.encode(inputs).codes)
+    named = model.encoder.named(inputs, encoded.codes)
+    reads = [column.name for column in model.columns]
+    if isinstance(model, OutsideModel):  # It may be handed columns that it never looks at.
+        reads = list(parts.columns[abs(parts).max() > 1e-9])
+        named = named[reads]
     # The table numbers a DataFrame's rows from 1.
-    index = file.index[inputs.index - 1] if isinstance(file, pd.DataFrame) else inputs.index
-    own, rule = {match_key(column.name) for column in model.columns}, model.rule
+    index = file.index[scores.index - 1] if isinstance(file, pd.DataFrame) else scores.index
+    rule = model.rule
     thresholds = zip(map(" × ".join, rule.groups), rule.thresholds, strict=True) if rule else ()
     return Explanation(
-        model_uri=without_password(model_uri),
         subject=table_name(file),
+        rows=len(scores),
+        proxies=proxy_table(named, groups, options.seed, read.ids),
+        warnings=warnings,
+        model_uri=model_name(model_uri),
         classes=model.classes,
         policy=model.policy,
-        scale=explainer.scale,
-        exact=explainer.is_exact,
+        scale=str(scores.name),
+        exact=exact,
         scores=scores.set_axis(index),
-        contributions=contributions.set_axis(index),
-        proxies=proxy_table(named, rows.groups, options.seed, rows.ids),
-        gaps=list(score_gaps(rows, scores, contributions)),
-        reads=[name for name in roles.groups if match_key(name) in own],
+        contributions=parts.set_axis(index),
+        gaps=list(score_gaps(rows, scores, parts)),
+        reads=[name for name in roles.groups if match_key(name) in map(match_key, reads)],
         thresholds=dict(thresholds),
-        warnings=warnings,
     )
+
+
+def _model_and_table(model: Any, file: Any) -> tuple[Any, Any]:
+    """Take a single argument for the table."""
+    if file is not None:
+        return model, file
+    is_path = isinstance(model, str | Path) and not (Path(model).is_dir() or ":/" in str(model)[2:])
+    if not (is_path or isinstance(as_pandas(model), pd.DataFrame)):
+        raise InputError("Name the table of rows too, after the model.")
+    return None, model
+
+
+def _grouped(
+    table: Table, roles: Roles, options: _Options, warnings: list[str]
+) -> tuple[Rows, Groups]:
+    """Read the groups, and give the `warnings` with those that the groups add."""
+    read = Rows.of(table, roles, options.missing).grouped_as(options)
+    if len(groups := read.groups(options)) < 2:
+        raise InputError(f"Every row is in the group '{groups.names[0]}', so there is no gap.")
+    warnings += [*read.notices, *placeholder_groups(groups.keys), *unjudged_groups(groups)]
+    for warning in warnings:
+        warn(warning)
+    return read, groups
 
 
 def _small_references(rows: Predictions) -> Iterator[str]:

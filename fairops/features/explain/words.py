@@ -9,7 +9,7 @@ from fairops.errors import favorable_choices, listing
 from fairops.features.explain.gaps import Gap
 
 if TYPE_CHECKING:
-    from fairops.features.explain.result import Explanation
+    from fairops.features.explain.result import Explanation, Proxies
 
 CAVEAT = (
     "Shares can exceed 100% where other inputs work the other way. "
@@ -47,7 +47,10 @@ def findings(found: "Explanation") -> Iterator[str]:
     for column in found.protected:
         for gap in found.main_gaps(column) or found.gaps_of(column)[:1]:
             yield _gap_text(found, gap)
-        yield _proxy_text(found, column)
+        inputs = f"The model does not read {column}. Its inputs"
+        if column in found.reads:
+            inputs = f"The model reads {column} itself. Its other inputs"
+        yield proxy_text(found, column, inputs)
     if len(set((thresholds := found.thresholds).values())) > 1:
         ordered = sorted(thresholds, key=thresholds.__getitem__)
         easiest, *_, hardest = ordered[:: 1 if found.policy.favorable else -1]
@@ -80,16 +83,14 @@ def _gap_text(found: "Explanation", gap: Gap) -> str:
     return text
 
 
-def _proxy_text(found: "Explanation", column: str) -> str:
+def proxy_text(found: "Proxies", column: str, inputs: str) -> str:
+    """Finish a sentence that begins with `inputs`, on how much they reveal of a column."""
     alone, together = found.proxies_of(column)
-    text = f"The model does not read {column}. Its"
-    if column in found.reads:
-        text = f"The model reads {column} itself. Its other"
     if math.isnan(together):
-        return f"{text} inputs cannot be tested as proxies: too few groups or inputs."
+        return f"{inputs} cannot be tested as proxies: too few groups or inputs."
     strength = max(together, alone.max())
     degree = "little" if strength < _WEAK else "something" if strength < _STRONG else "much"
-    text += f" inputs together reveal {degree} about it "
+    text = f"{inputs} together reveal {degree} about it "
     text += f"({together:.2f}, where 0.5 is a guess and 1 is certain)."
     if named := [f"'{name}' ({auc:.2f})" for name, auc in alone[:3].items() if auc >= _WEAK]:
         return f"{text} Its proxies, or stand-ins, are led by {listing(named)}."

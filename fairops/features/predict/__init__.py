@@ -1,5 +1,6 @@
-"""`predict`: score a table with a stored model, and give reasons."""
+"""`predict`: score a table with a model, and give reasons."""
 
-from fairops.features.predict.contributions import MOST_ORDERS, Explainer, sample_rows
-from fairops.features.predict.inputs import model_inputs, open_model
+from fairops.features.predict.background import open_background, sampled_background
+from fairops.features.predict.inputs import model_inputs, open_any_model, open_model
 from fairops.features.predict.plausibility import Screen
+from fairops.features.predict.reason_codes import carrying_codes

@@ -1,6 +1,6 @@
 """What `predict` warns of. `explain` shares those on rows that are unlike the training rows."""
 
-from fairops.errors import counted
+from fairops.errors import counted, listing
 from fairops.notices import notice
 
 
@@ -67,3 +67,42 @@ def maybe_another_unit(column: str, example: str) -> str:
 @notice
 def input_always_empty(column: str) -> str:
     return f"'{column}' is empty in every row."
+
+
+def _with_counts(counts: dict[str, int]) -> str:
+    return listing(f"'{name}' in {counted(count, 'row')}" for name, count in counts.items())
+
+
+@notice
+def protected_reasons(rows: dict[str, int]) -> str:
+    return (
+        f"A protected trait, or a column named like one, is among the reasons: "
+        f"{_with_counts(rows)}. It counted against those people, which the law may forbid. "
+        "`reason_note` marks them."
+    )
+
+
+@notice
+def empty_reasons(rows: dict[str, int]) -> str:
+    return (
+        f"An empty cell is among the reasons: {_with_counts(rows)}. With the cell filled in, the "
+        "decision might differ. `reason_note` marks those rows."
+    )
+
+
+@notice
+def reasons_without_code(rows: dict[str, int]) -> str:
+    return f"No reason code fits these reasons, whose code is left empty: {_with_counts(rows)}."
+
+
+@notice
+def code_for_both_directions(codes: list[str]) -> str:
+    return (
+        f"One sentence went both to people whose number was too high and to those whose number was "
+        f"too low: {listing(codes)}. If it suits only one of them, give its code a `when`."
+    )
+
+
+@notice
+def inputs_without_reason_code(inputs: list[str]) -> str:
+    return f"No reason code is for {listing(inputs)}. As reasons, they will have an empty code."

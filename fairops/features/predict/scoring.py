@@ -10,10 +10,11 @@ import pandas as pd
 
 from fairops.errors import warn
 from fairops.features.predict import notices
-from fairops.features.predict.contributions import Explainer
 from fairops.features.predict.inputs import model_inputs
 from fairops.features.predict.plausibility import Screen
+from fairops.features.predict.reason_codes import Tally
 from fairops.io.table import Table
+from fairops.model.reasons import Reasons
 from fairops.options import Layout
 from fairops.values import match_key
 
@@ -26,27 +27,27 @@ class Scorer:
 
     screen: Screen
     layout: Layout
-    explainer: Explainer | None
-    reason_columns: list[str]
+    reasons: Reasons | None
     selected: int = 0
 
     def scored(self, first: Table, chunks: Iterable[Table], typed: bool) -> Iterator[pd.DataFrame]:
         """Yield each chunk with the added columns. `typed` reads a text file's numeric inputs."""
         model, ungrouped = self.screen.model, list[int]()
         labels = _as_cells(model.classes, typed=first.delimiter is None) if model.classes else None
-        renames = _make_room(list(first.cells.columns), (*ADDED, *self.reason_columns))
+        tally = self.reasons and Tally(self.reasons)
+        own = (*ADDED, *(self.reasons.columns if self.reasons else ()))
+        renames = _make_room(list(first.cells.columns), own)
         for table in chain([first], chunks):
             read = model_inputs(table, model, self.layout)
             inputs, encoded = self.screen.encode(read)
             added = model.predict(inputs, encoded)
-            adverse = (added["prediction"] != model.policy.favorable).to_numpy()
-            self.selected += int((~adverse).sum())
+            decisions = added["prediction"].to_numpy()
+            self.selected += int((decisions == model.policy.favorable).sum())
             if labels is not None:
-                added["predicted_label"] = labels[added["prediction"]]
-            if self.explainer:
-                names = np.full((len(added), len(self.reason_columns)), None, dtype=object)
-                names[adverse] = self.explainer.reasons(inputs[adverse], len(self.reason_columns))
-                added = added.join(pd.DataFrame(names, added.index, self.reason_columns, "str"))
+                added["predicted_label"] = labels[decisions]
+            if tally:
+                tally.add(reasons := tally.reasons.table(inputs, decisions))
+                added = added.join(reasons.astype("str"))
             if model.rule:
                 ungrouped.extend(inputs.index[model.rule.unseen(inputs)])
             cells = table.cells
@@ -57,6 +58,8 @@ class Scorer:
         self.screen.judge()  # while a refusal still discards what was written
         if ungrouped:
             warn(notices.rows_of_unknown_group(len(ungrouped), self.screen.rows, ungrouped[0]))
+        for notice in tally.notices() if tally else ():
+            warn(notice)
 
 
 def _as_cells(classes: tuple[str, str], typed: bool) -> np.ndarray:

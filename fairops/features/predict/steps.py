@@ -1,25 +1,26 @@
-"""`predict`: scoring a table with a logged or registered model."""
+"""`predict`: scoring a table with any model."""
 
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from fairops.data.background import BACKGROUND_ROWS
 from fairops.data.first_run import advising
 from fairops.data.missing import check_missing
 from fairops.data.tables import PathOrFrame, as_pandas, table_name
-from fairops.errors import InputError, needs_favorable, quietly, warn
+from fairops.errors import InputError, needs_favorable, warn
 from fairops.features.predict import notices
-from fairops.features.predict.contributions import Explainer, sample_rows
-from fairops.features.predict.inputs import in_chunks, model_inputs, open_model
-from fairops.features.predict.plausibility import FEWEST_ROWS, Screen
+from fairops.features.predict.background import open_background, sampled_background
+from fairops.features.predict.inputs import in_chunks, open_any_model
+from fairops.features.predict.plausibility import Screen
+from fairops.features.predict.reason_codes import with_reason_codes
 from fairops.features.predict.scoring import Scorer
 from fairops.io.table import Table
 from fairops.io.writing import check_destination, write_table
 from fairops.limits import MAX_COLUMNS
+from fairops.model.contributions import Explainer
 from fairops.model.fitted import FittedModel
+from fairops.model.reasons import Reasons
 from fairops.options import Layout, takes
 from fairops.render.result import Result, with_notices
 from fairops.signals import stopping_cleanly
@@ -43,13 +44,15 @@ class Predicted(dict[str, Any], Result):
 @with_notices
 @takes(Layout)
 def predict(
-    model_uri: str,
+    model_uri: Any,
     file: PathOrFrame,
     out: str | Path | None = None,
     *,
     reasons: int | None = None,
+    reason_codes: str | Path | None = None,
     background: PathOrFrame | None = None,
     favorable: object = None,
+    threshold: float | None = None,
     force: bool = False,
     trust_model: bool = False,
     chunk_rows: int = _CHUNK_ROWS,
@@ -59,22 +62,28 @@ def predict(
 
     Parameters
     ----------
-    model_uri : str
-        The model, as `benchmark` or `promote` gave it, or its folder.
+    model_uri : str or classifier
+        Any MLflow model, by its URI or folder, or a fitted classifier or pipeline.
     file : path or DataFrame
         The rows to score, with the model's columns.
     out : path, optional
         Write the table there, without an index, instead of returning it.
     reasons : int, optional
-        For each adverse decision, name this many inputs that pushed most toward it.
+        For each adverse decision, give this many inputs that pushed most toward it, each with its
+        value and whether that was too high, too low or empty.
+    reason_codes : path, optional
+        A YAML file of your codes and sentences for them; by default those given to `promote`.
     background : path or DataFrame, optional
-        The typical rows that reasons are measured against; by default the model's own.
+        The typical rows that reasons are measured against. A model that fairops stored has its own.
     favorable : optional
         The label that is good for a person. Reasons need it, unless the model states it.
+    threshold : float, optional
+        For a model that fairops did not make, the score above which it is to decide for its second
+        class. By default it makes its own decisions, or cuts at 0.5 if it gives only scores.
     force : bool
         Score rows unlike those of training, and replace an `out` that fairops did not write.
     trust_model : bool
-        Open a model's pickle, which can run any code, though you did not make it in a local store.
+        Open a model that can run any code, though you did not make it in a local store.
     chunk_rows : int
         How many rows are scored at once.
     **layout
@@ -97,6 +106,8 @@ def predict(
         raise InputError(f"--reasons must lie between 1 and {MAX_COLUMNS:,}, not {reasons}.")
     if background is not None and not reasons:
         raise InputError("--background is what --reasons compares rows with. Add --reasons.")
+    if reason_codes is not None and not reasons:
+        raise InputError("--reason-codes words the reasons. Add --reasons, as in --reasons 4.")
     options, file = Layout.of(layout), as_pandas(file)
     if out is not None:
         out = check_destination(out, inputs=[file, background], force=force)
@@ -106,18 +117,19 @@ def predict(
     for notice in unused if len(first.cells) < chunk_rows else ():  # or a later chunk may have it
         warn(notice)
 
-    model = open_model(model_uri, favorable, trust_model)
-    explainer = _explainer(model, background, options, force) if reasons else None
+    typical = open_background(background, options) or first
+    model = open_any_model(model_uri, typical, options, favorable, trust_model, threshold)
+    model = with_reason_codes(model, reason_codes)
+    giver = Reasons(_explainer(model, background, options, force), reasons) if reasons else None
     if model.classes is None:
         warn(notices.model_lacks_labels())
-    reason_columns = [f"reason_{place + 1}" for place in range(reasons or 0)]
-    scorer = Scorer(Screen(model, table_name(file), force), options, explainer, reason_columns)
+    scorer = Scorer(Screen(model, table_name(file), force), options, giver)
     with advising(first):
         if out is None:
             table = pd.concat(scorer.scored(first, chunks, typed=True), ignore_index=True)
             return _labelled_as(file, first, table) if isinstance(file, pd.DataFrame) else table
         frames = scorer.scored(first, chunks, typed=out.suffix.lower() in (".parquet", ".xlsx"))
-        write_table(frames, out, force=force, added=reason_columns)
+        write_table(frames, out, force=force, added=giver.columns if giver else ())
     favorable = (model.classes or ("0", "1"))[model.policy.favorable]
     return Predicted(
         out=str(out),
@@ -142,31 +154,11 @@ def _explainer(
     if not model.policy.has_direction:
         raise needs_favorable("--reasons", "predicted_label", model.classes or ("0", "1"))
     if background is not None:
-        return Explainer(model, _sampled(model, background, layout, force))
+        return Explainer(model, sampled_background(model, background, layout, force))
     rows = model.summary.rows(model.columns) if model.summary else pd.DataFrame()
     if model.columns and not len(rows):
         raise InputError(
-            "Reasons say how a person differs from typical rows, and this older model stores "
-            "none. Add --background FILE, with rows such as it was trained on, or train it again."
+            "Reasons say how a person differs from typical rows, and this model stores none. Add "
+            "--background FILE, with rows such as it was trained on."
         )
     return Explainer(model, rows)
-
-
-def _sampled(model: FittedModel, data: PathOrFrame, layout: Layout, force: bool) -> pd.DataFrame:
-    """Draw a background at random from all the chunks of a table."""
-    name = Path(data).name if isinstance(data, str | Path) else ""
-    screen = Screen(model, f"the background {name}".strip(), force)
-    random, kept = np.random.default_rng(0), pd.DataFrame()
-    with quietly():  # The table that is scored gives the warnings about the options.
-        for table in in_chunks(data, _CHUNK_ROWS, layout):
-            earlier, rows = screen.rows, screen.encode(model_inputs(table, model, layout))[0]
-            fresh = random.hypergeometric(len(rows), earlier, min(BACKGROUND_ROWS, screen.rows))
-            own = sample_rows(rows, int(fresh))
-            if earlier:
-                both = pd.concat([kept[: BACKGROUND_ROWS - fresh], own])
-                own = sample_rows(both, BACKGROUND_ROWS)
-            kept = own
-    screen.judge()
-    if screen.rows < FEWEST_ROWS:
-        warn(notices.small_background(name or "it", screen.rows))
-    return kept

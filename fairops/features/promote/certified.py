@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from fairops.errors import InputError, UnmetError, warn
+from fairops.features.predict import carrying_codes
 from fairops.features.promote.notices import certificate_notices, looks_text
 from fairops.features.promote.result import Promotion
 from fairops.render.card import titled
@@ -14,7 +16,12 @@ from fairops.tracking.store import Store
 
 
 def promote_certified(
-    store: Store, run: Any, name: str, choosing: Sequence[str], dataset: str | None
+    store: Store,
+    run: Any,
+    name: str,
+    choosing: Sequence[str],
+    dataset: str | None,
+    reason_codes: str | Path | None,
 ) -> Promotion:
     """Register the search's model. `choosing` are the given options that need a benchmark."""
     run_id, own = run.info.run_id, run.data.tags
@@ -38,6 +45,7 @@ def promote_certified(
             "the machine that made it. Promote it there, with --share-rows."
         )
     model, assumed = upgrades.certified(models.load_model(kept.model_uri(run)), certificate)
+    model = carrying_codes(model, reason_codes)
     cautions = [*assumed, *certificate_notices(certificate)]
     # Later searches count too: this one may be promoted because it came out best.
     looks = len(certificates.looks_at(store, run))

@@ -1,17 +1,20 @@
 """`promote`: choose a model of a benchmark, refit it on all rows and register it."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from fairops.data.loading import Data
 from fairops.errors import UnmetError, warn
 from fairops.features.benchmark import stored_decision_text
+from fairops.features.predict import carrying_codes
 from fairops.features.promote import notices
 from fairops.features.promote.card import Card
 from fairops.features.promote.certified import promote_certified
 from fairops.features.promote.refit import Refit, reload
 from fairops.features.promote.result import Promotion
 from fairops.features.promote.selection import Criteria, select
+from fairops.model.fitted import FittedModel
 from fairops.render.descriptions import model_markdown
 from fairops.render.result import with_notices
 from fairops.running.progress import note
@@ -34,6 +37,7 @@ def promote(
     dataset: str | None = None,
     data: Data | None = None,
     encoding: str | None = None,
+    reason_codes: str | Path | None = None,
     share_rows: bool | None = None,
 ) -> Promotion:
     """Refit a benchmark's model on all rows and register it, with a model card.
@@ -57,6 +61,8 @@ def promote(
     data, encoding : str, Path or DataFrame, str
         The benchmark's table, if it has moved or was a DataFrame, and the file's encoding if the
         run does not record it.
+    reason_codes : path
+        A YAML file of your codes and sentences, which the model's reasons then have.
     share_rows : bool
         Let a server have a model that holds its training rows.
 
@@ -79,7 +85,7 @@ def promote(
         if (run_id or not given) and (search := certificates.find_search(store, run_id, dataset)):
             if not run_id:
                 note(reading.latest_text(store, search))
-            return promote_certified(store, search, name, given, dataset)
+            return promote_certified(store, search, name, given, dataset, reason_codes)
         benchmark = reading.read_benchmark(store, _find(store, run_id, dataset))
         selection = select(benchmark, criteria)
         tested = selection.model.counted()
@@ -95,7 +101,7 @@ def promote(
     card, policy = Card(name, benchmark, selection, tested, refit), refit.model.policy
     promotion = Promotion.register(
         store,
-        _release(card),
+        _release(card, carrying_codes(refit.model, reason_codes)),
         reason=selection.reason,
         metrics=selection.model.metrics,
         refit_metrics=refit.metrics,
@@ -118,7 +124,7 @@ def _find(store: Store, run_id: str | None, dataset: str | None) -> Any:
     return run
 
 
-def _release(card: Card) -> registry.Release:
+def _release(card: Card, model: FittedModel) -> registry.Release:
     chosen, refit, data = card.selection.model, card.refit, card.refit.dataset
     tags = {
         schema.DATASET: card.benchmark.dataset,
@@ -139,7 +145,7 @@ def _release(card: Card) -> registry.Release:
         for key, value in schema.stored_metrics(measured, data.intersections.columns).items()
     }
     params = registry.resolved_params(refit.method.spec())
-    model, notes, seconds = refit.model, {"label": data.target.label}, refit.seconds
+    notes, seconds = {"label": data.target.label}, refit.seconds
     about = (
         f"Refitted on all {len(data.labels):,} rows. The metrics under cv/ are the benchmark's, of "
         "models with these settings; those under refit/ are of its own training rows, and no "

@@ -48,7 +48,7 @@ def learners(classifier: Any, layout: Layout, rows: Any, labels: np.ndarray) -> 
         if steps := [step for _, step in steps_of(model)]:
             for step in map(clone, filter(_is_step, steps[:-1])):
                 output = step.fit_transform(rows, labels)
-                origins, rows = _after(step, origins, rows), output
+                origins, rows = after(step, origins, rows), output
             yield from inside(steps[-1], origins, rows)
         elif inner := members(model):
             for member in inner:
@@ -64,7 +64,7 @@ def _is_step(step: Any) -> bool:
     return step is not None and not isinstance(step, str)
 
 
-def _after(step: Any, origins: list[Origin], rows: Any) -> list[Origin]:
+def after(step: Any, origins: list[Origin], rows: Any) -> list[Origin]:
     """Return the origins of what a fitted step makes of these columns."""
     from sklearn.compose import ColumnTransformer
 
@@ -72,7 +72,7 @@ def _after(step: Any, origins: list[Origin], rows: Any) -> list[Origin]:
         return origins
     if steps_of(step):
         for one in filter(_is_step, (one for _, one in step.steps)):
-            origins, rows = _after(one, origins, rows), one.transform(rows)
+            origins, rows = after(one, origins, rows), one.transform(rows)
         return origins
     if isinstance(step, ColumnTransformer):
         return list(_side_by_side(step, origins, rows))
@@ -95,7 +95,7 @@ def _side_by_side(transformer: Any, origins: list[Origin], rows: Any) -> Iterato
     for name, step, columns in transformer.transformers_:
         if (made := transformer.output_indices_[name]).stop > made.start:
             own = [origins[k] for k in np.ravel(_safe_indexing(positions, columns, axis=1))]
-            yield from _after(step, own, _safe_indexing(rows, columns, axis=1))
+            yield from after(step, own, _safe_indexing(rows, columns, axis=1))
 
 
 def _by_column(step: Any, origins: list[Origin], rises: bool) -> Iterator[Origin]:

@@ -12,12 +12,13 @@ from sklearn.linear_model import LogisticRegression
 
 from fairops import FairClassifier
 from fairops.features.explain.proxies import proxy_aucs
-from fairops.features.predict.contributions import Explainer, sample_rows
-from fairops.features.predict.tree_shapley import fits_in_bits
 from fairops.metrics import Groups
 from fairops.model.columns import Column
+from fairops.model.contributions import Explainer, sample_rows
 from fairops.model.fitted import FittedModel
 from fairops.model.predictors import Network, Trees, ranked
+from fairops.model.tree_shapley import fits_in_bits
+from fairops.model.reasons import Reasons
 from tests.support import biased_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
@@ -79,12 +80,13 @@ def test_contributions_add_up_to_the_score_and_follow_the_definition(name):
     on_own_scale = expit(scores) if explainer.scale == "log-odds" else scores
     np.testing.assert_allclose(on_own_scale, model.decide(ROWS)[0])
     for orders in (1, 20):
-        values = explainer.contributions(ROWS, orders)
+        values, exact = explainer.contributions(ROWS, orders)
         np.testing.assert_allclose(values.sum(1), scores - mean, atol=1e-9)
-    exact = explainer.is_exact or name == "own linear"
+    assert exact == (name not in ("votes", "network"))
     error = 1e-9 if exact else 0.2 * scores.std()
     np.testing.assert_allclose(values[3], by_definition(explainer, ROWS.iloc[3]), atol=error)
-    np.testing.assert_allclose(explainer.contributions(ROWS[3:4])[0], values[3], atol=1e-9)
+    np.testing.assert_allclose(explainer.contributions(ROWS[3:4]).values[0], values[3], atol=1e-9)
+    np.testing.assert_allclose(explainer.contributions(TABLE[:99]).values[3], values[3], atol=1e-9)
 
 
 @pytest.mark.slow
@@ -97,13 +99,13 @@ def test_trees_and_linear_models_agree_with_shap():
     trees, encode = explainer.model.predictor, explainer.model.encoder.encode
     own, others = (ranked(encode(rows), trees.ranks) for rows in (ROWS, explainer.background))
     expected = shap_values(trees, own, others)
-    np.testing.assert_allclose(explainer.contributions(ROWS), expected, atol=1e-5)
+    np.testing.assert_allclose(explainer.contributions(ROWS).values, expected, atol=1e-5)
 
     explainer = explainer_of(network())
     weights = explainer.model.predictor.kernels[0][:, 0], 0.0
     one_hot = shap.LinearExplainer(weights, encode(explainer.background).dense())
     by_column = np.add.reduceat(one_hot.shap_values(encode(ROWS).dense()), [0, 1, 2, 4], axis=1)
-    np.testing.assert_allclose(explainer.contributions(ROWS), by_column, atol=1e-9)
+    np.testing.assert_allclose(explainer.contributions(ROWS).values, by_column, atol=1e-9)
 
 
 @pytest.mark.parametrize(("depth", "fits"), [(62, True), (63, False)])
@@ -113,16 +115,16 @@ def test_a_path_too_long_for_its_bits_is_noticed(depth, fits):
     chain = Trees(
         [], 0.0, np.array([0]), feature, 0.0 * places, places + 1, 0 * places + depth, places
     )
-    assert fits_in_bits(chain) == fits
+    assert fits_in_bits(chain, 100) == fits
 
 
 def test_reasons_are_what_pushed_toward_the_adverse_decision():
     model = MODELS["own linear"]()
     weak = TABLE[:1].assign(skill=-3.0, club="chess", years=29)
-    assert explainer_of(model).reasons(weak, 9)[0].tolist()[:1] == ["skill"]
-    assert not {"club", "years"} & set(explainer_of(model).reasons(weak, 9)[0])
+    assert Reasons(explainer_of(model), 9).inputs(weak)[0].tolist()[:1] == ["skill"]
+    assert not {"club", "years"} & set(Reasons(explainer_of(model), 9).inputs(weak)[0])
     reversed_ = replace(model, policy=replace(model.policy, favorable=0))
-    assert explainer_of(reversed_).reasons(weak, 1)[0, 0] == "club"
+    assert Reasons(explainer_of(reversed_), 1).inputs(weak)[0, 0] == "club"
 
 
 def test_a_groups_own_threshold_is_a_reason():
@@ -131,7 +133,7 @@ def test_a_groups_own_threshold_is_a_reason():
     (harder,) = rule.groups[np.argmax(rule.thresholds)]
     scores, decisions = explainer.model.decide(TABLE)
     refused, near = TABLE[decisions == 0], scores[decisions == 0] > min(rule.thresholds)
-    reasons = explainer.reasons(refused, 5)
+    reasons = Reasons(explainer, 5).inputs(refused)
     assert (reasons == "sex").any(1).tolist() == (refused["sex"] == harder).tolist()
     assert set(reasons[near, 0]) == {"sex"}
     assert "skill" in reasons[~near, 0]

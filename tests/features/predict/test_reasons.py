@@ -70,7 +70,7 @@ def test_an_older_model_needs_a_background_which_is_drawn_from_the_whole_file(mo
         reasons(table)
     assert not Path("out.csv").exists()
     # Beside the first chunk alone, which has the least skilled, no one here would lack skill.
-    monkeypatch.setattr("fairops.features.predict.steps._CHUNK_ROWS", 60)
+    monkeypatch.setattr("fairops.features.predict.background._CHUNK_ROWS", 60)
     table.sort_values("skill").to_csv("sorted.csv", index=False)
     weak = table[table["skill"].between(-1.2, -0.9) & (table["club"] == "chess")]
     assert set(reasons(weak, background="sorted.csv")["reason_1"]) - {""} == {"skill"}
