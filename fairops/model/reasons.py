@@ -45,7 +45,7 @@ class Reasons:
     def table(self, rows: pd.DataFrame, decisions: np.ndarray) -> pd.DataFrame:
         """Return the `columns` for all these rows, with None where there is no reason."""
         cells = np.full((len(rows), len(self.columns)), None, dtype=object)
-        if (adverse := decisions != self.model.policy.favorable).any():
+        if (adverse := decisions != self.model.policy.favorable).any() and self.model.columns:
             parts = self._parts(rows[adverse])
             cells[adverse, :-1] = np.stack(parts, 2).reshape(adverse.sum(), -1)
             cells[adverse, -1] = self._notes(parts[0], parts[2])

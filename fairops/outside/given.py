@@ -1,5 +1,6 @@
 """A fitted model as it was handed over: what it says of its inputs, and how it is asked."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -120,11 +121,15 @@ class Given:
         except MemoryError:
             raise
         except Exception as error:  # It is the user's code.
-            said = shortened(" ".join(str(error).split()).rstrip(". "), 400)
             given = f"the columns {listing(rows.columns)}" if hasattr(rows, "columns") else "arrays"
-            raise InputError(
-                f"{self.name} raised {type(error).__name__}: {said}. It was given {given}."
-            ) from None
+            raised = f"{type(error).__name__}: {said_by(error)}"
+            raise InputError(f"{self.name} raised {raised}. It was given {given}.") from None
+
+
+def said_by(error: Exception) -> str:
+    """Put another's error on one line, without the people's rows that MLflow quotes in it."""
+    text = re.sub(r" of data '.*'\. Error", "", " ".join(str(error).split()))
+    return shortened(text.rstrip(". "), 400)
 
 
 def _one_of(table: pd.DataFrame, pattern: str, alone: bool = True) -> np.ndarray | None:

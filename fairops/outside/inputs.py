@@ -17,7 +17,7 @@ from fairops.model.numbers import NOT_A_NUMBER
 from fairops.model.pipelines import flattened
 from fairops.options import CodeOptions
 from fairops.outside.given import Given
-from fairops.values import as_categories, match_key, places_among, tidy
+from fairops.values import as_categories, is_narrow, match_key, places_among, tidy
 
 _NUMBERS = {"double": "float64", "float": "float32", "long": "int64", "integer": "int32"}
 _GAPS = {text.casefold() for text in ("", *NOT_A_NUMBER)}
@@ -31,8 +31,8 @@ class Input:
     """How it is read, under the table's header."""
     known: list[Any]
     """The categories that the model learned, in their own types, if it can say."""
-    needs_dtype: bool
-    """Whether the model takes it only as a pandas categorical."""
+    categorical: Any
+    """The pandas type in which the model takes it, if that is a categorical one."""
     type: str | None
     """Its type in the model's signature."""
 
@@ -48,6 +48,8 @@ class Input:
     def typed(self, cells: pd.Series, is_as_trained: bool) -> pd.Series:
         """Give cells the types of training, which a file has lost: 10 for "10", and NaN for ""."""
         if self.column.kind == "number":
+            if not isinstance(cells.dtype, np.dtype):  # Arrow's or a nullable type
+                cells = cells.astype("float32" if is_narrow(cells) else float)
             is_whole = not is_as_trained and ((cells % 1 == 0) & (abs(cells) < 2**53)).all()
             return cells.astype("int64") if is_whole else cells
         if is_as_trained:
@@ -79,17 +81,19 @@ class Input:
 
     def cast(self, cells: pd.Series) -> Any:
         """Return typed cells as the model takes them."""
-        if self.needs_dtype:
-            known = pd.Index(self.known or cells.dropna().unique())
-            return pd.Categorical.from_codes(known.get_indexer(cells), known)
+        if isinstance(self.categorical, pd.CategoricalDtype):  # A new category is a gap.
+            codes = self.categorical.categories.get_indexer(cells)
+            return pd.Categorical.from_codes(codes, dtype=self.categorical)
+        if self.categorical:
+            return cells.astype(self.categorical)
         if self.type == "datetime":
             return pd.to_datetime(cells)
         if dtype := _NUMBERS.get(self.type or ""):
             # A gap or a fraction stays, for the model to refuse.
             return cells.astype(dtype) if "float" in dtype or (cells % 1 == 0).all() else cells
         # A column of gaps alone would pass for numbers.
-        is_text = self.type == "string" or any(isinstance(one, str) for one in self.known[:1])
-        return cells.astype(object) if is_text and cells.dtype.kind == "f" else cells
+        lacks_type = cells.dtype.kind == "f" and any(isinstance(v, str) for v in self.known[:1])
+        return cells.astype(object) if lacks_type or self.type == "string" else cells
 
 
 def _or_gap(text: Any, gaps: Collection[str]) -> Any:
@@ -107,23 +111,33 @@ def find_inputs(
     known: dict[Any, list[Any]] = {}
     kept = _kept(steps, list(names), known)
 
-    dtypes = []
-    if not steps and table.is_frame:
-        dtypes = [table.cells[headers[name]].dtype for name in names]
-    coded = {kept[k]: own for k, own in own_categories(learner, dtypes).items() if k < len(kept)}
-    known |= coded
+    dtypes = {name: table.cells[own].dtype for name, own in headers.items() if table.is_frame}
+    coded = own_categories(learner, [] if steps else list(dtypes.values()))
+    reached = {kept[place]: own for place, own in coded.items() if place < len(kept)}
+    # A user's own step may change a column under its name, so the learner's values say nothing.
+    features = Given(learner, given.name).columns or []
+    named = {_key(features[place]) for place, own in coded.items() if own and features}
+    known |= reached
     found = []
     for name, header in headers.items():
+        dtype = None
+        if reached.get(name) and not hasattr(learner, "is_categorical_"):
+            dtype = pd.CategoricalDtype(reached[name])
+        elif dtypes.get(name) == "category" if dtypes else not kept and _key(name) in named:
+            dtype = None if given.is_pyfunc else "category"
         kind, missing = given.signature.get(name), options.missing_in(header)
-        is_number = name not in known and header not in stated
-        is_number = is_number and (
+        is_number = not (dtype or name in known or header in stated) and (
             kind in _NUMBERS if kind else _has_numbers(table, header, missing)
         )
         column = Column(header, "number" if is_number else "category", "none", missing=missing)
         values = [value for value in known.get(name, ()) if not pd.isna(value)]
-        needs_dtype = bool(coded.get(name)) and not hasattr(learner, "is_categorical_")
-        found.append(Input(name, column, values, needs_dtype, kind))
+        found.append(Input(name, column, values, dtype, kind))
     return found
+
+
+def _key(name: Any) -> str:
+    """Spell a name as LightGBM does, which puts underscores for spaces."""
+    return match_key(name).replace(" ", "_")
 
 
 def _has_numbers(table: Table, header: str, missing: Collection[str]) -> bool:
@@ -134,8 +148,7 @@ def _has_numbers(table: Table, header: str, missing: Collection[str]) -> bool:
 
 
 def _headers(given: Given, names: Sequence[Any], table: Table) -> dict[Any, str]:
-    """Find each input's header. LightGBM has put underscores for the spaces in its names."""
-    keys = {match_key(header).replace(" ", "_"): header for header in table.cells.columns}
+    keys = {_key(header): header for header in table.cells.columns}
     keys |= {match_key(header): header for header in table.cells.columns}
     if absent := [f"'{name}'" for name in names if match_key(name) not in keys]:
         raise InputError(

@@ -11,6 +11,7 @@ from fairops.data.constraints import UNCONSTRAINED, Constraints
 from fairops.methods._own import column_settings, constraining, tracing
 from fairops.methods._own.layout import Layout
 from fairops.methods.own_classifier import tamed
+from fairops.model.fitted import FittedModel
 from fairops.model.pickled import comes_from
 from fairops.model.pipelines import flattened, transformed
 from fairops.outside.model import OutsideModel
@@ -41,12 +42,12 @@ def stated_constraints(model: OutsideModel, rows: pd.DataFrame) -> Constraints:
 
 
 def refitted(
-    model: OutsideModel, rows: pd.DataFrame, labels: np.ndarray, seed: int
+    model: FittedModel, rows: pd.DataFrame, labels: np.ndarray, seed: int
 ) -> OutsideModel | None:
     """Fit a model's learner and settings to these rows, or return None if that cannot be done."""
-    own = model.predictor
-    if own.source.classes is None:
+    if not isinstance(model, OutsideModel) or model.predictor.source.classes is None:
         return None
+    own = model.predictor
     try:
         with speaking(own.source.name):
             learner: Any = tamed(clone(own.estimator), seed)

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from fairops.errors import InputError, shortened
+from fairops.errors import InputError
 from fairops.model.fitted import FittedModel
 from fairops.model.pickled import comes_from
-from fairops.outside.given import Given, is_fitted
+from fairops.outside.given import Given, is_fitted, said_by
 from fairops.passwords import without_password
 from fairops.values import tidy
 
@@ -53,9 +53,8 @@ def _stored(uri: str, trust: bool) -> FittedModel | Given:
     try:
         loaded = mlflow.pyfunc.load_model(str(folder), suppress_warnings=True)
     except Exception as error:  # Loading runs the model's own code.
-        said = shortened(" ".join(str(error).split()).rstrip(". "), 400)
         way_out = " Install the packages in its requirements.txt." * isinstance(error, ImportError)
-        raise InputError(f"Cannot open the model '{shown}': {said}.{way_out}") from None
+        raise InputError(f"Cannot open the model '{shown}': {said_by(error)}.{way_out}") from None
     given = _of_pyfunc(loaded, shown)
     weakref.finalize(given, scratch.cleanup)  # Its code may read its files at any time.
     return given

@@ -36,7 +36,8 @@ def loans(rows=600, seed=0):
     )
     risk = 5 * table["debt"] - 2 * np.log(table["Monthly income"] / 2000) - 0.04 * table["years"]
     risk += (table["home"] == "rent") * (1 + table["debt"]) - 0.8 * (table["region"] == 20)
-    table.loc[random.random(rows) < 0.1, "Monthly income"] = np.nan
+    table.loc[(gaps := random.random(rows) < 0.1), "Monthly income"] = np.nan
+    risk += gaps
     return table.assign(sex=sex, bad=np.where(risk + random.normal(size=rows) > 0.8, "yes", "no"))
 
 

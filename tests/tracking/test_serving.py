@@ -3,6 +3,7 @@
 import io
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import mlflow
@@ -19,7 +20,9 @@ from fairops.model.columns import Column
 from fairops.model.encoder import Encoder
 from fairops.model.fitted import FittedModel
 from fairops.model.numbers import NOT_A_NUMBER
+from fairops.model.policy import Policy
 from fairops.model.predictors import Network
+from fairops.model.summary import Summary
 from fairops.tracking.models import load_model, save_model
 from tests.commands.gated import Counted
 from tests.support import environment, free_port, listening, running, wait_until
@@ -53,6 +56,9 @@ def folder(tmp_path_factory):
     trained = ROWS.replace("Mars", "EU").fillna({"fare": 0.5}).assign(**LOOKALIKES)
     encoder = Encoder.fit(trained, columns)
     model = FittedModel(encoder, Network([kernel], [np.zeros(1)], ["linear"]))
+    typical = ROWS.iloc[2:3].assign(zip="02139").to_dict("list")
+    summary = Summary(typical, {}, {}, [])
+    model = replace(model, policy=Policy(direction="stated"), summary=summary)
     folder = tmp_path_factory.mktemp("serving")
     save_model(model, folder / "model")
     (folder / "sitecustomize.py").write_text(BLOCK)
@@ -122,6 +128,18 @@ def test_every_kind_of_request_gives_the_same_scores(post, body):
     answer = pd.DataFrame(post(**body).json()["predictions"])
     np.testing.assert_allclose(answer["score"], SCORES)
     assert list(answer["prediction"]) == [0, 0, 1, 0]
+
+
+def test_a_request_can_ask_for_reasons(post):
+    answer = post(json={"inputs": CELLS.to_dict("list"), "params": {"reasons": 1}})
+    assert "NaN" not in answer.text
+    keys = "reason_1", "reason_1_value", "reason_1_direction", "reason_note"
+    assert [[row[key] for key in keys] for row in answer.json()["predictions"]] == [
+        ["age", "1", "too low", "protected: age"],
+        ["age", "2", "too low", "protected: age"],
+        [None] * 4,
+        ["fare", "-2", "too low", None],
+    ]
 
 
 def test_one_record_is_scored_as_among_others(post):

@@ -13,7 +13,7 @@ from fairops.data.cutoff import Cutoff
 from fairops.data.dataset import Dataset
 from fairops.data.problem import Problem
 from fairops.data.splits import Split, k_fold
-from fairops.errors import InputError
+from fairops.errors import InputError, RunError
 from fairops.features.alternatives.incumbent import InUse, Scores
 from fairops.features.predict import Screen, model_inputs, open_any_model
 from fairops.io.table import Table
@@ -26,12 +26,14 @@ from fairops.outside.given import is_fitted
 from fairops.outside.model import OutsideModel
 from fairops.outside.refitting import refitted, stated_constraints
 from fairops.running.progress import note
+from fairops.stats.effective import variance_of_sum
 from fairops.threads import one_thread
 from fairops.tracking.any_model import model_name
 from fairops.values import match_key
 
 _FOLDS = 5
 _HARMLESS = 0.003  # of AUC
+_SURE = 3.5  # standard errors
 _FAR_AHEAD = 0.02
 
 
@@ -67,18 +69,18 @@ def scores_of(
         values, decisions = model.decide(inputs)
         digest = fingerprint(values.round(9).tolist(), decisions.tolist())
         splits = k_fold(training.labels, training.groups.codes, _FOLDS, training.seed, training.ids)
-        rows = inputs.iloc[searched]
-        refit, is_checked = _refit_if_seen(model, rows, values[searched], training, splits[0])
-        if not (is_checked or consent["force"]):
-            _check_is_plausible(name, values[searched], training, splits[0])
-        if refit:
+        rows, own = inputs.iloc[searched], values[searched]
+        unseen = _out_of_fold(model, rows, training, splits)
+        is_seen = _has_seen(own, unseen[0], training) if unseen else None
+        if is_seen is None and not consent["force"]:
+            _check_is_plausible(name, own, training, splits[0])
+        if unseen and is_seen:
             note(f"{name} has learned from these rows, so it is fitted again without those tested.")
+            if not (refit := refitted(model, rows, training.labels, training.seed)):
+                raise RunError(f"The incumbent, {name}, could not be fitted again.")
             model, (values, decisions) = refit, refit.decide(inputs)
-            for split in splits:
-                labels, tested = training.labels[split.train], searched[split.test]
-                fold = refitted(refit, rows.iloc[split.train], labels, training.seed) or refit
-                values[tested], decisions[tested] = fold.decide(rows.iloc[split.test])
-    in_use = InUse(model, digest, constraints, bool(refit), is_checked)
+            values[searched], decisions[searched] = unseen
+    in_use = InUse(model, digest, constraints, bool(is_seen), is_seen is not None)
     scores = cutoff.oriented(values, dataset.favorable) if cutoff else values
     found = Scores(name, values, scores, cutoff, in_use=in_use, inputs=inputs)
     return found if has_policy else replace(found, decisions=decisions)
@@ -110,38 +112,46 @@ def _opened(
     return model, inputs
 
 
-def _auc(training: Problem, split: Split, scores: np.ndarray) -> float:
-    weights = None if training.weights is None else training.weights[split.test]
-    return float(auc(training.labels[split.test], scores, weights))
+def _out_of_fold(
+    model: FittedModel, rows: pd.DataFrame, training: Problem, splits: list[Split]
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """Score and decide each row by a fit of the model's learner to others, if it can be fitted."""
+    scores, decisions = np.empty(len(rows)), np.empty(len(rows), np.int8)
+    for train, test in ((split.train, split.test) for split in splits):
+        if not (fold := refitted(model, rows.iloc[train], training.labels[train], training.seed)):
+            return None
+        scores[test], decisions[test] = fold.decide(rows.iloc[test])
+    return scores, decisions
 
 
-def _refit_if_seen(
-    model: FittedModel, rows: pd.DataFrame, scores: np.ndarray, training: Problem, split: Split
-) -> tuple[OutsideModel | None, bool]:
-    """Test whether a model has learned from the rows, by fitting its learner with and without
-    some. Return its refit on the searched rows if it has, and whether the test could tell."""
-    if not isinstance(model, OutsideModel):
-        return None, False
-    labels, seed, tested = training.labels, training.seed, rows.iloc[split.test]
-    seen = refitted(model, rows, labels, seed)
-    unseen = seen and refitted(model, rows.iloc[split.train], labels[split.train], seed)
-    if not (seen and unseen):
-        return None, False
-    high, low = (_auc(training, split, one.decide(tested)[0]) for one in (seen, unseen))
-    gain, optimism = _auc(training, split, scores[split.test]) - low, high - low
-    if gain < _HARMLESS:
-        return None, True
-    # More rows of training raise the AUC too, but by under half of what having seen the rows does.
-    is_seen = min(0.6 * optimism, 0.015 + 0.3 * optimism) < gain < 1.5 * optimism
-    return seen if is_seen else None, is_seen
+def _has_seen(scores: np.ndarray, unseen: np.ndarray, training: Problem) -> bool | None:
+    """Whether the model that gave these scores has learned from the rows; None if it is unclear.
+
+    Beating its learner's `unseen` scores proves nothing, as it may have had more rows. But then
+    those would still add a little to its own. If it has seen the labels, the way in which it
+    departs from them points to each label, so in a regression on both they get a negative weight.
+    """
+    labels, weights = training.labels, training.unit_weights
+    if auc(labels, scores, weights) < auc(labels, unseen, weights) + _HARMLESS:
+        return False
+    label, other = (
+        values - np.polyval(np.polyfit(scores, values, 1, w=weights**0.5), scores)
+        for values in (labels, unseen)
+    )
+    terms = weights * label * other
+    return (
+        bool(terms.sum() < -_SURE * variance_of_sum(terms - terms.mean(), training.ids) ** 0.5)
+        or None
+    )
 
 
 def _check_is_plausible(name: str, scores: np.ndarray, training: Problem, split: Split) -> None:
     """Refuse scores that are far better than these columns allow on new rows."""
     if not isinstance(fit := Boosting().fit_one(training.take(split.train, training.seed)), Fit):
         return
-    usual = _auc(training, split, fit.model.decide(training.table.iloc[split.test])[0])
-    own = _auc(training, split, scores[split.test])
+    tested = training.take(split.test, training.seed)
+    both = fit.model.decide(tested.table)[0], scores[split.test]
+    usual, own = (float(auc(tested.labels, one, tested.weights)) for one in both)
     if own > usual + _FAR_AHEAD + len(split.test) ** -0.5:
         raise InputError(
             f"{name} has an AUC of {own:.3f} on these rows, where boosting reaches {usual:.3f} on "

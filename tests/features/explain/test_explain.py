@@ -100,7 +100,7 @@ def test_reasons_go_to_adverse_decisions_whatever_the_chunks(stored):
     fairops.predict("model", "t.csv", "a.csv", reasons=2)
     fairops.predict("model", "t.csv", "b.parquet", reasons=2, chunk_rows=700)
     scored = pd.read_csv("a.csv")
-    assert list(scored)[-2:] == ["reason_1", "reason_2"]
+    assert list(scored)[-7::3] == ["reason_1", "reason_2", "reason_note"]
     assert set(scored["input_reason_1"]) == {"mine"}
     assert scored["reason_1"].notna().equals(scored["predicted_label"] == "no")
     assert scored["reason_2"].equals(pd.read_parquet("b.parquet")["reason_2"])
@@ -170,3 +170,26 @@ def test_a_dataframe_is_explained_as_its_file_is(stored):
     assert found.scores.index.equals(table.index)
     assert found.contributions.index.equals(table.index)
     assert "300 rows of the table" in found.to_html("e.html").read_text(encoding="utf-8")
+
+
+def test_with_no_model_it_gives_the_proxies_among_a_tables_columns():
+    planted(1200).to_csv("t.csv", index=False)
+    words = "explain", "t.csv", "--group=sex", "--drop=hired", "--html=page.html"
+    found = json.loads(CliRunner().invoke(app, [*words, "--json"]).stdout)
+    aucs = {one["input"]: one["auc"] for one in found["proxies"]}
+    assert list(aucs)[:2] == ["zip", "height"]
+    assert aucs == pytest.approx(
+        dict.fromkeys(["skill", *"abcd"], 0.5) | aucs_of_planted(), abs=0.06
+    )
+    assert (found["model_uri"], found["gaps"]) == (None, [])
+    assert "led by 'zip'" in Path("page.html").read_text().replace("&#39;", "'")
+    assert "height" in CliRunner().invoke(app, words).stdout
+    same = fairops.explain(planted(1200).drop(columns="hired"), group="sex")
+    assert same.to_dict()["proxies"] == found["proxies"]
+    with pytest.raises(InputError, match="Name the table of rows too"):
+        fairops.explain("models:/loans/1", group="sex")
+
+
+def aucs_of_planted():
+    """Nine in ten have their sex's zip, and heights differ by one deviation."""
+    return {"zip": 0.9, "height": 0.76, None: 0.94}

@@ -17,8 +17,8 @@ from fairops.model.columns import Column
 from fairops.model.contributions import Explainer, sample_rows
 from fairops.model.fitted import FittedModel
 from fairops.model.predictors import Network, Trees, ranked
-from fairops.model.tree_shapley import fits_in_bits
 from fairops.model.reasons import Reasons
+from fairops.model.tree_shapley import fits_in_bits
 from tests.support import biased_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
