@@ -19,6 +19,7 @@ nav:
       - tutorials/audit.md
       - tutorials/explain.md
       - tutorials/alternatives.md
+      - tutorials/production.md
       - tutorials/search.md
       - tutorials/synthesize.md
       - tutorials/python.md

@@ -33,6 +33,7 @@ SMALLER = {
     r"fairops search .*--grid ": "--jobs 1",
     r"fairops search ": "--method boosting --grid few-trees.yaml --jobs 1",
     # The next command needs a certified model, and the tests' candidates have few trees.
+    r"fairops alternatives .*--incumbent models:": "--tolerance 0.05 --jobs 1",
     r"fairops alternatives ": "--incumbent few.yaml --tolerance 0.05 --jobs 1",
     r"fairops synthesize ": "--set steps=2 --set pretraining=0 --set hidden=[8]",
 }

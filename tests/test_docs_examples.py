@@ -23,7 +23,9 @@ from typer.testing import CliRunner
 import fairops
 from fairops.cli import app
 from fairops.features.alternatives.incumbent import Learner
+from fairops.features.predict.reason_codes import with_reason_codes
 from fairops.running.suites import load_suite
+from fairops.tracking.models import load_model
 from fairops.tuning.grids import load_grid
 from tests.commands.work import copy_folder
 from tests.docs_examples import (
@@ -43,7 +45,7 @@ from tests.support import ROOT, environment, free_port, listening, running, wait
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
 
-WALK_THROUGH = "own-data.md"
+WALK_THROUGH, TO_DATABASE = "own-data.md", "production.md"
 # What a page's Python takes as given, and what must hold after it.
 PRELUDES = {"models.md": "import numpy\nlabels = numpy.arange(1000) % 2"}
 CHECKS = {
@@ -144,7 +146,7 @@ def test_every_block_is_of_a_kind_that_is_run_and_no_exception_is_stale():
     assert [start for start in NOT_RUN if not any(re.match(start, line) for line in typed)] == []
 
 
-@pytest.mark.parametrize("page", sorted(runnable().keys() - {WALK_THROUGH}))
+@pytest.mark.parametrize("page", sorted(runnable().keys() - {WALK_THROUGH, TO_DATABASE}))
 @pytest.mark.slow
 def test_the_commands_succeed(page, prepared, request, monkeypatch):
     monkeypatch.setenv("PATH", environment()["PATH"])
@@ -166,7 +168,7 @@ def test_the_commands_succeed(page, prepared, request, monkeypatch):
 # The blocks of these two pages are parts of files. They run in test_extending.py,
 # test_project.py and methods/test_other_packages.py.
 @pytest.mark.parametrize(
-    "page", sorted({*pages("python")} - {"extending.md", "adding-a-method.md"})
+    "page", sorted({*pages("python")} - {"extending.md", "adding-a-method.md", TO_DATABASE})
 )
 @pytest.mark.slow
 def test_the_python_examples_run(page, prepared):
@@ -183,6 +185,8 @@ def test_the_settings_files_load(prepared):
             fairops.load_dataset(name)
         elif re.search("^method:", text, re.MULTILINE):
             Learner.of(name, fairops.load_dataset("german"), None)
+        elif "inputs:" in text:
+            assert with_reason_codes(load_model("models:/loans/1"), name).reason_codes
         elif re.search("^models:", text, re.MULTILINE):
             load_suite(name, "german")
         else:
@@ -216,6 +220,38 @@ def test_from_a_messy_csv_to_a_served_model(walked_through, prepared):
         served = pd.DataFrame(answer.json()["predictions"])
         np.testing.assert_allclose(served["score"], scored["score"], rtol=1e-12)
         np.testing.assert_array_equal(served["prediction"], scored["prediction"])
+
+
+@pytest.mark.slow
+def test_from_a_lenders_model_to_a_certified_one_in_a_database(monkeypatch):
+    monkeypatch.setenv("PATH", environment()["PATH"])
+    Path("reasons.yaml").write_text(settings_files()["reasons.yaml"], encoding="utf-8")
+    for command in (one for block in blocks(TO_DATABASE, "sh") for one in commands(block)):
+        if "make_lender" in command:  # MLflow's fluent calls would outlast the test.
+            shell(command.replace("docs", shlex.quote(str(DOCS))))
+        else:
+            run(command)
+    certificate = json.loads(Path("fairops-alternatives/certificate.json").read_text("utf-8"))
+    assert (certificate["certified"], certificate["incumbent"]["name"]) == (
+        True,
+        "models:/in-use/1",
+    )
+    exec(blocks(TO_DATABASE, "python")[0], found := {})
+    letters = pd.read_csv("letters.csv")
+    np.testing.assert_allclose(found["decided"]["score"], letters["score"], rtol=1e-9)
+    assert found["refused"].index.equals(letters.index[letters["reason_1_text"].notna()])
+    assert {"R1", "R3"} <= set(letters["reason_1_code"])
+
+    rows = found["decided"]
+    before = fairops.predict("models:/in-use/1", "applicants.csv", threshold=0.25)["prediction"]
+    ratios = [
+        (own == 0)
+        .groupby(rows["Sex"].str.strip().str.lower())
+        .mean()
+        .pipe(lambda r: r.min() / r.max())
+        for own in (before, rows["prediction"])
+    ]
+    assert ratios[1] > ratios[0] + 0.03
 
 
 @pytest.mark.slow

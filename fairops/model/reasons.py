@@ -10,12 +10,11 @@ import pandas as pd
 from ..values import tidy, widened
 from .columns import MISSING, Column, group_places, looks_protected, select
 from .contributions import Explainer
+from .directions import Trials
 from .fitted import FittedModel
-from .mixing import Mixer
-from .reason_codes import EMPTY, TOO_HIGH, TOO_LOW, worded
+from .reason_codes import EMPTY, worded
 
 NOTE = "reason_note"
-_BATCH_REASONS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +52,7 @@ class Reasons:
 
     def _parts(self, rows: pd.DataFrame) -> list[np.ndarray]:
         """Return the reasons' inputs, values, directions and so on, each indexed [row, place]."""
-        names, mixer = self.inputs(rows), self.explainer.mixer(rows)
+        names, trials = self.inputs(rows), Trials(self.explainer, rows, self._sign)
         values, directions, codes, texts = np.full((4, *names.shape), None, dtype=object)
         for column, cells in zip(self.model.columns, select(rows, self.model.columns), strict=True):
             if len((where := np.nonzero(names == column.name))[0]):
@@ -61,7 +60,7 @@ class Reasons:
                 places, distinct = pd.factorize(own)
                 spelled = np.array([*map(tidy, distinct), None], dtype=object)
                 values[where] = spelled[np.where(empty, -1, places)]
-                directions[where] = np.where(empty, EMPTY, self._ways(mixer, column, where[0]))
+                directions[where] = np.where(empty, EMPTY, trials.directions(column, where[0]))
         if not self.model.reason_codes:
             return [names, values, directions]
         for name, direction in set(zip(names.ravel(), directions.ravel(), strict=True)):
@@ -123,47 +122,6 @@ class Reasons:
         same = keys[:, None] == keys
         for place, column in enumerate(rule.protected):
             yield column.name, (passes & np.delete(same, place, 2).all(2)[places]).any(1)
-
-    def _ways(self, mixer: Mixer, column: Column, rows: np.ndarray) -> np.ndarray:
-        """Say whether these rows' numbers were too high or too low, by trying the background's
-        lower and higher ones. Being above the usual does not tell: a model may bend either way."""
-        ways = np.full(len(rows), None, dtype=object)
-        if column.kind != "number" or column.name not in self.explainer.inputs:
-            return ways
-        numbers = column.numbers(mixer.table[column.name])
-        open_ = ~np.isnan(numbers[rows]) & ~np.isnan(numbers[mixer.count :]).all()
-        for thorough in (False, True):
-            places = np.flatnonzero(open_)
-            for start in range(0, len(places), _BATCH_REASONS):
-                own = places[start : start + _BATCH_REASONS]
-                lower, higher = self._gains(mixer, column.name, numbers, rows[own], thorough)
-                ways[own] = np.where(lower > higher, TOO_HIGH, TOO_LOW)
-                open_[own] = np.maximum(lower, higher) <= 1e-9
-        ways[open_] = None
-        return ways
-
-    def _gains(
-        self, mixer: Mixer, name: str, numbers: np.ndarray, rows: np.ndarray, thorough: bool
-    ) -> np.ndarray:
-        """Estimate what each row would gain, summed over the background's lower numbers and over
-        its higher ones. If `thorough`, also count what those rows would lose by this number."""
-        others = numbers[mixer.count :]
-        order = np.argsort(others, kind="stable")[: (~np.isnan(others)).sum()]
-        below, upto = (others[order].searchsorted(numbers[rows], s) for s in ("left", "right"))
-        sizes, tries = np.stack([below, len(order) - upto]), 10 if thorough else 2
-        steps = (sizes[..., None] * (np.arange(tries) + 0.5) / tries).astype(int)
-        steps[1] += upto[:, None]
-        partners = mixer.count + order[steps.clip(max=len(order) - 1)]  # [side, row, try]
-        own, place = np.broadcast_to(rows[:, None], steps.shape), mixer.inputs.index(name)
-
-        def scores(base: np.ndarray, donors: np.ndarray) -> np.ndarray:
-            source = mixer.swapped(base.ravel(), place, donors.ravel())
-            return self.explainer.mixed_scores(mixer, source).reshape(base.shape)
-
-        gains = scores(own, partners) - scores(rows, rows)[:, None]
-        if thorough:
-            gains += scores(partners, partners) - scores(partners, own)
-        return self._sign * sizes * gains.mean(2)
 
 
 def _is_empty(column: Column, cells: pd.Series) -> np.ndarray:
