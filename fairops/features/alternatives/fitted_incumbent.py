@@ -51,10 +51,11 @@ def scores_of(
     training: Problem,
     cutoff: Cutoff | None,
     has_policy: bool,
-    consent: dict[str, bool],
+    force: bool,
+    trust: bool,
 ) -> Scores:
     """Score all the rows with a model. Only the `searched` rows' labels are read."""
-    name, (model, inputs) = model_name(given), _opened(given, dataset, has_policy, consent)
+    name, (model, inputs) = model_name(given), _opened(given, dataset, has_policy, force, trust)
     if model.classes and [*map(match_key, model.classes)] == [
         *map(match_key, dataset.classes[::-1])
     ]:
@@ -72,7 +73,7 @@ def scores_of(
         rows, own = inputs.iloc[searched], values[searched]
         unseen = _out_of_fold(model, rows, training, splits)
         is_seen = _has_seen(own, unseen[0], training) if unseen else None
-        if is_seen is None and not consent["force"]:
+        if is_seen is None and not force:
             _check_is_plausible(name, own, training, splits[0])
         if unseen and is_seen:
             note(f"{name} has learned from these rows, so it is fitted again without those tested.")
@@ -87,7 +88,7 @@ def scores_of(
 
 
 def _opened(
-    given: Any, dataset: Dataset, has_policy: bool, consent: dict[str, bool]
+    given: Any, dataset: Dataset, has_policy: bool, force: bool, trust: bool
 ) -> tuple[FittedModel, pd.DataFrame]:
     table = Table(dataset.table.set_axis(dataset.table.index + 1))
     missing = [
@@ -95,10 +96,8 @@ def _opened(
     ]
     options, groups = CodeOptions.of({"missing": missing}), {c.name for c in dataset.protected}
     try:
-        model = open_any_model(
-            given, table, options, None, consent["trust_model"], None, [(), groups], has_policy
-        )
-        screen = Screen(model, dataset.name, consent["force"])
+        model = open_any_model(given, table, options, None, trust, None, [(), groups], has_policy)
+        screen = Screen(model, dataset.name, force)
         inputs = screen.encode(model_inputs(table, model, options))[0]
     except InputError as error:
         left_out = {*dataset.columns} - {*dataset.table.columns}

@@ -87,7 +87,8 @@ def checked_job(
     data: Data | None,
     own: dict[str, Any],
     options: dict[str, Any],
-    consent: dict[str, bool],
+    force: bool = False,
+    trust_model: bool = False,
 ) -> Job:
     """Make the job from the command's `own` arguments and the `options` that commands share."""
     execution, deciding = Execution.of(options), PolicyOptions.of(options)
@@ -131,7 +132,14 @@ def checked_job(
     doubts = [*policy_doubts(training, loaded, has_policy)]
     if in_use:
         incumbent = scores_of(
-            own["incumbent"], loaded, reserve.searched, training, cutoff, has_policy, consent
+            own["incumbent"],
+            loaded,
+            reserve.searched,
+            training,
+            cutoff,
+            has_policy,
+            force,
+            trust_model,
         )
     if isinstance(incumbent, Scores):
         _check_are_scores(incumbent, terms.metric)
@@ -151,7 +159,7 @@ def checked_job(
     kept = kept_constraints(incumbent, training)
 
     typed = {key: _typed(value) for key, value in own.items()} | wanted.model_dump(mode="json")
-    typed |= {"trust_model": True} if consent["trust_model"] else {}
+    typed |= {"trust_model": True} if trust_model else {}
     typed |= {"epochs": execution.epochs, "seed": execution.seed}
     typed |= {"storage": execution.storage and without_password(execution.storage)}
     source = loaded.source or {"data": "<a DataFrame>"} | DataOptions.of(options).stated()

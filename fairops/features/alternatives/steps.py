@@ -110,7 +110,8 @@ def alternatives(
         data,
         given | {"suite": suite, "grid": grid, "candidates": candidates, "study": study},
         options,
-        {"force": force, "trust_model": trust_model},
+        force,
+        trust_model,
     )
     name = study or f"{job.dataset.name}-alternatives-{fingerprint(job.subject)[:8]}"
     with open_runner(execution) as runner:

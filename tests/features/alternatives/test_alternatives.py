@@ -329,7 +329,7 @@ def test_ones_own_learner_gets_other_settings_and_no_protected_column(empty_stor
             {"incumbent": "skill", "select": None, "threshold": 660},
             "Give scores as --incumbent-score",
         ),
-        ({"incumbent_score": "skill"}, "--incumbent is for"),
+        ({"incumbent_score": "skill"}, "not both"),
         ({"incumbent": None, "incumbent_score": "city"}, "needs numbers"),
         ({"incumbent": None, "incumbent_score": "skill", "select": None}, "not probabilities"),
         ({"incumbent": None, "incumbent_score": "skill", "drop": "skill"}, "must not be dropped"),

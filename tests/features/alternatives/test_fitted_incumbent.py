@@ -23,8 +23,7 @@ ROLES = {"label": "bad", "favorable": "no", "group": "sex"}
 
 def job(model, force=False, data=TABLE, **options):
     own = dict.fromkeys(["incumbent_score", "cutoff", "suite", "grid", "candidates", "study"])
-    consent = {"force": force, "trust_model": False}
-    return checked_job(None, data, own | {"incumbent": model}, ROLES | options, consent)
+    return checked_job(None, data, own | {"incumbent": model}, ROLES | options, force)
 
 
 def on_reserved(found):
