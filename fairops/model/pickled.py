@@ -80,6 +80,11 @@ class Pickled:
         """Whether it gives only the chance of each decision, as some of Fairlearn's do."""
         return self.scoring == "_pmf_predict"
 
+    @property
+    def classifier(self) -> Any:
+        """The classifier itself. Asking for it opens the pickle, or raises the `refusal`."""
+        return self._classifier
+
     @cached_property
     def _classifier(self) -> Any:
         if self.refusal:

@@ -34,6 +34,13 @@ class Sizes(NamedTuple):
         repeats = np.isin(np.floor(sizes / 10), _CODES // 10) & (np.floor(sizes) % 10 >= 7)
         return beyond & (repeats | (sizes > _ABSURD_FACTOR * self.largest))
 
+    @property
+    def code_edges(self) -> list[float]:
+        """The sizes at which `are_codes` can change its answer."""
+        tens = (_CODES // 10 * 10).tolist()
+        fillers = [float(ten + last) for ten in tens for last in (7, 10)]
+        return [_CODE_FACTOR * self.largest, _ABSURD_FACTOR * self.largest, *fillers]
+
 
 @dataclass(frozen=True, eq=False)
 class Summary:
