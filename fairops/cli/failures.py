@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from fairops.errors import InputError, RunError, UnmetError
 
-GATES = ("audit", "promote")
+GATES = ("audit", "export", "promote")
 """Scripts take their status 1 for a verdict, so every other failure of theirs gives 3."""
 OUT_OF_MEMORY = (
     "There is not enough memory. Allow the command more, or use fewer rows, columns or --jobs."

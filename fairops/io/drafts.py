@@ -15,7 +15,9 @@ from fairops.io.ownership import Role, mark
 if sys.platform != "win32":
     import fcntl
 
-_DRAFT = re.compile(r"(?is)\..*\.(csv|tsv|gz|parquet|xlsx|html?|md|json|report)\.[0-9a-f]{8}\.part")
+_DRAFT = re.compile(
+    r"(?is)\..*\.(csv|tsv|gz|parquet|xlsx|html?|md|json|onnx|sql|report)\.[0-9a-f]{8}\.part"
+)
 _ACCESS_LIST = "system.posix_acl_access"
 
 

@@ -83,6 +83,12 @@ MODEL_NAME, MODEL_VERSION = "fairops.model_name", "fairops.model_version"  # if 
 PASSED = "fairops.passed"  # whether every requirement held
 LAST_AUDIT = "fairops.last_audit"  # on the model version: the run id
 
+# Tags of exports, beside MODEL_URI, MODEL_NAME and MODEL_VERSION. Their KIND is export.
+SHA256 = "fairops.sha256"  # the digest of the exported file
+CHECKED = "fairops.checked"  # whether --check proved it; one that fails is not logged
+# On the model version: `fairops.export.sql_sqlite` has the last run id, and `….sha256` its digest.
+LAST_EXPORT = "fairops.export."
+
 # Tags of logged models.
 WORK = "fairops.work"  # the KEY of its benchmark or search
 RUN = "fairops.run"  # its source run, by which Databricks cannot search otherwise
