@@ -17,6 +17,7 @@ __all__ = [
     "benchmark",
     "errors",
     "explain",
+    "export",
     "fu_scorer",
     "load_dataset",
     "pipeline",
@@ -36,6 +37,7 @@ if TYPE_CHECKING:  # Editors read these; a program loads each on first use, to s
     from fairops.features.audit.steps import audit
     from fairops.features.benchmark.steps import benchmark
     from fairops.features.explain.steps import explain
+    from fairops.features.export.steps import export
     from fairops.features.pipeline.steps import pipeline
     from fairops.features.predict.steps import predict
     from fairops.features.promote.steps import promote

@@ -12,6 +12,7 @@ from fairops.cli.audit import audit
 from fairops.cli.benchmark import benchmark
 from fairops.cli.datasets import datasets
 from fairops.cli.explain import explain
+from fairops.cli.export import export
 from fairops.cli.help import Command, Commands, ListingChoices
 from fairops.cli.methods import methods
 from fairops.cli.output import run_app
@@ -32,7 +33,7 @@ app = typer.Typer(
 _PANELS: dict[str, list[Callable[..., None]]] = {
     "Benchmark the methods": [benchmark, search, analyze, pipeline],
     "Examine and improve your own model": [audit, explain, alternatives],
-    "Use a model": [promote, predict, synthesize],
+    "Use a model": [promote, predict, export, synthesize],
     "Look up": [datasets, methods, ui],
 }
 for panel, commands in _PANELS.items():
