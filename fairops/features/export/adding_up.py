@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from fairops.features.export.scorecard import BASE, BY, CUTOFF
+from fairops.features.export.scorecard import BASE, BY, CUTOFF, EMPTY
 from fairops.model.columns import MISSING
 from fairops.values import as_categories, places_among
 
-_INTERVAL = re.compile(r"±([(\[])(.+), (.+)([)\]])")
+_INTERVAL = re.compile(r"size ([(\[])(.+), (.+)([)\]])")
 
 
 def add_up(
@@ -42,8 +42,9 @@ def _fitting(rows: pd.DataFrame, cells: pd.Series) -> np.ndarray:
     gap = categories.index(MISSING)
     if "" not in categories:
         given = as_categories(cells)
-        places = places_among(categories[:-1], given.categories.tolist())
-        return np.array([*places, gap])[given.codes] % len(rows)
+        listed = categories[: gap + (rows["when"].iloc[gap] != EMPTY)]
+        found = places_among(listed, given.categories.tolist())
+        return np.array([*found, gap])[given.codes] % len(rows)
     numbers, places = cells.to_numpy(dtype=float), np.full(len(cells), gap)
     ends = zip(rows["from"].fillna(-np.inf)[:gap], rows["to"].fillna(np.inf), strict=False)
     for place, (low, high) in enumerate(ends):

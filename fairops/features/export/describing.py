@@ -28,8 +28,17 @@ def describe(model: FittedModel, options: CodeOptions) -> Recipe:
     members = _members(model.predictor, readers)
     keeps_order = isinstance(model.predictor, Trees | Constant)
     tolerance = max(map(own_classifiers.tolerance, model.pickles), default=1e-9)
-    recipe = Recipe(readers.columns, members, Cuts(0.0), keeps_order, tolerance, model.classes)
+    meanings = tuple(_meaning(model, prediction) for prediction in (0, 1))
+    recipe = Recipe(readers.columns, members, Cuts(0.0), keeps_order, tolerance, meanings)
     return replace(recipe, cuts=_cuts(readers, recipe.is_log_odds))
+
+
+def _meaning(model: FittedModel, prediction: int) -> str:
+    label = model.classes[prediction] if model.classes else str(prediction)
+    said = [label] * (label != str(prediction))
+    if model.policy.is_stated:
+        said.append("favorable" if prediction == model.policy.favorable else "adverse")
+    return f"{prediction} ({', '.join(said)})" if said else str(prediction)
 
 
 def _members(predictor: Predictor, readers: Readers) -> list[Member]:

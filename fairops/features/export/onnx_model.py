@@ -52,7 +52,7 @@ def onnx_model(recipe: Recipe, outputs: tuple[str, str]) -> ModelProto:
         producer_version=__version__,
         doc_string=(
             f"A gap is NaN or the empty text. `{outputs[0]}` runs from 0 to 1, and `{outputs[1]}` "
-            f"is {recipe.meaning(1)} or {recipe.meaning(0)}."
+            f"is {recipe.meanings[1]} or {recipe.meanings[0]}."
         ),
     )
 
@@ -140,7 +140,7 @@ class _Writer:
             return self._layers(margin)
         if margin.inputs:
             return self._forest(margin, self.matrix(margin))
-        return self._for_each_row(np.array([reduce(np.add, margin.trees, margin.base)]))
+        return self._for_each_row(np.array([margin.base, *margin.trees]).cumsum()[-1:])
 
     def _for_each_row(self, values: np.ndarray) -> str:
         if not self.recipe.columns:

@@ -190,21 +190,18 @@ def _coefficients(last: Any) -> tuple[np.ndarray, np.ndarray]:
 def _linear(last: Any, probe: _Probe, readers: Readers) -> Layers:
     encoder, (weights, bias) = readers.model.encoder, _coefficients(last)
     usual = probe.matrix(probe.rows(1))
-    # Two numbers far enough apart that neither rounding down nor clipping makes them one.
-    lows, highs = (
-        np.array([one.fill + side * (1 + abs(one.fill) + one.spread) for one in encoder.numbers])
-        for side in (-1, 1)
-    )
+    # The further apart two numbers are, the less does rounding disturb the slope between them.
+    ends = np.array([1e6 * (1 + abs(one.fill) + one.spread) for one in encoder.numbers])
+    ends = ends.clip(max=probe.reach)
     at_lows, at_highs, at_gaps = (
-        (probe.each_number(numbers) - usual) @ weights for numbers in (lows, highs, np.nan)
+        (probe.each_number(numbers) - usual) @ weights for numbers in (-ends, ends, np.nan)
     )
     inputs: list[Slope | Lookup] = []
     for place, coding in enumerate(encoder.numbers):
-        low, high = scaled(coding, np.array([lows[place], highs[place]]))
+        low, fill, high = scaled(coding, np.array([-ends[place], coding.fill, ends[place]]))
         slope = (at_highs[place] - at_lows[place]) / ((high - low) or 1)
-        at_zero = at_lows[place] - low * slope
-        inputs.append(readers.slope(coding, slope, at_gaps[place] - at_zero))
-        bias = bias + at_zero
+        inputs.append(readers.slope(coding, slope, at_gaps[place] + fill * slope))
+        bias = bias - fill * slope
     inputs += [
         Lookup(readers.coded(coding), (probe.of_category(place) - usual) @ weights)
         for place, coding in enumerate(encoder.categories)

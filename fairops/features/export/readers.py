@@ -11,7 +11,7 @@ import pandas as pd
 
 from fairops.features.export.doubles import Steps
 from fairops.features.export.recipe import Buckets, Categories, Coded, Number, Slope
-from fairops.model.columns import MISSING, Column
+from fairops.model.columns import Column
 from fairops.model.encoder import CategoryCoding, NumberCoding
 from fairops.model.fitted import FittedModel
 from fairops.model.numbers import NOT_A_NUMBER
@@ -133,8 +133,6 @@ def _categories(coding: CategoryCoding, encode: Callable[[pd.Series], np.ndarray
     unknown = "?" * (1 + max(map(len, spelled), default=0))
     gap, other = codes_of(["", unknown]).values()
     listed = codes_of([text for key, text in spelled.items() if key])
-    if listed.get(MISSING) == gap == other:
-        del listed[MISSING]
     forms = {"true", "false", "0", "1", *(form for key in spelled for form in _retypings(key))}
     retyped = codes_of(sorted(forms - spelled.keys()))
     digits = sorted({key.lstrip("0") for key in (*spelled, *forms) if key.isdigit()})

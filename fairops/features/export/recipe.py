@@ -167,7 +167,8 @@ class Recipe:
     """Whether adding up in the given order repeats the model's sums to the last bit."""
     tolerance: float
     """How far the model's own rounding may take its scores from an export's."""
-    classes: tuple[str, str] | None
+    meanings: tuple[str, ...]
+    """The predictions 0 and 1 in words, such as "1 (yes, adverse)"."""
 
     @property
     def is_mixed(self) -> bool:
@@ -185,9 +186,6 @@ class Recipe:
         """The readings of raw columns that can change a score or a decision."""
         used = (one for member in self.members for one in member.margin.inputs)
         return list(dict.fromkeys([*map(source_of, used), *self.cuts.readers]))
-
-    def meaning(self, prediction: int) -> str:
-        return f"{prediction} ({self.classes[prediction]})" if self.classes else str(prediction)
 
 
 def source_of(used: Number | Lookup | Slope) -> Number | Coded:

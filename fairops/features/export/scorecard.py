@@ -29,6 +29,7 @@ from fairops.features.export.recipe import (
 from fairops.model.columns import MISSING
 
 BASE, CUTOFF, OTHER, BY = "(base points)", "(cutoff)", "(other)", " × "
+EMPTY = "empty"
 COLUMNS = ("input", "from", "to", "category", "points")
 FURTHER_COLUMNS = ("points_per_unit", "rounding", "group", "when", "codes")
 """These follow, where some row has them."""
@@ -125,9 +126,9 @@ def _of_number(
     for low, high, given in ranges:
         ends = {key: end for key, end in (("from", low), ("to", high)) if math.isfinite(end)}
         yield {"input": number.name, **ends, **given, "when": words.number_range(low, high)}
-    listed = [*map(_plain, number.codes), *(f"±{_interval(*pair)}" for pair in number.far)]
+    listed = [*map(_plain, number.codes), *(f"size {_interval(*pair)}" for pair in number.far)]
     codes = {"codes": "; ".join(listed)} if listed else {}
-    when = "empty" + ", or one of the codes" * bool(codes)
+    when = EMPTY + ", or one of the codes" * bool(codes)
     yield {"input": number.name, "category": MISSING, **gap, "when": when, **codes}
 
 
@@ -157,7 +158,8 @@ def _of_codes(source: Coded, key: str, values: list[Any]) -> Iterator[_Row]:
     while other in listed:
         other = f"({other})"
     rows = [(text, code, f"is {text}") for text, code in listed.items()]
-    rows += [(MISSING, source.gap, "empty"), (other, source.other, "any other value")]
+    gap = EMPTY + f", or {MISSING}" * (source.listed.get(MISSING) == source.gap)
+    rows += [(MISSING, source.gap, gap), (other, source.other, "any other value")]
     for category, code, when in rows:
         yield {"input": source.name, "category": category, key: values[code], "when": when}
 
@@ -166,7 +168,7 @@ def _cutoffs(recipe: Recipe) -> Iterator[_Row]:
     cuts = recipe.cuts
     for reader, names in zip(cuts.readers, cuts.names, strict=True):
         yield from _of_codes(reader, "group", [*names, "(unknown)"])
-    rule = f"prediction {recipe.meaning(1)} if the total is above this, else {recipe.meaning(0)}"
+    rule = f"prediction {recipe.meanings[1]} if the total is above this, else {recipe.meanings[0]}"
     for codes, cut in cuts.of_groups.items():
         group = BY.join(names[code] for names, code in zip(cuts.names, codes, strict=True))
         yield {

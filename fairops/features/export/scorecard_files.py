@@ -21,9 +21,7 @@ def write(card: pd.DataFrame, path: Path, suffix: str, is_log_odds: bool) -> Non
     # Text that only has apostrophes before a formula gets one more, so that reading can undo it.
     texts = {name: card[name].astype("str") for name in card if name not in _NUMBERS}
     safe = {name: cells.mask(_is_guarded(cells), "'" + cells) for name, cells in texts.items()}
-    text = csv_text(card.assign(**safe))
-    # Excel takes a file with no byte order mark for one in the system's own encoding.
-    path.write_bytes(text.encode("utf-8" if text.replace("±", "").isascii() else "utf-8-sig"))
+    path.write_bytes(csv_text(card.assign(**safe)).encode())
 
 
 def read(path: Path, suffix: str) -> pd.DataFrame:

@@ -38,7 +38,7 @@ def query(recipe: Recipe, dialect: Dialect, table: str, outputs: tuple[str, str]
     steps = _Query(recipe, dialect).steps(dialect.table(table))
     notes = [
         f"A model for {dialect.title}, written by fairops export. It adds the columns {score},",
-        f"from 0 to 1, and {prediction}: {recipe.meaning(1)} or {recipe.meaning(0)}.",
+        f"from 0 to 1, and {prediction}: {recipe.meanings[1]} or {recipe.meanings[0]}.",
         *dialect.advice,
     ]
     names = {"table": dialect.table(table), "score": score, "prediction": prediction}
@@ -63,7 +63,7 @@ class _Query:
         sources = {self._names[one]: one for one in self.recipe.sources}
         lookups = {name: one for one, name in self._names.items() if isinstance(one, Lookup)}
         steps = {
-            "cells": {name: self._cell(one) for name, one in sources.items()} or {"nothing": "0"},
+            "cells": {name: self._cell(one) for name, one in sources.items()} or {"x0": "0"},
             "cleaned": {name: self._cleaned(name, one) for name, one in sources.items()},
             "inputs": {name: self._coded(name, one) for name, one in sources.items()},
             "ranks": {name: self._looked_up(one) for name, one in lookups.items()},

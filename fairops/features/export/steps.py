@@ -111,7 +111,7 @@ def export(
     except _Differs:
         return result
     result = replace(result, out=str(out), sha256=hashlib.sha256(content).hexdigest())
-    return replace(result, run_id=log and _log(log, result, content))
+    return replace(result, run_id=_log(log, result, content)) if log else result
 
 
 def _check_extra(modules: Iterable[str]) -> None:

@@ -15,10 +15,12 @@ from fairops.model.predictors import Trees
 class Features(Protocol):
     """The columns that trees split, of which each is made of one input and keeps its order."""
 
-    owners: np.ndarray
-    """For each feature, the place of its input among the encoder's columns."""
     reach: float
     """The largest number that `of_numbers` can take."""
+
+    @property
+    def owners(self) -> np.ndarray:
+        """For each feature, the place of its input among the encoder's columns."""
 
     def of_numbers(self, features: np.ndarray, numbers: np.ndarray) -> np.ndarray:
         """Return the value of each of these features where its input holds that raw number."""

@@ -24,8 +24,8 @@ def _short(end: float) -> float:
 
 
 _FURTHER = {
-    "codes": "A number among its input's codes counts as (missing). ± means either sign, and a "
-    "square bracket includes its end.",
+    "codes": "A number among its input's codes counts as (missing). A range of sizes holds for "
+    "either sign, and a square bracket includes its end.",
     "points_per_unit": "Where a row has points_per_unit, also add that times the number.",
     "rounding": "Where it has a rounding, first round the number so: down to a whole number, or to "
     "the seven or so digits of a float32.",
