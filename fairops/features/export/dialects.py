@@ -23,6 +23,7 @@ class Dialect:
     """What each step hands on beside its own columns."""
     fence: ClassVar[str] = " LIMIT 1 OFFSET 0"
     """Keeps the planner from repeating a step's work wherever a later step uses it."""
+    most_columns: ClassVar[int | None] = None
     advice: ClassVar[tuple[str, ...]] = ()
 
     def quoted(self, name: str) -> str:
@@ -47,6 +48,13 @@ class Dialect:
 
     def check_names(self, names: Iterable[str]) -> None:
         """Refuse columns that the engine could not tell apart."""
+
+    def check_width(self, columns: int) -> None:
+        if self.most_columns and columns > self.most_columns:
+            raise InputError(
+                f"This model needs about {columns:,} columns at once, and {self.title} allows "
+                f"{self.most_columns:,}. Use --dialect duckdb or --format onnx."
+            )
 
     def number(self, value: float) -> str:
         """Write a constant that is added or multiplied. With no exponent it would be a decimal."""
@@ -92,7 +100,7 @@ class Dialect:
 
 
 class SQLite(Dialect):
-    name, title, double = "sqlite", "SQLite", "REAL"
+    name, title, double, most_columns = "sqlite", "SQLite", "REAL", 2000
     least, greatest = "min", "max"
     # It has no lateral join, but a table-valued function may be given a correlated subquery.
     source = (
@@ -141,7 +149,7 @@ class SQLite(Dialect):
 
 
 class Postgres(Dialect):
-    name, title = "postgres", "PostgreSQL"
+    name, title, most_columns = "postgres", "PostgreSQL", 1664
     source = (
         "SELECT {row}.*, decided.score AS {score}, decided.prediction AS {prediction}\n"
         "FROM {table} AS {row} CROSS JOIN LATERAL (\n{steps}\n"

@@ -12,6 +12,9 @@ import numpy as np
 
 from fairops.features.export.doubles import Steps
 
+TIE = 1e-12
+"""Sums in another order round otherwise, so there a total this close to the cut ties with it."""
+
 
 @dataclass(frozen=True, eq=False)
 class Number:
@@ -185,12 +188,10 @@ class Recipe:
     def sources(self) -> list[Number | Coded]:
         """The readings of raw columns that can change a score or a decision."""
         used = (one for member in self.members for one in member.margin.inputs)
-        return list(dict.fromkeys([*map(source_of, used), *self.cuts.readers]))
+        places = {name: place for place, name in enumerate(self.columns)}
+        found = dict.fromkeys([*map(source_of, used), *self.cuts.readers])
+        return sorted(found, key=lambda source: places[source.name])
 
 
-def source_of(used: Number | Lookup | Slope) -> Number | Coded:
-    return used if isinstance(used, Number) else used.source
-
-
-TIE = 1e-12
-"""Sums in another order round otherwise, so there a total this close to the cut ties with it."""
+def source_of(used: Number | Coded | Lookup | Slope) -> Number | Coded:
+    return used.source if isinstance(used, Lookup | Slope) else used

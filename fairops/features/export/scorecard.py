@@ -123,9 +123,11 @@ def _slope_ranges(slope: Slope) -> list[tuple[float, float, _Row]]:
 def _of_number(
     number: Number, ranges: list[tuple[float, float, _Row]], gap: _Row
 ) -> Iterator[_Row]:
+    largest = max((abs(high) for _, high, _ in ranges[:-1]), default=0)
     for low, high, given in ranges:
         ends = {key: end for key, end in (("from", low), ("to", high)) if math.isfinite(end)}
-        yield {"input": number.name, **ends, **given, "when": words.number_range(low, high)}
+        when = words.number_range(low, high, largest)
+        yield {"input": number.name, **ends, **given, "when": when}
     listed = [*map(_plain, number.codes), *(f"size {_interval(*pair)}" for pair in number.far)]
     codes = {"codes": "; ".join(listed)} if listed else {}
     when = EMPTY + ", or one of the codes" * bool(codes)

@@ -1,5 +1,7 @@
 """A scorecard as CSV or as a workbook, with every digit kept and users' text left as text."""
 
+import textwrap
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,7 @@ from fairops.io.writing import csv_text, kept_text
 
 _NUMBERS = ("from", "to", "points", "points_per_unit")
 _FORMATS = {"points": "0.000000", "points_per_unit": "0.00000E+00"}
-_WIDEST = 60
+_WIDEST, _LINE_HEIGHT, _HOW = 48, 15, "How to read it"
 
 
 def write(card: pd.DataFrame, path: Path, suffix: str, is_log_odds: bool) -> None:
@@ -43,34 +45,53 @@ def _is_guarded(cells: pd.Series) -> pd.Series:
 
 def _write_workbook(card: pd.DataFrame, path: Path, is_log_odds: bool) -> None:
     from openpyxl import Workbook
-    from openpyxl.styles import Alignment, Border, Font, Side
+    from openpyxl.styles import Border, Font, Side
+
+    book, bold, rule = Workbook(), Font("Calibri", 11, bold=True), Border(top=Side("thin", "999999"))
+    sheet = book.active
+    sheet.title, sheet.freeze_panes, sheet.print_title_rows = "Scorecard", "B2", "1:1"
+    _lay_out(sheet, card, _WIDEST)
+    for cell in sheet[1]:
+        cell.font = bold
+    is_first = card["input"] != card["input"].shift()
+    for cells in compress(sheet.iter_rows(min_row=2), is_first):
+        cells[0].font = bold
+        for cell in cells:
+            cell.border = rule
+    steps = [
+        f"{k}. {text}" for k, text in enumerate(words.instructions(list(card), is_log_odds), 1)
+    ]
+    _lay_out(book.create_sheet(_HOW), pd.DataFrame({_HOW: steps}), 2 * _WIDEST)
+    book.save(path)
+
+
+def _lay_out(sheet: Any, table: pd.DataFrame, widest: int) -> None:
+    """Fill a sheet so that all of it shows, on a screen and across one printed page."""
+    from openpyxl.styles import Alignment
     from openpyxl.utils import get_column_letter
 
-    book, bold, rule = Workbook(), Font(bold=True), Border(top=Side("thin", "999999"))
-    sheet, notes = book.active, book.create_sheet("How to read it")
-    sheet.title, sheet.freeze_panes = "Scorecard", "B2"
-    starts = (card["input"] != card["input"].shift()).tolist()
-    for column, (name, cells) in enumerate(card.items(), 1):
+    for column, (name, cells) in enumerate(table.items(), 1):
         is_number = name in _NUMBERS
-        aligned = Alignment("right") if is_number else Alignment("left", indent=int(column > 1))
-        for row, (value, is_first) in enumerate(
-            zip([name, *cells], [False, *starts], strict=True), 1
-        ):
+        side = "right" if is_number else "left"
+        aligned = Alignment(side, "top", wrap_text=True, indent=int(not is_number))
+        longest = 12 if is_number else max(len(str(value)) for value in cells)
+        width = min(max(longest, len(str(name))), widest)
+        sheet.column_dimensions[get_column_letter(column)].width = width + 5
+        for row, value in enumerate([name, *cells], 1):
             cell = _filled(sheet.cell(row, column), value)
-            cell.alignment, cell.number_format = aligned, _FORMATS.get(str(name), "General")
-            if row == 1 or (is_first and column == 1):
-                cell.font = bold
-            if is_first:
-                cell.border = rule
-        longest = max(len(str(value)) for value in (name, *cells))
-        width = max(len(str(name)), 12) if is_number else min(longest, _WIDEST)
-        sheet.column_dimensions[get_column_letter(column)].width = width + 4
+            cell.alignment = aligned
+            if not isinstance(value, str):
+                cell.number_format = _FORMATS.get(str(name)) or _format_of_end(value)
+            elif (lines := len(textwrap.wrap(value, width))) > 1:  # Not every reader fits the row.
+                own = sheet.row_dimensions[row]
+                own.height = max(own.height or 0, _LINE_HEIGHT * lines)
     sheet.page_setup.orientation, sheet.page_setup.fitToHeight = "landscape", 0
-    sheet.sheet_properties.pageSetUpPr.fitToPage, sheet.print_title_rows = True, "1:1"
-    notes.column_dimensions["A"].width = 80
-    for row, text in enumerate(words.instructions(list(card), is_log_odds), 1):
-        notes.cell(row, 1, f"{row}. {text}").alignment = Alignment(wrap_text=True, vertical="top")
-    book.save(path)
+    sheet.sheet_properties.pageSetUpPr.fitToPage = True
+
+
+def _format_of_end(end: float) -> str:
+    decimals = f"{end:.8f}".rstrip("0").partition(".")[2]
+    return f"#,##0.{'0' * len(decimals)}".rstrip(".")
 
 
 def _filled(cell: Any, value: Any) -> Any:

@@ -1,6 +1,7 @@
 """A recipe as one SELECT, in steps: cells, inputs, sums, the total and the decision."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,6 +24,7 @@ from fairops.features.export.recipe import (
     Recipe,
     Slope,
     Split,
+    source_of,
 )
 from fairops.features.export.spellings import by_value, variants
 
@@ -57,7 +59,8 @@ class _Query:
         forests = (m.margin for m in self.recipe.members if isinstance(m.margin, Forest))
         used = (one for forest in forests for one in forest.inputs if isinstance(one, Lookup))
         lookups = [one for one in used if len(set(one.values)) > 2]
-        return {one: f"x{k}" for k, one in enumerate([*self.recipe.sources, *lookups], 1)}
+        named = enumerate([*self.recipe.sources, *lookups], 1)
+        return {one: f"x{place}_{_plain(source_of(one).name)}".rstrip("_") for place, one in named}
 
     def steps(self, table: str) -> str:
         sources = {self._names[one]: one for one in self.recipe.sources}
@@ -76,6 +79,7 @@ class _Query:
                 total = f"sum{len(steps) - 3}"
                 steps[f"with_{total}"] = {total: added}
             margins.append(total)
+        self.sql.check_width(len(self._names) + len(steps))
         steps["totals"] = {"total": self._total(margins)}
         steps["decision"] = {"score": self._score("total"), "prediction": self._prediction()}
         written, before = [], f"{table} AS {ROW}" if self.sql.carried else ""
@@ -226,6 +230,11 @@ class _Query:
         ]
         cut = _case(cases, self.sql.typed(self.sql.exact(cuts.common + tie)))
         return _case([(f"total > {cut}", "1")], "0")
+
+
+def _plain(name: str) -> str:
+    """Keep of a column's name what needs no quotes, so that a reviewer can follow the trees."""
+    return "_".join(re.findall("[a-z0-9]+", name.lower()))[:16]
 
 
 def _case(cases: list[tuple[str, str]], otherwise: str) -> str:

@@ -3,24 +3,27 @@
 import math
 from collections.abc import Collection
 
-_DIGITS = 12
+_NOISE = 1e-13
 
 
-def number_range(low: float, high: float) -> str:
-    """Word low < x <= high with short ends, as is right for each number of up to 12 digits."""
+def number_range(low: float, high: float, largest: float) -> str:
+    """Word low < x <= high with short ends, given the size of the input's largest end.
+
+    Scaling leaves an end such as 2.9999999999964 where the data had 3, and that is "under 3".
+    """
     parts = []
     if math.isfinite(low):
-        short = _short(low)
-        parts.append(f"{'over' if short <= low else 'at least'} {short:,.{_DIGITS}g}")
+        short = _short(low, _NOISE * largest)
+        parts.append(f"{'over' if short <= low else 'at least'} {short:,.15g}")
     if math.isfinite(high):
-        short = _short(high)
-        parts.append(f"{'at most' if short <= high else 'under'} {short:,.{_DIGITS}g}")
+        short = _short(high, _NOISE * largest)
+        parts.append(f"{'at most' if short <= high else 'under'} {short:,.15g}")
     return " and ".join(parts) or "any number"
 
 
-def _short(end: float) -> float:
-    """Scaling leaves an end such as 2e-17 where the data had 0."""
-    return 0.0 if abs(end) < 10.0**-_DIGITS else float(f"{end:.{_DIGITS}g}")
+def _short(end: float, noise: float) -> float:
+    rounded = (float(f"{end:.{digits}g}") for digits in range(1, 18))
+    return next(short for short in (0.0, *rounded) if abs(short - end) <= noise)
 
 
 _FURTHER = {

@@ -34,6 +34,7 @@ def in_onnxruntime(model, rows, threads=1, **options):
 def in_database(model, rows, dialect, url=None, types=None, **options):
     """Return all that the query gives. A column's type is by default a double's or a text's."""
     fairops.export(model, "sql", "model.sql", dialect=dialect, table="order", **options)
+    rows = rows.assign(place=np.arange(len(rows)))  # PostgreSQL does not keep their order.
     is_number = pd.api.types.is_numeric_dtype
     usual = {name: "DOUBLE PRECISION" if is_number(own) else "TEXT" for name, own in rows.items()}
     typed = (usual | (types or {})).items()
@@ -52,7 +53,8 @@ def in_database(model, rows, dialect, url=None, types=None, **options):
         else:
             cursor.executemany(f'INSERT INTO "order" VALUES ({",".join("?" * len(usual))})', values)
         cursor.execute(Path("model.sql").read_text(encoding="utf-8"))
-        return pd.DataFrame(cursor.fetchall(), columns=[one[0] for one in cursor.description])
+        given = pd.DataFrame(cursor.fetchall(), columns=[one[0] for one in cursor.description])
+    return given.sort_values("place", ignore_index=True).drop(columns="place")
 
 
 def assert_alike(given, expected, tolerance=1e-9):

@@ -10,6 +10,7 @@ import psycopg2
 import pytest
 
 import fairops
+from fairops.errors import InputError
 from fairops.model.columns import Column
 from fairops.model.encoder import CategoryCoding, Encoder, NumberCoding
 from fairops.model.fitted import FittedModel, GroupThresholds
@@ -137,6 +138,20 @@ def test_numbers_halfway_between_two_float32_are_rounded_alike(dialect, url):
     steep = Network([np.full((1, 1), 1e6)], [np.array([-1e6])], ["linear"])
     model = of_x(steep, precision="single")
     assert_alike(in_database(saved(model), rows, dialect, url), model.predict(rows))
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_a_scored_table_keeps_its_columns_and_gets_two_more(dialect, url):
+    rows = pd.DataFrame({"score": [9.0], "x": [-800.0], "prediction": [7]})
+    given = in_database(saved(of_x(LINE)), rows, dialect, url)
+    np.testing.assert_allclose(given, [[9, -800, 7, 0, 0]], atol=1e-9)
+
+
+def test_a_model_wider_than_the_database_is_refused():
+    numbers = [NumberCoding(Column(f"n{k}", "number"), 0.0, 0.0, 1.0) for k in range(1700)]
+    wide = FittedModel(Encoder(tuple(numbers), ()), replace(LINE, kernels=[np.ones((1700, 1))]))
+    with pytest.raises(InputError, match="PostgreSQL allows 1,664"):
+        fairops.export(saved(wide), "sql", "model.sql", dialect="postgres")
 
 
 def chain(depth, trees, random):

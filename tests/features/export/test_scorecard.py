@@ -116,9 +116,9 @@ def test_each_group_is_defined_and_has_its_cutoff(line):
     ("low", "high", "words"),
     [
         (13000.000000000042, 64999.999999999985, "over 13,000 and under 65,000"),
-        (-2e-17, 1.5, "at least 0 and at most 1.5"),
+        (-3.6e-12, 1.5, "at least 0 and at most 1.5"),
         (-math.inf, math.inf, "any number"),
     ],
 )
 def test_a_range_in_words_includes_the_right_ends(low, high, words):
-    assert number_range(low, high) == words
+    assert number_range(low, high, largest=1e5) == words
