@@ -31,6 +31,7 @@ nav:
       - guide/audits.md
       - guide/certificates.md
       - guide/models.md
+      - guide/exports.md
       - guide/runs.md
       - guide/team.md
       - guide/results.md
