@@ -181,6 +181,7 @@ def test_an_estimator_with_a_cut_for_each_group_reads_the_groups_by_name(held):
         ({"format": "scorecard", "out": "m.csv"}, "have interactions, as of .* --additive"),
         ({"check": "rows.csv"}, "needs the columns"),
         ({"model_uri": "nowhere"}, "no model folder"),
+        ({"model_uri": "."}, "not a model that fairops made"),
         ({"model_uri": fairops.FairClassifier()}, "not fitted"),
         ({"model_uri": LogisticRegression()}, "A LogisticRegression cannot be exported"),
     ],
