@@ -47,7 +47,8 @@ def _write_workbook(card: pd.DataFrame, path: Path, is_log_odds: bool) -> None:
     from openpyxl import Workbook
     from openpyxl.styles import Border, Font, Side
 
-    book, bold, rule = Workbook(), Font("Calibri", 11, bold=True), Border(top=Side("thin", "999999"))
+    book = Workbook()
+    bold, rule = Font("Calibri", 11, bold=True), Border(top=Side("thin", "999999"))
     sheet = book.active
     sheet.title, sheet.freeze_panes, sheet.print_title_rows = "Scorecard", "B2", "1:1"
     _lay_out(sheet, card, _WIDEST)
