@@ -74,7 +74,7 @@ def peers(
     model: fairops.FairClassifier, rows: pd.DataFrame, writing: float, scoring: float
 ) -> None:
     """They are given the encoded matrix, and so do less than an export."""
-    trees, matrix = model.model_.predictor.classifier, model.model_.encoder.encode(rows).dense()
+    trees, matrix = model.model_.predictor.estimator, model.model_.encoder.encode(rows).dense()
     report("our ONNX", scoring, seconds(lambda: trees.predict_proba(matrix)), "LightGBM")
     if not find_spec("onnxmltools"):
         return

@@ -110,11 +110,6 @@ class Pickled(Classifier):
         """Whether it gives only the chance of each decision, as some of Fairlearn's do."""
         return self.scoring == "_pmf_predict"
 
-    @property
-    def classifier(self) -> Any:
-        """The classifier itself. Asking for it opens the pickle, or raises the `refusal`."""
-        return self._classifier
-
     @cached_property
     def estimator(self) -> Any:
         if self.refusal:

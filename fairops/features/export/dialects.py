@@ -155,7 +155,7 @@ class Postgres(Dialect):
         "FROM {table} AS {row} CROSS JOIN LATERAL (\n{steps}\n"
         "SELECT score, prediction FROM decision\n) AS decided"
     )
-    advice = ("For many rows, first SET jit = off: compiling it takes longer than running it.",)
+    advice = ("PostgreSQL may spend seconds on compiling it, unless you first SET jit = off.",)
 
     def check_names(self, names: Iterable[str]) -> None:
         first: dict[str, str] = {}

@@ -17,7 +17,7 @@ from fairops.features.export.recipe import Layers, Lookup, Member, Slope
 from fairops.features.export.trees import on_raw_columns
 from fairops.model.encoder import Encoded, Encoder
 from fairops.model.forests import Forest, read_trees
-from fairops.model.pickled import Pickled, comes_from, features
+from fairops.model.pickled import Pickled, comes_from
 
 _STRAIGHT = {"StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "SimpleImputer"}
 _OF_CATEGORIES = {"OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
@@ -25,7 +25,7 @@ _SERVE = "Serve the model with `mlflow models serve`, or score files with `fairo
 
 
 def member(pickled: Pickled, readers: Readers) -> Member:
-    steps, last = _steps_and_last(pickled.classifier)
+    steps, last = _steps_and_last(pickled.estimator)
     name = type(last).__name__
     if pickled.scoring or pickled.protected:
         raise _refusal(name, "it decides by the groups, at random or with no score")
@@ -45,7 +45,7 @@ def member(pickled: Pickled, readers: Readers) -> Member:
 
 
 def tolerance(pickled: Pickled) -> float:
-    return 1e-5 if comes_from(_steps_and_last(pickled.classifier)[1], "xgboost") else 1e-9
+    return 1e-5 if comes_from(_steps_and_last(pickled.estimator)[1], "xgboost") else 1e-9
 
 
 def _refusal(name: str, reason: str) -> InputError:
@@ -107,7 +107,7 @@ class _Probe:
         return replace(rows, codes=codes, widths=self.encoder.widths, source=(self.encoder, table))
 
     def given(self, rows: Encoded) -> Any:
-        given = features(rows, self.pickled.columns, self.pickled.form)
+        given = self.pickled.given(rows)
         for step in self._steps:
             given = step.transform(given)
         return given
