@@ -185,7 +185,7 @@ def test_the_settings_files_load(prepared):
             fairops.load_dataset(name)
         elif re.search("^method:", text, re.MULTILINE):
             Learner.of(name, fairops.load_dataset("german"), None)
-        elif "inputs:" in text:
+        elif " text: " in text:
             assert with_reason_codes(load_model("models:/loans/1"), name).reason_codes
         elif re.search("^models:", text, re.MULTILINE):
             load_suite(name, "german")

@@ -2,16 +2,14 @@
 
 import tempfile
 import weakref
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from fairops.errors import InputError
 from fairops.model.fitted import FittedModel
 from fairops.model.pickled import comes_from
-from fairops.outside.given import Given, is_fitted, said_by
+from fairops.outside.given import Given, said_by
 from fairops.passwords import without_password
-from fairops.values import tidy
 
 _NATIVE = {"sklearn", "lightgbm", "xgboost"}
 
@@ -22,9 +20,10 @@ def any_model(model: Any, trust: bool = False) -> FittedModel | Given:
         return _stored(str(model), trust)
     if comes_from(model, "mlflow.pyfunc"):
         return _of_pyfunc(model, model.model_id or "the MLflow model")
-    if comes_from(model, "fairops.estimator") and is_fitted(model):
-        (negative,) = (name for name in model.classes_ if name != model.positive_)
-        return replace(model.model_, classes=(tidy(negative), tidy(model.positive_)))
+    if comes_from(model, "fairops.estimator"):
+        from fairops.estimator.standalone import model_of
+
+        return model_of(model)
     return Given.of(model)
 
 

@@ -18,6 +18,7 @@ from fairops.features.export.trees import on_raw_columns
 from fairops.model.encoder import Encoded, Encoder
 from fairops.model.forests import Forest, read_trees
 from fairops.model.pickled import Pickled, comes_from
+from fairops.model.pipelines import flattened, transformed
 
 _STRAIGHT = {"StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "SimpleImputer"}
 _OF_CATEGORIES = {"OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
@@ -25,7 +26,7 @@ _SERVE = "Serve the model with `mlflow models serve`, or score files with `fairo
 
 
 def member(pickled: Pickled, readers: Readers) -> Member:
-    steps, last = _steps_and_last(pickled.estimator)
+    *steps, last = flattened(pickled.estimator)
     name = type(last).__name__
     if pickled.scoring or pickled.protected:
         raise _refusal(name, "it decides by the groups, at random or with no score")
@@ -45,21 +46,11 @@ def member(pickled: Pickled, readers: Readers) -> Member:
 
 
 def tolerance(pickled: Pickled) -> float:
-    return 1e-5 if comes_from(_steps_and_last(pickled.estimator)[1], "xgboost") else 1e-9
+    return 1e-5 if comes_from(flattened(pickled.estimator)[-1], "xgboost") else 1e-9
 
 
 def _refusal(name: str, reason: str) -> InputError:
     return InputError(f"This model's {name} cannot be exported: {reason}. {_SERVE}")
-
-
-def _steps_and_last(classifier: Any) -> tuple[list[Any], Any]:
-    if hasattr(classifier, "best_estimator_"):
-        return _steps_and_last(classifier.best_estimator_)
-    if not hasattr(classifier, "steps"):
-        return [], classifier
-    *first, last = (step for _, step in classifier.steps if step not in (None, "passthrough"))
-    later, last = _steps_and_last(last)
-    return first + later, last
 
 
 def _odd_parts(step: Any) -> Iterator[str]:
@@ -107,10 +98,7 @@ class _Probe:
         return replace(rows, codes=codes, widths=self.encoder.widths, source=(self.encoder, table))
 
     def given(self, rows: Encoded) -> Any:
-        given = self.pickled.given(rows)
-        for step in self._steps:
-            given = step.transform(given)
-        return given
+        return transformed(self._steps, self.pickled.given(rows))
 
     def matrix(self, rows: Encoded) -> np.ndarray:
         given = self.given(rows)

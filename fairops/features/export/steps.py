@@ -22,6 +22,7 @@ from fairops.io.table import Table
 from fairops.io.writing import check_destination, replacing
 from fairops.model.columns import select
 from fairops.model.fitted import FittedModel
+from fairops.model.pickled import comes_from
 from fairops.options import Layout, takes
 from fairops.render.result import with_notices
 from fairops.signals import stopping_cleanly
@@ -124,7 +125,12 @@ def _check_extra(modules: Iterable[str]) -> None:
 
 def _open(given: Any, trust: bool) -> tuple[FittedModel, "ExportLog | None"]:
     if not isinstance(given, str | Path):
-        from fairops.features.export.estimators import model_of
+        if not comes_from(given, "fairops.estimator"):
+            raise InputError(
+                f"A {type(given).__name__} cannot be exported. Give the URI of a model that "
+                "fairops made, or a fitted FairClassifier, whose method may be your own classifier."
+            )
+        from fairops.estimator.standalone import model_of
 
         return model_of(given), None
     from fairops.tracking.exports import ExportLog

@@ -1,30 +1,23 @@
 """A fitted `FairClassifier` as a model whose columns and classes have the user's own names."""
 
 from dataclasses import replace
-from typing import Any
 
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from fairops.errors import InputError
-from fairops.estimator import FairClassifier
+from fairops.estimator.classifier import FairClassifier
 from fairops.model.fitted import FittedModel
-from fairops.values import match_key
+from fairops.values import match_key, tidy
 
 
-def model_of(estimator: Any) -> FittedModel:
-    if not isinstance(estimator, FairClassifier):
-        name = type(estimator).__name__
-        raise InputError(
-            f"A {name} cannot be exported. Give the URI of a model that fairops made, or a fitted "
-            "FairClassifier, whose method may be your own classifier."
-        )
+def model_of(estimator: FairClassifier) -> FittedModel:
     try:
         check_is_fitted(estimator)
     except NotFittedError:
         raise InputError("This FairClassifier is not fitted. Call its `fit` first.") from None
     negative = next(label for label in estimator.classes_ if label != estimator.positive_)
-    model = replace(estimator.model_, classes=(str(negative), str(estimator.positive_)))
+    model = replace(estimator.model_, classes=(tidy(negative), tidy(estimator.positive_)))
     if not model.rule:
         return model
     # The groups come from the columns of X that hold them, or else from columns of their names.
