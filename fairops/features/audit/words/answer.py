@@ -1,0 +1,98 @@
+"""The top of a page: what the gap is, how much of it is explained, and how sure that is."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from fairops.features.audit.alike.figures import Adjusted
+from fairops.features.audit.comparing import Gap
+from fairops.features.audit.words import alike, amounts
+from fairops.features.audit.words.shares import between, directed, gap_text, points_text, sureness
+
+if TYPE_CHECKING:
+    from fairops.features.audit.amounts.result import AmountAudit
+
+
+class Tile(NamedTuple):
+    heading: str
+    figure: str
+    text: str
+    verdict: str = ""
+
+
+class Answer(NamedTuple):
+    line: str
+    tiles: list[Tile]
+    cautions: list[str]
+    adjusted: Adjusted | None = None
+    """The gap whose waterfall goes with it."""
+
+
+def _tile(heading: str, gap: Gap, side: int) -> Tile:
+    span = between(gap, side)
+    return Tile(heading, directed(gap.value, side), f"{span[0].upper()}{span[1:]}.", sureness(gap))
+
+
+def of_amounts(audit: "AmountAudit") -> Answer | None:
+    """Answer for the first amount, by the protected column with the gravest gap."""
+    alone = (table for table in audit.whole(audit.amount_names[0]) if len(table.columns) == 1)
+    led = [
+        (table, one, *amounts.lead(table, one))
+        for table in alone
+        if (one := amounts.gravest(table))
+    ]
+    if not led:
+        return None
+    table, one, start, gap = max(led, key=lambda own: own[3].gravity)
+    line = f"{start[0].upper()}{start[1:]}" + f" {_chance(gap)}" * (not gap.is_sure)
+    own = {
+        "Gap in the average": one.everyone.mean_gap,
+        "Gap in the median": one.everyone.median_gap,
+    }
+    tiles = [_tile(heading, gap, table.side) for heading, gap in own.items() if gap.is_defined]
+    key = table.amount, table.columns, None, one.name
+    same = (a for a in audit.adjusted if (a.outcome, a.columns, a.part, a.group) == key)
+    if not (adjusted := alike.gravest(same)):
+        return Answer(line, tiles, [])
+    rest = _explained(adjusted)
+    return rest._replace(line=f"{line} {rest.line}", tiles=[*tiles[:1], *rest.tiles])
+
+
+def of_decisions(gaps: list[Adjusted]) -> Answer | None:
+    if not (one := alike.gravest(own for own in gaps if len(own.columns) == 1)):
+        return None
+    size, rest = directed(one.raw_gap, 0), _explained(one)
+    groups = f"for '{one.group}' than for '{one.reference}'"
+    line = f"The chance of the favorable decision is {size} {groups}."
+    tile = Tile("The whole gap", size, f"'{one.group}' against '{one.reference}', among everyone.")
+    return rest._replace(line=f"{line} {rest.line}", tiles=[tile, *rest.tiles])
+
+
+def _explained(one: Adjusted) -> Answer:
+    controls, left = alike.together(one.explained_gap), directed(one.gap.value, one.side)
+    who = "people who get any and are" if one.of_recipients else "people who are"
+    still = "still " * (one.gap.is_sure and one.gap.value * one.raw_gap > 0)
+    line = f"Among {who} alike in {controls}, it is {still}{left}. {_chance(one.gap)}"
+    rest = _tile("Not explained", one.gap, one.side)
+    cautions = [alike.CAUTION, *alike.counterparts(one)]
+    return Answer(line, [_share_explained(one, controls), rest], cautions, one)
+
+
+def _chance(gap: Gap) -> str:
+    if gap.is_sure:
+        return "Chance does not explain that."
+    return "That may just be chance." if gap.is_borderline else "That could well be chance."
+
+
+def _share_explained(one: Adjusted, controls: str) -> Tile:
+    share, points = (
+        one.accounted / one.raw_gap if one.raw_gap else 0,
+        points_text(abs(one.accounted)),
+    )
+    whole = gap_text(abs(one.raw_gap), one.side) + " among those who get any" * one.of_recipients
+    figure, text = f"{share:.0%} of it", f"account for {points} of the {whole}."
+    if share < 0:
+        figure, text = "None of it", f"hide another {points}."
+    elif share > 1:
+        figure, text = "All of it", f"account for {points}, more than the whole {whole}."
+    if abs(one.remainder) >= 0.005:
+        text += f" The way of averaging moves it by {points_text(abs(one.remainder))} more."
+    return Tile("Explained", figure, f"Differences in {controls} {text}")
