@@ -136,6 +136,20 @@ def _directions(given: Any) -> dict[str, str]:
     return found
 
 
+def _probabilities(given: Any) -> Any:
+    """Read columns from {"race": ["p_white", "p_black"]}, or from "race=p_white,p_black"."""
+    if isinstance(given, Mapping):
+        return given
+    found: dict[str, str] = {}
+    for text in _several(given):
+        name, _, columns = map(str.strip, str(text).partition("="))
+        if not (name and columns):
+            raise InputError(f"'{text}' should look like 'race=p_white,p_black,p_other'.")
+        if found.setdefault(name, columns) != columns:
+            raise InputError(f"'{name}' is named twice. Give all its columns at once.")
+    return found
+
+
 def _rows_or_share(text: str) -> str:
     form = re.fullmatch(r"([0-9]{1,9})|([0-9]{1,2}(?:\.[0-9]{1,9})?) ?%", text.strip())
     if not form:
@@ -215,6 +229,7 @@ Edges = Annotated[tuple[float | str, ...], BeforeValidator(_edges)]
 EdgesByColumn = Annotated[dict[Text, Edges], BeforeValidator(_by_column)]
 References = Annotated[dict[Text, Text], BeforeValidator(_references)]
 Directions = Annotated[dict[str, str], BeforeValidator(_directions)]
+Probabilities = Annotated[dict[Text, Names], BeforeValidator(_probabilities)]
 GroupSize = Annotated[Text, AfterValidator(_rows_or_share)]
 Costs = Annotated[tuple[float, float], BeforeValidator(_two_costs)]
 RowCosts = Annotated[tuple[float | str, ...], BeforeValidator(_costs_or_columns)]
@@ -279,6 +294,11 @@ class CellOptions(CodeOptions):
 
     edges: EdgesByColumn = flag(
         "COL=A,B", "Cut a number into buckets: 'age=25,60', or 'age=>=40' for 40 and over.", {}
+    )
+    probabilities: Probabilities = flag(
+        "NAME=COLS",
+        "Groups known only as probabilities, beside or for --group: 'race=p_white,p_black,…'.",
+        {},
     )
     missing_groups: MissingGroups = flag(
         "HOW", "For rows with no group: refuse (default), drop or group.", "refuse"

@@ -39,7 +39,7 @@ def callers_folder() -> Path:
 
 def _items(flag: str, value: str) -> list[str]:
     """`a,b` is two values. `[a, "b, c"]` is for values that hold commas, as `--edges` do."""
-    if flag == "--edges" and not value.startswith("["):
+    if flag in ("--edges", "--probabilities") and not value.startswith("["):
         return [value]
     if not value.startswith("["):
         # The name of a bucket, such as (25, 60], is one value.

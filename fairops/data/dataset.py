@@ -12,6 +12,7 @@ import pandas as pd
 from fairops.config import fingerprint, shipped
 from fairops.data.constraints import UNCONSTRAINED, Constraints
 from fairops.metrics import Comparison, Groups, Target, metric_named
+from fairops.metrics.probable import grouped
 from fairops.model.columns import Column, group_frame
 from fairops.model.encoder import outlier_limits
 from fairops.model.policy import Direction
@@ -68,6 +69,8 @@ class Dataset:
     """All the columns of its files, dropped ones too."""
     constraints: Constraints = UNCONSTRAINED
     """What every model must keep. No part of `digest`: the rows are the same without them."""
+    probabilities: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """For each trait that is known only as probabilities, a column for each of its groups."""
 
     @property
     def classes(self) -> tuple[str, str]:
@@ -111,7 +114,7 @@ class Dataset:
 
     @cached_property
     def intersections(self) -> Groups:
-        return Groups.of(self.groups, self.comparison)
+        return grouped(self.groups, self.probabilities, self.weights, self.comparison)
 
     @cached_property
     def has_outliers(self) -> bool:
@@ -134,6 +137,10 @@ class Dataset:
         for role, values in (("weight", self.weights), ("id", self.ids), ("time", self.times)):
             if values is not None:
                 content.update(role.encode() + values.astype("<f8").tobytes())
+        for name, own in self.probabilities.items():
+            content.update(
+                repr([name, *own.columns]).encode() + own.to_numpy("<f8").round(12).tobytes()
+            )
         columns = [
             [{key: getattr(column, key) for key in _HASHED} for column in part]
             for part in (self.inputs, self.protected)

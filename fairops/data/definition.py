@@ -84,7 +84,6 @@ class Definition(ConstraintOptions, DataOptions):
     """False reads a table as an earlier release did: see `upgrades.py`."""
 
     label: Text
-    group: Texts = Field(min_length=1)
     description: str = Field("", description="One line about the data.")
     adverse: Text | None = Field(None, description="The bad label, in place of `favorable`.")
     suite: SuiteName | None = Field(None, description="What `benchmark` runs by default.")
@@ -103,6 +102,8 @@ class Definition(ConstraintOptions, DataOptions):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if not (self.group or self.probabilities):
+            raise ValueError("name a protected column under `group`.")
         if self.test_data and self.test_split:
             raise ValueError("give `test_data` or `test_split`, not both.")
         if len(self.columns) == 1 and self.columns[0].isdigit():

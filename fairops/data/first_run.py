@@ -64,19 +64,19 @@ def needs_roles(table: Table, label: str | None, groups: Sequence[str]) -> Input
 
 
 def find_roles(
-    table: Table, label: str | None, groups: str | Sequence[str]
+    table: Table, label: str | None, groups: str | Sequence[str], has_others: bool = False
 ) -> tuple[str | None, list[str]]:
     """Return the label's column and the protected ones, or list the likely ones in an error."""
     known = set(map(match_key, table.cells.columns))
     groups = [groups] if isinstance(groups, str) else groups
     try:
         found = None if label is None else table.find(label)
-        if not groups:
+        if not (groups or has_others):
             raise InputError("Name a protected column: give at least one --group.")
         return found, list(dict.fromkeys(map(table.find, groups)))
     except InputError as error:
         has_label = label is None or match_key(label) in known
-        has_groups = groups and known.issuperset(map(match_key, groups))
+        has_groups = (groups or has_others) and known.issuperset(map(match_key, groups))
         raise InputError(
             str(error)
             + ("" if has_label else _likely_labels(table))

@@ -86,7 +86,7 @@ def read_labels(
     negatives, positives = sides
     if others := [name for name in names if name not in (*positives, *negatives)]:
         chosen = cells.isin([*positives, *negatives])
-        lost = losses(chosen[keep], groups[keep])
+        lost = losses(chosen[keep], groups[keep] if groups.shape[1] else groups)
         warnings.append(notices.dropped_other_labels(column.name, others, lost))
         keep = keep & chosen
     good, bad = class_name(positives), class_name(negatives)
@@ -186,7 +186,7 @@ def _classes(
 
 def losses(keep: np.ndarray, groups: pd.DataFrame) -> notices.Losses:
     """Count the dropped rows of each group, and list first the groups that lose most."""
-    each = Groups.of(groups)
+    each = Groups.of(groups if groups.shape[1] else pd.DataFrame({"all": ["all rows"] * len(keep)}))
     lost = each.take(~keep).totals()
     order = np.argsort(-lost / each.sizes, kind="stable")
     return [(each.names[place], int(lost[place]), int(each.sizes[place])) for place in order]

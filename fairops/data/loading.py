@@ -100,9 +100,9 @@ def _load(
         )
     if dataset is not None:
         return _from_yaml(kind, dataset, options)
-    if not options.keys() >= {"label", "group"}:
+    if "label" not in options or not options.keys() & {"group", "probabilities"}:
         with advising(open_table(data, layout)) as table:
-            raise needs_roles(table, layout.label, layout.group)
+            raise needs_roles(table, layout.label, layout.group or list(layout.probabilities))
     definition = _with_options(kind, {}, options, "Options")
     if not isinstance(data, str | Path):
         return _from_frame(open_table(data, definition), definition)

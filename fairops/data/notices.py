@@ -292,3 +292,20 @@ def time_ignored(protocol: str, column: str) -> str:
         f"The protocol '{protocol}' trains on rows that are as late as those it tests, which "
         f"flatters the models. To follow '{column}', leave --protocol out."
     )
+
+
+@notice
+def groups_are_estimated(column: str) -> str:
+    return (
+        f"No one's {column} is known here: it is estimated. Its figures are right if names and "
+        f"places bear on the outcome only through {column}. If they also do in other ways, as "
+        "through income, the truth lies toward the weighted estimate, whose gaps are smaller."
+    )
+
+
+@notice
+def flat_probabilities(column: str, groups: list[str]) -> str:
+    return (
+        f"By {column}, the probabilities tell too little of who is {listing(groups)}, so "
+        f"{'those groups are' if groups[1:] else 'that group is'} not judged."
+    )

@@ -18,6 +18,7 @@ from fairops.data.indicators import source_columns, with_made_columns
 from fairops.data.inference import numbers_or_texts, packed
 from fairops.data.missing import check_missing
 from fairops.data.people import keeping_people_together
+from fairops.data.probabilities import bisg_columns, check_probable, probable_notices
 from fairops.data.protected import other_spellings, read_comparison
 from fairops.data.rows import SAME_INPUTS, Roles, Rows
 from fairops.data.splits import shuffle_split
@@ -87,8 +88,11 @@ def prepare(
         members=rows.members,
         columns=tuple(table.cells.columns),
         period=_period(rows),
+        probabilities=rows.probabilities,
         **rows.facts,
     )
+    check_probable(dataset.intersections)
+    found += probable_notices(dataset.intersections)
     if len(dataset.intersections) < 2:
         raise InputError(
             f"Every row is in one group of {listing(groups)}, so there is nothing to compare. "
@@ -163,10 +167,10 @@ def _roles(table: Table, definition: Definition) -> Roles:
     if definition.id == SAME_INPUTS:
         definition = definition.model_copy(update={"id": None})
     roles = Roles.find(table, definition, definition.group, definition.label)
-    if roles.label in roles.groups or roles.label in _dropped(table, definition):
-        other = "a protected column" if roles.label in roles.groups else "dropped"
+    if roles.label in roles.of_groups or roles.label in _dropped(table, definition):
+        other = "a protected column" if roles.label in roles.of_groups else "dropped"
         raise InputError(f"Column '{roles.label}' cannot be both the label and {other}.")
-    taken = {roles.label: "the label"} | dict.fromkeys(roles.groups, "a protected column")
+    taken = {roles.label: "the label"} | dict.fromkeys(roles.of_groups, "a protected column")
     for role, column in roles.of_rows.items():
         if taken.setdefault(column, f"--{role}") != f"--{role}":
             raise InputError(f"Column '{column}' cannot be both {taken[column]} and --{role}.")
@@ -179,9 +183,9 @@ def _dropped(table: Table, definition: Definition) -> set[str]:
 
 def _inputs(table: Table, definition: Definition, roles: Roles) -> list[str]:
     """Return the columns that a model may read."""
-    taken = {roles.label, *roles.groups, *roles.of_rows.values()}
+    taken = {roles.label, *roles.of_groups, *roles.of_rows.values()}
     left_out = taken - set(roles.groups) if definition.protected_inputs else taken
-    left_out = left_out | _dropped(table, definition)
+    left_out = left_out | _dropped(table, definition) | bisg_columns(table)
     left_out |= set(map(table.find, source_columns(definition)))
     for copy, first in table.copies.items():
         if not table.differences(copy).any():

@@ -121,7 +121,7 @@ class Problem:
     @cached_property
     def evened(self) -> Groups:
         """The groups for a method to even out: each row of a small one is in its `stand_ins`."""
-        return replace(self.groups, codes=self.groups.stand_ins()[self.groups.codes])
+        return self.groups.merged(self.groups.stand_ins())
 
     def raked(self, factor: Callable[[Groups, np.ndarray], np.ndarray]) -> np.ndarray:
         """Weigh the rows so that several sets of groups come right (Deming and Stephan, 1940).

@@ -125,6 +125,11 @@ def read_comparison(options: ReferenceOptions, groups: Groups) -> Comparison:
         own = groups.by_column[column]
         if (place := places_among(own.names, [value])[0]) < 0:
             raise InputError(f"--reference {column}: {unknown('group', value, own.names)}")
+        if not own.are_clear[place]:
+            raise InputError(
+                f"The probabilities of {column} tell too little of who is {own.names[place]} for "
+                "that to be the reference. Choose another."
+            )
         if own.sizes[place] < least:
             raise InputError(
                 f"The reference '{own.names[place]}' in '{column}' has {own.sizes[place]:,} rows, "
@@ -185,5 +190,5 @@ def unjudged_groups(groups: Groups) -> list[str]:
 
 
 def _too_small(groups: Groups) -> notices.Sizes:
-    sizes = zip(groups.names, groups.sizes.tolist(), groups.judged, strict=True)
+    sizes = zip(groups.names, groups.sizes.tolist(), groups.judged | ~groups.are_clear, strict=True)
     return [(name, rows) for name, rows, judged in sizes if not judged]

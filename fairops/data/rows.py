@@ -1,6 +1,6 @@
 """The one reader of rows, for training, audits, explanations and the estimator."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -12,6 +12,7 @@ from fairops.data import notices
 from fairops.data.first_run import find_roles
 from fairops.data.labels import read_labels
 from fairops.data.missing import refuse_empty
+from fairops.data.probabilities import check_probable, read_probabilities
 from fairops.data.protected import (
     WITH_FLAGS,
     Advice,
@@ -23,11 +24,12 @@ from fairops.data.times import read_times
 from fairops.errors import InputError, warn
 from fairops.io.table import Table
 from fairops.metrics import Groups
+from fairops.metrics.probable import grouped
 from fairops.metrics.target import TWO_CLASSES, Target
 from fairops.model.columns import Column
 from fairops.model.numbers import NOT_A_NUMBER
-from fairops.options import ClassOptions, GroupReading, ReferenceOptions, RowOptions
-from fairops.values import as_categories, cell_at, codes_in, row_at, widened
+from fairops.options import ClassOptions, GroupReading, Options, ReferenceOptions
+from fairops.values import as_categories, cell_at, codes_in, match_key, row_at, widened
 
 SAME_INPUTS = "(inputs)"
 """In place of an id column's name, where rows share an id for being copies of one another."""
@@ -50,15 +52,30 @@ class Roles:
     count: str | None = None
     id: str | None = None
     time: str | None = None
+    probable: Mapping[str, tuple[str, ...]] = field(default_factory=dict, kw_only=True)
+    """For each protected trait that is known only as probabilities, their columns."""
 
     @classmethod
     def find(
-        cls, table: Table, options: RowOptions, group: str | Sequence[str], label: str | None = None
+        cls, table: Table, options: Options, group: str | Sequence[str], label: str | None = None
     ) -> Self:
         """Look up the columns that a user has named, whatever their spacing and letter case."""
-        label, groups = find_roles(table, label, group)
+        given = getattr(options, "probabilities", {})
+        label, groups = find_roles(table, label, group, bool(given))
+        probable = {name: tuple(map(table.find, columns)) for name, columns in given.items()}
+        for name, columns in probable.items():
+            if len(set(columns)) < max(len(columns), 2):
+                raise InputError(f"--probabilities {name}: list two or more columns, each once.")
+            if match_key(name) in map(match_key, groups):
+                raise InputError(f"'{name}' is both a --group and in --probabilities. Rename one.")
         named = {role: name for role in _ROW_ROLES if (name := getattr(options, role, None))}
-        return cls(tuple(groups), label, **{role: table.find(name) for role, name in named.items()})
+        found: dict[str, Any] = {role: table.find(name) for role, name in named.items()}
+        return cls(tuple(groups), label, **found, probable=probable)
+
+    @property
+    def of_groups(self) -> set[str]:
+        """The protected columns, and those of probabilities."""
+        return {*self.groups, *(name for own in self.probable.values() for name in own)}
 
     @property
     def of_rows(self) -> dict[str, str]:
@@ -84,6 +101,8 @@ class Rows:
     weights: np.ndarray | None = None
     protected: pd.DataFrame = field(default_factory=pd.DataFrame)
     """Each row's group in each protected column, as categories, indexed 0 … n − 1."""
+    probabilities: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """For each trait that is known only as probabilities, a column for each of its groups."""
     unknown: dict[str, int] = field(default_factory=dict)
     """The number of empty cells that each protected column had."""
     labels: np.ndarray | None = None
@@ -128,7 +147,8 @@ class Rows:
         kept = {name: values[keep] for name, values in arrays.items() if values is not None}
         if not self.protected.empty:
             kept["protected"] = self.protected[keep].reset_index(drop=True)
-        return replace(self, table=self.table.take(keep), **kept)
+        chances = {n: own[keep].reset_index(drop=True) for n, own in self.probabilities.items()}
+        return replace(self, table=self.table.take(keep), probabilities=chances, **kept)
 
     def grouped(
         self,
@@ -138,14 +158,30 @@ class Rows:
         advice: Advice = WITH_FLAGS,
     ) -> Self:
         """Read the groups as these columns say. Those `declared` categories may hold any number."""
-        keep, frame, unknown = read_groups(self.table, columns, missing_groups, declared, advice)
-        return replace(self.take(keep), protected=frame, unknown=unknown)
+        rows = self._with_probabilities(missing_groups)
+        if not columns:
+            return rows
+        keep, frame, unknown = read_groups(rows.table, columns, missing_groups, declared, advice)
+        return replace(rows.take(keep), protected=frame, unknown=unknown)
 
     def grouped_as(self, options: GroupReading) -> Self:
         """Read the groups of a table that no dataset describes, as the options say."""
-        own = replace(self.table, cells=self.table.cells[list(self.roles.groups)])
+        rows = self._with_probabilities(options.missing_groups)
+        if not self.roles.groups:
+            return rows
+        own = replace(rows.table, cells=rows.table.cells[list(self.roles.groups)])
         keep, frame, unknown = read_stated_groups(own, options)
-        return replace(self.take(keep), protected=frame, unknown=unknown)
+        return replace(rows.take(keep), protected=frame, unknown=unknown)
+
+    def _with_probabilities(self, missing_groups: str) -> Self:
+        rows = self
+        for name, columns in self.roles.probable.items():
+            own = read_probabilities(
+                rows.table, name, columns, self.missing, missing_groups == "drop"
+            )
+            rows = replace(rows, probabilities=rows.probabilities | {name: own})
+            rows = rows.take(own.iloc[:, 0].notna().to_numpy())
+        return rows
 
     def labelled(
         self, column: Column, options: ClassOptions, allow_one_class: bool = False
@@ -163,7 +199,8 @@ class Rows:
 
     def groups(self, options: ReferenceOptions) -> Groups:
         """Return the intersections of the protected columns, to be compared as the options say."""
-        groups = Groups.of(self.protected)
+        groups = grouped(self.protected, self.probabilities, self.weights)
+        check_probable(groups)
         return replace(groups, comparison=read_comparison(options, groups))
 
     @cached_property

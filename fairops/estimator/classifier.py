@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from fairops.data.checks import has_rare_label, outliers
 from fairops.data.constraints import Constraints
+from fairops.data.probabilities import check_probable
 from fairops.data.problem import Problem
 from fairops.data.protected import placeholder_groups, read_comparison
 from fairops.data.splits import forward_inner
@@ -25,6 +26,7 @@ from fairops.estimator.protected import Protected
 from fairops.estimator.settings import MethodEstimator
 from fairops.methods.base import Failure, Method
 from fairops.methods.fitting import fit_all, predictions_of
+from fairops.metrics.probable import grouped
 from fairops.model.columns import MISSING, group_frame
 from fairops.model.fitted import FittedModel
 from fairops.model.policy import Direction
@@ -60,6 +62,9 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
         ("down"), as that column of X rises.
     additive : bool
         Whether the score's log-odds must be a sum of one term for each column.
+    probabilities : str or dict, optional
+        For groups that are not recorded, the columns of X with their probabilities, as in
+        `{"race": ["p_white", "p_black"]}`. They are no inputs, and only `fit` needs them.
     separately : bool
         Whether to equalise each sensitive feature alone, instead of their intersections.
     reference : dict, optional
@@ -117,6 +122,7 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
         cost: Any = None,
         monotone: Any = None,
         additive: bool = False,
+        probabilities: Any = None,
         separately: bool = False,
         reference: Any = None,
         min_group: Any = None,
@@ -134,6 +140,7 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
         self.cost = cost
         self.monotone = monotone
         self.additive = additive
+        self.probabilities = probabilities
         self.separately = separately
         self.reference = reference
         self.min_group = min_group
@@ -180,9 +187,12 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
         policy = PolicyOptions.of(vars(self)).policy(direction=direction)
         if not isinstance(self.min_category_rows, Integral) or self.min_category_rows < 1:
             raise InputError(f"min_category_rows must be 1 or more, not {self.min_category_rows}.")
-        table, target = inputs.typed(inputs.as_table(X)), inputs.as_target(y)
+        table, target = inputs.as_table(X), inputs.as_target(y)
+        columns = list(table.columns)
+        table, chances = inputs.split_probabilities(table, self.probabilities)
+        table = inputs.typed(table)
         inputs.check_rows(_indexed(X, table), _indexed(y, target), sensitive_features)
-        if sensitive_features is None and method.learns_from_groups():
+        if sensitive_features is None and not chances and method.learns_from_groups():
             raise InputError(
                 f"{method.title[0].upper()}{method.title[1:]} learns from the groups: call "
                 "fit(X, y, sensitive_features=...). In a Pipeline, first call "
@@ -196,13 +206,19 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
             table, target = table[keep].reset_index(drop=True), target[keep]
             groups = None if groups is None else groups[keep].reset_index(drop=True)
             facts = {name: values[keep] for name, values in facts.items()}
+            chances = {name: own[keep].reset_index(drop=True) for name, own in chances.items()}
         classes = inputs.two_classes(target)
-        if groups is not None and method.learns_from_groups() and len(groups.drop_duplicates()) < 2:
+        is_one = groups is not None and not chances and len(groups.drop_duplicates()) < 2
+        if is_one and method.learns_from_groups():
             raise InputError("Every row is in one group, so there is nothing to compare.")
         positive = self._positive_place(method, classes)
         labels = rows.target.cast(target == classes[positive])
 
         problem = protected.problem(table, labels, groups, int(self.min_category_rows), seed)
+        if chances:
+            known = pd.DataFrame() if groups is None else groups
+            check_probable(own := grouped(known, chances, facts.get("weights")))
+            problem = replace(problem, groups=replace(own, table_sizes=own.sizes))
         favorable, choices = self._favorable(classes, positive), _favorable_choices(classes)
         if policy.select and not policy.has_direction:
             raise InputError(f"select= needs to know which outcome is the good one. Add {choices}.")
@@ -233,11 +249,11 @@ class FairClassifier(ClassifierMixin, MethodEstimator):
         self.classes_, self.positive_ = classes, classes[positive]
         self.method_, self.model_ = method, fit.model
         self.choice_, self.curves_ = fit.choice, fit.curves
-        self.n_features_in_ = table.shape[1]
+        self.n_features_in_ = len(columns)
         vars(self).pop("feature_names_in_", None)
         if _has_names(X):
-            self.feature_names_in_ = table.columns.to_numpy(dtype=object)
-        self._columns, self._protected = list(table.columns), protected
+            self.feature_names_in_ = np.array(columns, dtype=object)
+        self._columns, self._protected = columns, protected
         return self
 
     def predict(self, X: Any, *, sensitive_features: Any = None) -> np.ndarray:

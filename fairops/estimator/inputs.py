@@ -12,6 +12,7 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import type_of_target
 
 from fairops.data.classes import say_yes_or_no, says_yes
+from fairops.data.probabilities import BISG_USED, bisg_columns
 from fairops.data.protected import Advice
 from fairops.data.rows import Roles, Rows
 from fairops.data.tables import (
@@ -23,8 +24,9 @@ from fairops.data.tables import (
     side_by_side,
 )
 from fairops.errors import InputError, listing, unknown
+from fairops.io.table import Table
 from fairops.model.columns import Column
-from fairops.options import MissingGroups
+from fairops.options import CellOptions, MissingGroups
 from fairops.values import as_categories, tidy
 
 _ADVICE = Advice(
@@ -54,7 +56,8 @@ def as_rows(sensitive_features: Any, missing_groups: str, X: Any = None, **given
     has_groups = sensitive_features is not None
     groups = as_frame(sensitive_features, "sensitive_features") if has_groups else pd.DataFrame()
     table, names = side_by_side(groups, {k: as_series(v, k).rename(k) for k, v in given.items()})
-    roles = Roles(tuple(groups), **{_ROLES[key]: name for key, name in names.items()})
+    found: dict[str, Any] = {_ROLES[key]: name for key, name in names.items()}
+    roles = Roles(tuple(groups), **found)
     rows = Rows.of(table, roles, keep_weightless=True)
     if not has_groups:
         return rows
@@ -78,6 +81,19 @@ def as_table(X: Any, find_numbers: bool = True) -> pd.DataFrame:
     if len(repeated := table.columns[table.columns.duplicated()]):
         raise InputError(f"X has two columns named '{repeated[0]}'. Rename or drop one.")
     return table
+
+
+def split_probabilities(
+    table: pd.DataFrame, probabilities: Any
+) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
+    """Take the named probabilities out of X, and all else that `bisg` read or wrote."""
+    given = CellOptions.of({"probabilities": probabilities})
+    if not given.probabilities and BISG_USED not in table:
+        return table, {}
+    whole = Table(table.set_axis(table.index + 1))
+    roles = Roles.find(whole, given, ()) if given.probabilities else Roles()
+    chances = Rows.of(whole, roles).grouped([], "refuse").probabilities
+    return table.drop(columns=list(roles.of_groups | bisg_columns(whole))), chances
 
 
 def _from_array(X: Any, find_numbers: bool) -> pd.DataFrame:

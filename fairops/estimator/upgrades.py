@@ -3,7 +3,7 @@
 from typing import Any
 
 _LATER_PARAMETERS = ("favorable", "threshold", "select", "cost", "reference", "min_group")
-_LATER_DEFAULTS = {"separately": False, "monotone": None, "additive": False}
+_LATER_DEFAULTS = {"separately": False, "monotone": None, "additive": False, "probabilities": None}
 
 
 def classifier_state(state: dict[str, Any]) -> dict[str, Any]:

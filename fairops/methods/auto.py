@@ -29,6 +29,7 @@ class Auto(Composite):
     """Picks a method and its settings by inner validation, then fits it on all training rows."""
 
     name = "auto"
+    takes_probabilities = True
 
     definition: Definition = "dp"
     metric: str | None = Field(None, description="What to optimise; by default the FU-score.")
@@ -78,7 +79,8 @@ class Auto(Composite):
 
     def _default_candidates(self, problem: Problem) -> list[Method]:
         shared = {"definition": self.definition, "folds": self.folds, "margin": self.margin}
-        cut = [Thresholds(base=self.base, **shared)] * self.group_thresholds
+        has_cuts = self.group_thresholds and not problem.groups.probable
+        cut = [Thresholds(base=self.base, **shared)] * has_cuts
         if self.base == Boosting():
             return [*cut, self.base, FairBoosting(definition=self.definition)]
         if not self.base.honours_weights() or self.base.sets_policy:
@@ -96,6 +98,10 @@ class Auto(Composite):
     def marks_on(self, problem: Problem) -> list[str]:
         marks = [mark for method in self.pool(problem) for mark in method.marks_on(problem)]
         return list(dict.fromkeys(super().marks_on(problem) + marks))
+
+    def obstacle(self, problem: Problem) -> str | None:
+        inner = (one.obstacle(problem) for one in self.candidates if problem.groups.probable)
+        return super().obstacle(problem) or next(filter(None, inner), None)
 
     def check(self, problem: Problem) -> None:
         super().check(problem)

@@ -70,6 +70,8 @@ class Method(Config):
     """Whether training honours `problem.unit_weights`."""
     compares_separately: ClassVar[bool] = False
     """Whether it can equalise each of `problem.groups.compared`, and not just intersections."""
+    takes_probabilities: ClassVar[bool] = False
+    """Whether it reads groups only through `totals` and `per_row`, so that probable ones do."""
     keeps: ClassVar[tuple[Kind, ...]] = ()
     """The kinds of `problem.constraints` that its models keep. Another package's class does not
     inherit this from ours, since it may train in any way."""
@@ -176,6 +178,8 @@ class Method(Config):
             )
         if problem.weights is not None and not self.honours_weights():
             return f"{self.title} takes no row weights"
+        if problem.groups.probable and self.learns_from_groups() and not self.takes_probabilities:
+            return f"{self.title} needs each row's true {problem.groups.probable[0]}"
         if (
             problem.groups.are_separate
             and self.learns_from_groups()

@@ -26,7 +26,7 @@ class FairBoosting(Boosting):
     """Boosted trees that even out the groups in training, and never read them to predict."""
 
     name = "fair_boosting"
-    needs_groups = unaware = compares_separately = True
+    needs_groups = unaware = compares_separately = takes_probabilities = True
 
     trees: Count = 150
     learning_rate: Rate | None = Field(  # type: ignore[assignment]

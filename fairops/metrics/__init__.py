@@ -19,6 +19,7 @@ from fairops.metrics.folds import (
     CEILING,
     GAP,
     RATIO,
+    WEIGHTED,
     by_key,
     estimates,
     is_pooled,

@@ -17,20 +17,25 @@ def defined_mean(values: np.ndarray) -> np.ndarray:
     return divide(np.nansum(values, axis=-1), np.isfinite(values).sum(-1))
 
 
+def rate(hits: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """A share from 0 to 1, though the counts of probable groups can be negative."""
+    return divide(hits, rows).clip(0, 1)
+
+
 def selection_rates(counts: np.ndarray, favorable: int = 1) -> np.ndarray:
-    return divide(counts[..., favorable].sum(-1), counts.sum((-2, -1)))
+    return rate(counts[..., favorable].sum(-1), counts.sum((-2, -1)))
 
 
 def ppv(counts: np.ndarray) -> np.ndarray:
-    return divide(counts[..., 1, 1], counts[..., 1].sum(-1))
+    return rate(counts[..., 1, 1], counts[..., 1].sum(-1))
 
 
 def tpr(counts: np.ndarray) -> np.ndarray:
-    return divide(counts[..., 1, 1], counts[..., 1, :].sum(-1))
+    return rate(counts[..., 1, 1], counts[..., 1, :].sum(-1))
 
 
 def fpr(counts: np.ndarray) -> np.ndarray:
-    return divide(counts[..., 0, 1], counts[..., 0, :].sum(-1))
+    return rate(counts[..., 0, 1], counts[..., 0, :].sum(-1))
 
 
 def extremes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

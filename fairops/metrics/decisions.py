@@ -47,6 +47,11 @@ class Confusion:
         """Return itself, so that counts can stand in for a test fold."""
         return self
 
+    @property
+    def weighted(self) -> "Confusion":
+        """The counts under the weighted estimate, which differs only for probable groups."""
+        return Confusion(self.groups.mixed(self.counts), self.groups.weighted, self.policy)
+
     @cached_property
     def overall(self) -> np.ndarray:
         """The counts of all groups together, indexed [..., label, decision]."""
@@ -67,7 +72,8 @@ class Confusion:
     @cached_property
     def selection_rates(self) -> np.ndarray:
         """Each group's share of favorable decisions."""
-        return selection_rates(self.counts, self.policy.favorable)
+        rates = selection_rates(self.counts, self.policy.favorable)
+        return np.where(self.groups.are_clear, rates, np.nan) if self.groups.probable else rates
 
     @cached_property
     def reference(self) -> np.ndarray:
@@ -150,7 +156,7 @@ class Confusion:
 
     def subgroup_rates(self) -> dict[str, np.ndarray]:
         """Return the rates that follow from counts, each indexed [..., subgroup]."""
-        counts = self.by_subgroup()
+        counts = np.where(self.groups.clear_subgroups[:, None, None], self.by_subgroup(), np.nan)
         return {
             "selection_rate": selection_rates(counts, self.policy.favorable),
             "tpr": tpr(counts),

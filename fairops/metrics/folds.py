@@ -17,6 +17,9 @@ GAP, RATIO = "selection_gap", "lowest_ratio"
 CEILING = "ratio_ceiling"
 """The upper 95% bound of the lowest impact ratio, with small groups and intersections counted."""
 
+WEIGHTED = "impact_ratio_weighted"
+"""For probable groups, the impact ratio by the weighted estimate: the other end of its range."""
+
 OWN_SHARE = {"5x2": 0.5, "5-fold": 0.4, "resampled": 0.25, "one test set": 0.0, "periods": 0.25}
 """By design: how far `on_new_rows` moves from the pooled rates toward each fold's own.
 

@@ -1,7 +1,7 @@
 """Which group each row is in, and how the groups are compared."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
@@ -44,7 +44,8 @@ class Comparison:
 class Groups:
     """Each row's group: the intersection of its values in the protected columns.
 
-    Every sum of rows by group goes through `totals` or `totals_by_draw`.
+    Every sum of rows by group goes through `totals` or `totals_by_draw`, and every look-up of a
+    row's group through `per_row`, since `ProbableGroups` spreads a row over several.
     """
 
     codes: np.ndarray
@@ -76,9 +77,45 @@ class Groups:
         """The same groups, some perhaps empty, for a subset of the rows."""
         return replace(self, codes=self.codes[rows])
 
+    def joined(self, others: Sequence["Groups"]) -> "Groups":
+        """Put other rows of the same groups after these."""
+        return replace(self, codes=np.concatenate([own.codes for own in (self, *others)]))
+
+    def merged(self, hosts: np.ndarray) -> "Groups":
+        """Count each group's rows in the group that `hosts` gives it."""
+        return replace(self, codes=hosts[self.codes])
+
+    @property
+    def probable(self) -> list[str]:
+        """The protected columns that are known only as probabilities."""
+        return []
+
+    @property
+    def weighted(self) -> "Groups":
+        """The groups under the weighted estimate, which differs only for probable ones."""
+        return self
+
+    def refitted(self, weights: np.ndarray | None = None) -> "Groups":
+        """Unmix probable groups by these rows alone, where they are no random part of the table."""
+        return self
+
+    def mixed(self, counts: np.ndarray) -> np.ndarray:
+        """Turn counts, indexed [..., group, label, decision], into the `weighted` estimate's."""
+        return counts
+
+    def per_row(self, values: np.ndarray, by: np.ndarray | None = None) -> np.ndarray:
+        """Give each row its group's value, from values indexed [group] or [group, `by`].
+
+        From a mask of some groups, that is how much of each row lies in them.
+        """
+        return values[self.codes] if by is None else values[self.codes, by]
+
+    def head_counts(self) -> np.ndarray:
+        return self.totals()
+
     def judged_on(self, rows: np.ndarray) -> "Groups":
         """Have the groups judged by their sizes among these rows, each row counted once."""
-        return replace(self, shared_sizes=self.take(np.unique(rows)).totals())
+        return replace(self, shared_sizes=self.take(np.unique(rows)).head_counts())
 
     def totals(
         self, values: np.ndarray | None = None, by: np.ndarray | None = None, levels: int = 2
@@ -129,12 +166,25 @@ class Groups:
 
     @cached_property
     def sizes(self) -> np.ndarray:
-        return self.totals() if self.shared_sizes is None else np.array(self.shared_sizes)
+        return self.head_counts() if self.shared_sizes is None else np.array(self.shared_sizes)
 
     @cached_property
     def judged(self) -> np.ndarray:
         """Which groups are large enough to count in an impact ratio."""
-        return self.sizes >= self.comparison.least_rows(int(self.sizes.sum()))
+        return self.are_enough(self.sizes)
+
+    def are_enough(self, sizes: np.ndarray) -> np.ndarray:
+        return sizes >= self.comparison.least_rows(int(sizes.sum()))
+
+    @cached_property
+    def clarity(self) -> np.ndarray:
+        """How many people of known group each group's members are worth, from 0 to 1."""
+        return np.ones(len(self))
+
+    @property
+    def are_clear(self) -> np.ndarray:
+        """Which groups can be told from the others, as known ones always can."""
+        return np.ones(len(self), dtype=bool)
 
     @cached_property
     def may_lead(self) -> np.ndarray:
@@ -148,8 +198,8 @@ class Groups:
         """Which groups decide a gap: those that reach `min_group`, if two do, or else all."""
         is_training = self.shared_sizes is None and self.table_sizes is not None
         sizes = np.asarray(self.table_sizes) if is_training else self.sizes
-        large = sizes >= self.comparison.least_rows(int(sizes.sum()))
-        return large if large.sum() > 1 else np.ones(len(self), dtype=bool)
+        large = self.are_enough(sizes)
+        return large if large.sum() > 1 else self.are_clear
 
     def stand_ins(self) -> np.ndarray:
         """Return for each group the one that a method trains it as. A large group is its own.
@@ -165,7 +215,8 @@ class Groups:
             keys = zip(*(column.stand_ins()[values] for column, values in columns), strict=True)
             return np.array([places.get(key, sizes.argmax()) for key in keys], dtype=np.int32)
         small = ~self.gap_makers
-        are_enough = sizes[small].sum() >= self.comparison.least_rows(int(sizes.sum()))
+        together = (sizes * self.are_clear)[small].sum()
+        are_enough = together >= self.comparison.least_rows(int(sizes.sum()))
         host = (sizes * small if are_enough else sizes).argmax()
         return np.where(small, host, np.arange(len(self))).astype(np.int32)
 
@@ -189,8 +240,9 @@ class Groups:
     @cached_property
     def by_column(self) -> dict[str, "Groups"]:
         """The groups that each protected column makes alone."""
-        if len(self.columns) == 1:
-            return {self.columns[0]: self}
+        return {self.columns[0]: self} if len(self.columns) == 1 else self._apart()
+
+    def _apart(self) -> dict[str, "Groups"]:
         return {
             name: Groups(
                 members.argmax(1).astype(np.int32)[self.codes],
@@ -226,6 +278,10 @@ class Groups:
         records = self.keys.to_dict("records")
         return alone + list(zip(records, np.eye(len(self), dtype=bool), strict=True))
 
+    @cached_property
+    def clear_subgroups(self) -> np.ndarray:
+        return np.ones(len(self.subgroups), dtype=bool)
+
     @property
     def subgroup_names(self) -> list[str]:
         if self.keys.shape[1] == 1:
@@ -234,7 +290,8 @@ class Groups:
 
     def minority(self) -> dict[str, str]:
         """The smallest subgroup that has rows."""
-        filled = [(size, key) for key, mask in self.subgroups if (size := self.sizes[mask].sum())]
+        sizes = self.sizes * self.are_clear
+        filled = [(size, key) for key, mask in self.subgroups if (size := sizes[mask].sum())]
         return min(filled, key=lambda pair: pair[0])[1]
 
 

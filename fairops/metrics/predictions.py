@@ -45,11 +45,11 @@ class Predictions:
         def join(name: str) -> np.ndarray:
             return np.concatenate([getattr(fold, name) for fold in folds], -1)
 
-        first, codes = folds[0], np.concatenate([fold.groups.codes for fold in folds])
+        first = folds[0]
         return Predictions(
             join("labels"),
             join("decisions"),
-            replace(first.groups, codes=codes),
+            first.groups.joined([fold.groups for fold in folds[1:]]),
             weights=None if first.weights is None else join("weights"),
             ids=None if first.ids is None else join("ids"),
             policy=first.policy,
@@ -82,16 +82,30 @@ class Predictions:
     @cached_property
     def are_independent(self) -> bool:
         """Whether the rows count alike, and no two share an id."""
-        return self.weights is None and (self.ids is None or np.bincount(self.ids).max() == 1)
+        count_alike = self.weights is None and not self.groups.probable
+        return count_alike and (self.ids is None or np.bincount(self.ids).max() == 1)
 
     @property
     def row_weights(self) -> np.ndarray:
         return np.ones(len(self.labels)) if self.weights is None else self.weights
 
     def subgroups(self) -> Iterator[Self]:
-        return (
-            self.take(np.flatnonzero(mask[self.groups.codes])) for _, mask in self.groups.subgroups
-        )
+        """Yield the rows of each subgroup, weighted by their shares in it. One that cannot be told
+        from the others has none."""
+        groups = self.groups
+        for (_, mask), is_clear in zip(groups.subgroups, groups.clear_subgroups, strict=True):
+            shares = groups.per_row(mask) * is_clear
+            rows = self.take(kept := np.flatnonzero(shares))
+            yield rows.scaled(shares[kept]) if groups.probable else rows
+
+    def scaled(self, factors: np.ndarray) -> Self:
+        """Multiply each row's weight."""
+        return replace(self, weights=self.row_weights * factors)
+
+    @property
+    def weighted(self) -> Self:
+        """The same rows under the weighted estimate, which differs only for probable groups."""
+        return replace(self, groups=self.groups.weighted)
 
     @property
     def has_diverged(self) -> bool:
@@ -149,7 +163,8 @@ class Predictions:
 
     @cached_property
     def subgroup_aucs(self) -> np.ndarray:
-        return np.stack([subgroup.auc for subgroup in self.subgroups()], -1)
+        aucs = np.stack([subgroup.auc for subgroup in self.subgroups()], -1)
+        return aucs.clip(0, 1) if self.groups.probable else aucs
 
     @property
     def minority_position(self) -> int:

@@ -32,6 +32,13 @@ def auc(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = Non
     return divide(wins, np.bincount(positive, weights, 2).prod())
 
 
+def auc_between(scores: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The chance that a member of one set outscores one of another, given each row's weight in
+    each. A row of a probable group lies partly in both."""
+    wins = _beaten(scores, scores, second) @ first
+    return divide(wins, first.sum() * second.sum()).clip(0, 1)
+
+
 def average_precision(
     labels: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
 ) -> np.ndarray:

@@ -60,4 +60,6 @@ def without_groups(groups: Groups, unwanted: np.ndarray) -> tuple[np.ndarray, Gr
     if not unwanted.any():
         return keep, groups
     codes = ((~unwanted).cumsum(dtype=np.int32) - 1)[groups.codes[keep]]
-    return keep, replace(groups, codes=codes, keys=groups.keys[~unwanted].reset_index(drop=True))
+    return keep, replace(
+        groups.take(keep), codes=codes, keys=groups.keys[~unwanted].reset_index(drop=True)
+    )

@@ -7,7 +7,7 @@ import numpy as np
 
 from fairops.data.dataset import Dataset
 from fairops.data.rows import SAME_INPUTS
-from fairops.metrics import Groups
+from fairops.metrics import Groups, counts
 from fairops.model.columns import Column
 from fairops.model.policy import Policy
 from fairops.render.constraints import constraint_sentences
@@ -45,7 +45,9 @@ def describe(dataset: Dataset) -> str:
             rest = len(columns) - _MOST_LISTED
             lines.append(f"{kind}: {shown}" + (f" and {rest:,} more" if rest > 0 else ""))
     seen = "an input" if set(dataset.protected) & set(dataset.inputs) else "not an input"
-    lines.append(f"Protected: {' × '.join(c.name for c in dataset.protected)} ({seen})")
+    groups = dataset.intersections
+    names = [name + ", estimated" * (name in groups.probable) for name in groups.columns]
+    lines.append(f"Protected: {' × '.join(names)} ({seen})")
     lines += [*comparison_text(dataset.comparison), *_row_lines(dataset)]
     lines += constraint_sentences(dataset.constraints, dataset.labels.name, positive)
     wrapped = [
@@ -106,8 +108,8 @@ def outline(dataset: Dataset) -> dict[str, Any]:
 
 def _group_figures(dataset: Dataset) -> tuple[Groups, np.ndarray, np.ndarray]:
     groups = dataset.intersections
-    sizes = groups.totals()
-    return groups, sizes, groups.totals(dataset.labels.to_numpy()) / sizes
+    rates = counts.rate(groups.totals(dataset.labels.to_numpy()), groups.totals())
+    return groups, groups.head_counts(), np.where(groups.are_clear, rates, np.nan)
 
 
 def _column(dataset: Dataset, column: Column) -> str:
@@ -125,6 +127,6 @@ def _group_lines(dataset: Dataset) -> list[str]:
     names = [name if len(name) <= room else f"{name[: room - 1]}…" for name in groups.names]
     width = max(len("group"), *map(len, names))
     return [f"  {'group':<{width}} {'rows':>10} {'positive':>9}"] + [
-        f"  {name:<{width}} {size:>10,} {rate:>9.1%}"
+        f"  {name:<{width}} {size:>10,} {rate:>9.1%}".replace(" nan%", "    –")
         for name, size, rate in zip(names, sizes, rates, strict=True)
     ]

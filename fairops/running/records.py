@@ -12,10 +12,12 @@ import pandas as pd
 
 import fairops
 from fairops.config import fingerprint
+from fairops.data.dataset import Dataset
 from fairops.data.protocols import protocol_named
 from fairops.data.summarizing import for_storing
 from fairops.methods.base import Failure
 from fairops.metrics import mostly_collapsed
+from fairops.metrics.probable import unmixings_to_json
 from fairops.model.fitted import FittedModel
 from fairops.render.descriptions import FLAGS, method_text, model_markdown
 from fairops.render.text import markdown_text
@@ -77,7 +79,8 @@ def benchmark_config(plan: Plan, command: str) -> dict[str, Any]:
         "source": plan.dataset.source,
         "rows": len(plan.dataset.labels),
         **plan.dataset.target.to_config(),
-        "groups": [column.name for column in plan.dataset.protected],
+        "groups": plan.dataset.intersections.columns,
+        **unmixings_to_json(plan.dataset.intersections),
         "warnings": list(plan.dataset.warnings),
         "roles": plan.dataset.roles,
         "policy": asdict(plan.everything.policy),
@@ -116,6 +119,13 @@ def group_columns(keys: pd.DataFrame, taken: Sequence[str]) -> pd.DataFrame:
     return keys.rename(columns=lambda name: free(name) if name in taken else name)
 
 
+def group_table(dataset: Dataset, rows: np.ndarray, taken: Sequence[str]) -> pd.DataFrame:
+    """Tabulate these rows' groups, and then their probabilities under names such as race=black."""
+    chances = [own.add_prefix(f"{name}=") for name, own in dataset.probabilities.items()]
+    known = [group_columns(dataset.groups, taken)] * bool(dataset.protected)
+    return pd.concat([*known, *chances], axis=1).iloc[rows].reset_index(drop=True)
+
+
 def _predictions(plan: Plan, folds: Sequence[FoldResult]) -> pd.DataFrame:
     rows = np.concatenate([split.test for split in plan.splits])
     sizes, cast = [len(split.test) for split in plan.splits], plan.dataset.target.cast
@@ -126,8 +136,7 @@ def _predictions(plan: Plan, folds: Sequence[FoldResult]) -> pd.DataFrame:
         "score": np.concatenate([fold.tested.scores for fold in folds]),
         "prediction": cast(np.concatenate([fold.tested.decisions for fold in folds])),
     }
-    groups = group_columns(plan.dataset.groups, list(own)).iloc[rows].reset_index(drop=True)
-    return pd.concat([pd.DataFrame(own), groups], axis=1)
+    return pd.concat([pd.DataFrame(own), group_table(plan.dataset, rows, list(own))], axis=1)
 
 
 def _artifacts(plan: Plan, folds: Sequence[FoldResult]) -> dict[str, Artifact]:
@@ -239,7 +248,7 @@ def model_record(plan: Plan, entry: Entry, outcomes: Sequence[FoldResult | Failu
         _mean_curves(folds),
         _artifacts(plan, folds) | {schema.FOLD_COUNTS: counts, models.FOLDER: stored},
         pooled=pooled_summary(counted, protocol_named(plan.protocol).design),
-        columns=protected,
+        columns=plan.dataset.intersections.columns,
         description=of_run,
         seconds=sum(fold.seconds for fold in folds),
     )

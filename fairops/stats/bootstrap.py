@@ -68,6 +68,10 @@ class Resampled(Predictions):
     def take(self, rows: np.ndarray) -> Self:
         return replace(super().take(rows), own_weights=self.own_weights[rows])
 
+    def scaled(self, factors: np.ndarray) -> Self:
+        weights = self.weights * factors.astype(np.float32)[:, None]
+        return replace(self, weights=weights, own_weights=self.own_weights * factors)
+
     def mean(self, values: np.ndarray) -> np.ndarray:
         return divide(values.astype(np.float32) @ self.weights, self.weights.sum(0)).astype(float)
 

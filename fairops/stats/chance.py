@@ -10,6 +10,7 @@ from fairops.metrics import (
     GAP,
     METRICS,
     RATIO,
+    WEIGHTED,
     Confusion,
     Predictions,
     by_key,
@@ -17,6 +18,7 @@ from fairops.metrics import (
     divide,
     estimates,
     metric_named,
+    on_new_rows,
     pooled,
     pooled_keys,
 )
@@ -74,6 +76,9 @@ def pooled_summary(folds: Folds, design: str, draws: int = 2000) -> dict[str, fl
     for key, value in estimates(folds, keys, design).items():
         summary[key] = float(value)
         summary[f"{key}_chance"] = float(defined_mean(figure(by_chance, key)))
+    if folds[0].groups.probable:
+        weighted = [fold.confusion.weighted for fold in folds]
+        summary[WEIGHTED] = float(on_new_rows(weighted, "impact_ratio", design))
     return summary
 
 

@@ -18,6 +18,7 @@ from fairops.metrics import (
     metric_named,
     pooled,
 )
+from fairops.metrics.probable import ProbableGroups, unmixings_from_json, unmixings_to_json
 from fairops.model.policy import Policy
 from fairops.stats.effective import Slices, effective_rate
 
@@ -92,8 +93,9 @@ def effective_over_folds(folds: Sequence[Predictions | Counted]) -> np.ndarray:
 def independent_counts(folds: Sequence[Predictions | Counted]) -> Confusion:
     """One model's counts over all folds, scaled to the independent rows that a group is worth."""
     whole, worth = pooled(folds), effective_over_folds(folds)
-    scale = np.nan_to_num(divide(worth.sum(1), whole.counts.sum((1, 2))))
-    return replace(whole, counts=whole.counts * scale[:, None, None])
+    counts = whole.counts.clip(0)
+    scale = np.nan_to_num(divide(worth.sum(1), counts.sum((1, 2))))
+    return replace(whole, counts=counts * scale[:, None, None])
 
 
 def counts_to_json(
@@ -101,13 +103,14 @@ def counts_to_json(
 ) -> dict[str, Any]:
     """Write one model's folds and metrics as JSON, without the groups that no fold tests."""
     everyone = folds[0].groups
-    tested = everyone.sizes > 0
-    groups = _groups(everyone.keys[tested], everyone.sizes[tested], everyone.comparison)
+    tested, probable = (everyone.sizes > 0) | bool(everyone.probable), unmixings_to_json(everyone)
+    groups = _groups(everyone.keys[tested], everyone.sizes[tested], everyone.comparison, probable)
     places = {tuple(key.items()): place for place, (key, _) in enumerate(everyone.subgroups)}
     subgroups = [places[tuple(key.items())] for key, _ in groups.subgroups]
     keys = metric_keys(groups.columns, folds[0].target)
     of_scores = [key for key in keys if metric_named(key).needs_scores]
     return {
+        **probable,
         "columns": groups.columns,
         "groups": groups.keys.to_numpy().tolist(),
         "sizes": groups.sizes.tolist(),
@@ -128,7 +131,7 @@ def counts_from_json(
     data: Mapping[str, Any], policy: Policy, comparison: Comparison
 ) -> list[Counted]:
     keys = pd.DataFrame(data["groups"], columns=data["columns"])
-    groups = _groups(keys, np.array(data["sizes"]), comparison)
+    groups = _groups(keys, np.array(data["sizes"]), comparison, data)
     return [
         Counted(
             Confusion(np.array(fold["counts"]), groups, policy),
@@ -141,8 +144,12 @@ def counts_from_json(
     ]
 
 
-def _groups(keys: pd.DataFrame, sizes: np.ndarray, comparison: Comparison) -> Groups:
-    return Groups(np.empty(0, np.int32), keys.reset_index(drop=True), comparison, sizes)
+def _groups(
+    keys: pd.DataFrame, sizes: np.ndarray, comparison: Comparison, data: Mapping[str, Any]
+) -> Groups:
+    fields = np.empty(0, np.int32), keys.reset_index(drop=True), comparison, sizes
+    unmixings = unmixings_from_json(data)
+    return ProbableGroups(*fields, unmixings=unmixings) if unmixings else Groups(*fields)
 
 
 def _listed(values: np.ndarray) -> Any:

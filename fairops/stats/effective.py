@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairops.metrics import HARM_RATIOS, Confusion, Predictions, divide
+from fairops.metrics import HARM_RATIOS, Confusion, Groups, Predictions, divide
 from fairops.metrics.outcomes import Outcomes
 
 # A group's own design effect counts beside the common one as its variance does beside this: that
@@ -24,6 +24,9 @@ def effective_rate(
     Each group keeps its own rate, in as many independent rows as would give that rate's variance.
     """
     groups, outcomes = rows.groups.take(among), outcomes[among]
+    if groups.probable and len(outcomes):
+        ids = None if rows.ids is None else rows.ids[among]
+        return _of_probable(groups, outcomes, rows.row_weights[among], ids)
     if rows.are_independent or not len(outcomes):
         return groups.totals(by=outcomes)
     clusters, places = groups.clustered(None if rows.ids is None else rows.ids[among])
@@ -41,10 +44,32 @@ def effective_rate(
     return worth[:, None] * np.column_stack([1 - rates, rates])
 
 
+def _of_probable(
+    groups: Groups, outcomes: np.ndarray, weights: np.ndarray, ids: np.ndarray | None
+) -> np.ndarray:
+    """Do as `effective_rate` from each row's part in the error of each group's rate."""
+    totals = groups.totals(weights)
+    rates = np.nan_to_num(divide(groups.totals(weights * outcomes), totals)).clip(0, 1)
+    places = None if ids is None else np.unique(ids, return_inverse=True)[1]
+    sizes, errors = list[np.ndarray](), list[np.ndarray]()
+    for rate, one in zip(rates, np.eye(len(groups), dtype=bool), strict=True):
+        own = groups.per_row(one) * weights
+        for found, terms in ((sizes, own), (errors, own * (outcomes - rate))):
+            found.append(terms if places is None else np.bincount(places, terms))
+    squares, covariances = np.square(sizes).sum(1), np.array(errors) @ np.transpose(errors)
+    seen, rows = np.diag(covariances), np.nan_to_num(divide(totals.clip(0) ** 2, squares))
+    prior = _PRIOR * divide(squares, rows)
+    effect = (seen + prior) / (rates * (1 - rates) * squares + prior)
+    # What unmixing adds to one group it takes from another, so their errors widen each other's gap.
+    opposed = np.nan_to_num(divide(-covariances, np.sqrt(np.outer(seen, seen))))
+    opposed = (opposed * (groups.are_clear & groups.judged)).max(1, initial=0)
+    worth = np.nan_to_num(rows / (effect * (1 + opposed))) * groups.are_clear
+    return worth[:, None] * np.column_stack([1 - rates, rates])
+
+
 def as_one_group(rows: Predictions) -> Predictions:
     groups = rows.groups
-    merged = replace(groups, codes=0 * groups.codes, keys=groups.keys[:1], shared_sizes=None)
-    return replace(rows, groups=merged)
+    return replace(rows, groups=Groups(0 * groups.codes, groups.keys[:1], groups.comparison))
 
 
 class Slices(NamedTuple):

@@ -24,6 +24,7 @@ from fairops.metrics import (
     metric_named,
     summarize,
 )
+from fairops.metrics.probable import ProbableGroups, unmixings_from_json
 from fairops.model.policy import Policy
 from fairops.stats.chance import pooled_summary
 from fairops.stats.counted import Counted, counts_from_json, counts_to_json
@@ -54,6 +55,17 @@ def comparison_of(config: dict[str, Any]) -> Comparison:
 
 def constraints_of(config: dict[str, Any]) -> Constraints:
     return Constraints.from_json(config["constraints"])
+
+
+def _stored_groups(table: pd.DataFrame, config: dict[str, Any]) -> Groups:
+    """Read the known protected columns, which any probabilities follow."""
+    unmixings, comparison = unmixings_from_json(config), comparison_of(config)
+    names = [name for name in config["groups"] if name not in unmixings]
+    known = table.iloc[:, : len(names)].set_axis(names, axis=1)
+    if not unmixings:
+        return Groups.of(known, comparison)
+    chances = {name: table[[f"{name}={n}" for n in own.names]] for name, own in unmixings.items()}
+    return ProbableGroups.beside(known, chances, unmixings, comparison)
 
 
 def _compares_rates(key: str) -> bool:
@@ -146,7 +158,7 @@ class StoredModel(_Stored):
         has_rows = config["roles"].keys() & {"weight", "id"}
         facts = read_artifact(self.store, self.run, schema.ROWS) if has_rows else pd.DataFrame()
         protected = table.iloc[:, len(schema.PREDICTION_COLUMNS) :]
-        groups = Groups.of(protected.set_axis(config["groups"], axis=1), comparison_of(config))
+        groups = _stored_groups(protected, config)
         rows = Predictions(
             target.cast(table["label"]),
             target.cast(table["prediction"]),

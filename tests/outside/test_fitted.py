@@ -23,7 +23,7 @@ TABLE, NEW, BACKGROUND = loans(), loans(120, 1), loans(40, 2)
 
 @pytest.fixture(autouse=True)
 def _no_proxies(monkeypatch):
-    monkeypatch.setattr("fairops.features.explain.proxies._together", lambda *_: np.array(0.5))
+    monkeypatch.setattr("fairops.features.explain.proxies._together", lambda *_: None)
 
 
 @pytest.mark.parametrize("name", EXACT | ESTIMATED)

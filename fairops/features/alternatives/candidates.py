@@ -177,7 +177,9 @@ def first_round(
         found += [_fair(goals[step], kind, without) for step in steps]
     is_base = method.honours_weights() and not method.learns_from_groups() and method != Boosting()
     name = f"{learner.name if is_base else 'Boosting'}, reweighed"
-    found.append(Candidate(name, REWEIGHED, Reweighing(base=method) if is_base else Reweighing()))
+    if not training.groups.probable:
+        reweighed = Reweighing(base=method) if is_base else Reweighing()
+        found.append(Candidate(name, REWEIGHED, reweighed))
     if learner is not incumbent:
         found.append(Candidate(learner.name, SETTINGS, method))
     elif training.unaware is not training and not method.unaware:

@@ -104,7 +104,9 @@ def _origin(job: Job, verdict: Verdict, run_id: str, study: str) -> dict[str, st
 
 def _audit(job: Job, rows: Predictions) -> Audit:
     data = job.dataset
-    groups = Groups.of(data.groups.iloc[job.reserve.reserved], data.comparison)
+    groups = data.intersections.take(job.reserve.reserved)
+    if not groups.probable:  # Only the groups that these rows have.
+        groups = Groups.of(data.groups.iloc[job.reserve.reserved], data.comparison)
     rows, label = replace(rows, groups=groups, scores=None), str(data.labels.name)
     audited = Audited(rows, True, bool(rows.confusion.collapsed), data.classes)
     options = AuditOptions(
@@ -170,5 +172,4 @@ def _reserved_rows(job: Job, review: Review) -> pd.DataFrame:
     rows = table["row"].to_numpy()
     facts = {"weight": data.weights, "id": data.ids}
     table = table.assign(**{name: own[rows] for name, own in facts.items() if own is not None})
-    groups = records.group_columns(data.groups, list(table)).iloc[rows].reset_index(drop=True)
-    return pd.concat([table, groups], axis=1)
+    return pd.concat([table, records.group_table(data, rows, list(table))], axis=1)

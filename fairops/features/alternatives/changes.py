@@ -8,7 +8,9 @@ import pandas as pd
 
 from fairops.features.alternatives.margins import Pair, judged_pairs, pair_ratios
 from fairops.features.explain import Gap, score_gaps, shared_out
-from fairops.metrics import Predictions, auc, divide
+from fairops.metrics import Predictions, divide
+from fairops.metrics.counts import rate
+from fairops.metrics.roc import auc_between
 from fairops.model.fitted import FittedModel
 
 _MOST_ROWS = 20_000
@@ -39,17 +41,19 @@ def changes(incumbent: Predictions, other: Predictions) -> list[Change]:
     )
     gained, lost = after & ~before, before & ~after
 
-    def among(rows: np.ndarray, column: str | None, name: str, judged: bool) -> Change:
-        old, new = (float(np.average(own[rows], weights=weights[rows])) for own in (before, after))
-        counts = (int(own[rows].sum()) for own in (gained, lost, gained & good, lost & good))
-        return Change(column, name, judged, int(rows.sum()), old, new, *counts)
+    def among(shares: np.ndarray, column: str | None, name: str, judged: bool) -> Change:
+        own = shares * weights
+        old, new = (float(rate(own @ one, own.sum())) for one in (before, after))
+        kinds = np.ones(len(own), bool), gained, lost, gained & good, lost & good
+        rows, *counts = (max(round(shares @ one), 0) for one in kinds)
+        return Change(column, name, judged, rows, old, new, *counts)
 
-    found = [among(np.ones(len(before), bool), None, "everyone", True)]
+    found = [among(np.ones(len(before)), None, "everyone", True)]
     crossed = {" × ".join(incumbent.groups.columns): incumbent.groups}
     for column, groups in (incumbent.groups.by_column | crossed).items():
-        for code in np.flatnonzero(groups.sizes):
+        for code in np.flatnonzero(groups.sizes * groups.are_clear):
             name, judged = groups.names[code], bool(groups.judged[code])
-            found.append(among(groups.codes == code, column, name, judged))
+            found.append(among(groups.per_row(np.eye(len(groups))[code]), column, name, judged))
     return found
 
 
@@ -67,10 +71,9 @@ def score_tells_group(rows: Predictions, pairs: list[Pair]) -> dict[str, float]:
     """Find, by protected column, the AUC with which the score alone tells a pair's groups apart."""
     found = {}
     for column, group, versus in pairs:
-        codes = rows.groups.by_column[column].codes
-        own = np.isin(codes, (group, versus))
-        is_in = (codes[own] == group).astype(np.int8)
-        area = float(auc(is_in, np.asarray(rows.scores)[own], rows.row_weights[own]))
+        own = rows.groups.by_column[column]
+        sides = (own.per_row(np.eye(len(own))[k]) * rows.row_weights for k in (group, versus))
+        area = float(auc_between(np.asarray(rows.scores), *sides))
         found[column] = max(area, 1 - area)
     return found
 

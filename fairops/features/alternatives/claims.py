@@ -1,7 +1,8 @@
 """What an alternative must show against the incumbent, and the tests of it on some rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ from fairops.stats.bootstrap import bootstrap, reweigh
 
 RATIO, TRAIT = "impact_ratio", "other trait"
 DRAWS = 2000
-_PAIRS = "pairs"
+_PAIRS, _WEIGHTED = "pairs", "weighted pairs"
 
 Kind = Literal["utility", "ratio", "requirement", "veto"]
 
@@ -77,6 +78,8 @@ class Claim(NamedTuple):
     """For a ratio, the column in which `group`'s selection rate is divided by `versus`'s."""
     group: str | None = None
     versus: str | None = None
+    weighted: bool = False
+    """Whether it is of probable groups under the weighted estimate, and not the linear one."""
 
     @property
     def holds(self) -> bool:
@@ -113,13 +116,23 @@ def claims_of(
     """Test each candidate among `side_by_side` rows. `validated` picks the ratio to beat."""
     pairs, needs = judged_pairs(rows.groups), terms.requirements
     keys = dict.fromkeys([terms.metric, *(need.metric for need in needs)])
-    of_pairs = {_PAIRS: lambda counts: pair_ratios(counts, pairs)}
+    # With probable groups, a ratio must hold under either estimate.
+    views: dict[str, Callable[[Confusion], Confusion]] = {_PAIRS: lambda counts: counts}
+    views |= {_WEIGHTED: attrgetter("weighted")} if rows.groups.probable else {}
+    of_pairs = {k: lambda counts, v=v: pair_ratios(v(counts), pairs) for k, v in views.items()}
     drawn = bootstrap([rows], keys, draws, weigh=reweigh, of_pooled=of_pairs)
-    seen = {key: rows.value(key) for key in keys} | {_PAIRS: pair_ratios(rows.confusion, pairs)}
+    seen = {key: rows.value(key) for key in keys} | {
+        k: f(rows.confusion) for k, f in of_pairs.items()
+    }
     # Each is indexed [..., model, draw], where draw 0 is the rows as they are.
     values = {key: np.concatenate([seen[key][..., None], drawn[key]], -1) for key in seen}
     units = len(rows.labels) if rows.ids is None else len(np.unique(rows.ids))
-    bar = values[_PAIRS][pairs.index(lowest_pair(pairs, validated)), 0] if pairs else np.nan
+    bars = {
+        view: values[view][pairs.index(lowest_pair(pairs, seen_as(validated))), 0]
+        if pairs
+        else np.nan
+        for view, seen_as in views.items()
+    }
 
     def claim(
         kind: Kind, about: str, own: np.ndarray, target: Any, side: int = 1, extreme: bool = False
@@ -129,24 +142,28 @@ def claims_of(
         first = float(own[0]), float(np.ravel(target)[0]), float(margins[0])
         return Claim(kind, about, *first, bound)
 
-    def by_pair(kind: Kind, about: str, key: str, model: int, target: Any) -> list[Claim]:
+    def by_pair(kind: Kind, about: str, key: str, model: int, targets: Any) -> list[Claim]:
         found = [
-            _of_pair(claim(kind, about, own[model], target), pair, rows.groups)
-            for pair, own in zip(pairs, values[_PAIRS], strict=True)
+            _of_pair(claim(kind, about, own[model], targets[view]), pair, rows.groups, view)
+            for view in views
+            for pair, own in zip(pairs, values[view], strict=True)
             if split_key(key)[1] in (None, pair.column)
         ]
-        return found or [claim(kind, about, np.full(draws + 1, np.nan), np.ravel(target)[0])]
+        return found or [
+            claim(kind, about, np.full(draws + 1, np.nan), np.ravel(targets[_PAIRS])[0])
+        ]
 
     def of_model(model: int) -> Iterator[Claim]:
         utility, side = values[terms.metric], metric_named(terms.metric).merit(1)
         yield claim(
             "utility", terms.metric, utility[model], utility[0] - side * terms.tolerance, side
         )
-        yield from by_pair("ratio", RATIO, RATIO, model, bar)
+        yield from by_pair("ratio", RATIO, RATIO, model, bars)
         for need in needs:
             metric, own = metric_named(need.metric), values[need.metric][model]
             if metric.key == RATIO:
-                yield from by_pair("requirement", str(need), need.metric, model, need.bound)
+                bounds = dict.fromkeys(views, need.bound)
+                yield from by_pair("requirement", str(need), need.metric, model, bounds)
             else:
                 extreme = metric.compares_groups
                 yield claim("requirement", str(need), own, need.bound, need.side, extreme)
@@ -154,6 +171,7 @@ def claims_of(
     return [list(of_model(model)) for model in range(1, len(rows.decisions))]
 
 
-def _of_pair(claim: Claim, pair: Pair, groups: Groups) -> Claim:
+def _of_pair(claim: Claim, pair: Pair, groups: Groups, view: str) -> Claim:
     names = groups.by_column[pair.column].names
-    return claim._replace(column=pair.column, group=names[pair.group], versus=names[pair.versus])
+    own = claim._replace(column=pair.column, group=names[pair.group], versus=names[pair.versus])
+    return own._replace(weighted=view == _WEIGHTED)

@@ -17,7 +17,7 @@ from fairops.features.alternatives.traits import trait_ratios
 from fairops.features.alternatives.verdict import Tested, Verdict
 from fairops.features.audit import Audit
 from fairops.features.explain import Gap
-from fairops.metrics import Predictions
+from fairops.metrics import WEIGHTED, Predictions
 from fairops.model.fitted import FittedModel
 from fairops.tracking.certificates import Look
 
@@ -156,6 +156,7 @@ class Review:
 def _model_record(tried: Tried, rows: Predictions) -> dict[str, Any]:
     metrics = rows.measure()
     del metrics["collapsed"]
+    metrics |= {WEIGHTED: float(rows.weighted.value(RATIO))} if rows.groups.probable else {}
     settings = {"settings": tried.settings, "without": list(tried.without)}
     return {"name": tried.name, "trial": tried.number, **settings, "metrics": metrics}
 

@@ -114,7 +114,7 @@ class Search:
             cuts = model.rule.of(table) if model.rule else model.policy.threshold
             found = replace(found, decisions=(np.asarray(found.scores) > cuts).astype(np.int8))
         groups = expected_groups(self.training.groups, self.reserved_rows)[0]
-        found = replace(found, groups=replace(groups, codes=found.groups.codes))
+        found = replace(found, groups=replace(found.groups, shared_sizes=groups.shared_sizes))
         if found.confusion.collapsed or not np.ptp(found.decisions):
             raise InputError(
                 f"The incumbent, {name}, selects {found.value('selection_rate'):.1%} of the rows, "

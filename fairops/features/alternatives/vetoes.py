@@ -77,4 +77,5 @@ def veto(
     about: str, high: float, target: float, columns: Sequence[str], pair: Sequence[str]
 ) -> Claim:
     margin = high - target
-    return Claim("veto", about, high, target, margin, margin, " × ".join(columns), *pair)
+    group, versus = pair or (None, None)
+    return Claim("veto", about, high, target, margin, margin, " × ".join(columns), group, versus)

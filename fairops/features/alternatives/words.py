@@ -126,6 +126,12 @@ def answer(review: Review) -> list[str]:
             f"{rows}, its {_compared(terms, before, after)}, while it selects "
             f"{share(after['selection_rate'])} of them against {share(before['selection_rate'])}."
         )
+        if columns := verdict.incumbent.groups.probable:
+            low, high = (own.weighted.value(RATIO) for own in (verdict.incumbent, shown.rows))
+            evidence += (
+                f" As {listing(columns)} is estimated, the ratios may lie as far as {number(high)} "
+                f"against {number(low)}, by the weighted estimate; a certificate needs both."
+            )
     if verdict.chosen:
         return [
             f"A less discriminatory alternative is certified: “{verdict.chosen.tried.name}”.",
@@ -207,9 +213,11 @@ class ClaimRow(NamedTuple):
 
 def claim_rows(claims: Sequence[Claim], terms: Terms) -> list[ClaimRow]:
     """Tabulate claims. Of a column's pairs of groups, only the nearest to failing is shown."""
-    nearest: dict[tuple[str, str, str | None], Claim] = {}
+    nearest: dict[tuple[str, str, str | None, bool], Claim] = {}
     for claim in claims:
-        known = nearest.setdefault(key := (claim.kind, claim.about, claim.column), claim)
+        known = nearest.setdefault(
+            key := (claim.kind, claim.about, claim.column, claim.weighted), claim
+        )
         if not (claim.bound >= known.bound or math.isnan(known.bound)):
             nearest[key] = claim
     return [_claim_row(claim, terms) for claim in nearest.values()]
@@ -217,6 +225,7 @@ def claim_rows(claims: Sequence[Claim], terms: Terms) -> list[ClaimRow]:
 
 def _claim_row(claim: Claim, terms: Terms) -> ClaimRow:
     pair = f"{claim.column}: “{claim.group}” over “{claim.versus}”" if claim.column else ""
+    pair += ", by the weighted estimate" * claim.weighted
     # What is shown is `start` plus the margin, turned round where lower is better.
     side, start, sign = 1, 0.0, "+"
     if claim.kind == "utility":

@@ -6,14 +6,17 @@ import shlex
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from fairops.errors import counted, listing, number
 from fairops.features.analyze.findings import Findings
 from fairops.features.analyze.recommendation import loss_of
 from fairops.features.analyze.significance import ALPHA
 from fairops.features.benchmark import hidden_disparity
-from fairops.metrics import FOUR_FIFTHS, GAP
+from fairops.metrics import FOUR_FIFTHS, GAP, WEIGHTED
 from fairops.render.descriptions import method_text
 from fairops.render.text import Words, direction_text, exact_percent
+from fairops.stats.rates import normal_reach
 
 _ROUNDING = 0.0005
 
@@ -115,8 +118,28 @@ class Summary:
     def lines(self) -> list[Line]:
         if (best := self.advice.best) is None:
             return []
-        lines = [self._gap(best), self._errors(best), self._no_worse(best), self._sureness(best)]
+        lines = [
+            self._gap(best),
+            self._estimated(best),
+            self._errors(best),
+            self._no_worse(best),
+            self._sureness(best),
+        ]
         return [line for line in (*lines, self._fairer(), self._blind(best)) if line]
+
+    def _estimated(self, best: str) -> Line | None:
+        """Give the impact ratio's range and its margin, where the groups are probabilities."""
+        results = self.results
+        if not ((columns := results.folds[0].groups.probable) and results.policy.has_direction):
+            return None
+        own = results.summaries[place := results.names.index(best)]
+        margin = normal_reach(0.95) * np.std(results.draws("impact_ratio")[place])
+        ratio = number(own["impact_ratio"], 2) + f" ± {number(margin, 2)}" * bool(margin > 0)
+        return Line(
+            f"No one's {listing(columns)} is known",
+            f"Its impact ratio is estimated at {ratio}. If names and places matter in themselves, "
+            f"it may be as far as {number(own[WEIGHTED], 2)}.",
+        )
 
     @property
     def command(self) -> str:

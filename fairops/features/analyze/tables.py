@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.features.analyze.fold_results import FoldResults
-from fairops.metrics import METRICS, pooled
+from fairops.metrics import METRICS, WEIGHTED, pooled
 from fairops.render.descriptions import FLAGS
 from fairops.stats.counted import subgroup_figures
 
@@ -41,6 +41,7 @@ def impact_table(results: FoldResults) -> pd.DataFrame:
             "reference": is_reference.ravel(),
             "judged": np.tile(groups.judged, models),
         }
+        figures |= {WEIGHTED: own.weighted.impact_ratios.ravel()} if groups.probable else {}
         tables.append(pd.DataFrame(figures, index))
     return pd.concat(tables).reset_index()
 

@@ -33,6 +33,8 @@ class Gap(NamedTuple):
     """Half of the gap's 95% interval."""
     contributions: dict[str, float]
     """Each input's part of the gap. Those that widen it most come first."""
+    gap_weighted: float | None = None
+    """For probable groups, the gap under the weighted estimate."""
 
     @property
     def is_clear(self) -> bool:
@@ -90,8 +92,9 @@ def score_gaps(rows: Predictions, scores: pd.Series, contributions: pd.DataFrame
         # With the scores as a row, since a constant model has no inputs.
         both = own.group_means(np.vstack([scores, contributions.T]))
         means, parts = both[0], both[1:]
+        mixed = own.weighted.group_means(scores.to_numpy()).tolist()
         for place in np.lexsort([rates, ~groups.judged]):
-            if place != reference and groups.sizes[place]:
+            if place != reference and groups.sizes[place] and groups.are_clear[place]:
                 gap, shares = means[place] - means[reference], parts[:, place] - parts[:, reference]
                 order = np.argsort(-shares * (np.sign(gap) or 1), kind="stable")
                 yield Gap(
@@ -107,6 +110,7 @@ def score_gaps(rows: Predictions, scores: pd.Series, contributions: pd.DataFrame
                     contributions=dict(
                         zip(contributions.columns[order], shares[order].tolist(), strict=True)
                     ),
+                    gap_weighted=mixed[place] - mixed[reference] if groups.probable else None,
                 )
 
 
@@ -114,9 +118,13 @@ def _margin(
     rows: Predictions, scores: np.ndarray, means: np.ndarray, place: int, reference: int
 ) -> float:
     """Return half the gap's 95% interval, which holds jointly for the column's groups."""
-    codes, weights = rows.groups.codes, rows.row_weights
-    sides = (codes == place) * 1 - (codes == reference)
-    terms = sides * weights * (scores - means[codes]) / rows.groups.totals(weights)[codes]
+    groups, weights = rows.groups, rows.row_weights
+    totals, each = groups.totals(weights), np.eye(len(groups))
+    first, second = (
+        groups.per_row(each[own]) * weights * (scores - means[own]) / totals[own]
+        for own in (place, reference)
+    )
+    terms = first - second
     pairs = max(math.comb(int(rows.groups.judged.sum()), 2), 1)
     reach = NormalDist().inv_cdf(1 - (1 - CONFIDENCE) / (2 * pairs))
     return reach * variance_of_sum(terms, rows.ids) ** 0.5

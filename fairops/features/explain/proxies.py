@@ -1,16 +1,18 @@
 """How well a model's inputs, or a table's columns, give a protected column away."""
 
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 from fairops.data.inference import numbers_or_texts
 from fairops.data.splits import k_fold
 from fairops.errors import InputError
 from fairops.io.table import Table
-from fairops.metrics import Groups, auc, defined_mean
+from fairops.metrics import Groups, defined_mean
+from fairops.metrics.roc import auc_between
 from fairops.options import CodeOptions
 from fairops.threads import one_thread
 from fairops.values import as_categories, match_key
@@ -64,18 +66,22 @@ def proxy_aucs(
     order = np.random.default_rng(seed).permutation(len(inputs))
     turns = pd.Series(order).groupby(groups.codes[order]).cumcount().to_numpy()
     rows = order[turns < _MOST_ROWS // len(targets)]
-    inputs, codes = inputs.iloc[rows], groups.codes[rows]
+    if groups.clarity.min() < 1:  # Thinning by the likeliest group would bias the unmixing.
+        rows = order[: _MOST_ROWS * 2]
+    inputs, groups = inputs.iloc[rows], groups.take(rows)
     targets = targets[: 1 if len(groups) == 2 else None]  # The other's AUC is the same.
-    found: dict[str | None, list[np.ndarray]] = {name: [] for name in [None, *inputs]}
+    found: dict[str | None, list[Any]] = {name: [] for name in [None, *inputs]}
     splits = k_fold(
-        np.zeros(len(rows), np.int8), codes, _FOLDS, seed, None if ids is None else ids[rows]
+        np.zeros(len(rows), np.int8), groups.codes, _FOLDS, seed, None if ids is None else ids[rows]
     )
     for split in splits:
         binned = {str(name): _bins(cells, split.train) for name, cells in inputs.items()}
-        for member in (codes == target for target in targets):
+        for target in np.eye(len(groups))[targets]:
+            # Probabilities are learned, and the unmixed shares say how well.
+            member, truth = groups.weighted.per_row(target), groups.per_row(target)[split.test]
             shares = {name: _shares(bins, member, split.train) for name, bins in binned.items()}
             for name, share in shares.items():
-                found[name].append(auc(member[split.test], share[split.test]))
+                found[name].append(auc_between(share[split.test], truth, 1 - truth))
             for name in inputs.select_dtypes("category"):
                 # A share that counted the row itself would tell the trees its group.
                 for fold in (other.test for other in splits if other is not split):
@@ -84,7 +90,8 @@ def proxy_aucs(
             table = np.column_stack(
                 [shares[str(n)] if c.dtype == "category" else c for n, c in inputs.items()]
             )
-            found[None].append(_together(table, member, split.train, split.test, seed))
+            told = _together(table, member, split.train, split.test, seed)
+            found[None].append(np.nan if told is None else auc_between(told, truth, 1 - truth))
     by_group = {name: np.reshape(aucs, (_FOLDS, -1)).T for name, aucs in found.items()}
     return {name: float(np.fmax.reduce(defined_mean(aucs))) for name, aucs in by_group.items()}
 
@@ -109,14 +116,15 @@ def _shares(bins: np.ndarray, member: np.ndarray, train: np.ndarray) -> np.ndarr
 
 def _together(
     table: np.ndarray, member: np.ndarray, train: np.ndarray, test: np.ndarray, seed: int
-) -> np.ndarray:
+) -> np.ndarray | None:
+    """Score the test rows by trees that learn the group from all the inputs."""
     if not 0 < member[train].sum() < len(train):
-        return np.array(np.nan)
+        return None
     table = np.where(np.isnan(table[train]).all(0), 0, table)
-    trees = HistGradientBoostingClassifier(
+    is_known = np.isin(member, (0, 1)).all()
+    trees = (HistGradientBoostingClassifier if is_known else HistGradientBoostingRegressor)(
         max_iter=50, max_leaf_nodes=15, max_bins=63, early_stopping=False, random_state=seed
     )
     with one_thread():
-        return auc(
-            member[test], trees.fit(table[train], member[train]).decision_function(table[test])
-        )
+        trees.fit(table[train], member[train])
+        return (trees.decision_function if is_known else trees.predict)(table[test])

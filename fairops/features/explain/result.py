@@ -108,7 +108,8 @@ class Explanation(Proxies):
 
         - `proxies`: column, input (null for all together) and auc.
         - `gaps`: group, reference, column, rows, judged, selection_rate, reference_rate, the gap in
-          mean score on the scale, its 95% margin, and contributions that add up to it.
+          mean score on the scale, its 95% margin, contributions that add up to it, and for
+          probable groups gap_weighted, under the weighted estimate.
         """
         favorable = (self.classes or ("0", "1"))[self.policy.favorable]
         fields = {

@@ -8,6 +8,7 @@ import pandas as pd
 
 from fairops.data.first_run import advising
 from fairops.data.missing import check_missing
+from fairops.data.probabilities import bisg_columns, probable_notices
 from fairops.data.protected import placeholder_groups, unjudged_groups
 from fairops.data.rows import Roles, Rows
 from fairops.data.tables import PathOrFrame, as_pandas, open_table, table_name
@@ -94,6 +95,7 @@ def explain(
         roles = Roles.find(table, options, group)
     warnings = check_missing(table, options.missing)
     others = {*roles.of_rows.values(), *map(table.find, listed(drop))}
+    others |= bisg_columns(table) | (roles.of_groups - {*roles.groups})
     if model_uri is None:
         of_models = {
             "background": background,
@@ -171,6 +173,7 @@ def _grouped(
     if len(groups := read.groups(options)) < 2:
         raise InputError(f"Every row is in the group '{groups.names[0]}', so there is no gap.")
     warnings += [*read.notices, *placeholder_groups(groups.keys), *unjudged_groups(groups)]
+    warnings += probable_notices(groups)
     for warning in warnings:
         warn(warning)
     return read, groups

@@ -74,6 +74,8 @@ def _gap_text(found: "Explanation", gap: Gap) -> str:
     shares = {name: value / gap.gap for name, value in gap.contributions.items()}
     most = [f"'{name}' ({share:.0%})" for name, share in islice(shares.items(), 3) if share >= 0.05]
     text += f" '{gap.group}' score {side(found, gap)} on average"
+    if gap.gap_weighted is not None:
+        text = text.replace(": the model", ", as estimated: the model", 1)
     if most:
         text += f", and that gap in scores comes from {listing(most)}."
     else:

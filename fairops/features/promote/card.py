@@ -16,6 +16,7 @@ from fairops.metrics import (
     FOUR_FIFTHS,
     FU_SCORES,
     METRICS,
+    WEIGHTED,
     metric_named,
     undefined_rates,
     utility_of,
@@ -167,6 +168,8 @@ class Card:
             "check and no estimate.",
             OF_PAPERS: f"{PAPERS_NOTE}.",
         }
+        if np.isfinite(weighted := measured.get(WEIGHTED, np.nan)):
+            notes[EXPECTED] += f" By the weighted estimate, the impact ratio is {number(weighted)}."
         blocks = []
         for title, own in by_title(shown).items():
             rows = [
@@ -193,6 +196,7 @@ class Card:
             is_reference = len(key) == 1 and key.items() <= groups.comparison.reference.items()
             name = f"{' × '.join(key)}: {' × '.join(key.values())}"
             note = "too few to judge" if size < least else "reference" * is_reference
+            note = note if groups.clear_subgroups[place] else "too unsure to judge"
             rates = (number(figures[rate][place]) for rate in _RATES)
             rows.append([plain(name), f"{size:,}", *rates, note])
         words = Words.of(reading.target_of(self.benchmark.config))

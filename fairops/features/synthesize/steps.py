@@ -77,6 +77,8 @@ def synthesize(
     out, report = _destinations(out, report, [dataset, data], force=True)
     # A dataset's constraints are for models that score, and none is handed over here.
     loaded = replace(as_dataset(dataset, data, options), constraints=UNCONSTRAINED)
+    if loaded.probabilities:
+        raise InputError("A synthetic table needs each row's true group, not --probabilities.")
     _destinations(out, report, loaded.files, force)
     rows = len(loaded.labels) if rows is None else rows
     _check_output(loaded, rows, out)

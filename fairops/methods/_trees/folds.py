@@ -13,6 +13,7 @@ from fairops.data.splits import Split, enough
 from fairops.methods._trees.growing import Binned, Ensemble, TreeSize
 from fairops.methods._trees.ratios import PlugIn, Ratios
 from fairops.metrics import Groups, divide
+from fairops.metrics.probable import LEAST_CLARITY
 from fairops.model.policy import Policy
 
 FOLDS = 3
@@ -25,7 +26,7 @@ class Start(NamedTuple):
 
     trees: Ensemble
     labels: np.ndarray
-    intersections: np.ndarray
+    groups: Groups
     q: np.ndarray
     """Each training row's chance of lying in each group. No model of it is kept."""
 
@@ -40,13 +41,17 @@ def _group_chances(binned: Binned, whole: Groups, split: Split, leaves: int) -> 
         own = [group for group in np.unique(ratios.behind) if ratios.columns[group] == column]
         *others, largest = sorted(own, key=sizes.__getitem__)
         for group in others:
-            seen, unseen = (
-                ratios.members[whole.codes[r], group] for r in (split.train, split.test)
-            )
+            # Trees learn probabilities better than shares. The calibration then unmixes them.
+            is_in = whole.weighted.per_row(ratios.members[:, group])
+            seen, unseen = is_in[split.train], is_in[split.test]
             told = _stopped_early(Ensemble.fit(free, seen, 0, size), seen, unseen, size)
             q[:, group] = expit(np.append(told.margins, told.unseen))
         q[:, largest] = (1 - q[:, others].sum(1)).clip(0)
     return q
+
+
+def _clarity(groups: Groups) -> np.ndarray:
+    return np.concatenate([own.clarity for own in groups.by_column.values()])
 
 
 def _stopped_early(
@@ -88,7 +93,7 @@ class Folds:
             binned = Binned.of(seen, seen.encoder.encode(unseen.table), coarse=True)
             q = _group_chances(binned, problem.groups, split, size.leaves)
             plain = Ensemble.fit(binned, seen.labels, trees, size)
-            starts.append(Start(plain, seen.labels, seen.groups.codes, q[: len(seen)]))
+            starts.append(Start(plain, seen.labels, seen.groups, q[: len(seen)]))
             unseen_q.append(q[len(seen) :])
             np.add.at(sums, known := np.append(split.train, split.test), q)
             np.add.at(counts, known, 1)
@@ -96,9 +101,10 @@ class Folds:
         groups, weights = problem.groups.take(rows), problem.unit_weights[rows]
         weights = weights / weights.sum()
         # Chances that tell nothing of new rows would otherwise be worth any price.
-        centre, is_in = weights @ q, ratios.members[groups.codes]
+        centre, is_in = weights @ q, np.column_stack(list(map(groups.per_row, ratios.members.T)))
         slope = divide(weights @ ((q - centre) * is_in), weights @ (q - centre) ** 2)
-        slope, policy = np.nan_to_num(slope).clip(0, 1), problem.policy
+        steepest = 1 / _clarity(groups).clip(LEAST_CLARITY)
+        slope, policy = np.nan_to_num(slope).clip(0, steepest), problem.policy
         margins = np.concatenate([start.trees.unseen for start in starts])
         p = expit(margins if policy.favorable else -margins)
         plug_in = PlugIn(ratios, p, centre + slope * (q - centre), weights, policy.select)
@@ -107,7 +113,7 @@ class Folds:
 
     def start_on_all(self, problem: Problem, trees: int, size: TreeSize) -> Start:
         plain = Ensemble.fit(Binned.of(problem, coarse=True), problem.labels, trees, size)
-        return Start(plain, problem.labels, problem.groups.codes, self.mean_q)
+        return Start(plain, problem.labels, problem.groups, self.mean_q)
 
     @property
     def sign(self) -> int:
@@ -164,7 +170,7 @@ class Folds:
         """Each group's weight among the test rows, and how many equal rows they are worth."""
         weights, members = self.plug_in.weights, self.plug_in.ratios.members
         totals, squares = (self.groups.totals(own) @ members for own in (weights, weights**2))
-        return totals, np.nan_to_num(divide(totals**2, squares))
+        return totals, np.nan_to_num(divide(totals**2, squares)).clip(0) * _clarity(self.groups)
 
     def rates(self, selected: np.ndarray) -> np.ndarray:
         """Estimate each group's rate. A small group's own rows would mostly show noise."""

@@ -96,7 +96,7 @@ class Steering:
             pulls = ratios.pulls((multipliers + _FORESIGHT * move).clip(0), self.goal)
             pushes = -folds.sign * (ratios.members @ (pulls / shares) - pulls.sum())
             for place, (start, cut) in enumerate(zip(self.starts, cuts, strict=True)):
-                extra = partial(_pushing, pushes[start.intersections], cut, self.temperature)
+                extra = partial(_pushing, start.groups.per_row(pushes), cut, self.temperature)
                 models[place] = self._grown(models[place], start.labels, _ASCENT_PACE, extra, cut)
         return self._landed(models)
 

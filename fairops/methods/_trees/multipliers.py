@@ -27,9 +27,9 @@ class EqualRates:
     def __init__(self, problem: Problem, members: np.ndarray, labels: tuple[int, ...]) -> None:
         self.members, self.among = members, np.isin([0, 1], labels)
         self.totals = self._sum(_by_cell(problem, problem.unit_weights))
-        rows = self._sum(_by_cell(problem))
+        rows = self._sum(_by_cell(problem) * problem.groups.clarity[:, None]).clip(0)
         # A small group's gap is cheap to close, but its few rows hardly steer a tree.
-        haste = np.fmin(np.sqrt(divide(self.totals.max(), self.totals)), _MOST_HASTE)
+        haste = np.fmin(np.sqrt(divide(self.totals.max(), self.totals.clip(0))), _MOST_HASTE)
         self.pace = haste * rows / (rows + _HALF_TRUST_ROWS)
         self.multipliers = np.zeros(len(rows))
 
@@ -38,7 +38,7 @@ class EqualRates:
 
     def push(self, positive: np.ndarray, step: float) -> np.ndarray:
         hits, total = self._sum(positive), self.totals.sum()
-        excess = np.nan_to_num(divide(hits, self.totals)) - hits.sum() / total
+        excess = np.nan_to_num(divide(hits, self.totals)).clip(0, 1) - hits.sum() / total
         self.multipliers += step * self.pace * excess
         centred = self.multipliers - self.multipliers @ self.totals / total
         return np.outer(self.members @ centred, self.among)
@@ -70,7 +70,7 @@ class Ascent:
         pushes = np.zeros_like(positive)
         for constraint in self.constraints:
             pushes += constraint.push(positive, self.step)
-        own = pushes.ravel()[2 * problem.groups.codes + problem.labels]
+        own = problem.groups.per_row(pushes, problem.labels)
         return pushing(own, beyond, self.temperature)
 
 
