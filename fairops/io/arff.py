@@ -9,6 +9,7 @@ import pandas as pd
 
 from fairops.errors import InputError, shortened
 from fairops.io import text
+from fairops.io.quoting import quoting
 from fairops.io.table import Source, Table, typed
 from fairops.limits import check_size
 from fairops.options import RowOptions
@@ -54,7 +55,9 @@ def read(source: Source) -> Iterator[Table]:
             rows.append(row)
     except arff.ArffException as error:
         error.line = number
-        cause = shortened(error.message.replace("%d", str(number)))
+        cause = quoting(
+            shortened(error.message.replace("%d", str(number))), "correct or remove it."
+        )
         raise InputError(f"{source.path}, line {number} is not valid ARFF: {cause}") from None
     table = empty.filled(typed(rows, list(empty.cells)))
     for name, (_, kind) in zip(table.cells, content["attributes"], strict=True):

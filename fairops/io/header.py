@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from fairops.errors import InputError, warn
 from fairops.io import notices
+from fairops.io.quoting import quoting
 from fairops.io.table import ROW_NAMES, Source, Table
 from fairops.limits import MAX_COLUMNS
 
@@ -32,9 +33,10 @@ class Header(NamedTuple):
             elif filled := _filled(row, self.source):
                 if filled[0] < margin or filled[-1] >= end or (len(row) < end and is_text):
                     start = ", ".join(str(row[place]) for place in filled)[:50]
+                    start = quoting(f" ('{start}')")
                     names = "--columns" if self.source.layout.columns else "the header"
                     raise InputError(
-                        f"{self.source.path}, row {number} ('{start}'): {names} has {end} cells, "
+                        f"{self.source.path}, row {number}{start}: {names} has {end} cells, "
                         f"but this row has {len(row)}. Complete or remove the row, put quotation "
                         "marks around a cell that holds the delimiter, or give --delimiter. To "
                         "skip notes, give their first character as --comment."

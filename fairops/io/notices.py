@@ -1,4 +1,4 @@
-"""The wording of the notices about how a file was read."""
+"""The wording of the notices about how a file was read or written."""
 
 from fairops.errors import listing
 from fairops.notices import notice
@@ -25,3 +25,8 @@ def several_sheets(file: str, sheets: list[str]) -> str:
         f"{file} has tables on the sheets {listing(sheets)}; the first was read. "
         "Choose another with --sheet."
     )
+
+
+@notice
+def column_renamed(column: str, kept_as: str) -> str:
+    return f"The file already has a column '{column}'; the output keeps it as '{kept_as}'."

@@ -15,10 +15,12 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fairops.errors import InputError, listing
 from fairops.io.drafts import draft_beside, locked, prepare
 from fairops.io.ownership import role_of
+from fairops.io.quoting import quoting
 from fairops.io.upgrades import adopt_old_report, is_old_page
 
 SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
@@ -178,7 +180,34 @@ def _text(chunks: Iterable[pd.DataFrame], path: Path, delimiter: str, packed: bo
         if packed:
             file = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0))
         for index, chunk in enumerate(chunks):
-            file.write(csv_text(chunk, sep=delimiter, header=not index).encode())
+            lines = _joined(chunk, delimiter)
+            rest = chunk if lines is None else chunk.iloc[:0]
+            file.write(csv_text(rest, sep=delimiter, header=not index).encode())
+            file.write(lines or b"")
+
+
+def _joined(table: pd.DataFrame, delimiter: str) -> pa.Buffer | None:
+    """Return the rows as `csv_text` would, if all cells are text. Arrow is ten times as quick."""
+    if table.shape[1] < 2 or not all(isinstance(kind, pd.StringDtype) for kind in table.dtypes):
+        return None
+    text = partial(pa.scalar, type=pa.large_string())
+    columns = []
+    for _, values in table.items():
+        cells = pa.chunked_array(pa.array(values, pa.large_string())).combine_chunks().fill_null("")
+        if b"\r" in (data := _end_to_end(cells).to_pybytes()):
+            return None
+        if any(mark.encode() in data for mark in (delimiter, '"', "\n")):
+            doubled = pc.replace_substring(cells, '"', '""')
+            quoted = pc.binary_join_element_wise(text(""), doubled, text(""), text('"'))
+            cells = pc.if_else(pc.match_substring_regex(cells, f'[{delimiter}"\n]'), quoted, cells)
+        columns.append(cells)
+    columns[-1] = pc.binary_join_element_wise(columns[-1], text(""), text("\n"))
+    return _end_to_end(pc.binary_join_element_wise(*columns, text(delimiter)))
+
+
+def _end_to_end(cells: pa.Array) -> pa.Buffer:
+    together = pa.LargeListArray.from_arrays([0, len(cells)], cells)
+    return pc.binary_join(together, pa.scalar("", cells.type))[0].as_buffer()
 
 
 def csv_text(table: pd.DataFrame, **options: Any) -> str:
@@ -241,7 +270,8 @@ def _cell(sheet: Any, value: Any) -> Any:
         return value
     text = str(value)
     if len(text) > _CELL_LENGTH or ILLEGAL_CHARACTERS_RE.search(text):
-        raise InputError(f"A sheet cannot hold the cell {text[:40]!r}. Write CSV or Parquet.")
+        which = quoting(f"the cell {text[:40]!r}", "a cell with a control character, or a huge one")
+        raise InputError(f"A sheet cannot hold {which}. Write CSV or Parquet.")
     cell = WriteOnlyCell(sheet, text)
     cell.data_type = "s"  # or '=1+1' would be a formula
     return cell

@@ -13,11 +13,6 @@ def model_lacks_labels() -> str:
 
 
 @notice
-def column_renamed(column: str, kept_as: str) -> str:
-    return f"The file already has a column '{column}'; the output keeps it as '{kept_as}'."
-
-
-@notice
 def rows_of_unknown_group(count: int, rows: int, first: int) -> str:
     return (
         f"{count:,} of {rows:,} rows, starting at row {first}, are of no group that the model "

@@ -13,10 +13,10 @@ from fairops.features.predict import notices
 from fairops.features.predict.inputs import model_inputs
 from fairops.features.predict.plausibility import Screen
 from fairops.features.predict.reason_codes import Tally
+from fairops.io.appending import make_room
 from fairops.io.table import Table
 from fairops.model.reasons import Reasons
 from fairops.options import Layout
-from fairops.values import match_key
 
 ADDED = ("score", "prediction", "predicted_label")
 
@@ -36,7 +36,7 @@ class Scorer:
         labels = _as_cells(model.classes, typed=first.delimiter is None) if model.classes else None
         tally = self.reasons and Tally(self.reasons)
         own = (*ADDED, *(self.reasons.columns if self.reasons else ()))
-        renames = _make_room(list(first.cells.columns), own)
+        renames = make_room(list(first.cells.columns), own)
         for table in chain([first], chunks):
             read = model_inputs(table, model, self.layout)
             inputs, encoded = self.screen.encode(read)
@@ -69,17 +69,3 @@ def _as_cells(classes: tuple[str, str], typed: bool) -> np.ndarray:
     if typed and all(re.fullmatch(r"0|-?[1-9]\d{0,14}", name) for name in classes):
         return np.array([int(name) for name in classes])
     return np.array(classes, dtype=object)
-
-
-def _make_room(names: list[str], added: tuple[str, ...]) -> dict[str, str]:
-    """Find new names for the user's own columns that are named as the added ones."""
-    taken, renames = set(map(match_key, names)), {}
-    for name in names:
-        if match_key(name) in added:
-            free = name
-            while match_key(free) in taken:
-                free = f"input_{free}"
-            renames[name] = free
-            taken.add(match_key(free))
-            warn(notices.column_renamed(name, free))
-    return renames

@@ -15,7 +15,7 @@ from fairops.features.predict.inputs import in_chunks, open_any_model
 from fairops.features.predict.plausibility import Screen
 from fairops.features.predict.reason_codes import with_reason_codes
 from fairops.features.predict.scoring import Scorer
-from fairops.io.table import Table
+from fairops.io.appending import labelled_as
 from fairops.io.writing import check_destination, write_table
 from fairops.limits import MAX_COLUMNS
 from fairops.model.contributions import Explainer
@@ -127,7 +127,7 @@ def predict(
     with advising(first):
         if out is None:
             table = pd.concat(scorer.scored(first, chunks, typed=True), ignore_index=True)
-            return _labelled_as(file, first, table) if isinstance(file, pd.DataFrame) else table
+            return labelled_as(file, first, table) if isinstance(file, pd.DataFrame) else table
         frames = scorer.scored(first, chunks, typed=out.suffix.lower() in (".parquet", ".xlsx"))
         write_table(frames, out, force=force, added=giver.columns if giver else ())
     favorable = (model.classes or ("0", "1"))[model.policy.favorable]
@@ -139,13 +139,6 @@ def predict(
         favorable=favorable if model.policy.has_direction else None,
         positive=model.classes and model.classes[1],
     )
-
-
-def _labelled_as(given: pd.DataFrame, read: Table, scored: pd.DataFrame) -> pd.DataFrame:
-    """Give back a DataFrame's index, and the names that reading it tidied, such as 0 for "0"."""
-    names = zip(read.cells.columns, given.columns, scored.columns, strict=False)
-    own = {tidied: name for tidied, name, kept in names if tidied == kept}
-    return scored.rename(columns=own).set_axis(given.index)
 
 
 def _explainer(
