@@ -15,6 +15,7 @@ __all__ = [
     "analyze",
     "audit",
     "benchmark",
+    "bisg",
     "errors",
     "explain",
     "fu_scorer",
@@ -35,6 +36,7 @@ if TYPE_CHECKING:  # Editors read these; a program loads each on first use, to s
     from fairops.features.analyze.steps import analyze
     from fairops.features.audit.steps import audit
     from fairops.features.benchmark.steps import benchmark
+    from fairops.features.bisg.steps import bisg
     from fairops.features.explain.steps import explain
     from fairops.features.pipeline.steps import pipeline
     from fairops.features.predict.steps import predict

@@ -10,6 +10,7 @@ from fairops.cli.alternatives import alternatives
 from fairops.cli.analyze import analyze
 from fairops.cli.audit import audit
 from fairops.cli.benchmark import benchmark
+from fairops.cli.bisg import bisg
 from fairops.cli.datasets import datasets
 from fairops.cli.explain import explain
 from fairops.cli.help import Command, Commands, ListingChoices
@@ -31,7 +32,7 @@ app = typer.Typer(
 )
 _PANELS: dict[str, list[Callable[..., None]]] = {
     "Benchmark the methods": [benchmark, search, analyze, pipeline],
-    "Examine and improve your own model": [audit, explain, alternatives],
+    "Examine and improve your own model": [audit, explain, alternatives, bisg],
     "Use a model": [promote, predict, synthesize],
     "Look up": [datasets, methods, ui],
 }
