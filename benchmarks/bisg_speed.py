@@ -12,19 +12,22 @@ import argparse
 import sys
 import tempfile
 import warnings
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from drawn_names import COLUMNS, draw
+from drawn_names import COLUMNS, UNLISTED_NAME, draw
 from measuring import Usage, measure
 
 import fairops
 from fairops.features.bisg import census
 
+DOUBLE_NAMES = 0.05
 OUR_FLAGS = ["--surname", "surname", "--zip", "zip", "--out", "ours.csv", "--json"]
 START = """
-import sys, time, pandas as pd
+import sys, time, warnings, pandas as pd
+warnings.simplefilter("ignore")
 sys.path.append({folder!r})
 {imports}
 table = pd.read_csv("people.csv", dtype=str, keep_default_na=False)
@@ -39,7 +42,16 @@ def people(rows: int) -> pd.DataFrame:
     everyone = census.names("first_names").everyone
     races = np.random.default_rng(0).choice(census.RACES, rows, p=everyone / everyone.sum())
     table = draw(races, 0)
-    return pd.DataFrame({"surname": table["surname"].str.title(), "zip": table["zip"]})
+    names, random = table["surname"], np.random.default_rng(1)
+    # Real names that are not listed differ from one another, and some people have two.
+    made_up = random.integers(ord("A"), ord("Z"), (rows, 9), dtype=np.uint8).view("S9")[:, 0]
+    names = names.mask(names == UNLISTED_NAME, made_up.astype(str))
+    names = names.mask(random.random(rows) < DOUBLE_NAMES, names + "-" + names.shift(fill_value=""))
+    return pd.DataFrame({"surname": names.str.title(), "zip": table["zip"]})
+
+
+def save(rows: int, folder: str) -> None:
+    people(rows).to_csv(Path(folder, "people.csv"), index=False)
 
 
 def least(arguments: list[str], folder: str) -> Usage:
@@ -48,7 +60,8 @@ def least(arguments: list[str], folder: str) -> Usage:
 
 def timings(peer: str, rows: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        people(rows).to_csv(Path(folder, "people.csv"), index=False)
+        with ProcessPoolExecutor(1) as apart:  # A process's peak memory starts at its parent's.
+            apart.submit(save, rows, folder).result()
         theirs = START.format(folder=peer, imports="import surgeo") + f"found = {THEIR_CALL}\n"
         ours = START.format(folder=peer, imports="from fairops import bisg") + f"{OUR_CALL}\n"
         files = [

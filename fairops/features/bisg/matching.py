@@ -1,5 +1,6 @@
 """Matching a table's columns to the census, one chunk at a time. Only row numbers are kept."""
 
+import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from fairops.features.bisg.places import match_tracts, match_zip_codes
 from fairops.io.table import Table
 from fairops.values import as_categories, match_key
 
+_HEADER_WORD = re.compile(r"name|last|first|zip|tract", re.IGNORECASE)
 _ENOUGH_TO_JUDGE = 50
 _LEAST_MATCHED = 2 / 3  # Real tables match about 88% of their surnames, and more of the rest.
 _FEWEST_NAN, _RAREST_NAN = 10, 0.001
@@ -61,13 +63,14 @@ def find_columns(table: Table, named: Mapping[str, str]) -> dict[str, str]:
 
 
 def _is_a_person(table: Table) -> bool:
-    """Whether a file's header has a place in it, or nothing but names."""
-    if not table.header_row:
+    """Whether a file's header has places or names in it, and no word that a header would."""
+    if not table.header_row or any(map(_HEADER_WORD.search, table.cells.columns)):
         return False
     cells = pa.array(table.cells.columns, pa.large_string())
-    has_place = (match_zip_codes(cells) >= 0).any() or (match_tracts(cells) >= 0).any()
+    is_place = (match_zip_codes(cells) >= 0) | (match_tracts(cells) >= 0)
     is_name = (match_surnames(cells) >= 0) | (match_first_names(cells) >= 0)
-    return bool(has_place or is_name.all())
+    has_number = any(re.search(r"\d{3}", header) for header in table.cells.columns)
+    return bool(is_place.any() or is_name.mean() >= 0.5 or (has_number and is_name.any()))
 
 
 @dataclass(eq=False)

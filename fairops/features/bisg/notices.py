@@ -6,7 +6,7 @@ from fairops.notices import notice
 ADVICE = {
     "surname": "It should hold the surname alone.",
     "first_name": "It should hold the first name.",
-    "zip": "It should hold US ZIP codes, such as 02139; those of post-office boxes are not listed.",
+    "zip": "It should hold US ZIP codes; those of post-office boxes are not listed.",
     "tract": (
         "It should hold tracts of the 2020 census in 11 digits, with state and county, such as "
         "25017353101. A spreadsheet may have rounded them, as to 2.50174E+10."

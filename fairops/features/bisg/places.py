@@ -10,13 +10,14 @@ from fairops.features.bisg import census
 from fairops.features.bisg.census import EMPTY, UNLISTED
 
 Rewrites = Sequence[tuple[str, str]]
-_GAP = r"[\s\pZ\pPd]"
+_GAP = r"[\s\pZ\p{Pd}]"
 _ANY_CODE: Rewrites = (
     (r"""^[\s\pZ\pC'"=]+|[\s\pZ\pC'"]+$""", ""),  # as in ="02139", which keeps the zero
     (r"^(\d{1,3})[,.'\pZ](\d{3})(?:[,.'\pZ](\d{3}))?(?:[,.'\pZ](\d{3}))?$", r"\1\2\3\4"),
 )
 _WHOLE = (r"^(\d+)[.,]0*$", r"\1")
 _ZIP: Rewrites = (
+    (r"^(\d{3})[.,]000$", r"\1"),  # These are decimals, since no ZIP code has six digits.
     *_ANY_CODE,
     _WHOLE,
     (rf"^(?:[A-Za-z]{{2}},?{_GAP}*)?(\d{{3,5}})(?:(?:{_GAP}|\+)+\d{{0,4}})?$", r"\1"),
