@@ -127,7 +127,9 @@ def answer(review: Review) -> list[str]:
             f"{share(after['selection_rate'])} of them against {share(before['selection_rate'])}."
         )
         if columns := verdict.incumbent.groups.probable:
-            low, high = (own.weighted.value(RATIO) for own in (verdict.incumbent, shown.rows))
+            low, high = (
+                float(own.weighted.value(RATIO)) for own in (verdict.incumbent, shown.rows)
+            )
             evidence += (
                 f" As {listing(columns)} is estimated, the ratios may lie as far as {number(high)} "
                 f"against {number(low)}, by the weighted estimate; a certificate needs both."
