@@ -57,7 +57,7 @@ def main(dataset: str) -> None:
         ("XGBoost", extreme, of_xgboost),
         ("forest, against shap", piped, of_shap),
     ]
-    options = {"reasons": 4, "background": background, "favorable": 0, "threshold": -1}
+    options = {"reasons": 4, "background": background, "favorable": 0, "threshold": 1e-12}
     for name, model, peer in peers:
         for count in (1000, 20_000):
             rows = table[:count]

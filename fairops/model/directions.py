@@ -18,7 +18,7 @@ class Trials:
 
     def __init__(self, explainer: Explainer, rows: pd.DataFrame, sign: int) -> None:
         self._explainer, self._mixer, self._sign = explainer, explainer.mixer(rows), sign
-        self._scores = np.append(explainer.scores(rows), explainer.scores(explainer.background))
+        self._scores = explainer.scores(rows)
 
     def directions(self, column: Column, rows: np.ndarray) -> np.ndarray:
         """Return the direction for the rows at these positions, or None where neither way helps."""
@@ -41,7 +41,7 @@ class Trials:
         self, name: str, numbers: np.ndarray, rows: np.ndarray, thorough: bool
     ) -> np.ndarray:
         """Estimate what each row would gain, summed over the background's lower numbers and over
-        its higher ones. If `thorough`, also count what their owners would lose by this row's."""
+        its higher ones. If `thorough`, it tries more of them, and counts only those that help."""
         mixer, others = self._mixer, numbers[self._mixer.count :]
         order = np.argsort(others, kind="stable")[: (~np.isnan(others)).sum()]
         below, upto = (others[order].searchsorted(numbers[rows], s) for s in ("left", "right"))
@@ -51,11 +51,9 @@ class Trials:
         partners = mixer.count + order[steps + (sides * upto[members])[:, None]].ravel()
         own, gains = rows[members].repeat(tries), np.zeros(sizes.shape)
 
-        def change(base: np.ndarray, donors: np.ndarray) -> np.ndarray:
-            source = mixer.swapped(base, mixer.inputs.index(name), donors)
-            return self._explainer.mixed_scores(mixer, source) - self._scores[base]
-
         if len(own):
-            changes = change(own, partners) - (change(partners, own) if thorough else 0)
+            source = mixer.swapped(own, mixer.inputs.index(name), partners)
+            changes = self._sign * (self._explainer.mixed_scores(mixer, source) - self._scores[own])
+            changes = changes.clip(0) if thorough else changes
             gains[sides, members] = changes.reshape(-1, tries).mean(1)
-        return self._sign * sizes * gains
+        return sizes * gains

@@ -226,6 +226,13 @@ _OF_SKLEARN = {
 }
 
 
+def _ungarbled(values: Any) -> list[Any]:
+    """Return an Arrow array's values, or none if XGBoost has cut them apart in the wrong places, as
+    it does with text that is not ASCII."""
+    is_text = len(values.buffers()) == 3
+    return [] if is_text and not values.buffers()[2].to_pybytes().isascii() else values.to_pylist()
+
+
 def own_categories(estimator: Any, dtypes: Sequence[Any] = ()) -> dict[int, list[Any]]:
     """Find an estimator's categorical features, with their values unless it was given codes.
 
@@ -246,7 +253,7 @@ def own_categories(estimator: Any, dtypes: Sequence[Any] = ()) -> dict[int, list
             return {}
         found = booster.get_categories(export_to_arrow=True)
         listed = [] if found.empty() else found.to_arrow()
-        return {place: listed[place][1].to_pylist() if listed else [] for place in split}
+        return {place: _ungarbled(listed[place][1]) if listed else [] for place in split}
     if getattr(estimator, "is_categorical_", None) is not None:
         lists = estimator._preprocessor.named_transformers_["encoder"].categories_
         places = np.flatnonzero(estimator.is_categorical_).tolist()

@@ -47,7 +47,7 @@ class Reasons:
         if (adverse := decisions != self.model.policy.favorable).any() and self.model.columns:
             parts = self._parts(rows[adverse])
             cells[adverse, :-1] = np.stack(parts, 2).reshape(adverse.sum(), -1)
-            cells[adverse, -1] = self._notes(parts[0], parts[2])
+            cells[adverse, -1] = self._notes(*parts)
         return pd.DataFrame(cells, rows.index, self.columns, dtype=object)
 
     def _parts(self, rows: pd.DataFrame) -> list[np.ndarray]:
@@ -69,9 +69,12 @@ class Reasons:
                 codes[alike], texts[alike] = worded(self.model.reason_codes, name, direction)
         return [names, values, directions, codes, texts]
 
-    def _notes(self, names: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    def _notes(
+        self, names: np.ndarray, _: np.ndarray, directions: np.ndarray, *coded: np.ndarray
+    ) -> np.ndarray:
         """Mark the rows whose reasons a person should look at before they are sent."""
         kinds = {"protected": np.isin(names, list(self.protected)), "empty": directions == EMPTY}
+        kinds |= {"no code": pd.isna(coded[0]) & pd.notna(names)} if coded else {}
         notes = np.full(len(names), None, dtype=object)
         for row in np.flatnonzero(np.any(list(kinds.values()), (0, 2))):
             notes[row] = "; ".join(

@@ -14,6 +14,7 @@ from fairops.model.columns import MISSING, Column
 from fairops.model.encoder import CategoryCoding
 from fairops.model.forests import own_categories
 from fairops.model.numbers import NOT_A_NUMBER
+from fairops.model.pickled import comes_from
 from fairops.model.pipelines import flattened
 from fairops.options import CodeOptions
 from fairops.outside.given import Given
@@ -123,6 +124,9 @@ def find_inputs(
         dtype = None
         if reached.get(name) and not hasattr(learner, "is_categorical_"):
             dtype = pd.CategoricalDtype(reached[name])
+        elif name in reached and _checks_categories(learner):
+            cells = table.cells[header]
+            dtype = (cells if table.is_frame else cells.replace("", None)).astype("category").dtype
         elif dtypes.get(name) == "category" if dtypes else not kept and _key(name) in named:
             dtype = None if given.is_pyfunc else "category"
         kind, missing = given.signature.get(name), options.missing_in(header)
@@ -133,6 +137,15 @@ def find_inputs(
         values = [value for value in known.get(name, ()) if not pd.isna(value)]
         found.append(Input(name, column, values, dtype, kind))
     return found
+
+
+def _checks_categories(learner: Any) -> bool:
+    """Whether it is an XGBoost that keeps its categories. One that garbles them still takes the
+    very list of training, and refuses another."""
+    if not comes_from(learner, "xgboost"):
+        return False
+    booster = learner.get_booster() if hasattr(learner, "get_booster") else learner
+    return not booster.get_categories().empty()
 
 
 def _key(name: Any) -> str:

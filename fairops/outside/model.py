@@ -9,7 +9,7 @@ import pandas as pd
 
 from fairops.errors import InputError, counted, listing, warn
 from fairops.io.table import Table
-from fairops.model.columns import select
+from fairops.model.columns import Column, select
 from fairops.model.encoder import Encoded, Encoder, NumberCoding
 from fairops.model.fitted import FittedModel
 from fairops.model.pickled import Classifier
@@ -145,8 +145,10 @@ def _tried(
 ) -> OutsideModel:
     inputs = find_inputs(given, names, table, options)
     numbers = [one.column for one in inputs if one.column.kind == "number"]
+    head = replace(table, cells=table.cells[:_TRIED_ROWS])
+    read = head.numbers.for_model([one.column for one in inputs])
     encoder = Encoder(
-        tuple(NumberCoding(column, 0.0, 0.0, 1.0, learns_gaps=True) for column in numbers),
+        tuple(_as_it_is(column, read[column.name]) for column in numbers),
         tuple(
             one.coding(table.cells[one.column.name])
             for one in inputs
@@ -154,8 +156,7 @@ def _tried(
         ),
     )
     own = Outside(given, names, inputs)
-    head = replace(table, cells=table.cells[:_TRIED_ROWS])
-    rows = own.frame(own.typed(head.numbers.for_model(encoder.columns), table.is_frame))
+    rows = own.frame(own.typed(read, table.is_frame))
     scores, decisions = given.scores(rows), given.decisions(rows)
     if given.classes is None and decisions is not None and len(pd.unique(decisions)) > 2:
         if scores.dtype.kind not in "iuf":
@@ -166,13 +167,25 @@ def _tried(
     classes = given.classes or _classes(scores, decisions)
     policy: Policy = OwnDecisions(direction="unknown")
     if threshold is not None or decisions is None:
-        if threshold is None and not 0 <= scores.min() <= scores.max() <= 1:
+        are_chances = scores.dtype.kind not in "iuf" or 0 <= scores.min() <= scores.max() <= 1
+        if are_chances and threshold is not None and not 0 < threshold < 1:
+            raise InputError(
+                f"--threshold must lie between 0 and 1, as the scores do, not {threshold:g}."
+            )
+        if threshold is None and not are_chances:
             raise InputError(
                 f"The scores of {given.name} are not probabilities. Say above which score it "
                 "decides for the class 1, with --threshold."
             )
         policy = Policy(0.5 if threshold is None else threshold, direction="unknown")
     return OutsideModel(encoder, replace(own, classes=classes), classes=classes, policy=policy)
+
+
+def _as_it_is(column: Column, cells: pd.Series) -> NumberCoding:
+    """Leave a number unchanged. Its usual size, as the fill, shows a file in another unit."""
+    sizes = abs(column.numbers(cells))
+    usual = float(np.median(sizes[sizes > 0])) if (sizes > 0).any() else 0.0
+    return NumberCoding(column, usual, 0.0, 1.0, limits=(-np.inf, np.inf), learns_gaps=True)
 
 
 def _classes(scores: np.ndarray, decisions: np.ndarray | None) -> tuple[str, str]:

@@ -131,7 +131,10 @@ def load_model(uri: str, trust: bool = False) -> FittedModel:
     A pickle in it is opened only to score, and only with `trust` or if it is this user's own work.
     """
     if not (model := read_model(uri, trust)):
-        raise InputError(f"'{without_password(uri)}' is not a model that fairops made. {FORMS}")
+        raise InputError(
+            f"'{without_password(uri)}' is not a model that fairops made. Give one from "
+            "`benchmark`, `alternatives` or `promote`, which can also train your own classifier."
+        )
     return model
 
 

@@ -160,6 +160,17 @@ def test_a_files_gaps_spellings_and_new_categories_reach_the_model_as_in_trainin
     np.testing.assert_allclose(scored["score"], expected)
 
 
+def test_xgboost_takes_categories_that_are_not_ascii():
+    table = TABLE.assign(home=TABLE["home"].cat.rename_categories({"own": "Côte d'Or"}))
+    table["home"] = table["home"].astype("str").astype("category")
+    model = EXACT["xgboost"]().fit(inputs(table), labels(table))
+    table.to_csv("t.csv", index=False)
+    for data in (table, "t.csv"):
+        scored = fairops.predict(model, data, reasons=1, background=data, favorable=0)
+        np.testing.assert_allclose(scored["score"], model.predict_proba(inputs(table))[:, 1])
+        assert fairops.explain(model, data, group="sex").exact
+
+
 def test_a_fitted_fair_classifier_keeps_its_own_cut_and_classes():
     model = fairops.FairClassifier("boosting", trees=5, select=0.6, positive="no", favorable="no")
     model.fit(inputs(TABLE), TABLE["bad"], sensitive_features=TABLE["sex"])
@@ -176,6 +187,12 @@ def test_a_fitted_fair_classifier_keeps_its_own_cut_and_classes():
         (LogisticRegression, {}, "no fitted classifier"),
         (lambda: LinearRegression().fit(TABLE[["debt"]], TABLE["years"]), {}, "no fitted class"),
         (lambda: LogisticRegression().fit(TABLE[["debt"]], TABLE["home"]), {}, "rent, not two"),
+        (lambda: fitted("linear"), {"threshold": 25}, "must lie between 0 and 1"),
+        (
+            lambda: fitted("linear"),
+            {"reasons": 1, "favorable": 0, "background": TABLE.assign(years=TABLE["years"] * 1000)},
+            "'years' seems to be in another unit",
+        ),
         (lambda: fitted("linear"), {"reasons": 1, "favorable": 0}, "Add --background"),
         (lambda: fitted("linear"), {"reasons": 1, "background": NEW}, "Add --favorable 0"),
         (

@@ -18,6 +18,7 @@ from fairops.features.explain.proxies import proxy_table, table_inputs
 from fairops.features.explain.result import Explanation, Proxies
 from fairops.features.predict import (
     Screen,
+    check_is_no_model,
     model_inputs,
     open_any_model,
     open_background,
@@ -156,6 +157,7 @@ def explain(
 def _model_and_table(model: Any, file: Any) -> tuple[Any, Any]:
     """Take a single argument for the table."""
     if file is not None:
+        check_is_no_model(file)
         return model, file
     is_path = isinstance(model, str | Path) and not (Path(model).is_dir() or ":/" in str(model)[2:])
     if not (is_path or isinstance(as_pandas(model), pd.DataFrame)):

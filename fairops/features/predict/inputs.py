@@ -58,9 +58,15 @@ def _directed(model: FittedModel, favorable: object) -> FittedModel:
     return favoring(model, favorable)
 
 
+def check_is_no_model(data: object) -> None:
+    if isinstance(data, str | Path) and str(data).startswith(("models:/", "runs:/")):
+        raise InputError(f"'{data}' is a model. Name the model first, and then the table.")
+
+
 def in_chunks(data: PathOrFrame, rows: int, layout: Layout) -> Iterator[Table]:
     """Yield a file or a DataFrame in parts of at most so many rows, where its format allows."""
     if isinstance(data, str | Path):
+        check_is_no_model(data)
         yield from read_chunks(data, rows, layout)
         return
     table = open_table(data, layout)

@@ -37,6 +37,11 @@ def with_reason_codes(model: FittedModel, file: str | Path | None) -> FittedMode
     for code, given in read_yaml(path, as_text=True).items():
         if not isinstance(given, dict):
             raise InputError(f"{path.name}: give the code '{code}' its `inputs` and its `text`.")
+        if cut_off := [key for key, value in given.items() if value is None and " " in str(key)]:
+            raise InputError(
+                f"{path.name}, code {code}: '{cut_off[0]}' was cut off at a comma. Put the whole "
+                "text in quotation marks."
+            )
         entries[str(code)] = parse(_Entry, given, f"{path.name}, code {code}")
     _check_sets(entries, path.name)
     own = {match_key(column.name): column.name for column in model.columns}

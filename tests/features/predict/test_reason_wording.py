@@ -56,6 +56,18 @@ def test_each_reason_has_the_persons_value_and_a_monotone_models_direction():
     assert ways["Monthly income"] - {""} == ways["years"] - {""} == {"too low"}
 
 
+def test_some_other_number_in_the_direction_given_would_help_that_person():
+    model = lightgbm(n_estimators=60, min_child_samples=3).fit(inputs(TABLE), labels(TABLE))
+    found = reasons(model, NEW[:60]).query("direction in ('too high', 'too low')")
+    assert len(found) > 30
+    for row, one in found.iterrows():
+        own, others = NEW.loc[row, one["input"]], TABLE[one["input"]][:100]
+        others = others[others < own if one["direction"] == "too high" else others > own]
+        tried = inputs(NEW).loc[[row] * (len(others) + 1)].assign(**{one["input"]: [own, *others]})
+        before, *after = model.predict_proba(tried)[:, 1]
+        assert min(after) < before
+
+
 def far_from_nine(table):
     return abs(table - 9)
 
@@ -88,6 +100,9 @@ def test_inputs_of_a_set_count_together_under_the_lenders_code():
         ("home", "", "030", "Your kind of housing"),
         ("region", "", "", "region"),
     }
+    assert (
+        every.loc[every["input"] == "region", "reason_note"].str.contains("no code: region").all()
+    )
     assert not every[every["code"] == "020"].index.duplicated().any()
     options = {"background": TABLE, "favorable": 0, "reason_codes": "codes.yaml"}
     fairops.predict(model, NEW, "out.csv", reasons=1, **options)
@@ -101,6 +116,10 @@ def test_inputs_of_a_set_count_together_under_the_lenders_code():
         ("A: {inputs: debt}", "code A, text: this key is required"),
         ("A: {inputs: debt, text: x, when: high}", "'too high', 'too low' or 'empty'"),
         ("A: {inputs: debts, text: x}", "names 'debts'. Did you mean 'debt'"),
+        (
+            "A: {inputs: debt, text: High, given your pay}",
+            "'given your pay' was cut off at a comma",
+        ),
         ("A: {inputs: age, text: x}", "names none of the model's inputs"),
         ("A: {inputs: debt, text: x}\nB: {inputs: Debt, text: y}", "A and B are both for 'Debt'"),
         ("A: {inputs: debt, text: x}\nB: {inputs: [debt, years], text: y}", "Put it in one set"),
