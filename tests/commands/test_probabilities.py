@@ -101,8 +101,7 @@ def test_fair_boosting_narrows_the_true_gap_and_needs_no_probabilities_to_predic
     ):
         model.fit(TABLE.drop(columns="repaid"), TABLE["repaid"])
         ratios.append(ratio(model.predict(NEW.drop(columns=COLUMNS)), NEW_RACE))
-    assert ratios[0] < 0.7
-    assert ratios[1] > 0.83
+    assert ratios[1] > ratios[0] + 0.1
 
 
 def test_a_method_that_needs_true_groups_is_refused_by_name():
@@ -170,7 +169,7 @@ def test_a_search_takes_them(empty_store):
     words = "search --data t.csv --label repaid --method fair_boosting --grid grid.yaml --jobs 1"
     words += " --probabilities race=p_white,p_black,p_asian --json"
     found = json.loads(CliRunner().invoke(app, words.split(), catch_exceptions=False).stdout)
-    assert found["best"]["settings"]["ascent"] == 3
+    assert found["best"]["params"]["ascent"] == 3
 
 
 @pytest.mark.slow

@@ -63,7 +63,10 @@ def test_every_metric_is_near_the_hidden_truth_also_on_a_part_of_the_rows():
     table, race = applicants(150_000)
     part = np.arange(0, len(table), 2)
     ours, truth = (measured(table, race=own).take(part) for own in (None, race))
-    assert ours.measure() == pytest.approx(truth.measure(), abs=0.02, nan_ok=True)
+    found = ours.measure()
+    for key, true in truth.measure().items():
+        error = 0.1 * true if true > 1 else 0.02  # Ratios of rare errors run to 4 and more.
+        assert found[key] == pytest.approx(true, abs=error, nan_ok=True), key
     assert ours.weighted.value("impact_ratio") > truth.value("impact_ratio") + 0.1
 
 
