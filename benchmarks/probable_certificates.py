@@ -102,10 +102,15 @@ def is_certified(assumption: str, setting: str, seed: int) -> bool:
         [one.take(np.flatnonzero(own)) for one in models] for own in (~is_reserved, is_reserved)
     )
     tried = [
-        judged(Tried(number, str(number), "planted", {}), searched[number], searched[0], {}, terms)
+        judged(Tried(number, "", ""), searched[number], searched[0], {}, terms)
         for number in range(1, len(models))
     ]
-    ranking = Ranking(tried, terms, is_reserved.sum() / (~is_reserved).sum())
+    # The formulas' shares differ, which is beside the point here.
+    ranking = Ranking(
+        [replace(one, excluded=None) for one in tried],
+        terms,
+        is_reserved.sum() / (~is_reserved).sum(),
+    )
     order = [(one, reserved[one.number]) for one in ranking.order]
     return bool(Verdict.of(ranking, searched[0], reserved[0], order).chosen)
 
