@@ -24,7 +24,6 @@ Lender = Literal["nation", "less_white", "income"]
 COLUMNS = [f"p_{race}" for race in census.RACES]
 OUTCOMES = ["label", "decision"]
 UNLISTED_NAME = "QXZQXZ"
-INCOME_CORRELATION = 0.5
 
 
 def draw(
@@ -35,14 +34,16 @@ def draw(
     *,
     place: Literal["zip", "tract"] = "zip",
     unlisted: bool = True,
+    correlation: float = 0.5,
 ) -> pd.DataFrame:
     """Return the columns `surname`, `first_name` and `zip` or `tract` for people of these races.
 
     The races are those of `census.RACES`, in any case. The `nation` draws places as each race
     lives. A lender in `less_white` areas weights each place by the square of its share that is not
     white. Under `income`, each race lives as in the nation, but its richer people in the whiter of
-    its places. With `unlisted`, people have names that the census does not list, as often as in
-    their race they do. A Series of races gives its index to the result.
+    its places, with that `correlation` between the two ranks' normal scores. With `unlisted`,
+    people have names that the census does not list, as often as in their race they do. A Series of
+    races gives its index to the result.
     """
     random = np.random.default_rng(seed)
     codes = pd.Index(census.RACES).get_indexer(pd.Series(races).astype("str").str.lower())
@@ -66,7 +67,7 @@ def draw(
     if lender == "income":
         within = pd.Series(np.asarray(income, dtype=float)).groupby(codes)
         wealth = norm.ppf(((within.rank() - 0.5) / within.transform("count")).fillna(0.5))
-        position = INCOME_CORRELATION * wealth + (1 - INCOME_CORRELATION**2) ** 0.5 * position
+        position = correlation * wealth + (1 - correlation**2) ** 0.5 * position
     numbers = places.keys.to_numpy()[order][_pick(people[order], codes, norm.cdf(position))]
     columns[place] = np.strings.zfill(numbers.astype(str), 5 if place == "zip" else 11)
     return pd.DataFrame(columns, races.index if isinstance(races, pd.Series) else None, dtype="str")

@@ -170,8 +170,9 @@ def kept_text(cells: pd.Series) -> pd.Series:
     if pd.api.types.is_numeric_dtype(cells):
         return cells
     cells = cells.astype("str")
-    formulas = cells.str.match(r"[\t\r]|\s*[=+\-@]") & ~cells.str.fullmatch(r"[+-]\d*\.?\d+")
-    return cells.mask(formulas, "'" + cells)
+    texts = pd.Series(cells.unique())  # Our texts repeat, so this is far quicker.
+    formulas = texts.str.match(r"[\t\r]|\s*[=+\-@]") & ~texts.str.fullmatch(r"[+-]\d*\.?\d+")
+    return cells.mask(cells.isin(texts[formulas]), "'" + cells) if formulas.any() else cells
 
 
 def _text(chunks: Iterable[pd.DataFrame], path: Path, delimiter: str, packed: bool) -> None:

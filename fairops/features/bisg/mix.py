@@ -96,7 +96,7 @@ def _fixed_point(step: Callable[[np.ndarray], np.ndarray], point: np.ndarray) ->
             return once
         twice = step(once)
         bend = twice - once - move
-        reach = max(float(np.linalg.norm(move) / max(np.linalg.norm(bend), 1e-300)), 1.0)
+        reach = max(float(np.linalg.norm(move) / (np.linalg.norm(bend) + 1e-30)), 1.0)
         leap = point + 2 * reach * move + reach**2 * bend - twice
         point = step(twice + leap / max(np.abs(leap).max() / _LONGEST_LEAP, 1.0))
     return point
