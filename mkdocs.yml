@@ -20,6 +20,7 @@ nav:
       - tutorials/explain.md
       - tutorials/alternatives.md
       - tutorials/production.md
+      - tutorials/unrecorded.md
       - tutorials/search.md
       - tutorials/synthesize.md
       - tutorials/python.md

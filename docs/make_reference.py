@@ -230,8 +230,8 @@ def _results(feature: str) -> list[type]:
 def python() -> Blocks:
     yield "# Python"
     yield (
-        "Each of these is in the module `fairops`. Except for the table that `predict` returns "
-        "without `out`, the result of every job has:"
+        "Each of these is in the module `fairops`. Except for the table that `predict` or `bisg` "
+        "returns without `out`, the result of every job has:"
     )
     yield "\n".join(
         [
@@ -328,6 +328,7 @@ def methods() -> Blocks:
         "Never has them as inputs": "unaware",
         "`--weight`": "takes_weights",
         "`--separately`": "compares_separately",
+        "`--probabilities`": "takes_probabilities",
     }
     yield table(["Method", *traits], (_traits(name, traits.values()) for name in METHODS))
     for name in METHODS:
@@ -348,6 +349,7 @@ def _traits(name: str, traits: Iterable[str]) -> list[str]:
     kind = method_class(name)
     holds = {trait: getattr(kind, trait) for trait in traits}
     holds["compares_separately"] |= not kind.needs_groups  # It has nothing to even out.
+    holds["takes_probabilities"] |= not kind.needs_groups
     return [f"[`{name}`](#{name})", *map(yes, holds.values())]
 
 

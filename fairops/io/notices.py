@@ -30,3 +30,11 @@ def several_sheets(file: str, sheets: list[str]) -> str:
 @notice
 def column_renamed(column: str, kept_as: str) -> str:
     return f"The file already has a column '{column}'; the output keeps it as '{kept_as}'."
+
+
+@notice
+def numbers_respelled(columns: list[str]) -> str:
+    return (
+        f"The added columns have decimal points, and the table has decimal commas. So that "
+        f"{listing(columns)} cannot be misread, 1.234 is written 1234, and 1,234 is written 1,2340."
+    )

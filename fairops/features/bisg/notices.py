@@ -50,11 +50,3 @@ def gaps_written_as_nan(column: str, rows: int) -> str:
 @notice
 def estimates_replaced(columns: list[str]) -> str:
     return f"The table has been through bisg before. Its {listing(columns)} gave way to new ones."
-
-
-@notice
-def numbers_respelled(columns: list[str]) -> str:
-    return (
-        f"The probabilities have decimal points, and the table has decimal commas. So that "
-        f"{listing(columns)} cannot be misread, 1.234 is written 1234, and 1,234 is written 1,2340."
-    )

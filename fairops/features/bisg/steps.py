@@ -13,11 +13,11 @@ from fairops.errors import InputError, warn
 from fairops.features.bisg import census, notices
 from fairops.features.bisg.columns import USED, Appender, Room, Trait, Used
 from fairops.features.bisg.estimates import FEWEST_TO_FIT, Clue, Evidence, Fitted, Standard
-from fairops.features.bisg.marks import unambiguous
 from fairops.features.bisg.matching import Matcher, find_columns
 from fairops.features.bisg.passes import CHUNK_ROWS, Passes
 from fairops.io.appending import labelled_as
 from fairops.io.quoting import private_cells
+from fairops.io.respelling import unambiguous
 from fairops.io.writing import check_destination, write_table
 from fairops.options import Layout, takes
 from fairops.render.result import Result, with_notices

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, tee
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,9 @@ from fairops.features.predict.inputs import model_inputs
 from fairops.features.predict.plausibility import Screen
 from fairops.features.predict.reason_codes import Tally
 from fairops.io.appending import make_room
+from fairops.io.respelling import unambiguous
 from fairops.io.table import Table
+from fairops.model.columns import select
 from fairops.model.reasons import Reasons
 from fairops.options import Layout
 
@@ -37,7 +39,11 @@ class Scorer:
         tally = self.reasons and Tally(self.reasons)
         own = (*ADDED, *(self.reasons.columns if self.reasons else ()))
         renames = make_room(list(first.cells.columns), own)
-        for table in chain([first], chunks):
+        tables, shown = tee(chain([first], chunks))
+        if first.delimiter and not typed:
+            texts = select(first.cells, [c for c in model.columns if c.kind == "category"])
+            shown = unambiguous(shown, self.layout, [str(own.name) for own in texts], strict=False)
+        for table, written in zip(tables, shown, strict=True):
             read = model_inputs(table, model, self.layout)
             inputs, encoded = self.screen.encode(read)
             added = model.predict(inputs, encoded)
@@ -50,7 +56,7 @@ class Scorer:
                 added = added.join(reasons.astype("str"))
             if model.rule:
                 ungrouped.extend(inputs.index[model.rule.unseen(inputs)])
-            cells = table.cells
+            cells = written.cells
             if typed and table.delimiter:
                 numbers = read.select_dtypes("number")
                 cells = cells.drop(columns=numbers.columns).join(numbers)[cells.columns]

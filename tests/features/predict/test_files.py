@@ -14,7 +14,7 @@ from fairops.cli import app
 from fairops.errors import FairopsWarning, InputError
 from fairops.tracking.models import save_model
 from tests.commands.stored import store
-from tests.support import ROOT
+from tests.support import ROOT, biased_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
 TREES = {"method": "boosting", "trees": 10, "learning_rate": 0.5}
@@ -202,3 +202,14 @@ def test_a_dataframe_from_read_csv_is_scored_as_its_file():
     scored = fairops.predict("pledged", frame)
     assert scored["score"].tolist() == fairops.predict("pledged", "rows.csv")["score"].tolist()
     assert scored["prediction"].tolist() == table["paid"].tolist()
+
+
+def test_a_european_files_thousands_keep_their_meaning_beside_the_scores():
+    table = biased_table(200)
+    store(table, "model", {"method": "boosting", "trees": 2}, label="hired")
+    pay = 12_000 + table.index
+    european = table.assign(pay=[f"{one:,}".replace(",", ".") for one in pay])
+    european.to_csv("in.csv", sep=";", decimal=",", index=False)
+    with pytest.warns(FairopsWarning, match="So that pay cannot be misread"):
+        fairops.predict("model", "in.csv", "out.csv")
+    assert pd.read_csv("out.csv")["pay"].tolist() == pay.tolist()
