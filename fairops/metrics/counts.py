@@ -68,7 +68,7 @@ def undefined_rates(labels: np.ndarray, groups: Groups) -> list[str]:
     """Warn of each group that lacks a label, and so has no TPR or FPR."""
     return [
         notices.undefined_rate(name, label)
-        for name, counts in zip(groups.names, groups.totals(by=labels), strict=True)
+        for name, counts in zip(groups.names, groups.weighted.totals(by=labels), strict=True)
         for label in (1, 0)
         if counts.any() and not counts[label]
     ]

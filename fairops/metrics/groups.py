@@ -99,6 +99,10 @@ class Groups:
         """Unmix probable groups by these rows alone, where they are no random part of the table."""
         return self
 
+    def other_estimates(self, weights: np.ndarray | None = None) -> dict[str, "Groups"]:
+        """Probable groups under each assumption but the linear estimate's, by its name."""
+        return {}
+
     def mixed(self, counts: np.ndarray) -> np.ndarray:
         """Turn counts, indexed [..., group, label, decision], into the `weighted` estimate's."""
         return counts
@@ -109,6 +113,10 @@ class Groups:
         From a mask of some groups, that is how much of each row lies in them.
         """
         return values[self.codes] if by is None else values[self.codes, by]
+
+    def share_in(self, group: int) -> np.ndarray:
+        """Return how much of each row lies in one group."""
+        return self.codes == group
 
     def head_counts(self) -> np.ndarray:
         return self.totals()

@@ -9,6 +9,7 @@ import numpy as np
 from fairops.metrics.counts import divide
 from fairops.metrics.groups import Groups
 from fairops.metrics.predictions import Predictions
+from fairops.metrics.probable import ProbableGroups
 from fairops.metrics.views import without_groups
 from fairops.model.columns import MISSING
 
@@ -18,7 +19,12 @@ def quantiles(values: np.ndarray, weights: np.ndarray | None, levels: np.ndarray
     if weights is None:  # One sort is quicker than a selection for each level.
         places = np.ceil(len(values) * levels).astype(int) - 1
         return np.sort(values)[np.maximum(places, 0)]
-    return np.quantile(values, levels, weights=weights, method="inverted_cdf")
+    if weights.min() >= 0:
+        return np.quantile(values, levels, weights=weights, method="inverted_cdf")
+    # Unmixed shares can make the running total fall, so it is sorted (Chernozhukov et al., 2010).
+    distinct, places = np.unique(values, return_inverse=True)
+    reached = np.sort(np.bincount(places, weights).cumsum())
+    return distinct[reached.searchsorted(levels * weights.sum()).clip(max=len(distinct) - 1)]
 
 
 def median(values: np.ndarray, weights: np.ndarray | None) -> float:
@@ -82,7 +88,33 @@ class Outcomes:
 
     @cached_property
     def are_independent(self) -> bool:
-        return self.weights is None and self.ids is None
+        return self.weights is None and self.ids is None and not self.groups.probable
+
+    @cached_property
+    def _stack(self) -> Self:
+        groups = self.groups
+        assert isinstance(groups, ProbableGroups)
+        codes, shares = map(np.array, zip(*((o.codes, s) for o, s in groups.parts()), strict=True))
+        kept = ((shares != 0) & groups.are_clear[codes]).T
+        rows = np.nonzero(kept)[0]
+        return replace(
+            self,
+            values=self.values[rows],
+            groups=Groups(codes.T[kept], groups.keys, groups.comparison),
+            places=self.places[rows],
+            weights=self.row_weights[rows] * shares.T[kept],
+            ids=rows if self.ids is None else self.ids[rows],
+        )
+
+    @property
+    def stacked(self) -> Self:
+        """The same sums from known groups: a row of probable ones comes once for each clear group,
+        weighted by its share in that, and its copies have one id."""
+        return self._stack if self.groups.probable else self
+
+    def other_estimates(self) -> dict[str, Self]:
+        others = self.groups.other_estimates(self.weights).items()
+        return {name: replace(self, groups=groups) for name, groups in others}
 
     @property
     def row_weights(self) -> np.ndarray:
@@ -90,23 +122,31 @@ class Outcomes:
 
     @cached_property
     def clusters(self) -> tuple[Groups, np.ndarray]:
-        """The groups of the people, and each row's person. Without ids a row is a person."""
-        return self.groups.clustered(self.ids)
+        """The groups of the people, and the person of each of the `stacked` rows."""
+        return self.stacked.groups.clustered(self.stacked.ids)
 
     @cached_property
     def people(self) -> np.ndarray:
-        return self.clusters[0].totals()
+        """How many people each group has. A probable one has those that it is worth."""
+        groups = self.groups
+        if not groups.probable:
+            return self.clusters[0].totals()
+        each = None if self.ids is None else 1 / np.bincount(self.ids)[self.ids]
+        heads = groups.weighted.totals(each).round()
+        return np.ceil(heads * np.where(groups.are_clear, groups.clarity, 1)).astype(np.int64)
 
     @cached_property
     def members(self) -> list[np.ndarray]:
-        """The positions of each group's rows."""
-        order = np.argsort(self.groups.codes.astype(np.int16), kind="stable")
-        return np.split(order, self.groups.totals().cumsum()[:-1])
+        """The positions of each group's rows among the `stacked` ones."""
+        groups = self.stacked.groups
+        order = np.argsort(groups.codes.astype(np.int16), kind="stable")
+        return np.split(order, groups.totals().cumsum()[:-1])
 
     def mean_of(self, values: np.ndarray) -> np.ndarray:
         """Average a value of each row within each group, by the rows' weights."""
         weighted = values if self.weights is None else values * self.weights
-        return divide(self.groups.totals(weighted), self.groups.totals(self.weights))
+        totals = self.groups.totals(self.weights).clip(0) * self.groups.are_clear
+        return divide(self.groups.totals(weighted), totals)
 
     @cached_property
     def means(self) -> np.ndarray:
@@ -114,13 +154,13 @@ class Outcomes:
 
     def of_group(self, group: int) -> tuple[np.ndarray, np.ndarray | None]:
         """Return one group's values and weights."""
-        rows = self.members[group]
-        return self.values[rows], None if self.weights is None else self.weights[rows]
+        own, rows = self.stacked, self.members[group]
+        return own.values[rows], None if own.weights is None else own.weights[rows]
 
     @cached_property
     def medians(self) -> np.ndarray:
-        each = map(self.of_group, range(len(self.groups)))
-        return np.array([median(*own) if len(own[0]) else np.nan for own in each])
+        each = enumerate(np.isfinite(self.means))
+        return np.array([median(*self.of_group(at)) if known else np.nan for at, known in each])
 
     @property
     def reference(self) -> int:

@@ -20,6 +20,7 @@ from fairops.metrics.groups import Comparison, Groups
 LEAST_CLARITY = 0.1
 """Below it, unmixing would magnify every flaw of the probabilities more than tenfold."""
 _FEWEST_CLEAR_ROWS = 30
+WEIGHTED_ESTIMATE, WITHIN_PLACES = "weighted", "within_places"
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +57,26 @@ class Unmixing:
         )
 
 
+def shares_within(
+    chances: np.ndarray, places: np.ndarray, weights: np.ndarray
+) -> np.ndarray | None:
+    """Unmix by comparing only neighbours, or return None if too few rows share a place.
+
+    The weighted estimate misses just the gap between people with equal probabilities. This takes
+    that gap from a regression with an intercept for each place, so it is right however places bear
+    on the outcome, if names do only through the group.
+    """
+    sums = np.column_stack([np.bincount(places, weights * own) for own in chances.T])
+    apart = chances - (sums[places] / sums.sum(1)[places, None])
+    sizes, moments = sums.sum(0), (chances * weights[:, None]).T @ chances
+    spread, missed = (apart * weights[:, None]).T @ apart, np.diag(sizes) - moments
+    inverse = np.linalg.pinv(spread, 1e-10, hermitian=True)
+    is_known = np.allclose(spread @ inverse @ missed, missed, atol=1e-6 * sizes.sum())
+    if not is_known or spread.trace() < _FEWEST_CLEAR_ROWS * weights.mean():
+        return None
+    return chances + apart @ inverse @ missed
+
+
 @dataclass(frozen=True)
 class ProbableGroups(Groups):
     """Every known group has all the probable ones, in one run of the `keys`.
@@ -70,6 +91,8 @@ class ProbableGroups(Groups):
     """Whether rows count by their probabilities, and not by their unmixed shares."""
     hosts: np.ndarray | None = None
     """For each group, the one in which it is counted, if any differs."""
+    places: np.ndarray | None = None
+    """Codes for where the rows live, if the probabilities were made from that."""
 
     @classmethod
     def beside(
@@ -107,6 +130,24 @@ class ProbableGroups(Groups):
         }
         return replace(self, unmixings=unmixings)
 
+    def other_estimates(self, weights: np.ndarray | None = None) -> dict[str, Groups]:
+        found: dict[str, Groups] = {WEIGHTED_ESTIMATE: self.weighted}
+        if self.places is None:
+            return found
+        weights = np.ones(len(self.codes)) if weights is None else weights
+        each = {n: shares_within(own, self.places, weights) for n, own in self.chances.items()}
+        shares = {name: own for name, own in each.items() if own is not None}
+        if len(shares) == len(each):
+            found[WITHIN_PLACES] = replace(self.weighted, chances=shares, shared_sizes=self.sizes)
+        return found
+
+    def without_vague(self) -> Self:
+        """Count each group that is too vague to be fitted as the largest one of its run."""
+        runs = self.sizes.reshape(-1, self._width)
+        largest = np.repeat(runs.argmax(1) + self._width * np.arange(len(runs)), self._width)
+        is_kept = self.judged | (self.clarity > 1 - 1e-6)
+        return self.merged(np.where(is_kept, np.arange(len(self)), largest))
+
     @cached_property
     def _width(self) -> int:
         return math.prod(len(own.names) for own in self.unmixings.values())
@@ -118,7 +159,8 @@ class ProbableGroups(Groups):
             given if self.is_weighted else given @ self.unmixings[name].inverse
             for name, given in self.chances.items()
         ]
-        return reduce(lambda a, b: (a[:, :, None] * b[:, None]).reshape(len(a), -1), each)
+        shares = reduce(lambda a, b: np.hstack([own[:, None] * b for own in a.T]), each)
+        return np.asfortranarray(shares.round(13))  # So that a certain row counts exactly once.
 
     def parts(self) -> Iterator[tuple[Groups, np.ndarray]]:
         """Yield groups in which each row has one place, with the share of it that lies there."""
@@ -129,12 +171,14 @@ class ProbableGroups(Groups):
 
     def take(self, rows: np.ndarray | slice) -> Self:
         chances = {name: given[rows] for name, given in self.chances.items()}
-        return replace(self, codes=self.codes[rows], chances=chances)
+        places = None if self.places is None else self.places[rows]
+        return replace(self, codes=self.codes[rows], chances=chances, places=places)
 
     def joined(self, others: Sequence[Any]) -> Self:
         every = [self, *others]
         chances = {name: np.vstack([own.chances[name] for own in every]) for name in self.chances}
-        return replace(self, codes=np.concatenate([own.codes for own in every]), chances=chances)
+        codes = np.concatenate([own.codes for own in every])
+        return replace(self, codes=codes, chances=chances, places=None)
 
     def merged(self, hosts: np.ndarray) -> Self:
         return replace(self, hosts=hosts)
@@ -157,6 +201,12 @@ class ProbableGroups(Groups):
 
     def per_row(self, values: np.ndarray, by: np.ndarray | None = None) -> np.ndarray:
         return np.sum([own.per_row(values, by) * shares for own, shares in self.parts()], 0)
+
+    def share_in(self, group: int) -> np.ndarray:
+        if self.hosts is not None:
+            return self.per_row(np.arange(len(self)) == group)
+        run, place = divmod(group, self._width)
+        return self._shares[:, place] * (self.codes // self._width == run)
 
     def head_counts(self) -> np.ndarray:
         return self.weighted.totals().round().astype(np.int64)
@@ -206,7 +256,9 @@ class ProbableGroups(Groups):
     def _alone(self, name: str, plain: Groups) -> "ProbableGroups":
         given = {name: self.chances[name]} if self.chances else {}
         own: dict[str, Any] = {"unmixings": {name: self.unmixings[name]}, "chances": given}
-        return ProbableGroups(**vars(plain), **own, is_weighted=self.is_weighted)
+        return ProbableGroups(
+            **vars(plain), **own, is_weighted=self.is_weighted, places=self.places
+        )
 
 
 def grouped(

@@ -7,7 +7,7 @@ from scipy.special import ndtri, stdtrit
 
 from fairops.metrics import divide
 from fairops.metrics.outcomes import Outcomes, quantiles
-from fairops.stats.effective import effective_rate
+from fairops.stats.effective import effective_rate, widening_of_means
 
 # A small sample that happens to lack its group's high amounts has both a low mean and a low
 # variance. So the variance of all groups counts too, as this many more people would.
@@ -45,12 +45,12 @@ class Spread(NamedTuple):
 
 def mean_spread(rows: Outcomes) -> Spread:
     """Measure the spread of each group's mean by leaving out one person at a time."""
-    (people, places), weights = rows.clusters, rows.row_weights
-    sizes = np.bincount(places, weights)
-    residuals = np.bincount(places, weights * (rows.values - rows.means[rows.groups.codes]))
+    (people, places), own = rows.clusters, rows.stacked
+    sizes, means = np.bincount(places, own.row_weights), np.nan_to_num(rows.means)
+    residuals = np.bincount(places, own.row_weights * (own.values - means[own.groups.codes]))
     totals, squares, count = people.totals(sizes), people.totals(sizes**2), rows.people
     terms = np.nan_to_num(divide(residuals, totals[people.codes] - sizes))
-    terms *= np.sqrt(divide(count - 1, count))[people.codes]
+    terms *= np.sqrt(divide(count - 1, count) * widening_of_means(rows))[people.codes]
     usual = divide(residuals @ residuals * squares, squares.sum() * totals**2)
     freedom = np.where(count > 1, np.maximum(divide(totals**2, squares) - 1, 1), 0)
     return Spread.of(people.totals(terms**2), people.totals(terms**2 * terms), freedom, usual)
@@ -58,6 +58,9 @@ def mean_spread(rows: Outcomes) -> Spread:
 
 def median_worth(rows: Outcomes) -> np.ndarray:
     """Count the independent rows that each group is worth to its median."""
+    if rows.groups.probable:  # A row may be above one of its groups' medians and under another's.
+        each = enumerate((rows.values > own).astype(np.int8) for own in rows.medians)
+        return np.array([effective_rate(rows, above)[at].sum() for at, above in each])
     above = (rows.values > rows.medians[rows.groups.codes]).astype(np.int8)
     return effective_rate(rows, above).sum(1)
 

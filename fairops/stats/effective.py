@@ -52,19 +52,35 @@ def _of_probable(
     rates = np.nan_to_num(divide(groups.totals(weights * outcomes), totals)).clip(0, 1)
     places = None if ids is None else np.unique(ids, return_inverse=True)[1]
     sizes, errors = list[np.ndarray](), list[np.ndarray]()
-    for rate, one in zip(rates, np.eye(len(groups), dtype=bool), strict=True):
-        own = groups.per_row(one) * weights
+    for group, rate in enumerate(rates):
+        own = groups.share_in(group) * weights
         for found, terms in ((sizes, own), (errors, own * (outcomes - rate))):
             found.append(terms if places is None else np.bincount(places, terms))
     squares, covariances = np.square(sizes).sum(1), np.array(errors) @ np.transpose(errors)
     seen, rows = np.diag(covariances), np.nan_to_num(divide(totals.clip(0) ** 2, squares))
     prior = _PRIOR * divide(squares, rows)
     effect = (seen + prior) / (rates * (1 - rates) * squares + prior)
-    # What unmixing adds to one group it takes from another, so their errors widen each other's gap.
-    opposed = np.nan_to_num(divide(-covariances, np.sqrt(np.outer(seen, seen))))
-    opposed = (opposed * (groups.are_clear & groups.judged)).max(1, initial=0)
-    worth = np.nan_to_num(rows / (effect * (1 + opposed))) * groups.are_clear
+    worth = np.nan_to_num(rows / (effect * _widening(groups, covariances))) * groups.are_clear
     return worth[:, None] * np.column_stack([1 - rates, rates])
+
+
+def _widening(groups: Groups, covariances: np.ndarray) -> np.ndarray:
+    """What unmixing adds to one group it takes from another, so their errors widen each other's
+    gap. Return the factor by which each variance allows for that."""
+    seen = np.diag(covariances)
+    opposed = np.nan_to_num(divide(-covariances, np.sqrt(np.outer(seen, seen))))
+    return 1 + (opposed * (groups.are_clear & groups.judged)).max(1, initial=0)
+
+
+def widening_of_means(rows: Outcomes) -> np.ndarray:
+    """Return that factor for the groups' means, which is 1 for known groups."""
+    groups, errors = rows.groups, list[np.ndarray]()
+    if not groups.probable:
+        return np.ones(len(groups))
+    for group, mean in enumerate(np.nan_to_num(rows.means)):
+        terms = groups.share_in(group) * rows.row_weights * (rows.values - mean)
+        errors.append(terms if rows.ids is None else np.bincount(rows.ids, terms))
+    return _widening(groups, np.array(errors) @ np.transpose(errors))
 
 
 def as_one_group(rows: Predictions) -> Predictions:

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 from fairops.metrics import Confusion, Groups, Predictions, divide
+from fairops.metrics.counts import rate
 from fairops.stats.effective import selection_counts
 from fairops.stats.rates import normal_reach, pair_limits, tukey_reach
 
@@ -106,21 +107,33 @@ def lowest_ratio_bounds(rows: Predictions, confidence: float) -> np.ndarray:
     return np.fmin.reduce(ratio_pairs(rows, confidence)[:, counted], 1, initial=1.0)
 
 
+def about(groups: Groups, marks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Count each group's rows and the marked ones, in whole people even if the groups are probable.
+
+    The marked ones are NaN in a group that cannot be told from the others.
+    """
+    sizes, counts = groups.head_counts(), groups.totals(by=marks.astype(np.int8))
+    if not groups.probable:
+        return sizes, counts[:, 1]
+    marked = np.nan_to_num(sizes * rate(counts[:, 1], counts.sum(1))).round()
+    return sizes, np.where(groups.are_clear | (sizes == 0), marked, np.nan)
+
+
 def impact_table(rows: Predictions, confidence: float) -> pd.DataFrame:
     """Make a row for each of one model's groups. `rows` and `selected` count rows, not weights.
 
     Until a class is said to be favorable there is no reference, and nothing is set against it.
     """
     confusion, groups = rows.confusion, rows.groups
-    sizes, totals = groups.totals(), rows.counts.sum((1, 2))
-    selected = groups.totals(by=rows.decisions)[:, rows.policy.favorable]
+    sizes, selected = about(groups, rows.decisions == rows.policy.favorable)
+    totals = rows.counts.sum((1, 2))
     ratios, rates = confusion.impact_ratios, confusion.selection_rates
     reference = int(confusion.reference[0])
     low, high = ratio_pairs(rows, confidence)[:, :, reference]
     has_reference = groups.judged.any() or groups.reference is not None
     has_reference = has_reference and rows.policy.has_direction
     p_values = np.full(len(groups), np.nan)
-    if has_reference and rows.weights is None and rows.ids is None:
+    if has_reference and rows.weights is None and rows.ids is None and not groups.probable:
         p_values = _fisher(np.column_stack([selected, sizes - selected]), reference)
     return pd.DataFrame(
         {
@@ -131,6 +144,7 @@ def impact_table(rows: Predictions, confidence: float) -> pd.DataFrame:
             "impact_ratio": ratios,
             "impact_ratio_low": np.minimum(low, ratios),
             "impact_ratio_high": np.maximum(high, ratios),
+            **_range_columns(rows, reference, confidence, low, high),
             "p_value": p_values,
             "shortfall": totals * (rates[reference] - rates) if has_reference else np.nan,
             "judged": groups.judged,
@@ -138,6 +152,27 @@ def impact_table(rows: Predictions, confidence: float) -> pd.DataFrame:
             "lower_ratio": confusion.lower_ratios,
         }
     )
+
+
+def _range_columns(
+    rows: Predictions, reference: int, confidence: float, low: np.ndarray, high: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Give probable groups' ratios under each other assumption, and bounds that hold under any.
+
+    `low` and `high` are the linear estimate's.
+    """
+    found, linear = {}, rows.confusion.impact_ratios
+    for name, groups in rows.groups.other_estimates(rows.weights).items():
+        other = replace(rows, groups=groups)
+        rates = other.confusion.selection_rates
+        found[f"impact_ratio_{name}"] = divide(rates, rates[reference]) + 0 * linear
+        bounds = ratio_pairs(other, confidence)[:, :, reference]
+        low, high = np.fmin(low, bounds[0]), np.fmax(high, bounds[1])
+    if not found:
+        return {}
+    each = [linear, *found.values()]
+    low, high = np.minimum(low, np.fmin.reduce(each)), np.maximum(high, np.fmax.reduce(each))
+    return found | {"impact_ratio_range_low": low, "impact_ratio_range_high": high}
 
 
 def _fisher(counts: np.ndarray, reference: int) -> np.ndarray:

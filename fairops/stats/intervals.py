@@ -18,11 +18,18 @@ from fairops.metrics import (
     roc,
 )
 from fairops.metrics.definitions import fu_score
+from fairops.metrics.outcomes import Outcomes
 from fairops.metrics.views import Views
 from fairops.stats import rates
 from fairops.stats.bootstrap import bootstrap
-from fairops.stats.effective import Slices, as_one_group, effective_rate, variance_of_sum
-from fairops.stats.impact import highest_ratio_bounds, lowest_ratio_bounds
+from fairops.stats.effective import (
+    Slices,
+    as_one_group,
+    effective_rate,
+    variance_of_sum,
+    widening_of_means,
+)
+from fairops.stats.impact import about, highest_ratio_bounds, lowest_ratio_bounds
 from fairops.stats.rates import UNDEFINED, Interval, around, gap_bounds, jointly, pairs_of, wilson
 from fairops.stats.rows import delong_covariance
 
@@ -163,6 +170,8 @@ def _group_intervals(
 def _rate_table(rows: Predictions, aucs: np.ndarray, confidence: float) -> pd.DataFrame:
     """A row for each group. `aucs` has the bounds of every subgroup, and the groups come last."""
     table = rows.group_rates()
+    if rows.groups.probable:
+        table["rows"], table["positives"] = about(rows.groups, rows.labels)
     for rate, counts in zip(("selection_rate", "tpr", "fpr"), Slices.of(rows), strict=True):
         bounds = wilson(table[rate].to_numpy(), counts.sum(1), confidence)
         table[[f"{rate}_low", f"{rate}_high"]] = bounds
@@ -231,11 +240,13 @@ def _widest(
 
     Each pair has Student's interval at Bonferroni's level. An id's rows are one observation.
     """
-    groups, weights, means = rows.groups, rows.row_weights, rows.group_means(values)
-    clusters, places = groups.clustered(rows.ids)
-    residuals = np.bincount(places, weights * (values - means[groups.codes]))
-    sizes, totals = clusters.totals(), groups.totals(weights)
+    groups = rows.groups
+    own = Outcomes("", values, groups, np.arange(len(values)), rows.weights, rows.ids)
+    (clusters, places), each, means = own.clusters, own.stacked, own.means
+    residuals = np.bincount(places, each.row_weights * (each.values - means[each.groups.codes]))
+    sizes, totals = own.people * groups.are_clear, groups.totals(rows.row_weights)
     variances = divide(clusters.totals(residuals**2) * sizes, totals**2 * (sizes - 1))
+    variances *= widening_of_means(own)
     have_rows = np.outer(sizes, sizes) > 0
     one, other = np.nonzero(pairs & have_rows & ~np.eye(len(groups), dtype=bool))
     if not len(one):

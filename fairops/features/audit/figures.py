@@ -72,14 +72,27 @@ def calibration_table(views: Views, confidence: float) -> pd.DataFrame:
             groups.totals(values, by=bands, levels=count).ravel()
             for values in (None, *(rows.row_weights * v for v in (1, rows.labels, scores)))
         )
-        cells = Groups.numbered(groups.codes * count + bands, len(groups) * count)
-        worth = effective_rate(replace(rows, groups=cells), rows.labels).sum(1)
+        worth, means = _worth_in_bands(rows, bands, count), divide(summed, total)
+        if groups.probable:
+            sizes = (sizes.round() * (worth > 0)).astype(np.int64)
+            ends = np.tile([[scores.min(), *edges], [*edges, scores.max()]], len(groups))
+            means = means.clip(*ends)
         rates = divide(positives, total).clip(0, 1)
         low, high = wilson(rates, worth, confidence).T
         index = pd.MultiIndex.from_product([[column], groups.names, range(count)])
-        figures = {"rows": sizes, "score": divide(summed, total), "positive_rate": rates}
+        figures = {"rows": sizes, "score": means, "positive_rate": rates}
         tables.append(pd.DataFrame(figures | {"low": low, "high": high}, index)[sizes > 0])
     return pd.concat(tables).rename_axis(["column", "group", "band"]).reset_index()
+
+
+def _worth_in_bands(rows: Predictions, bands: np.ndarray, count: int) -> np.ndarray:
+    """Count the independent rows of each group in each band, with the bands running fastest."""
+    groups = rows.groups
+    if groups.probable:
+        each = [effective_rate(rows, rows.labels, bands == band).sum(1) for band in range(count)]
+        return np.transpose(each).ravel()
+    cells = Groups.numbered(groups.codes * count + bands, len(groups) * count)
+    return effective_rate(replace(rows, groups=cells), rows.labels).sum(1)
 
 
 def cut_table(views: Views) -> pd.DataFrame:

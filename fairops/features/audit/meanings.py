@@ -45,7 +45,8 @@ def meanings(views: Views, confidence: float) -> Iterator[Meaning]:
     everyone = np.asarray(views.everyone.scores)
     shared = score_bands(everyone)
     for column, rows in views.alone.items():
-        if rows.groups.judged.sum() > 1:
+        # Among equal scores, what a place says of risk would pass for a group's.
+        if rows.groups.judged.sum() > 1 and not rows.groups.probable:
             bands = (
                 shared
                 if len(rows.labels) == len(everyone)

@@ -92,10 +92,12 @@ def narrowed(whole: Views, members: np.ndarray, least: int) -> Views:
     """Take some of the rows, among which a group needs `least` to be judged."""
     own = whole.everyone.take(members)
     # A reference of a few rows would make every ratio noise. The most selected stands in.
-    comparison, columns = own.groups.comparison, own.groups.by_column
-    given = comparison.reference.items()
-    kept = {c: v for c, v in given if columns[c].sizes[columns[c].reference] >= least}
-    groups = replace(own.groups, comparison=Comparison(kept, str(least), comparison.separately))
+    groups = own.groups.refitted(own.weights)
+    comparison = Comparison({}, str(least), groups.comparison.separately)
+    alone = replace(groups, comparison=comparison).by_column
+    given = groups.comparison.reference.items()
+    kept = {c: v for c, v in given if alone[c].judged[alone[c].names.index(v)]}
+    groups = replace(groups, comparison=replace(comparison, reference=kept))
     return replace(whole, everyone=replace(own, groups=groups))
 
 

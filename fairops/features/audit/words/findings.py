@@ -47,6 +47,7 @@ def _limits(audit: "Audit") -> Iterator[str]:
         for table in audit.attributes
         if table.index.nlevels == 1
         for name, row in table[~table["judged"]].iterrows()
+        if row["selection_rate"] >= 0
     ]
     if small:
         yield (
