@@ -1,7 +1,7 @@
 """From a column of outcomes to two classes."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ from fairops.data.inference import missing_code_doubt, packed
 from fairops.data.missing import refuse_empty
 from fairops.errors import InputError, listing
 from fairops.io.table import Table
-from fairops.metrics import Groups
+from fairops.metrics.probable import grouped
 from fairops.model.columns import Column
 from fairops.model.numbers import NOT_A_NUMBER
 from fairops.options import ClassOptions, listed
@@ -184,11 +184,15 @@ def _classes(
     return negatives or [name for name in names if name not in positives], positives
 
 
-def losses(keep: np.ndarray, groups: pd.DataFrame) -> notices.Losses:
+def losses(
+    keep: np.ndarray, groups: pd.DataFrame, chances: Mapping[str, pd.DataFrame] | None = None
+) -> notices.Losses:
     """Count the dropped rows of each group, and list first the groups that lose most."""
-    each = Groups.of(groups if groups.shape[1] else pd.DataFrame({"all": ["all rows"] * len(keep)}))
-    lost = each.take(~keep).totals()
-    order = np.argsort(-lost / each.sizes, kind="stable")
+    if not (groups.shape[1] or chances):
+        groups = pd.DataFrame({"all": ["all rows"] * len(keep)})
+    each = grouped(groups, chances or {})
+    lost = each.take(~keep).head_counts()
+    order = np.argsort(-lost / np.maximum(each.sizes, 1), kind="stable")
     return [(each.names[place], int(lost[place]), int(each.sizes[place])) for place in order]
 
 

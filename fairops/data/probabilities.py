@@ -105,3 +105,18 @@ def bisg_columns(table: Table) -> set[str]:
         or _BISG_WRITES.fullmatch(key)
         or any(f"+{key}+" in own for own in lists)
     }
+
+
+def bisg_places(table: Table) -> np.ndarray | None:
+    """Give a code to each ZIP area or tract that `bisg` read, if the table still has them."""
+    read = bisg_columns(table)
+    for header in (name for name in table.cells.columns if name in read):
+        if _BISG_WRITES.fullmatch(match_key(header)):
+            continue
+        codes, cells = pd.factorize(table.cells[header], use_na_sentinel=False)
+        digits = pd.Series(list(map(tidy, cells))).str.extract(r"^\W*(\d+)", expand=False)
+        if digits.notna().to_numpy()[codes].mean() > 0.5:
+            # Nine digits, or nearly, are a ZIP+4. A tract has ten or eleven.
+            digits = digits.mask(digits.str.len().between(7, 9), digits.str[:-4])
+            return pd.factorize(digits.str.lstrip("0"), use_na_sentinel=False)[0][codes]
+    return None

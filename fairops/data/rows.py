@@ -63,14 +63,17 @@ class Roles:
         given = getattr(options, "probabilities", {})
         label, groups = find_roles(table, label, group, bool(given))
         probable = {name: tuple(map(table.find, columns)) for name, columns in given.items()}
-        for name, columns in probable.items():
-            if len(set(columns)) < max(len(columns), 2):
-                raise InputError(f"--probabilities {name}: list two or more columns, each once.")
-            if match_key(name) in map(match_key, groups):
-                raise InputError(f"'{name}' is both a --group and in --probabilities. Rename one.")
         named = {role: name for role in _ROW_ROLES if (name := getattr(options, role, None))}
         found: dict[str, Any] = {role: table.find(name) for role, name in named.items()}
-        return cls(tuple(groups), label, **found, probable=probable)
+        return cls(tuple(groups), label, **found, probable=probable).checked()
+
+    def checked(self) -> Self:
+        for name, columns in self.probable.items():
+            if len(set(columns)) < max(len(columns), 2):
+                raise InputError(f"--probabilities {name}: list two or more columns, each once.")
+            if match_key(name) in map(match_key, self.groups):
+                raise InputError(f"'{name}' is both a --group and in --probabilities. Rename one.")
+        return self
 
     @property
     def of_groups(self) -> set[str]:
@@ -158,7 +161,7 @@ class Rows:
         advice: Advice = WITH_FLAGS,
     ) -> Self:
         """Read the groups as these columns say. Those `declared` categories may hold any number."""
-        rows = self._with_probabilities(missing_groups)
+        rows = self.with_probabilities(missing_groups)
         if not columns:
             return rows
         keep, frame, unknown = read_groups(rows.table, columns, missing_groups, declared, advice)
@@ -166,14 +169,15 @@ class Rows:
 
     def grouped_as(self, options: GroupReading) -> Self:
         """Read the groups of a table that no dataset describes, as the options say."""
-        rows = self._with_probabilities(options.missing_groups)
+        rows = self.with_probabilities(options.missing_groups)
         if not self.roles.groups:
             return rows
         own = replace(rows.table, cells=rows.table.cells[list(self.roles.groups)])
         keep, frame, unknown = read_stated_groups(own, options)
         return replace(rows.take(keep), protected=frame, unknown=unknown)
 
-    def _with_probabilities(self, missing_groups: str) -> Self:
+    def with_probabilities(self, missing_groups: str) -> Self:
+        """Read the groups that are known only as probabilities."""
         rows = self
         for name, columns in self.roles.probable.items():
             own = read_probabilities(

@@ -49,6 +49,8 @@ class Outcomes:
     """1 if a high value is good for a person, and −1 if a low one is."""
     is_rate: bool = False
     """Whether the values are 0 or 1. Their gaps are then differences, and not shares."""
+    is_stacked: bool = False
+    """Whether these are `stacked` rows, in which the copies of a row share its place."""
 
     @classmethod
     def selected(cls, name: str, rows: Predictions) -> Self:
@@ -104,7 +106,13 @@ class Outcomes:
             places=self.places[rows],
             weights=self.row_weights[rows] * shares.T[kept],
             ids=rows if self.ids is None else self.ids[rows],
+            is_stacked=True,
         )
+
+    @property
+    def count(self) -> int:
+        """The number of rows, without their copies."""
+        return np.count_nonzero(np.bincount(self.places)) if self.is_stacked else len(self)
 
     @property
     def stacked(self) -> Self:
@@ -131,8 +139,10 @@ class Outcomes:
         groups = self.groups
         if not groups.probable:
             return self.clusters[0].totals()
-        each = None if self.ids is None else 1 / np.bincount(self.ids)[self.ids]
-        heads = groups.weighted.totals(each).round()
+        heads = groups.head_counts()
+        if self.ids is not None:
+            each = groups.weighted.totals(1 / np.bincount(self.ids)[self.ids])
+            heads = np.nan_to_num(heads * divide(each, groups.weighted.totals())).round()
         return np.ceil(heads * np.where(groups.are_clear, groups.clarity, 1)).astype(np.int64)
 
     @cached_property

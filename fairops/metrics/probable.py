@@ -93,6 +93,8 @@ class ProbableGroups(Groups):
     """For each group, the one in which it is counted, if any differs."""
     places: np.ndarray | None = None
     """Codes for where the rows live, if the probabilities were made from that."""
+    is_part: bool = False
+    """Whether the rows have their own mix of the groups, which only their shares can count."""
 
     @classmethod
     def beside(
@@ -128,22 +130,36 @@ class ProbableGroups(Groups):
             name: Unmixing.fit(pd.DataFrame(self.chances[name], columns=own.names), weights)
             for name, own in self.unmixings.items()
         }
-        return replace(self, unmixings=unmixings)
+        return replace(self, unmixings=unmixings, is_part=False)
 
     def other_estimates(self, weights: np.ndarray | None = None) -> dict[str, Groups]:
         found: dict[str, Groups] = {WEIGHTED_ESTIMATE: self.weighted}
-        if self.places is None:
-            return found
+        within = None if self.places is None else self.within(self.places, weights)
+        return found | ({WITHIN_PLACES: within} if within else {})
+
+    def within(self, places: np.ndarray, weights: np.ndarray | None = None) -> Self | None:
+        """The groups under `shares_within`, if those can be had."""
         weights = np.ones(len(self.codes)) if weights is None else weights
-        each = {n: shares_within(own, self.places, weights) for n, own in self.chances.items()}
+        each = {name: shares_within(own, places, weights) for name, own in self.chances.items()}
         shares = {name: own for name, own in each.items() if own is not None}
-        if len(shares) == len(each):
-            found[WITHIN_PLACES] = replace(self.weighted, chances=shares, shared_sizes=self.sizes)
-        return found
+        if len(shares) < len(each):
+            return None
+        return replace(self.weighted, chances=shares, shared_sizes=self.sizes, is_part=False)
+
+    def as_part(self, weights: np.ndarray | None = None) -> Self:
+        """Keep the whole's unmixing for rows that have their own mix of the groups. A group that is
+        rarer among them is harder to tell."""
+        weights, unmixings = np.ones(len(self.codes)) if weights is None else weights, {}
+        for name, own in self.unmixings.items():
+            shares = (self.chances[name] @ own.inverse).round(13)
+            clarity = (weights @ shares) / np.maximum(weights @ shares**2, 1e-300)
+            clarity = np.where(own.clarity < LEAST_CLARITY, own.clarity, clarity.clip(0, 1))
+            unmixings[name] = replace(own, clarity=clarity.round(9))
+        return replace(self, unmixings=unmixings, is_part=True)
 
     def without_vague(self) -> Self:
         """Count each group that is too vague to be fitted as the largest one of its run."""
-        runs = self.sizes.reshape(-1, self._width)
+        runs = ((self.sizes + 1) * self.are_clear).reshape(-1, self._width)
         largest = np.repeat(runs.argmax(1) + self._width * np.arange(len(runs)), self._width)
         is_kept = self.judged | (self.clarity > 1 - 1e-6)
         return self.merged(np.where(is_kept, np.arange(len(self)), largest))
@@ -209,7 +225,8 @@ class ProbableGroups(Groups):
         return self._shares[:, place] * (self.codes // self._width == run)
 
     def head_counts(self) -> np.ndarray:
-        return self.weighted.totals().round().astype(np.int64)
+        counted = replace(self, is_weighted=not self.is_part)
+        return counted.totals().clip(0).round().astype(np.int64)
 
     @cached_property
     def clarity(self) -> np.ndarray:

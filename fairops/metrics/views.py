@@ -33,6 +33,11 @@ class Views:
         """The rows by each protected column alone, and then by their intersections."""
         return [*self.alone.values(), *[self.crossed] * (len(self.alone) > 1)]
 
+    @cached_property
+    def weighted(self) -> "Views":
+        """The same rows under the weighted estimate, which differs only for probable groups."""
+        return replace(self, everyone=self.everyone.weighted)
+
     def value(self, key: str) -> float:
         metric, (base, column) = metric_named(key), split_key(key)
         if not (self.drops_missing and metric.compares_groups):

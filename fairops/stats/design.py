@@ -48,6 +48,8 @@ class Design:
     """Each row's category of the absorbed control; all 0, an intercept, if there is none."""
     first_group: int
     """The column of group 0. The reference's column is empty."""
+    penalty: np.ndarray | None = None
+    """What each unit of weight adds to the groups' block of the normal equations."""
 
     @classmethod
     def of(cls, terms: Sequence[Term], codes: np.ndarray, groups: int, reference: int) -> Self:
@@ -93,7 +95,9 @@ class Design:
         # Where a row fills much of its width, dense products are several times as quick.
         is_dense = width**2 < 50 * (len(self.spans) + 1) ** 2
         for at, block in self.blocks:
-            if is_dense:
+            if is_dense and weights[at].min() < 0:
+                gram += (dense := block.toarray()).T @ (dense * weights[at, None])
+            elif is_dense:
                 scaled = block.toarray() * np.sqrt(weights[at, None])
                 gram += scaled.T @ scaled
             else:
@@ -101,6 +105,8 @@ class Design:
         if prior is not None:
             own = np.arange(self.first_group, width)
             gram[own, own] += prior
+        if self.penalty is not None:
+            gram[self.first_group :, self.first_group :] += self.penalty * weights.sum()
         means = sums / sizes[:, None]
         within = gram - sums.T @ means
         return Solver(self, weights, sizes, means, within, _independent(within, gram.diagonal()))
@@ -111,7 +117,7 @@ def _independent(gram: np.ndarray, scale: np.ndarray) -> np.ndarray:
     factor, kept = np.zeros_like(gram), np.zeros(len(gram), bool)
     for at in range(len(gram)):
         left = gram[at:, at] - factor[at:, :at] @ factor[at, :at]
-        if left[0] > _REDUNDANT * scale[at]:
+        if left[0] > _REDUNDANT * abs(scale[at]):
             factor[at:, at], kept[at] = left / left[0] ** 0.5, True
     return kept
 

@@ -15,6 +15,7 @@ _MOST_STEPS, _MOST_HALVINGS = 80, 20
 # A variance of log-odds that is reached only on the way to infinity.
 _RUNS_AWAY = 1e3
 _SURE = 1e-4
+_LEAST_CURVATURE = 0.02
 
 
 def undecided(values: np.ndarray, terms: Sequence[Term]) -> np.ndarray:
@@ -40,6 +41,8 @@ class LogitFit:
     """Each row's fitted log-odds."""
     held: np.ndarray
     """Marks the groups whose coefficient would be infinite without a prior."""
+    last_step: np.ndarray
+    """By how much the groups' coefficients still wanted to move."""
 
     @classmethod
     def of(cls, rows: Outcomes, design: Design, compared: np.ndarray) -> Self:
@@ -62,27 +65,41 @@ class LogitFit:
             return -float(weights @ log_expit(signs * margins) + prior), margins
 
         least, margins = loss(now)
+        first, width = design.first_group, len(held)
+        penalty = np.zeros((width, width)) if design.penalty is None else design.penalty
         for _ in range(_MOST_STEPS):
             chances, own = expit(margins), expit(now.coefficients[design.first_group :])
             curvature = np.maximum(chances * (1 - chances), 1e-12)
+            if rows.is_stacked:  # Negative shares can leave a small category with no curvature.
+                sums, sizes = (
+                    np.bincount(design.strata, w * curvature) for w in (weights, abs(weights))
+                )
+                curvature[(sums < _LEAST_CURVATURE * sizes)[design.strata]] = 0.25
             solver = design.weighted(weights * curvature, held * own * (1 - own))
-            step = solver.solve(weights * (rows.values - chances), held * (0.5 - own))
+            pull = weights @ curvature * penalty @ now.coefficients[first:]
+            step = solver.solve(weights * (rows.values - chances), held * (0.5 - own) - pull)
             for length in 0.5 ** np.arange(_MOST_HALVINGS):
                 tried = Solution(*(old + length * new for old, new in zip(now, step, strict=True)))
                 reached, moved = loss(tried)
-                if reached <= least + 1e-9:
+                price = length * pull @ step.coefficients[first:]
+                if reached + price <= least + 1e-9:
                     break
             else:
                 break
-            gain, least, now, margins = least - reached, reached, tried, moved
+            gain, least, now, margins = least - reached - price, reached, tried, moved
             if gain < 1e-7:
                 break
-        return cls(rows, solver, now, margins, held)
+        return cls(rows, solver, now, margins, held, step.coefficients[first:])
 
     @property
     def coefficients(self) -> np.ndarray:
         """Each group's log-odds less the reference's, at equal controls."""
         return self.solution.coefficients[self.solver.design.first_group :]
+
+    @property
+    def settled(self) -> np.ndarray:
+        """Marks the groups whose fit has come to rest, as that of known ones always does."""
+        return np.ones(len(self.held), bool)
 
     @property
     def residuals(self) -> np.ndarray:

@@ -18,10 +18,12 @@ from fairops.errors import InputError, listing
 from fairops.features.audit import coding, cuts, notices
 from fairops.features.audit.classes import favorable_side, outcome_column, with_classes
 from fairops.features.audit.costs import RowCosts
+from fairops.features.audit.estimated import estimate_notices
 from fairops.features.audit.grouping import Grouped
 from fairops.features.audit.inputs import Inputs
 from fairops.features.audit.parts import Parts
 from fairops.metrics import Predictions, undefined_rates
+from fairops.metrics.outcomes import Outcomes
 from fairops.metrics.views import Views
 from fairops.model.policy import Policy
 from fairops.options import AuditOptions
@@ -136,6 +138,8 @@ def read_audited(inputs: Inputs, options: AuditOptions, cuts_at_half: bool = Tru
     warnings += _copies(rows) if inputs.is_whole else []
     warnings += cuts.cut_warnings(decided.cut if isinstance(decided.cut, Policy) else None)
     warnings += _warnings(Views(own, drops).crossed, labels is not None, collapsed)
+    if groups.probable:
+        warnings += estimate_notices([Outcomes.selected("the decisions", own)])
     return Audited(
         own,
         labels is not None,

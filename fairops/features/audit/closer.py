@@ -31,6 +31,7 @@ def look_closer(result: Audit, audited: Audited, inputs: Inputs) -> Audit:
         result = replace(
             result,
             alike=alike,
+            other_gaps=alike.others,
             metrics=result.metrics | worst_gaps(keys, gaps),
             intervals=result.intervals | {key: worst_bounds(key, gaps) for key in keys},
             periods=tuple(

@@ -9,6 +9,7 @@ import numpy as np
 from fairops.features.audit.parts import Parts
 from fairops.metrics import Comparison, divide
 from fairops.metrics.outcomes import Outcomes
+from fairops.stats.bends import Bends
 from fairops.stats.impact import tails_against
 from fairops.stats.rates import Interval, around, jointly
 
@@ -94,8 +95,13 @@ class Scope:
 
     @property
     def others(self) -> list[int]:
-        """The groups that have rows, but for the reference."""
-        return [int(at) for at in np.flatnonzero(self.rows.groups.sizes) if at != self.reference]
+        """The groups that have rows and can be told from the others, but for the reference."""
+        filled = np.flatnonzero(self.rows.groups.sizes * self.rows.groups.are_clear)
+        return [int(at) for at in filled if at != self.reference]
+
+    def other_estimates(self) -> dict[str, "Scope"]:
+        """Estimated groups against the same reference, under each other assumption."""
+        return {name: replace(self, rows=own) for name, own in self.rows.other_estimates().items()}
 
 
 def scopes(
@@ -108,9 +114,10 @@ def scopes(
     if parts is None:
         return
     own_parts = parts._replace(codes=parts.codes[rows.places])
+    bends = Bends.of(rows.groups, rows.weights)
     for name, members, least in own_parts.members(rows.groups.comparison, min_group):
-        part = rows.take(members)
-        part = replace(part, groups=replace(part.groups, comparison=Comparison({}, str(least))))
+        groups = replace(bends.in_part(members), comparison=Comparison({}, str(least)))
+        part = replace(rows.take(members), groups=groups)
         for own, whole in zip(part.tables(drops_missing, False), wholes, strict=False):
             # Keeping the whole's reference gives every part's gaps the same sign.
             judged = own.groups.judged

@@ -30,16 +30,24 @@ def conditional_disparities(whole: Views, pieces: Sequence[Piece]) -> Iterator[C
         # Indexed [part, group, (adverse, favorable)].
         counts = np.stack([piece.rows.alone[column].counts.sum(1)[:, ::way] for piece in pieces])
         reference, names = int(rows.confusion.reference[0]), rows.groups.names
-        raw, within = (_figures(own, reference) for own in (counts.sum(0, keepdims=True), counts))
-        for at, name in enumerate(names):
+        clear = np.stack([piece.rows.alone[column].groups.are_clear for piece in pieces])
+        raw = _figures(rows.counts.sum(1)[None, :, ::way], rows.groups.are_clear[None], reference)
+        within = _figures(counts, clear, reference)
+        for at in np.flatnonzero(rows.groups.are_clear):
             figures = raw[0][at], within[0][at], raw[1][at], within[1][at]
-            yield Conditional(column, name, names[reference], *map(float, figures))
+            yield Conditional(column, names[at], names[reference], *map(float, figures))
 
 
-def _figures(counts: np.ndarray, reference: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return each group's disparity and odds ratio. A part with one decision has no disparity."""
+def _figures(
+    counts: np.ndarray, clear: np.ndarray, reference: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each group's disparity and odds ratio. A part with one decision has no disparity.
+
+    A group counts only in the parts in which it is `clear`.
+    """
     shares, sizes = divide(counts, counts.sum(1, keepdims=True)), counts.sum((1, 2))
-    disparities = divide(sizes @ np.nan_to_num(shares[..., 0] - shares[..., 1]), sizes.sum())
+    gaps = np.nan_to_num(shares[..., 0] - shares[..., 1]) * clear
+    disparities, counts = divide(sizes @ gaps, sizes.sum()), counts.clip(0) * clear[..., None]
     other = counts[:, [reference]]
     crossed = np.nansum(
         divide(counts * other[..., ::-1], (counts + other).sum(2, keepdims=True)), 0

@@ -44,6 +44,8 @@ class Verdict:
     """The judged groups that have no such gap, as when no one is like them."""
     withheld: bool = False
     """Whether showing its value would show what a few people get."""
+    estimate: str = ""
+    """Which estimate of probable groups it comes from, if not the linear one."""
 
     @property
     def met(self) -> bool:

@@ -1,5 +1,6 @@
 """Tables of gaps as text, for the terminal and the page. A cell's second line is set smaller."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -8,7 +9,9 @@ from fairops.features.audit.alike.figures import Adjusted
 from fairops.features.audit.amounts.figures import AmountTable, Averages, GroupAmounts
 from fairops.features.audit.amounts.privacy import Withheld
 from fairops.features.audit.comparing import Gap
+from fairops.features.audit.ranges import LINEAR, RATIO, Range
 from fairops.features.audit.scan.figures import AMOUNT, Segment
+from fairops.features.audit.words.ranges import FIGURES, HEADINGS, meanings
 from fairops.features.audit.words.shares import amount_text, gap_text, points_text, range_text
 from fairops.render.text import percent
 
@@ -38,7 +41,9 @@ def _share(value: float) -> str:
 
 
 def _group(one: GroupAmounts) -> str:
-    return f"{one.name}\n{counted(one.rows, 'row')}" + ", few" * (not one.judged)
+    return f"{one.name}\n{'about ' * one.is_estimated}{counted(one.rows, 'row')}" + ", few" * (
+        not one.judged
+    )
 
 
 def _gaps(table: AmountTable, one: GroupAmounts, own: Averages) -> list[str]:
@@ -73,12 +78,14 @@ def amount_grids(audit: "AmountAudit", amount: str) -> Iterator[Grid]:
             ]
             yield Grid(f"{by}, among those who get any", ["Group", *headings], rows)
         rows = [[one.name, *map(_share, one.quarters)] for one in groups]
-        note = f"Everyone is ranked by {amount} and split into four. Each column adds up to 100%."
+        note = f"Everyone is ranked by {amount} and split into four. Each column adds up to 100%"
+        note += ", less any group that is not shown." if table.reference.is_estimated else "."
         yield Grid(f"Quarters of {by}", ["Group", *QUARTERS], rows, note)
     for table in audit.whole(amount):
         if own := audit.in_parts(table):
             yield _parts(own, f"{amount} by {table.scope}, in each {audit.by}", str(audit.by))
     yield from alike_grids([one for one in audit.adjusted if one.outcome == amount], audit.by)
+    yield from range_grids([one for one in audit.ranges if one.outcome == amount])
 
 
 def _parts(tables: Sequence[AmountTable], title: str, by: str) -> Grid:
@@ -86,7 +93,8 @@ def _parts(tables: Sequence[AmountTable], title: str, by: str) -> Grid:
     for table in tables:
         reference = table.reference
         for one in table.others:
-            name = f"{table.part}\n{one.rows:,} {one.name}, {reference.rows:,} {reference.name}"
+            counts = f"{one.rows:,} {one.name}, {reference.rows:,} {reference.name}"
+            name = f"{table.part}\n{'about ' * one.is_estimated}{counts}"
             theirs = _share(reference.receiving) if reference.rows else "–"
             receiving = [f"{_share(one.receiving)}\nagainst {theirs}"] * has_zeros
             rows.append([name, *_gaps(table, one, one.everyone), *receiving])
@@ -111,6 +119,33 @@ def alike_grids(gaps: Sequence[Adjusted], by: str | None) -> Iterator[Grid]:
         what = own[0].outcome + " of those who get any" * own[0].of_recipients
         title = f"{what} by {scope}, like with like" + f", in each {by}" * is_part
         yield Grid(title, [str(by) if is_part else "Group", *headings], rows)
+
+
+def range_grids(ranges: Sequence[Range], ending: str = "") -> Iterator[Grid]:
+    """Yield a table for each estimated column, with its figures under each assumption."""
+
+    def text(one: Range, *values: float) -> str:
+        if one.metric == RATIO:
+            return " to ".join(map(number, values))
+        return " to ".join(gap_text(value).rstrip("%") for value in values)
+
+    for columns in dict.fromkeys(one.columns for one in ranges if len(one.columns) == 1):
+        own = [one for one in ranges if one.columns == columns]
+        names = list(dict.fromkeys(name for one in own for name in one.estimates))
+        rows = [
+            [
+                f"{one.group}\n{FIGURES[one.metric]}",
+                f"{text(one, one.estimates[LINEAR])}\n{text(one, *one.interval)}",
+                *(text(one, one.estimates.get(name, math.nan)) for name in names[1:]),
+                text(one, *one.outer),
+            ]
+            for one in own
+        ]
+        note = meanings(names)
+        if gaps := [one for one in own if one.metric != RATIO]:
+            note += f" Gaps are in {'percent' if gaps[0].side else 'points'}."
+        title = f"By {columns[0]} against {own[0].reference}, under each assumption{ending}"
+        yield Grid(title, ["Group", *map(HEADINGS.__getitem__, names), "Very likely"], rows, note)
 
 
 def conditional_grids(audit: "Audit") -> Iterator[Grid]:

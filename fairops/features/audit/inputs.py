@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.data.missing import spikes
+from fairops.data.probabilities import bisg_columns
 from fairops.data.rows import Roles, Rows
 from fairops.data.tables import as_frame, as_series, check_paired, each_column, side_by_side
 from fairops.errors import InputError
@@ -92,6 +93,7 @@ class Inputs:
         """The columns that have no role but that of a control, a cost or the parts."""
         amounts = (name for columns in self.amounts.values() for name in columns)
         used = {*self.columns.values(), *self.roles.groups, *amounts, *self.unscanned}
+        used |= bisg_columns(self.table)
         used |= {*self.table.copies, str(self.table.unnamed)}
         return [name for name in self.table.cells.columns if name not in used]
 
@@ -104,6 +106,7 @@ class Inputs:
     def from_arrays(
         cls,
         groups: Any,
+        chances: Mapping[str, Any],
         arrays: Mapping[str, Any],
         several: Mapping[str, Any],
         period: str | None,
@@ -112,10 +115,12 @@ class Inputs:
         """Make a table of the groups and the other `arrays`, which go by their arguments' names.
 
         Each of `several` may hold several columns, whose names in the table are returned too.
+        So does each trait's `chances`.
         """
-        if groups is None:
+        if groups is None and not chances:
             raise InputError("An audit needs `groups`: the protected group of each row.")
-        protected = as_frame(groups, "group")
+        protected = pd.DataFrame() if groups is None else as_frame(groups, "group")
+        several = {**several, **{f"probabilities[{n!r}]": own for n, own in chances.items()}}
         each = {
             name: cells
             for key, own in several.items()
@@ -128,6 +133,8 @@ class Inputs:
         table, names = side_by_side(protected, given)
         held = {key: [names[f"{key} {name}"] for name in own] for key, own in frames.items()}
         roles = Roles(tuple(protected), *map(names.get, ("labels", "sample_weight", "count", "id")))
+        probable = {str(name): tuple(held[f"probabilities[{name!r}]"]) for name in chances}
+        roles = replace(roles, probable=probable).checked()
         prediction, score, by = map(names.get, ("predictions", "scores", "by"))
         table = replace(table, decimal=layout.decimal)
         return cls(table, roles, prediction, score, by, period, is_whole=False), held

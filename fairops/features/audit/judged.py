@@ -1,14 +1,16 @@
 """What the audits of decisions and of amounts have in common."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from fairops.features.audit.alike.figures import Adjusted, Alike
+from fairops.features.audit.comparing import Compared
 from fairops.features.audit.gates import Verdict
+from fairops.features.audit.ranges import Range
 from fairops.features.audit.scan.figures import Scan, Segment
 from fairops.features.audit.words.verdicts import verdict_text
 from fairops.io.writing import write_table
@@ -39,6 +41,10 @@ class Judged(ABC):
     """With `control`, the gaps among people who are alike; `adjusted` lists them."""
     scan: Scan | None = None
     """With `scan`, the pockets that were confirmed; `segments` lists them."""
+    probable: tuple[str, ...] = ()
+    """The protected columns that are known only as probabilities."""
+    other_gaps: dict[str, list[Compared]] = field(default_factory=dict)
+    """Their gaps in amounts and among the alike, by each estimate but the linear one."""
     requirements: tuple[Verdict, ...] = ()
     run_id: str | None = None
     """The id of the MLflow run, if the audit was logged."""
@@ -81,6 +87,11 @@ class Judged(ABC):
         sheet = self._sheet()
         return write_table(sheet, path, force=force, added=list(sheet.columns))
 
+    @property
+    @abstractmethod
+    def ranges(self) -> list[Range]:
+        """With `probabilities`, each judged group's ratio or gaps under each assumption."""
+
     @abstractmethod
     def _sheet(self) -> pd.DataFrame: ...
 
@@ -96,6 +107,7 @@ class Judged(ABC):
             ],
             **(self.alike.to_dict() if self.alike else {}),
             **(self.scan.to_dict() if self.scan else {}),
+            **({"ranges": [one.to_dict() for one in self.ranges]} if self.probable else {}),
             **({"by": self.by} if self.by else {}),
             **({"run_id": self.run_id} if self.run_id else {}),
             "report": None,

@@ -68,7 +68,7 @@ class AuditLog:
         params |= {f"group.{place}": name for place, name in enumerate(audit.protected)}
         params |= {f"amount.{place}": name for place, name in enumerate(audit.amount_names)}
         params |= {f"control.{place}": name for place, name in enumerate(audit.options.control)}
-        params["by"] = audit.by
+        params["by"], params["estimated"] = audit.by, ", ".join(audit.probable) or None
         # A metric of one amount is stored as that of a further column.
         names = [*audit.protected, *audit.amount_names]
         params = {name: value for name, value in params.items() if value is not None}

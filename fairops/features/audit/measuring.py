@@ -54,6 +54,8 @@ def measure(
         options=options,
         scores_run_backward=audited.backward_scores is not None,
         unknown=audited.unknown,
+        probable=tuple(rows.groups.probable),
+        weighted=figures.metric_values(views.weighted, has_labels) if rows.groups.probable else {},
         collapsed=audited.collapsed,
         metrics=figures.metric_values(views, has_labels),
         intervals=intervals,

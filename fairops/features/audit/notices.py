@@ -118,3 +118,12 @@ def control_like_codes(column: str) -> str:
 def nothing_alike(outcome: str, cause: str) -> str:
     """One outcome or protected column has no adjusted gap, though another has."""
     return f"One comparison of {outcome} among people who are alike is left out. {cause}"
+
+
+@notice
+def places_bear_on(outcome: str, column: str) -> str:
+    """The rows contradict what the linear estimate assumes of names and places."""
+    return (
+        f"In these rows, names or places do bear on {outcome} in other ways than through {column}, "
+        "or the probabilities are off. So go by the range, and not by the single figure."
+    )

@@ -12,6 +12,7 @@ from fairops.features.audit.figures import attribute_record, attribute_tables, m
 from fairops.features.audit.parts import Parts
 from fairops.metrics import Comparison, metric_named, split_key
 from fairops.metrics.views import Views
+from fairops.stats.bends import Bends
 from fairops.stats.effective import selection_counts
 from fairops.stats.impact import common_ratio, lowest_ratio_bounds
 from fairops.stats.rates import Interval, around, jointly
@@ -84,15 +85,16 @@ class Reversal(NamedTuple):
 
 def split(whole: Views, parts: Parts, min_group: str | None, confidence: float) -> Iterator[Piece]:
     level = jointly(confidence, len(parts.names) * len(whole.tables))
+    bends = Bends.of(whole.everyone.groups, whole.everyone.weights)
     for name, members, least in parts.members(whole.everyone.groups.comparison, min_group):
-        yield Piece(name, narrowed(whole, members, least), level)
+        yield Piece(name, narrowed(whole, members, least, bends), level)
 
 
-def narrowed(whole: Views, members: np.ndarray, least: int) -> Views:
+def narrowed(whole: Views, members: np.ndarray, least: int, bends: Bends | None = None) -> Views:
     """Take some of the rows, among which a group needs `least` to be judged."""
     own = whole.everyone.take(members)
     # A reference of a few rows would make every ratio noise. The most selected stands in.
-    groups = own.groups.refitted(own.weights)
+    groups = bends.in_part(members) if bends else own.groups
     comparison = Comparison({}, str(least), groups.comparison.separately)
     alone = replace(groups, comparison=comparison).by_column
     given = groups.comparison.reference.items()

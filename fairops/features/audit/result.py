@@ -1,7 +1,7 @@
 """What an audit found."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -15,6 +15,7 @@ from fairops.features.audit.figures import FEWEST_IN_BAND, attribute_record, gro
 from fairops.features.audit.judged import Judged
 from fairops.features.audit.meanings import Meaning
 from fairops.features.audit.periods import Period
+from fairops.features.audit.ranges import Range, gap_ranges, ratio_ranges
 from fairops.features.audit.spreadsheet import decision_sheet
 from fairops.features.audit.words import terms
 from fairops.features.audit.words.findings import findings
@@ -58,6 +59,8 @@ class Audit(Judged, PageResult):
     """With `by`, each group's conditional demographic disparity."""
     meanings: tuple[Meaning, ...] = ()
     """The groups in which one score means different risks, beyond chance."""
+    weighted: dict[str, float] = field(default_factory=dict)
+    """With `probabilities`, the metrics by the weighted estimate."""
     tier: str | None = None
     """With `tiers`, the worst one that counts as favorable in these figures."""
     boundaries: tuple["Audit", ...] = ()
@@ -132,6 +135,14 @@ class Audit(Judged, PageResult):
     def amount_names(self) -> list[str]:
         return []
 
+    @property
+    def ranges(self) -> list[Range]:
+        adjusted = gap_ranges([one.compared for one in self.adjusted], self.other_gaps)
+        return [
+            *ratio_ranges(self.attributes, self.columns.get("prediction", "decision")),
+            *adjusted,
+        ]
+
     def named_groups(self) -> list[tuple[str, dict[str, Any]]]:
         return [(" × ".join(row["group"].values()), row) for row in group_records(self.groups)]
 
@@ -191,6 +202,11 @@ class Audit(Judged, PageResult):
         - `segments`, with --scan: conditions (column, text), kind (as above, or amount), outcome,
           column, group, versus, all_rows, and from the half that confirmed it rows, rate,
           versus_rate, gap (low, high), gap_elsewhere and p_value. `scanned` lists the columns.
+        - `ranges`, with --probabilities: metric, outcome, column, group, reference, its linear,
+          weighted and any within_places estimate, low and high for the first, and range_low and
+          range_high for them all. The groups of `attributes` then have impact_ratio_weighted, any
+          impact_ratio_within_places and impact_ratio_range_low and _high, and `metrics_weighted`
+          has every metric. All else is by the linear estimate.
         - `requirements`: requirement, met, text, and the parts or pockets that it is unmet_in.
         """
         marginals = self.marginals.to_dict("index").items()
@@ -215,6 +231,7 @@ class Audit(Judged, PageResult):
             "disparities": [one._asdict() for one in self.disparities],
             "cuts": self.cuts.to_dict("records"),
             "calibration": self.calibration.to_dict("records"),
+            **({"metrics_weighted": self.weighted} if self.probable else {}),
             **({"ties": self.ties._asdict()} if self.ties else {}),
             "score_meanings": [one._asdict() for one in self.meanings],
             **({"periods": periods, "conditional_disparities": conditional} if self.by else {}),
@@ -224,7 +241,7 @@ class Audit(Judged, PageResult):
 
     def _of_tier(self) -> dict[str, Any]:
         keys = "favorable", "metrics", "intervals", "attributes", "disparities", "periods"
-        kept = {*keys, "conditional_disparities", "adjusted", "segments"}
+        kept = {*keys, "conditional_disparities", "adjusted", "segments", "ranges"}
         return {key: value for key, value in self.to_dict().items() if key in kept}
 
     def _sheet(self) -> pd.DataFrame:
@@ -246,6 +263,7 @@ class Audit(Judged, PageResult):
     def _repr_html_(self) -> str:
         alone = dict(zip(self.protected, self.attributes, strict=False))
         shown = ["rows", "selection_rate", "impact_ratio", "impact_ratio_low", "impact_ratio_high"]
+        shown += ["impact_ratio_weighted"] * bool(self.probable)
         shown = shown if self.policy.has_direction else shown[:2]
         table = pd.concat(alone, names=["column", "group"])[[*shown, "judged"]]
         notes = [self.decision, *self.findings(), *self.verdicts(), *self.warnings]

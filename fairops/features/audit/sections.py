@@ -49,7 +49,10 @@ def _pockets(audit: "Judged", title: str = "Pockets") -> list[dict[str, Any]]:
 
 def sections(audit: "Audit") -> dict[str, Any]:
     """Return what the page of decisions adds for controls, pockets and parts."""
-    top = answer.of_decisions(audit.alike.within(None)) if audit.alike and not audit.tier else None
+    top = None
+    if not audit.tier:
+        top = answer.of_decisions([one for one in audit.adjusted if one.part is None], audit.ranges)
+        top = top or answer.of_ratios(audit.ranges)
     each = {
         f", for {one.tier} or better" if one.tier else "": one
         for one in audit.boundaries or [audit]
@@ -67,6 +70,9 @@ def sections(audit: "Audit") -> dict[str, Any]:
             if one.alike
         ],
         "pockets": [own for tier, one in each.items() for own in _pockets(one, f"Pockets{tier}")],
+        "ranges": [
+            own for tier, one in each.items() for own in grids.range_grids(one.ranges, tier)
+        ],
         "conditional": list(grids.conditional_grids(audit)),
     }
 

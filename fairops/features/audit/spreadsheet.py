@@ -11,8 +11,10 @@ from fairops.features.audit.amounts.figures import AmountTable, Averages, GroupA
 from fairops.features.audit.amounts.privacy import Withheld
 from fairops.features.audit.comparing import Gap
 from fairops.features.audit.grids import QUARTERS
+from fairops.features.audit.ranges import LINEAR, RATIO, Range
 from fairops.features.audit.scan.figures import Segment
 from fairops.features.audit.words import reports
+from fairops.features.audit.words.ranges import FIGURES, HEADINGS
 from fairops.features.audit.words.shares import sureness
 
 if TYPE_CHECKING:
@@ -26,7 +28,11 @@ _WHOLE = "(all)"
 
 def amount_sheet(audit: "AmountAudit") -> pd.DataFrame:
     rows = [row for table in audit.tables for row in _of_table(table)]
-    rows += [*_of_adjusted(audit.adjusted), *_of_segments(audit.segments)]
+    rows += [
+        *_of_adjusted(audit.adjusted),
+        *_of_segments(audit.segments),
+        *_of_ranges(audit.ranges),
+    ]
     return pd.DataFrame(rows, columns=[*_COLUMNS, "Asked for by"]).fillna(
         {"Note": "", "Asked for by": ""}
     )
@@ -38,7 +44,7 @@ def decision_sheet(audit: "Audit") -> pd.DataFrame:
         outcome = f"{one.tier} or better" if one.tier else one.favorable or one.positive
         scopes = {None: one.attributes} | {part.name: part.attributes for part in one.periods}
         own = [row for part, tables in scopes.items() for t in tables for row in _of_rates(t, part)]
-        own += [*_of_adjusted(one.adjusted), *_of_segments(one.segments)]
+        own += [*_of_adjusted(one.adjusted), *_of_segments(one.segments), *_of_ranges(one.ranges)]
         rows += [row | {"Outcome": outcome} for row in own]
     return pd.DataFrame(rows, columns=_COLUMNS).fillna({"Note": ""})
 
@@ -54,6 +60,10 @@ def _figure(name: str, value: float | Gap, is_withheld: bool = False) -> Record:
     note = sureness(gap) if isinstance(value, Gap) else ""
     note = note if gap.is_defined else "Withheld" if is_withheld else "Undefined"
     return dict(zip(_COLUMNS[5:], (name, *figures, note), strict=True))
+
+
+def _rows(count: int, is_estimated: bool) -> Record:
+    return _figure("Rows", count) | ({"Note": "Estimated"} if is_estimated else {})
 
 
 def _of_table(table: AmountTable) -> Iterator[Record]:
@@ -74,7 +84,7 @@ def _of_group(table: AmountTable, one: GroupAmounts) -> Iterator[Record]:
             hides_median = max(one.withheld, table.reference.withheld) > Withheld.MEAN
             yield _figure(f"Median gap{among}, %", own.median_gap, hides_median)
 
-    yield _figure("Rows", one.rows)
+    yield _rows(one.rows, one.is_estimated)
     yield from averages(one.everyone)
     yield _figure(reports.RECEIVING, one.receiving, is_hidden)
     yield from averages(one.recipients, reports.AMONG) if table.has_zeros else ()
@@ -87,7 +97,10 @@ def _of_rates(table: pd.DataFrame, part: str | None) -> Iterator[Record]:
     reference = "".join(np.array(names)[table["is_reference"]])
     for name, row in zip(names, table.to_dict("records"), strict=True):
         place = _place("", part, " × ".join(table.index.names), name, reference)
-        yield place | _figure("Rows", row["rows"])
+        yield place | _rows(row["rows"], "impact_ratio_weighted" in row)
+        if row["rows"] and np.isnan(row["selection_rate"]):
+            yield place | _figure("Rate, %", np.nan) | {"Note": "Cannot be told from the others"}
+            continue
         yield place | _figure("Rate, %", row["selection_rate"])
         if reference and name != reference:
             ratio = Gap(row["impact_ratio"], row["impact_ratio_low"], row["impact_ratio_high"])
@@ -107,6 +120,18 @@ def _of_adjusted(gaps: Iterable[Adjusted]) -> Iterator[Record]:
             yield place | _figure(f"Gap explained by {name}, %", value)
         yield place | _figure("Rows with no counterpart", one.unmatched[0])
         yield place | _figure("Rows of the reference with no counterpart", one.unmatched[1])
+
+
+def _of_ranges(ranges: Iterable[Range]) -> Iterator[Record]:
+    for one in ranges:
+        place = _place(one.outcome, None, " × ".join(one.columns), one.group, one.reference)
+        name, unit = FIGURES[one.metric].capitalize(), "" if one.metric == RATIO else ", %"
+        for estimate, value in list(one.estimates.items())[1:]:
+            yield place | _figure(f"{name}, {HEADINGS[estimate].lower()}{unit}", value)
+        every = _figure(
+            f"{name}, under any assumption{unit}", Gap(one.estimates[LINEAR], *one.outer)
+        )
+        yield place | every | {"Note": "Low and high allow for chance too"}
 
 
 def _of_segments(segments: Iterable[Segment]) -> Iterator[Record]:

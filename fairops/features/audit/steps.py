@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from fairops.data.first_run import advising
 from fairops.data.tables import PathOrFrame, open_table, table_name
@@ -16,7 +17,8 @@ from fairops.features.audit.amounts.steps import audit_amounts
 from fairops.features.audit.audited import read_audited
 from fairops.features.audit.checking import CUTS, AllOptions, check_options
 from fairops.features.audit.closer import look_closer, pockets
-from fairops.features.audit.gap_gates import checked, is_gap, verdict
+from fairops.features.audit.estimated import check_estimated, decision_verdicts, gap_verdict
+from fairops.features.audit.gap_gates import checked, is_gap
 from fairops.features.audit.gates import Gate
 from fairops.features.audit.inputs import Inputs
 from fairops.features.audit.measuring import measure, with_parts
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
     from fairops.features.audit.logged import AuditLog
 
 _NAMING = "`label`, `prediction`, `score`, `group` and `weight`"
+_AS_ARRAYS = "takes a trait's name with a column for each group, as in {'race': frame[columns]}"
 
 
 @takes(Layout, RowOptions, AuditOptions)
@@ -84,7 +87,8 @@ def audit(
         The other options of `fairops audit`. Impact ratios need `favorable`, the label that is
         good for a person. `cutoff`, `threshold`, `select`, `cost` or `above_median` makes
         decisions of scores. `require` takes conditions such as "dem_disp>=0.9". Either of
-        the two costs may be a column's name, or an array.
+        the two costs may be a column's name, or an array. `probabilities` takes groups that are
+        estimated, as in {"race": ["p_white", "p_black"]}, or with arrays {"race": DataFrame}.
 
     Returns
     -------
@@ -99,6 +103,8 @@ def audit(
     """
     named = {"label": label, "prediction": prediction, "score": score, "group": group}
     is_named = any(name is not None for name in named.values())
+    chances = _probabilities_as_arrays(given)
+    is_named = is_named or bool(given.get("probabilities"))
     if data is None and groups is None and (is_named or isinstance(labels, str | Path)):
         data, labels = labels, None
     arrays = {"labels": labels, "predictions": predictions, "scores": scores}
@@ -111,8 +117,10 @@ def audit(
         _refuse(named | {"weight": given.get("weight")}, "names a column of `data`, so give that")
         arrays |= {"count": count, "id": id, "by": by}
         several = {"amount": amount, "control": control, "scan": scan}
+        _refuse({"probabilities": given.get("probabilities") or None}, _AS_ARRAYS)
         subject = "predictions" if amount is None else "the amounts"
-        return _audit(*_of_arrays(groups, arrays, several, period, given), subject)
+        return _audit(*_of_arrays(groups, chances, arrays, several, period, given), subject)
+    _refuse({"probabilities": chances or None}, "should name columns of `data`")
     _refuse(arrays | {"groups": groups}, f"is for arrays. With `data`, name columns by {_NAMING}")
     given |= {"count": count, "id": id, "amount": amount, "control": control, "scan": scan}
     options = check_options(given, label, prediction, score)
@@ -121,8 +129,21 @@ def audit(
         return _audit(inputs, options, table_name(data))
 
 
+def _probabilities_as_arrays(given: dict[str, Any]) -> dict[str, Any]:
+    """Take out of the options those probabilities that are values, and not names of columns."""
+    each = given.get("probabilities")
+    if isinstance(each, pd.DataFrame | np.ndarray):
+        raise InputError(f"`probabilities` {_AS_ARRAYS}.")
+    if isinstance(each, Mapping) and any(
+        isinstance(own, Mapping) or np.ndim(own) > 1 for own in each.values()
+    ):
+        return dict(given.pop("probabilities"))
+    return {}
+
+
 def _of_arrays(
     groups: Any,
+    chances: dict[str, Any],
     arrays: dict[str, Any],
     several: dict[str, Any],
     period: str | None,
@@ -145,7 +166,7 @@ def _of_arrays(
     with quietly():
         layout = options({key: [key] for key in several})
     layout.warn_of_unused("arrays")
-    inputs, held = Inputs.from_arrays(groups, arrays, several, period, layout)
+    inputs, held = Inputs.from_arrays(groups, chances, arrays, several, period, layout)
     return inputs, options(held)
 
 
@@ -157,6 +178,7 @@ def _refuse(arguments: dict[str, Any], reason: str) -> None:
 
 def _audit(inputs: Inputs, options: AuditOptions, subject: str) -> Audit | AmountAudit:
     inputs, log = inputs.with_options(options), None
+    check_estimated(inputs, options)
     if options.log:
         from fairops.features.audit.logged import AuditLog
 
@@ -194,9 +216,12 @@ def _decisions(
     gate = Gate(
         views, *measured, pieces, level, options.draws, options.seed, pockets(result, views)
     )
-    plain = gate.verdicts([need for need in needs if not is_gap(need)])
+    plain = decision_verdicts(gate, [need for need in needs if not is_gap(need)], result.weighted)
     gaps, names = [one.compared for one in result.adjusted], [piece.name for piece in pieces]
-    verdicts = (verdict(need, gaps, names) if is_gap(need) else next(plain) for need in needs)
+    verdicts = (
+        gap_verdict(need, gaps, result.other_gaps, names) if is_gap(need) else next(plain)
+        for need in needs
+    )
     return replace(result, requirements=tuple(verdicts))
 
 

@@ -8,7 +8,13 @@ from collections.abc import Iterator
 
 from fairops.errors import number, shortened
 from fairops.features.audit.amounts.result import AmountAudit
-from fairops.features.audit.grids import Grid, alike_grids, amount_grids, conditional_grids
+from fairops.features.audit.grids import (
+    Grid,
+    alike_grids,
+    amount_grids,
+    conditional_grids,
+    range_grids,
+)
 from fairops.features.audit.result import Audit
 from fairops.features.audit.words.amounts import how_to_read
 from fairops.render.text import direction_note, exact_percent
@@ -24,6 +30,8 @@ def tables(audit: Audit | AmountAudit) -> Iterator[TextRows]:
     for one in audit.boundaries or [audit]:
         yield _impact_ratios(one)
         yield from map(_text_rows, alike_grids(one.adjusted, one.by))
+        tier = f", {one.tier} or better" if one.tier else ""
+        yield from map(_text_rows, range_grids(one.ranges, tier))
     if audit.by:
         yield _periods(audit, audit.by)
         yield from map(_text_rows, conditional_grids(audit))
@@ -53,9 +61,11 @@ def _impact_ratios(audit: Audit) -> TextRows:
         for row in attribute["groups"]:
             interval = _interval(row["impact_ratio_low"], row["impact_ratio_high"])
             figures = [number(row["impact_ratio"]), interval, number(row["shortfall"], 1)]
-            name = " × ".join(row["group"].values()) + " (few)" * (not row["judged"])
+            why = " (unclear)" if row["rows"] and math.isnan(row["selection_rate"]) else " (few)"
+            name = " × ".join(row["group"].values()) + why * (not row["judged"])
             shown = ["reference"] if row["group"] == attribute["reference"] else figures
-            yield [name, f"{row['rows']:,}", number(row["selection_rate"]), *shown[: len(compared)]]
+            rows = f"{'about ' * ('impact_ratio_weighted' in row)}{row['rows']:,}"
+            yield [name, rows, number(row["selection_rate"]), *shown[: len(compared)]]
         yield []
 
 
@@ -69,7 +79,12 @@ def _periods(audit: Audit, by: str) -> TextRows:
 
 
 def _groups(audit: Audit) -> TextRows:
-    yield [" × ".join(audit.protected), "Rows", *audit.shown_rates.values(), "FN/FP"]
+    yield [
+        " × ".join(audit.protected),
+        "Rows" + ", about" * bool(audit.probable),
+        *audit.shown_rates.values(),
+        "FN/FP",
+    ]
     for section in audit.named_groups(), audit.named_marginals():
         for name, row in section:
             rates = [number(row[key]) for key in audit.shown_rates]

@@ -10,7 +10,7 @@ from fairops.features.audit import notices
 from fairops.features.audit.alike.controls import Controls, likely_codes, unmatched
 from fairops.features.audit.alike.figures import Adjusted, Alike, Scale
 from fairops.features.audit.alike.fitting import Fitted, NoComparison, fit
-from fairops.features.audit.comparing import Scope
+from fairops.features.audit.comparing import Compared, Scope
 from fairops.options import AuditOptions
 
 
@@ -28,12 +28,16 @@ def adjust(
     """
     controls = Controls.read(rows, names, options)
     found, warnings, faults = list[Adjusted](), list(controls.warnings), []
+    others: dict[str, list[Compared]] = {}
     for place, scope in enumerate(scopes):
         if set(names) <= set(scope.rows.groups.columns):
             continue
         hidden = withheld[place] if withheld else [0] * len(scope.rows.groups)
         gaps, codes, fault = _gaps(scope, controls, hidden, options)
         found += gaps
+        for name, other in scope.other_estimates().items():
+            own = _gaps(other, controls, hidden, options)[0]
+            others.setdefault(name, []).extend(one.compared for one in own)
         if scope.part is None and len(scope.rows.groups.columns) == 1:
             warnings += map(notices.control_like_codes, codes)
             faults += [(scope.rows.name, fault)] if fault else []
@@ -41,7 +45,7 @@ def adjust(
         raise faults[0][1]
     warnings += [notices.nothing_alike(name, str(fault)) for name, fault in faults]
     kinds = {one.name: "number" if one.is_number else "category" for one in controls.terms}
-    return Alike(tuple(found), kinds, controls.left_out), list(dict.fromkeys(warnings))
+    return Alike(tuple(found), kinds, controls.left_out, others), list(dict.fromkeys(warnings))
 
 
 def _gaps(
@@ -52,11 +56,18 @@ def _gaps(
     raw = scope.rows.take(scope.rows.values != 0) if in_logs else scope.rows
     rows = raw.take(controls.complete[raw.places])
     terms, sizes = controls.of(rows), rows.groups.sizes
-    alone = unmatched(rows, terms, reference) if len(rows) else np.zeros((len(groups), 2), int)
+    heads = (
+        replace(rows, groups=rows.groups.weighted, weights=None).stacked
+        if groups.probable
+        else rows
+    )
+    alone = np.zeros((len(groups), 2), int)
+    if len(heads):
+        alone = unmatched(heads, controls.of(heads) if groups.probable else terms, reference)
     fitted, fault = Fitted({}, np.zeros(0)), None
     try:
         matched = (alone[:, 0] < sizes) & (np.arange(len(groups)) != reference)
-        fitted = fit(replace(scope, rows=rows), terms, matched, in_logs)
+        fitted = fit(replace(scope, rows=rows), controls, matched, in_logs)
     except NoComparison as error:
         fault = error
     # A fit's mean beside the whole's would give that of the few rows that the fit leaves out.

@@ -53,7 +53,7 @@ class Controls:
             raise InputError(
                 f"No row has a value in each of {listing(lacking)}. Give fewer controls."
             )
-        lost = losses(complete, rows.protected) if lacking else []
+        lost = losses(complete, rows.protected, rows.probabilities) if lacking else []
         warnings += [notices.dropped_controls(lacking, lost)] if lacking else []
         return cls(terms, complete, {name: count for name, count, _ in lost}, warnings)
 
@@ -74,10 +74,11 @@ def unmatched(rows: Outcomes, terms: Sequence[Term], reference: int) -> np.ndarr
     """Count the rows with no counterpart, indexed [group, (its own, the reference's)].
 
     Those are in a category that no one of the other group is in, or have a number of which the
-    other group's whole range lies to one side of their own group's.
+    other group's whole range lies to one side of their own group's. Stacked rows count by their
+    weights, which must be their probabilities.
     """
-    coded = [_codes(one) for one in terms]
-    counts = [None if c is None else rows.groups.totals(by=c, levels=c.max() + 1) for c in coded]
+    coded, heads = [_codes(one) for one in terms], rows.weights if rows.is_stacked else None
+    counts = [None if c is None else rows.groups.totals(heads, c, c.max() + 1) for c in coded]
     found = np.zeros((len(rows.groups), 2), int)
     for group in np.flatnonzero(rows.groups.sizes).tolist():
         for way, (own, other) in enumerate([(group, reference), (reference, group)]):
@@ -85,11 +86,11 @@ def unmatched(rows: Outcomes, terms: Sequence[Term], reference: int) -> np.ndarr
             alone = np.full(len(mine), not len(theirs))
             for one, codes, table in zip(terms, coded, counts, strict=True):
                 if codes is not None and table is not None:
-                    alone |= (table[other] == 0)[codes[mine]]
+                    alone |= (table[other] < 0.5)[codes[mine]]
                 elif len(mine) and len(theirs) and own != other:
                     a, b = one.values[mine], one.values[theirs]
                     alone |= a.min() > b.max() or a.max() < b.min()
-            found[group, way] = alone.sum()
+            found[group, way] = alone.sum() if heads is None else round(heads[mine] @ alone)
     return found
 
 

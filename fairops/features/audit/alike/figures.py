@@ -111,6 +111,8 @@ class Alike:
     """Each control's name, and whether it was read as a "number" or a "category"."""
     left_out: dict[str, int]
     """For each group, the rows that lack a control."""
+    others: dict[str, list[Compared]] = field(default_factory=dict)
+    """The gaps of estimated groups under each other assumption."""
 
     def within(self, part: str | None) -> list[Adjusted]:
         return [one for one in self.gaps if one.part == part]

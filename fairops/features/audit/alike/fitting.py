@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fairops.errors import InputError, counted, listing
+from fairops.features.audit.alike.controls import Controls
 from fairops.features.audit.comparing import Gap, Scope
 from fairops.metrics import divide
 from fairops.stats.design import Design, Solver, Term
 from fairops.stats.least_squares import LinearFit, explained
 from fairops.stats.logit import LogitFit, undecided
+from fairops.stats.unmixed import StackedLinearFit, StackedLogitFit, by_row, stacked_for, steadied
 
 MAX_CONTROL_COLUMNS = 3_000
 """Numbers and categories in an audit's controls, not counting the control that has most."""
@@ -30,17 +32,22 @@ class Fitted(NamedTuple):
     """Those of least squares."""
 
 
-def fit(scope: Scope, terms: Sequence[Term], matched: np.ndarray, in_logs: bool) -> Fitted:
+def fit(scope: Scope, controls: Controls, matched: np.ndarray, in_logs: bool) -> Fitted:
     """Fit the scope's rows. `matched` marks the groups in which anyone has a counterpart."""
+    tails, terms = scope.tails, controls.of(scope.rows)
+    if scope.rows.groups.probable:
+        scope = replace(scope, rows=stacked_for(scope.rows, terms))
+        terms = controls.of(scope.rows)
     rows = replace(scope.rows, values=np.log(scope.rows.values)) if in_logs else scope.rows
     solver = _solver(scope, terms, matched)
-    if len(rows) - solver.rank < max(_LEAST_FREEDOM, solver.kept.sum()):
-        raise _too_many(terms, solver.rank, counted(len(rows), "row"))
-    linear, reference = LinearFit(rows, solver), scope.reference
+    if rows.count - solver.rank < max(_LEAST_FREEDOM, solver.kept.sum()):
+        raise _too_many(terms, solver.rank, counted(rows.count, "row"))
+    linear = (StackedLinearFit if rows.is_stacked else LinearFit)(rows, solver)
+    reference = scope.reference
     parts = explained(rows, solver, linear.solution, reference)
-    of_odds = _logit(scope, terms, matched) if rows.is_rate else {}
-    figures, tails, mean = {}, scope.tails, scope.rows.means[reference]
-    for at in of_odds or np.flatnonzero(solver.compared & matched).tolist():
+    of_odds = _logit(scope, terms, matched, tails) if rows.is_rate else {}
+    figures, mean = {}, scope.rows.means[reference]
+    for at in of_odds if rows.is_rate else np.flatnonzero(solver.compared & matched).tolist():
         own = {one.name: float(parts[one.name][at]) for one in terms}
         if rows.is_rate:
             # Log-odds do not add up to the raw gap, so the points come from least squares.
@@ -63,7 +70,7 @@ def fit(scope: Scope, terms: Sequence[Term], matched: np.ndarray, in_logs: bool)
             "explained": own,
             "explained_gap": {name: float(-rows.side * slope * v) for name, v in own.items()},
         }
-    return Fitted(figures, linear.residuals)
+    return Fitted(figures, by_row(rows, linear.residuals))
 
 
 def _solver(scope: Scope, terms: Sequence[Term], matched: np.ndarray) -> Solver:
@@ -76,6 +83,7 @@ def _solver(scope: Scope, terms: Sequence[Term], matched: np.ndarray) -> Solver:
                 f"Beside '{design.absorbed}', the controls have {design.first_group:,} categories, "
                 "which is too many to fit. Leave one out, or merge some of its categories."
             )
+        design = steadied(design, rows, scope.reference)
         solver = design.weighted(rows.row_weights / rows.row_weights.mean())
         if (solver.compared & matched).any():
             return solver
@@ -99,8 +107,10 @@ def _too_many(terms: Sequence[Term], rank: int, have: str) -> NoComparison:
     )
 
 
-def _logit(scope: Scope, terms: Sequence[Term], matched: np.ndarray) -> dict[int, dict[str, Any]]:
-    whole, tails = scope.rows, scope.tails
+def _logit(
+    scope: Scope, terms: Sequence[Term], matched: np.ndarray, tails: np.ndarray
+) -> dict[int, dict[str, Any]]:
+    whole = scope.rows
     decided = NoComparison(
         f"The controls leave no one to compare: people who are alike in "
         f"{listing(one.name for one in terms)} always get the same decision. Leave out a control "
@@ -111,18 +121,19 @@ def _logit(scope: Scope, terms: Sequence[Term], matched: np.ndarray) -> dict[int
         raise decided
     rows, terms = whole.take(keep), [one.take(keep) for one in terms]
     solver = _solver(replace(scope, rows=rows), terms, matched)
-    rarer = int(min(rows.values.sum(), len(rows) - rows.values.sum()))
-    if len(rows) < _ROWS_A_LOG_ODDS * solver.rank or rarer < solver.rank:
-        raise _too_many(
-            terms, solver.rank, f"{len(rows):,} rows, {rarer:,} with the rarer decision,"
-        )
-    logit = LogitFit.of(rows, solver.design, solver.compared)
+    count, hits = rows.count, round(by_row(rows, rows.values).sum())
+    rarer = min(hits, count - hits)
+    if count < _ROWS_A_LOG_ODDS * solver.rank or rarer < solver.rank:
+        raise _too_many(terms, solver.rank, f"{count:,} rows, {rarer:,} with the rarer decision,")
+    logit = (StackedLogitFit if rows.is_stacked else LogitFit).of(
+        rows, solver.design, solver.compared
+    )
     if logit.is_perfect:
         raise decided
     parts = explained(rows, logit.solver, logit.solution, scope.reference)
     # Rows that their category decides lose no chance, and still count in the group's mean.
     sizes, figures = whole.groups.totals(whole.weights), {}
-    for at in np.flatnonzero(solver.compared & matched).tolist():
+    for at in np.flatnonzero(solver.compared & matched & logit.settled).tolist():
         coefficient, (error, reach) = float(logit.coefficients[at]), logit.errors(at, tails[at])
         value, *bounds = logit.chances_lost(at, np.array([0, *np.outer(reach, [1, -1]).flat]))
         figures[at] = {

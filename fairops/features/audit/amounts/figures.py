@@ -40,6 +40,7 @@ class GroupAmounts:
     key: dict[str, str]
     rows: int
     judged: bool
+    is_estimated: bool
     withheld: Withheld
     everyone: Averages
     quarters: np.ndarray

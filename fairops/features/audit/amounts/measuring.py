@@ -23,13 +23,17 @@ def measure_amount(
     gets = rows.values != 0
     if not gets.all():
         recipients = _averages(replace(scope, rows=rows.take(gets)), tails)
-    shares, share_gaps = rows.mean_of(gets), _receiving_gaps(scope, gets) if has_zeros else {}
+    shares, share_gaps = (
+        rows.mean_of(gets).clip(0, 1),
+        _receiving_gaps(scope, gets) if has_zeros else {},
+    )
     quarters, keys = rows.quarters(), groups.keys.to_dict("records")
     found = [
         GroupAmounts(
             key=keys[at],
             rows=int(groups.sizes[at]),
             judged=bool(groups.judged[at]),
+            is_estimated=bool(groups.probable),
             withheld=withheld[at],
             everyone=everyone.get(at, Averages()),
             quarters=quarters[at],
@@ -76,7 +80,7 @@ def _averages(scope: Scope, tails: np.ndarray) -> dict[int, Averages]:
 def _receiving_gaps(scope: Scope, gets: np.ndarray) -> dict[int, Gap]:
     """Return by how much each group's share of people who get any is worse than the reference's."""
     rows, reference = scope.rows, scope.reference
-    counts, shares = effective_rate(rows, gets.astype(np.int8)), rows.mean_of(gets)
+    counts, shares = effective_rate(rows, gets.astype(np.int8)), rows.mean_of(gets).clip(0, 1)
     counts = np.nan_to_num(counts)
     bounds = [
         pair_bounds(counts, rows.groups.judged, level)[:, reference] for level in scope.levels
@@ -92,4 +96,5 @@ def _receiving_gaps(scope: Scope, gets: np.ndarray) -> dict[int, Gap]:
 def _percentiles(rows: Outcomes, group: int, fewest: int) -> np.ndarray:
     levels = np.array(PERCENTILES) / 100
     enough = rows.people[group] * np.minimum(levels, 1 - levels).round(2) >= fewest
+    enough &= np.isfinite(rows.means[group])
     return np.where(enough, quantiles(*rows.of_group(group), levels) if enough.any() else 0, np.nan)

@@ -57,7 +57,7 @@ def withheld(
     # That leaves the subtractions of several steps, which are rare.
     equations = Equations.of(read.outcomes, read.parts, adding_up, fewest)
     while telling := equations.telling(shown - hidden):
-        hidden.add(min(telling, key=lambda cell: (worth(cell), paid[cell])))
+        hidden.add(min(telling, key=lambda cell: (worth(cell), paid.get(cell, 0))))
     states |= {cell: max(states[cell], Withheld.MEAN) for cell in hidden}
     return [[states[cell] for cell in own] for own in cells]
 

@@ -12,6 +12,7 @@ from fairops.data.rows import Rows
 from fairops.errors import InputError, listing
 from fairops.features.audit import notices
 from fairops.features.audit.classes import end_choices
+from fairops.features.audit.estimated import estimate_notices
 from fairops.features.audit.grouping import Grouped
 from fairops.features.audit.inputs import Inputs, odd_codes, read_numbers
 from fairops.features.audit.parts import Parts
@@ -51,7 +52,7 @@ def read_amounts(inputs: Inputs, options: AuditOptions) -> Amounts:
         outcomes.append(own := own.take(~np.isnan(values)))
         _check_means(own, grouped.drops_missing)
     known = outcomes[0].tables(grouped.drops_missing)[-1].groups
-    warnings += [*rows.notices, *doubtful_groups(known)]
+    warnings += [*rows.notices, *doubtful_groups(known), *estimate_notices(outcomes)]
     return Amounts(rows, outcomes, grouped.drops_missing, inputs.parts(rows, options), warnings)
 
 
@@ -98,7 +99,9 @@ def _column(
         )
     warnings += odd_codes(name, values)
     if fate == "drop" and empty.any():
-        warnings.append(notices.dropped_amounts(name, losses(~empty, rows.protected)))
+        warnings.append(
+            notices.dropped_amounts(name, losses(~empty, rows.protected, rows.probabilities))
+        )
     return np.where(empty, 0, values) if fate == "zero" else values
 
 

@@ -12,6 +12,7 @@ from fairops.features.audit.amounts.figures import AmountTable, GroupAmounts
 from fairops.features.audit.comparing import Compared
 from fairops.features.audit.gap_gates import worst_gaps
 from fairops.features.audit.judged import Judged
+from fairops.features.audit.ranges import Range, gap_ranges
 from fairops.features.audit.spreadsheet import amount_sheet
 from fairops.features.audit.words import amounts as words
 from fairops.render.html import render
@@ -84,6 +85,10 @@ class AmountAudit(Judged, PageResult):
         pockets = self.scan.gaps() if self.scan else ()
         return [*raw, *(one.compared for one in self.adjusted), *pockets]
 
+    @property
+    def ranges(self) -> list[Range]:
+        return list(gap_ranges(self.gaps, self.other_gaps))
+
     @cached_property
     def shown(self) -> "AmountAudit":
         """The same audit, without the figures that would reveal a few people's amounts."""
@@ -118,7 +123,7 @@ class AmountAudit(Judged, PageResult):
 
         With --amount it has `rows`, `columns`, `favorable`, `metrics`, `intervals`, `confidence`,
         `unknown`, `findings`, `requirements`, `passed`, `warnings` and `report`; the keys above of
-        --control, --scan, --out and --log; and these lists. Gaps are fractions, and above 0 they
+        --control, --scan, --probabilities, --out and --log; and these lists. Gaps are fractions, and above 0 they
         are against the group.
 
         - `amounts`: amount, columns, reference, and groups with rows, mean, median, mean_gap and

@@ -9,8 +9,9 @@ from fairops.features.audit.amounts.measuring import measure_amount
 from fairops.features.audit.amounts.privacy import withheld
 from fairops.features.audit.amounts.reading import read_amounts
 from fairops.features.audit.amounts.result import AmountAudit
-from fairops.features.audit.comparing import Levels, Scope, scopes
-from fairops.features.audit.gap_gates import checked, gap_keys, verdict, worst_bounds, worst_gaps
+from fairops.features.audit.comparing import Compared, Levels, Scope, scopes
+from fairops.features.audit.estimated import gap_verdict
+from fairops.features.audit.gap_gates import checked, gap_keys, worst_bounds, worst_gaps
 from fairops.features.audit.inputs import Inputs
 from fairops.features.audit.scan.scanning import scan
 from fairops.metrics.gaps import audit_metric
@@ -20,7 +21,7 @@ from fairops.options import AuditOptions
 
 
 def audit_amounts(inputs: Inputs, options: AuditOptions, subject: str) -> AmountAudit:
-    names = [*inputs.roles.groups, *inputs.amounts]
+    names = [*inputs.roles.groups, *inputs.roles.probable, *inputs.amounts]
     needs = [checked(need, names) for need in parse_requirements(options.require, audit_metric)]
     read = read_amounts(inputs, options)
     levels = Levels.of(options.confidence, _questions(read.outcomes, bool(inputs.controls)))
@@ -37,9 +38,15 @@ def audit_amounts(inputs: Inputs, options: AuditOptions, subject: str) -> Amount
         measure_amount(scope, own, has_zeros[scope.rows.name], options.min_shown)
         for scope, own in zip(each, hidden, strict=True)
     )
+    others: dict[str, list[Compared]] = {}
+    for scope, own in zip(each, hidden, strict=True):
+        for name, other in scope.other_estimates().items():
+            table = measure_amount(other, own, False, options.min_shown)
+            others.setdefault(name, []).extend(table.gaps())
     alike, warnings = None, list[str]()
     if inputs.controls:
         alike, warnings = adjust(read.rows, each, inputs.controls, options, hidden)
+        others = {name: own + alike.others.get(name, []) for name, own in others.items()}
     parts = read.parts
     result = AmountAudit(
         subject=subject,
@@ -53,6 +60,8 @@ def audit_amounts(inputs: Inputs, options: AuditOptions, subject: str) -> Amount
         warnings=(*read.warnings, *warnings),
         by=inputs.by,
         alike=alike,
+        probable=tuple(inputs.roles.probable),
+        other_gaps=others,
         scan=scan(read.rows, each, inputs, options, parts) if options.scan else None,
         tables=tables,
         parts=parts.sizes if parts else {},
@@ -63,7 +72,7 @@ def audit_amounts(inputs: Inputs, options: AuditOptions, subject: str) -> Amount
         result,
         metrics=worst_gaps(keys, gaps),
         intervals={key: worst_bounds(key, gaps) for key in keys},
-        requirements=tuple(verdict(need, gaps, list(result.parts)) for need in needs),
+        requirements=tuple(gap_verdict(need, gaps, others, list(result.parts)) for need in needs),
     )
 
 

@@ -78,6 +78,14 @@ def relations(cells: Collection[Cell], adding_up: Sequence[Formula]) -> Iterator
     return (own for own in found.values() if len(own) > 1)
 
 
+def _people(rows: Outcomes, parts: np.ndarray, count: int) -> np.ndarray:
+    """Count each group's people in each part, with the parts running fastest."""
+    if rows.groups.probable:
+        return np.transpose([rows.take(parts == part).people for part in range(count)]).ravel()
+    codes = rows.groups.codes.astype(np.intp) * count + parts
+    return replace(rows, groups=Groups.numbered(codes, len(rows.groups) * count)).people
+
+
 @dataclass(frozen=True)
 class Equations:
     """What the cells say about the finest sums: of one amount, part and intersection."""
@@ -101,10 +109,8 @@ class Equations:
         finest, is_tiny = dict[Cell, int](), []
         for rows in (own.take(own.values != 0) for own in outcomes):
             keys = _keys(rows.groups)
-            codes = rows.groups.codes.astype(np.intp) * len(names) + (
-                parts.codes[rows.places] if parts else 0
-            )
-            people = replace(rows, groups=Groups.numbered(codes, len(keys) * len(names))).people
+            within = parts.codes[rows.places] if parts else np.zeros(len(rows), np.intp)
+            people = _people(rows, within, len(names))
             for at in np.flatnonzero(people).tolist():
                 own = Cell(rows.name, names[at % len(names)], keys[at // len(names)])
                 wider = [own.key, *(frozenset([pair]) for pair in sorted(own.key))]

@@ -8,8 +8,9 @@ from fairops.features.audit.amounts.figures import AmountTable, Averages, GroupA
 from fairops.features.audit.comparing import Gap
 from fairops.features.audit.words.alike import alike_findings, together
 from fairops.features.audit.words.pockets import scan_findings
+from fairops.features.audit.words.ranges import range_findings
 from fairops.features.audit.words.shares import amount_text, directed, gap_text, how_sure, sureness
-from fairops.features.audit.words.terms import ungrouped
+from fairops.features.audit.words.terms import too_few, ungrouped
 from fairops.model.columns import MISSING
 from fairops.render.text import comparison_text, exact_percent, percent, rows_text
 
@@ -72,7 +73,10 @@ def amount_findings(audit: "AmountAudit", amount: str) -> Iterator[tuple[str, st
     crossed = [one for one in audit.whole(amount) if one not in alone and _surely(one) > least]
     for table in sorted(alone, key=_surely, reverse=True) + crossed:
         yield _raw(table)
+    ranges = [one for one in audit.ranges if one.outcome == amount]
+    yield from range_findings(ranges, ["mean_gap"])
     yield from alike_findings(audit.alike, amount) if audit.alike else ()
+    yield from range_findings(ranges, ["adjusted_gap"])
     for table in alone if audit.by else ():
         yield "", f"Split by {audit.by}, {_parts(table, audit.in_parts(table), len(audit.parts))}"
 
@@ -163,7 +167,7 @@ def _limits(audit: "AmountAudit") -> Iterator[str]:
     groups = [one for table in first for one in table.groups]
     if small := [f"'{one.name}' ({one.rows:,})" for one in groups if not one.judged]:
         yield (
-            f"Too small to judge, with under {audit.min_group:,} rows, so they count only where a "
+            f"Too small to judge, with {too_few(audit)}, so they count only where a "
             f"gap is beyond chance: {listing(small, 8)}."
         )
     yield from ungrouped(audit.unknown, any(one.name == MISSING for one in groups))

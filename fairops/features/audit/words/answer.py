@@ -1,11 +1,14 @@
 """The top of a page: what the gap is, how much of it is explained, and how sure that is."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from fairops.features.audit.alike.figures import Adjusted
 from fairops.features.audit.amounts.figures import AmountTable
 from fairops.features.audit.comparing import Gap
+from fairops.features.audit.ranges import LINEAR, RATIO, Range
 from fairops.features.audit.words import alike, amounts
+from fairops.features.audit.words import ranges as words
 from fairops.features.audit.words.shares import between, directed, gap_text, points_text, sureness
 
 if TYPE_CHECKING:
@@ -50,28 +53,56 @@ def of_amounts(audit: "AmountAudit") -> Answer | None:
     for heading, own, side in others:
         if own.is_defined and (own is gap or not adjusted or own.is_sure > gap.is_sure):
             tiles.append(_tile(heading, own if side else own.signed(table.side), side))
+    key = "mean_gap", table.amount, table.columns, one.name
+    tiles[1:1] = [_range_tile(own) for own in audit.ranges if own[:4] == key]
     if not adjusted:
         return Answer(line, tiles, [], table=table)
-    rest = _explained(adjusted)
+    rest = _explained(adjusted, audit.ranges)
     return rest._replace(line=f"{line} {rest.line}", tiles=[*tiles, *rest.tiles], table=table)
 
 
-def of_decisions(gaps: list[Adjusted]) -> Answer | None:
+def of_ratios(ranges: Sequence[Range]) -> Answer | None:
+    """Answer for the estimated group with the gravest impact ratio."""
+    if not (one := words.gravest(r for r in ranges if r.metric == RATIO and len(r.columns) == 1)):
+        return None
+    ratio = words.figure(one, one.estimates[LINEAR])
+    line = (
+        f"People estimated to be '{one.group}' get the favorable decision {ratio} times as often "
+        f"as '{one.reference}'." + " That could well be chance." * (not one.gravity[0])
+    )
+    text = f"Very likely between {words.span(one, one.interval)}, if {words.assumed(one)}."
+    return Answer(line, [Tile("Impact ratio", ratio, text), _range_tile(one)], [])
+
+
+def _range_tile(one: Range) -> Tile:
+    figure = words.span(one, one.ends).replace(" and ", " to ")
+    text = (
+        f"Where the {words.FIGURES[one.metric]} lies if names and places matter in other ways too."
+    )
+    return Tile(
+        f"Range, as {one.columns[0]} is estimated", figure, f"{text} {words.with_chance(one)}"
+    )
+
+
+def of_decisions(gaps: list[Adjusted], ranges: Sequence[Range]) -> Answer | None:
     if not (one := alike.gravest(own for own in gaps if len(own.columns) == 1)):
         return None
-    size, rest = directed(one.raw_gap, 0), _explained(one)
+    size, rest = directed(one.raw_gap, 0), _explained(one, ranges)
     groups = f"for '{one.group}' than for '{one.reference}'"
     line = f"The chance of the favorable decision is {size} {groups}."
     tile = Tile("The whole gap", size, f"'{one.group}' against '{one.reference}', among everyone.")
     return rest._replace(line=f"{line} {rest.line}", tiles=[tile, *rest.tiles])
 
 
-def _explained(one: Adjusted) -> Answer:
+def _explained(one: Adjusted, ranges: Sequence[Range]) -> Answer:
     controls, left = alike.together(one.explained_gap), directed(one.gap.value, one.side)
     who = "people who get any and are" if one.of_recipients else "people who are"
     still = "still " * (one.gap.is_sure and one.gap.value * one.raw_gap > 0)
     line = f"Among {who} alike in {controls}, it is {still}{left}. {_chance(one.gap)}"
     rest = _tile("Not explained", one.gap, one.side)
+    for own in (own for own in ranges if own[:5] == one.compared[:5]):
+        text = f"As {own.columns[0]} is estimated, its range is {words.span(own, own.ends).replace(' and ', ' to ')}."
+        rest = rest._replace(text=f"{rest.text} {text}")
     cautions = [alike.CAUTION, *alike.counterparts(one)]
     return Answer(line, [_share_explained(one, controls), rest], cautions, one)
 

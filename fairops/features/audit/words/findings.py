@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING
 
 from fairops.errors import favorable_choices, listing
 from fairops.features.audit.classes import end_choices
+from fairops.features.audit.words import ranges
 from fairops.features.audit.words.alike import alike_findings
 from fairops.features.audit.words.gaps import gap_findings
 from fairops.features.audit.words.parts import part_findings
 from fairops.features.audit.words.pockets import scan_findings
 from fairops.features.audit.words.screening import cost_findings, meaning_findings
-from fairops.features.audit.words.terms import outcome, ungrouped
+from fairops.features.audit.words.terms import outcome, too_few, ungrouped
 from fairops.model.columns import MISSING
 from fairops.render.text import percent
 
@@ -33,7 +34,9 @@ def findings(audit: "Audit") -> list[tuple[str, str]]:
 def _of_decision(audit: "Audit") -> list[tuple[str, str]]:
     return [
         *gap_findings(audit),
+        *ranges.decision_findings(audit),
         *(alike_findings(audit.alike) if audit.alike else ()),
+        *ranges.range_findings(audit.ranges, ["adjusted_gap"]),
         *(scan_findings(audit.scan, audit.protected, outcome(audit)) if audit.scan else ()),
         *meaning_findings(audit),
         *cost_findings(audit),
@@ -51,10 +54,11 @@ def _limits(audit: "Audit") -> Iterator[str]:
     ]
     if small:
         yield (
-            f"Too small to judge, with under {audit.min_group:,} rows, so they count only where a "
+            f"Too small to judge, with {too_few(audit)}, so they count only where a "
             f"gap is beyond chance. With their rows and rates: {listing(small, 8)}."
         )
     yield from ungrouped(audit.unknown, MISSING in audit.groups.index.to_frame().to_numpy())
+    yield from ranges.left_out(audit)
     if not audit.policy.has_direction:
         if name := audit.label or audit.columns.get("prediction"):
             classes = [own for own in audit.classes if own != "(none)"]

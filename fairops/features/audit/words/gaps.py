@@ -114,7 +114,7 @@ def _selection(audit: "Audit", table: pd.DataFrame, found: list[Disparity]) -> t
     )
     text = _adverse(audit, worst) + (
         f"At equal rates, about {_amount(size * (worst.versus_rate - worst.rate), size)} more of "
-        f"their {_amount(size, size)}{', by weight,' * ('weight' in table)} would be selected. "
+        f"their {'estimated ' * ('impact_ratio_weighted' in table)}{_amount(size, size)}{', by weight,' * ('weight' in table)} would be selected. "
         f"Chance does not explain this: the ratio of the rates is {ratio_text(worst.ratio)}, and "
         f"very likely between {ratio_text(worst.low)} and {ratio_text(worst.high)}. "
     )

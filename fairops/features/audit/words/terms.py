@@ -10,6 +10,7 @@ from fairops.metrics.requirements import Requirement
 from fairops.render.text import comparison_text, rows_text
 
 if TYPE_CHECKING:
+    from fairops.features.audit.judged import Judged
     from fairops.features.audit.result import Audit
 
 _UNDER = Requirement("impact_ratio", "<", FOUR_FIFTHS)
@@ -74,6 +75,13 @@ def decision(audit: "Audit") -> str:
         text += " A false positive costs {:g}, and a false negative {:g}.".format(*policy.cost)
     roles = {role: name for role, name in columns.items() if role in ("weight", "count", "id")}
     return " ".join([text, *comparison_text(audit.comparison), *rows_text(roles)])
+
+
+def too_few(audit: "Judged") -> str:
+    """Say what keeps a group from being judged."""
+    return f"under {audit.min_group:,} rows" + " or too few who can be told apart" * bool(
+        audit.probable
+    )
 
 
 def ungrouped(unknown: dict[str, int], are_a_group: bool) -> Iterator[str]:

@@ -10,6 +10,7 @@ from fairops.features.audit.words.terms import ratio_text
 def verdict_text(found: Verdict) -> str:
     shown = "undefined" if math.isnan(found.value) else f"{found.value:.6g}"
     shown = " ".join(["withheld" if found.withheld else shown, found.where]).strip()
+    shown += f", by the {found.estimate} estimate" * bool(found.estimate)
     text = f"{'Met' if found.met else 'Not met'}: {found.need} (it is {shown})."
     if found.collapsed:
         text += (

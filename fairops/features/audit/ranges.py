@@ -1,0 +1,92 @@
+"""How far a gap between estimated groups depends on what is assumed of names and places."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fairops.features.audit.comparing import Compared
+from fairops.metrics.probable import WEIGHTED_ESTIMATE, WITHIN_PLACES
+from fairops.stats.rates import Interval
+
+LINEAR, RATIO = "linear", "impact_ratio"
+
+
+class Range(NamedTuple):
+    """One group's impact ratio or gap against its reference, by each estimate."""
+
+    metric: str
+    outcome: str
+    columns: tuple[str, ...]
+    group: str
+    reference: str
+    side: int
+    estimates: dict[str, float]
+    interval: Interval
+    """What chance alone leaves open around the linear estimate."""
+    outer: Interval
+    """The ends of all the estimates' intervals."""
+
+    @property
+    def ends(self) -> Interval:
+        values = list(self.estimates.values())
+        return float(np.nanmin(values)), float(np.nanmax(values))
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether there is a gap under every assumption, beyond chance."""
+        none = float(self.metric == RATIO)
+        return self.outer[0] > none or self.outer[1] < none
+
+    @property
+    def gravity(self) -> tuple[bool, float]:
+        """Rank a gap that chance does not explain before any other, and then the widest."""
+        (low, high), value = self.interval, self.estimates[LINEAR]
+        if self.metric == RATIO:
+            return high < 1 or low > 1, 1 - min(value, 1 / max(value, 1))
+        return low > 0 or high < 0, abs(value)
+
+    def to_dict(self) -> dict[str, Any]:
+        names = {"metric": self.metric, "outcome": self.outcome, "column": " × ".join(self.columns)}
+        bounds = zip(("low", "high", "range_low", "range_high"), self.interval + self.outer)
+        pair = {"group": self.group, "reference": self.reference}
+        return names | pair | self.estimates | dict(bounds)
+
+
+def ratio_ranges(tables: Sequence[pd.DataFrame], outcome: str) -> Iterator[Range]:
+    """Yield the ranges of the judged groups, from those tables of impact ratios that have any."""
+    for table in tables:
+        if f"{RATIO}_{WEIGHTED_ESTIMATE}" not in table or not table["is_reference"].any():
+            continue
+        columns = tuple(map(str, table.index.names))
+        table = table.set_axis([" × ".join(key) for key in table.index.to_frame().to_numpy()])
+        keys = {LINEAR: RATIO} | {
+            name: key
+            for name in (WEIGHTED_ESTIMATE, WITHIN_PLACES)
+            if (key := f"{RATIO}_{name}") in table
+        }
+        others = table[table["judged"] & ~table["is_reference"] & table[RATIO].notna()]
+        for group, row in others.iterrows():
+            names = RATIO, outcome, columns, str(group), str(table["is_reference"].idxmax())
+            interval, outer = (
+                (row[f"{k}_low"], row[f"{k}_high"]) for k in (RATIO, f"{RATIO}_range")
+            )
+            yield Range(*names, 0, {name: row[key] for name, key in keys.items()}, interval, outer)
+
+
+def gap_ranges(
+    gaps: Sequence[Compared], others: Mapping[str, Sequence[Compared]]
+) -> Iterator[Range]:
+    """Yield the ranges of the whole's judged groups. `others` has each other estimate's gaps."""
+    found = {
+        name: {one[:5]: one.gap for one in own if one.part is None and one.gap.is_defined}
+        for name, own in others.items()
+    }
+    for one in (one for one in gaps if one.part is None and one.judged and one.gap.is_defined):
+        each = {LINEAR: one.gap} | {n: own[one[:5]] for n, own in found.items() if one[:5] in own}
+        if len(each) > 1:
+            _, lows, highs, *_ = np.transpose(list(each.values()))
+            values = {name: gap.value for name, gap in each.items()}
+            outer = float(lows.min()), float(highs.max())
+            yield Range(*one[:5], one.side, values, (one.gap.low, one.gap.high), outer)
