@@ -112,7 +112,7 @@ class Outcomes:
     @property
     def count(self) -> int:
         """The number of rows, without their copies."""
-        return np.count_nonzero(np.bincount(self.places)) if self.is_stacked else len(self)
+        return int(np.count_nonzero(np.bincount(self.places))) if self.is_stacked else len(self)
 
     @property
     def stacked(self) -> Self:

@@ -273,9 +273,8 @@ class ProbableGroups(Groups):
     def _alone(self, name: str, plain: Groups) -> "ProbableGroups":
         given = {name: self.chances[name]} if self.chances else {}
         own: dict[str, Any] = {"unmixings": {name: self.unmixings[name]}, "chances": given}
-        return ProbableGroups(
-            **vars(plain), **own, is_weighted=self.is_weighted, places=self.places
-        )
+        kept = {key: vars(self)[key] for key in ("is_weighted", "places", "is_part")}
+        return ProbableGroups(**vars(plain), **own, **kept)
 
 
 def grouped(

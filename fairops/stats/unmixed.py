@@ -94,7 +94,7 @@ def _errors(
     terms = np.bincount(ids, pulls * own * stretch + left * between_copies)
     known = np.bincount(ids, pulls**2 / totals)
     shares = known / known.sum()
-    terms /= np.sqrt(1 - np.minimum(shares, 0.9))
+    terms = terms / np.sqrt(1 - np.minimum(shares, 0.9))
     usual = pulls @ pulls * np.mean(own**2 * stretch)
     freedom = np.array(freedom_of(shares, len(totals) - solver.rank) * (shares.max() < 0.9))
     squares = terms @ terms

@@ -139,7 +139,7 @@ def read_audited(inputs: Inputs, options: AuditOptions, cuts_at_half: bool = Tru
     warnings += cuts.cut_warnings(decided.cut if isinstance(decided.cut, Policy) else None)
     warnings += _warnings(Views(own, drops).crossed, labels is not None, collapsed)
     if groups.probable:
-        warnings += estimate_notices([Outcomes.selected("the decisions", own)])
+        warnings += estimate_notices([Outcomes.selected(notices.DECISIONS, own)])
     return Audited(
         own,
         labels is not None,

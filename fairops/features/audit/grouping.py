@@ -30,7 +30,9 @@ class Grouped(NamedTuple):
         drops = options.missing_groups == "drop" and bool(roles.groups)
         drops = drops and len(roles.groups) + len(roles.probable) > 1
         rows = _in_any_group(everyone, options) if drops else everyone.grouped_as(options)
-        if roles.probable:  # A row with no probabilities is in no table.
+        if roles.probable and len(rows) < len(
+            everyone
+        ):  # A row with no probabilities is in no table.
             lacking = dict.fromkeys(roles.probable, len(everyone) - len(rows))
             rows = replace(rows, unknown=rows.unknown | lacking)
         return cls(everyone, rows, drops)

@@ -6,6 +6,7 @@ from fairops.data.notices import Losses, dropped_rows, missing_flags, share_of_c
 from fairops.errors import listing
 from fairops.notices import notice
 
+DECISIONS = "the decisions"
 _DISAGREE = "The parts and the whole disagree."
 
 

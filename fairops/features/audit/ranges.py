@@ -1,6 +1,6 @@
 """How far a gap between estimated groups depends on what is assumed of names and places."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,15 +49,21 @@ class Range(NamedTuple):
 
     def to_dict(self) -> dict[str, Any]:
         names = {"metric": self.metric, "outcome": self.outcome, "column": " × ".join(self.columns)}
-        bounds = zip(("low", "high", "range_low", "range_high"), self.interval + self.outer)
+        keys = "low", "high", "range_low", "range_high"
+        bounds = zip(keys, self.interval + self.outer, strict=True)
         pair = {"group": self.group, "reference": self.reference}
         return names | pair | self.estimates | dict(bounds)
+
+
+def is_estimated(figures: Container[str]) -> bool:
+    """Whether a table of impact ratios, or one of its rows, is about estimated groups."""
+    return f"{RATIO}_{WEIGHTED_ESTIMATE}" in figures
 
 
 def ratio_ranges(tables: Sequence[pd.DataFrame], outcome: str) -> Iterator[Range]:
     """Yield the ranges of the judged groups, from those tables of impact ratios that have any."""
     for table in tables:
-        if f"{RATIO}_{WEIGHTED_ESTIMATE}" not in table or not table["is_reference"].any():
+        if not is_estimated(table) or not table["is_reference"].any():
             continue
         columns = tuple(map(str, table.index.names))
         table = table.set_axis([" × ".join(key) for key in table.index.to_frame().to_numpy()])

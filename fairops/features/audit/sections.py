@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
 
-from fairops.features.audit import gap_plots, grids
+from fairops.features.audit import gap_plots, grids, notices
 from fairops.features.audit.alike.figures import Adjusted
 from fairops.features.audit.words import alike, amounts, answer, pockets, reports
 from fairops.features.audit.words.shares import directed, sureness
@@ -33,12 +33,20 @@ def _waterfalls(gaps: Iterable[Adjusted], top: answer.Answer | None) -> Iterator
     return (gap_plots.waterfall(one) for one in own[:_MOST_WATERFALLS] if one is not shown)
 
 
-def _top(found: answer.Answer | None) -> dict[str, Any] | None:
+def _doubts(audit: "Audit | AmountAudit") -> list[str]:
+    """Pick the warnings that the linear estimate is off, which belong beside its figure."""
+    outcomes = audit.amount_names or [notices.DECISIONS]
+    each = {notices.places_bear_on(name, column) for name in outcomes for column in audit.probable}
+    return [warning for warning in audit.warnings if warning in each]
+
+
+def _top(found: answer.Answer | None, doubts: list[str]) -> dict[str, Any] | None:
     if not found:
         return None
     waterfall = gap_plots.waterfall(found.adjusted) if found.adjusted else None
     spread = gap_plots.distributions(found.table) if found.table else None
-    return found._asdict() | {"plots": _drawn([waterfall, spread])}
+    found = found._replace(cautions=[*doubts, *found.cautions])
+    return found._asdict() | {"plots": _drawn([waterfall, spread]), "doubts": doubts}
 
 
 def _pockets(audit: "Judged", title: str = "Pockets") -> list[dict[str, Any]]:
@@ -52,13 +60,13 @@ def sections(audit: "Audit") -> dict[str, Any]:
     top = None
     if not audit.tier:
         top = answer.of_decisions([one for one in audit.adjusted if one.part is None], audit.ranges)
-        top = top or answer.of_ratios(audit.ranges)
+        top = top or answer.of_ratios(audit.ranges, bool(_doubts(audit)))
     each = {
         f", for {one.tier} or better" if one.tier else "": one
         for one in audit.boundaries or [audit]
     }
     return {
-        "answer": _top(top),
+        "answer": _top(top, _doubts(audit)),
         "alike": [
             {
                 "title": f"Like with like{tier}",
@@ -95,7 +103,7 @@ def amount_sections(audit: "AmountAudit") -> dict[str, Any]:
         )
     headings = ["Here", "EU, Article 9(1)", "UK"]
     return {
-        "top": _top(top),
+        "top": _top(top, _doubts(audit)),
         "summary": _summary(audit),
         "each": each,
         "others": list(amounts.other_findings(audit)),

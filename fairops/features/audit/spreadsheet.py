@@ -11,7 +11,7 @@ from fairops.features.audit.amounts.figures import AmountTable, Averages, GroupA
 from fairops.features.audit.amounts.privacy import Withheld
 from fairops.features.audit.comparing import Gap
 from fairops.features.audit.grids import QUARTERS
-from fairops.features.audit.ranges import LINEAR, RATIO, Range
+from fairops.features.audit.ranges import LINEAR, RATIO, Range, is_estimated
 from fairops.features.audit.scan.figures import Segment
 from fairops.features.audit.words import reports
 from fairops.features.audit.words.ranges import FIGURES, HEADINGS
@@ -97,7 +97,7 @@ def _of_rates(table: pd.DataFrame, part: str | None) -> Iterator[Record]:
     reference = "".join(np.array(names)[table["is_reference"]])
     for name, row in zip(names, table.to_dict("records"), strict=True):
         place = _place("", part, " × ".join(table.index.names), name, reference)
-        yield place | _rows(row["rows"], "impact_ratio_weighted" in row)
+        yield place | _rows(row["rows"], is_estimated(row))
         if row["rows"] and np.isnan(row["selection_rate"]):
             yield place | _figure("Rate, %", np.nan) | {"Note": "Cannot be told from the others"}
             continue

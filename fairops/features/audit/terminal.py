@@ -15,6 +15,7 @@ from fairops.features.audit.grids import (
     conditional_grids,
     range_grids,
 )
+from fairops.features.audit.ranges import is_estimated
 from fairops.features.audit.result import Audit
 from fairops.features.audit.words.amounts import how_to_read
 from fairops.render.text import direction_note, exact_percent
@@ -64,7 +65,7 @@ def _impact_ratios(audit: Audit) -> TextRows:
             why = " (unclear)" if row["rows"] and math.isnan(row["selection_rate"]) else " (few)"
             name = " × ".join(row["group"].values()) + why * (not row["judged"])
             shown = ["reference"] if row["group"] == attribute["reference"] else figures
-            rows = f"{'about ' * ('impact_ratio_weighted' in row)}{row['rows']:,}"
+            rows = f"{'about ' * is_estimated(row)}{row['rows']:,}"
             yield [name, rows, number(row["selection_rate"]), *shown[: len(compared)]]
         yield []
 

@@ -123,8 +123,8 @@ class AmountAudit(Judged, PageResult):
 
         With --amount it has `rows`, `columns`, `favorable`, `metrics`, `intervals`, `confidence`,
         `unknown`, `findings`, `requirements`, `passed`, `warnings` and `report`; the keys above of
-        --control, --scan, --probabilities, --out and --log; and these lists. Gaps are fractions, and above 0 they
-        are against the group.
+        --control, --scan, --probabilities, --out and --log; and these lists. Gaps are fractions,
+        and above 0 they are against the group.
 
         - `amounts`: amount, columns, reference, and groups with rows, mean, median, mean_gap and
           median_gap (each with _low and _high), quarters (the group's share of each, from the

@@ -61,26 +61,31 @@ def of_amounts(audit: "AmountAudit") -> Answer | None:
     return rest._replace(line=f"{line} {rest.line}", tiles=[*tiles, *rest.tiles], table=table)
 
 
-def of_ratios(ranges: Sequence[Range]) -> Answer | None:
-    """Answer for the estimated group with the gravest impact ratio."""
+def of_ratios(ranges: Sequence[Range], is_doubted: bool) -> Answer | None:
+    """Answer for the estimated group with the gravest impact ratio. If the linear estimate
+    `is_doubted`, the range leads."""
     if not (one := words.gravest(r for r in ranges if r.metric == RATIO and len(r.columns) == 1)):
         return None
     ratio = words.figure(one, one.estimates[LINEAR])
+    size = words.ends(one) if is_doubted else ratio
     line = (
-        f"People estimated to be '{one.group}' get the favorable decision {ratio} times as often "
+        f"People estimated to be '{one.group}' get the favorable decision {size} times as often "
         f"as '{one.reference}'." + " That could well be chance." * (not one.gravity[0])
     )
     text = f"Very likely between {words.span(one, one.interval)}, if {words.assumed(one)}."
-    return Answer(line, [Tile("Impact ratio", ratio, text), _range_tile(one)], [])
+    tiles = [Tile("Impact ratio", ratio, text), _range_tile(one)]
+    return Answer(line, tiles[::-1] if is_doubted else tiles, [])
 
 
 def _range_tile(one: Range) -> Tile:
-    figure = words.span(one, one.ends).replace(" and ", " to ")
+    figure = words.ends(one)
     text = (
         f"Where the {words.FIGURES[one.metric]} lies if names and places matter in other ways too."
     )
     return Tile(
-        f"Range, as {one.columns[0]} is estimated", figure, f"{text} {words.with_chance(one)}"
+        f"Range, as {one.columns[0]} is estimated",
+        figure,
+        f"{text} {words.among_neighbours(one)}{words.with_chance(one)}",
     )
 
 
@@ -101,7 +106,7 @@ def _explained(one: Adjusted, ranges: Sequence[Range]) -> Answer:
     line = f"Among {who} alike in {controls}, it is {still}{left}. {_chance(one.gap)}"
     rest = _tile("Not explained", one.gap, one.side)
     for own in (own for own in ranges if own[:5] == one.compared[:5]):
-        text = f"As {own.columns[0]} is estimated, its range is {words.span(own, own.ends).replace(' and ', ' to ')}."
+        text = f"As {own.columns[0]} is estimated, its range is {words.ends(own)}."
         rest = rest._replace(text=f"{rest.text} {text}")
     cautions = [alike.CAUTION, *alike.counterparts(one)]
     return Answer(line, [_share_explained(one, controls), rest], cautions, one)

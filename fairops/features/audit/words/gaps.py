@@ -14,6 +14,7 @@ from fairops.features.audit.disparities import (
     Disparity,
     by_columns,
 )
+from fairops.features.audit.ranges import is_estimated
 from fairops.features.audit.words.terms import is_under, outcome, ratio_text
 from fairops.metrics import FOUR_FIFTHS
 from fairops.render.text import percent
@@ -112,9 +113,11 @@ def _selection(audit: "Audit", table: pd.DataFrame, found: list[Disparity]) -> t
         f"'{worst.group}' get the favorable decision less often than '{worst.versus}', "
         f"{percent(worst.rate)} against {percent(worst.versus_rate)}."
     )
+    whole = "estimated " * is_estimated(table) + _amount(size, size)
+    whole += ", by weight," * ("weight" in table)
     text = _adverse(audit, worst) + (
         f"At equal rates, about {_amount(size * (worst.versus_rate - worst.rate), size)} more of "
-        f"their {'estimated ' * ('impact_ratio_weighted' in table)}{_amount(size, size)}{', by weight,' * ('weight' in table)} would be selected. "
+        f"their {whole} would be selected. "
         f"Chance does not explain this: the ratio of the rates is {ratio_text(worst.ratio)}, and "
         f"very likely between {ratio_text(worst.low)} and {ratio_text(worst.high)}. "
     )

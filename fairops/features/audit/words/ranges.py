@@ -54,6 +54,15 @@ def span(one: Range, bounds: Interval) -> str:
     return between(Gap(bounds[0], *bounds), one.side).removeprefix("very likely between ")
 
 
+def ends(one: Range) -> str:
+    return span(one, one.ends).replace(" and ", " to ")
+
+
+def among_neighbours(one: Range) -> str:
+    within = one.estimates.get(WITHIN_PLACES, math.nan)
+    return f"Allowing for the places, it is {figure(one, within)}. " * math.isfinite(within)
+
+
 def with_chance(one: Range) -> str:
     """Say where the truth lies if both chance and the assumption are allowed for."""
     if math.isnan(sum(one.outer)) or (one.metric != RATIO and math.isinf(sum(one.outer))):
@@ -72,13 +81,12 @@ def range_findings(ranges: Iterable[Range], metrics: Iterable[str]) -> Iterator[
     for key in dict.fromkeys(one[:3] for one in alone if one.metric in metrics):
         if not (one := gravest(own for own in alone if own[:3] == key)):
             continue
-        within = one.estimates.get(WITHIN_PLACES, math.nan)
         yield (
             f"Since {one.columns[0]} is estimated, the {FIGURES[one.metric]} of '{one.group}' "
             f"against '{one.reference}' lies between {span(one, one.ends)}.",
             f"It is {figure(one, one.estimates[LINEAR])} by the linear estimate, and "
             f"{figure(one, one.estimates.get(WEIGHTED_ESTIMATE, math.nan))} by the weighted one. "
-            + f"Comparing only neighbours gives {figure(one, within)}. " * math.isfinite(within)
+            + among_neighbours(one)
             + with_chance(one),
         )
 
