@@ -10,7 +10,8 @@ from typing import Self
 import numpy as np
 from scipy.special import chdtrc
 
-from fairops.metrics import Groups, divide
+from fairops.metrics import Groups, Predictions, divide
+from fairops.metrics.outcomes import Outcomes
 from fairops.metrics.probable import LEAST_CLARITY, ProbableGroups
 
 _LEVEL = 0.01
@@ -22,20 +23,22 @@ _LEAST_IN_PARTS, _LEAST_IN_OUTCOMES = 0.03, 0.01
 class Bends:
     groups: Groups
     weights: np.ndarray | None
+    ids: np.ndarray | None
     bends: np.ndarray
     """Indexed [bend, row], each with a deviation of 1. Known or certain groups have none."""
 
     @classmethod
-    def of(cls, groups: Groups, weights: np.ndarray | None) -> Self:
+    def of(cls, rows: Predictions | Outcomes) -> Self:
+        groups, weights = rows.groups, rows.weights
         found = [np.empty((0, len(groups.codes)))]
-        for name in groups.probable if isinstance(groups, ProbableGroups) else ():
+        for name in groups.probable:
             assert isinstance(groups, ProbableGroups)
             chances = groups.chances[name]
             clear = chances[:, groups.unmixings[name].clarity >= LEAST_CLARITY]
             left = _off_line(np.hstack([clear**2, clear**0.5]), chances, weights).T
             spread = left.std(1, keepdims=True)
             found.append(divide(left, spread)[spread[:, 0] > 1e-6])
-        return cls(groups, weights, np.vstack(found))
+        return cls(groups, weights, rows.ids, np.vstack(found))
 
     def in_part(self, members: np.ndarray) -> Groups:
         """Return the groups of some rows.
@@ -46,8 +49,8 @@ class Bends:
         groups = self.groups.take(members)
         if not isinstance(groups, ProbableGroups):
             return groups
-        weights = None if self.weights is None else self.weights[members]
-        own = replace(self, weights=weights, bends=self.bends[:, members])
+        weights, ids = (None if own is None else own[members] for own in (self.weights, self.ids))
+        own = replace(self, weights=weights, ids=ids, bends=self.bends[:, members])
         groups = replace(groups, places=None)
         if own.strain(np.zeros(len(groups.codes), np.intp)):
             return groups.refitted(weights)
@@ -57,7 +60,7 @@ class Bends:
         """Measure how far some categories go with names and places in other ways, or return 0."""
         return self._strain(np.ones(len(codes)), codes, _LEAST_IN_PARTS)
 
-    def bear_on(self, values: np.ndarray, ids: np.ndarray | None) -> bool:
+    def bear_on(self, values: np.ndarray) -> bool:
         """Whether names or places go with these values in other ways than through the group."""
         if not isinstance(self.groups, ProbableGroups):
             return False
@@ -66,20 +69,23 @@ class Bends:
         if left.std() <= 1e-9 * abs(values).max():
             return False
         one = np.zeros(len(values), np.intp)
-        return bool(self._strain(left / left.std(), one, _LEAST_IN_OUTCOMES, ids))
+        return bool(self._strain(left / left.std(), one, _LEAST_IN_OUTCOMES))
 
-    def _strain(
-        self, values: np.ndarray, codes: np.ndarray, least: float, ids: np.ndarray | None = None
-    ) -> float:
+    def _strain(self, values: np.ndarray, codes: np.ndarray, least: float) -> float:
         """Return the largest mean of a bend times the values, as the root of its mean square over
         the categories, if that is beyond chance and at least `least`."""
         weights = np.ones(len(codes)) if self.weights is None else self.weights
         sizes, found = np.bincount(codes, weights), 0.0
+        count, homes, people = len(sizes), codes, np.arange(len(codes))
+        if self.ids is not None:  # A person's rows in one category are one observation.
+            cells, people = np.unique(self.ids * np.int64(count) + codes, return_inverse=True)
+            homes = cells % count
         for bend in self.bends:
             terms = bend * values * weights
-            sums = np.bincount(codes, terms)
-            each = np.bincount(codes, terms**2) if ids is None else np.bincount(ids, terms) ** 2
-            noise = each if ids is None else each.sum(keepdims=True)
+            sums, noise = (
+                np.bincount(codes, terms),
+                np.bincount(homes, np.bincount(people, terms) ** 2),
+            )
             chance = chdtrc(np.count_nonzero(noise), np.nansum(divide(sums**2, noise)))
             size = np.sqrt(max(np.nansum(divide(sums**2 - noise, sizes)), 0) / sizes.sum())
             if chance * len(self.bends) < _LEVEL and size >= least:

@@ -36,7 +36,7 @@ def stacked_for(rows: Outcomes, terms: Sequence[Term]) -> Outcomes:
     if not isinstance(groups, ProbableGroups) or not len(rows):
         return rows
     if not groups.is_weighted:
-        bends, each = Bends.of(groups, rows.weights), [_banded(one) for one in terms]
+        bends, each = Bends.of(rows), [_banded(one) for one in terms]
         strains = [bends.strain(codes) for codes in each]
         if any(strains):
             groups = groups.within(each[np.argmax(strains)], rows.weights) or groups

@@ -114,7 +114,7 @@ def scopes(
     if parts is None:
         return
     own_parts = parts._replace(codes=parts.codes[rows.places])
-    bends = Bends.of(rows.groups, rows.weights)
+    bends = Bends.of(rows)
     for name, members, least in own_parts.members(rows.groups.comparison, min_group):
         groups = replace(bends.in_part(members), comparison=Comparison({}, str(least)))
         part = replace(rows.take(members), groups=groups)

@@ -48,7 +48,7 @@ def estimate_notices(outcomes: Sequence[Outcomes]) -> Iterator[str]:
     yield from probable_notices(outcomes[0].groups)
     for rows in outcomes:
         for column in rows.groups.probable:
-            if Bends.of(rows.groups.by_column[column], rows.weights).bear_on(rows.values, rows.ids):
+            if Bends.of(replace(rows, groups=rows.groups.by_column[column])).bear_on(rows.values):
                 yield notices.places_bear_on(rows.name, column)
 
 

@@ -85,7 +85,7 @@ class Reversal(NamedTuple):
 
 def split(whole: Views, parts: Parts, min_group: str | None, confidence: float) -> Iterator[Piece]:
     level = jointly(confidence, len(parts.names) * len(whole.tables))
-    bends = Bends.of(whole.everyone.groups, whole.everyone.weights)
+    bends = Bends.of(whole.everyone)
     for name, members, least in parts.members(whole.everyone.groups.comparison, min_group):
         yield Piece(name, narrowed(whole, members, least, bends), level)
 

@@ -21,7 +21,7 @@ ESTIMATED = {"probabilities": OPTION, "reference": {"race": "white"}}
 # What says how sure a figure is, or only that it is estimated.
 UNSURE = {"intervals", "chance", "p_value", "standard_error", "low", "high", "findings", "warnings"}
 UNSURE |= {"ranges", "metrics_weighted", "impact_ratio_weighted", "score_meanings", "text"}
-UNSURE |= {"beyond_chance", "disparities"}
+UNSURE |= {"beyond_chance", "disparities", "notices"}
 
 
 def lender(rows=3000, seed=0):
@@ -308,7 +308,7 @@ def test_the_command_shows_and_writes_the_range(tmp_path):
     flags += ["--prediction", "approved", "--favorable", "1"]
     result = CliRunner().invoke(app, ["audit", str(file), *map(str, flags)], catch_exceptions=False)
     assert result.exit_code == 0
-    assert "other (unclear)" in result.stdout
+    assert "(unclear)" in result.stdout
     own = of_black(fairops.audit(table, probabilities=option, **DECIDED).to_dict()["ranges"])
     assert f"{own['range_low']:.3f} to {own['range_high']:.3f}" in result.stdout
     sheet = pd.read_csv(tmp_path / "gaps.csv").set_index(["Group", "Figure"])["Value"]
