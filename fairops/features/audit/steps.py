@@ -1,21 +1,19 @@
 """The fairness of decisions and amounts from anywhere."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-import pandas as pd
-
 from fairops.data.first_run import advising
 from fairops.data.tables import PathOrFrame, open_table, table_name
-from fairops.errors import InputError, quietly, warn
+from fairops.errors import InputError, warn
 from fairops.features.audit import coding
 from fairops.features.audit.amounts.result import AmountAudit
 from fairops.features.audit.amounts.steps import audit_amounts
+from fairops.features.audit.arrays import AS_ARRAYS, of_arrays, probabilities_as_arrays
 from fairops.features.audit.audited import read_audited
-from fairops.features.audit.checking import CUTS, AllOptions, check_options
+from fairops.features.audit.checking import CUTS, check_options
 from fairops.features.audit.closer import look_closer, pockets
 from fairops.features.audit.estimated import check_estimated, decision_verdicts, gap_verdict
 from fairops.features.audit.gap_gates import checked, is_gap
@@ -34,7 +32,6 @@ if TYPE_CHECKING:
     from fairops.features.audit.logged import AuditLog
 
 _NAMING = "`label`, `prediction`, `score`, `group` and `weight`"
-_AS_ARRAYS = "takes a trait's name with a column for each group, as in {'race': frame[columns]}"
 
 
 @takes(Layout, RowOptions, AuditOptions)
@@ -103,7 +100,7 @@ def audit(
     """
     named = {"label": label, "prediction": prediction, "score": score, "group": group}
     is_named = any(name is not None for name in named.values())
-    chances = _probabilities_as_arrays(given)
+    chances = probabilities_as_arrays(given)
     is_named = is_named or bool(given.get("probabilities"))
     if data is None and groups is None and (is_named or isinstance(labels, str | Path)):
         data, labels = labels, None
@@ -117,9 +114,9 @@ def audit(
         _refuse(named | {"weight": given.get("weight")}, "names a column of `data`, so give that")
         arrays |= {"count": count, "id": id, "by": by}
         several = {"amount": amount, "control": control, "scan": scan}
-        _refuse({"probabilities": given.get("probabilities") or None}, _AS_ARRAYS)
+        _refuse({"probabilities": given.get("probabilities") or None}, AS_ARRAYS)
         subject = "predictions" if amount is None else "the amounts"
-        return _audit(*_of_arrays(groups, chances, arrays, several, period, given), subject)
+        return _audit(*of_arrays(groups, chances, arrays, several, period, given), subject)
     _refuse({"probabilities": chances or None}, "should name columns of `data`")
     _refuse(arrays | {"groups": groups}, f"is for arrays. With `data`, name columns by {_NAMING}")
     given |= {"count": count, "id": id, "amount": amount, "control": control, "scan": scan}
@@ -127,47 +124,6 @@ def audit(
     with advising(open_table(data, options)) as table:
         inputs = Inputs.from_table(table, named, by, period, options)
         return _audit(inputs, options, table_name(data))
-
-
-def _probabilities_as_arrays(given: dict[str, Any]) -> dict[str, Any]:
-    """Take out of the options those probabilities that are values, and not names of columns."""
-    each = given.get("probabilities")
-    if isinstance(each, pd.DataFrame | np.ndarray):
-        raise InputError(f"`probabilities` {_AS_ARRAYS}.")
-    if isinstance(each, Mapping) and any(
-        isinstance(own, Mapping) or np.ndim(own) > 1 for own in each.values()
-    ):
-        return dict(given.pop("probabilities"))
-    return {}
-
-
-def _of_arrays(
-    groups: Any,
-    chances: dict[str, Any],
-    arrays: dict[str, Any],
-    several: dict[str, Any],
-    period: str | None,
-    given: dict[str, Any],
-) -> tuple[Inputs, AllOptions]:
-    """Make a table of the arrays, and options that name its columns."""
-    scans = several["scan"] if isinstance(several["scan"], bool | None) else True
-    several = {key: own for key, own in several.items() if not isinstance(own, bool | None)}
-    costs = list(given["cost"]) if isinstance(given.get("cost"), list | tuple) else []
-    by_row = {f"cost {place + 1}": place for place, side in enumerate(costs) if np.ndim(side)}
-    several |= {key: costs[place] for key, place in by_row.items()}
-    outcomes = [arrays[key] for key in ("labels", "predictions", "scores")]
-
-    def options(held: Mapping[str, Sequence[str]]) -> AllOptions:
-        for key, place in by_row.items():
-            costs[place] = held[key][0]
-        named = {key: held.get(key) for key in ("amount", "control")} | {"scan": scans}
-        return check_options(given | named | ({"cost": costs} if by_row else {}), *outcomes)
-
-    with quietly():
-        layout = options({key: [key] for key in several})
-    layout.warn_of_unused("arrays")
-    inputs, held = Inputs.from_arrays(groups, chances, arrays, several, period, layout)
-    return inputs, options(held)
 
 
 def _refuse(arguments: dict[str, Any], reason: str) -> None:

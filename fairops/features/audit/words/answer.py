@@ -114,7 +114,7 @@ def _explained(one: Adjusted, ranges: Sequence[Range]) -> Answer:
 
 def _chance(gap: Gap) -> str:
     if gap.is_sure:
-        return "Chance does not explain that."
+        return "That is too much to be chance."
     return "That may just be chance." if gap.is_borderline else "That could well be chance."
 
 
