@@ -201,7 +201,8 @@ def test_a_model_trained_on_decimal_commas_takes_no_point_for_granted():
     save_model(FittedModel(encoder, network, classes=data.classes), Path("pay"))
     with pytest.raises(InputError, match=r"row 2 is '85\.000', which could be 85 or 85000"):
         predict("pay", "in.tsv", "out.csv")
-    predict("pay", "in.tsv", "out.csv", decimal="comma")
+    with pytest.warns(FairopsWarning, match="1.234 is written 1234"):
+        predict("pay", "in.tsv", "out.csv", decimal="comma")
     assert list(pd.read_csv("out.csv")["prediction"]) == list(table["y"])
 
 
