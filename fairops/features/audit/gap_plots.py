@@ -49,7 +49,7 @@ def waterfall(one: Adjusted) -> Figure:
         others = steps[_MOST_STEPS - 1 :]
         steps[_MOST_STEPS - 1 :] = [(f"{len(others)} other controls", sum(v for _, v in others))]
     controls = len(steps)
-    steps += [("way of averaging", one.remainder)] * (abs(one.remainder) >= 0.0015)
+    steps += [(one.remainder_name, one.remainder)] * (abs(one.remainder) >= 0.0015)
     names = ["Whole gap", *(name for name, _ in steps), "Not explained"]
     title = (
         f"What explains the gap in {shorten(one.outcome, 20)}\n{_pair(one.group, one.reference)}"

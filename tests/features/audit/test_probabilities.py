@@ -85,7 +85,8 @@ def test_certain_probabilities_give_the_figures_of_known_groups(options):
     assert len(wanted) > 100
     assert found.keys() == wanted.keys()
     for path, value in wanted.items():
-        assert found[path] == pytest.approx(value, rel=1e-6, abs=1e-7), path
+        is_number = isinstance(value, float)
+        assert found[path] == (pytest.approx(value, abs=1e-6) if is_number else value), path
     for one in estimated.ranges:
         assert one.estimates["weighted"] == pytest.approx(one.estimates["linear"], abs=1e-6)
 

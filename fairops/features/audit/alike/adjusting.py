@@ -96,6 +96,7 @@ def _gaps(
             raw_gap=float(raw.gap(raw.means[at], raw.means[reference])),
             withheld=bool(is_hidden[[at, reference]].any()),
             leaves_out_few=bool(scale == "amount" and lacks_few[[at, reference]].any()),
+            is_estimated=bool(groups.probable),
             **fitted.figures.get(at, {}),
         )
         for at in scope.others

@@ -43,6 +43,7 @@ class Adjusted:
     withheld: bool = False
     leaves_out_few: bool = False
     """Whether so few people lack a control that the fit's means must not be derived."""
+    is_estimated: bool = False
 
     @property
     def scope(self) -> str:
@@ -56,6 +57,10 @@ class Adjusted:
     def remainder(self) -> float:
         """What the fit's own scale, and the rows that it leaves out, move the raw gap by."""
         return self.raw_gap - self.accounted - self.gap.value
+
+    @property
+    def remainder_name(self) -> str:
+        return "way of estimating" if self.is_estimated else "way of averaging"
 
     def shown(self) -> Self:
         """Return it without what would show a few people's amounts."""

@@ -10,6 +10,10 @@ CAUTION = (
     "“Explained” does not mean fair. What explains a gap can itself carry the discrimination, as a "
     "job grade does if promotion is unfair, so the whole gap counts too."
 )
+_ESTIMATING = (
+    "A step “way of estimating” is what the controls change in the estimate itself, as when income "
+    "goes with places and so distorts the whole gap."
+)
 IN_POINTS = (
     "A gap is a difference in the chance of the favorable decision, and * marks one that chance "
     "does not explain."
@@ -92,9 +96,11 @@ def explanation(one: Adjusted) -> str:
 
 def counterparts(one: Adjusted) -> Iterator[str]:
     if any(one.unmatched):
-        names = one.group, one.reference
+        names, about = (one.group, one.reference), "about " * one.is_estimated
         counts = zip(names, one.unmatched, one.rows, strict=True)
-        who = " and ".join(f"{n:,} of the {rows:,} '{name}'" for name, n, rows in counts if n)
+        who = " and ".join(
+            f"{about}{n:,} of the {rows:,} '{name}'" for name, n, rows in counts if n
+        )
         yield (
             f"{who} have no counterpart in the other group, as in a job that only one group holds, "
             "so the figure says little about them."
@@ -108,4 +114,5 @@ def how_read(alike: Alike) -> str:
         "number": "Each step of {} is taken to count the same; for a code, give --category.",
     }
     named = {kind: [n for n, own in alike.controls.items() if own == kind] for kind in ways}
-    return " ".join(ways[kind].format(together(names)) for kind, names in named.items() if names)
+    each = [ways[kind].format(together(names)) for kind, names in named.items() if names]
+    return " ".join(each + [_ESTIMATING] * bool(alike.others))

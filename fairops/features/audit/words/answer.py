@@ -69,7 +69,7 @@ def of_ratios(ranges: Sequence[Range], is_doubted: bool) -> Answer | None:
     ratio = words.figure(one, one.estimates[LINEAR])
     size = words.ends(one) if is_doubted else ratio
     line = (
-        f"People estimated to be '{one.group}' get the favorable decision {size} times as often "
+        f"By estimate, '{one.group}' get the favorable decision {size} times as often "
         f"as '{one.reference}'." + " That could well be chance." * (not one.gravity[0])
     )
     text = f"Very likely between {words.span(one, one.interval)}, if {words.assumed(one)}."
@@ -78,15 +78,8 @@ def of_ratios(ranges: Sequence[Range], is_doubted: bool) -> Answer | None:
 
 
 def _range_tile(one: Range) -> Tile:
-    figure = words.ends(one)
-    text = (
-        f"Where the {words.FIGURES[one.metric]} lies if names and places matter in other ways too."
-    )
-    return Tile(
-        f"Range, as {one.columns[0]} is estimated",
-        figure,
-        f"{text} {words.among_neighbours(one)}{words.with_chance(one)}",
-    )
+    text = f"It depends on what is assumed. {words.among_neighbours(one)}{words.with_chance(one)}"
+    return Tile(f"Range, as {one.columns[0]} is estimated", words.ends(one), text)
 
 
 def of_decisions(gaps: list[Adjusted], ranges: Sequence[Range]) -> Answer | None:
@@ -132,5 +125,5 @@ def _share_explained(one: Adjusted, controls: str) -> Tile:
     elif share > 1:
         figure, text = "All of it", f"account for {points}, more than the whole {whole}."
     if abs(one.remainder) >= 0.005:
-        text += f" The way of averaging moves it by {points_text(abs(one.remainder))} more."
+        text += f" The {one.remainder_name} moves it by {points_text(abs(one.remainder))} more."
     return Tile("Explained", figure, f"Differences in {controls} {text}")

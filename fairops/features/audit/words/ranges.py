@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from fairops.errors import listing
 from fairops.features.audit.comparing import Gap
 from fairops.features.audit.ranges import LINEAR, RATIO, Range
 from fairops.features.audit.words.shares import between, directed, points_text
@@ -79,15 +80,16 @@ def range_findings(ranges: Iterable[Range], metrics: Iterable[str]) -> Iterator[
     """Yield the range of each estimated column's gravest gap, for each of the metrics."""
     alone = [one for one in ranges if len(one.columns) == 1]
     for key in dict.fromkeys(one[:3] for one in alone if one.metric in metrics):
-        if not (one := gravest(own for own in alone if own[:3] == key)):
-            continue
+        one, *others = sorted((o for o in alone if o[:3] == key), key=lambda o: o.gravity)[::-1]
+        unsure = [f"'{own.group}'" for own in others if own.gravity[0] and not own.is_sure]
         yield (
-            f"Since {one.columns[0]} is estimated, the {FIGURES[one.metric]} of '{one.group}' "
+            f"Since {one.columns[0]} is estimated, the {FIGURES[one.metric]} for '{one.group}' "
             f"against '{one.reference}' lies between {span(one, one.ends)}.",
             f"It is {figure(one, one.estimates[LINEAR])} by the linear estimate, and "
             f"{figure(one, one.estimates.get(WEIGHTED_ESTIMATE, math.nan))} by the weighted one. "
             + among_neighbours(one)
-            + with_chance(one),
+            + with_chance(one)
+            + f" The gap for {listing(unsure, 4)} depends on what is assumed." * bool(unsure),
         )
 
 
