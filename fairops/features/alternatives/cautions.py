@@ -44,7 +44,7 @@ def model_cautions(review: Review) -> list[str]:
     small = [
         (column, groups.names[code], int(groups.sizes[code]))
         for column, groups in verdict.incumbent.groups.by_column.items()
-        for code in np.flatnonzero(~groups.judged)
+        for code in np.flatnonzero(~groups.judged & groups.are_clear)
     ]
     if small:
         found.append(notices.few_reserved_rows(small))
