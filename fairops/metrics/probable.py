@@ -144,7 +144,7 @@ class ProbableGroups(Groups):
         shares = {name: own for name, own in each.items() if own is not None}
         if len(shares) < len(each):
             return None
-        return replace(self.weighted, chances=shares, shared_sizes=self.sizes, is_part=False)
+        return replace(self.weighted, chances=shares, is_part=False)
 
     def as_part(self, weights: np.ndarray | None = None) -> Self:
         """Keep the whole's unmixing for rows that have their own mix of the groups. A group that is

@@ -282,6 +282,12 @@ def test_rows_that_lack_a_group_count_where_they_can():
     assert audit.metrics["impact_ratio[sex]"] == pytest.approx(by_sex)
 
 
+def test_a_gate_by_places_allows_for_rows_that_lack_another_group():
+    table = segregated(3000)[0].assign(sex=["F", "M", None] * 1000)
+    options = {"group": "sex", "missing_groups": "drop", "require": "impact_ratio>=0.1"}
+    assert fairops.audit(table, **options, **BISG).passed
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

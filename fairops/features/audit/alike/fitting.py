@@ -38,6 +38,11 @@ def fit(scope: Scope, controls: Controls, matched: np.ndarray, in_logs: bool) ->
     if scope.rows.groups.probable:
         scope = replace(scope, rows=stacked_for(scope.rows, terms))
         terms = controls.of(scope.rows)
+        if np.count_nonzero(scope.rows.groups.sizes) < 2:
+            raise NoComparison(
+                f"By {' × '.join(scope.rows.groups.columns)}, too few people can be told apart to "
+                "compare those who are alike. Leave --control out, or audit more rows."
+            )
     rows = replace(scope.rows, values=np.log(scope.rows.values)) if in_logs else scope.rows
     solver = _solver(scope, terms, matched)
     if rows.count - solver.rank < max(_LEAST_FREEDOM, solver.kept.sum()):
