@@ -300,7 +300,8 @@ class Groups:
         """The smallest subgroup that has rows."""
         sizes = self.sizes * self.are_clear
         filled = [(size, key) for key, mask in self.subgroups if (size := sizes[mask].sum())]
-        return min(filled, key=lambda pair: pair[0])[1]
+        # In a part of a few rows, no probable group may be clear.
+        return min(filled, key=lambda pair: pair[0])[1] if filled else self.subgroups[0][0]
 
 
 def protected_column(name: str, columns: list[str]) -> str:
