@@ -1,7 +1,10 @@
 """Audits of groups that are known only as probabilities."""
 
 import json
+import re
+from pathlib import Path
 
+import mlflow
 import numpy as np
 import pandas as pd
 import pytest
@@ -190,6 +193,19 @@ def test_the_range_holds_the_truth_where_places_matter(tmp_path):
     page = audit.to_html(tmp_path / "audit.html").read_text()
     assert page.count("do bear on the decisions") == 1
     assert not any(cell in page for cell in ("Name1", "70001", "70,001"))
+
+
+@pytest.mark.slow
+def test_a_log_holds_the_range_and_no_name_or_place():
+    with mlflow.start_run() as model:
+        pass
+    audit = fairops.audit(segregated(2000)[0], log=f"runs:/{model.info.run_id}/model", **BISG)
+    run = mlflow.get_run(audit.run_id)
+    folder = Path(mlflow.artifacts.download_artifacts(run_id=audit.run_id))
+    stored = "".join(path.read_text(encoding="utf-8") for path in folder.iterdir()) + str(run.data)
+    assert not re.search(r"Name\d|(?<![\w.])70[012]\d\d(?![\w.])", stored)
+    assert run.data.params["estimated"] == "race"
+    assert json.loads((folder / "audit.json").read_text())["ranges"] == audit.to_dict()["ranges"]
 
 
 def test_places_are_read_as_spreadsheets_save_them():
