@@ -1,7 +1,10 @@
 """Audits of groups that are known only as probabilities."""
 
 import json
+import re
+from pathlib import Path
 
+import mlflow
 import numpy as np
 import pandas as pd
 import pytest
@@ -192,6 +195,19 @@ def test_the_range_holds_the_truth_where_places_matter(tmp_path):
     assert not any(cell in page for cell in ("Name1", "70001", "70,001"))
 
 
+@pytest.mark.slow
+def test_a_log_holds_the_range_and_no_name_or_place():
+    with mlflow.start_run() as model:
+        pass
+    audit = fairops.audit(segregated(2000)[0], log=f"runs:/{model.info.run_id}/model", **BISG)
+    run = mlflow.get_run(audit.run_id)
+    folder = Path(mlflow.artifacts.download_artifacts(run_id=audit.run_id))
+    stored = "".join(path.read_text(encoding="utf-8") for path in folder.iterdir()) + str(run.data)
+    assert not re.search(r"Name\d|(?<![\w.])70[012]\d\d(?![\w.])", stored)
+    assert run.data.params["estimated"] == "race"
+    assert json.loads((folder / "audit.json").read_text())["ranges"] == audit.to_dict()["ranges"]
+
+
 def test_places_are_read_as_spreadsheets_save_them():
     table, _ = segregated(3000)
     plus_four = table["zip"].astype(str) + "-" + (1000 + table.index).astype(str)
@@ -280,6 +296,12 @@ def test_rows_that_lack_a_group_count_where_they_can():
     assert audit.metrics["impact_ratio[race]"] == pytest.approx(by_race)
     by_sex = ratio(table["approved"][100:], table["sex"][100:])
     assert audit.metrics["impact_ratio[sex]"] == pytest.approx(by_sex)
+
+
+def test_a_gate_by_places_allows_for_rows_that_lack_another_group():
+    table = segregated(3000)[0].assign(sex=["F", "M", None] * 1000)
+    options = {"group": "sex", "missing_groups": "drop", "require": "impact_ratio>=0.1"}
+    assert fairops.audit(table, **options, **BISG).passed
 
 
 @pytest.mark.parametrize(
