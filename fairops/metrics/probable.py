@@ -19,7 +19,7 @@ from fairops.metrics.groups import Comparison, Groups
 
 LEAST_CLARITY = 0.1
 """Below it, unmixing would magnify every flaw of the probabilities more than tenfold."""
-_FEWEST_CLEAR_ROWS = 30
+_FEWEST_CLEAR_ROWS, _FEWEST_TO_LEAD = 30, 100
 WEIGHTED_ESTIMATE, WITHIN_PLACES = "weighted", "within_places"
 
 
@@ -253,6 +253,13 @@ class ProbableGroups(Groups):
         return (
             super().are_enough(sizes) & self.are_clear & ((sizes * self.clarity).round() >= least)
         )
+
+    @cached_property
+    def may_lead(self) -> np.ndarray:
+        """A small estimated group often leads by chance, and would blur every gap to it."""
+        usual = super().may_lead
+        steady = usual & ((self.clarity == 1) | (self.sizes * self.clarity >= _FEWEST_TO_LEAD))
+        return steady if steady.any() else usual
 
     def mixed(self, counts: np.ndarray) -> np.ndarray:
         if self.is_weighted:

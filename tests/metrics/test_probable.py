@@ -94,3 +94,14 @@ def test_a_group_whose_probabilities_hardly_vary_is_not_judged_or_shown():
     assert not groups.judged[0]
     rows = replace(measured(table), groups=groups)
     assert np.isnan([rows.confusion.selection_rates[0], rows.subgroup_rates()["auc"][0]]).all()
+
+
+def test_a_small_estimated_group_that_leads_is_not_the_default_reference():
+    table, race = applicants(600)
+    for own, leads in ((table, False), (certain(table, race), True)):
+        rows = replace(
+            measured(own), decisions=((race == "asian") | (table["score"] > 1)).to_numpy() * 1
+        )
+        assert rows.groups.judged.all()
+        assert rows.confusion.selection_rates.argmax() == 0
+        assert (rows.confusion.reference[0] == 0) == leads

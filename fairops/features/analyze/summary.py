@@ -136,7 +136,7 @@ class Summary:
         margin = normal_reach(0.95) * np.std(results.draws("impact_ratio")[place])
         ratio = number(own["impact_ratio"], 2) + f" ± {number(margin, 2)}" * bool(margin > 0)
         return Line(
-            f"No one's {listing(columns)} is known",
+            f"No one's {listing(columns)} is known:",
             f"Its impact ratio is estimated at {ratio}. If names and places matter in themselves, "
             f"it may be as far as {number(own[WEIGHTED], 2)}.",
         )
