@@ -20,6 +20,8 @@ nav:
       - tutorials/pay.md
       - tutorials/explain.md
       - tutorials/alternatives.md
+      - tutorials/production.md
+      - tutorials/unrecorded.md
       - tutorials/search.md
       - tutorials/synthesize.md
       - tutorials/python.md
@@ -32,6 +34,7 @@ nav:
       - guide/audits.md
       - guide/certificates.md
       - guide/models.md
+      - guide/exports.md
       - guide/runs.md
       - guide/team.md
       - guide/results.md

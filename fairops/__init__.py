@@ -15,8 +15,10 @@ __all__ = [
     "analyze",
     "audit",
     "benchmark",
+    "bisg",
     "errors",
     "explain",
+    "export",
     "fu_scorer",
     "load_dataset",
     "pipeline",
@@ -35,7 +37,9 @@ if TYPE_CHECKING:  # Editors read these; a program loads each on first use, to s
     from fairops.features.analyze.steps import analyze
     from fairops.features.audit.steps import audit
     from fairops.features.benchmark.steps import benchmark
+    from fairops.features.bisg.steps import bisg
     from fairops.features.explain.steps import explain
+    from fairops.features.export.steps import export
     from fairops.features.pipeline.steps import pipeline
     from fairops.features.predict.steps import predict
     from fairops.features.promote.steps import promote

@@ -12,20 +12,12 @@ from fairops.data.classes import say_yes_or_no
 from fairops.errors import InputError, listing, warn
 from fairops.io.table import Table
 from fairops.limits import MAX_UNBUCKETED
+from fairops.model.columns import looks_protected
 from fairops.model.numbers import read_columns
 from fairops.values import as_categories, match_key
 
 _SAMPLE, _WIDEST = 1000, 300
-_PROTECTED = re.compile(
-    r"(?<![a-z])(sex|gender|male|female|rac(e|\d)|ethnic\w*|agep?|relig\w*|disab\w*|marital|"
-    r"marri(ed|age)|pregnan\w*|nationality|native|foreign|citizen\w*|veteran)(?![a-z])"
-)
 _OUTCOME = re.compile(r"label|target|class|outcome|default|recid|^y$")
-
-
-def looks_protected(name: str) -> bool:
-    """Whether a column's name is that of a trait that laws commonly protect."""
-    return bool(_PROTECTED.search(match_key(name)))
 
 
 def _values(table: Table) -> dict[str, list[str]]:
@@ -72,19 +64,19 @@ def needs_roles(table: Table, label: str | None, groups: Sequence[str]) -> Input
 
 
 def find_roles(
-    table: Table, label: str | None, groups: str | Sequence[str]
+    table: Table, label: str | None, groups: str | Sequence[str], has_others: bool = False
 ) -> tuple[str | None, list[str]]:
     """Return the label's column and the protected ones, or list the likely ones in an error."""
     known = set(map(match_key, table.cells.columns))
     groups = [groups] if isinstance(groups, str) else groups
     try:
         found = None if label is None else table.find(label)
-        if not groups:
+        if not (groups or has_others):
             raise InputError("Name a protected column: give at least one --group.")
         return found, list(dict.fromkeys(map(table.find, groups)))
     except InputError as error:
         has_label = label is None or match_key(label) in known
-        has_groups = groups and known.issuperset(map(match_key, groups))
+        has_groups = (groups or has_others) and known.issuperset(map(match_key, groups))
         raise InputError(
             str(error)
             + ("" if has_label else _likely_labels(table))

@@ -17,20 +17,25 @@ def defined_mean(values: np.ndarray) -> np.ndarray:
     return divide(np.nansum(values, axis=-1), np.isfinite(values).sum(-1))
 
 
+def rate(hits: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """A share from 0 to 1, though the counts of probable groups can be negative."""
+    return divide(hits, rows).clip(0, 1)
+
+
 def selection_rates(counts: np.ndarray, favorable: int = 1) -> np.ndarray:
-    return divide(counts[..., favorable].sum(-1), counts.sum((-2, -1)))
+    return rate(counts[..., favorable].sum(-1), counts.sum((-2, -1)))
 
 
 def ppv(counts: np.ndarray) -> np.ndarray:
-    return divide(counts[..., 1, 1], counts[..., 1].sum(-1))
+    return rate(counts[..., 1, 1], counts[..., 1].sum(-1))
 
 
 def tpr(counts: np.ndarray) -> np.ndarray:
-    return divide(counts[..., 1, 1], counts[..., 1, :].sum(-1))
+    return rate(counts[..., 1, 1], counts[..., 1, :].sum(-1))
 
 
 def fpr(counts: np.ndarray) -> np.ndarray:
-    return divide(counts[..., 0, 1], counts[..., 0, :].sum(-1))
+    return rate(counts[..., 0, 1], counts[..., 0, :].sum(-1))
 
 
 def extremes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -63,7 +68,7 @@ def undefined_rates(labels: np.ndarray, groups: Groups) -> list[str]:
     """Warn of each group that lacks a label, and so has no TPR or FPR."""
     return [
         notices.undefined_rate(name, label)
-        for name, counts in zip(groups.names, groups.totals(by=labels), strict=True)
+        for name, counts in zip(groups.names, groups.weighted.totals(by=labels), strict=True)
         for label in (1, 0)
         if counts.any() and not counts[label]
     ]

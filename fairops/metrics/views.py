@@ -33,6 +33,11 @@ class Views:
         """The rows by each protected column alone, and then by their intersections."""
         return [*self.alone.values(), *[self.crossed] * (len(self.alone) > 1)]
 
+    @cached_property
+    def weighted(self) -> "Views":
+        """The same rows under the weighted estimate, which differs only for probable groups."""
+        return replace(self, everyone=self.everyone.weighted)
+
     def value(self, key: str) -> float:
         metric, (base, column) = metric_named(key), split_key(key)
         if not (self.drops_missing and metric.compares_groups):
@@ -60,4 +65,6 @@ def without_groups(groups: Groups, unwanted: np.ndarray) -> tuple[np.ndarray, Gr
     if not unwanted.any():
         return keep, groups
     codes = ((~unwanted).cumsum(dtype=np.int32) - 1)[groups.codes[keep]]
-    return keep, replace(groups, codes=codes, keys=groups.keys[~unwanted].reset_index(drop=True))
+    return keep, replace(
+        groups.take(keep), codes=codes, keys=groups.keys[~unwanted].reset_index(drop=True)
+    )

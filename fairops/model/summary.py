@@ -34,6 +34,13 @@ class Sizes(NamedTuple):
         repeats = np.isin(np.floor(sizes / 10), _CODES // 10) & (np.floor(sizes) % 10 >= 7)
         return beyond & (repeats | (sizes > _ABSURD_FACTOR * self.largest))
 
+    @property
+    def code_edges(self) -> list[float]:
+        """The sizes at which `are_codes` can change its answer."""
+        tens = (_CODES // 10 * 10).tolist()
+        fillers = [float(ten + last) for ten in tens for last in (7, 10)]
+        return [_CODE_FACTOR * self.largest, _ABSURD_FACTOR * self.largest, *fillers]
+
 
 @dataclass(frozen=True, eq=False)
 class Summary:
@@ -45,6 +52,8 @@ class Summary:
     """For an input that some segment always leaves empty, the column and its bins that tell so."""
     personal: list[str]
     """What else in the model gives people away, in words."""
+    protected: Sequence[str] = ()
+    """The model's columns that were protected ones."""
 
     def rows(self, columns: Sequence[Column]) -> pd.DataFrame:
         types = {column.name: float if column.kind == "number" else "str" for column in columns}
@@ -64,7 +73,7 @@ class Summary:
     def from_json(cls, data: dict[str, Any]) -> "Summary":
         sizes = {name: Sizes(*own) for name, own in data["sizes"].items()}
         empty_in = {name: (other, bins) for name, (other, bins) in data["empty_in"].items()}
-        return cls(data["background"], sizes, empty_in, data["personal"])
+        return cls(data["background"], sizes, empty_in, data["personal"], data.get("protected", ()))
 
 
 def code_cells(

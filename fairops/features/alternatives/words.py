@@ -54,8 +54,10 @@ def decision(review: Review) -> str:
     data, policy = review.dataset, review.verdict.incumbent.policy
     label = data.target.label
     text = decision_text(policy, label, data.classes, data.roles, data.comparison)
-    if review.given and review.given.cutoff:
-        own = f"The incumbent selects those with a score {review.given.cutoff.words}"
+    if (given := review.given) and (given.cutoff or given.decisions is not None):
+        own = "The incumbent makes its own decisions"
+        if given.cutoff:
+            own = f"The incumbent selects those with a score {given.cutoff.words}"
         return text.replace(policy_text(policy, label, data.classes), own, 1)
     text = text.replace("Each model", "The incumbent", 1)
     return text.replace("A score above", "The incumbent's score above", 1)
@@ -124,6 +126,14 @@ def answer(review: Review) -> list[str]:
             f"{rows}, its {_compared(terms, before, after)}, while it selects "
             f"{share(after['selection_rate'])} of them against {share(before['selection_rate'])}."
         )
+        if columns := verdict.incumbent.groups.probable:
+            low, high = (
+                float(own.weighted.value(RATIO)) for own in (verdict.incumbent, shown.rows)
+            )
+            evidence += (
+                f" As {listing(columns)} is estimated, the ratios may lie as far as {number(high)} "
+                f"against {number(low)}, by the weighted estimate; a certificate needs both."
+            )
     if verdict.chosen:
         return [
             f"A less discriminatory alternative is certified: “{verdict.chosen.tried.name}”.",
@@ -205,9 +215,11 @@ class ClaimRow(NamedTuple):
 
 def claim_rows(claims: Sequence[Claim], terms: Terms) -> list[ClaimRow]:
     """Tabulate claims. Of a column's pairs of groups, only the nearest to failing is shown."""
-    nearest: dict[tuple[str, str, str | None], Claim] = {}
+    nearest: dict[tuple[str, str, str | None, bool], Claim] = {}
     for claim in claims:
-        known = nearest.setdefault(key := (claim.kind, claim.about, claim.column), claim)
+        known = nearest.setdefault(
+            key := (claim.kind, claim.about, claim.column, claim.weighted), claim
+        )
         if not (claim.bound >= known.bound or math.isnan(known.bound)):
             nearest[key] = claim
     return [_claim_row(claim, terms) for claim in nearest.values()]
@@ -215,6 +227,7 @@ def claim_rows(claims: Sequence[Claim], terms: Terms) -> list[ClaimRow]:
 
 def _claim_row(claim: Claim, terms: Terms) -> ClaimRow:
     pair = f"{claim.column}: “{claim.group}” over “{claim.versus}”" if claim.column else ""
+    pair += ", by the weighted estimate" * claim.weighted
     # What is shown is `start` plus the margin, turned round where lower is better.
     side, start, sign = 1, 0.0, "+"
     if claim.kind == "utility":
@@ -271,7 +284,8 @@ def assumptions(review: Review) -> list[str]:
     if not review.given:
         found.append(
             "The incumbent was fitted here, on the same rows as the candidates. To compare with "
-            "the very model that is in use, give its scores as --incumbent-score."
+            "the very model that is in use, give it as --incumbent, or its scores as "
+            "--incumbent-score."
         )
     return found
 

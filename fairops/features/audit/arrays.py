@@ -4,14 +4,30 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from fairops.errors import quietly
+from fairops.errors import InputError, quietly
 from fairops.features.audit.checking import AllOptions, check_options
 from fairops.features.audit.inputs import Inputs
+
+AS_ARRAYS = "takes a trait's name with a column for each group, as in {'race': frame[columns]}"
+
+
+def probabilities_as_arrays(given: dict[str, Any]) -> dict[str, Any]:
+    """Take out of the options those probabilities that are values, and not names of columns."""
+    each = given.get("probabilities")
+    if isinstance(each, pd.DataFrame | np.ndarray):
+        raise InputError(f"`probabilities` {AS_ARRAYS}.")
+    if isinstance(each, Mapping) and any(
+        isinstance(own, Mapping) or np.ndim(own) > 1 for own in each.values()
+    ):
+        return dict(given.pop("probabilities"))
+    return {}
 
 
 def of_arrays(
     groups: Any,
+    chances: dict[str, Any],
     arrays: dict[str, Any],
     several: dict[str, Any],
     period: str | None,
@@ -37,5 +53,5 @@ def of_arrays(
     with quietly():
         layout = options({key: [key] for key in several})
     layout.warn_of_unused("arrays")
-    inputs, held = Inputs.from_arrays(groups, arrays, several, period, layout)
+    inputs, held = Inputs.from_arrays(groups, chances, arrays, several, period, layout)
     return inputs, options(held)

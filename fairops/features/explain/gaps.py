@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from fairops.data.background import BACKGROUND_ROWS
-from fairops.features.predict import MOST_ORDERS, Explainer, sample_rows
 from fairops.metrics import Predictions
+from fairops.model.contributions import MOST_ORDERS, Explainer, sample_rows
 from fairops.model.fitted import FittedModel
 from fairops.stats.effective import variance_of_sum
 from fairops.stats.estimates import CONFIDENCE
 
 _SCORINGS = 2_000_000  # of mixed rows, for a model whose contributions are estimated
+_NODE_VISITS, _FEWEST_ROWS = 2_000_000_000, 2000  # A default random forest has a million nodes.
 
 
 class Gap(NamedTuple):
@@ -32,6 +33,8 @@ class Gap(NamedTuple):
     """Half of the gap's 95% interval."""
     contributions: dict[str, float]
     """Each input's part of the gap. Those that widen it most come first."""
+    gap_weighted: float | None = None
+    """For probable groups, the gap under the weighted estimate."""
 
     @property
     def is_clear(self) -> bool:
@@ -46,17 +49,39 @@ class Gap(NamedTuple):
         return [*parts, (None, sum(rest))] if rest else [*parts]
 
 
-def centred_contributions(
-    model: FittedModel, inputs: pd.DataFrame, rows: Predictions, seed: int
-) -> tuple[Explainer, pd.Series, pd.DataFrame]:
-    """Return the rows' scores, and each input's part of how far they are from their mean."""
-    explainer = Explainer(model, sample_rows(inputs, BACKGROUND_ROWS, seed, rows.weights), seed)
+class Shared(NamedTuple):
+    """Rows' scores, shared out among the inputs."""
+
+    rows: Predictions
+    """The rows that were explained: all, or a sample if that would take too long."""
+    scores: pd.Series
+    """It is named by its scale."""
+    contributions: pd.DataFrame
+    are_exact: bool
+
+
+def shared_out(
+    model: FittedModel,
+    inputs: pd.DataFrame,
+    rows: Predictions,
+    seed: int,
+    most: int,
+    background: pd.DataFrame | None = None,
+) -> Shared:
+    """Share out how far up to `most` rows' scores are from their mean, or the background's."""
+    own = sample_rows(inputs, BACKGROUND_ROWS, seed, rows.weights)
+    explainer = Explainer(model, own if background is None else background, seed)
+    if explainer.trees:
+        most = min(most, max(_NODE_VISITS // len(explainer.trees.feature), _FEWEST_ROWS))
+    if len(inputs) > most:
+        chosen = np.sort(np.random.default_rng(seed).permutation(len(inputs))[:most])
+        inputs, rows = inputs.iloc[chosen], rows.take(chosen)
     orders = _SCORINGS // (2 * len(inputs) * (len(explainer.inputs) + 1))
-    values = explainer.contributions(inputs, int(np.clip(orders, 1, MOST_ORDERS)))
-    # From the mean of all the rows, which a reader can check, instead of the background's.
-    values -= rows.mean(values.T)
+    values, are_exact = explainer.contributions(inputs, int(np.clip(orders, 1, MOST_ORDERS)))
+    if background is None:  # From the mean of all the rows, which a reader can check.
+        values -= rows.mean(values.T)
     scores = pd.Series(explainer.scores(inputs), inputs.index, name=explainer.scale)
-    return explainer, scores, pd.DataFrame(values, inputs.index, explainer.inputs)
+    return Shared(rows, scores, pd.DataFrame(values, inputs.index, explainer.inputs), are_exact)
 
 
 def score_gaps(rows: Predictions, scores: pd.Series, contributions: pd.DataFrame) -> Iterator[Gap]:
@@ -67,8 +92,9 @@ def score_gaps(rows: Predictions, scores: pd.Series, contributions: pd.DataFrame
         # With the scores as a row, since a constant model has no inputs.
         both = own.group_means(np.vstack([scores, contributions.T]))
         means, parts = both[0], both[1:]
+        mixed = own.weighted.group_means(scores.to_numpy()).tolist()
         for place in np.lexsort([rates, ~groups.judged]):
-            if place != reference and groups.sizes[place]:
+            if place != reference and groups.sizes[place] and groups.are_clear[place]:
                 gap, shares = means[place] - means[reference], parts[:, place] - parts[:, reference]
                 order = np.argsort(-shares * (np.sign(gap) or 1), kind="stable")
                 yield Gap(
@@ -84,6 +110,7 @@ def score_gaps(rows: Predictions, scores: pd.Series, contributions: pd.DataFrame
                     contributions=dict(
                         zip(contributions.columns[order], shares[order].tolist(), strict=True)
                     ),
+                    gap_weighted=mixed[place] - mixed[reference] if groups.probable else None,
                 )
 
 
@@ -91,9 +118,13 @@ def _margin(
     rows: Predictions, scores: np.ndarray, means: np.ndarray, place: int, reference: int
 ) -> float:
     """Return half the gap's 95% interval, which holds jointly for the column's groups."""
-    codes, weights = rows.groups.codes, rows.row_weights
-    sides = (codes == place) * 1 - (codes == reference)
-    terms = sides * weights * (scores - means[codes]) / rows.groups.totals(weights)[codes]
+    groups, weights = rows.groups, rows.row_weights
+    totals, each = groups.totals(weights), np.eye(len(groups))
+    first, second = (
+        groups.per_row(each[own]) * weights * (scores - means[own]) / totals[own]
+        for own in (place, reference)
+    )
+    terms = first - second
     pairs = max(math.comb(int(rows.groups.judged.sum()), 2), 1)
     reach = NormalDist().inv_cdf(1 - (1 - CONFIDENCE) / (2 * pairs))
     return reach * variance_of_sum(terms, rows.ids) ** 0.5
