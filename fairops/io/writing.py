@@ -7,7 +7,7 @@ import json
 import math
 import os
 import shutil
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -156,12 +156,19 @@ def write_table(
         if name.endswith(".parquet"):
             _parquet(chunks, draft)
         elif name.endswith(".xlsx"):
-            with draft_beside(draft.with_name("sheet.xlsx"), folder=True) as scratch:
-                _workbook(chunks, draft, str(scratch / "rows.xml"))
+            _workbook({"Sheet": chunks}, draft)
         else:
             delimiter = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
             safe = (one.assign(**{key: kept_text(one[key]) for key in added}) for one in chunks)
             _text(safe, draft, delimiter, packed=name.endswith(".gz"))
+    return path
+
+
+def write_sheets(sheets: Mapping[str, pd.DataFrame], path: str | Path, force: bool = False) -> Path:
+    """Write a workbook for people to read, with named sheets and columns that fit their text."""
+    path = check_destination(path, (".xlsx",), force=True)
+    with replacing(path, force=force) as draft:
+        _workbook(sheets, draft)
     return path
 
 
@@ -238,26 +245,39 @@ def _one_type(values: pd.Series) -> pa.Array:
         return pa.array(values.astype("str"))
 
 
-def _workbook(chunks: Iterable[pd.DataFrame], path: Path, scratch: str) -> None:
+def _workbook(sheets: Mapping[str, pd.DataFrame | Iterable[pd.DataFrame]], path: Path) -> None:
     from openpyxl import Workbook
-    from openpyxl.worksheet._writer import ALL_TEMP_FILES, WorksheetWriter
 
     book = Workbook(write_only=True)
-    sheet, rows = book.create_sheet(), 0
+    with draft_beside(path.with_name("sheet.xlsx"), folder=True) as scratch:
+        try:
+            for place, (name, frames) in enumerate(sheets.items()):
+                _fill(book.create_sheet(name), frames, str(scratch / f"rows{place}.xml"))
+        finally:
+            book.save(path)  # This is also what removes openpyxl's temporary files.
+
+
+def _fill(sheet: Any, frames: pd.DataFrame | Iterable[pd.DataFrame], scratch: str) -> None:
+    """Write a sheet's rows. The widths of a whole table are known, and those of chunks are not."""
+    from openpyxl.utils import get_column_letter
+    from openpyxl.worksheet._writer import ALL_TEMP_FILES, WorksheetWriter
+
+    if isinstance(frames, pd.DataFrame):
+        for place, (name, cells) in enumerate(frames.items(), 1):
+            width = max(len(str(value)) for value in [name, *cells.unique()])
+            sheet.column_dimensions[get_column_letter(place)].width = min(width + 2, 60)
+        frames = [frames]
     # openpyxl would gather the rows in the system's temporary folder, where a kill leaves them.
     ALL_TEMP_FILES.append(scratch)
-    sheet._writer = WorksheetWriter(sheet, scratch)
+    sheet._writer, rows = WorksheetWriter(sheet, scratch), 0
     sheet._writer.write_top()
-    try:
-        for index, chunk in enumerate(chunks):
-            if (rows := rows + len(chunk)) > SHEET_ROWS:
-                raise InputError(f"A sheet holds {SHEET_ROWS:,} rows. Write CSV or Parquet.")
-            if not index:
-                sheet.append([_cell(sheet, str(name)) for name in chunk.columns])
-            for row in chunk.itertuples(index=False, name=None):
-                sheet.append([_cell(sheet, value) for value in row])
-    finally:
-        book.save(path)  # This is also what removes openpyxl's temporary file.
+    for index, chunk in enumerate(frames):
+        if (rows := rows + len(chunk)) > SHEET_ROWS:
+            raise InputError(f"A sheet holds {SHEET_ROWS:,} rows. Write CSV or Parquet.")
+        if not index:
+            sheet.append([_cell(sheet, str(name)) for name in chunk.columns])
+        for row in chunk.itertuples(index=False, name=None):
+            sheet.append([_cell(sheet, value) for value in row])
 
 
 def _cell(sheet: Any, value: Any) -> Any:

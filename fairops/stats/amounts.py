@@ -75,6 +75,11 @@ def median_reach(rows: Outcomes, worth: np.ndarray, group: int, tail: float) -> 
     return np.array([rows.medians[group] - low, high - rows.medians[group]])
 
 
+def least_ratio(rows: Outcomes) -> float:
+    """Where no amount is negative, no group can get less than nothing: 100% lower is the most."""
+    return 0 if rows.values.min() >= 0 else -np.inf
+
+
 def ratio_bounds(
     own: float, own_reach: np.ndarray, other: float, other_reach: np.ndarray
 ) -> np.ndarray:

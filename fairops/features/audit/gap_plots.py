@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
-from fairops.features.audit.alike.figures import Adjusted
+from fairops.features.audit.alike.figures import Adjusted, Breakdown
 from fairops.features.audit.amounts.figures import AmountTable
+from fairops.features.audit.words.alike import bare, remainder_words
 from fairops.features.audit.words.amounts import gravest
-from fairops.features.audit.words.shares import gap_text
 from fairops.render.plot_style import COLOURS, INK, MUTED, WIDTH, legend_below, panel, shorten
 
 _MOST_GROUPS, _MOST_STEPS, _MOST_PARTS = 12, 8, 40
@@ -44,19 +44,20 @@ def _pair(group: str, reference: str) -> str:
 
 def waterfall(one: Adjusted) -> Figure:
     """Step from the whole gap, past what each control accounts for, to the gap that is left."""
-    steps = sorted(one.explained_gap.items(), key=lambda step: -abs(step[1]))
+    parts = (one.breakdown or Breakdown(0, {one.outcome: 0}, 0, 0)).rounded()
+    steps = list(parts.steps.items())
     if len(steps) > _MOST_STEPS:
         others = steps[_MOST_STEPS - 1 :]
         steps[_MOST_STEPS - 1 :] = [(f"{len(others)} other controls", sum(v for _, v in others))]
     controls = len(steps)
-    steps += [(one.remainder_name, one.remainder)] * (abs(one.remainder) >= 0.0015)
+    steps += [(remainder_words(one)[0], parts.remainder)] * bool(parts.remainder)
     names = ["Whole gap", *(name for name, _ in steps), "Not explained"]
     title = (
         f"What explains the gap in {shorten(one.outcome, 20)}\n{_pair(one.group, one.reference)}"
     )
     with _rows(title, names) as (figure, axes):
-        ends = one.raw_gap - np.cumsum([0, *(value for _, value in steps)])
-        starts, stops = np.array([0, *ends[:-1], 0]), np.array([*ends, one.gap.value])
+        ends = parts.whole - np.cumsum([0, *(value for _, value in steps)])
+        starts, stops = np.array([0, *ends[:-1], 0]), np.array([*ends, parts.left])
         colours = [COLOURS[0], *[_PALE] * controls, *[_GREY] * (len(steps) - controls), COLOURS[1]]
         axes.barh(range(len(names)), stops - starts, 0.62, starts, color=colours)
         axes.vlines(ends, np.arange(len(ends)) + 0.31, np.arange(len(ends)) + 0.69, MUTED, lw=0.7)
@@ -64,9 +65,8 @@ def waterfall(one: Adjusted) -> Figure:
         if np.isfinite(bounds).all():
             axes.plot(bounds, [len(names) - 1] * 2, color=INK, lw=1.2, marker="|")
             rights[-1] = max(rights[-1], bounds[1])
-        for place, (right, value) in enumerate(zip(rights, stops - starts, strict=True)):
-            text = gap_text(value).rstrip("%")
-            text = f"+{text}" if 0 < place < len(names) - 1 and value >= 0.0005 else text
+        values = [parts.whole, *(value for _, value in steps), parts.left]
+        for place, (right, text) in enumerate(zip(rights, map(bare, values), strict=True)):
             axes.annotate(text, (right, place), (4, 0), textcoords="offset points", va="center")
         left = np.nanmin([*starts, *stops, *bounds[np.isfinite(bounds)]])
         span = (rights.max() - left) or 0.01

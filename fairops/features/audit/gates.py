@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fairops.features.audit.periods import Piece
-from fairops.metrics import divide, metric_named, split_key
+from fairops.metrics import HARM_RATIOS, divide, metric_named, split_key
 from fairops.metrics.requirements import Requirement
 from fairops.metrics.views import Views
 from fairops.stats.contradictions import Contradiction, bounds_pairs, contradiction, is_past
+from fairops.stats.effective import Slices
 from fairops.stats.intervals import audit_intervals
 from fairops.stats.rates import Interval
 
@@ -31,7 +32,7 @@ class Verdict:
     collapsed: bool
     """Whether it fails because nearly everyone gets the same decision."""
     against: Contradiction | None
-    """What fails it in the whole, though its value is within the bound."""
+    """What fails it in the whole, though its value is within the bound or undefined."""
     unmet_in: dict[str, Contradiction]
     """The parts that fail it, by name."""
     unchecked: list[str]
@@ -46,6 +47,8 @@ class Verdict:
     """Whether showing its value would show what a few people get."""
     estimate: str = ""
     """Which estimate of probable groups it comes from, if not the linear one."""
+    spared: tuple[SmallGroup, ...] = ()
+    """The judged groups whose rate of 0 leaves a ratio of harms undefined."""
 
     @property
     def met(self) -> bool:
@@ -76,15 +79,27 @@ class Gate:
             found = ((piece, self._against_part(need, piece)) for piece in pieces)
             unmet_in = {piece.name: against for piece, against in found if against}
             small = [piece.name for piece in self.pieces if not piece.can_measure(need.metric)]
+            spared = tuple(self._spared(need))
             yield Verdict(
                 need,
                 self.metrics[need.metric],
                 collapsed and not metric_named(need.metric).needs_scores,
-                self._against_whole(need) if need.is_met(self.metrics) else None,
+                self._against_whole(need) if spared or need.is_met(self.metrics) else None,
                 unmet_in,
                 [name for name in small if name not in unmet_in],
                 list(self._small_under(need)),
+                spared=spared,
             )
+
+    def _spared(self, need: Requirement) -> Iterator[SmallGroup]:
+        base, named = split_key(need.metric)
+        if base not in HARM_RATIOS or not np.isnan(self.metrics[need.metric]):
+            return
+        for column in [named] if named else self.whole.alone:
+            own = self.whole.alone[column]
+            groups, counts = own.groups, Slices.of(own).harms(own.policy.favorable)[base]
+            for at in np.flatnonzero(groups.judged & (counts[:, 0] > 0) & (counts[:, 1] <= 0)):
+                yield SmallGroup(column, groups.names[at], int(groups.sizes[at]), 0.0)
 
     def _small_under(self, need: Requirement) -> Iterator[SmallGroup]:
         base, named = split_key(need.metric)
@@ -102,7 +117,8 @@ class Gate:
 
     def _against_whole(self, need: Requirement) -> Contradiction | None:
         found = contradiction(need, self.whole, self.confidence)
-        if found or not bounds_pairs(need) or split_key(need.metric)[1]:
+        is_undefined = np.isnan(self.metrics[need.metric])
+        if found or is_undefined or not bounds_pairs(need) or split_key(need.metric)[1]:
             return found
         # These come from a bootstrap, and can be a little narrower than the pairs' own.
         alone = {name: self.intervals[f"{need.metric}[{name}]"] for name in self.whole.alone}

@@ -11,7 +11,9 @@ from fairops.features.audit.amounts.privacy import Withheld
 from fairops.features.audit.comparing import Gap
 from fairops.features.audit.ranges import LINEAR, RATIO, Range
 from fairops.features.audit.scan.figures import AMOUNT, Segment
+from fairops.features.audit.words.alike import bare, remainder_words
 from fairops.features.audit.words.ranges import FIGURES, HEADINGS, meanings
+from fairops.features.audit.words.reports import TIES
 from fairops.features.audit.words.shares import amount_text, gap_text, points_text, range_text
 from fairops.render.text import percent
 
@@ -80,6 +82,7 @@ def amount_grids(audit: "AmountAudit", amount: str) -> Iterator[Grid]:
         rows = [[one.name, *map(_share, one.quarters)] for one in groups]
         note = f"Everyone is ranked by {amount} and split into four. Each column adds up to 100%"
         note += ", less any group that is not shown." if table.reference.is_estimated else "."
+        note += f" {TIES}"
         yield Grid(f"Quarters of {by}", ["Group", *QUARTERS], rows, note)
     for table in audit.whole(amount):
         if own := audit.in_parts(table):
@@ -103,15 +106,23 @@ def _parts(tables: Sequence[AmountTable], title: str, by: str) -> Grid:
     return Grid(title, [by, "Gap in average", "Gap in median", *["Get any"] * has_zeros], rows)
 
 
+def _explained(one: Adjusted) -> str:
+    if not (exact := one.breakdown):
+        return "–"
+    own = exact.rounded()
+    rest = f"\nand {bare(own.remainder)}: {remainder_words(one)[0]}" * bool(own.remainder)
+    return points_text(own.explained) + rest
+
+
 def alike_grids(gaps: Sequence[Adjusted], by: str | None) -> Iterator[Grid]:
-    headings = ["Whole gap", "Explained", "Among the alike"]
+    headings = ["Whole gap", "Explained", "Not explained"]
     for scope, is_part in dict.fromkeys((one.scope, one.part is not None) for one in gaps):
         own = [one for one in gaps if (one.scope, one.part is not None) == (scope, is_part)]
         rows = [
             [
                 f"{one.part}\n{one.group}" if is_part else f"{one.group}\nagainst {one.reference}",
                 WITHHELD if one.withheld else gap_text(one.raw_gap, one.side),
-                points_text(one.accounted) if one.explained_gap else "–",
+                _explained(one),
                 _gap(one.gap, one.side, one.withheld),
             ]
             for one in own
@@ -181,11 +192,11 @@ def pocket_grid(segments: Sequence[Segment]) -> Grid:
         what = one.outcome if one.kind == AMOUNT else one.kind.replace("_", " ")
         rows.append(
             [
-                f"{one.where}\n{what}, {one.all_rows:,} rows",
+                f"{one.where}\n{what}, {one.all_rows:,} rows, {len(one.places):,} used here",
                 f"{text(one.rate)}\n{one.group}",
                 f"{text(one.versus_rate)}\n{one.versus}",
                 _gap(one.gap, one.side),
                 gap_text(one.gap_elsewhere, one.side),
             ]
         )
-    return Grid("", ["Pocket", "Group", "Against", "Gap", "Elsewhere"], rows)
+    return Grid("", ["Pocket", "Group", "Against", "Gap", "Outside it"], rows)

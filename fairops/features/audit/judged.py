@@ -13,7 +13,7 @@ from fairops.features.audit.gates import Verdict
 from fairops.features.audit.ranges import Range
 from fairops.features.audit.scan.figures import Scan, Segment
 from fairops.features.audit.words.verdicts import verdict_text
-from fairops.io.writing import write_table
+from fairops.io.writing import write_sheets, write_table
 from fairops.metrics import Comparison
 from fairops.metrics.requirements import Requirement
 from fairops.options import AuditOptions
@@ -85,6 +85,8 @@ class Judged(ABC):
         With `force`, replace a file that fairops did not write.
         """
         sheet = self._sheet()
+        if str(path).lower().endswith(".xlsx"):
+            return write_sheets(self._front_sheets(sheet) | {"All figures": sheet}, path, force)
         return write_table(sheet, path, force=force, added=list(sheet.columns))
 
     @property
@@ -94,6 +96,10 @@ class Judged(ABC):
 
     @abstractmethod
     def _sheet(self) -> pd.DataFrame: ...
+
+    def _front_sheets(self, figures: pd.DataFrame) -> dict[str, pd.DataFrame]:
+        """Return the sheets that a workbook has before that of all the `figures`."""
+        return {}
 
     def _shared(self) -> dict[str, Any]:
         """Return the keys of the JSON that every audit has."""

@@ -115,6 +115,22 @@ def control_like_codes(column: str) -> str:
     )
 
 
+def copy_of_amount(control: str, amount: str) -> str:
+    return (
+        f"The control '{control}' all but repeats {amount}, so beside it any gap would look "
+        f"explained. Leave it out. If it is a step on a fixed scale, give --category "
+        f"{shlex.quote(control)}; if {amount} is paid by the unit of it, audit the rate per unit."
+    )
+
+
+def copy_of_decision(control: str) -> str:
+    return (
+        f"People who are alike in '{control}' nearly always get the same decision, so beside it "
+        "any gap would look explained. Leave out a control that repeats the decision or that it is "
+        "made from, such as its score."
+    )
+
+
 @notice
 def nothing_alike(outcome: str, cause: str) -> str:
     """One outcome or protected column has no adjusted gap, though another has."""

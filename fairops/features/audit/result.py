@@ -150,6 +150,11 @@ class Audit(Judged, PageResult):
         rows = self.marginals.to_dict("index").items()
         return [(f"{column}: {value}", row) for (column, value), row in rows]
 
+    @property
+    def tier_text(self) -> str:
+        """With `tiers`, those that count as favorable. Nothing is better than the best."""
+        return f"{self.tier}{' or better' * (len(self.options.favorable) > 1)}"
+
     def findings(self) -> list[str]:
         """Return what was found in plain sentences, the gravest first."""
         return [" ".join(parts).strip() for parts in findings(self)]
@@ -201,7 +206,8 @@ class Audit(Judged, PageResult):
           how each was read, and `left_out` counts by group the rows that lack one.
         - `segments`, with --scan: conditions (column, text), kind (as above, or amount), outcome,
           column, group, versus, all_rows, and from the half that confirmed it rows, rate,
-          versus_rate, gap (low, high), gap_elsewhere and p_value. `scanned` lists the columns.
+          versus_rate, gap (low, high), gap_elsewhere, gap_overall and p_value. `scanned` lists the
+          columns.
         - `ranges`, with --probabilities: metric, outcome, column, group, reference, its linear,
           weighted and any within_places estimate, low and high for the first, and range_low and
           range_high for them all. The groups of `attributes` then have impact_ratio_weighted, any

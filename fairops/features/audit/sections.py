@@ -62,8 +62,7 @@ def sections(audit: "Audit") -> dict[str, Any]:
         top = answer.of_decisions([one for one in audit.adjusted if one.part is None], audit.ranges)
         top = top or answer.of_ratios(audit.ranges, bool(_doubts(audit)))
     each = {
-        f", for {one.tier} or better" if one.tier else "": one
-        for one in audit.boundaries or [audit]
+        f", for {one.tier_text}" if one.tier else "": one for one in audit.boundaries or [audit]
     }
     return {
         "answer": _top(top, _doubts(audit)),
@@ -121,7 +120,7 @@ def _summary(audit: "AmountAudit") -> grids.Grid | None:
         if len(table.columns) == 1 and (one := amounts.gravest(table)):
             adjusted = audit.adjusted_for(table, one)
             cells = [(one.everyone.mean_gap, ""), (one.everyone.median_gap, "")]
-            cells += [(a.gap, ", if they get any" * a.of_recipients) for a in adjusted]
+            cells += [(a.gap, " (only people who get some)" * a.of_recipients) for a in adjusted]
             texts = [
                 f"{directed(gap.value, table.side)}\n{sureness(gap).lower()}{among}"
                 if gap.is_defined
@@ -130,5 +129,5 @@ def _summary(audit: "AmountAudit") -> grids.Grid | None:
             ]
             texts += ["–"] * (2 + bool(audit.alike) - len(texts))
             rows.append([f"{table.amount}\n{one.name} against {table.reference_name}", *texts])
-    headings = ["Amount", "Average", "Median", *["Among the alike"] * bool(audit.alike)]
+    headings = ["Amount", "Average", "Median", *["Not explained"] * bool(audit.alike)]
     return grids.Grid("", headings, rows) if len(rows) > 1 else None

@@ -14,6 +14,7 @@ from fairops.features.audit.grids import QUARTERS
 from fairops.features.audit.ranges import LINEAR, RATIO, Range, is_estimated
 from fairops.features.audit.scan.figures import Segment
 from fairops.features.audit.words import reports
+from fairops.features.audit.words.alike import remainder_words
 from fairops.features.audit.words.ranges import FIGURES, HEADINGS
 from fairops.features.audit.words.shares import sureness
 
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 Record = dict[str, Any]
 _COLUMNS = ["Outcome", "Part", "By", "Group", "Reference", "Figure", "Value", "Low", "High", "Note"]
-_WHOLE = "(all)"
+WHOLE = "(all)"
 
 
 def amount_sheet(audit: "AmountAudit") -> pd.DataFrame:
@@ -33,15 +34,15 @@ def amount_sheet(audit: "AmountAudit") -> pd.DataFrame:
         *_of_segments(audit.segments),
         *_of_ranges(audit.ranges),
     ]
-    return pd.DataFrame(rows, columns=[*_COLUMNS, "Asked for by"]).fillna(
-        {"Note": "", "Asked for by": ""}
-    )
+    sheet = pd.DataFrame(rows, columns=_COLUMNS).fillna({"Note": ""})
+    why = reports.WITHHELD.format(audit.options.min_shown)
+    return sheet.assign(Note=sheet["Note"].replace("Withheld", why))
 
 
 def decision_sheet(audit: "Audit") -> pd.DataFrame:
     rows = []
     for one in audit.boundaries or [audit]:
-        outcome = f"{one.tier} or better" if one.tier else one.favorable or one.positive
+        outcome = one.tier_text if one.tier else one.favorable or one.positive
         scopes = {None: one.attributes} | {part.name: part.attributes for part in one.periods}
         own = [row for part, tables in scopes.items() for t in tables for row in _of_rates(t, part)]
         own += [*_of_adjusted(one.adjusted), *_of_segments(one.segments), *_of_ranges(one.ranges)]
@@ -50,7 +51,7 @@ def decision_sheet(audit: "Audit") -> pd.DataFrame:
 
 
 def _place(outcome: str, part: str | None, by: str, group: str, reference: str) -> Record:
-    return dict(zip(_COLUMNS, (outcome, part or _WHOLE, by, group, reference), strict=False))
+    return dict(zip(_COLUMNS, (outcome, part or WHOLE, by, group, reference), strict=False))
 
 
 def _figure(name: str, value: float | Gap, is_withheld: bool = False) -> Record:
@@ -70,7 +71,7 @@ def _of_table(table: AmountTable) -> Iterator[Record]:
     for one in (one for one in table.groups if one.rows):
         place = _place(table.amount, table.part, table.scope, one.name, table.reference_name)
         for row in _of_group(table, one):
-            yield place | row | {"Asked for by": reports.asked_for(row["Figure"], table)}
+            yield place | row
 
 
 def _of_group(table: AmountTable, one: GroupAmounts) -> Iterator[Record]:
@@ -116,8 +117,12 @@ def _of_adjusted(gaps: Iterable[Adjusted]) -> Iterator[Record]:
         place = _place(one.outcome, one.part, one.scope, one.group, one.reference)
         among = " and get any" * one.of_recipients
         yield place | _figure(f"Gap among people who are alike{among}, %", one.gap, one.withheld)
-        for name, value in one.explained_gap.items():
-            yield place | _figure(f"Gap explained by {name}, %", value)
+        if own := one.breakdown:
+            for name, value in own.steps.items():
+                yield place | _figure(f"Gap explained by {name}, %", value)
+            if own.remainder:
+                yield place | _figure(f"Gap from {remainder_words(one)[0]}, %", own.remainder)
+            yield place | _figure("Whole gap that these add up to, %", own.whole)
         yield place | _figure("Rows with no counterpart", one.unmatched[0])
         yield place | _figure("Rows of the reference with no counterpart", one.unmatched[1])
 

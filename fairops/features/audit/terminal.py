@@ -31,7 +31,7 @@ def tables(audit: Audit | AmountAudit) -> Iterator[TextRows]:
     for one in audit.boundaries or [audit]:
         yield _impact_ratios(one)
         yield from map(_text_rows, alike_grids(one.adjusted, one.by))
-        tier = f", {one.tier} or better" if one.tier else ""
+        tier = f", {one.tier_text}" if one.tier else ""
         yield from map(_text_rows, range_grids(one.ranges, tier))
     if audit.by:
         yield _periods(audit, audit.by)
@@ -57,7 +57,7 @@ def _impact_ratios(audit: Audit) -> TextRows:
     compared = ["Ratio", _level(audit), "Shortfall"] * audit.policy.has_direction
     yield ["Group", "Rows", audit.rate_name, *compared]
     for attribute in audit.impact_records():
-        tier = f", {audit.tier} or better" if audit.tier else ""
+        tier = f", {audit.tier_text}" if audit.tier else ""
         yield [f"By {' × '.join(attribute['columns'])}{tier}"]
         for row in attribute["groups"]:
             interval = _interval(row["impact_ratio_low"], row["impact_ratio_high"])

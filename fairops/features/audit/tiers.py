@@ -50,7 +50,7 @@ def joined(boundaries: Sequence[Audit]) -> Audit:
         return value if not math.isnan(value := audit.metrics["impact_ratio"]) else math.inf
 
     verdicts = (
-        replace(verdict, where=f"for {one.tier} or better")
+        replace(verdict, where=f"for {one.tier_text}")
         for one in boundaries
         for verdict in one.requirements
     )

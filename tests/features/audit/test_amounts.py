@@ -211,7 +211,8 @@ def test_one_command_gives_the_figures_of_the_eu_s_and_the_uk_s_reports():
     flags = ["--amount=pay+bonus", *WORDS, "--amount=bonus", "--reference=sex=male", "--by=site"]
     for name in ("a.csv", "a.xlsx"):
         assert command(saved(table), *flags, f"--out={name}")[0] == 0
-    sheet = pd.read_excel("a.xlsx").set_index(["Outcome", "Part", "Figure", "Group"]).sort_index()
+    sheet = pd.read_excel("a.xlsx", "All figures")
+    sheet = sheet.set_index(["Outcome", "Part", "Figure", "Group"]).sort_index()
 
     def gap(rows, name, average):
         own = rows.groupby("sex")[name].agg(average)
@@ -250,7 +251,8 @@ def test_the_page_opens_with_the_answer_and_fits_a_phone():
     options = {"amount": ["pay", "bonus"], "control": ["grade", "job"], "percent": True}
     result = audit(table, group=["sex", "race"], by="site", scan=True, **options)
     adjusted = result.to_dict()["adjusted"][0]
-    share = sum(adjusted["explained_gap"].values()) / adjusted["raw_gap"]
+    parts = result.adjusted[0].breakdown.rounded()
+    share = parts.explained / parts.whole
     with browsing(result.to_html("a.html")) as page:
         assert page.locator(".tiles .figure").all_inner_texts() == [
             f"{result.metrics['mean_gap[pay]']:.1%} lower",
@@ -266,3 +268,21 @@ def test_the_page_opens_with_the_answer_and_fits_a_phone():
     json.dumps(result.to_dict(), allow_nan=False)
     assert "female" in result._repr_html_()
     assert Path("a.html").read_text(encoding="utf-8").count("<svg") >= 8
+
+
+@pytest.mark.parametrize("favorable", ["high", "low"])
+def test_no_range_goes_past_getting_nothing(favorable):
+    table = staff(150).assign(bonus=lambda t: t["bonus"] * np.where(t["sex"] == "male", 1, 0.3))
+    options = {"amount": "bonus", "favorable": favorable, "reference": "sex=male"}
+    result = audit(table, by="site", control="grade", min_group=10, **options)
+    side = 1 if favorable == "high" else -1
+    ends = [side * end for one in result.gaps if side * one.gap.value <= 1 for end in one.gap[1:]]
+    assert np.nanmax(ends) == 1
+
+
+def test_a_gap_that_is_narrower_in_every_part_is_given_its_reason():
+    table = staff(3000)
+    assert "'female' are more often where pay is low" in " ".join(
+        audit(table, by="grade").findings()
+    )
+    assert "Each is narrower" not in " ".join(audit(table, by="site").findings())

@@ -145,3 +145,18 @@ def test_a_scan_says_when_it_has_nothing_to_search():
     with pytest.raises(InputError, match="other columns, and there are none"):
         scan(applicants(200)[["sex", "hired"]])
     assert any("could not look for pockets" in text for text in scan(applicants(70)).findings())
+
+
+def test_most_of_a_table_with_the_whole_s_gap_is_no_pocket():
+    table, random = applicants(40_000, gap=0), np.random.default_rng(0)
+    is_behind = (table["sex"] == "female") & (table["age"] > 25)
+    table["pay"] = random.lognormal(10 - 0.3 * is_behind, 0.3)
+    assert not scan(table, {"amount": "pay", "favorable": "high"}).segments
+
+
+def test_a_pocket_s_figures_are_set_against_those_of_their_own_half():
+    result = scan(applicants())
+    (one,) = result.segments
+    assert one.gap_elsewhere < one.gap_overall < one.gap.low
+    text = " ".join(result.findings())
+    assert f"has {one.all_rows:,} rows, and these figures use the {len(one.places):,} in" in text

@@ -159,8 +159,8 @@ def test_tiers_are_audited_at_each_boundary():
         ratios["gold"],
     )
     assert [one["met"] for one in result["requirements"]] == [True, False]
-    assert "For gold or better. By group: 'b' get" in command("t.csv", *flags)[1]
-    assert set(pd.read_csv("a.csv")["Outcome"]) == {"Basic or better", "gold or better"}
+    assert "For gold. By group: 'b' get" in command("t.csv", *flags)[1]
+    assert set(pd.read_csv("a.csv")["Outcome"]) == {"Basic or better", "gold"}
 
 
 @pytest.mark.parametrize(
@@ -176,3 +176,23 @@ def test_bad_tiers_are_refused(options, message):
     given = {"prediction": "offer", "group": "group", "tiers": ["refused", "basic", "gold"]}
     with pytest.raises(InputError, match=message):
         fairops.audit(offers(), **given | options)
+
+
+@pytest.mark.parametrize(
+    ("other", "reason"), [(700, "for 'b' against 'a'"), (895, "with --min-group 33")]
+)
+def test_a_ratio_that_a_rate_of_zero_leaves_undefined_says_why(other, reason):
+    table = from_counts({"a": (900, 1000), "b": (other, 1000), "c": (32, 32)})
+    options = {"prediction": "hired", "favorable": 1, "group": "group", "draws": 100}
+    options["require"] = "adverse_ratio<=1.25"
+    (text,) = fairops.audit(table, **options).verdicts()
+    assert "no adverse decisions among 'c' (32 rows)" in text
+    assert reason in text
+    assert fairops.audit(table, min_group=33, **options).passed == (other == 895)
+
+
+def test_a_judged_group_leads_the_finding_before_a_few_people():
+    table = from_counts({"a": (900, 1000), "b": (700, 1000), "c": (3, 18)})
+    first = fairops.audit(table, prediction="hired", favorable=1, group="group").findings()[0]
+    assert first.startswith("By group: 'b' get")
+    assert "Also behind, beyond chance: 'c'" in first

@@ -8,6 +8,7 @@ import numpy as np
 from fairops.data.rows import Rows
 from fairops.features.audit import notices
 from fairops.features.audit.alike.controls import Controls, likely_codes, unmatched
+from fairops.features.audit.alike.copies import refuse_copies
 from fairops.features.audit.alike.figures import Adjusted, Alike, Scale
 from fairops.features.audit.alike.fitting import Fitted, NoComparison, fit
 from fairops.features.audit.comparing import Compared, Scope
@@ -32,6 +33,8 @@ def adjust(
     for place, scope in enumerate(scopes):
         if set(names) <= set(scope.rows.groups.columns):
             continue
+        if scope.part is None and len(scope.rows.groups.columns) == 1:
+            refuse_copies(scope.rows, controls, rows, options)
         hidden = withheld[place] if withheld else [0] * len(scope.rows.groups)
         gaps, codes, fault = _gaps(scope, controls, hidden, options)
         found += gaps
@@ -97,6 +100,7 @@ def _gaps(
             withheld=bool(is_hidden[[at, reference]].any()),
             leaves_out_few=bool(scale == "amount" and lacks_few[[at, reference]].any()),
             is_estimated=bool(groups.probable),
+            leaves_out=bool(lost[[at, reference]].any()),
             **fitted.figures.get(at, {}),
         )
         for at in scope.others

@@ -1,7 +1,7 @@
 """What an audit finds among people who are alike."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -9,6 +9,34 @@ from fairops.features.audit.comparing import Compared, Gap
 from fairops.stats.rates import UNDEFINED, Interval
 
 Scale = Literal["amount", "logarithm", "log-odds"]
+_TENTHS = 1000
+_SLIGHT, _SMALL = 0.0015, 0.005
+
+
+class Breakdown(NamedTuple):
+    """The whole gap as the sum of the controls' steps, any remainder, and what is left."""
+
+    whole: float
+    steps: dict[str, float]
+    """The largest first."""
+    remainder: float
+    left: float
+
+    @property
+    def explained(self) -> float:
+        return sum(self.steps.values())
+
+    def rounded(self) -> "Breakdown":
+        """Round to tenths of a point so that it still adds up. The two gaps round as they do
+        everywhere else, and the steps that are nearest to rounding the other way give."""
+        whole, left = (round(round(100 * own, 1) * 10) for own in (self.whole, self.left))
+        remainder = round(_TENTHS * self.remainder)
+        exact = _TENTHS * np.array(list(self.steps.values()))
+        steps = exact.round()
+        while lacking := np.sign(whole - left - remainder - steps.sum()):
+            steps[(lacking * (exact - steps)).argmax()] += lacking
+        named = dict(zip(self.steps, (steps / _TENTHS).tolist(), strict=True))
+        return Breakdown(whole / _TENTHS, named, remainder / _TENTHS, left / _TENTHS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +72,8 @@ class Adjusted:
     leaves_out_few: bool = False
     """Whether so few people lack a control that the fit's means must not be derived."""
     is_estimated: bool = False
+    leaves_out: bool = False
+    """Whether any row of the two groups lacks a control."""
 
     @property
     def scope(self) -> str:
@@ -59,8 +89,23 @@ class Adjusted:
         return self.raw_gap - self.accounted - self.gap.value
 
     @property
-    def remainder_name(self) -> str:
-        return "way of estimating" if self.is_estimated else "way of averaging"
+    def breakdown(self) -> Breakdown | None:
+        """Split the whole gap for a reader, if it is known.
+
+        A remainder that is too small to matter is shared among the controls by their sizes. So is
+        a logit's, which the controls do explain, though no straight line says which of them.
+        """
+        sizes, rest = sum(map(abs, self.explained_gap.values())), self.remainder
+        if not (self.explained_gap and np.isfinite(rest)):
+            return None
+        is_theirs = self.scale == "log-odds" and not (self.leaves_out or self.is_estimated)
+        is_shared = is_theirs or abs(rest) < np.clip(sizes / 10, _SLIGHT, _SMALL)
+        steps = {
+            name: own
+            + is_shared * rest * (abs(own) / sizes if sizes else 1 / len(self.explained_gap))
+            for name, own in sorted(self.explained_gap.items(), key=lambda step: -abs(step[1]))
+        }
+        return Breakdown(self.raw_gap, steps, 0.0 if is_shared else rest, self.gap.value)
 
     def shown(self) -> Self:
         """Return it without what would show a few people's amounts."""

@@ -10,6 +10,7 @@ from fairops.errors import InputError, counted, listing
 from fairops.features.audit.alike.controls import Controls
 from fairops.features.audit.comparing import Gap, Scope
 from fairops.metrics import divide
+from fairops.stats.amounts import least_ratio
 from fairops.stats.design import Design, Solver, Term
 from fairops.stats.least_squares import LinearFit, explained
 from fairops.stats.logit import LogitFit, undecided
@@ -68,6 +69,7 @@ def fit(scope: Scope, controls: Controls, matched: np.ndarray, in_logs: bool) ->
             slope = divide(np.array(1), np.maximum(mean, 0))
             value = coefficient * slope
             bounds = linear.share_bounds(at, errors, reference, tails[at])
+            bounds = np.maximum(bounds, least_ratio(rows) - 1) if value >= -1 else bounds
         figures[at] = {
             "coefficient": coefficient,
             "standard_error": errors.standard,

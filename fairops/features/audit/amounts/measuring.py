@@ -9,7 +9,7 @@ from fairops.features.audit.amounts.figures import PERCENTILES, AmountTable, Ave
 from fairops.features.audit.amounts.privacy import Withheld
 from fairops.features.audit.comparing import NO_GAP, Gap, Scope
 from fairops.metrics.outcomes import Outcomes, quantiles
-from fairops.stats.amounts import mean_spread, median_reach, median_worth, ratio_bounds
+from fairops.stats.amounts import least_ratio, mean_spread, median_reach, median_worth, ratio_bounds
 from fairops.stats.effective import effective_rate
 from fairops.stats.impact import pair_bounds
 
@@ -53,7 +53,7 @@ def _averages(scope: Scope, tails: np.ndarray) -> dict[int, Averages]:
     if not len(rows):
         return {}
     means, medians = rows.means, rows.medians
-    spread, worth = mean_spread(rows), median_worth(rows)
+    spread, worth, least = mean_spread(rows), median_worth(rows), least_ratio(rows)
 
     def gap(figures: np.ndarray, at: int, reaches: list[np.ndarray]) -> Gap:
         """`reaches` has, for each level, those of the group and of the reference."""
@@ -62,7 +62,8 @@ def _averages(scope: Scope, tails: np.ndarray) -> dict[int, Averages]:
         ratios = [
             ratio_bounds(figures[at], own, figures[reference], other) for own, other in reaches
         ]
-        return Gap.of(rows.gap(figures[at], figures[reference]), rows.side * (1 - np.array(ratios)))
+        bounds = rows.side * (1 - np.maximum(ratios, least))
+        return Gap.of(rows.gap(figures[at], figures[reference]), bounds)
 
     own_gaps = (NO_GAP if figures[reference] > 0 else Gap() for figures in (means, medians))
     found = {reference: Averages(float(means[reference]), float(medians[reference]), *own_gaps)}

@@ -9,6 +9,7 @@ import pandas as pd
 
 from fairops.features.audit.alike.figures import Adjusted
 from fairops.features.audit.amounts.figures import AmountTable, GroupAmounts
+from fairops.features.audit.amounts.filing import Filing
 from fairops.features.audit.comparing import Compared
 from fairops.features.audit.gap_gates import worst_gaps
 from fairops.features.audit.judged import Judged
@@ -153,7 +154,11 @@ class AmountAudit(Judged, PageResult):
         return self.shown.to_dict()
 
     def _sheet(self) -> pd.DataFrame:
-        return amount_sheet(self.shown)
+        return Filing.of(self).marked(amount_sheet(self.shown))
+
+    def _front_sheets(self, figures: pd.DataFrame) -> dict[str, pd.DataFrame]:
+        sheet = Filing.of(self).sheet(figures)
+        return {} if sheet is None else {"To file": sheet}
 
     def _page(self) -> str:
         from fairops.features.audit.sections import amount_sections

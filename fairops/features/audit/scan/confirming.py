@@ -11,10 +11,13 @@ from fairops.features.audit.scan.conditions import FEWEST
 from fairops.features.audit.scan.searching import Candidate
 from fairops.metrics import Groups
 from fairops.metrics.outcomes import Outcomes
-from fairops.stats.amounts import mean_spread, ratio_bounds
+from fairops.stats.amounts import least_ratio, mean_spread, ratio_bounds
 from fairops.stats.effective import effective_rate
 from fairops.stats.rates import pair_limits
-from fairops.stats.segments import Means, excess
+from fairops.stats.segments import Means, excess, stands_out
+
+_CLEARLY = 1.645
+"""The z-value by which a pocket's gap must also exceed everyone's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +44,11 @@ class Trial:
         return replace(self.rows, groups=cells).take(is_reference | (codes == self.candidate.group))
 
     @cached_property
+    def overall(self) -> np.ndarray:
+        """The means of the group and of the reference, inside and outside together."""
+        return self.rows.means[[self.candidate.group, self.reference]]
+
+    @cached_property
     def _counts(self) -> np.ndarray:
         return effective_rate(self.cells, self.cells.values.astype(np.int8))
 
@@ -58,7 +66,11 @@ class Trial:
         else:
             variances = mean_spread(cells).error ** 2
         inside, outside = (Means(cells.means[at], variances[at]) for at in (np.s_[:2], np.s_[2:]))
-        return float(excess(inside, outside, cells.is_rate, self.candidate.way))
+        everyone, way = Means(self.overall, np.zeros(2)), self.candidate.way
+        is_clear = excess(inside, everyone, cells.is_rate, way) > _CLEARLY
+        if not (is_clear and stands_out(inside, everyone, cells.is_rate, way)):
+            return -np.inf
+        return float(excess(inside, outside, cells.is_rate, way))
 
     @property
     def p_value(self) -> float:
@@ -78,7 +90,8 @@ class Trial:
             bounds = np.array([-limits[1, 0], limits[0, 1]])
         elif other > 0:
             reach = mean_spread(cells).reach(tail).T
-            bounds = cells.side * (1 - ratio_bounds(own, reach[worse], other, reach[better]))
+            ratios = ratio_bounds(own, reach[worse], other, reach[better])
+            bounds = cells.side * (1 - np.maximum(ratios, least_ratio(cells)))
         else:
             return Gap()
         return Gap.of(cells.gap(own, other), [bounds, bounds])

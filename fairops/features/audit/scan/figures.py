@@ -31,6 +31,8 @@ class Segment:
     versus_rate: float
     gap: Gap
     gap_elsewhere: float
+    gap_overall: float
+    """The gap in that whole half, inside the pocket and outside."""
     p_value: float
     """After Holm's adjustment for every segment that was tested."""
     all_rows: int
@@ -57,6 +59,7 @@ class Segment:
             "low": self.gap.low,
             "high": self.gap.high,
             "gap_elsewhere": self.gap_elsewhere,
+            "gap_overall": self.gap_overall,
             "p_value": self.p_value,
         }
 

@@ -132,6 +132,7 @@ def _segment(
     kind, means = _kind(found.among, decided), cells.means
     worse, better = (1, 0) if found.way * cells.side > 0 else (0, 1)
     gap, elsewhere = trial.gap(worse, better, level), cells.gap(means[worse + 2], means[better + 2])
+    overall = cells.gap(trial.overall[worse], trial.overall[better])
     # As in a disparity, the group that is named first meets an error more often.
     if kind in (kinds.WRONGLY_REFUSED, kinds.FALSE_NEGATIVE):
         means = 1 - means
@@ -150,6 +151,7 @@ def _segment(
         versus_rate=float(means[better]),
         gap=gap,
         gap_elsewhere=float(elsewhere),
+        gap_overall=float(overall),
         p_value=p,
         all_rows=int(found.holds(np.arange(rows)).sum()),
         places=trial.rows.places[trial.inside],

@@ -10,7 +10,7 @@ import numpy as np
 from fairops.features.audit.scan.conditions import FEWEST, Binned, Condition
 from fairops.metrics import divide
 from fairops.metrics.outcomes import Outcomes
-from fairops.stats.segments import Means, excess
+from fairops.stats.segments import Means, excess, stands_out
 
 MAX_SCANNED_GROUPS = 10
 """Groups of one protected column that a scan sets against the reference: the largest ones."""
@@ -140,6 +140,8 @@ class Search:
             sides.append(Means(divide(summed, weight), divide(spread, worth)))
             enough = enough & (worth >= FEWEST).all(0)
         ways = np.where(sides[0].gap > 0, 1, -1)
+        everyone = Means(divide(total[1], total[0]), np.zeros(2))
+        enough = enough & stands_out(sides[0], everyone, self.rows.is_rate, ways)
         return np.where(enough, excess(sides[0], sides[1], self.rows.is_rate, ways), -np.inf), ways
 
     @cached_property

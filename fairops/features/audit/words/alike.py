@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from fairops.errors import listing
 from fairops.features.audit.alike.figures import Adjusted, Alike
-from fairops.features.audit.words.shares import directed, gap_text, how_sure, points_text
+from fairops.features.audit.words.shares import directed, gap_text, how_sure
 
 CAUTION = (
-    "“Explained” does not mean fair. What explains a gap can itself carry the discrimination, as a "
-    "job grade does if promotion is unfair, so the whole gap counts too."
+    "“Explained” does not mean fair. The differences that explain a gap can themselves come from "
+    "discrimination, so the whole gap counts too."
 )
 _ESTIMATING = (
-    "A step “way of estimating” is what the controls change in the estimate itself, as when income "
+    "A step “estimating groups” is what the controls change in the estimate itself, as when income "
     "goes with places and so distorts the whole gap."
 )
 IN_POINTS = (
@@ -67,31 +67,51 @@ def _finding(
     if not one.side:
         odds = one.to_dict()["odds_ratio"]
         text.append(f"Their odds are {odds:.3g} times as high.")
-    text += [explanation(one), *[CAUTION] * is_first, *counterparts(one)]
+    text += [*filter(None, [explanation(one)]), *[CAUTION] * is_first, *counterparts(one)]
     if also := [own for own in gaps if own is not one and own.gap.is_sure]:
         named = (f"'{own.group}' ({directed(own.gap.value, own.side)})" for own in also)
         text.append(f"Also beyond chance: {listing(named, 4)}.")
     if sure := [own for own in in_parts if own.gap.is_sure]:
         named = (f"{own.part} ('{own.group}', {directed(own.gap.value, own.side)})" for own in sure)
-        text.append(f"Part by part, it is beyond chance in {listing(named, 4)}.")
+        text.append(f"Taken separately, it is beyond chance in {listing(named, 4)}.")
     if apart := [f"'{own.group}'" for own in gaps if not own.gap.is_defined and not own.withheld]:
         text.append(f"No one is alike enough to compare {listing(apart, 4)} with.")
     return lead, " ".join(text)
 
 
-def explanation(one: Adjusted) -> str:
-    """Say how much of the raw gap the controls account for, and which."""
-    steps = sorted(one.explained_gap.items(), key=lambda step: -abs(step[1]))
-    each = listing((f"{name} {gap_text(value).rstrip('%')}" for name, value in steps), 4)
-    detail = f" ({each})" * (len(steps) > 1)
-    start = f"Among everyone it is {directed(one.raw_gap, one.side)}"
-    if max(map(abs, one.explained_gap.values())) < 0.0005:
-        return f"{start}: those differences explain none of it."
-    if one.accounted * one.raw_gap < 0:
-        return (
-            f"{start}: those differences hide {points_text(abs(one.accounted))} of the gap{detail}."
-        )
-    return f"{start}, and those differences account for {points_text(abs(one.accounted))}{detail}."
+def remainder_words(one: Adjusted) -> tuple[str, str]:
+    """Name the part of a gap that is neither the controls' nor left, and say what it comes from."""
+    if one.is_estimated:
+        return "estimating groups", "what the controls change in the estimate of the groups"
+    lacking = "rows that lack a control"
+    if one.scale != "logarithm":
+        return lacking, lacking
+    spread = "amounts being more spread out in one group, which moves its average"
+    if one.leaves_out:
+        return "spread, rows left out", f"{lacking} and from {spread}"
+    return "spread of amounts", spread
+
+
+def bare(value: float) -> str:
+    return gap_text(value).rstrip("%")
+
+
+def explanation(one: Adjusted, most: int = 4) -> str:
+    """Give the whole gap as a sum: what the controls explain, and which, and what they do not."""
+    if not (exact := one.breakdown):
+        return ""
+    own = exact.rounded()
+    steps = list(own.steps.items())
+    if len(steps) > most:
+        steps[most - 1 :] = [("the others", sum(value for _, value in steps[most - 1 :]))]
+    detail = f" ({', '.join(f'{name} {bare(value)}' for name, value in steps)})" * (len(steps) > 1)
+    rest = f", {bare(own.remainder)} come from {remainder_words(one)[1]}," * bool(own.remainder)
+    is_signed = min(own.whole, own.left, own.remainder, *(value for _, value in steps)) < 0
+    return (
+        f"The whole gap{' among those who get any' * one.of_recipients} is {bare(own.whole)} "
+        f"points: {bare(own.explained)} are explained by those differences{detail}{rest} and "
+        f"{bare(own.left)} are not explained."
+    ) + f" A part with a minus is in favor of '{one.group}'." * is_signed
 
 
 def counterparts(one: Adjusted) -> Iterator[str]:
@@ -102,8 +122,7 @@ def counterparts(one: Adjusted) -> Iterator[str]:
             f"{about}{n:,} of the {rows:,} '{name}'" for name, n, rows in counts if n
         )
         yield (
-            f"{who} have no counterpart in the other group, as in a job that only one group holds, "
-            "so the figure says little about them."
+            f"{who} have no counterpart in the other group, so the figure says little about them."
         )
 
 

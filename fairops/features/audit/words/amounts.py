@@ -29,7 +29,8 @@ def how_to_read(audit: "AmountAudit") -> str:
     return (
         f"A gap is a share of the reference group's figure, and above 0 it is against the group. "
         f"Under it is where the gap very likely lies ({exact_percent(audit.confidence)} "
-        "confidence), and * marks one that chance does not explain."
+        "confidence), and * marks one that chance does not explain. “Borderline” would be more "
+        "than chance alone, but not among all the figures tested here."
     )
 
 
@@ -155,11 +156,27 @@ def _parts(whole: AmountTable, tables: Sequence[AmountTable], parts: int) -> str
         span = f"runs from {gap_text(least)} ({first}) to {gap_text(most)} ({last})"
         span = span if gaps[1:] else f"can be shown only for {first}: {gap_text(least)}"
         text = f"the gap in average {whole.amount} by {whole.scope} {span}."
+        text += _narrower(whole, [value for value, _ in gaps])
     if sure := [
         f"{t.part} ({_named(t, one)})" for t, one in pairs if any(g.is_sure for g in _gaps(t, one))
     ]:
         return f"{text} It is beyond chance in {listing(sure, 4)}."
     return text + f" Among {counted(parts, 'part')}, chance can explain each gap." * bool(gaps)
+
+
+def _narrower(whole: AmountTable, gaps: Sequence[float]) -> str:
+    """Say why every part can have a narrower gap than the whole."""
+    if len(whole.others) != 1 or len(gaps) < 2:
+        return ""
+    one = whole.others[0]
+    overall = one.everyone.mean_gap.value
+    if not all(overall * (overall - gap) > 0 for gap in gaps):
+        return ""
+    behind = one.name if overall > 0 else whole.reference_name
+    return (
+        f" Each is narrower than the whole gap, which also counts that '{behind}' are more often "
+        f"where {whole.amount} is {'low' if whole.side > 0 else 'high'} for everyone."
+    )
 
 
 def _limits(audit: "AmountAudit") -> Iterator[str]:

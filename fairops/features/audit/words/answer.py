@@ -9,7 +9,7 @@ from fairops.features.audit.comparing import Gap
 from fairops.features.audit.ranges import LINEAR, RATIO, Range
 from fairops.features.audit.words import alike, amounts
 from fairops.features.audit.words import ranges as words
-from fairops.features.audit.words.shares import between, directed, gap_text, points_text, sureness
+from fairops.features.audit.words.shares import between, directed, points_text, sureness
 
 if TYPE_CHECKING:
     from fairops.features.audit.amounts.result import AmountAudit
@@ -112,18 +112,15 @@ def _chance(gap: Gap) -> str:
 
 
 def _share_explained(one: Adjusted, controls: str) -> Tile:
-    share, points = (
-        one.accounted / one.raw_gap if one.raw_gap else 0,
-        points_text(abs(one.accounted)),
-    )
-    whole = gap_text(abs(one.raw_gap), one.side) + " among those who get any" * one.of_recipients
-    figure, text = f"{share:.0%} of it", f"account for {points} of the {whole}."
-    if abs(one.accounted) < 0.0005:
-        figure, text = "None of it", "do not change the gap."
-    elif share < 0:
-        figure, text = "None of it", f"hide another {points}."
-    elif share > 1:
-        figure, text = "All of it", f"account for {points}, more than the whole {whole}."
-    if abs(one.remainder) >= 0.005:
-        text += f" The {one.remainder_name} moves it by {points_text(abs(one.remainder))} more."
-    return Tile("Explained", figure, f"Differences in {controls} {text}")
+    if not (exact := one.breakdown):
+        return Tile("Explained", "–", "The whole gap is not defined.")
+    own = exact.rounded()
+    share = own.explained / own.whole if own.whole else 0
+    figure = "None of it" if share <= 0 else "All of it" if share > 1 else f"{share:.0%} of it"
+    whole = points_text(own.whole) + " among those who get any" * one.of_recipients
+    text = f"Of the whole gap of {whole}, differences in {controls} explain "
+    text += alike.bare(own.explained)
+    text += ", as they run the other way" * (share < 0)
+    if own.remainder:
+        text += f", and {alike.bare(own.remainder)} come from {alike.remainder_words(one)[1]}"
+    return Tile("Explained", figure, f"{text}. That leaves {alike.bare(own.left)}.")

@@ -24,7 +24,7 @@ def findings(audit: "Audit") -> list[tuple[str, str]]:
     found = _of_decision(audit)
     if audit.boundaries:
         found = [
-            (f"For {one.tier} or better. {lead}".strip(), rest)
+            (f"For {one.tier_text}. {lead}".strip(), rest)
             for one in audit.boundaries
             for lead, rest in _of_decision(one)
         ]

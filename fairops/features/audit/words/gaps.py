@@ -57,6 +57,8 @@ def _decisions(audit: "Audit", table: pd.DataFrame) -> tuple[str, str]:
     scope = " × ".join(map(str, table.index.names))
     found = by_columns(audit.disparities, table.index.names)
     table = table.set_axis([" × ".join(key) for key in table.index.to_frame().to_numpy()])
+    judged = set(table.index[table["judged"]])
+    found.sort(key=lambda one: one.group not in judged)  # A few people do not lead the finding.
     if not found and table["judged"].sum() < 2:
         lead, rest = "too few to judge.", f"Fewer than two groups have {audit.min_group:,} rows."
     elif not audit.policy.has_direction:

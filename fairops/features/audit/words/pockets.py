@@ -10,8 +10,9 @@ from fairops.render.text import percent
 
 METHOD = (
     "A pocket is a set of people, picked out by one or two other columns, among whom a gap is "
-    "wider than among the rest. Each was found in one random half of the rows, and held in the "
-    "other half, from which its figures come."
+    "clearly wider than among everyone. Each was found in one random half of the rows, and "
+    "confirmed in the other. Its figures come from that other half, so they differ a little from "
+    "the whole table's."
 )
 KINDS = {
     kinds.SELECTION: "get the favorable decision",
@@ -44,7 +45,7 @@ def scan_findings(
         yield (
             f"The scan found no pocket by {listing(protected)}.",
             f"It searched {counted(len(scan.columns), 'column')}, alone and in pairs, for people "
-            "among whom a gap is wider than among the rest. A small pocket can escape it.",
+            "among whom a gap is clearly wider than among everyone. A small pocket can escape it.",
         )
 
 
@@ -64,7 +65,8 @@ def _lead(one: Segment, outcome: str) -> str:
 def _rest(one: Segment) -> str:
     span = between(one.gap, one.side) if one.side else f"very likely {range_text(one.gap, 0)}"
     return (
-        f"That gap is {span}; elsewhere it is {gap_text(one.gap_elsewhere, one.side)}. The pocket "
-        f"has {one.all_rows:,} rows. It was found in one half of the table, and held in the "
-        f"{len(one.places):,} rows of the other half that these figures come from."
+        f"That gap is {span}. The pocket has {one.all_rows:,} rows, and these figures use the "
+        f"{len(one.places):,} in a random half of the table that was kept aside to confirm it. In "
+        f"that half alone, the gap is {gap_text(one.gap_overall, one.side)} in all, and "
+        f"{gap_text(one.gap_elsewhere, one.side)} outside the pocket."
     )

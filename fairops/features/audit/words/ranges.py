@@ -20,7 +20,7 @@ FIGURES = {
     RATIO: "impact ratio",
     "mean_gap": "gap in the average",
     "median_gap": "gap in the median",
-    "adjusted_gap": "gap among the alike",
+    "adjusted_gap": "gap not explained",
 }
 _MEANINGS = {
     LINEAR: "The figure is the linear estimate, which unmixes the groups.",

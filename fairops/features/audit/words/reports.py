@@ -1,7 +1,5 @@
 """Where the figures of the EU's and the UK's pay gap reports are, with no verdict on them."""
 
-from fairops.features.audit.amounts.figures import AmountTable
-
 RECEIVING, AMONG, QUARTER = "Get any, %", " among those who get any", "Share of the"
 CONVENTION = (
     "Both reports set women against men, as a share of men's pay, so name men with --reference. "
@@ -17,23 +15,36 @@ FIGURES = [
     ["Quarters", "(f) of pay", "Quartile bands of hourly pay"],
     ["In each category (--by)", "(g) of basic and of variable pay", ""],
 ]
-_ASKED = {
-    "Mean gap, %": "EU 9(1)(a) for pay, (b) for variable pay; UK for hourly pay",
-    "Median gap, %": "EU 9(1)(c) for pay, (d) for variable pay; UK for hourly pay",
-    RECEIVING: "EU 9(1)(e) for variable pay; UK for bonuses",
-    f"Mean gap{AMONG}, %": "UK for bonuses",
-    f"Median gap{AMONG}, %": "UK for bonuses",
+TIES = "People tied at the edge of a quarter are split between its two sides in proportion."
+WITHHELD = (
+    "Withheld, as it would give away what fewer than {} people get. To show it, add --min-shown 1."
+)
+NEEDS_MEN = "The report sets women against men. Add --reference {}."
+TOTAL, BASIC, VARIABLE, HOURLY, BONUS = "total", "basic", "variable", "hourly", "bonus"
+NOT_AUDITED = {
+    TOTAL: "Not audited. Give basic and variable pay as a sum, such as --amount basic+bonus.",
+    BASIC: "Not audited. Give basic pay as an --amount of its own.",
+    VARIABLE: "Not audited. Give all the variable pay as an --amount of its own.",
+    HOURLY: "Not audited. Give an --amount with “hour” in its name.",
+    BONUS: "Not audited. Give bonuses as an --amount of their own.",
 }
-
-
-def asked_for(figure: str, table: AmountTable) -> str:
-    """Name the item of a report that a figure of the spreadsheet is, if it is one."""
-    if len(table.columns) > 1 or table.side < 0:
-        return ""
-    if table.part is not None:
-        is_gap = figure in ("Mean gap, %", "Median gap, %")
-        return "EU 9(1)(g) for basic and for variable pay" * is_gap
-    if figure.startswith(QUARTER):
-        return "EU 9(1)(f) for pay; UK for hourly pay"
-    is_both = figure.endswith("gap, %") and not table.has_zeros
-    return _ASKED.get(figure, "") + " and for bonuses that all get" * is_both
+NO_CATEGORIES = "Not audited. Give the category of worker with --by."
+MEAN, MEDIAN = "Mean gap, %", "Median gap, %"
+BY_CATEGORY = "EU 9(1)(g)"
+ITEMS = [
+    ("EU 9(1)(a) Gender pay gap", TOTAL, MEAN),
+    ("EU 9(1)(b) Gender pay gap in variable pay", VARIABLE, MEAN),
+    ("EU 9(1)(c) Median gender pay gap", TOTAL, MEDIAN),
+    ("EU 9(1)(d) Median gender pay gap in variable pay", VARIABLE, MEDIAN),
+    ("EU 9(1)(e) Proportion receiving variable pay", VARIABLE, RECEIVING),
+    ("EU 9(1)(f) Proportion in each quartile pay band", TOTAL, QUARTER),
+    (f"{BY_CATEGORY} Gap by category of worker, basic pay", BASIC, MEAN),
+    (f"{BY_CATEGORY} Gap by category of worker, variable pay", VARIABLE, MEAN),
+    ("UK Mean gender pay gap in hourly pay", HOURLY, MEAN),
+    ("UK Median gender pay gap in hourly pay", HOURLY, MEDIAN),
+    ("UK Percentage in each hourly pay quarter", HOURLY, QUARTER),
+    ("UK Percentage who received bonus pay", BONUS, RECEIVING),
+    ("UK Mean gender pay gap in bonus pay", BONUS, f"Mean gap{AMONG}, %"),
+    ("UK Median gender pay gap in bonus pay", BONUS, f"Median gap{AMONG}, %"),
+]
+"""Each item of the two reports, with the kind of pay and the spreadsheet's figure that it is."""

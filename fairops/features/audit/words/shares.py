@@ -62,5 +62,8 @@ def how_sure(gap: Gap, side: int) -> str:
     if gap.is_sure:
         return f"Chance does not explain this: {span}."
     if gap.is_borderline:
-        return f"This is borderline: {span}, but among so many figures one such can be chance."
+        return (
+            f"This is borderline: {span}. Alone that would be more than chance, but this audit "
+            "tests several figures, and one of several can stand out by chance."
+        )
     return f"Chance could explain this: {span}. That is no proof that there is no gap."

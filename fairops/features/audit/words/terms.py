@@ -49,7 +49,7 @@ def decision(audit: "Audit") -> str:
     if audit.boundaries:
         text = (
             f"The tiers are audited at each boundary. Where none is named, “selected” means "
-            f"{audit.tier} or better, which has the lowest impact ratio."
+            f"{audit.tier_text}, which has the lowest impact ratio."
         )
     if options.above_median:
         side = "above" if policy.favorable else "below"

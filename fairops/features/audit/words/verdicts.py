@@ -5,6 +5,26 @@ import math
 from fairops.errors import counted, listing
 from fairops.features.audit.gates import Verdict
 from fairops.features.audit.words.terms import ratio_text
+from fairops.metrics import split_key
+
+_HARMS = {
+    "adverse_ratio": "adverse decisions",
+    "fpr_ratio": "false positives",
+    "fnr_ratio": "false negatives",
+}
+
+
+def _spared(found: Verdict) -> str:
+    """Say why a ratio of harms is undefined, and what to do if nothing else settles it."""
+    who = listing((f"'{one.group}' ({counted(one.rows, 'row')})" for one in found.spared), 4)
+    harms = _HARMS[split_key(found.need.metric)[0]]
+    text = f" There are no {harms} among {who}, and a rate of 0 gives no ratio."
+    if found.against:
+        return text
+    return (
+        f"{text} No two groups are surely past the bound. Audit more rows, or judge only larger "
+        f"groups with --min-group {max(one.rows for one in found.spared) + 1}."
+    )
 
 
 def verdict_text(found: Verdict) -> str:
@@ -17,6 +37,8 @@ def verdict_text(found: Verdict) -> str:
             " The decisions have collapsed: nearly everyone gets the same one. If that is meant, "
             "add a bound on selection_rate that allows it."
         )
+    if found.spared:
+        text += _spared(found)
     if found.against:
         text += f" It fails because {found.against}."
         if len(found.against.columns) > 1:
