@@ -153,7 +153,7 @@ class Audit(Judged, PageResult):
     @property
     def tier_text(self) -> str:
         """With `tiers`, those that count as favorable. Nothing is better than the best."""
-        return f"{self.tier}{' or better' * (len(self.options.favorable) > 1)}"
+        return f"{self.tier}{' or better' * (len(self.options.favorable or ()) > 1)}"
 
     def findings(self) -> list[str]:
         """Return what was found in plain sentences, the gravest first."""

@@ -28,6 +28,8 @@ def refuse_copies(rows: Outcomes, controls: Controls, source: Rows, options: Aud
 
     In a sum such as basic + bonus, a copy of the main term would hide as much.
     """
+    if not (rows.is_rate or options.percent) and (rows.values == 0).mean() > _EXCEPTIONS:
+        return  # Who gets any is still open, even if the rest get a fixed share of a control.
     _refuse(rows, controls)
     names = rows.name.split(" + ")
     if rows.is_rate or len(names) < 2 or not set(names) <= set(source.table.cells):

@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -52,7 +52,7 @@ class Filing:
 
     def sheet(self, figures: pd.DataFrame) -> pd.DataFrame | None:
         """Return just the figures to file, and for one that is lacking how to get it."""
-        found = []
+        found: list[dict[Any, Any]] = []
         for item, kind, rows in self._items(figures):
             if kind not in self.tables or rows.empty:
                 has_pay = kind in self.tables and item.startswith(reports.BY_CATEGORY)
@@ -70,7 +70,7 @@ class Filing:
                     "Note": note,
                 }
                 turned = {"Value": np.nan, "Note": reports.NEEDS_MEN.format(flag)}
-                found.append({**row, **own, **(turned if is_turned else {})})
+                found.append(row | own | turned if is_turned else row | own)
         return pd.DataFrame(found, columns=_COLUMNS) if found else None
 
     def _is_turned(self, rows: pd.DataFrame) -> np.ndarray:
