@@ -28,6 +28,8 @@ def refuse_copies(rows: Outcomes, controls: Controls, source: Rows, options: Aud
 
     In a sum such as basic + bonus, a copy of the main term would hide as much.
     """
+    if not (rows.is_rate or options.percent) and (rows.values == 0).mean() > _EXCEPTIONS:
+        return  # Who gets any is still open, even if the rest get a fixed share of a control.
     _refuse(rows, controls)
     names = rows.name.split(" + ")
     if rows.is_rate or len(names) < 2 or not set(names) <= set(source.table.cells):
@@ -45,6 +47,7 @@ def _refuse(rows: Outcomes, controls: Controls) -> None:
     usable = np.flatnonzero(usable)
     # Shuffled, so that ties in a control are not left in the order of pay or of the groups.
     picked = np.random.default_rng(0).choice(usable, min(len(usable), _MOST_ROWS), replace=False)
+    # A probable group's likeliest rows serve here, since this guard gives no figure.
     values, groups = rows.values[picked], rows.groups.codes[picked]
     if len(values) < _FEWEST or not np.ptp(values):
         return
