@@ -7,7 +7,7 @@ from scipy.stats import norm
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 from benchmarks import audit_coverage
-from fairops.metrics import FAIRNESS, Confusion, Groups, Predictions
+from fairops.metrics import FAIRNESS, HARM_RATIOS, Confusion, Groups, Predictions
 from fairops.stats.intervals import auc_intervals, decision_intervals
 from fairops.stats.rates import wilson
 
@@ -49,7 +49,8 @@ def test_real_gaps_are_covered_and_detected():
         ADULT_RACE, base, tpr, [0.03, 0.1, 0.03, 0.02, 0.08]
     ).items():
         assert coverage(truth, bounds) >= FLOOR, key
-        assert np.mean(bounds[:, 1] < 1) > 0.95 or key == "predictive_parity", key  # nearly equal
+        detected = bounds[:, 0] > 1 if key in HARM_RATIOS else bounds[:, 1] < 1
+        assert np.mean(detected) > 0.95 or key == "predictive_parity", key  # nearly equal
 
 
 def test_gaps_are_covered_with_rare_labels_in_small_groups():
