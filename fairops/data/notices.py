@@ -309,3 +309,11 @@ def flat_probabilities(column: str, groups: list[str]) -> str:
         f"By {column}, the probabilities tell too little of who is {listing(groups)}, so "
         f"{'those groups are' if groups[1:] else 'that group is'} not judged."
     )
+
+
+@notice
+def left_out_as_names(columns: list[str]) -> str:
+    return (
+        f"The probabilities follow {listing(columns)} as they do a name or a place, so no model "
+        "reads that."
+    )

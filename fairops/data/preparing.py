@@ -17,8 +17,9 @@ from fairops.data.definition import ColumnRule, Definition
 from fairops.data.indicators import source_columns, with_made_columns
 from fairops.data.inference import numbers_or_texts, packed
 from fairops.data.missing import check_missing
+from fairops.data.names import no_inputs
 from fairops.data.people import keeping_people_together
-from fairops.data.probabilities import bisg_columns, check_probable, probable_notices
+from fairops.data.probabilities import check_probable, probable_notices
 from fairops.data.protected import other_spellings, read_comparison
 from fairops.data.rows import SAME_INPUTS, Roles, Rows
 from fairops.data.splits import shuffle_split
@@ -185,7 +186,7 @@ def _inputs(table: Table, definition: Definition, roles: Roles) -> list[str]:
     """Return the columns that a model may read."""
     taken = {roles.label, *roles.of_groups, *roles.of_rows.values()}
     left_out = taken - set(roles.groups) if definition.protected_inputs else taken
-    left_out = left_out | _dropped(table, definition) | bisg_columns(table)
+    left_out = left_out | _dropped(table, definition) | no_inputs(table, roles.of_chances)
     left_out |= set(map(table.find, source_columns(definition)))
     for copy, first in table.copies.items():
         if not table.differences(copy).any():

@@ -1,4 +1,4 @@
-"""Reading the columns of `--probabilities`, and telling which columns `bisg` read or wrote."""
+"""Reading the columns of `--probabilities`."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -12,10 +12,8 @@ from fairops.io.table import Table
 from fairops.limits import MAX_GROUPS
 from fairops.metrics import Groups
 from fairops.metrics.probable import LEAST_CLARITY
-from fairops.values import cell_at, codes_in, match_key, row_at, tidy, widened
+from fairops.values import cell_at, codes_in, match_key, row_at, widened
 
-BISG_USED = "bisg_used"
-_BISG_WRITES = re.compile("p_(white|black|hispanic|asian|native|multiple|female|male)")
 _SLACK = 0.03  # Six probabilities that are rounded to two decimals can be so far off.
 
 
@@ -89,34 +87,3 @@ def probable_notices(groups: Groups) -> list[str]:
         if flat := [n for n, clear in zip(own.names, own.are_clear, strict=True) if not clear]:
             found.append(notices.flat_probabilities(name, flat))
     return found
-
-
-def bisg_columns(table: Table) -> set[str]:
-    """Find the names and places that `bisg` read, which it lists in a column, and all it wrote."""
-    headers = {match_key(header): header for header in table.cells.columns}
-    if BISG_USED not in headers:
-        return set()
-    used = (tidy(cell).removeprefix("'") for cell in table.cells[headers[BISG_USED]].unique())
-    lists = [f"+{match_key(text)}+" for text in used]
-    return {
-        header
-        for key, header in headers.items()
-        if key == BISG_USED
-        or _BISG_WRITES.fullmatch(key)
-        or any(f"+{key}+" in own for own in lists)
-    }
-
-
-def bisg_places(table: Table) -> np.ndarray | None:
-    """Give a code to each ZIP area or tract that `bisg` read, if the table still has them."""
-    read = bisg_columns(table)
-    for header in (name for name in table.cells.columns if name in read):
-        if _BISG_WRITES.fullmatch(match_key(header)):
-            continue
-        codes, cells = pd.factorize(table.cells[header], use_na_sentinel=False)
-        digits = pd.Series(list(map(tidy, cells))).str.extract(r"^\W*(\d+)", expand=False)
-        if digits.notna().to_numpy()[codes].mean() > 0.5:
-            # Nine digits, or nearly, are a ZIP+4. A tract has ten or eleven.
-            digits = digits.mask(digits.str.len().between(7, 9), digits.str[:-4])
-            return pd.factorize(digits.str.lstrip("0"), use_na_sentinel=False)[0][codes]
-    return None

@@ -76,9 +76,13 @@ class Roles:
         return self
 
     @property
+    def of_chances(self) -> set[str]:
+        return {name for own in self.probable.values() for name in own}
+
+    @property
     def of_groups(self) -> set[str]:
         """The protected columns, and those of probabilities."""
-        return {*self.groups, *(name for own in self.probable.values() for name in own)}
+        return {*self.groups, *self.of_chances}
 
     @property
     def of_rows(self) -> dict[str, str]:

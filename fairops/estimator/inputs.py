@@ -12,7 +12,7 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import type_of_target
 
 from fairops.data.classes import say_yes_or_no, says_yes
-from fairops.data.probabilities import BISG_USED, bisg_columns
+from fairops.data.names import no_inputs
 from fairops.data.protected import Advice
 from fairops.data.rows import Roles, Rows
 from fairops.data.tables import (
@@ -88,12 +88,11 @@ def split_probabilities(
 ) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
     """Take the named probabilities out of X, and all else that `bisg` read or wrote."""
     given = CellOptions.of({"probabilities": probabilities})
-    if not given.probabilities and BISG_USED not in table:
-        return table, {}
     whole = Table(table.set_axis(table.index + 1))
     roles = Roles.find(whole, given, ()) if given.probabilities else Roles()
     chances = Rows.of(whole, roles).grouped([], "refuse").probabilities
-    return table.drop(columns=list(roles.of_groups | bisg_columns(whole))), chances
+    left_out = no_inputs(whole, roles.of_chances)
+    return table.drop(columns=list(left_out)) if left_out else table, chances
 
 
 def _from_array(X: Any, find_numbers: bool) -> pd.DataFrame:

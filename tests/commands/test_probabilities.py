@@ -55,6 +55,17 @@ def test_nothing_that_bisg_read_or_wrote_is_an_input():
     assert {column.name for column in model.model_.columns} == {"score", "area", "sex"}
 
 
+def test_names_and_places_stay_out_when_bisg_used_is_removed_and_headers_are_changed():
+    from benchmarks.drawn_names import COLUMNS, draw
+
+    named = TABLE[["score", "area", "repaid"]].join(draw(RACE, 0))
+    estimated = fairops.bisg(named, surname="surname", first_name="first_name", zip="zip")
+    table = estimated.drop(columns="bisg_used").rename(columns={"surname": "Nachname"})
+    table["amount"] = (TABLE["area"] * 40).round()
+    data = fairops.load_dataset(data=table, probabilities={"race": COLUMNS}, **ROLES)
+    assert list(data.features) == ["score", "area", "amount"]
+
+
 @pytest.mark.parametrize(
     ("change", "said"),
     [
@@ -163,13 +174,19 @@ def test_from_a_benchmark_to_its_report_and_a_model_that_needs_no_probabilities(
 
 
 @pytest.mark.slow
-def test_a_search_takes_them(empty_store):
-    TABLE.to_csv("t.csv", index=False)
-    Path("grid.yaml").write_text("{trees: 10, learning_rate: 0.3, ascent: [0.01, 3]}")
-    words = "search --data t.csv --label repaid --method fair_boosting --grid grid.yaml --jobs 1"
-    words += " --probabilities race=p_white,p_black,p_asian --json"
-    found = json.loads(CliRunner().invoke(app, words.split(), catch_exceptions=False).stdout)
-    assert found["best"]["params"]["ascent"] == 3
+def test_a_search_with_0_and_1_is_that_of_known_groups(empty_store):
+    certain(TABLE, RACE).to_csv("estimated.csv", index=False)
+    TABLE.drop(columns=COLUMNS).assign(race=RACE).to_csv("known.csv", index=False)
+    Path("grid.yaml").write_text("{trees: 10, learning_rate: 0.3, ascent: [0.01, 1]}")
+    words = "search --label repaid --method fair_boosting --grid grid.yaml --jobs 1 --json"
+    ours, known = (
+        json.loads(CliRunner().invoke(app, f"{words} {own}".split()).stdout)["best"]
+        for own in (
+            "--data estimated.csv --probabilities race=p_white,p_black,p_asian",
+            "--data known.csv --group race",
+        )
+    )
+    assert (ours["params"], ours["value"]) == (known["params"], pytest.approx(known["value"]))
 
 
 @pytest.mark.slow

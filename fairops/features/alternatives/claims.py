@@ -127,12 +127,8 @@ def claims_of(
     # Each is indexed [..., model, draw], where draw 0 is the rows as they are.
     values = {key: np.concatenate([seen[key][..., None], drawn[key]], -1) for key in seen}
     units = len(rows.labels) if rows.ids is None else len(np.unique(rows.ids))
-    bars = {
-        view: values[view][pairs.index(lowest_pair(pairs, seen_as(validated))), 0]
-        if pairs
-        else np.nan
-        for view, seen_as in views.items()
-    }
+    lowest = pairs.index(lowest_pair(pairs, validated)) if pairs else None
+    bars = {view: np.nan if lowest is None else values[view][lowest, 0] for view in views}
 
     def claim(
         kind: Kind, about: str, own: np.ndarray, target: Any, side: int = 1, extreme: bool = False

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from fairops.data.probabilities import bisg_columns, probable_notices
+from fairops.data.names import bisg_columns
+from fairops.data.probabilities import probable_notices
 from fairops.errors import InputError
 from fairops.features.audit import notices
 from fairops.features.audit.comparing import Compared
@@ -31,8 +32,8 @@ def check_estimated(inputs: Inputs, options: AuditOptions) -> None:
             "--scan needs each row's true group: with --probabilities, a pocket may only be where "
             "names and places mislead. Leave it out, and look at a likely pocket with --by."
         )
-    chances = inputs.roles.of_groups - set(inputs.roles.groups)
-    private = chances | bisg_columns(inputs.table)
+    chances = inputs.roles.of_chances
+    private = chances | bisg_columns(inputs.table, chances)
     named = {f"--{role}": [name] for role, name in inputs.columns.items() if role != "id"}
     named |= {"--group": list(inputs.roles.groups), "--control": list(inputs.controls)}
     named |= {"--amount": [name for own in inputs.amounts.values() for name in own]}

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from fairops.data.probabilities import bisg_places
+from fairops.data.names import bisg_places
 from fairops.data.rows import Rows
 from fairops.errors import InputError, listing
 from fairops.features.audit.inputs import Inputs
@@ -52,7 +52,7 @@ class Grouped(NamedTuple):
         least = comparison.least_rows(len(rows) + self.dropped)
         groups = rows.groups(options.model_copy(update={"min_group": str(least)}))
         if isinstance(groups, ProbableGroups):
-            return replace(groups, places=bisg_places(rows.table))
+            return replace(groups, places=bisg_places(rows.table, rows.roles.of_chances))
         return groups
 
 

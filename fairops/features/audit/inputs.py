@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.data.missing import spikes
-from fairops.data.probabilities import bisg_columns
+from fairops.data.names import bisg_columns
 from fairops.data.rows import Roles, Rows
 from fairops.data.tables import as_frame, as_series, check_paired, each_column, side_by_side
 from fairops.errors import InputError

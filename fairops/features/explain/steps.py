@@ -8,7 +8,8 @@ import pandas as pd
 
 from fairops.data.first_run import advising
 from fairops.data.missing import check_missing
-from fairops.data.probabilities import bisg_columns, probable_notices
+from fairops.data.names import no_inputs
+from fairops.data.probabilities import probable_notices
 from fairops.data.protected import placeholder_groups, unjudged_groups
 from fairops.data.rows import Roles, Rows
 from fairops.data.tables import PathOrFrame, as_pandas, open_table, table_name
@@ -96,7 +97,7 @@ def explain(
         roles = Roles.find(table, options, group)
     warnings = check_missing(table, options.missing)
     others = {*roles.of_rows.values(), *map(table.find, listed(drop))}
-    others |= bisg_columns(table) | (roles.of_groups - {*roles.groups})
+    others |= no_inputs(table, roles.of_chances)
     if model_uri is None:
         of_models = {
             "background": background,
