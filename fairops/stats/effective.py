@@ -112,7 +112,11 @@ class Slices(NamedTuple):
 
 def selection_counts(rows: Predictions | Confusion) -> np.ndarray:
     """Effective counts, indexed [group, (not selected, selected)]."""
-    return Slices.of(rows).overall[:, :: 1 if rows.policy.favorable else -1]
+    if isinstance(rows, Confusion) or rows.are_independent:
+        overall = rows.counts.sum(1)
+    else:
+        overall = effective_rate(rows, rows.decisions)
+    return overall[:, :: 1 if rows.policy.favorable else -1]
 
 
 def variance_of_sum(terms: np.ndarray, ids: np.ndarray | None) -> float:
