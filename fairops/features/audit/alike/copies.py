@@ -47,6 +47,7 @@ def _refuse(rows: Outcomes, controls: Controls) -> None:
     usable = np.flatnonzero(usable)
     # Shuffled, so that ties in a control are not left in the order of pay or of the groups.
     picked = np.random.default_rng(0).choice(usable, min(len(usable), _MOST_ROWS), replace=False)
+    # A probable group's likeliest rows serve here, since this guard gives no figure.
     values, groups = rows.values[picked], rows.groups.codes[picked]
     if len(values) < _FEWEST or not np.ptp(values):
         return
