@@ -71,6 +71,8 @@ class Dataset:
     """What every model must keep. No part of `digest`: the rows are the same without them."""
     probabilities: dict[str, pd.DataFrame] = field(default_factory=dict)
     """For each trait that is known only as probabilities, a column for each of its groups."""
+    probability_columns: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The table's columns that those were read from."""
 
     @property
     def classes(self) -> tuple[str, str]:

@@ -90,6 +90,7 @@ def prepare(
         columns=tuple(table.cells.columns),
         period=_period(rows),
         probabilities=rows.probabilities,
+        probability_columns=dict(roles.probable),
         **rows.facts,
     )
     check_probable(dataset.intersections)

@@ -81,6 +81,7 @@ def benchmark_config(plan: Plan, command: str) -> dict[str, Any]:
         **plan.dataset.target.to_config(),
         "groups": plan.dataset.intersections.columns,
         **unmixings_to_json(plan.dataset.intersections),
+        **({"probabilities": own} if (own := plan.dataset.probability_columns) else {}),
         "warnings": list(plan.dataset.warnings),
         "roles": plan.dataset.roles,
         "policy": asdict(plan.everything.policy),

@@ -143,6 +143,7 @@ def test_a_benchmark_with_0_and_1_is_that_of_known_groups(empty_store):
     table = certain(TABLE, RACE)[:1500]
     models = ["Plain", "Even"]
     ours = benchmark(table, probabilities=OPTION, models=models).to_dict()["models"]
+    assert fairops.promote(name="m", data=table).groups == ["race"]
     known = benchmark(table.drop(columns=COLUMNS).assign(race=RACE), group="race", models=models)
     for own, other in zip(ours, known.to_dict()["models"], strict=True):
         keys = [key for key in other["metrics"] if "chance" not in key and "ceiling" not in key]

@@ -117,7 +117,9 @@ def _load(benchmark: StoredBenchmark, data: Data | None, encoding: str | None) -
     if not source and data is None:
         raise InputError("It came from a DataFrame: call fairops.promote(..., data=the_frame).")
     if not source:
-        source = {"label": config["label"], "group": config["groups"]}
+        probable = config.get("probabilities", {})
+        known = [name for name in config["groups"] if name not in probable]
+        source = {"label": config["label"], "group": known, "probabilities": probable}
         source |= {"positive": config["classes"][1], **config["roles"]}
     if data is not None:
         source["dataset" if "dataset" in source else "data"] = data
