@@ -305,8 +305,9 @@ def groups_are_estimated(column: str) -> str:
 
 @notice
 def flat_probabilities(column: str, groups: list[str]) -> str:
+    names = listing(f"'{name}'" for name in groups)
     return (
-        f"By {column}, the probabilities tell too little of who is {listing(groups)}, so "
+        f"By {column}, the probabilities are too vague to tell who belongs to {names}, so "
         f"{'those groups are' if groups[1:] else 'that group is'} not judged."
     )
 
