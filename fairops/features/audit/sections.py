@@ -120,7 +120,7 @@ def _summary(audit: "AmountAudit") -> grids.Grid | None:
         if len(table.columns) == 1 and (one := amounts.gravest(table)):
             adjusted = audit.adjusted_for(table, one)
             cells = [(one.everyone.mean_gap, ""), (one.everyone.median_gap, "")]
-            cells += [(a.gap, "; people with none left out" * a.of_recipients) for a in adjusted]
+            cells += [(a.gap, "; among those who get any" * a.of_recipients) for a in adjusted]
             texts = [
                 f"{directed(gap.value, table.side)}\n{sureness(gap).lower()}{among}"
                 if gap.is_defined

@@ -259,7 +259,7 @@ def test_a_flat_group_has_no_figures(tmp_path):
     for key in ("calibration", "adjusted", "conditional_disparities", "ranges", "disparities"):
         assert found[key]
         assert "other" not in json.dumps(found[key])
-    assert any("too little of who is other" in warning for warning in audit.warnings)
+    assert any("who belongs to 'other'" in warning for warning in audit.warnings)
     page = audit.to_html(tmp_path / "audit.html").read_text()
     assert "cannot be told from the others" in page
     assert "nan" not in page.split("<body")[1].split("<svg")[0]

@@ -72,14 +72,16 @@ def of_ratios(ranges: Sequence[Range], is_doubted: bool) -> Answer | None:
         f"By estimate, '{one.group}' get the favorable decision {size} times as often "
         f"as '{one.reference}'." + " That could well be chance." * (not one.gravity[0])
     )
-    text = f"Very likely between {words.span(one, one.interval)}, if {words.assumed(one)}."
+    text = f"The best single figure, if {words.assumed(one)}."
     tiles = [Tile("Impact ratio", ratio, text), _range_tile(one)]
     return Answer(line, tiles[::-1] if is_doubted else tiles, [])
 
 
 def _range_tile(one: Range) -> Tile:
-    text = f"It depends on what is assumed. {words.among_neighbours(one)}{words.with_chance(one)}"
-    return Tile(f"Range, as {one.columns[0]} is estimated", words.ends(one), text)
+    """Give one range, the widest. Readers cannot choose among three, which the findings have."""
+    text = f"It allows for chance, and for {one.columns[0]} being estimated. {words.upshot(one)}"
+    span = words.span(one, one.outer) if words.is_bounded(one) else "Too uncertain"
+    return Tile("The range to quote", span.replace(" and ", " to "), text)
 
 
 def of_decisions(gaps: list[Adjusted], ranges: Sequence[Range]) -> Answer | None:

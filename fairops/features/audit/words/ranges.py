@@ -41,7 +41,7 @@ def gravest(ranges: Iterable[Range]) -> Range | None:
 
 
 def assumed(one: Range) -> str:
-    return f"names and places bear on it only through {one.columns[0]}"
+    return f"people's names and addresses matter only as signs of their {one.columns[0]}"
 
 
 def figure(one: Range, value: float) -> str:
@@ -61,19 +61,24 @@ def ends(one: Range) -> str:
 
 def among_neighbours(one: Range) -> str:
     within = one.estimates.get(WITHIN_PLACES, math.nan)
-    return f"Allowing for the places, it is {figure(one, within)}. " * math.isfinite(within)
+    return f"Comparing only neighbours, it is {figure(one, within)}. " * math.isfinite(within)
+
+
+def is_bounded(one: Range) -> bool:
+    return not (math.isnan(sum(one.outer)) or (one.metric != RATIO and math.isinf(sum(one.outer))))
+
+
+def upshot(one: Range) -> str:
+    if one.metric == RATIO and is_under(one.outer[1]):
+        return "All of it is under 0.8, the usual sign of concern."
+    return "There is a gap in any case." if one.is_sure else "There may be no gap."
 
 
 def with_chance(one: Range) -> str:
     """Say where the truth lies if both chance and the assumption are allowed for."""
-    if math.isnan(sum(one.outer)) or (one.metric != RATIO and math.isinf(sum(one.outer))):
+    if not is_bounded(one):
         return "With chance too, it is too uncertain for a range."
-    text = f"With chance too, it is very likely between {span(one, one.outer)}"
-    if one.metric == RATIO and is_under(one.outer[1]):
-        return f"{text}: under 0.8, whichever holds."
-    if one.is_sure:
-        return f"{text}: a gap, whichever holds."
-    return f"{text}, so there may be no gap."
+    return f"With chance too, it is very likely between {span(one, one.outer)}. {upshot(one)}"
 
 
 def range_findings(ranges: Iterable[Range], metrics: Iterable[str]) -> Iterator[tuple[str, str]]:
