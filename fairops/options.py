@@ -107,18 +107,26 @@ def _codes(given: Any) -> Any:
     return [f"{name}={code}" for name, codes in given.items() for code in listed(codes)]
 
 
-def _references(given: Any) -> Any:
-    """Read reference groups from {"sex": "male"}, or from texts such as "sex=male"."""
+def _pairs(given: Any, example: str, if_twice: str) -> Any:
+    """Read one value for each name, from a mapping or from texts like the `example`."""
     if isinstance(given, Mapping):
         return given
     found: dict[str, str] = {}
     for text in _several(given):
         name, _, value = map(str.strip, str(text).partition("="))
         if not (name and value):
-            raise InputError(f"'{text}' should look like 'sex=male'.")
+            raise InputError(f"'{text}' should look like '{example}'.")
         if found.setdefault(name, value) != value:
-            raise InputError(f"'{name}' is named twice. A column has one reference group.")
+            raise InputError(f"'{name}' is named twice. {if_twice}")
     return found
+
+
+def _references(given: Any) -> Any:
+    return _pairs(given, "sex=male", "A column has one reference group.")
+
+
+def _probabilities(given: Any) -> Any:
+    return _pairs(given, "race=p_white,p_black,p_other", "Give all its columns at once.")
 
 
 def _directions(given: Any) -> dict[str, str]:
@@ -133,20 +141,6 @@ def _directions(given: Any) -> dict[str, str]:
             raise InputError(f"'{text}' should look like '{shown}=up' or '{shown}=down'.")
         if found.setdefault(name, way) != way:
             raise InputError(f"'{name}' is named as both up and down. Give it one direction.")
-    return found
-
-
-def _probabilities(given: Any) -> Any:
-    """Read columns from {"race": ["p_white", "p_black"]}, or from "race=p_white,p_black"."""
-    if isinstance(given, Mapping):
-        return given
-    found: dict[str, str] = {}
-    for text in _several(given):
-        name, _, columns = map(str.strip, str(text).partition("="))
-        if not (name and columns):
-            raise InputError(f"'{text}' should look like 'race=p_white,p_black,p_other'.")
-        if found.setdefault(name, columns) != columns:
-            raise InputError(f"'{name}' is named twice. Give all its columns at once.")
     return found
 
 

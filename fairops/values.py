@@ -6,7 +6,7 @@ Saved models carry a copy of this file, so its imports are relative.
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -184,3 +184,9 @@ def numbered(frame: pd.DataFrame, source: str = "The table") -> pd.DataFrame:
     """Return the table with checked column names, and rows numbered from 1 for messages."""
     named = frame.set_axis(column_names(list(frame.columns), source), axis="columns")
     return named.set_axis(pd.RangeIndex(1, len(frame) + 1))
+
+
+def unlearned(codes: Iterable[str], levels: Iterable[str]) -> list[str]:
+    """Keep the codes of missing values that a model has not learned as categories."""
+    learned = set(map(match_key, levels))
+    return [code for code in codes if match_key(code) not in learned]

@@ -280,8 +280,14 @@ def _fill(sheet: Any, frames: pd.DataFrame | Iterable[pd.DataFrame], scratch: st
             sheet.append([_cell(sheet, value) for value in row])
 
 
+def fits_a_cell(text: str) -> bool:
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+
+    return len(text) <= _CELL_LENGTH and not ILLEGAL_CHARACTERS_RE.search(text)
+
+
 def _cell(sheet: Any, value: Any) -> Any:
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+    from openpyxl.cell.cell import WriteOnlyCell
 
     if pd.isna(value) or value == "":
         return None
@@ -290,7 +296,7 @@ def _cell(sheet: Any, value: Any) -> Any:
     if not (isinstance(value, str | bytes) or too_exact or infinite or getattr(value, "tzinfo", 0)):
         return value
     text = str(value)
-    if len(text) > _CELL_LENGTH or ILLEGAL_CHARACTERS_RE.search(text):
+    if not fits_a_cell(text):
         which = quoting(f"the cell {text[:40]!r}", "a cell with a control character, or a huge one")
         raise InputError(f"A sheet cannot hold {which}. Write CSV or Parquet.")
     cell = WriteOnlyCell(sheet, text)

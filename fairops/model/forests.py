@@ -135,8 +135,12 @@ def _lightgbm_tree(root: dict[str, Any]) -> _Tree:
     return _Tree(feature, thresholds, left, right, value, gaps, left_codes)
 
 
+def xgboost_booster(estimator: Any) -> Any:
+    return estimator.get_booster() if hasattr(estimator, "get_booster") else estimator
+
+
 def _xgboost(estimator: Any) -> Forest | None:
-    booster = estimator.get_booster() if hasattr(estimator, "get_booster") else estimator
+    booster = xgboost_booster(estimator)
     if booster is not estimator and (best := booster.attr("best_iteration")):
         booster = booster[: int(best) + 1]  # as its `predict_proba` does
     learner = json.loads(booster.save_raw("json"))["learner"]
@@ -248,7 +252,7 @@ def own_categories(estimator: Any, dtypes: Sequence[Any] = ()) -> dict[int, list
         places = next((own for own in (texts, split) if len(own) == len(lists)), [])
         return {place: [] for place in split} | dict(zip(places, lists, strict=False))
     if comes_from(estimator, "xgboost"):
-        booster = estimator.get_booster() if hasattr(estimator, "get_booster") else estimator
+        booster = xgboost_booster(estimator)
         if not (split := [k for k, kind in enumerate(booster.feature_types or ()) if kind == "c"]):
             return {}
         found = booster.get_categories(export_to_arrow=True)

@@ -58,7 +58,7 @@ class Insides:
             found = cls(classifier, steps, forest, 1.0 * used)
             margins = forest.margins(found.matrix(background))
         elif hasattr(learner, "decision_function") and hasattr(learner, "coef_"):
-            found = cls(classifier, steps, None, _dense(learner.coef_).ravel())
+            found = cls(classifier, steps, None, dense(learner.coef_).ravel())
             margins = found.matrix(background) @ found.weights + np.ravel(learner.intercept_)
         else:
             return None
@@ -71,7 +71,7 @@ class Insides:
 
     def matrix(self, rows: Encoded) -> np.ndarray:
         features = transformed(self.steps, self.classifier.given(rows))
-        return self.forest.matrix(features) if self.forest else _dense(features)
+        return self.forest.matrix(features) if self.forest else dense(features)
 
     def _matrices(self, mixer: Mixer, source: np.ndarray) -> Iterator[np.ndarray]:
         step = max(_CELLS // len(self.weights), 1)
@@ -85,7 +85,7 @@ class Insides:
         moved, start = np.zeros((len(probes), len(self.weights)), bool), 0
         sets = (self._matrices(mixer, source) for source in np.hstack(probes))
         for first, second in zip(*sets, strict=True):
-            rows, features = np.nonzero(_differ(first, second))
+            rows, features = np.nonzero(differ(first, second))
             moved[owners[start + rows], features], start = True, start + len(first)
         counts = moved.sum(0) * (self.weights != 0)
         if (counts > 1).any() or (self.forest and not fits_in_bits(self.forest, len(probes))):
@@ -101,7 +101,7 @@ class Insides:
         others, unmoved = self.matrix(mixer(whole[mixer.count :])), origins < 0
         unmoved &= self.weights != 0
         for rows in self._matrices(mixer, whole[: mixer.count]):
-            if _differ(np.vstack([rows, others])[:, unmoved], others[0, unmoved]).any():
+            if differ(np.vstack([rows, others])[:, unmoved], others[0, unmoved]).any():
                 return None  # It takes several inputs to move that feature.
             if self.forest:
                 found.append(tree_contributions(self.forest, rows, others, origins.clip(0), inputs))
@@ -111,9 +111,9 @@ class Insides:
         return np.vstack(found)
 
 
-def _dense(values: Any) -> np.ndarray:
+def dense(values: Any) -> np.ndarray:
     return np.asarray(values.toarray() if sparse.issparse(values) else values, dtype=float)
 
 
-def _differ(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def differ(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return (first != second) & ~(np.isnan(first) & np.isnan(second))

@@ -12,7 +12,7 @@ from fairops.errors import InputError, listing
 from fairops.io.table import Table
 from fairops.model.columns import MISSING, Column
 from fairops.model.encoder import CategoryCoding
-from fairops.model.forests import own_categories
+from fairops.model.forests import own_categories, xgboost_booster
 from fairops.model.numbers import NOT_A_NUMBER
 from fairops.model.pickled import comes_from
 from fairops.model.pipelines import flattened
@@ -144,8 +144,7 @@ def _checks_categories(learner: Any) -> bool:
     very list of training, and refuses another."""
     if not comes_from(learner, "xgboost"):
         return False
-    booster = learner.get_booster() if hasattr(learner, "get_booster") else learner
-    return not booster.get_categories().empty()
+    return not xgboost_booster(learner).get_categories().empty()
 
 
 def _key(name: Any) -> str:

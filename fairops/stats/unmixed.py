@@ -14,7 +14,7 @@ from scipy import sparse
 from scipy.special import stdtrit
 
 from fairops.metrics import divide
-from fairops.metrics.outcomes import Outcomes, quantiles
+from fairops.metrics.outcomes import Outcomes, bands_of, quantiles
 from fairops.metrics.probable import ProbableGroups
 from fairops.stats.amounts import Spread
 from fairops.stats.bends import Bends
@@ -47,7 +47,7 @@ def _banded(term: Term) -> np.ndarray:
     if not term.is_number:
         return renumbered(term.values)
     edges = quantiles(term.values, None, np.arange(1, _BANDS) / _BANDS)
-    return renumbered(edges.searchsorted(term.values))
+    return renumbered(bands_of(term.values, edges))
 
 
 def by_row(rows: Outcomes, values: np.ndarray) -> np.ndarray:

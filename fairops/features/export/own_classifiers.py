@@ -18,7 +18,7 @@ from fairops.features.export.trees import on_raw_columns
 from fairops.model.encoder import Encoded, Encoder
 from fairops.model.forests import Forest, read_trees
 from fairops.model.pickled import Pickled, comes_from
-from fairops.model.pipelines import flattened, transformed
+from fairops.model.pipelines import dense, differ, flattened, transformed
 
 _STRAIGHT = {"StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "SimpleImputer"}
 _OF_CATEGORIES = {"OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
@@ -102,9 +102,7 @@ class _Probe:
 
     def matrix(self, rows: Encoded) -> np.ndarray:
         given = self.given(rows)
-        if self._forest:
-            return self._forest.matrix(given)
-        return given.toarray() if sparse.issparse(given) else np.asarray(given, dtype=float)
+        return self._forest.matrix(given) if self._forest else dense(given)
 
     def each_number(self, numbers: Any) -> np.ndarray:
         """Return a row of features for each numeric input, in which it alone has its number."""
@@ -127,13 +125,9 @@ class _Probe:
     @cached_property
     def owners(self) -> np.ndarray:
         usual = self.matrix(self.rows(1))
-
-        def moves(rows: np.ndarray) -> np.ndarray:
-            return (rows != usual) & ~(np.isnan(rows) & np.isnan(usual))
-
-        ends = [moves(self.each_number(end)) for end in (-self.reach, self.reach, np.nan)]
+        ends = [differ(self.each_number(end), usual) for end in (-self.reach, self.reach, np.nan)]
         categories = range(len(self.encoder.categories))
-        moved = [*np.any(ends, 0), *(moves(self.of_category(k)).any(0) for k in categories)]
+        moved = [*np.any(ends, 0), *(differ(self.of_category(k), usual).any(0) for k in categories)]
         # A feature that never moves goes to the first input, for which it is as constant.
         return np.argmax(moved, axis=0)
 
@@ -171,8 +165,7 @@ def _is_linear(last: Any, probe: _Probe) -> bool:
 
 
 def _coefficients(last: Any) -> tuple[np.ndarray, np.ndarray]:
-    weights = last.coef_.toarray() if sparse.issparse(last.coef_) else last.coef_
-    return np.reshape(weights, (-1, 1)).astype(float), np.ravel(last.intercept_).astype(float)
+    return dense(last.coef_).reshape(-1, 1), np.ravel(last.intercept_).astype(float)
 
 
 def _linear(last: Any, probe: _Probe, readers: Readers) -> Layers:

@@ -17,7 +17,7 @@ from fairops.model.fitted import FittedModel
 from fairops.model.numbers import NOT_A_NUMBER
 from fairops.model.summary import Sizes
 from fairops.options import CodeOptions
-from fairops.values import match_key, tidy, without_codes
+from fairops.values import match_key, tidy, unlearned, without_codes
 
 _MANY_ZEROS = "0" * 40
 
@@ -59,9 +59,8 @@ class Readers:
         return self._codings[coding]
 
     def _coded(self, coding: CategoryCoding) -> Coded:
-        column, learned = coding.column, set(map(match_key, coding.levels))
-        # As in `predict`, a code that the model has learned as a category stays that category.
-        more = [c for c in self.options.missing_in(column.name) if match_key(c) not in learned]
+        column = coding.column
+        more = unlearned(self.options.missing_in(column.name), coding.levels)
         coding = replace(coding, column=replace(column, missing=(*column.missing, *more)))
 
         def encode(cells: pd.Series) -> np.ndarray:

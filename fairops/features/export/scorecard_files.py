@@ -9,7 +9,7 @@ import pandas as pd
 
 from fairops.errors import InputError
 from fairops.features.export import words
-from fairops.io.writing import csv_text, kept_text
+from fairops.io.writing import csv_text, fits_a_cell, kept_text
 
 _NUMBERS = ("from", "to", "points", "points_per_unit")
 _FORMATS = {"points": "0.000000", "points_per_unit": "0.00000E+00"}
@@ -96,10 +96,8 @@ def _format_of_end(end: float) -> str:
 
 
 def _filled(cell: Any, value: Any) -> Any:
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
-
     if isinstance(value, str):
-        if len(value) > 32_767 or ILLEGAL_CHARACTERS_RE.search(value):
+        if not fits_a_cell(value):
             raise InputError(f"A sheet cannot hold the text {value[:40]!r}. Write a .csv file.")
         cell.value, cell.data_type = value, "s"  # or '=1+1' would be a formula
     elif not pd.isna(value):

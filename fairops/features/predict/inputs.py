@@ -19,7 +19,7 @@ from fairops.options import CodeOptions, Layout
 from fairops.outside.given import Given
 from fairops.outside.model import OutsideModel, bound
 from fairops.tracking.any_model import any_model
-from fairops.values import as_categories, match_key
+from fairops.values import as_categories, match_key, unlearned
 
 
 def open_model(uri: str, favorable: object, trust: bool) -> FittedModel:
@@ -88,12 +88,10 @@ def model_inputs(table: Table, model: FittedModel, options: CodeOptions) -> pd.D
     if table.is_frame and not isinstance(model, OutsideModel):
         table = replace(table, cells=restored(table.cells, lost_spellings(model)))
     if options.missing:
-        # A code that the model has learned as a category stays that category.
-        learned = {c.column.name: set(map(match_key, c.levels)) for c in model.encoder.categories}
+        levels = {c.column.name: c.levels for c in model.encoder.categories}
         emptied = {}
         for column, cells in zip(model.columns, select(table.cells, model.columns), strict=True):
-            known = learned.get(column.name, ())
-            codes = [c for c in options.missing_in(cells.name) if match_key(c) not in known]
+            codes = unlearned(options.missing_in(cells.name), levels.get(column.name, ()))
             emptied[cells.name] = cells.mask(as_categories(cells, codes).isna())
         table = replace(table, cells=pd.DataFrame(dict(table.cells.items()) | emptied))
     read = table.numbers.for_model(model.columns)

@@ -1,6 +1,6 @@
 """Every adjusted gap of an audit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -53,7 +53,7 @@ def adjust(
 
 def _gaps(
     scope: Scope, controls: Controls, hidden: Sequence[int], options: AuditOptions
-) -> tuple[list[Adjusted], list[str], NoComparison | None]:
+) -> tuple[list[Adjusted], Iterator[str], NoComparison | None]:
     """Return a scope's gaps, the controls that act like codes, and why nothing was fitted."""
     reference, groups, in_logs = scope.reference, scope.rows.groups, bool(options.percent)
     raw = scope.rows.take(scope.rows.values != 0) if in_logs else scope.rows
@@ -105,4 +105,4 @@ def _gaps(
         )
         for at in scope.others
     ]
-    return gaps, list(likely_codes(terms, fitted.residuals)), fault
+    return gaps, likely_codes(terms, fitted.residuals), fault

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
@@ -23,10 +24,8 @@ def measure_amount(
     gets = rows.values != 0
     if not gets.all():
         recipients = _averages(replace(scope, rows=rows.take(gets)), tails)
-    shares, share_gaps = (
-        rows.mean_of(gets).clip(0, 1),
-        _receiving_gaps(scope, gets) if has_zeros else {},
-    )
+    shares = rows.mean_of(gets).clip(0, 1)
+    share_gaps = _receiving_gaps(scope, gets, shares) if has_zeros else {}
     quarters, keys = rows.quarters(), groups.keys.to_dict("records")
     found = [
         GroupAmounts(
@@ -53,7 +52,9 @@ def _averages(scope: Scope, tails: np.ndarray) -> dict[int, Averages]:
     if not len(rows):
         return {}
     means, medians = rows.means, rows.medians
-    spread, worth, least = mean_spread(rows), median_worth(rows), least_ratio(rows)
+    spread, least = mean_spread(rows), least_ratio(rows)
+    # The reference's is asked for beside each group, and each takes a sort.
+    reach_of_median = cache(partial(median_reach, rows, median_worth(rows)))
 
     def gap(figures: np.ndarray, at: int, reaches: list[np.ndarray]) -> Gap:
         """`reaches` has, for each level, those of the group and of the reference."""
@@ -70,19 +71,16 @@ def _averages(scope: Scope, tails: np.ndarray) -> dict[int, Averages]:
     for at in scope.others:
         pair = [at, reference]
         of_means = [spread.reach(tail).T[pair] for tail in tails[at]]
-        of_medians = [
-            np.array([median_reach(rows, worth, one, tail) for one in pair]) for tail in tails[at]
-        ]
+        of_medians = [np.array([reach_of_median(one, tail) for one in pair]) for tail in tails[at]]
         gaps = gap(means, at, of_means), gap(medians, at, of_medians)
         found[at] = Averages(float(means[at]), float(medians[at]), *gaps)
     return found
 
 
-def _receiving_gaps(scope: Scope, gets: np.ndarray) -> dict[int, Gap]:
+def _receiving_gaps(scope: Scope, gets: np.ndarray, shares: np.ndarray) -> dict[int, Gap]:
     """Return by how much each group's share of people who get any is worse than the reference's."""
     rows, reference = scope.rows, scope.reference
-    counts, shares = effective_rate(rows, gets.astype(np.int8)), rows.mean_of(gets).clip(0, 1)
-    counts = np.nan_to_num(counts)
+    counts = np.nan_to_num(effective_rate(rows, gets.astype(np.int8)))
     bounds = [
         pair_bounds(counts, rows.groups.judged, level)[:, reference] for level in scope.levels
     ]
