@@ -1,12 +1,11 @@
-"""Fair boosting beside plain boosting and Fairlearn, and `frontier` beside a release's.
+"""Fair boosting beside plain boosting and Fairlearn, and its memory on a large table.
 
-    python benchmarks/boosting_speed.py [fits] [frontier] [memory]
+    python benchmarks/boosting_speed.py [fits] [memory]
 
-The first two take about a quarter of an hour each. `frontier` finds the release in git's history.
+The first takes about a quarter of an hour.
 """
 
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
@@ -15,12 +14,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from fairlearn import reductions
-from measuring import RELEASE, fairops, measure, unpack_release
+from measuring import fairops
 from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
 from fairops import load_dataset
-from fairops.config import CONF
 from fairops.data.problem import Problem
 from fairops.data.protocols import make_splits
 from fairops.methods._trees.growing import category_ranks
@@ -84,31 +82,15 @@ def fits(name: str) -> None:
         print(f"{name} {definition}: {means} ± {found['lead'].std():.4f}", flush=True)
 
 
-def frontier() -> None:
-    table = CONF / "datasets" / "data" / "credit.csv.gz"
-    options = "--label default --group SEX --group AGE --edges AGE=24 --drop ID --json"
-    command = ["-m", "fairops", "benchmark", "--data", str(table), *options.split()]
-    with tempfile.TemporaryDirectory() as folder:
-        unpack_release(folder)
-        now, then = (
-            measure(command),
-            measure(command, folder),
-        )  # `-m` finds the folder's code first.
-    for name, usage in ((RELEASE, then), ("now", now)):
-        print(f"frontier on credit, {name}: {len(usage.output['models'])} models, {usage}")
-    print(f"{now.cpu / then.cpu:.3f}× the release's CPU time")
-
-
 def memory() -> None:
     options = "--select 0.4 --protocol holdout --models Boosting,FairBoosting4DP,FairBoosting4Ratio"
     print("acs_income:", fairops("benchmark", "--dataset", "acs_income", *options.split()))
 
 
 if __name__ == "__main__":
-    parts = sys.argv[1:] or ["fits", "frontier", "memory"]
+    parts = sys.argv[1:] or ["fits", "memory"]
     with threadpool_limits(1):
         for dataset in ("adult_sex", "credit") if "fits" in parts else ():
             fits(dataset)
-    for part in (frontier, memory):
-        if part.__name__ in parts:
-            part()
+    if "memory" in parts:
+        memory()

@@ -12,8 +12,9 @@ import time
 import warnings
 from pathlib import Path
 
-from measuring import RELEASE, measure, unpack_release
+from measuring import ROOT, measure, release
 
+RELEASE = "18248cf"
 ROWS, PAIRS = 1_000_000, 3
 ROLES = {"adult": ("income", "sex"), "credit": ("default", "SEX")}
 FORMS = {
@@ -24,8 +25,7 @@ FORMS = {
 
 
 def load(path: str, label: str, group: str) -> None:
-    """In a process of its own, with the code in its working folder, if there is any."""
-    sys.path.insert(0, "")
+    """In a process of its own."""
     import fairops
 
     warnings.simplefilter("ignore")
@@ -46,11 +46,11 @@ def compare(name: str, form: str, folder: Path) -> None:
     FORMS[form](rows, large)
     FORMS[form](rows[: ROWS // 10], small)
 
-    def timed(path: Path, code: Path | None = None) -> dict:
+    def timed(path: Path, code: Path = ROOT) -> dict:
         script = str(Path(__file__).absolute())
-        return measure([script, str(path), *ROLES[name]], code and str(code)).output
+        return measure([script, str(path), *ROLES[name]], code=code).output
 
-    runs = [(timed(large, folder), timed(large), timed(small)) for _ in range(PAIRS)]
+    runs = [(timed(large, release(RELEASE)), timed(large), timed(small)) for _ in range(PAIRS)]
     then, now, tenth = (statistics.median(run[k]["seconds"] for run in runs) for k in range(3))
     same = "the same" if runs[0][0]["digest"] == runs[0][1]["digest"] else "ANOTHER"
     print(
@@ -65,7 +65,6 @@ if __name__ == "__main__":
         load(*sys.argv[1:])
     else:
         with tempfile.TemporaryDirectory() as scratch:
-            unpack_release(scratch)
             for table in ROLES:
                 for form in FORMS:
                     compare(table, form, Path(scratch))
