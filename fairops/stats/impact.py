@@ -10,6 +10,7 @@ from scipy.special import ndtr
 from fairops.metrics import Confusion, Groups, Predictions, divide
 from fairops.metrics.counts import rate
 from fairops.stats.effective import selection_counts
+from fairops.stats.p_values import fisher_exact
 from fairops.stats.rates import normal_reach, pair_limits, tukey_reach
 
 
@@ -176,8 +177,6 @@ def _range_columns(
 
 
 def _fisher(counts: np.ndarray, reference: int) -> np.ndarray:
-    from scipy.stats import fisher_exact
-
-    p_values = np.array([fisher_exact([own, counts[reference]]).pvalue for own in counts])
+    p_values = np.array([fisher_exact(own, counts[reference]) for own in counts])
     p_values[reference] = p_values[~counts.any(1)] = np.nan
     return p_values

@@ -30,3 +30,21 @@ def holm(p_values: np.ndarray) -> np.ndarray:
     adjusted = np.full(len(p_values), np.nan)
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(defined, 0, -1))
     return np.minimum(adjusted, 1)
+
+
+def fisher_exact(one: np.ndarray, other: np.ndarray) -> float:
+    """Return the two-sided p of Fisher's test on two groups' counts of (hits, misses).
+
+    scipy.stats gives the same, but takes longer to import than an audit to run.
+    """
+    seen, size, rest, hits = map(int, (one[0], one.sum(), other.sum(), one[0] + other[0]))
+    # By Hoeffding's bound, a count that is farther from its mean has a chance that rounds to 0.
+    mean, reach = hits * size // max(size + rest, 1), 20 * int(size**0.5 + 1)
+    first, last = max(0, hits - rest, mean - reach), min(size, hits, mean + reach)
+    if not first <= seen <= last:
+        return 0.0
+    k = np.arange(first, last, dtype=float)
+    steps = np.log((size - k) * (hits - k) / ((k + 1) * (rest - hits + k + 1)))
+    logs = np.append(0, steps.cumsum())
+    chances = np.exp(logs - logs.max())
+    return float(chances[logs <= logs[seen - first] + 1e-8].sum() / chances.sum())

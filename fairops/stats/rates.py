@@ -38,9 +38,15 @@ def jointly(confidence: float, intervals: int) -> float:
 @cache
 def tukey_reach(groups: int, confidence: float) -> float:
     """The standard errors within which the differences of all pairs of groups lie at once."""
-    from scipy.stats import studentized_range  # Half a second to import.
-
-    return float(studentized_range.ppf(confidence, groups, np.inf) / np.sqrt(2))
+    # scipy.stats has this as studentized_range, but takes longer to import than an audit to run.
+    highest, step = np.linspace(-9, 9, 361, retstep=True)
+    weights = groups * step * np.exp(-(highest**2) / 2) / np.sqrt(2 * np.pi)
+    under, low, high = ndtr(highest), 0.0, 16.0
+    while high - low > 1e-13:
+        width = (low + high) / 2
+        all_within = weights @ (under - ndtr(highest - width)) ** (groups - 1)
+        low, high = (width, high) if all_within < confidence else (low, width)
+    return high / 2**0.5
 
 
 def pair_limits(counts: np.ndarray, tail: float, log: bool) -> np.ndarray:
