@@ -11,6 +11,7 @@ import pandas as pd
 
 from fairops.errors import InputError, unknown, warn
 from fairops.io import notices
+from fairops.io.plain_numbers import PlainFirstReader
 from fairops.model.number_reader import Marks, NumberReader
 from fairops.model.numbers import Mark
 from fairops.options import Layout
@@ -61,7 +62,7 @@ class Table:
 
     @cached_property
     def numbers(self) -> NumberReader:
-        return NumberReader(self.cells, self.delimiter, self.decimal, self.marks)
+        return PlainFirstReader(self.cells, self.delimiter, self.decimal, self.marks)
 
     def take(self, keep: np.ndarray) -> "Table":
         return self if keep.all() else replace(self, cells=self.cells[keep])

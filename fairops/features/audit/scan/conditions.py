@@ -12,7 +12,7 @@ from fairops.errors import InputError, quietly, shortened
 from fairops.io.table import Table
 from fairops.metrics.outcomes import bands_of
 from fairops.options import AuditOptions
-from fairops.values import as_categories, as_floats, match_key, tidy, widened, without_codes
+from fairops.values import as_categories, match_key, tidy, widened
 
 MAX_SCANNED_CATEGORIES = 100
 """Categories of one column that a scan tries: the most common ones."""
@@ -78,24 +78,7 @@ def _numbers(table: Table, name: str, missing: Sequence[str]) -> np.ndarray | No
         numbers, unread = table.numbers.attempt_texts(sample, missing)
         if unread.sum() * 20 >= np.isfinite(numbers).sum() or are_codes(packed(sample)):
             return None
-        plain = _plain_numbers(cells, sample, numbers, missing)
-        return table.numbers.attempt(name, missing)[0] if plain is None else plain
-    return None
-
-
-def _plain_numbers(
-    cells: pd.Series, sample: pd.Series, read: np.ndarray, missing: Sequence[str]
-) -> np.ndarray | None:
-    """Cast the texts if that gives the sample as it was `read`. For a million distinct numbers it
-    is twenty times as quick as reading each under both decimal marks."""
-    blanks = ["", *missing, *sample[np.isnan(read)].dropna().unique()]
-
-    def cast(texts: pd.Series) -> np.ndarray:
-        numbers = as_floats(texts.mask(texts.isin(blanks)).astype("float64[pyarrow]"))
-        return without_codes(np.where(np.isinf(numbers), np.nan, numbers), missing)
-
-    with suppress(ValueError, TypeError):
-        return cast(cells) if np.array_equal(cast(sample), read, equal_nan=True) else None
+        return table.numbers.attempt(name, missing)[0]
     return None
 
 
