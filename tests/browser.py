@@ -6,6 +6,16 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import Error, sync_playwright
 
+PHONE, DESKTOP, A4 = 375, 1440, 703  # A4 is a sheet's width inside the frame's margins.
+# Names what scrolls sideways, or reaches past the page, its cell or its plot.
+_CLIPPED = """() => [...document.querySelectorAll('body *')].filter(part => {
+    if (!part.checkVisibility() || part.closest('svg') && !part.matches('svg, text')) return false;
+    const box = part.getBoundingClientRect();
+    const room = (part.ownerSVGElement || document.documentElement).getBoundingClientRect();
+    const spills = part.matches('.scroll, td, th, p') && part.scrollWidth > part.clientWidth + 1;
+    return spills || box.width && (box.left < room.left - 2 || box.right > room.right + 2);
+}).map(part => part.outerHTML.slice(0, 160))"""
+
 
 @contextmanager
 def _chromium():
@@ -38,3 +48,20 @@ def visiting(server):
         page.route(lambda url: not url.startswith(server), lambda route: route.abort())
         page.set_default_timeout(90_000)
         yield page
+
+
+def clipped(page):
+    """List what is cut off on a phone, on a desktop or on A4, with every section unfolded."""
+    page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
+    found = []
+    for media, width in (("print", A4), ("screen", PHONE), ("screen", DESKTOP)):
+        page.emulate_media(media=media)
+        page.set_viewport_size({"width": width, "height": 900})
+        found += [f"{media} {width}: {part}" for part in page.evaluate(_CLIPPED)[:3]]
+    return found
+
+
+def bottom_of(page, selector, width):
+    """Return how far down the page an element ends, on a screen of that width."""
+    page.set_viewport_size({"width": width, "height": 900})
+    return page.locator(selector).first.evaluate("e => e.getBoundingClientRect().bottom + scrollY")

@@ -16,6 +16,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+# A <title> would show neither on a touch nor for a keyboard.
+_TIP = Markup(
+    '<g class="tip" tabindex="0"><circle cx="{x:.1f}" cy="{y:.1f}" r="6"/>'
+    '<text x="{x:.1f}" y="{y:.1f}" dy="-9" text-anchor="{side}">{text}</text></g>'
+)
 _HERE = Path(__file__).parent
 _ENVIRONMENT = Environment(
     loader=FileSystemLoader([_HERE / "templates", _HERE.parent / "features"]),
@@ -41,7 +46,7 @@ _ENVIRONMENT.globals.update(
 
 
 def render(template_name: str, **context: Any) -> str:
-    """Fill a template, such as "audit/page.html.j2". base.html.j2 lists the blocks and classes."""
+    """Fill a template, such as "audit/page.html.j2". A whole page goes through `frame.page`."""
     return _ENVIRONMENT.get_template(template_name).render(context)
 
 
@@ -51,10 +56,17 @@ def embed(figure: "Figure", description: str) -> Markup:
     Its labels stay text, so the browser draws any script. Figures about 4.4 inches wide with
     9-point labels are legible on a phone.
     """
-    from fairops.render.plot_style import image
+    from fairops.render.plot_style import Tips, image
 
     svg = image(figure, "svg").decode()
     opening = re.search(r'<svg [^>]*viewBox="([^"]*)"[^>]*>', svg)
     assert opening
     start = Markup('<svg class="plot" role="img" aria-label="{}" viewBox="{}">')
-    return start.format(description, opening[1]) + Markup(svg[opening.end() :])
+    width, height = figure.get_size_inches() * 72
+    tips = Markup().join(
+        _TIP.format(x=x, y=height - y, side="end" if x > width / 2 else "start", text=text)
+        for own in figure.findobj(Tips)
+        for x, y, text in own.placed()
+    )
+    drawn = Markup(svg[opening.end() : svg.rindex("</svg>")])
+    return start.format(description, opening[1]) + drawn + tips + Markup("</svg>")

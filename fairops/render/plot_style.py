@@ -3,12 +3,13 @@
 import io
 import re
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
@@ -42,6 +43,20 @@ _STYLE: dict[Any, Any] = {
     "axes.formatter.useoffset": False,
     "legend.frameon": False,
 }
+
+
+class Tips(Artist):
+    """What a page shows when a reader points at a plot's points. Files leave it out."""
+
+    def __init__(self, axes: Axes, points: np.ndarray, texts: Sequence[str]) -> None:
+        super().__init__()
+        self.points, self.texts = points, texts
+        axes.add_artist(self)
+
+    def placed(self) -> Iterator[tuple[float, float, str]]:
+        """Give each text with its point, in points from the figure's lower left corner."""
+        spots = self.get_transform().transform(self.points) * 72 / self.figure.dpi
+        return ((x, y, text) for (x, y), text in zip(spots, self.texts, strict=True))
 
 
 def style() -> AbstractContextManager[None]:
