@@ -16,6 +16,18 @@ from fairops.values import tidy
 
 _SCORE_NAMES = "score|prob|chance|risk|^pd?$"
 _DECISION_NAMES = "predict|decision|label|class|approv"
+_TIE = 1e-6
+_AT_HALF = {
+    "lightgbm.LGBMClassifier",
+    "sklearn.ExtraTreesClassifier",
+    "sklearn.GradientBoostingClassifier",
+    "sklearn.HistGradientBoostingClassifier",
+    "sklearn.KNeighborsClassifier",
+    "sklearn.LogisticRegression",
+    "sklearn.MLPClassifier",
+    "sklearn.RandomForestClassifier",
+    "xgboost.XGBClassifier",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,9 +98,22 @@ class Given:
         scores, decisions = self._answer(rows)
         return decisions if scores is None else scores
 
-    def decisions(self, rows: Any) -> np.ndarray | None:
-        """Return the model's own decisions as it spells them, or None if it gives only scores."""
-        return self._answer(rows)[1]
+    def answers(self, rows: Any) -> tuple[np.ndarray, np.ndarray | None]:
+        """Return the `scores`, and the model's own decisions as it spells them, if it makes any.
+
+        The model runs once, unless it has a `predict` that may depart from its scores.
+        """
+        model = self.estimator
+        if not (hasattr(model, "predict_proba") or hasattr(model, "decision_function")):
+            scores, decisions = self._answer(rows)
+            return decisions if scores is None else scores, decisions
+        scores = self.scores(rows)
+        if not _cuts_at_half(model):
+            return scores, self._answer(rows)[1]
+        decisions = np.asarray(model.classes_)[(scores > 0.5).astype(np.intp)]
+        if (ties := ~(abs(scores - 0.5) > _TIE)).any():  # Each library breaks them its own way.
+            decisions[ties] = self._answer(rows[ties])[1]
+        return scores, decisions
 
     def _answer(self, rows: Any) -> tuple[Any, Any]:
         """Read the scores and the decisions from the forms that `predict` may give."""
@@ -124,6 +149,13 @@ class Given:
             given = f"the columns {listing(rows.columns)}" if hasattr(rows, "columns") else "arrays"
             raised = f"{type(error).__name__}: {said_by(error)}"
             raise InputError(f"{self.name} raised {raised}. It was given {given}.") from None
+
+
+def _cuts_at_half(model: Any) -> bool:
+    """Whether `predict` is known to give the likelier class. A user's subclass may not."""
+    kind = type(model)
+    name = f"{kind.__module__.partition('.')[0]}.{kind.__name__}"
+    return _cuts_at_half(model.steps[-1][1]) if name == "sklearn.Pipeline" else name in _AT_HALF
 
 
 def said_by(error: Exception) -> str:

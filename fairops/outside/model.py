@@ -66,7 +66,9 @@ class Outside(Classifier):
         return self.frame(rows.source[1])
 
     def chances(self, rows: Encoded) -> np.ndarray:
-        scores = self.source.scores(self.given(rows))
+        return self.as_chances(self.source.scores(self.given(rows)))
+
+    def as_chances(self, scores: np.ndarray) -> np.ndarray:
         is_number = self.source.classes is None and scores.dtype.kind in "iuf"
         scores = (scores if is_number or scores.dtype.kind == "f" else self.sides(scores)) * 1.0
         if not np.isfinite(scores).all():
@@ -97,12 +99,12 @@ class OutsideModel(FittedModel):
     def decide(
         self, table: pd.DataFrame, encoded: Encoded | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        scores, decisions = super().decide(table, encoded)
-        if len(table) and isinstance(self.policy, OwnDecisions):
-            own = self.predictor.source.decisions(self.predictor.frame(table))
-            assert own is not None
-            decisions = self.predictor.sides(own)
-        return scores, decisions
+        if not (len(table) and isinstance(self.policy, OwnDecisions)):
+            return super().decide(table, encoded)
+        own, rows = self.predictor, self.encoder.encode(table) if encoded is None else encoded
+        scores, decisions = own.source.answers(own.given(rows))
+        assert decisions is not None
+        return own.as_chances(scores), own.sides(decisions)
 
 
 def bound(
@@ -157,7 +159,7 @@ def _tried(
     )
     own = Outside(given, names, inputs)
     rows = own.frame(own.typed(read, table.is_frame))
-    scores, decisions = given.scores(rows), given.decisions(rows)
+    scores, decisions = given.answers(rows)
     if given.classes is None and decisions is not None and len(pd.unique(decisions)) > 2:
         if scores.dtype.kind not in "iuf":
             raise InputError(

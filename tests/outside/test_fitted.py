@@ -10,6 +10,7 @@ import pytest
 import xgboost as xgb
 from scipy.special import logit
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 import fairops
@@ -210,3 +211,20 @@ def test_a_fitted_fair_classifier_keeps_its_own_cut_and_classes():
 def test_what_cannot_be_scored_gets_one_message(model, options, said):
     with pytest.raises(InputError, match=said):
         fairops.predict(model(), NEW, **options)
+
+
+def test_a_plain_classifier_decides_only_its_ties_and_a_subclass_decides_all(monkeypatch):
+    class Strict(KNeighborsClassifier):
+        def predict(self, rows):
+            return 1 * (self.predict_proba(rows)[:, 1] > 0.8)
+
+    rows, new = (inputs(table).select_dtypes("number").fillna(0) for table in (TABLE, NEW))
+    plain, strict = (kind(4).fit(rows, labels(TABLE)) for kind in (KNeighborsClassifier, Strict))
+    assert fairops.predict(strict, new)["prediction"].tolist() == strict.predict(new).tolist()
+    expected, predict, asked = plain.predict(new).tolist(), plain.predict, []
+    monkeypatch.setattr(
+        KNeighborsClassifier, "predict", lambda _, own: asked.append(len(own)) or predict(own)
+    )
+    scored = fairops.predict(plain, new)
+    assert scored["prediction"].tolist() == expected
+    assert set(asked) == {(scored["score"] == 0.5).sum()}
