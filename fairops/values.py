@@ -60,6 +60,11 @@ def is_narrow(values: np.ndarray | pd.Series) -> bool:
     return values.dtype.kind == "f" and values.dtype.itemsize < 8
 
 
+def is_plain(dtype: object) -> bool:
+    """Whether a column of this type holds NumPy's doubles or integers."""
+    return isinstance(dtype, np.dtype) and dtype.char in "dbBhHiIlLqQ"
+
+
 def widened(values: pd.Series) -> pd.Series:
     """The column with `as_written` floats, so that it compares as it would from a CSV file."""
     if not is_narrow(values):

@@ -59,14 +59,19 @@ class Column:
 
     def categories(self, values: pd.Series) -> pd.Categorical:
         """Return the category of each cell. An empty cell is `MISSING`."""
-        cells = self._buckets(values) if self.edges else self._renamed(values)
+        if self.edges:
+            cells = pd.Categorical.from_codes(self.buckets(values), self.bucket_names)
+            cells = cells.remove_unused_categories()
+        else:
+            cells = self._renamed(values)
         if not cells.isna().any():
             return cells
         if MISSING not in cells.categories:
             cells = cells.add_categories(MISSING)
         return cells.fillna(MISSING)
 
-    def _buckets(self, values: pd.Series) -> pd.Categorical:
+    def buckets(self, values: pd.Series) -> np.ndarray:
+        """Return the place of each cell's bucket among `bucket_names`, or −1 for a gap."""
         numbers = self.numbers(values)
         bounds = []
         for edge in self.edges:
@@ -75,8 +80,7 @@ class Column:
             if not at.is_integer() and not (narrow := float(np.float32(at))).is_integer():
                 numbers = np.where(numbers == narrow, at, numbers)
             bounds.append(np.nextafter(at, -np.inf) if isinstance(edge, str) else at)
-        codes = np.where(np.isnan(numbers), -1, np.searchsorted(bounds, numbers))
-        return pd.Categorical.from_codes(codes, self.bucket_names).remove_unused_categories()
+        return np.where(np.isnan(numbers), -1, np.searchsorted(bounds, numbers))
 
     def _renamed(self, values: pd.Series) -> pd.Categorical:
         cells = as_categories(values, self.missing)

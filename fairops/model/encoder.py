@@ -1,6 +1,6 @@
 """Raw columns to numbers and category codes, with statistics from training rows alone."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..values import as_written, places_among, widened
-from .columns import Column, select
+from ..values import as_written, is_plain, places_among, widened
+from .columns import MISSING, Column, select
 
 MAX_CATEGORIES = 1000
 """Categories that a model keeps of one column; it pools the rest."""
 OUTLIER_GAP = 100
 _FEWEST_INLIERS = 10
-_FEW_ROWS = 16
+_FEW_ROWS, _UNLISTED = 1000, -2
+_KEYS = {str, int, float, type(None)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,6 +129,16 @@ class NumberCoding:
         learns_gaps = len(values) - len(numbers) >= min_rows
         return cls(column, fill, float(center), float(spread), limits, precision, learns_gaps)
 
+    @property
+    def gap(self) -> float:
+        return np.nan if self.learns_gaps else self.fill
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether `read` leaves finite doubles and integers as they are."""
+        column = self.column
+        return not (column.missing or column.floor or self.limits or self.precision == "single")
+
     def read(self, values: pd.Series) -> np.ndarray:
         numbers = self.column.numbers(widened(values) if self.precision == "double" else values)
         if self.limits:
@@ -137,8 +148,8 @@ class NumberCoding:
         return numbers
 
     def encode(self, values: pd.Series) -> np.ndarray:
-        numbers, gap = self.read(values), np.nan if self.learns_gaps else self.fill
-        return self.scaled(np.where(np.isnan(numbers), gap, numbers))
+        numbers = self.read(values)
+        return self.scaled(np.where(np.isnan(numbers), self.gap, numbers))
 
     def scaled(self, numbers: Any) -> Any:
         return (numbers - self.center) / self.spread
@@ -177,16 +188,43 @@ class CategoryCoding:
         return [*self.levels, *[rest] * self.pooled]
 
     def encode(self, values: pd.Series) -> np.ndarray:
-        if len(values) <= _FEW_ROWS and not (self.column.rename or self.column.edges):
-            # A request's few cells are mostly spelled as in training, and pandas would take longer.
-            known = [cell in self.levels for cell in values.tolist() if isinstance(cell, str)]
-            if sum(known) == len(values):
-                return np.array([self.levels.index(c) for c in values.tolist()], dtype=np.int32)
+        if self.column.edges:
+            return self._bucket_codes[self.column.buckets(values)]
+        # Cells are mostly spelled as in training, and pandas takes far longer than a dictionary.
+        cells = values.array
+        if isinstance(cells, pd.Categorical) and len(cells.categories) < len(cells) + _FEW_ROWS:
+            codes = self._look_up([*cells.categories.tolist(), None])[cells.codes]
+        elif len(cells) <= _FEW_ROWS:
+            codes = self._look_up(values.tolist())
+        else:
+            return self._read(values)
+        return self._read(values) if (codes == _UNLISTED).any() else codes
+
+    def _read(self, values: pd.Series) -> np.ndarray:
         cells = self.column.categories(values)
+        return self._codes_of(cells.categories.tolist())[cells.codes]
+
+    def _codes_of(self, names: Sequence[str]) -> np.ndarray:
         other = len(self.levels) if self.pooled else -1
-        places = places_among(self.levels, cells.categories.tolist())
-        recode = [other if place < 0 else place for place in places]
-        return np.array(recode, dtype=np.int32)[cells.codes]
+        places = places_among(self.levels, names)
+        return np.array([other if place < 0 else place for place in places], dtype=np.int32)
+
+    @cached_property
+    def _bucket_codes(self) -> np.ndarray:
+        return self._codes_of([*self.column.bucket_names, MISSING])
+
+    @cached_property
+    def _listed(self) -> dict[Any, int]:
+        """The codes that `_read` gives to a gap, and to the usual spellings of known cells."""
+        texts = [*self.levels, *dict(self.column.rename), *self.column.missing]
+        wholes = [int(text) for text in texts if text.isdecimal() and len(text) < 16]
+        cells = [None, np.nan, "", *texts, *wholes]
+        return dict(zip(cells, self._read(pd.Series(cells, dtype=object)).tolist(), strict=True))
+
+    def _look_up(self, cells: list[Any]) -> np.ndarray:
+        find = self._listed.get  # It would take True for 1, and refuse a list.
+        codes = [find(cell, _UNLISTED) if type(cell) in _KEYS else _UNLISTED for cell in cells]
+        return np.array(codes, dtype=np.int32)
 
 
 @dataclass(frozen=True)
@@ -206,23 +244,47 @@ class Encoder:
     def columns(self) -> list[Column]:
         return [c.column for c in self.numbers] + [c.column for c in self.categories]
 
-    @property
+    @cached_property
     def widths(self) -> tuple[int, ...]:
         return tuple(coding.width for coding in self.categories)
 
-    @property
+    @cached_property
     def fills(self) -> dict[int, float]:
         return {place: c.scaled(c.fill) for place, c in enumerate(self.numbers) if c.learns_gaps}
 
     def encode(self, table: pd.DataFrame) -> Encoded:
-        cells = iter(select(table, self.columns))
         numbers = np.empty((len(table), len(self.numbers)))
         codes = np.empty((len(table), len(self.categories)), dtype=np.int32)
-        for index, number in enumerate(self.numbers):
+        done = self._encode_plain(table, numbers) if len(table) <= _FEW_ROWS else ()
+        rest = {index: one for index, one in enumerate(self.numbers) if index not in done}
+        columns = [c.column for c in rest.values()] + [c.column for c in self.categories]
+        cells = iter(select(table, columns))
+        for index, number in rest.items():
             numbers[:, index] = number.encode(next(cells))
         for index, category in enumerate(self.categories):
             codes[:, index] = category.encode(next(cells))
         return Encoded(numbers, codes, self.widths, (self, table), self.fills)
+
+    @cached_property
+    def _plain(self) -> tuple[dict[str, int], np.ndarray]:
+        """The places of the numbers that need no reading, by name, and for every number its
+        encoded gap, center and spread."""
+        places = {c.column.name: place for place, c in enumerate(self.numbers) if c.is_plain}
+        parts = [(c.scaled(c.gap), c.center, c.spread) for c in self.numbers]
+        return places, np.reshape(parts, (-1, 3)).T
+
+    def _encode_plain(self, table: pd.DataFrame, numbers: np.ndarray) -> Collection[int]:
+        """Fill in the numbers that need no reading, and return their places. They are encoded
+        together, since on few rows each column's calls would cost more than all the cells."""
+        plain, parts = self._plain
+        typed = enumerate(zip(table.columns.tolist(), table.dtypes.tolist(), strict=True))
+        found = {plain[name]: k for k, (name, kind) in typed if name in plain and is_plain(kind)}
+        cells = table.take(list(found.values()), axis=1).to_numpy(dtype=float)
+        if np.isinf(cells).any():
+            return ()
+        gaps, centers, spreads = parts[:, (places := list(found))]
+        numbers[:, places] = np.where(np.isnan(cells), gaps, (cells - centers) / spreads)
+        return found
 
     def named(self, table: pd.DataFrame, codes: np.ndarray) -> pd.DataFrame:
         """Return the numbers unscaled and with their gaps, and the categories as in training."""

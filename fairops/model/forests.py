@@ -64,6 +64,17 @@ class Forest(Trees):
         np.atleast_2d(left)[own] |= table[np.ravel(rows[node])[own, None], codes]
         return left
 
+    def margins(self, rows: np.ndarray) -> np.ndarray:
+        """Move the rows down all trees a level at a time. Only few rows are ever scored so."""
+        nodes = np.tile(self.roots, len(rows))
+        moving = np.arange(len(nodes))
+        while len(moving := moving[self.feature[nodes[moving]] >= 0]):
+            at = nodes[moving]
+            values = rows[moving // len(self.roots), self.feature[at]]
+            left = self.goes_left(at[:, None], values[:, None])[:, 0]
+            nodes[moving] = np.where(left, self.left[at], self.right[at])
+        return self.baseline + self.value[nodes].reshape(len(rows), len(self.roots)).sum(1)
+
 
 class _Tree(NamedTuple):
     """One tree, whose root is node 0 and whose leaves have the feature −1."""

@@ -5,7 +5,7 @@ They outlive the MLflow that saved them, so use nothing but its public interface
 """
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,7 @@ from ..model.reasons import Reasons
 from ..model.spellings import lost_spellings, restored
 from ..model.storage import load
 from ..model.summary import code_cells, emptied
-from ..values import numbered
+from ..values import column_names, is_plain, numbered
 
 _WAY_OUT = "Send it as a number, or as text with no thousands mark and not three decimals."
 _PICKLE_VARIABLES = ("MLFLOW_ALLOW_MODEL_CODE_EXECUTION", "MLFLOW_ALLOW_PICKLE_DESERIALIZATION")
@@ -52,27 +52,40 @@ class ServedModel:
         summary = self.model.summary
         self._usual = summary.free_of_codes(self.model.encoder) if summary else np.inf
         self._bucketed = [column for column in self.model.columns if column.edges]
+        self._numbers = {column.name for column in self.model.columns if column.kind == "number"}
         self._lost = lost_spellings(self.model)
 
     def predict(self, data: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
         """Score rows. The parameter `reasons` asks for so many with each adverse decision."""
         try:
             frame = inputs = self._as_frame(data)
-            encoded = None
+            encoded, count = None, (params or {}).get("reasons")
             if len(frame):
-                table = restored(numbered(frame), self._lost if frame is data else {})
-                reader = NumberReader(table, way_out=_WAY_OUT)
-                inputs, encoded = self._encoded(reader.for_model(self.model.columns))
+                lost = self._lost if frame is data else {}
+                if count or lost or not self._is_ready(frame):
+                    reader = NumberReader(restored(numbered(frame), lost), way_out=_WAY_OUT)
+                    inputs = reader.for_model(self.model.columns)
+                inputs, encoded = self._encoded(inputs)
             scored = self.model.predict(inputs, encoded)
-            if count := (params or {}).get("reasons"):
+            if count:
                 if not 0 < count <= MAX_COLUMNS:
                     raise InputError(f"`reasons` must lie between 0 and {MAX_COLUMNS:,}.")
                 reasons = Reasons(self._explainer, count)
                 scored = scored.join(reasons.table(inputs, scored["prediction"].to_numpy()))
-            return scored.set_axis(frame.index)
+            return scored if scored.index is frame.index else scored.set_axis(frame.index)
         except InputError as error:
             # The only kind of error whose message the scoring server passes on to its client.
             raise MlflowException.invalid_parameter_value(str(error)) from None
+
+    def _is_ready(self, frame: pd.DataFrame) -> bool:
+        """Whether reading the table would change nothing that the model sees."""
+        # A user's classifier may look at the index, and no encoder checks a protected column.
+        if self.model.classifiers or self.model.protected:
+            return False
+        headers = frame.columns.tolist()
+        typed = zip(headers, frame.dtypes.tolist(), strict=True)
+        numbers = {header for header, dtype in typed if is_plain(dtype)}
+        return numbers >= self._numbers and _are_tidy(tuple(headers))
 
     @cached_property
     def _explainer(self) -> Explainer:
@@ -110,6 +123,11 @@ class ServedModel:
             return pd.DataFrame([{name: _plain(row[name]) for name in row} for row in data])
         names = listing(column.name for column in self.model.columns)
         raise InputError(f"Give a table or records with the named columns {names}.")
+
+
+@lru_cache(maxsize=16)
+def _are_tidy(headers: tuple[object, ...]) -> bool:
+    return column_names(headers, "The table") == list(headers)
 
 
 def _plain(value: Any) -> Any:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -68,3 +70,32 @@ def test_a_category_that_a_spreadsheet_has_retyped_is_still_known(trained, given
     assert list(encoder.encode(pd.DataFrame({"port": given})).codes[:, 0]) == codes
     rule = GroupThresholds((PORT,), tuple((str(name),) for name in trained), (0, 1), -1)
     assert list(rule.of(pd.DataFrame({"port": given}))) == codes
+
+
+ODD_CELLS = [1, 2.0, True, "1", " c ", "C", "S", "?", "", None, np.nan, pd.NA, "02139", 2139, "new"]
+
+
+@pytest.mark.parametrize(
+    "port",
+    [PORT, replace(PORT, missing=("?",)), replace(PORT, rename=(("C", "S"),), rest="other")],
+)
+@pytest.mark.parametrize("trained", [["C", "S", "1", "2", "02139"], ["true", "1", "?", None, "C"]])
+def test_a_cell_alone_gets_the_code_that_it_gets_in_a_long_column(port, trained):
+    (coding,) = Encoder.fit(pd.DataFrame({"port": trained}), [port]).categories
+    for cell in ODD_CELLS:
+        long = coding.encode(pd.Series([cell] * 1001, dtype=object))[0]
+        for kind in (object, None, "category"):
+            assert coding.encode(pd.Series([cell], dtype=kind)).tolist() == [long], (cell, kind)
+
+
+@pytest.mark.parametrize("kind", [float, "float32", "Float64", "int16", object])
+def test_few_rows_get_the_very_numbers_that_they_get_in_a_long_table(kind):
+    usual = np.arange(40) / 10
+    train = pd.DataFrame({"plain": usual, "gaps": np.where(usual < 1, np.nan, usual)})
+    train = train.assign(single=np.float32(usual), far=[*usual[1:], 1e9], code=usual, floor=usual)
+    own = {"code": {"missing": ("-9",)}, "floor": {"floor": True}}
+    encoder = Encoder.fit(train, [Column(name, "number", **own.get(name, {})) for name in train])
+    cells = [0.3, -9, 30_000, *[np.nan] * (kind != "int16")]
+    rows = pd.DataFrame(dict.fromkeys(train.columns[::-1], cells)).astype(kind)
+    long = encoder.encode(pd.concat([rows] * 400)).numbers
+    np.testing.assert_array_equal(encoder.encode(rows).numbers, long[: len(rows)])

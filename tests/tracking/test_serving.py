@@ -22,7 +22,7 @@ from fairops.model.fitted import FittedModel
 from fairops.model.numbers import NOT_A_NUMBER
 from fairops.model.policy import Policy
 from fairops.model.predictors import Network
-from fairops.model.summary import Summary
+from fairops.model.summary import Sizes, Summary
 from fairops.tracking.models import load_model, save_model
 from tests.commands.gated import Counted
 from tests.support import environment, free_port, listening, running, wait_until
@@ -241,3 +241,21 @@ def test_doubtful_records_are_refused(loaded, data, message):
 def test_flags_with_a_gap_count_as_numbers(loaded, kind):
     flags = ROWS.assign(fare=pd.Series([True, None, False, True], dtype=kind))
     assert loaded.predict(flags).equals(loaded.predict(ROWS.assign(fare=[1, None, 0, 1])))
+
+
+def test_a_frame_that_needs_no_reading_is_checked_and_scored_as_any_other(tmp_path):
+    rows = pd.DataFrame({"age": [1.0, 2.0, 3.0], "plan": ["a", "b", "a"]}, index=[7, 7, 2])
+    encoder = Encoder.fit(rows, [Column("age", "number", "none"), Column("plan", "category")])
+    network = Network([np.array([[1.0], [0], [-4]])], [np.zeros(1)], ["linear"])
+    summary = Summary({}, {"age": Sizes(1, 3, 3, False)}, {}, [])
+    save_model(FittedModel(encoder, network, summary=summary), tmp_path)
+    served = mlflow.pyfunc.load_model(str(tmp_path))
+    scored = served.predict(rows.assign(age=[1, 2, 999_999]))  # A filler counts as the median.
+    np.testing.assert_allclose(scored["score"], expit([1, -2, 2]))
+    assert list(scored.index) == [7, 7, 2]
+    with pytest.raises(MlflowException, match="'age' holds numbers, but row 2 is 'inf'"):
+        served.predict(rows.assign(age=[1, np.inf, 3]))
+    with pytest.raises(MlflowException, match="two columns named 'Age'"):
+        served.predict(rows.assign(Age=0))
+    with pytest.raises(MlflowException, match="needs the column 'plan'"):
+        served.predict(rows[["age"]])
