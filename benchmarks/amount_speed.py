@@ -69,8 +69,6 @@ def by_statsmodels(table: pd.DataFrame) -> dict[str, float]:
 
 
 def by_audit(table: pd.DataFrame, options: dict) -> dict[str, float]:
-    import scipy.stats  # noqa: F401  The audit imports it late, and imports are not timed.
-
     from fairops import audit
 
     start = time.process_time()
