@@ -1,46 +1,22 @@
 """The `fairops` command: parse, call, print. Heavy imports stay inside the commands."""
 
-from collections.abc import Callable
+import os
+import sys
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from fairops import __version__
-from fairops.cli.alternatives import alternatives
-from fairops.cli.analyze import analyze
-from fairops.cli.audit import audit
-from fairops.cli.benchmark import benchmark
-from fairops.cli.bisg import bisg
-from fairops.cli.datasets import datasets
-from fairops.cli.explain import explain
-from fairops.cli.export import export
 from fairops.cli.help import Command, Commands, ListingChoices
-from fairops.cli.methods import methods
 from fairops.cli.output import run_app
-from fairops.cli.pipeline import pipeline
-from fairops.cli.predict import predict
-from fairops.cli.promote import promote
-from fairops.cli.search import search
-from fairops.cli.synthesize import synthesize
-from fairops.cli.ui import ui
 
-app = typer.Typer(
-    help="Find out which fair-learning method to use on your data, and get the model.",
-    cls=Commands,
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
-_PANELS: dict[str, list[Callable[..., None]]] = {
-    "Benchmark the methods": [benchmark, search, analyze, pipeline],
-    "Examine and improve your own model": [audit, explain, alternatives, bisg],
-    "Use a model": [promote, predict, export, synthesize],
-    "Look up": [datasets, methods, ui],
+_PANELS = {
+    "Benchmark the methods": ["benchmark", "search", "analyze", "pipeline"],
+    "Examine and improve your own model": ["audit", "explain", "alternatives", "bisg"],
+    "Use a model": ["promote", "predict", "export", "synthesize"],
+    "Look up": ["datasets", "methods", "ui"],
 }
-for panel, commands in _PANELS.items():
-    for command in commands:
-        kind = ListingChoices if command in (benchmark, analyze) else Command
-        app.command(cls=kind, rich_help_panel=panel)(command)
 
 
 def _show_version(asked: bool) -> None:
@@ -52,10 +28,36 @@ def _show_version(asked: bool) -> None:
 _VERSION = typer.Option("--version", callback=_show_version, help="Show the version and exit.")
 
 
-@app.callback()
 def _before_any_command(version: Annotated[bool, _VERSION] = False) -> None:
     pass
 
 
+def _app(first_word: str = "") -> typer.Typer:
+    """Declare only the command of that name, which starts it sooner, or else all of them."""
+    app = typer.Typer(
+        help="Find out which fair-learning method to use on your data, and get the model.",
+        cls=Commands,
+        callback=_before_any_command,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+    )
+    panels = {name: panel for panel, names in _PANELS.items() for name in names}
+    for name in [first_word] if first_word in panels else panels:
+        kind = ListingChoices if name in ("benchmark", "analyze") else Command
+        command = getattr(import_module(f"fairops.cli.{name}"), name)
+        app.command(cls=kind, rich_help_panel=panels[name])(command)
+    return app
+
+
+def __getattr__(name: str) -> typer.Typer:
+    """Give `app`, with every command, to whatever documents or calls them."""
+    if name != "app":
+        raise AttributeError(f"module 'fairops.cli' has no attribute {name!r}")
+    return _app()
+
+
 def main() -> None:
-    run_app(app)
+    # Pydantic would look for its plugins in every installed package.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    run_app(_app(*sys.argv[1:2]))

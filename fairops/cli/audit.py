@@ -5,7 +5,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from fairops.cli.options import with_flags
-from fairops.cli.output import ForceFlag, JsonFlag, console, figure_table, print_json
+from fairops.cli.output import (
+    ForceFlag,
+    JsonFlag,
+    console,
+    figure_table,
+    lasting_imports,
+    print_json,
+)
 from fairops.options import AuditOptions, Layout, RowOptions
 
 if TYPE_CHECKING:
@@ -47,9 +54,10 @@ def audit(
     **options: Any,
 ) -> None:
     """Measure the fairness of decisions, scores or amounts from anywhere."""
-    from fairops.features.audit.steps import audit as audit_table
-    from fairops.io.writing import check_destination
-    from fairops.render.result import PAGE_SUFFIXES
+    with lasting_imports():
+        from fairops.features.audit.steps import audit as audit_table
+        from fairops.io.writing import check_destination
+        from fairops.render.result import PAGE_SUFFIXES
 
     page = html and check_destination(html, PAGE_SUFFIXES, inputs=[file], force=force)
     sheet = out and check_destination(out, inputs=[file], force=force)

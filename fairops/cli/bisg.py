@@ -5,7 +5,14 @@ from typing import Annotated, Any
 import typer
 
 from fairops.cli.options import with_flags
-from fairops.cli.output import ForceFlag, JsonFlag, console, figure_table, print_json
+from fairops.cli.output import (
+    ForceFlag,
+    JsonFlag,
+    console,
+    figure_table,
+    lasting_imports,
+    print_json,
+)
 from fairops.errors import counted
 from fairops.options import Layout
 
@@ -36,7 +43,8 @@ def bisg(
     **options: Any,
 ) -> None:
     """Add the probabilities of each race to a table, from its names and places in the US."""
-    from fairops.features.bisg.steps import bisg
+    with lasting_imports():
+        from fairops.features.bisg.steps import bisg
 
     options |= {"surname": surname, "first_name": first_name, "zip": zip, "tract": tract}
     result: Any = bisg(file, out, standard=standard, force=force, **options)

@@ -1,16 +1,17 @@
 """What all commands share: standard output, standard error and the exit status."""
 
+import gc
 import os
 import sys
-from collections.abc import Callable
-from contextlib import redirect_stdout
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
 from fairops.cli import failures, streams
 from fairops.cli.supervisor import supervised
-from fairops.engine.backend import tune_process
+from fairops.engine.backend import tune_process, without_collection
 from fairops.own_warnings import once_each, show_warnings_with
 from fairops.signals import Terminated, stopping_cleanly
 
@@ -45,6 +46,14 @@ def print_json(result: dict[str, Any]) -> None:
     from fairops.io.writing import json_text
 
     print(json_text(result))
+
+
+@contextmanager
+def lasting_imports() -> Iterator[None]:
+    """Spare a quick command the collector's scans of what its imports make, which is no garbage."""
+    with without_collection():
+        yield
+        gc.freeze()
 
 
 def train(job: Callable[..., T], options: dict[str, Any]) -> T:
