@@ -15,7 +15,7 @@ from fairops.model.numbers import NOT_A_NUMBER
 from fairops.values import without_codes
 
 _FEWEST_ROWS = 500  # The full rules read shorter columns together, which wide tables need.
-_PLAIN = r"^-?\d+(\.\d+)?([eE][+-]?\d+)?$"
+_PLAIN = r"^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$"  # Not 02139, which may be a code.
 _EITHER_MARK = r"^-?([1-9]\d{0,2}\.\d{3}|\d+)([eE]|$)"
 
 
@@ -25,14 +25,17 @@ class PlainFirstReader(NumberReader):
     def _parse(
         self, columns: Sequence[pd.Series], missing: Collection[str]
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        plain = [self._plain(values, missing) for values in columns]
+        plain = [self.plain(values, missing) for values in columns]
         others = [values for values, own in zip(columns, plain, strict=True) if own is None]
         by_the_rules = super()._parse(others, missing)
         for own in plain:
             yield next(by_the_rules) if own is None else (own, np.zeros(len(own), bool))
 
-    def _plain(self, values: pd.Series, missing: Collection[str]) -> np.ndarray | None:
-        """Read a column whose cells are all empty or like -12.5e3, if the point is decimal."""
+    def plain(self, values: pd.Series, missing: Collection[str]) -> np.ndarray | None:
+        """Read a column whose cells are all empty or like -12.5e3, if the point is decimal.
+
+        Any other gives None.
+        """
         if len(values) < _FEWEST_ROWS or not isinstance(values.dtype, pd.StringDtype):
             return None
         name, texts = str(values.name), pa.array(values)

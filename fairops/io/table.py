@@ -12,7 +12,7 @@ import pandas as pd
 from fairops.errors import InputError, unknown, warn
 from fairops.io import notices
 from fairops.io.plain_numbers import PlainFirstReader
-from fairops.model.number_reader import Marks, NumberReader
+from fairops.model.number_reader import Marks
 from fairops.model.numbers import Mark
 from fairops.options import Layout
 from fairops.values import as_categories, column_names, match_key, row_at, tidy
@@ -61,7 +61,7 @@ class Table:
         return replace(self, cells=cells.set_axis(self.cells.columns, axis=1).set_axis(index))
 
     @cached_property
-    def numbers(self) -> NumberReader:
+    def numbers(self) -> PlainFirstReader:
         return PlainFirstReader(self.cells, self.delimiter, self.decimal, self.marks)
 
     def take(self, keep: np.ndarray) -> "Table":

@@ -5,6 +5,7 @@ Methods made for plain counts then hold for these rows too.
 
 from dataclasses import replace
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from fairops.metrics.outcomes import Outcomes
 # A group's own design effect counts beside the common one as its variance does beside this: that
 # of ten rows with even odds.
 _PRIOR = 2.5
+# Most of an audit's intervals start from the same counts, which take several passes over the rows.
+_KNOWN = WeakKeyDictionary[Predictions, dict[int | None, np.ndarray]]()
 
 
 def effective_rate(
@@ -23,7 +26,8 @@ def effective_rate(
 
     Each group keeps its own rate, in as many independent rows as would give that rate's variance.
     """
-    groups, outcomes = rows.groups.take(among), outcomes[among]
+    is_all = isinstance(among, slice) and among == slice(None)  # The groups then keep their caches.
+    groups, outcomes = rows.groups if is_all else rows.groups.take(among), outcomes[among]
     if groups.probable and len(outcomes):
         ids = None if rows.ids is None else rows.ids[among]
         return _of_probable(groups, outcomes, rows.row_weights[among], ids)
@@ -48,20 +52,42 @@ def _of_probable(
     groups: Groups, outcomes: np.ndarray, weights: np.ndarray, ids: np.ndarray | None
 ) -> np.ndarray:
     """Do as `effective_rate` from each row's part in the error of each group's rate."""
-    totals = groups.totals(weights)
-    rates = np.nan_to_num(divide(groups.totals(weights * outcomes), totals)).clip(0, 1)
-    places = None if ids is None else np.unique(ids, return_inverse=True)[1]
-    sizes, errors = list[np.ndarray](), list[np.ndarray]()
-    for group, rate in enumerate(rates):
-        own = groups.share_in(group) * weights
-        for found, terms in ((sizes, own), (errors, own * (outcomes - rate))):
-            found.append(terms if places is None else np.bincount(places, terms))
-    squares, covariances = np.square(sizes).sum(1), np.array(errors) @ np.transpose(errors)
+    sizes = _weighted_shares(groups, weights)
+    totals = sizes.sum(1)
+    rates = np.nan_to_num(divide(sizes @ outcomes.astype(float), totals)).clip(0, 1)
+    covariances = _covariances(sizes, outcomes, rates, ids)
+    sizes = _by_id(sizes, ids)
+    squares = np.einsum("gr,gr->g", sizes, sizes)
     seen, rows = np.diag(covariances), np.nan_to_num(divide(totals.clip(0) ** 2, squares))
     prior = _PRIOR * divide(squares, rows)
     effect = (seen + prior) / (rates * (1 - rates) * squares + prior)
     worth = np.nan_to_num(rows / (effect * _widening(groups, covariances))) * groups.are_clear
     return worth[:, None] * np.column_stack([1 - rates, rates])
+
+
+def _weighted_shares(groups: Groups, weights: np.ndarray) -> np.ndarray:
+    """Return how much of each row's weight lies in each group, indexed [group, row]."""
+    shares = np.empty((len(groups), len(weights)))
+    for group, own in enumerate(shares):
+        np.multiply(groups.share_in(group), weights, out=own)
+    return shares
+
+
+def _by_id(terms: np.ndarray, ids: np.ndarray | None) -> np.ndarray:
+    if ids is None:
+        return terms
+    places = np.unique(ids, return_inverse=True)[1]
+    return np.array([np.bincount(places, own) for own in terms])
+
+
+def _covariances(
+    shares: np.ndarray, values: np.ndarray, means: np.ndarray, ids: np.ndarray | None
+) -> np.ndarray:
+    """Return those of the groups' totals of the values around their means."""
+    errors = values - means[:, None]
+    errors *= shares
+    errors = _by_id(errors, ids)
+    return errors @ errors.T
 
 
 def _widening(groups: Groups, covariances: np.ndarray) -> np.ndarray:
@@ -74,18 +100,24 @@ def _widening(groups: Groups, covariances: np.ndarray) -> np.ndarray:
 
 def widening_of_means(rows: Outcomes) -> np.ndarray:
     """Return that factor for the groups' means, which is 1 for known groups."""
-    groups, errors = rows.groups, list[np.ndarray]()
+    groups = rows.groups
     if not groups.probable:
         return np.ones(len(groups))
-    for group, mean in enumerate(np.nan_to_num(rows.means)):
-        terms = groups.share_in(group) * rows.row_weights * (rows.values - mean)
-        errors.append(terms if rows.ids is None else np.bincount(rows.ids, terms))
-    return _widening(groups, np.array(errors) @ np.transpose(errors))
+    shares, means = _weighted_shares(groups, rows.row_weights), np.nan_to_num(rows.means)
+    return _widening(groups, _covariances(shares, rows.values, means, rows.ids))
 
 
 def as_one_group(rows: Predictions) -> Predictions:
     groups = rows.groups
     return replace(rows, groups=Groups(0 * groups.codes, groups.keys[:1], groups.comparison))
+
+
+def _decision_counts(rows: Predictions, label: int | None = None) -> np.ndarray:
+    """Give the `effective_rate` of the decisions, among the rows of one label or all."""
+    if label not in (known := _KNOWN.setdefault(rows, {})):
+        among = slice(None) if label is None else rows.labels == label
+        known[label] = effective_rate(rows, rows.decisions, among)
+    return known[label].copy()
 
 
 class Slices(NamedTuple):
@@ -99,8 +131,7 @@ class Slices(NamedTuple):
     def of(cls, given: Predictions | Confusion) -> "Slices":
         if isinstance(given, Confusion) or given.are_independent:
             return cls(given.counts.sum(1), given.counts[:, 1], given.counts[:, 0])
-        parts = slice(None), given.labels == 1, given.labels == 0
-        return cls(*(effective_rate(given, given.decisions, among) for among in parts))
+        return cls(*(_decision_counts(given, label) for label in (None, 1, 0)))
 
     def harms(self, favorable: int) -> dict[str, np.ndarray]:
         """Return the counts behind each of `HARM_RATIOS`, indexed [group, (spared, harmed)]."""
@@ -115,7 +146,7 @@ def selection_counts(rows: Predictions | Confusion) -> np.ndarray:
     if isinstance(rows, Confusion) or rows.are_independent:
         overall = rows.counts.sum(1)
     else:
-        overall = effective_rate(rows, rows.decisions)
+        overall = _decision_counts(rows)
     return overall[:, :: 1 if rows.policy.favorable else -1]
 
 

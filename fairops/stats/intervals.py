@@ -1,6 +1,7 @@
 """Confidence intervals for an audit's metrics. Weights and ids widen them as they should."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,8 @@ from fairops.stats.effective import (
 from fairops.stats.impact import about, highest_ratio_bounds, lowest_ratio_bounds
 from fairops.stats.rates import UNDEFINED, Interval, around, gap_bounds, jointly, pairs_of, wilson
 from fairops.stats.rows import delong_covariance
+
+_Weights = dict[tuple[frozenset[tuple[str, str]], int], float]
 
 
 def _rate_bounds(counts: np.ndarray, confidence: float) -> np.ndarray:
@@ -105,13 +108,24 @@ def _auc_weight(rows: Predictions, area: float) -> float:
 
 
 def auc_intervals(
-    rows: Predictions, confidence: float = 0.95
+    rows: Predictions, confidence: float = 0.95, known: _Weights | None = None
 ) -> tuple[dict[str, Interval], np.ndarray]:
-    """Intervals for the four AUC metrics, and for the AUC of each subgroup."""
-    areas = rows.subgroup_aucs
-    weights = np.array([*map(_auc_weight, rows.subgroups(), areas)])
+    """Find intervals for the four AUC metrics, and for the AUC of each subgroup.
+
+    The tables of one audit have many subgroups in common, and share their weights in `known`.
+    """
+    areas, known = rows.subgroup_aucs, {} if known is None else known
+
+    def weight(key: dict[str, str], own: Predictions, area: np.ndarray) -> float:
+        # A table that needs two columns lacks the rows that have only one.
+        if (name := (frozenset(key.items()), len(own.labels))) not in known:
+            known[name] = _auc_weight(own, float(area))
+        return known[name]
+
+    keys = (key for key, _ in rows.groups.subgroups)
+    weights = np.array([*map(weight, keys, rows.subgroups(), areas)])
     each, defined = wilson(areas, weights, confidence), np.isfinite(areas)
-    bounds = {"auc": wilson(rows.auc, np.array(_auc_weight(rows, float(rows.auc))), confidence)}
+    bounds = {"auc": wilson(rows.auc, np.array(weight({}, rows, rows.auc)), confidence)}
     bounds["auc_minority"] = each[rows.minority_position]
     if defined.any():
         joint = wilson(areas, weights, jointly(confidence, defined.sum()))[defined]
@@ -154,7 +168,7 @@ def _worst(by_column: list[dict[str, Interval]]) -> dict[str, Interval]:
 
 
 def _group_intervals(
-    rows: Predictions, draws: int, confidence: float, seed: int
+    rows: Predictions, draws: int, confidence: float, seed: int, known: _Weights
 ) -> tuple[dict[str, Interval], np.ndarray]:
     """Bound the group metrics of these rows' intersections, and the AUC of each subgroup."""
     if rows.groups.are_separate:
@@ -163,8 +177,23 @@ def _group_intervals(
     found = decision_intervals(rows, draws=draws, confidence=confidence, seed=seed)
     if rows.scores is None:
         return found, np.array(np.nan)
-    aucs, each = auc_intervals(rows, confidence)
+    aucs, each = auc_intervals(rows, confidence, known)
     return found | aucs | {"calibration_gap": calibration_interval(rows, confidence)}, each
+
+
+def _ratio_interval(rows: Predictions, confidence: float) -> dict[str, Interval]:
+    bounds = lowest_ratio_bounds(rows, confidence)
+    return {"impact_ratio": around(rows.value("impact_ratio"), bounds)}
+
+
+def column_intervals(views: Views, draws: int, confidence: float, seed: int) -> dict[str, Interval]:
+    """Find just those of `audit_intervals` that compare the decisions in one protected column."""
+    found: dict[str, Interval] = {}
+    for name, rows in views.alone.items():
+        own = _group_intervals(replace(rows, scores=None), draws, confidence, seed, {})[0]
+        own |= _ratio_interval(rows, confidence)
+        found |= {f"{key}[{name}]": pair for key, pair in own.items()}
+    return found
 
 
 def _rate_table(rows: Predictions, aucs: np.ndarray, confidence: float) -> pd.DataFrame:
@@ -186,12 +215,13 @@ def audit_intervals(
     each of the views' tables."""
     views = given if isinstance(given, Views) else Views(given)
     rows, columns = views.everyone, views.alone
-    measured = [_group_intervals(own, draws, confidence, seed) for own in views.tables]
+    in_groups = partial(_group_intervals, draws=draws, seed=seed, known={})
+    measured = [in_groups(own, confidence=confidence) for own in views.tables]
     found = dict(measured[-1][0])
 
     def by_column(own: Predictions, level: float) -> dict[str, Interval]:
         """Bound the metrics that always take each column alone."""
-        ratio = {"impact_ratio": around(own.value("impact_ratio"), lowest_ratio_bounds(own, level))}
+        ratio = _ratio_interval(own, level)
         return ratio if own.scores is None else ratio | {"smd": smd_interval(own, level)}
 
     for (name, own), (alone, _) in zip(columns.items(), measured, strict=False):
@@ -200,9 +230,9 @@ def audit_intervals(
     joint = jointly(confidence, len(columns))
     found |= _worst([by_column(own, joint) for own in columns.values()])
     if rows.groups.are_separate:
-        found |= _worst([_group_intervals(own, draws, joint, seed)[0] for own in columns.values()])
+        found |= _worst([in_groups(own, confidence=joint)[0] for own in columns.values()])
     if views.crossed is not rows:
-        whole = _group_intervals(as_one_group(rows), draws, confidence, seed)[0]
+        whole = _group_intervals(as_one_group(rows), draws, confidence, seed, {})[0]
         found |= {key: pair for key, pair in whole.items() if not METRICS[key].compares_groups}
     found |= _overall_intervals(rows, confidence)
     metrics = {key: metric_named(key) for key in metric_keys(columns, rows.target)}

@@ -135,7 +135,7 @@ def read_audited(inputs: Inputs, options: AuditOptions, cuts_at_half: bool = Tru
     own = replace(own, costs=costs.values) if costs else own
     # Where no labels say how rare a decision should be, only its absence tells.
     collapsed = bool(own.confusion.collapsed or not np.ptp(decisions))
-    warnings += _copies(rows) if inputs.is_whole else []
+    warnings += _copies(rows, inputs.score, scores) if inputs.is_whole else []
     warnings += cuts.cut_warnings(decided.cut if isinstance(decided.cut, Policy) else None)
     warnings += _warnings(Views(own, drops).crossed, labels is not None, collapsed)
     if groups.probable:
@@ -195,11 +195,14 @@ def _decide(
     return decided
 
 
-def _copies(rows: Rows) -> list[str]:
+def _copies(rows: Rows, score: str | None, scores: np.ndarray | None) -> list[str]:
     """Only tell of copies: taken for one person, they would widen intervals and let a gate pass."""
     if not rows.roles.label or rows.labels is None or rows.roles.id or rows.roles.count:
         return []
-    copies = find_copies(rows.table.cells.drop(columns=rows.roles.label), rows.labels)
+    cells = rows.table.cells.drop(columns=rows.roles.label)
+    if score in cells:  # Numbers are far quicker to compare than their texts.
+        cells[score] = scores
+    copies = find_copies(cells, rows.labels)
     return [notices.copied_audit_rows(copies.repeats, len(rows))] if copies else []
 
 

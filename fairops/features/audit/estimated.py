@@ -17,7 +17,7 @@ from fairops.metrics.probable import WEIGHTED_ESTIMATE, WITHIN_PLACES
 from fairops.metrics.requirements import Requirement
 from fairops.options import AuditOptions
 from fairops.stats.bends import Bends
-from fairops.stats.intervals import audit_intervals
+from fairops.stats.intervals import column_intervals
 
 AMONG_NEIGHBOURS = "the estimate within places"
 """A gate takes it as it does a part: names alone say so little that it fails only beyond chance."""
@@ -75,7 +75,7 @@ def decision_verdicts(
         gate,
         whole=whole.weighted,
         metrics=weighted,
-        intervals=audit_intervals(whole.weighted, gate.draws, gate.confidence, gate.seed)[0],
+        intervals=column_intervals(whole.weighted, gate.draws, gate.confidence, gate.seed),
         pieces=[piece._replace(rows=piece.rows.weighted) for piece in gate.pieces],
     )
     return map(worse, gate.verdicts(needs), other.verdicts(needs))

@@ -34,8 +34,12 @@ def by_group(table: pd.DataFrame, groups: Groups) -> pd.DataFrame:
 
 def group_records(table: pd.DataFrame) -> list[dict[str, Any]]:
     """Return the rows of such a table for JSON, each with its `group`."""
-    keys = table.index.to_frame(index=False).to_dict("records")
-    return [{"group": key, **row} for key, row in zip(keys, table.to_dict("records"), strict=True)]
+    names, columns = table.index.names, {name: own.tolist() for name, own in table.items()}
+    keys = table.index if len(names) > 1 else zip(table.index.get_level_values(0))
+    return [
+        {"group": dict(zip(names, key, strict=True)), **dict(zip(columns, row, strict=True))}
+        for key, *row in zip(keys, *columns.values(), strict=True)
+    ]
 
 
 def attribute_tables(views: Views, confidence: float) -> tuple[pd.DataFrame, ...]:
@@ -45,13 +49,14 @@ def attribute_tables(views: Views, confidence: float) -> tuple[pd.DataFrame, ...
 
 def attribute_record(table: pd.DataFrame) -> dict[str, Any]:
     """Return one of those tables for JSON."""
-    references = group_records(table[table["is_reference"]])
-    ratios = table.loc[table["judged"], "lower_ratio"]
+    groups = group_records(table)
+    references = [one["group"] for one in groups if one.pop("is_reference")]
+    ratios = np.array([one.pop("lower_ratio") for one in groups])[table["judged"].to_numpy(bool)]
     return {
         "columns": list(table.index.names),
-        "reference": references[0]["group"] if references else None,
-        "impact_ratio": float(ratios.min()) if len(ratios) > 1 else math.nan,
-        "groups": group_records(table.drop(columns=["is_reference", "lower_ratio"])),
+        "reference": references[0] if references else None,
+        "impact_ratio": float(np.fmin.reduce(ratios)) if len(ratios) > 1 else math.nan,
+        "groups": groups,
     }
 
 

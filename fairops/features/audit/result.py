@@ -21,7 +21,6 @@ from fairops.features.audit.words import terms
 from fairops.features.audit.words.findings import findings
 from fairops.metrics import METRICS, metric_named
 from fairops.model.policy import Policy
-from fairops.render.html import render
 from fairops.render.result import PageResult, short_table
 
 
@@ -256,6 +255,7 @@ class Audit(Judged, PageResult):
     def _page(self) -> str:
         from fairops.features.audit.plots import audit_plots
         from fairops.features.audit.sections import sections
+        from fairops.render.html import render
 
         shown = {"plots": audit_plots(self), "findings": findings(self), "more": sections(self)}
         return render("audit/page.html.j2", audit=self, outcome=terms.outcome(self), **shown)

@@ -68,6 +68,7 @@ def _with_codes(shares: np.ndarray) -> np.ndarray:
     return np.vstack([shares, np.ones((2, shares.shape[1]))])
 
 
+@cache
 def _read(name: str) -> pa.Table:
     return pq.ParquetFile(CONF / "census" / f"{name}.parquet").read(use_threads=False)
 

@@ -70,7 +70,7 @@ def _gaps(
     fitted, fault = Fitted({}, np.zeros(0)), None
     try:
         matched = (alone[:, 0] < sizes) & (np.arange(len(groups)) != reference)
-        fitted = fit(replace(scope, rows=rows), controls, matched, in_logs)
+        fitted = fit(replace(scope, rows=rows), controls, terms, matched, in_logs)
     except NoComparison as error:
         fault = error
     # A fit's mean beside the raw one would give that of the few rows that the fit leaves out. So

@@ -33,9 +33,14 @@ class Fitted(NamedTuple):
     """Those of least squares."""
 
 
-def fit(scope: Scope, controls: Controls, matched: np.ndarray, in_logs: bool) -> Fitted:
-    """Fit the scope's rows. `matched` marks the groups in which anyone has a counterpart."""
-    tails, terms = scope.tails, controls.of(scope.rows)
+def fit(
+    scope: Scope, controls: Controls, terms: Sequence[Term], matched: np.ndarray, in_logs: bool
+) -> Fitted:
+    """Fit the scope's rows, whose controls are the `terms`.
+
+    `matched` marks the groups in which anyone has a counterpart.
+    """
+    tails = scope.tails
     if scope.rows.groups.probable:
         scope = replace(scope, rows=stacked_for(scope.rows, terms))
         terms = controls.of(scope.rows)

@@ -1,7 +1,8 @@
 """What an audit finds for one amount, by group."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from fairops.metrics.gaps import GAP_METRICS
 
 PERCENTILES = (10, 25, 75, 90)
 RAW_GAPS = ("mean_gap", "median_gap")
+_UNMEASURED = partial(np.full, 4, np.nan)
 
 
 class Averages(NamedTuple):
@@ -43,14 +45,14 @@ class GroupAmounts:
     is_estimated: bool
     withheld: Withheld
     everyone: Averages
-    quarters: np.ndarray
+    quarters: np.ndarray = field(default_factory=_UNMEASURED)
     """Its share of each quarter of all the amounts, from the lowest."""
-    percentiles: np.ndarray
+    percentiles: np.ndarray = field(default_factory=_UNMEASURED)
     """Its amounts at `PERCENTILES`, or NaN where too few people lie beyond one."""
-    receiving: float
+    receiving: float = np.nan
     """The share of it whose amount is not 0."""
-    receiving_gap: Gap
-    recipients: Averages
+    receiving_gap: Gap = field(default_factory=Gap)
+    recipients: Averages = field(default_factory=Averages)
 
     @property
     def name(self) -> str:
@@ -81,7 +83,7 @@ class AmountTable:
     groups: tuple[GroupAmounts, ...]
     """Those that have rows, and the reference even if it has none."""
     reference_name: str
-    has_zeros: bool
+    has_zeros: bool = False
     """Whether anyone in the whole gets none of this amount."""
 
     @property

@@ -15,18 +15,10 @@ from fairops.stats.effective import effective_rate
 from fairops.stats.impact import pair_bounds
 
 
-def measure_amount(
-    scope: Scope, withheld: Sequence[Withheld], has_zeros: bool, fewest: int
-) -> AmountTable:
-    """Measure each group. A percentile is given only if `fewest` people lie beyond it."""
-    rows, groups, tails = scope.rows, scope.rows.groups, scope.tails
-    everyone = recipients = _averages(scope, tails)
-    gets = rows.values != 0
-    if not gets.all():
-        recipients = _averages(replace(scope, rows=rows.take(gets)), tails)
-    shares = rows.mean_of(gets).clip(0, 1)
-    share_gaps = _receiving_gaps(scope, gets, shares) if has_zeros else {}
-    quarters, keys = rows.quarters(), groups.keys.to_dict("records")
+def measure_gaps(scope: Scope, withheld: Sequence[Withheld]) -> AmountTable:
+    """Measure only each group's mean and median, and their gaps."""
+    rows, groups = scope.rows, scope.rows.groups
+    averages, keys = _averages(scope, scope.tails), groups.keys.to_dict("records")
     found = [
         GroupAmounts(
             key=keys[at],
@@ -34,17 +26,39 @@ def measure_amount(
             judged=bool(groups.judged[at]),
             is_estimated=bool(groups.probable),
             withheld=withheld[at],
-            everyone=everyone.get(at, Averages()),
+            everyone=averages.get(at, Averages()),
+        )
+        for at in _listed(scope)
+    ]
+    names = rows.name, tuple(groups.columns), scope.part
+    return AmountTable(*names, rows.side, tuple(found), groups.names[scope.reference])
+
+
+def measure_amount(
+    scope: Scope, withheld: Sequence[Withheld], has_zeros: bool, fewest: int
+) -> AmountTable:
+    """Measure all of each group. A percentile is given only if `fewest` people lie beyond it."""
+    table, rows, gets = measure_gaps(scope, withheld), scope.rows, scope.rows.values != 0
+    paid = None if gets.all() else _averages(replace(scope, rows=rows.take(gets)), scope.tails)
+    shares, quarters = rows.mean_of(gets).clip(0, 1), rows.quarters()
+    share_gaps = _receiving_gaps(scope, gets, shares) if has_zeros else {}
+    no_gap = NO_GAP if rows.groups.sizes[scope.reference] else Gap()
+    found = [
+        replace(
+            one,
             quarters=quarters[at],
             percentiles=_percentiles(rows, at, fewest),
             receiving=float(shares[at]),
-            receiving_gap=share_gaps.get(at, NO_GAP if groups.sizes[scope.reference] else Gap()),
-            recipients=recipients.get(at, Averages()),
+            receiving_gap=share_gaps.get(at, no_gap),
+            recipients=one.everyone if paid is None else paid.get(at, Averages()),
         )
-        for at in sorted([*scope.others, scope.reference])
+        for at, one in zip(_listed(scope), table.groups, strict=True)
     ]
-    names = rows.name, tuple(groups.columns), scope.part
-    return AmountTable(*names, rows.side, tuple(found), groups.names[scope.reference], has_zeros)
+    return replace(table, groups=tuple(found), has_zeros=has_zeros)
+
+
+def _listed(scope: Scope) -> list[int]:
+    return sorted([*scope.others, scope.reference])
 
 
 def _averages(scope: Scope, tails: np.ndarray) -> dict[int, Averages]:

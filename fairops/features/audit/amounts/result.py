@@ -16,7 +16,6 @@ from fairops.features.audit.judged import Judged
 from fairops.features.audit.ranges import Range, gap_ranges
 from fairops.features.audit.spreadsheet import amount_sheet
 from fairops.features.audit.words import amounts as words
-from fairops.render.html import render
 from fairops.render.result import PageResult, short_table
 from fairops.stats.rates import UNDEFINED
 
@@ -162,6 +161,7 @@ class AmountAudit(Judged, PageResult):
 
     def _page(self) -> str:
         from fairops.features.audit.sections import amount_sections
+        from fairops.render.html import render
 
         return render("audit/amounts/page.html.j2", audit=self.shown, **amount_sections(self.shown))
 

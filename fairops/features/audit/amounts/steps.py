@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from fairops.features.audit.alike.adjusting import adjust
 from fairops.features.audit.amounts.figures import RAW_GAPS
-from fairops.features.audit.amounts.measuring import measure_amount
+from fairops.features.audit.amounts.measuring import measure_amount, measure_gaps
 from fairops.features.audit.amounts.privacy import withheld
 from fairops.features.audit.amounts.reading import read_amounts
 from fairops.features.audit.amounts.result import AmountAudit
@@ -41,8 +41,7 @@ def audit_amounts(inputs: Inputs, options: AuditOptions, subject: str) -> Amount
     others: dict[str, list[Compared]] = {}
     for scope, own in zip(each, hidden, strict=True):
         for name, other in scope.other_estimates().items():
-            table = measure_amount(other, own, False, options.min_shown)
-            others.setdefault(name, []).extend(table.gaps())
+            others.setdefault(name, []).extend(measure_gaps(other, own).gaps())
     alike, warnings = None, list[str]()
     if inputs.controls:
         alike, warnings = adjust(read.rows, each, inputs.controls, options, hidden)
