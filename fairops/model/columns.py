@@ -135,11 +135,12 @@ def group_places(
     table: pd.DataFrame, protected: Sequence[Column], groups: Sequence[Sequence[str]]
 ) -> np.ndarray:
     """Return each row's position among the groups of training, or −1."""
-    codes, given = pd.MultiIndex.from_frame(group_frame(table, protected)).factorize()
-    spelled = []
-    for place in range(len(protected)):
-        names = sorted({group[place] for group in groups})
-        found = places_among(names, [group[place] for group in given])
-        spelled.append([None if index < 0 else names[index] for index in found])
-    known: dict[Any, int] = {tuple(group): place for place, group in enumerate(groups)}
-    return np.array([known.get(group, -1) for group in zip(*spelled, strict=True)])[codes]
+    # Each column narrows down which of the groups' beginnings a row shares.
+    rows, known = np.zeros(len(table), np.intp), np.zeros(len(groups), np.intp)
+    for place, values in enumerate(select(table, protected)):
+        names, own = np.unique(np.array([g[place] for g in groups], object), return_inverse=True)
+        cells = protected[place].categories(values)
+        found = np.array(places_among(names.tolist(), cells.categories.tolist()), np.intp)
+        known, beginnings = pd.factorize(known * (len(names) + 1) + own)
+        rows = pd.Index(beginnings).get_indexer(rows * (len(names) + 1) + found[cells.codes])
+    return rows

@@ -17,7 +17,19 @@ _BITS = 32
 _ALL = np.uint32(2**_BITS - 1)
 _WORDS = 128
 """A table has so many words at most, since its size grows with their square."""
-_ROWS = 512  # in one step's arrays, which then stay in the cache
+_ROWS, _LONG = 512, 4096  # in one step's arrays, which then stay in the cache
+
+
+def count_below(cuts: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Do as `cuts.searchsorted(values)`, for which a gap lies above all cuts."""
+    if len(values) < _ROWS or len(cuts) > 255:
+        return cuts.searchsorted(values)
+    # A search mispredicts most of its branches, and so is slower than all the comparisons.
+    counts, values = np.empty(len(values), np.uint8), np.ascontiguousarray(values)
+    for start in range(0, len(values), _LONG):
+        passed = values[start : start + _LONG] <= cuts[:, None]
+        passed.view(np.uint8).sum(0, np.uint8, counts[start : start + _LONG])
+    return len(cuts) - counts
 
 
 class _Table(NamedTuple):
@@ -33,7 +45,7 @@ class _Table(NamedTuple):
 
     def add(self, rows: np.ndarray, totals: np.ndarray) -> None:
         """Add the leaves that each row reaches to its total."""
-        steps = [(masks, cuts.searchsorted(rows[:, k])) for k, cuts, masks in self.features]
+        steps = [(masks, count_below(cuts, rows[:, k])) for k, cuts, masks in self.features]
         firsts = np.arange(0, self.values.size, _BITS + 1)
         for start in range(0, len(rows), _ROWS):
             own = slice(start, start + _ROWS)
@@ -56,8 +68,8 @@ def margins(trees: "Trees", rows: np.ndarray) -> np.ndarray:
         _TABLES[trees] = _tables(trees)
     totals = np.full(len(rows), float(trees.baseline))
     for table in _TABLES[trees]:
-        for start in range(0, len(rows), step := 16 * _ROWS):
-            table.add(rows[start : start + step], totals[start : start + step])
+        for start in range(0, len(rows), _LONG):
+            table.add(rows[start : start + _LONG], totals[start : start + _LONG])
     return totals
 
 
