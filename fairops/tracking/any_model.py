@@ -10,6 +10,7 @@ from fairops.model.fitted import FittedModel
 from fairops.model.pickled import comes_from
 from fairops.outside.given import Given, said_by
 from fairops.passwords import without_password
+from fairops.tracking.nearby import nearby_model
 
 _NATIVE = {"sklearn", "lightgbm", "xgboost"}
 
@@ -17,7 +18,7 @@ _NATIVE = {"sklearn", "lightgbm", "xgboost"}
 def any_model(model: Any, trust: bool = False) -> FittedModel | Given:
     """Return a model of fairops as it is, and any other as it was given."""
     if isinstance(model, str | Path):
-        return _stored(str(model), trust)
+        return nearby_model(str(model)) or _stored(str(model), trust)
     if comes_from(model, "mlflow.pyfunc"):
         return _of_pyfunc(model, model.model_id or "the MLflow model")
     if comes_from(model, "fairops.estimator"):
