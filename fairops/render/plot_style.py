@@ -97,7 +97,10 @@ def image(figure: Figure, kind: str) -> bytes:
         warnings.filterwarnings("ignore", message="Glyph .* missing from")
         for text in figure.findobj(Text):
             text.set_parse_math(False)
-        figure.savefig(file, format=kind, metadata=dict.fromkeys(omitted.get(kind, ())))
+        # Packing a PNG harder takes as long as drawing it, to save a fifth.
+        packing: dict[str, Any] = {"pil_kwargs": {"compress_level": 1}} if kind == "png" else {}
+        metadata = dict.fromkeys(omitted.get(kind, ()))
+        figure.savefig(file, format=kind, metadata=metadata, **packing)
     return file.getvalue()
 
 

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,7 @@ from fairops.features.analyze.verdicts import AHEAD, BEHIND, COMPARABLE, UNDECID
 from fairops.features.benchmark import usefulness_metric
 from fairops.metrics import GAP, METRICS, utility_of
 from fairops.render.html import embed
+from fairops.render.pdf_fonts import small_fonts
 from fairops.render.plot_style import image, model_label, shorten
 from fairops.render.trade_off_plot import fairness_axes, trade_off_figure
 
@@ -40,10 +42,12 @@ class Gallery:
         stem = re.sub(r"\W+", "-", shorten(name, 80)).strip("-").lower()
         if any(file.stem == stem for file in self.files):
             stem += f"-{len(self.files) // 2}"
+        shown = embed(figure, description)  # This draws the ticks' labels, whose fonts follow.
         for kind in FORMATS:
             self.files.append(Path(FIGURES, f"{stem}.{kind}"))
-            (self.folder / self.files[-1]).write_bytes(image(figure, kind))
-        return embed(figure, description)
+            with small_fonts(figure) if kind == "pdf" else nullcontext():
+                (self.folder / self.files[-1]).write_bytes(image(figure, kind))
+        return shown
 
 
 def against_baseline(findings: Findings, gallery: Gallery, people: str) -> list[Markup]:
