@@ -2,6 +2,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from fairops.cli.answer import print_answer
 from fairops.cli.options import given
 from fairops.cli.output import ForceFlag, JsonFlag, console, print_json
 
@@ -74,31 +75,23 @@ def analyze(
 def print_analysis(analysis: "Analysis") -> None:
     from rich.text import Text
 
-    from fairops.features.analyze import conclusions, sweep_words
+    from fairops.features.analyze import sweep_words
     from fairops.features.analyze.summary import Summary
-    from fairops.render.descriptions import flag_legend
 
     out = console()
     for findings in analysis.findings:
         summary = Summary(findings)
-        out.print(findings.results.dataset, style="bold")
-        out.print(summary.question, "", sep="\n")
-        out.print(summary.choice.lead, style="bold green")
-        out.print(summary.choice.text, summary.scale, "", sep="\n")
-        for lead, text in summary.lines:
-            out.print(Text.assemble((lead, "bold"), " ", text))
+        if len(analysis.findings) > 1:
+            out.print(findings.results.dataset, style="underline")
+        print_answer(summary.answer)
         if findings.readings:
             out.print(f"\n{sweep_words.HEADING}", style="bold")
         for lead, text in map(sweep_words.answer, findings.readings):
             out.print(Text.assemble((lead, "bold"), " ", text))
-        out.print("\nThe best model by each definition", style="bold")
-        out.print(*conclusions.overview(findings), sep="\n")
-        best = findings.board[findings.board.index.isin([v.best for v in findings.verdicts])]
-        for line in (*flag_legend(best), conclusions.method(findings)):
-            out.print(line, style="dim")
         if summary.command:
             out.print(f"\nTo use it: {summary.command}", soft_wrap=True)
-        out.print()
+        if len(analysis.findings) > 1:
+            out.print()
     if len(analysis.ranks):
         _print_ranks(analysis)
     for run in analysis.left_out.to_dict("records"):

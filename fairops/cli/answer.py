@@ -16,9 +16,7 @@ def print_answer(answer: "Answer") -> None:
     out = console()
     out.print(Text(answer.line, _STYLES[answer.tone]))
     for one in answer.figures:
-        out.print(
-            Text.assemble(f"  {one.label}: ", (one.value, "bold"), one.text[len(one.value) :])
-        )
+        out.print(Text.assemble("  ", (f"{one.label}: ", "bold"), one.text))
     if answer.sureness:
         out.print(Text.assemble(("How sure: ", "bold"), answer.sureness))
     for caveat in answer.caveats:

@@ -18,14 +18,17 @@ class KeyFigure(NamedTuple):
     unit: str = ""
     interval: str = ""
     note: str = ""
-    """A few words that help to judge it, such as what it was before."""
+    """A few words that help to judge it."""
     tone: Tone = "plain"
+    before: str = ""
+    """What it was, from which an arrow leads to the value."""
 
     @property
     def text(self) -> str:
         """The figure without its label, on one line."""
         about = "; ".join(filter(None, (self.note, self.interval)))
-        return " ".join(filter(None, (self.value, self.unit, about and f"({about})")))
+        parts = self.before and f"{self.before} →", self.value, self.unit, about and f"({about})"
+        return " ".join(filter(None, parts))
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,16 @@ import re
 from html import unescape
 from itertools import zip_longest
 
-WIDTHS = (18, 21, 24, 28, 32, 38, 44, 52, 60, 68, 76, 999)
+WIDTHS = (20, 24, 27, 31, 36, 42, 50, 58, 66, 70, 76, 999)
 """The widths in em under which a table may be told to restack."""
 _TABLE = re.compile(r'<div class="scroll">\s*(<table.*?</table>)', re.DOTALL)
 _ROW = re.compile(r"<tr.*?</tr>", re.DOTALL)
 _CELL = re.compile(r"<(t[hd])\b([^>]*)>(.*?)</\1>", re.DOTALL)
 _BREAK, _TAG = re.compile(r"</?small[^>]*>|<br>"), re.compile(r"<[^>]*>")
+_SPACES = re.compile(r"\s+", re.ASCII)
 _LETTER, _PADDING = 0.62, 1.0  # in em, for a wide typeface
-_PROSE, _LONGEST_WORD = 16, 20  # in letters
+_SMALL = 0.85
+_PROSE = 16  # letters in the narrowest line of a sentence
 
 
 def fit_tables(page: str) -> str:
@@ -27,7 +29,9 @@ def _fitted(table: str) -> str:
     rows = [_CELL.findall(row) for row in _ROW.findall(table)]
     full = [row for row in rows if not any("colspan" in cell[1] for cell in row)]
     columns = zip_longest(*full, fillvalue=("td", "", ""))
-    needed = sum(_LETTER * max(_letters(*cell) for cell in set(own)) + _PADDING for own in columns)
+    has_prose = '<td class="text' in table
+    letters = [max(_letters(has_prose, *cell) for cell in set(own)) for own in columns]
+    needed = _LETTER * sum(letters) + _PADDING * len(letters)
     width = next((width for width in WIDTHS if width >= needed), WIDTHS[-1])
     headings = [
         "\n".join(_lines(cell[2])).replace('"', "&#34;") for row in full[:1] for cell in row
@@ -46,14 +50,18 @@ def _fitted(table: str) -> str:
 
 
 def _lines(content: str) -> list[str]:
-    lines = (" ".join(_TAG.sub("", part).split()) for part in _BREAK.split(content))
+    lines = (_SPACES.sub(" ", _TAG.sub("", part)).strip() for part in _BREAK.split(content))
     return [line for line in lines if line]
 
 
-def _letters(tag: str, attributes: str, content: str) -> int:
-    """Count the letters of the widest part of a cell that should stay on one line."""
+def _letters(beside_prose: bool, tag: str, attributes: str, content: str) -> float:
+    """Count the letters of the widest part of a cell that stays on one line, as in frame.css."""
     first, *small = map(unescape, _lines(content) or [""])
-    longest = min(max(map(len, " ".join([first, *small]).split()), default=0), _LONGEST_WORD)
-    if tag == "th":
+    longest = max(_longest_word(first), _SMALL * _longest_word(" ".join(small)))
+    if tag == "th" or not beside_prose:
         return longest
     return max(longest, min(len(first), _PROSE) if "text" in attributes else len(first))
+
+
+def _longest_word(text: str) -> int:
+    return max(map(len, text.split(" ")))

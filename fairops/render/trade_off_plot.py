@@ -17,6 +17,7 @@ from fairops.render.plot_style import (
     COLOURS,
     MUTED,
     SHAPES,
+    Tips,
     image,
     label_points,
     legend_below,
@@ -40,9 +41,16 @@ def pareto_front(points: np.ndarray) -> np.ndarray:
     return np.logical_not(((others >= points).all(2) & (others > points).any(2)).any(0))
 
 
+def _kinds(models: pd.DataFrame) -> pd.Series:
+    """Name each model's method. A user's own goes by its name, less any setting of a sweep."""
+    names = models.index.to_series().str.replace(r" [\w.]+=.*", "", regex=True)
+    kinds = models["method"].mask(models["method"] == "sklearn", names)
+    return kinds.mask(models["collapsed"], _COLLAPSED)
+
+
 def _marks(models: pd.DataFrame) -> dict[str, tuple[str, str]]:
     """A shape and a colour for each method."""
-    methods = models.loc[~models["collapsed"], "method"].unique()
+    methods = _kinds(models)[~models["collapsed"]].unique()
     marks = {
         method: (SHAPES[place % len(SHAPES)], COLOURS[place % len(COLOURS)])
         for place, method in enumerate(methods)
@@ -119,7 +127,7 @@ def _draw(
     points, deviations = points[shown], np.nan_to_num(deviations[shown])
     marks, models = _marks(models), models[shown]
     collapsed = models["collapsed"].to_numpy(dtype=bool)
-    kinds = models["method"].mask(models["collapsed"], _COLLAPSED).to_numpy()
+    kinds = _kinds(models).to_numpy()
     front = np.flatnonzero(~collapsed)[pareto_front(points[~collapsed])]
     front = front[np.argsort(points[front, 0])]
 
@@ -149,6 +157,7 @@ def _draw(
     if math.isfinite(chance):
         axes.axvline(chance, color=MUTED, linestyle="--", linewidth=1, zorder=1)
     label_points(axes, points, labels)
+    Tips(axes, points, [shorten(name, 26) for name in models.index])
 
 
 def _worth_naming(

@@ -23,7 +23,7 @@ def test_an_assumed_class_stays_and_is_said_until_it_is_stated(ids):
     for name, label in {"compas": "is_recid", "adverse": "hired", "select": "hired"}.items():
         (findings,), said = fairops.analyze(ids[name]).findings, f"only assumed that {label} = 1"
         promotion = fairops.promote(ids[name], name="m")
-        assert said in Summary(findings).question
+        assert said in Summary(findings).answer.caveats[0]
         assert said in promotion.card
         assert (promotion.model, promotion.favorable) == (findings.recommendation.best, "1")
         assert 0 < promotion.metrics["impact_ratio"] <= 1

@@ -14,7 +14,8 @@ import fairops
 from fairops.cli import app
 from fairops.errors import InputError, UnmetError
 from fairops.features.analyze.findings import Findings
-from fairops.features.analyze.summary import Summary, per_thousand
+from fairops.features.analyze.key_figures import per_thousand
+from fairops.features.analyze.summary import Summary
 from fairops.methods.registry import make_method
 from fairops.model.policy import Policy
 from fairops.tracking import schema
@@ -87,9 +88,9 @@ def test_every_view_names_the_same_model_with_the_same_figures(empty_store, opti
     assert f"{row['selection_gap']:.1%}" in board
     for text in (terminal("analyze"), page_text(analysis)):
         assert re.search(f"Recommended[^:]*: {best}", text)
-        assert f"to {per_thousand(row['selection_gap'])} per 1,000" in text
-    expected, of_papers = page_text(analysis).split("The papers’ metrics, fold by fold")
-    assert f"{row['selection_gap']:.3f}" in expected.split("What to expect on new rows")[1]
+        assert re.search(f"→ +{per_thousand(row['selection_gap'])} +per 1,000", text)
+    expected, of_papers = page_text(analysis).rsplit("The papers’ metrics, fold by fold", 1)
+    assert f"{row['selection_gap']:.3f}" in expected.split("What to expect on new rows")[-1]
     assert f"{row['dem_disp']:.3f} ± {row['dem_disp_std']:.3f}" in of_papers
     assert not re.search(r"\(`impact_ratio`\) \| [\d.]+ ±", promotion.card)
 
@@ -99,7 +100,7 @@ def test_the_first_screen_names_a_rival_that_is_significantly_fairer():
     summary = Summary(Findings(made_up_results(models, policy=Policy(select=0.5), rows=3000)))
     gap = per_thousand(summary.advice.values.at["Even", "selection_gap"])
     assert summary.advice.best == "Near"
-    assert dict(summary.lines)["Clearly fairer:"].startswith(f"Even, with a widest gap of {gap};")
+    assert f"Even is clearly fairer: gap {gap}," in " ".join(summary.answer.caveats)
 
 
 @pytest.mark.slow

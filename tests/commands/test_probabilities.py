@@ -166,7 +166,7 @@ def test_from_a_benchmark_to_its_report_and_a_model_that_needs_no_probabilities(
         assert list(pd.read_parquet(path))[5:] == ["sex", "race=asian", "race=black", "race=white"]
 
     page = Path(fairops.analyze().report).read_text(encoding="utf-8")
-    assert "impact ratio is estimated at" in page
+    assert "so the figures are estimates" in page
     assert "By the weighted" in page
     promoted = fairops.promote(name="m", model="Fair")
     assert "By the weighted estimate" in promoted.card

@@ -54,7 +54,7 @@ def test_several_datasets_are_checked_first_then_resumed_and_ranked(options):
     assert "fu_dem_disp: Friedman p=" in analysis
     command = analysis.split("To use it: ")[1].splitlines()[0]
     promoted = json.loads(CliRunner().invoke(app, [*shlex.split(command)[1:], "--json"]).stdout)
-    assert re.findall("Recommended.*: (.*)", analysis)[0] == promoted["model"]
+    assert re.findall(r"Recommended[^:]*: (\w+)", analysis)[0] == promoted["model"]
 
 
 @pytest.mark.slow

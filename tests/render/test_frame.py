@@ -16,7 +16,7 @@ AWKWARD = '<img src=x> "a" & </td>'
 TEMPLATE = """{% extends "frame.html.j2" %}
 {% block content %}
 {% call section("Nothing") %} {% endcall %}
-{% for count in (2, 5, 14) %}
+{% for count in (2, 5, 24) %}
 {% call section(count ~ " columns", "Figures by model") %}
 <div class="scroll"><table id="of-{{ count }}">
 <thead><tr><th>Model</th>{% for n in range(count) %}<th>{{ name }}<small>{{ n }}</small></th>
@@ -74,17 +74,17 @@ def test_the_answer_is_on_the_first_screen_and_nothing_is_clipped(page):
 
 
 def test_clipping_is_noticed(page):
-    page.evaluate("document.querySelector('#of-14').parentNode.removeAttribute('data-needs')")
+    page.evaluate("document.querySelector('#of-24').parentNode.removeAttribute('data-needs')")
     assert {found.split(":")[0] for found in clipped(page)} >= {"print 703", "screen 375"}
 
 
 def test_sections_open_from_the_contents_and_in_print(page):
-    titles = ["2 columns", "5 columns", "14 columns", "Points", "How to repeat it"]
+    titles = ["2 columns", "5 columns", "24 columns", "Points", "How to repeat it"]
     assert page.locator("nav a").all_inner_texts() == titles
     assert not page.is_visible("#of-5")
     page.click("nav a >> text=5 columns")
     assert page.is_visible("#of-5")
-    shown = "document.querySelector('#of-14').checkVisibility()"
+    shown = "document.querySelector('#of-24').checkVisibility()"
     assert not page.evaluate(shown)
     page.emulate_media(media="print")
     assert page.evaluate(shown)

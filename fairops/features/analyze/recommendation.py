@@ -1,6 +1,8 @@
 """Which model to use, and what it changes against the baseline."""
 
+import math
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
@@ -47,6 +49,13 @@ class Recommendation:
     def compared(self) -> list[str]:
         """The baseline and the models that are recommended."""
         return list(dict.fromkeys(filter(None, (self.baseline, self.best, self.blind))))
+
+    def change(self, model: str, key: str) -> Any:
+        """Return a figure's change from the baseline, or None if there is nothing to compare."""
+        if self.baseline in (None, model):
+            return None
+        change = self.changes[key].loc[model]
+        return None if math.isnan(change["difference"]) else change
 
     def table(self) -> pd.DataFrame:
         """One row for each of the two models and each figure."""

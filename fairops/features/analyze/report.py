@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,18 +11,19 @@ import pandas as pd
 from fairops.features.analyze import conclusions, figures, sweep_words
 from fairops.features.analyze.figures import Gallery
 from fairops.features.analyze.findings import Findings
+from fairops.features.analyze.first_plot import across_datasets, groups_plot
+from fairops.features.analyze.key_figures import margin_text, per_thousand
 from fairops.features.analyze.policies import EFFICIENCIES
 from fairops.features.analyze.ranks import FEWEST_DATASETS
 from fairops.features.analyze.significance import ALPHA, title_of
-from fairops.features.analyze.summary import Summary, margin_text, per_thousand
+from fairops.features.analyze.summary import Summary
 from fairops.features.benchmark import stored_decision_text
 from fairops.metrics import FAIRNESS, FU_SCORES, METRICS, utility_of
 from fairops.metrics.definitions import Metric, metric_named
-from fairops.render import metric_layout
+from fairops.render import frame, metric_layout
 from fairops.render.constraints import constraint_sentences
 from fairops.render.descriptions import flag_legend, flags_of
 from fairops.render.exports import write_table
-from fairops.render.html import render
 from fairops.tracking.reading import constraints_of
 
 REPORT, TABLES = "report.html", "tables"
@@ -36,13 +38,21 @@ def write_report(
     gallery = Gallery(folder)
     for name, table in tables.items():
         write_table(table, folder / TABLES, name)
-    page = render(
+    datasets = [_section(one, gallery) for one in findings]
+    answer, plot = datasets[0]["answer"], datasets[0]["plot"]
+    if len(datasets) > 1:
+        answer, plot = across_datasets([one["summary"] for one in datasets], tables["ranks"])
+    commands = [own["command"] for one in findings for own in one.results.configs.values()]
+    page = frame.page(
         "analyze/page.html.j2",
-        sections=[_section(one, gallery) for one in findings],
+        f"Which model to use: {', '.join(one.results.dataset for one in findings)}",
+        answer,
+        plot,
+        [*commands, command],
+        datasets=datasets,
         tables=tables,
         friedman=figures.rank_tests(tables["friedman"], tables["ranks"], gallery),
         fewest_datasets=FEWEST_DATASETS,
-        command=command,
         fairness=[*FAIRNESS, *FU_SCORES],
         efficiencies=EFFICIENCIES,
         layout=metric_layout,
@@ -67,6 +77,9 @@ def _section(findings: Findings, gallery: Gallery) -> dict[str, Any]:
         "findings": findings,
         "dataset": results.dataset,
         "summary": summary,
+        "answer": replace(summary.answer, caveats=[*summary.answer.caveats, *results.warnings]),
+        "plot": groups_plot(summary),
+        "warnings": [one for one in findings.warnings() if one not in results.warnings],
         "advice": findings.recommendation,
         "sweep_curves": list(figures.sweep_curves(findings, gallery)),
         "against_baseline": figures.against_baseline(findings, gallery, summary.people),

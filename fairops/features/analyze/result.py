@@ -10,7 +10,7 @@ import pandas as pd
 from fairops.errors import listing
 from fairops.features.analyze import conclusions, sweep_words
 from fairops.features.analyze.findings import Findings
-from fairops.features.analyze.summary import Line, Summary
+from fairops.features.analyze.summary import Summary
 from fairops.render.descriptions import flag_legend
 from fairops.render.result import PageResult, short_table
 from fairops.render.text import markdown_text
@@ -90,11 +90,7 @@ def summary_markdown(findings: Sequence[Findings]) -> str:
     """Return the report's first screen and the counts of the verdicts."""
     parts = []
     for one in findings:
-        summary = Summary(one)
-        parts += [f"### {markdown_text(one.results.dataset)}", markdown_text(summary.question)]
-        parts += ["**{}.** {}".format(*map(markdown_text, summary.choice))]
-        parts += [markdown_text(summary.scale)]
-        parts += [_bullets(summary.lines)]
+        parts += [f"### {markdown_text(one.results.dataset)}", Summary(one).answer.markdown()]
         if one.readings:
             parts += [f"{sweep_words.HEADING}:", _bullets(map(sweep_words.answer, one.readings))]
         parts += ["The best model by each definition:"]
@@ -105,14 +101,15 @@ def summary_markdown(findings: Sequence[Findings]) -> str:
     return "\n\n".join(parts)
 
 
-def _bullets(lines: Iterable[Line]) -> str:
+def _bullets(lines: Iterable[sweep_words.Line]) -> str:
     return "\n".join("- **{}** {}".format(*map(markdown_text, line)) for line in lines)
 
 
 def _summary_html(findings: Findings) -> str:
-    summary, advice = Summary(findings), findings.recommendation
+    answer, advice = Summary(findings).answer, findings.recommendation
     table = advice.values.loc[advice.compared].T
-    notes = [summary.question, summary.choice.text, summary.scale, *map(" ".join, summary.lines)]
+    notes = [answer.detail, *(f"{one.label}: {one.text}." for one in answer.figures)]
+    notes += [answer.sureness, *answer.caveats]
     notes += [" ".join(sweep_words.answer(reading)) for reading in findings.readings]
-    heading = f"{findings.results.dataset}. {summary.choice.lead}"
+    heading = f"{findings.results.dataset}. {answer.line}"
     return short_table(heading, table if advice.best else table[:0], notes)

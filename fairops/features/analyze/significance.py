@@ -169,6 +169,11 @@ def estimate(results: FoldResults, metric: str, test: str) -> Estimate:
     return function(results, metric)
 
 
+def is_real(change: Any) -> bool:
+    """Whether a row of a contrast, if there is one, is significant after its adjustment."""
+    return change is not None and bool(change["p_adjusted"] < ALPHA)
+
+
 def without_rows(protocol: Protocol) -> Protocol:
     """The protocol with a default test over its folds, if a valid one exists."""
     return replace(protocol, default_test=_OVER_FOLDS.get(protocol.design, protocol.default_test))

@@ -1,42 +1,25 @@
-"""The report's first screen, which the terminal, MLflow and notebooks repeat."""
+"""The report's answer, which the terminal, MLflow and notebooks repeat."""
 
 import math
 import re
 import shlex
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from fairops.errors import counted, listing, number
 from fairops.features.analyze.findings import Findings
+from fairops.features.analyze.key_figures import Scale, key_figure, per_thousand
 from fairops.features.analyze.recommendation import loss_of
-from fairops.features.analyze.significance import ALPHA
+from fairops.features.analyze.significance import is_real
 from fairops.features.benchmark import hidden_disparity
-from fairops.metrics import FOUR_FIFTHS, GAP, WEIGHTED
+from fairops.metrics import FOUR_FIFTHS, GAP, METRICS, WEIGHTED
+from fairops.render.answer import Answer, KeyFigure
 from fairops.render.descriptions import method_text
 from fairops.render.text import Words, direction_text, exact_percent
-from fairops.stats.rates import normal_reach
 
-_ROUNDING = 0.0005
-
-
-class Line(NamedTuple):
-    lead: str
-    text: str
-
-
-def per_thousand(share: float) -> str:
-    """Format a share per 1,000, with a decimal where a whole number would say too little."""
-    value = 1000 * share
-    return number(value, 1) if 0 < abs(value) < 9.95 or math.isnan(value) else f"{value:z,.0f}"
-
-
-def margin_text(change: Any) -> str:
-    """Format a row of a contrast as `12 ± 4.0`, per thousand and without its sign."""
-    margin = change["ci_high"] - change["difference"]
-    spread = "" if math.isnan(margin) else f" ± {per_thousand(margin)}"
-    return per_thousand(abs(change["difference"])) + spread
+_NOTABLE_SHIFT = 0.1
+"""A model that selects this much more or less than the baseline, as a share of it, says so."""
 
 
 class Summary:
@@ -56,90 +39,48 @@ class Summary:
         self.protected = " and ".join(names) if len(names) < 3 else listing(names)
         self._read = " or ".join(names) if len(names) < 3 else "a protected column"
 
+    @cached_property
+    def answer(self) -> Answer:
+        if (best := self.advice.best) is None:
+            advice = "Train for longer, or say how many to select with --select."
+            line = "No model can be recommended: each gives nearly one answer."
+            return Answer(line, self.question, caveats=[advice], tone="bad")
+        gains = self._gains(best)
+        unproven = gains is not None and not any(map(is_real, gains.values()))
+        unproven |= math.isnan(self.advice.values[GAP][best])
+        arrows = f" Arrows start at the baseline, {self.advice.baseline}."
+        return Answer(
+            f"Recommended{', but not proven' * unproven}: {best}. {self._reason(best)}",
+            self.question + arrows * (gains is not None),
+            self._figures(best),
+            " ".join(self._sureness(best)) or "There is no other model to tell by.",
+            list(self._caveats(best)),
+            "unsure" if unproven else "plain" if gains is None else "good",
+        )
+
     @property
     def question(self) -> str:
         config, policy = self.results.config, self.results.policy
         tried = counted(int((self.results.models["method"] != "constant").sum()), "model")
-        favorable = f"{config['label']} “{config['classes'][policy.favorable]}”"
-        rule = f"the {exact_percent(policy.select)}" if policy.select else "the ones"
         tested = f"{self.results.folds[0].groups.sizes.sum():,} {self.people}"
         if weight := config["roles"].get("weight"):
             tested += f", weighted by {weight}"
-        whom = "whom" if self.people == "people" else "which"
-        outcome = favorable if policy.is_assumed else f"the good outcome, {favorable}"
-        meaning = f"A model “selects” {rule} for {whom} it predicts {outcome}."
-        if not policy.has_direction:
-            meaning = f"We count how often a model predicts {favorable}, be that good or bad."
-        sentences = [f"We tested {tried} on {tested}.", meaning]
+        sentences = [f"We tested {tried} on {tested}, by {self.protected}."]
+        if policy.has_direction:
+            rule = f"the {exact_percent(policy.select)} likeliest" if policy.select else "those"
+            outcome = f"{config['label']} “{config['classes'][policy.favorable]}”"
+            good = "" if policy.is_assumed else "the good outcome, "
+            predicted = "to have" if policy.select else "predicted to have"
+            sentences.append(f"Each “selects” {rule} {predicted} {good}{outcome}.")
         if policy.cost:
             counted_cost, other_cost = policy.cost[:: 1 if policy.favorable else -1]
             sentences.append(
                 f"A wrong selection costs {counted_cost:g}, a wrong refusal {other_cost:g}."
                 if policy.has_direction
-                else f"Wrongly predicting it costs {counted_cost:g}, and missing it {other_cost:g}."
+                else f"Being wrongly {self.words.selected} costs {counted_cost:g}, and the other "
+                f"error {other_cost:g}."
             )
-        alone = ", each taken alone" * (len(config["groups"]) > 1)
-        sentences.append(f"Fairness is judged between groups by {self.protected}{alone}.")
-        return " ".join(sentences + direction_text(policy, config["label"], config["classes"]))
-
-    @property
-    def choice(self) -> Line:
-        best = self.advice.best
-        if best is None:
-            advice = "Train for longer, or say how many to select with --select."
-            return Line("No model can be recommended", f"Each gives nearly one answer. {advice}")
-        text = f"{self.descriptions[best][0].upper()}{self.descriptions[best][1:]}."
-        if self.results.models.at[best, "reads_groups"]:
-            text += f" It reads {self._read} to decide: check that this is allowed."
-        else:
-            text += f" It decides without reading {self._read}."
-        gains = self._gains(best)
-        unproven = gains is not None and not any(map(_is_real, gains.values()))
-        unproven |= math.isnan(self.advice.values[GAP][best])
-        return Line(f"Recommended{', but not proven' * unproven}: {best}", text)
-
-    @property
-    def scale(self) -> str:
-        """What the figures of `lines` count."""
-        best, baseline = self.advice.best, self.advice.baseline
-        unit = f"Figures are per 1,000 {self.people}"
-        if best is None:
-            return ""
-        if baseline is None:
-            return f"There is no baseline, a model with no fairness fix, to compare with. {unit}."
-        if best == baseline:
-            return f"It is the baseline: no other model strikes a better balance. {unit}."
-        return (
-            f"Changes are from the baseline, {baseline}: {self.descriptions[baseline]}. "
-            f"{unit}; ± is the margin of error (95%)."
-        )
-
-    @cached_property
-    def lines(self) -> list[Line]:
-        if (best := self.advice.best) is None:
-            return []
-        lines = [
-            self._gap(best),
-            self._estimated(best),
-            self._errors(best),
-            self._no_worse(best),
-            self._sureness(best),
-        ]
-        return [line for line in (*lines, self._fairer(), self._blind(best)) if line]
-
-    def _estimated(self, best: str) -> Line | None:
-        """Give the impact ratio's range and its margin, where the groups are probabilities."""
-        results = self.results
-        if not ((columns := results.folds[0].groups.probable) and results.policy.has_direction):
-            return None
-        own = results.summaries[place := results.names.index(best)]
-        margin = normal_reach(0.95) * np.std(results.draws("impact_ratio")[place])
-        ratio = number(own["impact_ratio"], 2) + f" ± {number(margin, 2)}" * bool(margin > 0)
-        return Line(
-            f"No one's {listing(columns)} is known:",
-            f"Its impact ratio is estimated at {ratio}. If names and places matter in themselves, "
-            f"it may be as far as {number(own[WEIGHTED], 2)}.",
-        )
+        return " ".join(sentences)
 
     @property
     def command(self) -> str:
@@ -151,182 +92,138 @@ class Summary:
         words = [run_id, f"--model={entry['name']}", f"--name={name}"]
         return shlex.join(["fairops", "promote", *words])
 
-    def _change(self, model: str, key: str) -> Any:
-        """Return a figure's change from the baseline, or None if there is nothing to compare."""
-        if self.advice.baseline in (None, model):
-            return None
-        change = self.advice.changes[key].loc[model]
-        return None if math.isnan(change["difference"]) else change
-
     def _value(self, model: str | None, key: str) -> str:
         return per_thousand(self.advice.values[key][str(model)])
-
-    def _gap(self, best: str) -> Line:
-        if math.isnan(self.advice.values[GAP][best]):
-            return Line("Fairness:", "unknown, as the groups are too small to judge.")
-        if (change := self._change(best, GAP)) is None:
-            text = f"the widest gap between groups is {self._value(best, GAP)}."
-            line = Line("Fairness:", text + self._extremes(best, "It"))
-        else:
-            which = "" if self.findings.impact_ratios["judged"].all() else "the larger "
-            text = f"the widest gap between {which}groups {self._moves(best, GAP)}."
-            baseline = self._extremes(str(self.advice.baseline), "The baseline")
-            line = Line(_balance(change), text + baseline)
-        if (ratio := self.findings.board.at[best, "impact_ratio"]) < FOUR_FIFTHS:
-            still = (
-                f" One group is still selected only {math.floor(100 * ratio)}% as often as another."
-            )
-            return line._replace(text=line.text + still)
-        place = self.results.names.index(best)
-        folds = [fold.of_model(place) for fold in self.results.folds]
-        if hidden := hidden_disparity(folds, self.results.summaries[place]):
-            return line._replace(text=f"{line.text} {hidden}")
-        return line
-
-    def _extremes(self, model: str, subject: str) -> str:
-        """A sentence on the two groups that are furthest apart over all the tests."""
-        table = self.findings.impact_ratios
-        table = table[(table["model"] == model) & table["judged"]]
-        rates = table.groupby("column", sort=False)["selection_rate"]
-        gaps = rates.max() - rates.min()
-        expected = self.advice.values[GAP][model]
-        if not expected:
-            return f" {subject} {self.words.selects} all groups equally often."
-        if gaps.max() < expected / 2:
-            return " Which group is ahead changes from test to test."
-        top, low = (table.loc[ends[gaps.idxmax()]] for ends in (rates.idxmax(), rates.idxmin()))
-        most, least = f"with {top['column']} “{top['group']}”", f"with “{low['group']}”"
-        if expected - gaps.max() > _ROUNDING:  # The two rates would tell of another gap.
-            return f" {subject} {self.words.selects} those {most} most, and those {least} least."
-        return (
-            f" {subject} {self.words.selects} {per_thousand(top['selection_rate'])} {most} but "
-            f"{per_thousand(low['selection_rate'])} {least}."
-        )
-
-    def _moves(self, model: str, key: str, briefly: bool = False) -> str:
-        """Word a change, as in `falls from 214 to 38 per 1,000 (by 176 ± 50)`."""
-        change, value = self._change(model, key), self._value(model, key)
-        if change is None or not change["difference"]:
-            return f"is {value} per 1,000" + ", as the baseline’s" * (change is not None)
-        verb = "rises" if change["difference"] > 0 else "falls"
-        if briefly:
-            return f"{verb} by {margin_text(change)}"
-        before = self._value(self.advice.baseline, key)
-        return f"{verb} from {before} to {value} per 1,000 (by {margin_text(change)})"
-
-    def _errors(self, best: str) -> Line:
-        losses = "the cost of errors" if self.loss == "cost" else "the number of wrong decisions"
-        text = f"{losses} {self._moves(best, self.loss)}. "
-        text += f"It {self.words.selects} {self._value(best, 'selection_rate')} in all"
-        if (change := self._change(best, self.loss)) is None:
-            return Line("Errors:", f"{text}.")
-        chosen = self._value(self.advice.baseline, "selection_rate")
-        return Line(_balance(change), f"{text}, the baseline {chosen}.")
-
-    def _no_worse(self, best: str) -> Line | None:
-        tolerance, change = self.findings.tolerance, self._change(best, self.loss)
-        if tolerance is None or change is None:
-            return None
-        added = "in added cost" if self.loss == "cost" else "more errors"
-        most = f"at most {per_thousand(max(change['bound'], 0))} {added}"
-        answer = f"Undecided: {most}, against"
-        if change["bound"] < tolerance:
-            answer = f"Yes: {most}, under"
-        elif change["ci_low"] > tolerance or math.isnan(change["bound"]):
-            answer = "No: it exceeds" if change["ci_low"] > tolerance else "Undecided, for"
-        return Line("Is the cost acceptable?", f"{answer} your limit of {1000 * tolerance:,g}.")
-
-    def _sureness(self, best: str) -> Line:
-        advice = self.advice
-        sentences = self._against_baseline(best) + self._against_rivals()
-        if advice.beats_constant is False:
-            sentences.append("It is not clearly more useful than giving everyone the same answer.")
-        if self.results.models.at[best, "optimistic"]:
-            sentences.append(
-                f"It was tuned on these {self.people}: expect a little worse on others."
-            )
-        if self.results.protocol.design == "periods":
-            sentences.append("This holds for the periods tested; later ones may differ.")
-        return Line(
-            "Is the lead real?", " ".join(sentences) or "There is no other model to tell by."
-        )
 
     def _gains(self, best: str) -> dict[str, Any] | None:
         """The changes for the better, by name; None where there is nothing to compare."""
         names = {GAP: "the narrower gap", self.loss: "the drop in errors"}
-        changes = {name: self._change(best, key) for key, name in names.items()}
+        changes = {name: self.advice.change(best, key) for key, name in names.items()}
         if all(change is None for change in changes.values()):
             return None
         return {name: c for name, c in changes.items() if c is not None and c["difference"] < 0}
 
-    def _against_baseline(self, best: str) -> list[str]:
-        if (gains := self._gains(best)) is None:
-            return []
-        if real := [name for name, change in gains.items() if _is_real(change)]:
-            return [f"Over the baseline, yes: chance does not explain {' or '.join(real)}."]
-        if not gains:
-            return ["No: it has neither a narrower gap nor fewer errors than the baseline."]
-        tried = any(change["ci_high"] < 0 for change in gains.values())
-        cause = "the best of so many models can be lucky" if tried else "it could be chance"
-        return [f"Not proven: {cause}. More data would tell."]
+    def _reason(self, best: str) -> str:
+        if math.isnan(self.advice.values[GAP][best]):
+            return "The groups are too small to judge its fairness."
+        if best == self.advice.baseline:
+            return "No fairness fix strikes a better balance than this baseline."
+        if self._gains(best) is None:
+            return "It has the best balance of fairness and errors."
+        gap, loss = (self.advice.change(best, key) for key in (GAP, self.loss))
+        errors = "a {} cost of errors" if self.loss == "cost" else "{} errors"
+        more, fewer = ("higher", "lower") if self.loss == "cost" else ("more", "fewer")
+        price = "no clear change in errors"
+        if is_real(loss):
+            price = errors.format(more if loss["difference"] > 0 else fewer)
+        if not is_real(gap):
+            return f"It is not clearly fairer, and has {price}."
+        alike = "more" if gap["difference"] < 0 else "less"
+        return f"It treats the groups {alike} alike, with {price}."
 
-    def _against_rivals(self) -> list[str]:
-        """Under a policy a lead in either of two things counts, so it need not be one in both."""
-        advice, rivals = self.advice, len(self.advice.beaten) + len(self.advice.close)
-        both = self.results.policy.cuts_at_half
-        start = "In fairness and accuracy together" if both else "In either fairness or usefulness"
-        if not advice.beaten:
-            return [f"{start}, it is not clearly ahead of any rival."] * bool(rivals)
-        start = start if both else "In fairness or else in usefulness"
-        if not advice.close:
-            return [f"{start}, it clearly leads every usable rival."]
-        among = ", the baseline among them," * (advice.baseline in advice.close)
-        return [
-            f"{start}, it clearly leads {len(advice.beaten)} of {rivals} usable rivals; "
-            f"the rest{among} are not ruled out."
-        ]
+    def _figures(self, best: str) -> list[KeyFigure]:
+        unit = "per 1,000"
+        which = "" if self.findings.impact_ratios["judged"].all() else "the larger "
+        gap, note = f"Widest gap between {which}groups", f"in the number {self.words.selected}"
+        scales = {GAP: Scale(gap, per_thousand, unit, "narrower", "wider", note=note)}
+        if self.loss == "cost":
+            scales["cost"] = Scale("Cost of errors", per_thousand, unit, "less", "more")
+        else:
+            scales[self.loss] = Scale("Wrong decisions", per_thousand, unit, "fewer", "more")
+        if self.results.policy.has_direction:
+            name, note = METRICS["impact_ratio"].name, f"1 is equal, under {FOUR_FIFTHS} a concern"
+            scales["impact_ratio"] = Scale(name, _ratio, "", "lower", "higher", 1, note)
+        return [key_figure(self.findings, best, key, scale) for key, scale in scales.items()]
 
-    def _fairer(self) -> Line | None:
-        """Of the rivals that are significantly fairer, the one that the rule ranks first."""
-        if not self.advice.fairer:
-            return None
-        rival, *others = self.advice.fairer
-        errors = "errors cost" if self.loss == "cost" else "wrong decisions are"
-        text = (
-            f"{rival}, with a widest gap of {self._value(rival, GAP)}; its {errors} "
-            f"{self._value(rival, self.loss)}."
-        )
-        if self.results.models.at[rival, "reads_groups"]:
-            text += f" It reads {self._read}."
-        return Line("Clearly fairer:", text + f" Also {listing(others, 2)}." * bool(others))
+    def _sureness(self, best: str) -> Iterator[str]:
+        if (gains := self._gains(best)) is not None:
+            if real := [name for name, change in gains.items() if is_real(change)]:
+                yield f"{' and '.join(real).capitalize()} cannot be put down to chance."
+            elif not gains:
+                yield "It has neither a narrower gap nor fewer errors than the baseline."
+            else:
+                tried = any(change["ci_high"] < 0 for change in gains.values())
+                cause = "the best of so many can be lucky" if tried else "its lead could be chance"
+                yield f"Not proven: {cause}. More data would tell."
+        yield from self._within_limit(best)
+        beaten, close = self.advice.beaten, self.advice.close
+        # Under a policy a lead in either of two things counts, so it need not be one in both.
+        lead = "overall" if self.results.policy.cuts_at_half else "in fairness or in usefulness"
+        if beaten and close:
+            among = ", the baseline among them," * (self.advice.baseline in close)
+            yield (
+                f"It clearly leads {len(beaten)} of {len(beaten + close)} other models {lead}; "
+                f"the rest{among} may be as good."
+            )
+        elif beaten:
+            yield f"It clearly leads every other model {lead}."
+        elif close:
+            yield "It is not clearly ahead of any other model."
 
-    def _blind(self, best: str) -> Line | None:
-        blind, lead = self.advice.blind, f"Best without reading {self._read}:"
-        if not self.results.models.at[best, "reads_groups"]:
-            return None
-        if blind is None:
-            return Line(lead, "none was tested. Ask for a run with --suite frontier.")
+    def _within_limit(self, best: str) -> Iterator[str]:
+        tolerance, change = self.findings.tolerance, self.advice.change(best, self.loss)
+        if tolerance is None or change is None:
+            return
+        answer = "may or may not be within"
+        if change["bound"] < tolerance:
+            answer = "is very likely within"
+        elif change["ci_low"] > tolerance:
+            answer = "very likely exceeds"
+        yield f"The loss {answer} your limit of {1000 * tolerance:,g} per 1,000."
+
+    def _caveats(self, best: str) -> Iterator[str]:
+        results, config = self.results, self.results.config
+        yield from direction_text(results.policy, config["label"], config["classes"])
+        if results.models.at[best, "reads_groups"]:
+            yield f"It reads {self._read} to decide: check that this is allowed. {self._blind()}"
+        yield from self._disparities(best)
+        if self.advice.beats_constant is False:
+            yield "It is not clearly more useful than giving everyone the same answer."
+        if self.advice.fairer:
+            rival, *others = self.advice.fairer
+            reads = f", and it reads {self._read}" * int(results.models.at[rival, "reads_groups"])
+            also = f" So is {listing(others, 2)}." * bool(others)
+            yield f"{rival} is clearly fairer: {self._briefly(rival)}{reads}.{also}"
+        if (change := self.advice.change(best, "selection_rate")) is not None:
+            before = self.advice.values["selection_rate"][str(self.advice.baseline)]
+            if abs(change["difference"]) > _NOTABLE_SHIFT * before:
+                yield (
+                    f"It {self.words.selects} {self._value(best, 'selection_rate')} per 1,000 in "
+                    f"all, and the baseline {per_thousand(before)}."
+                )
+        if results.models.at[best, "optimistic"]:
+            yield f"It was tuned on these {self.people}: expect a little worse on others."
+        if results.protocol.design == "periods":
+            yield "This holds for the periods tested; later ones may differ."
+
+    def _disparities(self, best: str) -> Iterator[str]:
+        results, place = self.results, self.results.names.index(best)
+        own, folds = results.summaries[place], [fold.of_model(place) for fold in results.folds]
+        if (ratio := own["impact_ratio"]) < FOUR_FIFTHS:
+            share = exact_percent(float(_ratio(ratio)))
+            yield f"One group is still selected only {share} as often as another."
+        elif hidden := hidden_disparity(folds, own):
+            yield hidden
+        if (columns := results.folds[0].groups.probable) and results.policy.has_direction:
+            yield (
+                f"No one's {listing(columns)} is known, so the figures are estimates. If names and "
+                f"places matter in themselves, the ratio may be as far as {_ratio(own[WEIGHTED])}."
+            )
+
+    def _briefly(self, model: str) -> str:
+        errors = "cost of errors" if self.loss == "cost" else "wrong decisions"
+        gap = "unknown" if math.isnan(self.advice.values[GAP][model]) else self._value(model, GAP)
+        return f"gap {gap}, {errors} {self._value(model, self.loss)}"
+
+    def _blind(self) -> str:
+        if (blind := self.advice.blind) is None:
+            return "No usable model does without; try --suite frontier."
         if blind == self.advice.baseline:
-            return Line(lead, f"the baseline, {blind}.")
-        tuned = f", tuned on these {self.people}" * int(self.results.models.at[blind, "optimistic"])
-        errors = "cost" if self.loss == "cost" else "error count"
-        unknown = math.isnan(self.advice.values[GAP][blind])
-        gap = "is unknown" if unknown else self._moves(blind, GAP, True)
-        return Line(
-            lead,
-            f"{blind}, {self.descriptions[blind]}{tuned}. The gap {gap}, "
-            f"the {errors} {self._moves(blind, self.loss, True)}, and it {self.words.selects} "
-            f"{self._value(blind, 'selection_rate')}.",
-        )
+            return f"The best that does not is the baseline, {blind}."
+        tuned = f"; tuned on these {self.people}" * int(self.results.models.at[blind, "optimistic"])
+        return f"The best that does not is {blind} ({self._briefly(blind)}{tuned})."
 
 
-def _is_real(change: Any) -> bool:
-    return bool(change["p_adjusted"] < ALPHA)
-
-
-def _balance(change: Any) -> str:
-    """Call the change of a figure that is better low a gain or a cost."""
-    if not change["difference"]:
-        return "No change:"
-    side = "cost:" if change["difference"] > 0 else "gain:"
-    return side.capitalize() if _is_real(change) else f"Possible {side}"
+def _ratio(value: float) -> str:
+    """Round a ratio to two decimals, or to more where that would hide a miss of four fifths."""
+    return number(value, 2 if round(value, 2) != FOUR_FIFTHS or value >= FOUR_FIFTHS else 4)

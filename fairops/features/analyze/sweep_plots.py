@@ -16,6 +16,7 @@ from fairops.render.plot_style import (
     INK,
     MUTED,
     SHAPES,
+    Tips,
     label_points,
     legend_below,
     panel,
@@ -94,6 +95,8 @@ def one_curve_figure(chart: Chart, place: int) -> Figure:
 
 def _line(axes: Axes, chart: Chart, place: int) -> Line2D:
     curve, colour = chart.curves[place], COLOURS[place % len(COLOURS)]
+    texts = [shorten(f"{curve.name} {value}", 26) for value in curve.points["value"]]
+    Tips(axes, curve.points[["fairness", "utility"]].to_numpy(dtype=float), texts)
     return axes.plot(
         curve.points["fairness"],
         curve.points["utility"],

@@ -1,19 +1,23 @@
 """The comparison of sweeps at equal fairness, in words."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 from fairops.errors import listing
 from fairops.features.analyze.equal_fairness import Reading
 from fairops.features.analyze.findings import Findings
 from fairops.features.analyze.levels import Level
 from fairops.features.analyze.significance import ALPHA, title_of
-from fairops.features.analyze.summary import Line
 from fairops.features.analyze.verdicts import BEHIND, UNDECIDED
 from fairops.metrics import metric_named, split_key
 
 HEADING = "At equal fairness"
 BEST = "best"
+
+
+class Line(NamedTuple):
+    lead: str
+    text: str
 
 
 def metric_text(key: str) -> str:

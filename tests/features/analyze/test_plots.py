@@ -1,4 +1,6 @@
 import io
+import re
+import zlib
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ from matplotlib.image import imread
 from fairops.features.analyze.plots import cliques, forest_figure
 from fairops.metrics import FAIRNESS, METRICS
 from fairops.render import trade_off_plot as trade_offs
+from fairops.render.pdf_fonts import small_fonts
 from fairops.render.plot_style import COLOURS, image
 from fairops.render.trade_off_plot import pareto_front, trade_off_figure, trade_off_png
 
@@ -75,6 +78,12 @@ def test_what_matters_is_named_legibly_when_25_models_coincide():
     assert [box.count_overlaps(boxes) for box in boxes] == [1] * 7
 
 
+def test_a_users_classifiers_go_by_their_own_names():
+    names = ["Forest", "Mine depth=2", "Mine depth=3", "Net"]
+    figure = trade_off_figure(board(names, method=["sklearn"] * 3 + ["mlp"]), "dem_disp")
+    assert [text.get_text() for text in figure.legends[0].texts] == ["Forest", "Mine", "mlp"]
+
+
 def test_a_distant_collapsed_model_is_labelled_instead_of_squashing_the_rest():
     models = board(
         ["A", "B", "Constant"], accuracy=[0.85, 0.84, 0.5], collapsed=[False, False, True]
@@ -99,3 +108,17 @@ def test_a_forest_draws_each_interval_on_its_models_row_with_a_shape_for_its_fin
 
 def test_bars_join_the_longest_runs_of_ranks_within_the_critical_difference():
     assert cliques(np.array([1, 1.5, 2.4, 2.5, 5]), 1) == [(0, 1), (1, 3)]
+
+
+@pytest.mark.parametrize("name", ["Boosting", "Żółć"])
+def test_a_pdf_has_every_letter_whether_or_not_the_small_fonts_do(name, tmp_path):
+    figures = {"difference": [1.0], "ci_low": [-1.0], "ci_high": [3.0], "finding": "undecided"}
+    figure = forest_figure(pd.DataFrame(figures, [name]), "title", "axis", bold=[name])
+    usual = image(figure, "pdf")
+    with small_fonts(figure):
+        small = image(figure, "pdf")
+    assert (len(small) < len(usual)) == name.isascii()
+    assert image(figure, "pdf") == usual
+    streams = re.findall(rb"stream\n(.*?)\nendstream", small, re.DOTALL)
+    mapped = b"".join(own for own in map(zlib.decompress, streams) if b"begincmap" in own)
+    assert all(b"%04x" % ord(letter) in mapped.lower() for letter in name)

@@ -9,14 +9,14 @@ from fairops.features.analyze.findings import Findings, all_tables
 from fairops.features.analyze.report import write_report
 from fairops.model.policy import Policy
 from fairops.tracking.reading import LeftOut
-from tests.browser import browsing
+from tests.browser import DESKTOP, PHONE, bottom_of, browsing, clipped
 from tests.features.analyze.made_up import AWKWARD_NAMES, made_up_results
 
 AWKWARD_MODEL = "<img src=x>$\\no$"
 # Each plot's labels, with their boxes and the size of their type on the screen.
 MEASURE_PLOTS = """() => [...document.querySelectorAll('svg.plot')].map(svg => ({
     frame: svg.getBoundingClientRect().toJSON(),
-    labels: [...svg.querySelectorAll('text')].map(text => ({
+    labels: [...svg.querySelectorAll('text:not(.tip text)')].map(text => ({
         text: text.textContent,
         size: parseFloat(getComputedStyle(text).fontSize) * svg.getScreenCTM().a,
         ...text.getBoundingClientRect().toJSON(),
@@ -79,6 +79,16 @@ def test_the_page_fits_and_every_plot_is_legible(page, width):
             assert not [other for other in labels[:index] if overlap(label, other)], label
 
 
+def test_nothing_is_clipped(page):
+    assert clipped(page) == []
+
+
+def test_every_model_of_a_trade_off_has_a_tooltip(page):
+    tips = page.locator(".trade-offs svg").first.locator(".tip").all_text_contents()
+    assert len(tips) == 19
+    assert AWKWARD_MODEL in tips
+
+
 def test_every_plot_is_also_a_pdf_and_a_png(page, report):
     for suffix, start in (("pdf", b"%PDF"), ("png", b"\x89PNG")):
         files = list((report.parent / "figures").glob(f"*.{suffix}"))
@@ -92,11 +102,12 @@ def test_the_answer_fits_a_phones_first_screen(page, tmp_path, direction):
     results = made_up_results(policy=policy, reads_groups=np.arange(5) % 3 > 0, optimistic=True)
     findings = [Findings(results, tolerance=0.01)]
     write_report(tmp_path, findings, all_tables(findings, []), "fairops analyze")
-    phone = page.context.browser.new_page(viewport={"width": 375, "height": 667})
+    phone = page.context.browser.new_page()
     phone.goto((tmp_path / "report.html").as_uri())
-    box = phone.locator(".summary").bounding_box()
-    assert box["y"] + box["height"] < 667
-    assert "Is the lead real?" in phone.inner_text(".summary")
+    assert bottom_of(phone, ".sureness", PHONE) < 667
+    assert bottom_of(phone, ".caveats", PHONE) < 812
+    assert bottom_of(phone, ".first", DESKTOP) < 900
+    assert clipped(phone) == []
 
 
 def test_nothing_is_fetched(page, report):
