@@ -1,9 +1,12 @@
 import sys
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from fairops.cli.answer import print_answer
 from fairops.cli.options import with_flags
 from fairops.cli.output import (
     ForceFlag,
@@ -12,6 +15,7 @@ from fairops.cli.output import (
     figure_table,
     lasting_imports,
     print_json,
+    warnings_after,
 )
 from fairops.options import AuditOptions, Layout, RowOptions
 
@@ -49,6 +53,9 @@ def audit(
         Path | None,
         typer.Option(metavar="FILE", help="Also write the gaps as a spreadsheet: xlsx or CSV."),
     ] = None,
+    details: Annotated[
+        bool, typer.Option("--details", help="Also print every finding and table.")
+    ] = False,
     force: ForceFlag = False,
     as_json: JsonFlag = False,
     **options: Any,
@@ -61,42 +68,45 @@ def audit(
 
     page = html and check_destination(html, PAGE_SUFFIXES, inputs=[file], force=force)
     sheet = out and check_destination(out, inputs=[file], force=force)
-    result = audit_table(
-        file, label=label, group=group or (), prediction=prediction, score=score, by=by, **options
-    )
-    if page:
-        result.to_html(page, force)
-    if sheet:
-        result.to_spreadsheet(sheet, force)
+    options |= {"label": label, "group": group or (), "prediction": prediction, "score": score}
+    with warnings_after():
+        result = audit_table(file, by=by, **options)
+        if page:
+            result.to_html(page, force)
+        if sheet:
+            result.to_spreadsheet(sheet, force)
+        if not as_json:
+            answer = result.answered.answer
+            own = [caveat for caveat in answer.caveats if caveat not in result.warnings]
+            print_answer(replace(answer, caveats=own))
     if as_json:
         written = {"report": page and str(page)} | ({"spreadsheet": str(sheet)} if sheet else {})
         print_json(result.to_dict() | written)
     else:
-        _show(result, page, sheet)
+        _show(result, details, page, sheet)
     for verdict in result.verdicts():
         print(verdict, file=sys.stderr if as_json else sys.stdout)
     if not result.passed:
         raise typer.Exit(1)
 
 
-def _show(result: "Audit | AmountAudit", page: Path | None, sheet: Path | None) -> None:
+def _show(
+    result: "Audit | AmountAudit", details: bool, page: Path | None, sheet: Path | None
+) -> None:
     from fairops.features.audit.terminal import footnote, tables
 
     out = console()
-    out.print(f"{result.rows:,} rows. {result.decision}", end="\n\n")
-    for finding in result.findings():
-        out.print(finding, end="\n\n")
-    for place, (headings, *rows) in enumerate(tables(result)):
+    for text in [result.decision, *result.findings()] if details else ():
+        out.print("", text, sep="\n")
+    for headings, *rows in islice(tables(result), None if details else 1):
         table = figure_table(*headings)
         for row in rows:
             if row:
                 table.add_row(*row, style="bold" if len(row) == 1 else None)
             else:
                 table.add_section()
-        if place:
-            out.print()
-        out.print(table)
-    out.print(footnote(result))
+        out.print("", table)
+    out.print(footnote(result) if details else "For every finding and table, add --details.")
     if page:
         print(f"Page: {page}")
     if sheet:

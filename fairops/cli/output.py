@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
@@ -54,6 +55,17 @@ def lasting_imports() -> Iterator[None]:
     with without_collection():
         yield
         gc.freeze()
+
+
+@contextmanager
+def warnings_after() -> Iterator[None]:
+    """Hold the block's warnings until its end, so that what it prints comes first."""
+    try:
+        with warnings.catch_warnings(record=True) as held:
+            yield
+    finally:
+        for one in held:
+            warnings.showwarning(one.message, one.category, one.filename, one.lineno)
 
 
 def train(job: Callable[..., T], options: dict[str, Any]) -> T:

@@ -32,6 +32,11 @@ def by_group(table: pd.DataFrame, groups: Groups) -> pd.DataFrame:
     return table.set_axis(groups.keys.set_index(groups.columns).index)
 
 
+def by_name(table: pd.DataFrame) -> pd.DataFrame:
+    """Index such a table by the groups' names, such as "Black × female"."""
+    return table.set_axis([" × ".join(key) for key in table.index.to_frame().to_numpy()])
+
+
 def group_records(table: pd.DataFrame) -> list[dict[str, Any]]:
     """Return the rows of such a table for JSON, each with its `group`."""
     names, columns = table.index.names, {name: own.tolist() for name, own in table.items()}

@@ -11,9 +11,12 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
 from fairops.features.audit.alike.figures import Adjusted, Breakdown
 from fairops.features.audit.amounts.figures import AmountTable
-from fairops.features.audit.words.alike import bare, remainder_words
+from fairops.features.audit.amounts.result import AmountAudit
+from fairops.features.audit.words import alike
+from fairops.features.audit.words.alike import bare
 from fairops.features.audit.words.amounts import gravest
-from fairops.render.plot_style import COLOURS, INK, MUTED, WIDTH, legend_below, panel, shorten
+from fairops.features.audit.words.shares import amount_text, gap_text
+from fairops.render.plot_style import COLOURS, INK, MUTED, WIDTH, Tips, legend_below, panel, shorten
 
 _MOST_GROUPS, _MOST_STEPS, _MOST_PARTS = 12, 8, 40
 _PALE, _GREY = "#8dbbdb", "#a9b1be"
@@ -45,12 +48,8 @@ def _pair(group: str, reference: str) -> str:
 def waterfall(one: Adjusted) -> Figure:
     """Step from the whole gap, past what each control accounts for, to the gap that is left."""
     parts = (one.breakdown or Breakdown(0, {one.outcome: 0}, 0, 0)).rounded()
-    steps = list(parts.steps.items())
-    if len(steps) > _MOST_STEPS:
-        others = steps[_MOST_STEPS - 1 :]
-        steps[_MOST_STEPS - 1 :] = [(f"{len(others)} other controls", sum(v for _, v in others))]
-    controls = len(steps)
-    steps += [(remainder_words(one)[0], parts.remainder)] * bool(parts.remainder)
+    steps = alike.steps(one, _MOST_STEPS)
+    controls = len(steps) - bool(parts.remainder)
     names = ["Whole gap", *(name for name, _ in steps), "Not explained"]
     title = (
         f"What explains the gap in {shorten(one.outcome, 20)}\n{_pair(one.group, one.reference)}"
@@ -93,6 +92,13 @@ def distributions(table: AmountTable) -> Figure | None:
             axes.plot([low, high], [place] * 2, color=_PALE, lw=14, solid_capstyle="butt")
             axes.plot(one.everyone.median, place, "|", color=INK, ms=14, mew=2)
             axes.plot(one.everyone.mean, place, "D", color=COLOURS[1], ms=5)
+        marks = [
+            (value, place, f"{word} {amount_text(value)}")
+            for place, one in enumerate(groups)
+            for word, value in (("median", one.everyone.median), ("average", one.everyone.mean))
+            if np.isfinite(value)
+        ]
+        Tips(axes, np.array([mark[:2] for mark in marks]), [mark[2] for mark in marks])
         axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:z,.10g}"))
         keys = [
             Line2D([], [], color=INK, marker="|", ms=10, mew=2, ls="", label="median"),
@@ -104,17 +110,11 @@ def distributions(table: AmountTable) -> Figure | None:
     return figure
 
 
-def in_parts(whole: AmountTable, tables: Sequence[AmountTable]) -> Figure | None:
+def in_parts(audit: AmountAudit, whole: AmountTable) -> Figure | None:
     """Draw the gravest group's gap in the mean in each part, with its interval."""
     if not (group := gravest(whole)):
         return None
-    gaps = {
-        str(table.part): one.everyone.mean_gap
-        for table in tables
-        for one in table.others
-        if (one.name, table.reference_name) == (group.name, whole.reference_name)
-        and one.everyone.mean_gap.is_defined
-    }
+    gaps = audit.gaps_in_parts(whole, group.name)
     if not 1 < len(gaps) <= _MOST_PARTS:
         return None
     title = f"Gap in average {shorten(whole.amount, 20)}, in each part"
@@ -129,6 +129,7 @@ def in_parts(whole: AmountTable, tables: Sequence[AmountTable]) -> Figure | None
         )
         axes.plot(values, range(len(gaps)), "o", color=COLOURS[0], ms=5, label="each part")
         axes.axvline(0, color=MUTED, lw=0.8)
+        Tips(axes, np.column_stack([values, range(len(gaps))]), list(map(gap_text, values)))
         axes.axvline(group.everyone.mean_gap.value, color=INK, ls=":", lw=1.2, label="all rows")
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         legend_below(figure)

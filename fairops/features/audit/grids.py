@@ -196,7 +196,8 @@ def pocket_grid(segments: Sequence[Segment]) -> Grid:
                 f"{text(one.rate)}\n{one.group}",
                 f"{text(one.versus_rate)}\n{one.versus}",
                 _gap(one.gap, one.side),
-                gap_text(one.gap_elsewhere, one.side),
+                f"{gap_text(one.gap_elsewhere, one.side)}\n"
+                f"in all, {gap_text(one.gap_overall, one.side)}",
             ]
         )
     return Grid("", ["Pocket", "Group", "Against", "Gap", "Outside it"], rows)

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from fairops.features.audit.alike.figures import Adjusted, Alike
+from fairops.features.audit.answers.joining import Answered
 from fairops.features.audit.comparing import Compared
 from fairops.features.audit.gates import Verdict
 from fairops.features.audit.ranges import Range
@@ -48,6 +49,8 @@ class Judged(ABC):
     requirements: tuple[Verdict, ...] = ()
     run_id: str | None = None
     """The id of the MLflow run, if the audit was logged."""
+    asked: dict[str, Any] = field(default_factory=dict)
+    """The options that repeat it, if its rows came from a file."""
 
     @property
     def confidence(self) -> float:
@@ -93,6 +96,19 @@ class Judged(ABC):
     @abstractmethod
     def ranges(self) -> list[Range]:
         """With `probabilities`, each judged group's ratio or gaps under each assumption."""
+
+    @property
+    @abstractmethod
+    def protected(self) -> list[str]: ...
+
+    @property
+    @abstractmethod
+    def amount_names(self) -> list[str]: ...
+
+    @property
+    @abstractmethod
+    def answered(self) -> Answered:
+        """The answer at a glance, with what its picture shows."""
 
     @abstractmethod
     def _sheet(self) -> pd.DataFrame: ...

@@ -1,7 +1,9 @@
 """Writing an `audit` run, tied to the model whose decisions it measured."""
 
 import math
+import re
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,7 @@ from fairops.errors import InputError, listing
 from fairops.features.audit.amounts.result import AmountAudit
 from fairops.features.audit.result import Audit
 from fairops.io.writing import json_text
+from fairops.metrics import split_key
 from fairops.model.fitted import FittedModel
 from fairops.notices import as_records
 from fairops.passwords import without_password
@@ -22,6 +25,9 @@ from fairops.tracking.registry import version_key
 from fairops.tracking.short_runs import logged_run
 from fairops.tracking.store import Store
 
+_BY_NAME = "by/"
+# What a key may hold in every kind of store, on every system.
+_MAY_BE_IN_KEY = re.compile(r"\w([\w .-]{0,98}\w)?", re.ASCII)
 _FORMS = "Give models:/NAME/VERSION, models:/NAME@ALIAS or runs:/RUN_ID/model."
 
 
@@ -61,8 +67,11 @@ class AuditLog:
         except InputError as error:
             raise InputError(f"{error} {way_out}") from None
 
-    def write(self, audit: Audit | AmountAudit) -> str:
-        """Store the audit as a run, with its page and its JSON, and return the run's id."""
+    def write(self, audit: Audit | AmountAudit, started: float) -> str:
+        """Store the audit as a run, with its page and its JSON, and return the run's id.
+
+        The run starts when the audit did, which was `started` on the monotonic clock.
+        """
         audit = audit.shown if isinstance(audit, AmountAudit) else audit
         params = {"file": audit.subject, **audit.columns, "favorable": audit.favorable}
         params |= {f"group.{place}": name for place, name in enumerate(audit.protected)}
@@ -78,12 +87,13 @@ class AuditLog:
                 series.setdefault(schema.PERIOD + key, []).append((step, value))
         tags: dict[str, Any] = {schema.MODEL_URI: self.model_uri}
         tags |= {schema.PASSED: audit.passed} if audit.requirements else {}
-        tags |= {schema.DESCRIPTION: markdown.description(_description(audit))}
+        tags |= {schema.DESCRIPTION: markdown.description(_description(audit, names))}
         if self.version:
             tags |= dict(zip((schema.MODEL_NAME, schema.MODEL_VERSION), self.version, strict=True))
         with tempfile.TemporaryDirectory() as scratch:
             _write_artifacts(audit, folder := Path(scratch))
-            with logged_run(self.store, "audit", f"audit of {self.model_uri}", tags, folder) as run:
+            name, seconds = f"audit of {self.model_uri}", time.monotonic() - started
+            with logged_run(self.store, "audit", name, tags, folder, seconds) as run:
                 run_id = str(run.info.run_id)
                 whole = _metrics(audit.metrics | {"rows": audit.rows}, names)
                 self.store.log(run_id, params, whole, series=series)
@@ -98,7 +108,13 @@ class AuditLog:
 
 def _metrics(values: dict[str, float], columns: list[str]) -> dict[str, float]:
     defined = {key: value for key, value in values.items() if math.isfinite(value)}
-    return schema.stored_metrics(defined, columns)
+    stored = schema.stored_metrics(defined, columns)
+    # Programs find a column's metrics by its place, and people by its name.
+    for key, value in defined.items():
+        metric, column = split_key(key)
+        if column and _MAY_BE_IN_KEY.fullmatch(column):
+            stored[f"{_BY_NAME}{column}/{metric}"] = value
+    return stored
 
 
 def _write_artifacts(audit: Audit | AmountAudit, folder: Path) -> None:
@@ -107,10 +123,18 @@ def _write_artifacts(audit: Audit | AmountAudit, folder: Path) -> None:
     (folder / "audit.json").write_text(json_text(stored), encoding="utf-8")
 
 
-def _description(audit: Audit | AmountAudit) -> str:
-    parts = ["The full page is audit.html, under Artifacts.", markdown_text(audit.decision)]
+def _description(audit: Audit | AmountAudit, columns: list[str]) -> str:
+    places = (f"{schema.COLUMN}{place}/ is {name}" for place, name in enumerate(columns))
+    keys = [f"In the metrics, {listing(places)}."]
     if names := audit.part_metrics():
         steps = listing((f"{step} is {name}" for step, name in enumerate(names)), 40)
-        parts.append(markdown_text(f"Steps of the period/ metrics: {steps}."))
-    parts.append(markdown_bullets([*audit.verdicts(), *audit.findings(), *audit.warnings]))
+        keys.append(f"Steps of the {schema.PERIOD} metrics: {steps}.")
+    answer = audit.answered.answer
+    warnings = (warning for warning in audit.warnings if warning not in answer.caveats)
+    parts = [
+        answer.markdown(),
+        markdown_text(" ".join(["The full page is audit.html, under Artifacts.", *keys])),
+        markdown_text(audit.decision),
+        markdown_bullets([*audit.verdicts(), *audit.findings(), *warnings]),
+    ]
     return "\n\n".join(parts)

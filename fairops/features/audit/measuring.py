@@ -18,6 +18,8 @@ from fairops.metrics import metric_named
 from fairops.metrics.views import Views
 from fairops.options import AuditOptions
 from fairops.stats.chance import chance_levels
+from fairops.stats.effective import selection_counts
+from fairops.stats.impact import pair_bounds
 from fairops.stats.intervals import audit_intervals
 
 _WITHOUT_LABELS = ["rows", "selection_rate", "selection_rate_low", "selection_rate_high"]
@@ -63,6 +65,9 @@ def measure(
         groups=figures.by_group(rates[-1], views.crossed.groups),
         marginals=_marginals(views, rates),
         attributes=figures.attribute_tables(views, level),
+        rate_gaps=tuple(
+            pair_bounds(selection_counts(own), own.groups.judged, level) for own in views.tables
+        ),
         disparities=tuple(disparities),
         cuts=figures.cut_table(written) if scored else none,
         calibration=figures.calibration_table(written, level) if scored and has_labels else none,

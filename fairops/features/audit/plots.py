@@ -1,8 +1,9 @@
 """An audit's plots, one of each kind for each protected column."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,17 @@ from fairops.features.audit.figures import FEWEST_IN_BAND
 from fairops.features.audit.result import Audit
 from fairops.metrics import FOUR_FIFTHS
 from fairops.render.html import embed
-from fairops.render.plot_style import COLOURS, INK, MUTED, SHAPES, legend_below, panel, shorten
+from fairops.render.plot_style import (
+    COLOURS,
+    INK,
+    MUTED,
+    SHAPES,
+    Tips,
+    legend_below,
+    panel,
+    shorten,
+)
+from fairops.render.text import percent
 
 MOST_GROUPS = 6
 
@@ -33,7 +44,7 @@ def audit_plots(audit: Audit) -> dict[str, list[Markup]]:
             drawn["calibration"].append(_calibration(audit, column, names))
         if audit.by and len(names) > 1:
             if audit.policy.has_direction:
-                drawn["periods"].append(_ratios(audit, place))
+                drawn["periods"].append(ratios_in_parts(audit, place))
             drawn["periods"].append(_rates(audit, place, names))
     return {kind: [embed(one, one.get_suptitle()) for one in own] for kind, own in drawn.items()}
 
@@ -42,7 +53,8 @@ def audit_plots(audit: Audit) -> dict[str, list[Markup]]:
 def _panel(title: str, entries: int, below: float = 0.55) -> Iterator[tuple[Figure, Axes]]:
     """Build a plot over a legend of so many entries: the lines that `_line` has labelled."""
     below += 0.2 * math.ceil(entries / 2)
-    with panel(title, left=0.17, width=0.79, below=below, body=2.35, above=0.4) as (figure, axes):
+    body, above = (2.35, 0.4) if title else (1.5, 0.08)
+    with panel(title, left=0.17, width=0.79, below=below, body=body, above=above) as (figure, axes):
         yield figure, axes
         lines = [line for line in axes.lines if str(line.get_label())[:1] == " "]
         legend_below(figure, handles=lines, handletextpad=0.2)
@@ -53,8 +65,16 @@ def _line(name: str, place: int) -> dict[str, Any]:
     return {"label": label, "color": COLOURS[place], "marker": SHAPES[place], "ms": 4, "lw": 1.2}
 
 
+def _tips(axes: Axes, xs: Any, ys: Any, texts: Iterable[str]) -> None:
+    points = np.column_stack([xs, ys]).astype(float)
+    drawn = np.isfinite(points).all(1)
+    Tips(axes, points[drawn], list(compress(texts, drawn)))
+
+
 def _ratio_axis(axes: Axes) -> None:
-    axes.axhline(FOUR_FIFTHS, color=MUTED, linestyle="--", linewidth=1, label=" four fifths")
+    axes.axhline(
+        FOUR_FIFTHS, color=MUTED, linestyle="--", linewidth=1, label=" 0.8, the warning line"
+    )
     axes.set(ylabel="lowest impact ratio", ylim=(min(max(axes.get_ylim()[0], -0.02), 0.7), 1.04))
 
 
@@ -64,6 +84,11 @@ def _cuts(audit: Audit, column: str) -> Figure:
         axes.plot(table["selection_rate"], table["impact_ratio"], **_line("another cut", 0))
         now = audit.metrics["selection_rate"], audit.metrics[f"impact_ratio[{column}]"]
         axes.plot(*now, marker="*", ms=13, color=COLOURS[1], ls="", label=" these decisions")
+        points = [*zip(table["selection_rate"], table["impact_ratio"], strict=True), now]
+        names = [*(f"cut at {cut:.4g}" for cut in table["threshold"]), "now"]
+        each = zip(names, points, strict=True)
+        texts = (f"{name}: {percent(x)} selected, ratio {y:.2f}" for name, (x, y) in each)
+        _tips(axes, [x for x, _ in points], [y for _, y in points], texts)
         _ratio_axis(axes)
         axes.set(xlim=(-0.02, 1.02), xticks=np.arange(5) / 4, xlabel="share of everyone selected")
         axes.xaxis.set_major_formatter(PercentFormatter(1))
@@ -80,6 +105,9 @@ def _calibration(audit: Audit, column: str, names: list[str]) -> Figure:
             own = table[table["group"] == name]
             axes.vlines(own["score"], own["low"], own["high"], COLOURS[place], lw=0.8, alpha=0.45)
             axes.plot(own["score"], own["positive_rate"], **_line(name, place))
+            each = zip(own["score"], own["positive_rate"], strict=True)
+            texts = (f"{shorten(name, 20)}: {percent(y)} at {x:.3g}" for x, y in each)
+            _tips(axes, own["score"], own["positive_rate"], texts)
         if are_chances:
             ends = np.clip(axes.get_xlim(), 0, 1)
             axes.plot(ends, ends, color=MUTED, linestyle="--", linewidth=1, label=" score = share")
@@ -101,7 +129,8 @@ def _room(audit: Audit) -> float:
     return 0.25 + 0.09 * min(max(len(period.name) for period in audit.periods), 12)
 
 
-def _ratios(audit: Audit, place: int) -> Figure:
+def ratios_in_parts(audit: Audit, place: int, is_first: bool = False) -> Figure:
+    """Draw each part's lowest ratio. On a first screen it is lower, and has its title outside."""
     column, joined = audit.protected[place], "-" if audit.periods_are_ordered else ""
     key = f"impact_ratio[{column}]"
     low, high = np.transpose([one.intervals[key] for one in audit.periods])
@@ -113,13 +142,21 @@ def _ratios(audit: Audit, place: int) -> Figure:
         if one.columns == [column] and not one.high >= high[step]
     ]
     title = f"The gap by {shorten(column, 20)}, in each part"
-    with _panel(title, 3 + bool(small), _room(audit)) as (figure, axes):
+    with _panel("" if is_first else title, 3 + bool(small), _room(audit)) as (figure, axes):
         axes.vlines(range(len(low)), low, high, COLOURS[0], lw=0.8, alpha=0.5)
-        axes.plot([one.metrics[key] for one in audit.periods], ls=joined, **_line("each part", 0))
+        axes.plot(
+            lowest := [one.metrics[key] for one in audit.periods],
+            ls=joined,
+            **_line("each part", 0),
+        )
+        texts = (f"{shorten(one.name, 24)}: {one.metrics[key]:.2f}" for one in audit.periods)
+        _tips(axes, range(len(lowest)), lowest, texts)
         if small:
             steps, ratios, lows, highs = np.transpose(small)
             axes.vlines(steps + 0.15, lows, highs, COLOURS[1], lw=0.8, alpha=0.5)
             axes.plot(steps + 0.15, ratios, ls="", **_line("with a small group", 1))
+            texts = (f"{shorten(audit.periods[at].name, 24)}: {own:.2f}" for at, own, *_ in small)
+            _tips(axes, steps + 0.15, ratios, texts)
         axes.axhline(audit.metrics[key], color=INK, linestyle=":", linewidth=1.2, label=" all rows")
         _ratio_axis(axes)
         _part_axis(axes, audit)
@@ -135,6 +172,11 @@ def _rates(audit: Audit, place: int, names: list[str]) -> Figure:
     with _panel(title, len(names), _room(audit)) as (figure, axes):
         for index, name in enumerate(names):
             axes.plot(rates[name].to_numpy(), ls=joined, **_line(name, index))
+            each = zip(audit.periods, rates[name], strict=True)
+            texts = (
+                f"{shorten(name, 20)}, {shorten(one.name, 20)}: {own:.1%}" for one, own in each
+            )
+            _tips(axes, range(len(rates)), rates[name], texts)
         axes.set_ylabel("selected" if audit.policy.has_direction else "share of the group")
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         _part_axis(axes, audit)

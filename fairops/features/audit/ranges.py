@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fairops.features.audit.comparing import Compared
+from fairops.features.audit.comparing import Compared, Gap
+from fairops.features.audit.figures import by_name
 from fairops.metrics.probable import WEIGHTED_ESTIMATE, WITHIN_PLACES
 from fairops.stats.rates import Interval
 
@@ -47,6 +48,12 @@ class Range(NamedTuple):
             return high < 1 or low > 1, 1 - min(value, 1 / max(value, 1))
         return low > 0 or high < 0, abs(value)
 
+    def widened(self, gap: Gap) -> Gap:
+        """Stretch the linear estimate's gap to the bounds that hold under every assumption."""
+        low, high = self.outer
+        strict = np.minimum(low, gap.strict_low), np.maximum(high, gap.strict_high)
+        return Gap(gap.value, low, high, *map(float, strict))
+
     def to_dict(self) -> dict[str, Any]:
         names = {"metric": self.metric, "outcome": self.outcome, "column": " × ".join(self.columns)}
         keys = "low", "high", "range_low", "range_high"
@@ -66,7 +73,7 @@ def ratio_ranges(tables: Sequence[pd.DataFrame], outcome: str) -> Iterator[Range
         if not is_estimated(table) or not table["is_reference"].any():
             continue
         columns = tuple(map(str, table.index.names))
-        table = table.set_axis([" × ".join(key) for key in table.index.to_frame().to_numpy()])
+        table = by_name(table)
         keys = {LINEAR: RATIO} | {
             name: key
             for name in (WEIGHTED_ESTIMATE, WITHIN_PLACES)

@@ -2,12 +2,16 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from fairops.data.cutoff import Cutoff
 from fairops.errors import shortened
+from fairops.features.audit.answers.decisions import answer
+from fairops.features.audit.answers.joining import Answered
 from fairops.features.audit.conditional import Conditional
 from fairops.features.audit.cuts import Ties
 from fairops.features.audit.disparities import Disparity
@@ -45,6 +49,8 @@ class Audit(Judged, PageResult):
     """Rates and their bounds by each of several protected columns, indexed (column, value)."""
     attributes: tuple[pd.DataFrame, ...]
     """The groups' impact ratios, for each protected column and then for their intersections."""
+    rate_gaps: tuple[np.ndarray, ...]
+    """For each of those, bounds on one group's rate less another's: [(low, high), one, other]."""
     disparities: tuple[Disparity, ...]
     """The gaps between two groups that chance does not explain."""
     cuts: pd.DataFrame
@@ -154,6 +160,10 @@ class Audit(Judged, PageResult):
         """With `tiers`, those that count as favorable. Nothing is better than the best."""
         return f"{self.tier}{' or better' * (len(self.options.favorable or ()) > 1)}"
 
+    @cached_property
+    def answered(self) -> Answered:
+        return answer(self)
+
     def findings(self) -> list[str]:
         """Return what was found in plain sentences, the gravest first."""
         return [" ".join(parts).strip() for parts in findings(self)]
@@ -253,12 +263,9 @@ class Audit(Judged, PageResult):
         return decision_sheet(self)
 
     def _page(self) -> str:
-        from fairops.features.audit.plots import audit_plots
-        from fairops.features.audit.sections import sections
-        from fairops.render.html import render
+        from fairops.features.audit.pages import decision_page
 
-        shown = {"plots": audit_plots(self), "findings": findings(self), "more": sections(self)}
-        return render("audit/page.html.j2", audit=self, outcome=terms.outcome(self), **shown)
+        return decision_page(self)
 
     def __repr__(self) -> str:
         gap = "impact_ratio" if self.policy.has_direction else "dem_disp"
@@ -272,5 +279,11 @@ class Audit(Judged, PageResult):
         shown += ["impact_ratio_weighted"] * bool(self.probable)
         shown = shown if self.policy.has_direction else shown[:2]
         table = pd.concat(alone, names=["column", "group"])[[*shown, "judged"]]
-        notes = [self.decision, *self.findings(), *self.verdicts(), *self.warnings]
+        notes = [
+            self.answered.answer.line,
+            self.decision,
+            *self.findings(),
+            *self.verdicts(),
+            *self.warnings,
+        ]
         return short_table(f"Audit of {self.rows:,} rows", table, notes)

@@ -1,5 +1,6 @@
 """The fairness of decisions and amounts from anywhere."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -97,6 +98,7 @@ def audit(
     >>> fairops.audit(data=frame, label="y", prediction="p", group="sex").to_html("audit.html")
     >>> fairops.audit(staff, amount="pay", favorable="high", group="sex", control="job").findings()
     """
+    started = time.monotonic()
     named = {"label": label, "prediction": prediction, "score": score, "group": group}
     is_named = any(name is not None for name in named.values())
     chances = probabilities_as_arrays(given)
@@ -115,14 +117,17 @@ def audit(
         several = {"amount": amount, "control": control, "scan": scan}
         _refuse({"probabilities": given.get("probabilities") or None}, AS_ARRAYS)
         subject = "predictions" if amount is None else "the amounts"
-        return _audit(*of_arrays(groups, chances, arrays, several, period, given), subject)
+        return _audit(
+            *of_arrays(groups, chances, arrays, several, period, given), subject, {}, started
+        )
     _refuse({"probabilities": chances or None}, "should name columns of `data`")
     _refuse(arrays | {"groups": groups}, f"is for arrays. With `data`, name columns by {_NAMING}")
     given |= {"count": count, "id": id, "amount": amount, "control": control, "scan": scan}
     options = check_options(given, label, prediction, score)
     with advising(open_table(data, options)) as table:
         inputs = Inputs.from_table(table, named, by, period, options)
-        return _audit(inputs, options, table_name(data))
+        asked = {} if not isinstance(data, str | Path) else _asked(inputs, named, options)
+        return _audit(inputs, options, table_name(data), asked, started)
 
 
 def _refuse(arguments: dict[str, Any], reason: str) -> None:
@@ -131,7 +136,17 @@ def _refuse(arguments: dict[str, Any], reason: str) -> None:
             raise InputError(f"`{name}` {reason}.")
 
 
-def _audit(inputs: Inputs, options: AuditOptions, subject: str) -> Audit | AmountAudit:
+def _asked(inputs: Inputs, named: dict[str, Any], options: AuditOptions) -> dict[str, Any]:
+    """Return the options as the command takes them, but for where to log."""
+    by = inputs.by and ":".join(filter(None, (inputs.by, inputs.period)))
+    defaults = type(options)().model_dump(mode="json")
+    stated = {name: own for name, own in options.stated().items() if own != defaults[name]}
+    return named | {"by": by} | stated | {"log": None}
+
+
+def _audit(
+    inputs: Inputs, options: AuditOptions, subject: str, asked: dict[str, Any], started: float
+) -> Audit | AmountAudit:
     inputs, log = inputs.with_options(options), None
     check_estimated(inputs, options)
     if options.log:
@@ -153,7 +168,8 @@ def _audit(inputs: Inputs, options: AuditOptions, subject: str) -> Audit | Amoun
         result = _decisions(inputs, options, subject, cuts_at_half)
     for warning in result.warnings:
         warn(warning)
-    return replace(result, run_id=log.write(result)) if log else result
+    result = replace(result, asked=asked)
+    return replace(result, run_id=log.write(result, started)) if log else result
 
 
 def _decisions(

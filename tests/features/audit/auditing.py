@@ -29,7 +29,7 @@ def saved(table, name="t.csv"):
 
 def command(file, *words):
     """Return the exit status, what was printed on one line, and the JSON if it was asked for."""
-    words = ["audit", str(file), "--draws=100", *words]
+    words = ["audit", str(file), "--draws=100", "--details", *words]
     done = CliRunner().invoke(app, words, catch_exceptions=False)
     printed = json.loads(done.stdout) if "--json" in words else None
     return done.exit_code, " ".join(done.output.split()), printed

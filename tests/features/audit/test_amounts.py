@@ -10,7 +10,7 @@ import pytest
 
 import fairops
 from fairops.errors import InputError
-from tests.browser import browsing
+from tests.browser import browsing, clipped
 from tests.features.audit.auditing import by_name, codes, command, saved, staff
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
@@ -254,14 +254,10 @@ def test_the_page_opens_with_the_answer_and_fits_a_phone():
     parts = result.adjusted[0].breakdown.rounded()
     share = parts.explained / parts.whole
     with browsing(result.to_html("a.html")) as page:
-        assert page.locator(".tiles .figure").all_inner_texts() == [
-            f"{result.metrics['mean_gap[pay]']:.1%} lower",
-            f"{share:.0%} of it",
-            f"{adjusted['gap']:.1%} lower",
-        ]
-        page.set_viewport_size({"width": 375, "height": 800})
-        clipped = "all => all.filter(one => one.scrollWidth > one.clientWidth).length"
-        assert page.locator("html, .scroll").evaluate_all(clipped) == 0
+        first, _, left = page.locator(".key-figure").all_inner_texts()
+        assert f"{result.metrics['mean_gap[pay]']:.1%}" in first
+        assert all(text in left for text in (f"{share:.0%} of", f"{adjusted['gap']:.1%}"))
+        assert clipped(page) == []
         text = page.inner_text("main")
     assert "<b>$x$</b>" in text
     assert "nan" not in text.replace("%", " ").split()

@@ -1,6 +1,8 @@
 """An audit's findings, with no label, over periods, and as an MLflow run."""
 
 import json
+import time
+from html import unescape
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,7 @@ import fairops
 from fairops import audit
 from fairops.cli import app
 from fairops.errors import InputError
+from fairops.features.audit import steps
 from tests.commands.stored import store
 from tests.support import biased_table
 
@@ -270,6 +273,24 @@ def test_a_logged_audit_is_tied_to_the_version_with_its_periods_as_steps(empty_s
     assert {point.step: point.value for point in history} == {0: 1, 1: 0.5}
     assert "1 is 2024-11" in logged.data.tags["mlflow.note.content"]
     assert json.loads(empty_store.artifact(logged, "audit.json"))["periods"] == printed["periods"]
+
+
+def test_a_logged_audit_names_its_columns_and_lasts_as_long_as_it_took(empty_store, monkeypatch):
+    empty_store.client.create_registered_model("m")
+    empty_store.client.create_model_version("m", str(Path.cwd()))
+    read = steps.read_audited
+    monkeypatch.setattr(steps, "read_audited", lambda *given: time.sleep(2) or read(*given))
+    table = months().assign(**{"âge [y]": lambda rows: rows.index % 2})
+    terms = {"group": ["group", "âge [y]"], "prediction": "result", "favorable": "hired"}
+    result = fairops.audit(table, log="models:/m/1", draws=100, **terms)
+    logged = empty_store.get_run(result.run_id)
+    metrics, description = logged.data.metrics, logged.data.tags["mlflow.note.content"]
+    assert metrics["by/group/impact_ratio"] == result.metrics["impact_ratio[group]"]
+    assert metrics["column/1/impact_ratio"] == result.metrics["impact_ratio[âge [y]]"]
+    assert "column/1/ is âge" in unescape(description)
+    assert description.startswith("**By group")
+    assert np.isfinite(list(metrics.values())).all()
+    assert logged.info.end_time - logged.info.start_time >= 2000
 
 
 def test_a_logged_audit_takes_the_models_own_favorable_label(empty_store):

@@ -44,7 +44,7 @@ def test_json_is_strict_and_the_same_from_decisions_and_scores():
 
 
 def test_names_are_plain_text_in_the_terminal_and_on_the_page():
-    shown = run("--score", "risk", "--html", "a.html").stdout
+    shown = run("--score", "risk", "--details", "--html", "a.html").stdout
     assert all(f" {name} " in shown for name in NAMES)
     assert "positive class '1'" in shown
     assert max(len(line) for line in shown.splitlines() if "a.html" not in line) <= 80

@@ -154,7 +154,7 @@ def test_a_part_fails_a_bound_on_scores_only_beyond_chance():
 @pytest.mark.parametrize(("worst", "named"), [((22, 80), []), ((10, 80), ["12"])])
 def test_the_sentence_on_the_parts_agrees_with_the_chart(worst, named):
     result = audited(year(worst), by="month")
-    lines = plots._ratios(result, 0).axes[0].collections[0].get_segments()
+    lines = plots.ratios_in_parts(result, 0).axes[0].collections[0].get_segments()
     assert [str(int(line[0, 0]) + 1) for line in lines if line[:, 1].max() < 1] == named
     assert ("beyond chance in 12" in result.findings()[1]) == bool(named)
 

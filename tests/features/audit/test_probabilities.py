@@ -328,7 +328,7 @@ def test_the_command_shows_and_writes_the_range(tmp_path):
     table, option = with_a_flat_group(lender(1500)[0])
     table.to_csv(file := tmp_path / "loans.csv", index=False)
     flags = ["--probabilities", f"race={','.join(option['race'])}", "--out", tmp_path / "gaps.csv"]
-    flags += ["--prediction", "approved", "--favorable", "1"]
+    flags += ["--prediction", "approved", "--favorable", "1", "--details"]
     result = CliRunner().invoke(app, ["audit", str(file), *map(str, flags)], catch_exceptions=False)
     assert result.exit_code == 0
     assert "(unclear)" in result.stdout

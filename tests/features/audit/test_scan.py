@@ -159,4 +159,5 @@ def test_a_pocket_s_figures_are_set_against_those_of_their_own_half():
     (one,) = result.segments
     assert one.gap_elsewhere < one.gap_overall < one.gap.low
     text = " ".join(result.findings())
-    assert f"has {one.all_rows:,} rows, and these figures use the {len(one.places):,} in" in text
+    assert f"has {one.all_rows:,} rows" in text
+    assert f"Everywhere else the gap is {100 * one.gap_elsewhere:.1f} points" in text

@@ -10,7 +10,9 @@ import pandas as pd
 from fairops.features.audit.alike.figures import Adjusted
 from fairops.features.audit.amounts.figures import AmountTable, GroupAmounts
 from fairops.features.audit.amounts.filing import Filing
-from fairops.features.audit.comparing import Compared
+from fairops.features.audit.answers.amounts import answer
+from fairops.features.audit.answers.joining import Answered
+from fairops.features.audit.comparing import Compared, Gap
 from fairops.features.audit.gap_gates import worst_gaps
 from fairops.features.audit.judged import Judged
 from fairops.features.audit.ranges import Range, gap_ranges
@@ -71,6 +73,16 @@ class AmountAudit(Judged, PageResult):
         key = whole.amount, whole.columns
         return [one for one in self.tables if one.part and (one.amount, one.columns) == key]
 
+    def gaps_in_parts(self, whole: AmountTable, group: str) -> dict[str, Gap]:
+        """Return a group's gap in the mean, in each part that has the same reference."""
+        return {
+            str(table.part): one.everyone.mean_gap
+            for table in self.in_parts(whole)
+            for one in table.others
+            if (one.name, table.reference_name) == (group, whole.reference_name)
+            and one.everyone.mean_gap.is_defined
+        }
+
     def adjusted_for(self, table: AmountTable, group: GroupAmounts) -> list[Adjusted]:
         """Return a group's adjusted gap in one table, if there is one."""
         key = table.amount, table.columns, table.part, group.name
@@ -103,6 +115,10 @@ class AmountAudit(Judged, PageResult):
         )
         vars(shown).update(shown=shown, notices=self.notices)
         return shown
+
+    @cached_property
+    def answered(self) -> Answered:
+        return answer(self.shown)
 
     def findings(self) -> list[str]:
         """Return what was found in plain sentences, an amount at a time."""
@@ -160,10 +176,9 @@ class AmountAudit(Judged, PageResult):
         return {} if sheet is None else {"To file": sheet}
 
     def _page(self) -> str:
-        from fairops.features.audit.sections import amount_sections
-        from fairops.render.html import render
+        from fairops.features.audit.pages import amount_page
 
-        return render("audit/amounts/page.html.j2", audit=self.shown, **amount_sections(self.shown))
+        return amount_page(self.shown)
 
     def __repr__(self) -> str:
         values = (f"{key}={value:.3f}" for key, value in self.metrics.items() if "[" not in key)
@@ -171,5 +186,11 @@ class AmountAudit(Judged, PageResult):
 
     def _repr_html_(self) -> str:
         table = self.shown.groups[["rows", "mean", "median", "mean_gap", "median_gap"]]
-        notes = [self.decision, *self.findings(), *self.verdicts(), *self.warnings]
+        notes = [
+            self.answered.answer.line,
+            self.decision,
+            *self.findings(),
+            *self.verdicts(),
+            *self.warnings,
+        ]
         return short_table(f"Audit of {self.rows:,} rows", table, notes)

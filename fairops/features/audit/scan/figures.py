@@ -30,6 +30,8 @@ class Segment:
     rate: float
     versus_rate: float
     gap: Gap
+    rates_elsewhere: tuple[float, float]
+    """The two rates outside the pocket."""
     gap_elsewhere: float
     gap_overall: float
     """The gap in that whole half, inside the pocket and outside."""
@@ -37,6 +39,8 @@ class Segment:
     """After Holm's adjustment for every segment that was tested."""
     all_rows: int
     """Its rows in both halves."""
+    group_rows: int
+    """Those of them that are in `group`."""
     places: np.ndarray = field(repr=False)
     """The positions of its rows in the half that confirmed it."""
 

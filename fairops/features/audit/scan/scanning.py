@@ -15,6 +15,7 @@ from fairops.features.audit.scan.confirming import Trial
 from fairops.features.audit.scan.figures import AMOUNT, Scan, Segment
 from fairops.features.audit.scan.searching import MAX_SCANNED_GROUPS, Search
 from fairops.metrics import Predictions
+from fairops.metrics.outcomes import Outcomes
 from fairops.options import AuditOptions
 from fairops.stats.p_values import holm
 from fairops.stats.rates import jointly
@@ -57,7 +58,11 @@ def scan(
         if rest is one or rest.p_value <= risk / len(trials):
             kept.append((one, float(p)))
     level = jointly(options.confidence, max(len(kept), 1))
-    segments = tuple(_segment(one, p, level, len(rows), decided) for one, p in kept)
+    wholes = {(own.rows.name, *own.rows.groups.columns): own.rows for own in scopes if not own.part}
+    segments = tuple(
+        _segment(one, p, level, wholes[one.rows.name, *one.rows.groups.columns], len(rows), decided)
+        for one, p in kept
+    )
     alone = inputs.roles.groups if len(inputs.roles.groups) == 1 else ()
     return Scan(segments, tuple(c.column for c in columns if c.column not in alone), len(trials))
 
@@ -126,7 +131,7 @@ def _kind(among: int | None, decided: Predictions | None) -> str:
 
 
 def _segment(
-    trial: Trial, p: float, level: float, rows: int, decided: Predictions | None
+    trial: Trial, p: float, level: float, whole: Outcomes, rows: int, decided: Predictions | None
 ) -> Segment:
     found, cells, groups = trial.candidate, trial.cells, trial.rows.groups
     kind, means = _kind(found.among, decided), cells.means
@@ -138,7 +143,8 @@ def _segment(
         means = 1 - means
     elif kind not in (AMOUNT, kinds.SELECTION):
         worse, better = better, worse
-    names = groups.names[found.group], groups.names[trial.reference]
+    pair = found.group, trial.reference
+    names = [groups.names[at] for at in pair]
     return Segment(
         conditions=tuple((one.binned.column, one.text) for one in found.conditions),
         kind=kind,
@@ -150,9 +156,11 @@ def _segment(
         rate=float(means[worse]),
         versus_rate=float(means[better]),
         gap=gap,
+        rates_elsewhere=(float(means[worse + 2]), float(means[better + 2])),
         gap_elsewhere=float(elsewhere),
         gap_overall=float(overall),
         p_value=p,
         all_rows=int(found.holds(np.arange(rows)).sum()),
+        group_rows=int(found.holds(whole.places[whole.groups.share_in(pair[worse])]).sum()),
         places=trial.rows.places[trial.inside],
     )

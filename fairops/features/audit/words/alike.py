@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from fairops.errors import listing
-from fairops.features.audit.alike.figures import Adjusted, Alike
+from fairops.features.audit.alike.figures import Adjusted, Alike, Breakdown
 from fairops.features.audit.words.shares import directed, gap_text, how_sure
 
 CAUTION = (
@@ -96,17 +96,25 @@ def bare(value: float) -> str:
     return gap_text(value).rstrip("%")
 
 
+def steps(one: Adjusted, most: int) -> list[tuple[str, float]]:
+    """Name the rounded parts of a gap that are explained, with the smallest controls as one."""
+    own = (one.breakdown or Breakdown(0, {one.outcome: 0}, 0, 0)).rounded()
+    found = list(own.steps.items())
+    if len(found) > most:
+        others = found[most - 1 :]
+        found[most - 1 :] = [(f"{len(others)} other controls", sum(v for _, v in others))]
+    return found + [(remainder_words(one)[0], own.remainder)] * bool(own.remainder)
+
+
 def explanation(one: Adjusted, most: int = 4) -> str:
     """Give the whole gap as a sum: what the controls explain, and which, and what they do not."""
     if not (exact := one.breakdown):
         return ""
     own = exact.rounded()
-    steps = list(own.steps.items())
-    if len(steps) > most:
-        steps[most - 1 :] = [("the others", sum(value for _, value in steps[most - 1 :]))]
-    detail = f" ({', '.join(f'{name} {bare(value)}' for name, value in steps)})" * (len(steps) > 1)
+    parts = steps(one, most)[: min(len(own.steps), most)]
+    detail = f" ({', '.join(f'{name} {bare(value)}' for name, value in parts)})" * (len(parts) > 1)
     rest = f", {bare(own.remainder)} come from {remainder_words(one)[1]}," * bool(own.remainder)
-    is_signed = min(own.whole, own.left, own.remainder, *(value for _, value in steps)) < 0
+    is_signed = min(own.whole, own.left, own.remainder, *(value for _, value in parts)) < 0
     return (
         f"The whole gap{' among those who get any' * one.of_recipients} is {bare(own.whole)} "
         f"points: {bare(own.explained)} are explained by those differences{detail}{rest} and "

@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 
 def description(audit: "AmountAudit") -> str:
     good = f"A {audit.favorable} {together(audit.amount_names)} is taken to be good for a person."
-    named = comparison_text(audit.comparison)[: bool(audit.comparison.reference)]
+    given = comparison_text(audit.comparison)[: bool(audit.comparison.reference)]
     usual = ["Groups are compared with the best-off one."]
-    return " ".join([good, *(named or usual), *rows_text(audit.columns)])
+    return " ".join([good, *(given or usual), *rows_text(audit.columns)])
 
 
 def how_to_read(audit: "AmountAudit") -> str:
@@ -58,16 +58,12 @@ def _surely(table: AmountTable) -> float:
 
 def findings(audit: "AmountAudit") -> list[tuple[str, str]]:
     """Return each finding as its headline, which may be empty, and the rest."""
-    found = [one for name in audit.amount_names for one in amount_findings(audit, name)]
-    return [*found, *other_findings(audit)]
+    found = [one for name in audit.amount_names for one in _of_amount(audit, name)]
+    found += scan_findings(audit.scan, audit.protected) if audit.scan else ()
+    return found + [("", text) for text in _limits(audit)]
 
 
-def other_findings(audit: "AmountAudit") -> Iterator[tuple[str, str]]:
-    yield from scan_findings(audit.scan, audit.protected) if audit.scan else ()
-    yield from (("", text) for text in _limits(audit))
-
-
-def amount_findings(audit: "AmountAudit", amount: str) -> Iterator[tuple[str, str]]:
+def _of_amount(audit: "AmountAudit", amount: str) -> Iterator[tuple[str, str]]:
     alone = [one for one in audit.whole(amount) if len(one.columns) == 1]
     # Intersections get a sentence only where they add to what the columns show.
     least = max(map(_surely, alone)) + 0.02
@@ -93,10 +89,10 @@ def lead(table: AmountTable, one: GroupAmounts) -> tuple[str, Gap]:
             f"{word} {table.amount} is {directed(gap.value, table.side)} for '{one.name}' than for "
             f"'{reference.name}', {' against '.join(figures)}."
         ), gap
-    return _receiving(table, one), one.receiving_gap
+    return receiving(table, one), one.receiving_gap
 
 
-def _receiving(table: AmountTable, one: GroupAmounts) -> str:
+def receiving(table: AmountTable, one: GroupAmounts) -> str:
     return (
         f"{percent(one.receiving)} of '{one.name}' get any {table.amount}, against "
         f"{percent(table.reference.receiving)} of '{table.reference_name}'."
@@ -113,12 +109,12 @@ def _raw(table: AmountTable) -> tuple[str, str]:
         median = _briefly(one.everyone.median_gap, table.side)
         text.append(f"The median, that of the person in the middle, is {median}.")
     if table.has_zeros and not is_share:
-        text.append(f"{_receiving(table, one)[:-1]} ({sureness(one.receiving_gap).lower()}).")
+        text.append(f"{receiving(table, one)[:-1]} ({sureness(one.receiving_gap).lower()}).")
         text += _among_recipients(one.recipients, table.side)
     if also := [
         own for own in table.others if own is not one and any(g.is_sure for g in _gaps(table, own))
     ]:
-        text.append(f"Also beyond chance: {listing((_named(table, own) for own in also), 4)}.")
+        text.append(f"Also beyond chance: {listing((named(table, own) for own in also), 4)}.")
     return f"By {table.scope}: {start}", " ".join(text)
 
 
@@ -132,15 +128,15 @@ def _among_recipients(own: Averages, side: int) -> Iterator[str]:
         yield f"Among those who do, {' and '.join(known)}."
 
 
-def _named(table: AmountTable, one: GroupAmounts) -> str:
+def named(table: AmountTable, one: GroupAmounts, amount: str = "") -> str:
     """Name a group with the first of its gaps that is beyond chance."""
     names = "average", "median", "share who get any", "recipients' average", "recipients' median"
     name, gap = next(
         pair for pair in zip(names, _gaps(table, one), strict=False) if pair[1].is_sure
     )
     if gap is one.receiving_gap:
-        return _receiving(table, one)[:-1]
-    return f"{name} {directed(gap.value, table.side)} for '{one.name}'"
+        return receiving(table, one)[:-1]
+    return f"{name}{amount} {directed(gap.value, table.side)} for '{one.name}'"
 
 
 def _parts(whole: AmountTable, tables: Sequence[AmountTable], parts: int) -> str:
@@ -158,7 +154,7 @@ def _parts(whole: AmountTable, tables: Sequence[AmountTable], parts: int) -> str
         text = f"the gap in average {whole.amount} by {whole.scope} {span}."
         text += _narrower(whole, [value for value, _ in gaps])
     if sure := [
-        f"{t.part} ({_named(t, one)})" for t, one in pairs if any(g.is_sure for g in _gaps(t, one))
+        f"{t.part} ({named(t, one)})" for t, one in pairs if any(g.is_sure for g in _gaps(t, one))
     ]:
         return f"{text} It is beyond chance in {listing(sure, 4)}."
     return text + f" Among {counted(parts, 'part')}, chance can explain each gap." * bool(gaps)

@@ -60,14 +60,17 @@ def _limits(audit: "Audit") -> Iterator[str]:
     yield from ungrouped(audit.unknown, MISSING in audit.groups.index.to_frame().to_numpy())
     yield from ranges.left_out(audit)
     if not audit.policy.has_direction:
-        if name := audit.label or audit.columns.get("prediction"):
-            classes = [own for own in audit.classes if own != "(none)"]
-            choices = favorable_choices(name, classes)
-        else:
-            choices = end_choices(audit.columns["score"])
-        yield f"For impact ratios, say which outcome is the good one: add {choices}."
+        yield which_is_good(audit)
     if not audit.label:
         yield (
             "No true outcomes were given (--label), so accuracy, error rates and calibration are "
             "left out."
         )
+
+
+def which_is_good(audit: "Audit") -> str:
+    if name := audit.label or audit.columns.get("prediction"):
+        choices = favorable_choices(name, [own for own in audit.classes if own != "(none)"])
+    else:
+        choices = end_choices(audit.columns["score"])
+    return f"For impact ratios, say which outcome is the good one: add {choices}."

@@ -8,12 +8,14 @@ import pandas as pd
 from fairops.errors import listing
 from fairops.features.audit.disparities import (
     FALSE_NEGATIVE,
+    POSITIVE_DECISION,
     SELECTION,
     WRONGLY_REFUSED,
     WRONGLY_SELECTED,
     Disparity,
     by_columns,
 )
+from fairops.features.audit.figures import by_name
 from fairops.features.audit.ranges import is_estimated
 from fairops.features.audit.words.terms import is_under, outcome, ratio_text
 from fairops.metrics import FOUR_FIFTHS
@@ -26,8 +28,9 @@ _CONVENTION = "the 0.8 that the four-fifths convention takes as a sign of concer
 _NO_GAP, _NO_PROOF = "these rows show no gap beyond chance.", "That is no proof that there is none."
 
 
-def gap_findings(audit: "Audit") -> list[tuple[str, str]]:
-    """Return each finding as its headline and the rest, the gravest first."""
+def telling_tables(audit: "Audit") -> list[pd.DataFrame]:
+    """Rank the protected columns' tables, the gravest first. That of the intersections follows
+    only if it adds to what they show."""
     directed = audit.policy.has_direction
 
     def surely(table: pd.DataFrame) -> float:
@@ -42,23 +45,46 @@ def gap_findings(audit: "Audit") -> list[tuple[str, str]]:
 
     tables = sorted(audit.attributes, key=gravity)
     alone = [table for table in tables if table.index.nlevels == 1]
-    # Intersections get a sentence only where they add to what the columns show.
     crossed, columns = surely(tables[-1]), min(map(surely, alone))
     adds = crossed < columns - 0.05 or (directed and is_under(crossed) and not is_under(columns))
-    found = [_decisions(audit, table) for table in (tables if adds else alone)]
-    for table in alone if audit.label else ():
+    return tables if adds else alone
+
+
+def gap_findings(audit: "Audit") -> list[tuple[str, str]]:
+    """Return each finding as its headline and the rest, the gravest first."""
+    tables = telling_tables(audit)
+    found = [decision_finding(audit, table) for table in tables]
+    for table in (one for one in tables if audit.label and one.index.nlevels == 1):
         errors = by_columns(audit.disparities, table.index.names, errors=True)
         if errors or table["judged"].sum() > 1:
             found.append(_errors(audit, str(table.index.name), errors))
     return found
 
 
-def _decisions(audit: "Audit", table: pd.DataFrame) -> tuple[str, str]:
-    scope = " × ".join(map(str, table.index.names))
+def sure_gaps(audit: "Audit", table: pd.DataFrame) -> list[Disparity]:
+    """List a table's gaps in the decisions that are beyond chance. A few people do not lead."""
+    judged = set(by_name(table[table["judged"]]).index)
     found = by_columns(audit.disparities, table.index.names)
-    table = table.set_axis([" × ".join(key) for key in table.index.to_frame().to_numpy()])
-    judged = set(table.index[table["judged"]])
-    found.sort(key=lambda one: one.group not in judged)  # A few people do not lead the finding.
+    return sorted(found, key=lambda one: one.group not in judged)
+
+
+def unsure_gap(audit: "Audit", table: pd.DataFrame) -> Disparity | None:
+    """Find the widest gap of a table in which none is beyond chance, if it has any."""
+    names, table = table.index.names, by_name(table)
+    if table["judged"].sum() < 2:
+        return None
+    if audit.policy.has_direction:
+        return one if (one := _lowest(table)) and one.versus_rate else None
+    rates = _compared_rates(table, audit.comparison.reference.get(" × ".join(map(str, names))))
+    if len(rates) < 2:
+        return None
+    pair = rates.index[-1], rates.index[0], rates.iloc[-1], rates.iloc[0]
+    return Disparity(POSITIVE_DECISION, [], *pair, math.nan, math.nan)
+
+
+def decision_finding(audit: "Audit", table: pd.DataFrame) -> tuple[str, str]:
+    scope, found = " × ".join(map(str, table.index.names)), sure_gaps(audit, table)
+    table = by_name(table)
     if not found and table["judged"].sum() < 2:
         lead, rest = "too few to judge.", f"Fewer than two groups have {audit.min_group:,} rows."
     elif not audit.policy.has_direction:
@@ -75,13 +101,19 @@ def _decisions(audit: "Audit", table: pd.DataFrame) -> tuple[str, str]:
     return f"By {scope}: {lead}", rest
 
 
+def _compared_rates(table: pd.DataFrame, reference: str | None) -> pd.Series:
+    """Sort the judged groups' rates. With a named reference, keep it and the farthest from it."""
+    rates = table.loc[table["judged"], "selection_rate"].sort_values()
+    if reference is None:
+        return rates
+    return rates[rates.index.isin([reference, (rates - rates[reference]).abs().idxmax()])]
+
+
 def _rates(
     audit: "Audit", table: pd.DataFrame, found: list[Disparity], reference: str | None
 ) -> tuple[str, str]:
     """Describe the gaps in neutral words, since neither decision is known to be the good one."""
-    rates, widest = table.loc[table["judged"], "selection_rate"].sort_values(), ""
-    if reference is not None:
-        rates = rates[rates.index.isin([reference, (rates - rates[reference]).abs().idxmax()])]
+    rates, widest = _compared_rates(table, reference), ""
     if len(rates) > 1:
         widest = (
             f"'{rates.index[-1]}' get {outcome(audit)} in {percent(rates.iloc[-1])} of cases and "
@@ -203,17 +235,21 @@ def _no_gap(table: pd.DataFrame) -> tuple[str, str]:
     )
 
 
+def error_words(audit: "Audit", one: Disparity) -> tuple[str, str]:
+    """Say which error a group meets more often, and what was true of those who can meet it."""
+    if one.kind == WRONGLY_REFUSED:
+        return "Wrong adverse decisions fall harder on", "good"
+    if one.kind == WRONGLY_SELECTED:
+        return "Wrong favorable decisions go more often to", "bad"
+    wrong, right = audit.classes if one.kind == FALSE_NEGATIVE else audit.classes[::-1]
+    error = f"Wrong decisions for {audit.label} = {wrong} go more often to"
+    return error, f"{audit.label} = {right}"
+
+
 def _errors(audit: "Audit", column: str, found: list[Disparity]) -> tuple[str, str]:
     sentences = []
     for one in found:
-        if one.kind == WRONGLY_REFUSED:
-            error, truth = "Wrong adverse decisions fall harder on", "good"
-        elif one.kind == WRONGLY_SELECTED:
-            error, truth = "Wrong favorable decisions go more often to", "bad"
-        else:
-            wrong, right = audit.classes if one.kind == FALSE_NEGATIVE else audit.classes[::-1]
-            error = f"Wrong decisions for {audit.label} = {wrong} go more often to"
-            truth = f"{audit.label} = {right}"
+        error, truth = error_words(audit, one)
         sentences.append(
             f"{error} '{one.group}': of those whose true outcome was {truth}, {percent(one.rate)} "
             f"of '{one.group}' got one, against {percent(one.versus_rate)} of '{one.versus}'."

@@ -9,11 +9,11 @@ from fairops.features.audit.words.shares import amount_text, between, directed, 
 from fairops.render.text import percent
 
 METHOD = (
-    "A pocket is a set of people, picked out by one or two other columns, among whom a gap is "
-    "clearly wider than among everyone. Each was found in one random half of the rows, and "
-    "confirmed in the other. Its figures come from that other half, so they differ a little from "
-    "the whole table's."
+    "The scan picks out people by one or two other columns. It looks for a wider gap in one random "
+    "half of the rows, and keeps it only if the other half shows it too. These figures come from "
+    "that other half, so they differ a little from the whole table's."
 )
+FROM_HALF = "figures come from the random half of the rows that confirmed the wider gap."
 KINDS = {
     kinds.SELECTION: "get the favorable decision",
     kinds.POSITIVE_DECISION: "get {outcome}",
@@ -34,7 +34,7 @@ def scan_findings(
     for one, *others in alike.values():
         also = f" It shows in {listing(own.outcome for own in others)} too." * bool(others)
         yield (
-            f"By {one.column}, a pocket where {one.where}: {_lead(one, outcome)}",
+            f"By {one.column}, the gap is wider where {one.where}: {lead(one, outcome)}",
             _rest(one) + also,
         )
     if scan.segments:
@@ -49,7 +49,7 @@ def scan_findings(
         )
 
 
-def _lead(one: Segment, outcome: str) -> str:
+def lead(one: Segment, outcome: str) -> str:
     if one.kind == AMOUNT:
         size = directed(one.gap.value, one.side) if one.gap.is_defined else "worse"
         return (
@@ -65,8 +65,13 @@ def _lead(one: Segment, outcome: str) -> str:
 def _rest(one: Segment) -> str:
     span = between(one.gap, one.side) if one.side else f"very likely {range_text(one.gap, 0)}"
     return (
-        f"That gap is {span}. The pocket has {one.all_rows:,} rows, and these figures use the "
-        f"{len(one.places):,} in a random half of the table that was kept aside to confirm it. In "
-        f"that half alone, the gap is {gap_text(one.gap_overall, one.side)} in all, and "
-        f"{gap_text(one.gap_elsewhere, one.side)} outside the pocket."
+        f"This pocket has {one.all_rows:,} rows, and its gap is {span}. Everywhere else the gap is "
+        f"{gap_text(one.gap_elsewhere, one.side)}. These {FROM_HALF}"
     )
+
+
+def title(one: Segment, outcome: str) -> str:
+    """Say what a pocket's rates or averages are of."""
+    if one.kind == AMOUNT:
+        return f"Average {one.outcome}"
+    return f"How many {KINDS[one.kind].format(outcome=outcome)}"

@@ -13,6 +13,7 @@ from fairops.metrics.probable import WEIGHTED_ESTIMATE, WITHIN_PLACES
 from fairops.stats.rates import Interval
 
 if TYPE_CHECKING:
+    from fairops.features.audit.judged import Judged
     from fairops.features.audit.result import Audit
 
 HEADINGS = {LINEAR: "Figure", WEIGHTED_ESTIMATE: "Weighted", WITHIN_PLACES: "Within places"}
@@ -36,12 +37,13 @@ def meanings(names: Iterable[str]) -> str:
     return f"{each} The last column takes in all of them, and chance too."
 
 
-def gravest(ranges: Iterable[Range]) -> Range | None:
-    return max(ranges, key=lambda one: one.gravity, default=None)
+def is_doubted(audit: "Judged") -> bool:
+    """Whether the rows contradict what the linear estimate assumes."""
+    return any(getattr(one, "code", "") == "places_bear_on" for one in audit.warnings)
 
 
-def assumed(one: Range) -> str:
-    return f"people's names and addresses matter only as signs of their {one.columns[0]}"
+def estimated(column: str) -> str:
+    return f"No one's {column} is known here. It is estimated, so quote a range, not one figure."
 
 
 def figure(one: Range, value: float) -> str:
@@ -53,10 +55,6 @@ def span(one: Range, bounds: Interval) -> str:
     if one.metric == RATIO:
         return " and ".join(map(ratio_text, bounds))
     return between(Gap(bounds[0], *bounds), one.side).removeprefix("very likely between ")
-
-
-def ends(one: Range) -> str:
-    return span(one, one.ends).replace(" and ", " to ")
 
 
 def among_neighbours(one: Range) -> str:

@@ -1,10 +1,10 @@
 """What an audit calls its decisions, and how it writes a ratio."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from fairops.errors import listing
+from fairops.errors import counted, listing
 from fairops.metrics import FOUR_FIFTHS
 from fairops.metrics.requirements import Requirement
 from fairops.render.text import comparison_text, rows_text
@@ -39,6 +39,35 @@ def outcome(audit: "Audit") -> str:
     return f"a {'high' if audit.policy.favorable else 'low'} {audit.columns['score']}"
 
 
+def _cut(audit: "Audit") -> str:
+    """Say which scores are selected, or nothing if the decisions were given."""
+    cut, is_high = audit.threshold, audit.policy.favorable
+    if cut is None:
+        return ""
+    if audit.options.above_median:
+        side = f"{'above' if is_high else 'below'} the median of all, {cut:g}"
+    elif audit.cutoff:
+        side = audit.cutoff.words
+    else:
+        side = f"above {cut:g}" if is_high else f"of {cut:g} or less"
+    return f"a '{audit.columns['score']}' {side}"
+
+
+def favorable(audit: "Audit") -> str:
+    """Say in a few words what the favorable decision is."""
+    return audit.tier_text if audit.tier else _cut(audit) or outcome(audit)
+
+
+def compared(audit: "Judged") -> str:
+    return f"{counted(audit.rows, 'row')}, compared by {' and by '.join(audit.protected)}."
+
+
+def unjudged(audit: "Judged", groups: Iterable[str]) -> Iterator[str]:
+    if names := [f"'{name}'" for name in groups]:
+        why = "Too few" + ", or too hard to tell apart," * bool(audit.probable)
+        yield f"{why} to judge: {listing(names, 4)}."
+
+
 def decision(audit: "Audit") -> str:
     policy, columns, options = audit.policy, audit.columns, audit.options
     text = f"The rates count the decision {outcome(audit)}."
@@ -51,18 +80,10 @@ def decision(audit: "Audit") -> str:
             f"The tiers are audited at each boundary. Where none is named, “selected” means "
             f"{audit.tier_text}, which has the lowest impact ratio."
         )
-    if options.above_median:
-        side = "above" if policy.favorable else "below"
-        text += f" That is a '{columns['score']}' {side} the median of all, {audit.threshold:g}."
-    elif audit.cutoff:
-        text += f" That is a '{columns['score']}' {audit.cutoff.words}."
-    elif audit.threshold is not None:
-        side = (
-            f"above {audit.threshold:g}" if policy.favorable else f"of {audit.threshold:g} or less"
-        )
+    if cut := _cut(audit):
         chosen = f" (from the policy {policy})" * policy.needs_fit
         chosen = " (where errors cost least)" if options.cost_columns else chosen
-        text += f" That is a '{columns['score']}' {side}{chosen}."
+        text += f" That is {cut}{chosen * (not audit.cutoff)}."
     else:
         text += f" The decisions are in '{columns['prediction']}'."
     if audit.label:

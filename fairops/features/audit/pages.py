@@ -1,14 +1,19 @@
-"""What the pages show of amounts, controls and pockets, ready for their templates."""
+"""The pages of decisions and of amounts, with what their templates show."""
 
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
 
-from fairops.features.audit import gap_plots, grids, notices
+from fairops.features.audit import gap_plots, grids
 from fairops.features.audit.alike.figures import Adjusted
-from fairops.features.audit.words import alike, amounts, answer, pockets, reports
+from fairops.features.audit.first_plots import first_plot
+from fairops.features.audit.plots import audit_plots
+from fairops.features.audit.words import alike, amounts, pockets, reports, terms
+from fairops.features.audit.words.findings import findings
 from fairops.features.audit.words.shares import directed, sureness
+from fairops.render.commands import command_line
+from fairops.render.frame import page
 from fairops.render.html import embed
 
 if TYPE_CHECKING:
@@ -25,28 +30,11 @@ def _drawn(figures: Iterable["Figure | None"]) -> list[Markup]:
     return [embed(one, one.get_suptitle()) for one in figures if one]
 
 
-def _waterfalls(gaps: Iterable[Adjusted], top: answer.Answer | None) -> Iterator["Figure"]:
+def _waterfalls(gaps: Iterable[Adjusted], first: object) -> Iterator["Figure"]:
     """Draw the gravest gaps of the whole, but for the one that the top of the page has."""
     own = [one for one in gaps if one.part is None and len(one.columns) == 1 and one.gap.is_defined]
     own.sort(key=lambda one: (one.judged, one.gap.gravity), reverse=True)
-    shown = top and top.adjusted
-    return (gap_plots.waterfall(one) for one in own[:_MOST_WATERFALLS] if one is not shown)
-
-
-def _doubts(audit: "Audit | AmountAudit") -> list[str]:
-    """Pick the warnings that the linear estimate is off, which belong beside its figure."""
-    outcomes = audit.amount_names or [notices.DECISIONS]
-    each = {notices.places_bear_on(name, column) for name in outcomes for column in audit.probable}
-    return [warning for warning in audit.warnings if warning in each]
-
-
-def _top(found: answer.Answer | None, doubts: list[str]) -> dict[str, Any] | None:
-    if not found:
-        return None
-    waterfall = gap_plots.waterfall(found.adjusted) if found.adjusted else None
-    spread = gap_plots.distributions(found.table) if found.table else None
-    found = found._replace(cautions=[*doubts, *found.cautions])
-    return found._asdict() | {"plots": _drawn([waterfall, spread]), "doubts": doubts}
+    return (gap_plots.waterfall(one) for one in own[:_MOST_WATERFALLS] if one is not first)
 
 
 def _pockets(audit: "Judged", title: str = "Pockets") -> list[dict[str, Any]]:
@@ -55,22 +43,30 @@ def _pockets(audit: "Judged", title: str = "Pockets") -> list[dict[str, Any]]:
     return [{"title": title, "text": pockets.METHOD, "grid": grids.pocket_grid(audit.segments)}]
 
 
-def sections(audit: "Audit") -> dict[str, Any]:
+def _framed(audit: "Judged", template: str, title: str, **context: Any) -> str:
+    answer, subject = audit.answered
+    commands = [command_line("audit", audit.asked, audit.subject)] if audit.asked else []
+    plot = first_plot(audit, subject)
+    return page(template, title, answer, plot, commands, audit=audit, **context)
+
+
+def decision_page(audit: "Audit") -> str:
+    shown = {"plots": audit_plots(audit), "findings": findings(audit), "more": _closer(audit)}
+    title = f"Fairness audit of {audit.subject}"
+    return _framed(audit, "audit/page.html.j2", title, outcome=terms.outcome(audit), **shown)
+
+
+def _closer(audit: "Audit") -> dict[str, Any]:
     """Return what the page of decisions adds for controls, pockets and parts."""
-    top = None
-    if not audit.tier:
-        top = answer.of_decisions([one for one in audit.adjusted if one.part is None], audit.ranges)
-        top = top or answer.of_ratios(audit.ranges, bool(_doubts(audit)))
     each = {
         f", for {one.tier_text}" if one.tier else "": one for one in audit.boundaries or [audit]
     }
     return {
-        "answer": _top(top, _doubts(audit)),
         "alike": [
             {
                 "title": f"Like with like{tier}",
                 "text": f"{alike.how_read(one.alike)} {alike.IN_POINTS}",
-                "plots": _drawn(_waterfalls(one.adjusted, top)),
+                "plots": _drawn(_waterfalls(one.adjusted, audit.answered.subject)),
                 "grids": list(grids.alike_grids(one.adjusted, one.by)),
             }
             for tier, one in each.items()
@@ -84,33 +80,28 @@ def sections(audit: "Audit") -> dict[str, Any]:
     }
 
 
-def amount_sections(audit: "AmountAudit") -> dict[str, Any]:
-    """Return all that the page of amounts shows."""
-    top, each = answer.of_amounts(audit), []
+def amount_page(audit: "AmountAudit") -> str:
+    each, first = [], audit.answered.subject
     for name in audit.amount_names:
         alone = [table for table in audit.whole(name) if len(table.columns) == 1]
-        figures = [gap_plots.distributions(one) for one in alone if not top or one is not top.table]
-        figures += _waterfalls((one for one in audit.adjusted if one.outcome == name), top)
-        figures += (gap_plots.in_parts(one, audit.in_parts(one)) for one in alone)
-        each.append(
-            {
-                "name": name,
-                "findings": list(amounts.amount_findings(audit, name)),
-                "plots": _drawn(figures),
-                "grids": list(grids.amount_grids(audit, name)),
-            }
-        )
+        figures = list(map(gap_plots.distributions, alone))
+        figures += _waterfalls((one for one in audit.adjusted if one.outcome == name), first)
+        figures += (gap_plots.in_parts(audit, one) for one in alone)
+        own = list(grids.amount_grids(audit, name))
+        each.append({"name": name, "plots": _drawn(figures), "grids": own})
     headings = ["Here", "EU, Article 9(1)", "UK"]
-    return {
-        "top": _top(top, _doubts(audit)),
-        "summary": _summary(audit),
-        "each": each,
-        "others": list(amounts.other_findings(audit)),
-        "pockets": _pockets(audit),
-        "how_to_read": amounts.how_to_read(audit),
-        "how_read": alike.how_read(audit.alike) if audit.alike else "",
-        "reports": grids.Grid("", headings, reports.FIGURES, reports.CONVENTION),
-    }
+    return _framed(
+        audit,
+        "audit/amounts/page.html.j2",
+        f"Gaps by {' and '.join(audit.protected)} in {audit.subject}",
+        summary=_summary(audit),
+        each=each,
+        findings=amounts.findings(audit),
+        pockets=_pockets(audit),
+        how_to_read=amounts.how_to_read(audit),
+        how_read=alike.how_read(audit.alike) if audit.alike else "",
+        reports=grids.Grid("", headings, reports.FIGURES, reports.CONVENTION),
+    )
 
 
 def _summary(audit: "AmountAudit") -> grids.Grid | None:
