@@ -10,6 +10,7 @@ from fairops.errors import InputError
 __version__ = "0.1.0"
 __all__ = [
     "FairClassifier",
+    "FairRegressor",
     "InputError",
     "alternatives",
     "analyze",
@@ -32,7 +33,7 @@ os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
 
 if TYPE_CHECKING:  # Editors read these; a program loads each on first use, to start quickly.
     from fairops.data.loading import load_dataset
-    from fairops.estimator import FairClassifier, fu_scorer
+    from fairops.estimator import FairClassifier, FairRegressor, fu_scorer
     from fairops.features.alternatives.steps import alternatives
     from fairops.features.analyze.steps import analyze
     from fairops.features.audit.steps import audit
@@ -52,6 +53,7 @@ else:
             raise AttributeError(f"module 'fairops' has no attribute {name!r}")
         core = {
             "FairClassifier": "estimator",
+            "FairRegressor": "estimator",
             "fu_scorer": "estimator",
             "load_dataset": "data.loading",
         }

@@ -66,7 +66,9 @@ def number(value: float | None, digits: int = 3) -> str:
 
 
 def favorable_choices(label: object, classes: Iterable[object]) -> str:
-    """Both ways to say which class is good for a person."""
+    """Both ways to say which class, or which end of an amount, is good for a person."""
+    if (classes := tuple(classes)) == ("low", "high"):
+        return f"--favorable high if a high {label} is good for a person, or --favorable low if not"
     return ", or ".join(
         f"--favorable {shlex.quote(str(name))} if {label} = {name} is good for a person"
         for name in classes

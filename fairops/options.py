@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from fairops.io.table import Table
+    from fairops.metrics import Target
     from fairops.model.policy import Direction, Policy
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -339,7 +340,9 @@ class ClassOptions(Options):
 class GroupOptions(ReferenceOptions):
     """What is compared between the groups, and how."""
 
-    favorable: Values = flag("VALUE", "A label that is good for a person. Impact ratios need it.")
+    favorable: Values = flag(
+        "VALUE", "A label that is good for a person, or high or low. Impact ratios need it."
+    )
     separately: bool | None = flag("", "Take each protected column alone, not intersections.")
 
 
@@ -351,6 +354,10 @@ class PolicyOptions(Options):
     cost: Costs | None = flag("FP:FN", "Cut where errors with these costs cost least, as in 1:5.")
 
     _check_share = field_validator("select")(_share)
+
+    def check_suits(self, target: "Target") -> None:
+        for name in self.stated():
+            target.need_classes(f"--{name}")
 
     def policy(
         self, favorable: int = 1, any_scale: bool = False, direction: "Direction" = "unknown"
@@ -374,6 +381,7 @@ class PolicyOptions(Options):
 class DataOptions(Layout, ClassOptions, CellOptions, GroupOptions, RowOptions, ColumnRoles):
     """How a table becomes a dataset."""
 
+    regression: bool | None = flag("", "Predict the label as an amount, such as a price or a wage.")
     time: Text | None = flag("COL", "Each row's date or period; models are tested on later rows.")
     drop_rows_without: Texts = Field((), description="Drop the rows that lack any of these.")
 
@@ -390,10 +398,12 @@ class ConstraintOptions(Options):
 
     monotone: Directions = flag(
         "COL=up|down",
-        "The positive class's score never falls (up), or never rises (down), as this input rises.",
+        "The amount, or the positive class's score, never falls (up) or rises (down) with this.",
         {},
     )
-    additive: bool | None = flag("", "No interactions: the log-odds are a sum over the inputs.")
+    additive: bool | None = flag(
+        "", "No interactions: the log-odds or amount is a sum over the inputs."
+    )
 
 
 class GroupReading(CellOptions, ReferenceOptions):

@@ -19,7 +19,7 @@ def benchmark(
         str | None,
         typer.Option(
             metavar="NAME|YAML",
-            help="By default the dataset's own or dissertation, and frontier for your own table.",
+            help="By default dissertation, frontier for your own table, or regression.",
         ),
     ] = None,
     models: Annotated[

@@ -15,9 +15,9 @@ def pipeline(
     context: typer.Context,
     dataset: DatasetOption = None,
     data: DataOption = None,
-    method: MethodOption = "arl",
+    method: MethodOption = None,
     grid: GridOption = None,
-    metric: MetricOption = "auc",
+    metric: MetricOption = None,
     as_json: JsonFlag = False,
     **options: Any,
 ) -> None:

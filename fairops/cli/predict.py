@@ -70,6 +70,10 @@ def predict(
     if as_json:
         print_json(result.to_dict())
         return
+    if result["selected"] is None:
+        worse = " Those that are worse than the average have reasons." * bool(reasons)
+        print(f"Predicted {result['rows']:,} amounts, as `prediction`: {result['out']}.{worse}")
+        return
     count = f"{result['selected']:,} ({result['selected'] / result['rows']:.1%})"
     counted = result["favorable"] or result["positive"]
     label = f"predicted_label = {counted}" if result["positive"] else f"prediction = {counted or 1}"

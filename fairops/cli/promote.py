@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fairops.cli.output import ForceFlag, JsonFlag, console, print_json
-from fairops.errors import InputError, RunError, number
+from fairops.errors import InputError, RunError
 
 if TYPE_CHECKING:
     from fairops.features.promote.result import Promotion
@@ -95,19 +95,20 @@ def _show(promotion: "Promotion", card: str) -> None:
     from rich.table import Table
 
     from fairops.render.metric_layout import by_title, headline_metrics
-    from fairops.render.text import mean_text
+    from fairops.render.text import figure_text, mean_text
 
     out, uri, metrics = console(), shlex.quote(promotion.model_uri), promotion.metrics
     headings = (
         ["reserved rows"] if promotion.certified else ["cross-validated", "refit, on its own rows"]
     )
     table = Table("", *headings, box=None)
-    for title, keys in by_title(headline_metrics(promotion.policy, promotion.groups)).items():
+    headline = headline_metrics(promotion.policy, promotion.groups)
+    for title, keys in by_title(headline, promotion.policy).items():
         if not promotion.certified:
             table.add_row(title, style="bold")
         for key in filter(metrics.__contains__, keys):
-            measured = mean_text(metrics[key], metrics.get(f"{key}_std", math.nan))
-            refit = [] if promotion.certified else [number(promotion.refit_metrics[key])]
+            measured = mean_text(metrics[key], metrics.get(f"{key}_std", math.nan), key)
+            refit = [] if promotion.certified else [figure_text(key, promotion.refit_metrics[key])]
             table.add_row(key, measured, *refit)
     out.print(
         f"Registered {promotion.model} as {promotion.model_uri}", style="bold", soft_wrap=True

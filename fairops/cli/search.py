@@ -10,12 +10,18 @@ from fairops.options import ConstraintOptions, DataOptions, Execution, PolicyOpt
 if TYPE_CHECKING:
     from fairops.features.search.result import SearchResult
 
-MethodOption = Annotated[str, typer.Option(metavar="NAME", help="A name from `fairops methods`.")]
+MethodOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", help="From `fairops methods`; by default arl, for amounts fair_boosting."
+    ),
+]
 GridOption = Annotated[
     str | None, typer.Option(metavar="YAML", help="Settings to try; by default the method's grid.")
 ]
 MetricOption = Annotated[
-    str, typer.Option(metavar="METRIC", help="The metric to optimise, in its own direction.")
+    str | None,
+    typer.Option(metavar="METRIC", help="What to optimise; by default auc, or fu_ks or rmse."),
 ]
 
 
@@ -24,9 +30,9 @@ def search(
     context: typer.Context,
     dataset: DatasetOption = None,
     data: DataOption = None,
-    method: MethodOption = "arl",
+    method: MethodOption = None,
     grid: GridOption = None,
-    metric: MetricOption = "auc",
+    metric: MetricOption = None,
     study: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="A name for the study; by default one is derived."),

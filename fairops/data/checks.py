@@ -43,7 +43,7 @@ def _codes(column: Column, tally: Tally, dataset: Dataset) -> list[str]:
 
 def has_rare_label(problem: Problem) -> bool:
     favored = problem.policy.selected(problem.labels, problem.weights)
-    return min(favored, 1 - favored) < _RARE_LABEL
+    return not problem.target.is_amount and min(favored, 1 - favored) < _RARE_LABEL
 
 
 def policy_doubts(problem: Problem, dataset: Dataset, stated: bool) -> list[str]:

@@ -97,7 +97,7 @@ def favoring(model: FittedModel, favorable: object) -> FittedModel:
     """Return the model with that label as the good one for a person, and the same decisions."""
     if not listed(favorable):
         return model
-    side = favorable_class(favorable, model.classes or ("0", "1"), "predicted_label")
+    side = favorable_class(favorable, model.classes or ("0", "1"), model.policy.output)
     return replace(model, policy=replace(model.policy, favorable=side, direction="stated"))
 
 

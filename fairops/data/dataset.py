@@ -30,7 +30,7 @@ class Dataset:
     table: pd.DataFrame
     """The raw input and protected columns, indexed 0 … n − 1."""
     labels: pd.Series
-    """1 for the positive class, else 0; named as the label column."""
+    """1 for the positive class and else 0, or the amounts; named as the label column."""
     target: Target
     inputs: tuple[Column, ...]
     """What a model may read, protected columns included if the dataset allows that."""
@@ -96,6 +96,10 @@ class Dataset:
         if not (more := Constraints.stated(options, self.inputs, self.columns)):
             return self  # with all that it has cached
         return replace(self, constraints=self.constraints | more)
+
+    @property
+    def sides(self) -> np.ndarray:
+        return self.target.sides(self.labels)
 
     @property
     def features(self) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from fairops.config import Config
 from fairops.options import ConstraintOptions, DataOptions, Edges, Names, Text, Texts
 
 Scale = Literal["standard", "minmax", "none"]
-SuiteName = Literal["dissertation", "frontier", "arl", "generative", "curves"]
+SuiteName = Literal["dissertation", "frontier", "arl", "generative", "curves", "regression"]
 
 
 class ColumnRule(Config):

@@ -1,4 +1,4 @@
-"""From a column of outcomes to two classes."""
+"""From a column of outcomes to two classes, or to amounts."""
 
 import shlex
 from collections.abc import Mapping, Sequence
@@ -21,6 +21,7 @@ from fairops.data.missing import refuse_empty
 from fairops.errors import InputError, listing
 from fairops.io.table import Table
 from fairops.metrics.probable import grouped
+from fairops.metrics.target import Amount
 from fairops.model.columns import Column
 from fairops.model.numbers import NOT_A_NUMBER
 from fairops.options import ClassOptions, listed
@@ -63,14 +64,7 @@ def read_labels(
     else:
         values = packed(values)
         cells, keep = column.categories(values), ~as_categories(values, column.missing).isna()
-    if options.missing_labels == "refuse":
-        refuse_empty(
-            values, ~keep, "Fill it in, or leave such rows out with --missing-labels drop."
-        )
-    elif not keep.any():
-        raise InputError(f"Every cell of the label '{column.name}' is missing.")
-    elif not keep.all():
-        warnings.append(notices.dropped_unlabelled(column.name, losses(keep, groups)))
+    warnings += _unlabelled(values, keep, options, groups)
 
     names = list(cells[keep].remove_unused_categories().categories)
     if not negative and len(names) <= 2 and len(positive) < 2:
@@ -82,7 +76,7 @@ def read_labels(
         raise InputError(f"The label '{column.name}' spells a class in two ways. {renaming}")
     sides = _classes(names, column.name, positive, negative, favorable)
     if sides is None:
-        raise _too_many(table, column, values[keep], cells[keep], positive)
+        raise _too_many(table, column, values[keep], cells[keep], options)
     negatives, positives = sides
     if others := [name for name in names if name not in (*positives, *negatives)]:
         chosen = cells.isin([*positives, *negatives])
@@ -97,6 +91,34 @@ def read_labels(
     cells = pd.Categorical.from_codes(cells.isin(positives).astype(int), [bad, good])
     found, classes = binary_labels(column.name, cells[keep], good, allow_one_class)
     return Labels(keep, found, classes, (tuple(negatives), tuple(positives)), warnings)
+
+
+def read_amounts(
+    table: Table, column: Column, options: ClassOptions, groups: pd.DataFrame
+) -> Labels:
+    """Read a column as the numbers that a regression predicts."""
+    name, stated = column.name, {"positive": options.positive, "negative": options.negative}
+    for option in (key for key, given in (stated | {"edges": column.edges}).items() if given):
+        raise InputError(
+            f"--{option} makes two classes of '{name}', and --regression predicts it as an amount. "
+            "Give one of them."
+        )
+    numbers = widened(table.numbers.read(name, column.missing)).to_numpy(dtype=float)
+    warnings = _unlabelled(table.cells[name], keep := ~np.isnan(numbers), options, groups)
+    if not np.ptp(numbers := numbers[keep]):
+        raise InputError(f"The label '{name}' is {numbers[0]:g} in every row. Choose another.")
+    warnings += filter(None, [missing_code_doubt(name, numbers)])
+    return Labels(keep, numbers, Amount.classes, (), warnings)
+
+
+def _unlabelled(
+    cells: pd.Series, keep: np.ndarray, options: ClassOptions, groups: pd.DataFrame
+) -> list[str]:
+    if options.missing_labels == "refuse":
+        refuse_empty(cells, ~keep, "Fill it in, or leave such rows out with --missing-labels drop.")
+    elif not keep.any():
+        raise InputError(f"Every cell of the label '{cells.name}' is missing.")
+    return [] if keep.all() else [notices.dropped_unlabelled(str(cells.name), losses(keep, groups))]
 
 
 def read_decisions(
@@ -197,8 +219,9 @@ def losses(
 
 
 def _too_many(
-    table: Table, column: Column, values: pd.Series, cells: pd.Categorical, positive: Sequence[str]
+    table: Table, column: Column, values: pd.Series, cells: pd.Categorical, options: ClassOptions
 ) -> InputError:
+    positive = listed(options.positive)
     cells, name = cells.remove_unused_categories(), column.name
     names, rarest = list(cells.categories), cells.codes == np.bincount(cells.codes).argmin()
     flags = " ".join(f"--positive {shlex.quote(value)}" for value in positive or ["VALUE"])
@@ -216,6 +239,7 @@ def _too_many(
         distinct = np.unique(numbers[np.isfinite(numbers)])
         edge = min(np.nanquantile(numbers, 0.5, method="lower"), distinct[-2:][0])
         cut = f"--edges {shlex.quote(f'{name}={edge:g}')}, above which is positive."
+        cut += " Or predict the number itself, with --regression." * hasattr(options, "regression")
         few = len(names) <= _FEW_VALUES
         way_out = f"{way_out} Or cut it with {cut}" if few else f"Cut it, for example with {cut}"
     shown = listing(f"'{text}'" for text in names)

@@ -121,7 +121,7 @@ def as_dataset(
     if place is None:
         return _constrained(load_dataset(**options), constraints)
     loaded = options.pop(place)
-    own = {"label": loaded.labels.name, "positive": loaded.classes[1]}
+    own = {"label": loaded.labels.name, **loaded.target.options()}
     own |= {"group": [column.name for column in loaded.protected], **loaded.roles}
     if compared := {
         name: options.pop(name) for name in GroupOptions.model_fields if name in options
@@ -148,8 +148,15 @@ def _with_options(
     # A key with nothing after it says nothing.
     written = {k: v for k, v in written.items() if v is not None or k not in keys.values()}
     if match_key(options.get("label", written.get("label"))) != match_key(written.get("label")):
-        of_label = ("favorable", "adverse", *("positive", "negative") * kind.is_checked)
+        of_label = (
+            "favorable",
+            "adverse",
+            *("positive", "negative") * kind.is_checked,
+            "regression",
+        )
         written = {key: value for key, value in written.items() if key not in of_label}
+    elif match_key(written.get("label")) in map(match_key, options.get("edges", ())):
+        written.pop("regression", None)  # The typed edges make two classes of the YAML's amount.
     written |= {keys[name]: options[name] for name in options.keys() - added}
     definition = parse(kind, written, where)
     merged = definition.model_dump(mode="json", exclude_none=True, by_alias=True)

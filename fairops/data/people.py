@@ -35,7 +35,7 @@ def keeping_people_together(
 
     An input that identifies people is refused, unless the user has `declared` its kind.
     """
-    labels, told = dataset.labels.to_numpy(), list[str]()
+    labels, told = dataset.sides, list[str]()
     suspects = [c.name for c in dataset.inputs if not c.edges and c not in dataset.protected]
     for name in suspects:
         if name not in declared:
@@ -156,7 +156,7 @@ def _follows(cells: pd.Series | np.ndarray, codes: np.ndarray) -> bool:
 
 def _dropped_id(dataset: Dataset, dropped: pd.DataFrame) -> tuple[str, np.ndarray] | None:
     """Dropping a person's number hides nothing from a model if other inputs are that person's."""
-    labels = dataset.labels.to_numpy()
+    labels = dataset.sides
     for name in sorted(map(str, dropped), key=_is_named, reverse=True):
         cells = dropped[name]
         read = cells.astype(float) if pd.api.types.is_numeric_dtype(cells) else cells
@@ -174,7 +174,7 @@ def _copies(dataset: Dataset, tallies: dict[str, Tally]) -> Copies | None:
         c.name for c in dataset.inputs if not _may_number_rows(c, table[c.name], tallies[c.name])
     ]
     described = table[list(dict.fromkeys([*names, *dataset.groups]))]
-    return find_copies(described, dataset.labels.to_numpy())
+    return find_copies(described, dataset.sides)
 
 
 def _may_number_rows(column: Column, cells: pd.Series, tally: Tally) -> bool:

@@ -66,7 +66,8 @@ def prepare(
     declared = [column for column in groups if rules[column].stated_kind == "category"]
     rows = Rows.of(table.take(keep), roles, definition.missing)
     rows = rows.grouped(list(map(cut_or_named, groups)), definition.missing_groups, declared)
-    rows = rows.labelled(cut_or_named(label), definition)
+    read_as = _number(label, rules[label], definition) if definition.regression else None
+    rows = rows.labelled(read_as or cut_or_named(label), definition)
 
     table = rows.table
     used = [column for column in table.cells.columns if column in inputs or column in groups]
@@ -77,7 +78,9 @@ def prepare(
     dataset = Dataset(
         name=name,
         table=pd.DataFrame({c: cells.array for c, (_, cells) in read.items()}, copy=False).copy(),
-        labels=pd.Series(rows.labels, name=label, dtype="int64"),
+        labels=pd.Series(
+            rows.labels, name=label, dtype=float if definition.regression else "int64"
+        ),
         target=rows.target,
         inputs=tuple(read[column][0] for column in inputs),
         protected=tuple(read[column][0] for column in groups),
@@ -104,8 +107,8 @@ def prepare(
     dataset = compared_as(dataset, definition.model_copy(update={"favorable": favorable}))
     dataset = dataset.constrained(_constraint_options(table, definition, inputs, given))
     if not bundled:
-        values = dataset.labels.to_numpy()
-        tallies = {c.name: Tally.of(dataset.table[c.name], values) for c in dataset.inputs}
+        sides = dataset.sides
+        tallies = {c.name: Tally.of(dataset.table[c.name], sides) for c in dataset.inputs}
         found += rows.notices
         if definition.is_checked:
             dropped = table.cells[sorted({table.find_all(name)[0] for name in definition.drop})]
@@ -148,6 +151,9 @@ def _constraint_options(
 
 def compared_as(dataset: Dataset, options: GroupOptions) -> Dataset:
     label = dataset.labels.name
+    ends = set(map(match_key, listed(options.favorable)))
+    if dataset.target.is_amount and ends and ends not in ({"high"}, {"low"}):
+        raise InputError(f"'{label}' is an amount. Give {dataset.target.favorable_choices}.")
     favorable = favorable_class(options.favorable, dataset.classes, label, dataset.members)
     comparison = read_comparison(options, dataset.intersections)
     direction: Direction = "unknown" if options.favorable is None else "stated"

@@ -114,6 +114,25 @@ class Problem:
         # Rounded, or a change of unit would still change the last bits.
         return (self.weights / self.weights.mean()).astype(np.float32).astype(float)
 
+    @property
+    def sides(self) -> np.ndarray:
+        return self.target.sides(self.labels)
+
+    @cached_property
+    def units(self) -> tuple[float, float]:
+        """An amount's mean and deviation. Methods learn it in these units, whatever its own."""
+        centre = float(np.average(self.labels, weights=self.weights))
+        return centre, float(
+            np.average((self.labels - centre) ** 2, weights=self.weights)
+        ) ** 0.5 or 1
+
+    @property
+    def taught(self) -> np.ndarray:
+        """What a method fits: the classes as 0 and 1, or the amounts in their `units`."""
+        return (
+            (self.labels - self.units[0]) / self.units[1] if self.target.is_amount else self.labels
+        )
+
     def predicted(self, scores: np.ndarray, decisions: np.ndarray) -> Predictions:
         rows = self.labels, decisions, self.groups, scores
         return Predictions(*rows, None, self.weights, self.ids, self.policy, self.target)

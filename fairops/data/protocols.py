@@ -55,7 +55,7 @@ class Protocol:
 
 
 def _five_by_two(dataset: Dataset, seed: int) -> list[Split]:
-    labels, groups = dataset.labels.to_numpy(), dataset.intersections.codes
+    labels, groups = dataset.sides, dataset.intersections.codes
     seeds = (derive_seed(seed, repeat) for repeat in range(5))
     return [split for own in seeds for split in k_fold(labels, groups, 2, own, dataset.ids)]
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from fairops.data import notices
 from fairops.data.first_run import find_roles
-from fairops.data.labels import read_labels
+from fairops.data.labels import read_amounts, read_labels
 from fairops.data.missing import refuse_empty
 from fairops.data.probabilities import check_probable, read_probabilities
 from fairops.data.protected import (
@@ -25,7 +25,7 @@ from fairops.errors import InputError, warn
 from fairops.io.table import Table
 from fairops.metrics import Groups
 from fairops.metrics.probable import grouped
-from fairops.metrics.target import TWO_CLASSES, Target
+from fairops.metrics.target import TWO_CLASSES, Amount, Target
 from fairops.model.columns import Column
 from fairops.model.numbers import NOT_A_NUMBER
 from fairops.options import ClassOptions, GroupReading, Options, ReferenceOptions
@@ -113,7 +113,7 @@ class Rows:
     unknown: dict[str, int] = field(default_factory=dict)
     """The number of empty cells that each protected column had."""
     labels: np.ndarray | None = None
-    """1 for the positive class and 0 for the other."""
+    """1 for the positive class and 0 for the other, or the amounts."""
     target: Target = TWO_CLASSES
     members: tuple[tuple[str, ...], ...] = ()
     """The label's values in the negative class, and those in the positive one."""
@@ -194,9 +194,13 @@ class Rows:
     def labelled(
         self, column: Column, options: ClassOptions, allow_one_class: bool = False
     ) -> Self:
-        """Read the column as two classes, once the groups are read."""
-        read = read_labels(self.table, column, options, self.protected, allow_one_class)
-        target = Target(column.name, read.classes)
+        """Read the column as two classes or as amounts, once the groups are read."""
+        if getattr(options, "regression", None):
+            read = read_amounts(self.table, column, options, self.protected)
+            target: Target = Amount(column.name)
+        else:
+            read = read_labels(self.table, column, options, self.protected, allow_one_class)
+            target = Target(column.name, read.classes)
         return replace(
             self.take(read.keep),
             labels=target.cast(read.values),

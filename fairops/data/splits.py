@@ -105,7 +105,7 @@ def forward_splits(times: np.ndarray, shares: np.ndarray, seed: int) -> list[Spl
 
 def shuffled_inner(rows: "Problem", folds: int) -> list[Split]:
     units = len(rows) if rows.ids is None else len(np.unique(rows.ids))
-    return k_fold(rows.labels, rows.groups.codes, min(folds, units), rows.seed, rows.ids)
+    return k_fold(rows.sides, rows.groups.codes, min(folds, units), rows.seed, rows.ids)
 
 
 def forward_inner(rows: "Problem", folds: int) -> list[Split]:
@@ -128,7 +128,7 @@ def training_part(dataset: Dataset) -> np.ndarray:
     if dataset.times is not None:
         starts = block_starts(dataset.times, np.array([0.7]))
         return np.flatnonzero(dataset.times < min(starts, default=np.inf))
-    labels, groups = dataset.labels.to_numpy(), dataset.intersections.codes
+    labels, groups = dataset.sides, dataset.intersections.codes
     part = deal(labels, groups, 10, TRAINING_PART_SEED, dataset.ids)
     return np.flatnonzero(~np.isin(part, (1, 4, 7)))
 

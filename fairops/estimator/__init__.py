@@ -1,6 +1,7 @@
-"""The scikit-learn face: every method as a classifier, and scorers to choose among them."""
+"""The scikit-learn face: every method as an estimator, and scorers to choose among them."""
 
 from fairops.estimator.classifier import FairClassifier
+from fairops.estimator.regressor import FairRegressor
 from fairops.estimator.scorer import fu_scorer
 
-__all__ = ["FairClassifier", "fu_scorer"]
+__all__ = ["FairClassifier", "FairRegressor", "fu_scorer"]

@@ -129,9 +129,9 @@ def _hashable(cells: pd.Series) -> pd.Series:
     return cells.astype("str") if is_mixed else cells
 
 
-def as_target(y: Any) -> np.ndarray:
+def as_target(y: Any, estimator: str) -> np.ndarray:
     if y is None:
-        raise InputError("FairClassifier requires y to be passed, but the target y is None.")
+        raise InputError(f"{estimator} requires y to be passed, but the target y is None.")
     target = column_or_1d(y.to_numpy() if isinstance(y, pd.Series) else y, warn=True)
     empty = pd.isna(np.ravel(np.array(y, dtype=object)) if isinstance(y, list) else target)
     if empty.any():
@@ -145,7 +145,10 @@ def as_target(y: Any) -> np.ndarray:
 
 def two_classes(target: np.ndarray) -> np.ndarray:
     if type_of_target(target, input_name="y", raise_unknown=True) == "continuous":
-        raise InputError("Unknown label type: continuous. y should hold two classes.")
+        raise InputError(
+            "Unknown label type: continuous. y should hold two classes. For amounts, use "
+            "FairRegressor."
+        )
     classes = np.unique(target)
     shown = listing(f"'{name}'" for name in classes)
     if len(classes) == 1:

@@ -33,3 +33,11 @@ def unfitted_groups(unseen: int, rows: int) -> str:
         f"{unseen:,} of {rows:,} rows are of no group that fit saw, and were decided by the "
         "common threshold."
     )
+
+
+@notice
+def fit_without_groups() -> str:
+    return (
+        "With no sensitive_features in fit, FairRegressor is plain boosting and evens out nothing. "
+        "In a Pipeline, first call sklearn.set_config(enable_metadata_routing=True)."
+    )

@@ -60,18 +60,21 @@ class Protected:
         self,
         table: pd.DataFrame,
         labels: np.ndarray,
+        target: Target,
         groups: pd.DataFrame | None,
         min_category_rows: int,
         seed: int,
     ) -> Problem:
         if groups is None:
-            groups = pd.DataFrame({"all": pd.Categorical.from_codes(labels * 0, ["all"])})
+            groups = pd.DataFrame(
+                {"all": pd.Categorical.from_codes(np.zeros(len(table), int), ["all"])}
+            )
         own = _own_columns(groups)
         dataset = Dataset(
             name="X",
             table=pd.concat([table, own], axis=1),
             labels=pd.Series(labels),
-            target=Target(),
+            target=target,
             inputs=infer_columns(table),
             protected=tuple(Column(name, "category") for name in own.columns),
             min_category_rows=min_category_rows,

@@ -11,9 +11,9 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from fairops.data.protected import read_comparison
 from fairops.errors import InputError, listing, unknown, warn
 from fairops.estimator import inputs
-from fairops.estimator.classifier import FairClassifier
+from fairops.estimator.base import FairEstimator
 from fairops.methods.base import FU_OF
-from fairops.metrics import Groups, Predictions, undefined_rates
+from fairops.metrics import Amount, Groups, Predictions, Target, undefined_rates
 from fairops.model.columns import MISSING
 from fairops.options import GroupOptions
 
@@ -25,14 +25,14 @@ def fu_scorer(
     allow_collapsed: bool = False,
     min_group: int | str | None = None,
 ) -> "FuScorer":
-    """Make a scikit-learn scorer of the FU-score, for any binary classifier.
+    """Make a scikit-learn scorer of the FU-score, for any binary classifier or regressor.
 
     The scorer requests `sensitive_features` and `sample_weight`. An undefined gap scores NaN.
 
     Parameters
     ----------
-    definition : {"dp", "eq_odds", "eq_opp"}
-        What counts as fair.
+    definition : {"dp", "eq_odds", "eq_opp", "fu_ks"}
+        What counts as fair. The last is for a regressor.
     positive : label, optional
         The positive class, for another library's classifier. By default yes, true or 1.
     allow_collapsed : bool
@@ -49,8 +49,8 @@ def fu_scorer(
     >>> with sklearn.config_context(enable_metadata_routing=True):
     ...     search.fit(X, y, sensitive_features=sex)
     """
-    if definition not in (*FU_OF, *FU_OF.values()):
-        raise unknown("fairness definition", definition, [*FU_OF, *FU_OF.values()])
+    if definition not in (known := [*FU_OF, *FU_OF.values(), "fu_ks"]):
+        raise unknown("fairness definition", definition, known)
     return FuScorer(FU_OF.get(definition, definition), positive, allow_collapsed, min_group)
 
 
@@ -78,7 +78,7 @@ class FuScorer:
     ) -> float:
         estimator = getattr(estimator, "best_estimator_", estimator)
         last = _last_step(estimator)
-        if sensitive_features is None and isinstance(last, FairClassifier):
+        if sensitive_features is None and isinstance(last, FairEstimator):
             # After other steps, X is not what the classifier saw.
             sensitive_features = last._protected.in_table(X) if last is estimator else None
         if sensitive_features is None:
@@ -92,10 +92,16 @@ class FuScorer:
         frame, weights = rows.protected, rows.weights
         takes_groups = "sensitive_features" in inspect.signature(last.predict).parameters
         extra = {"sensitive_features": sensitive_features} if takes_groups else {}
-        target, decisions = inputs.as_target(y), np.asarray(estimator.predict(X, **extra))
-        positive = self._positive(last, target, decisions)
-
-        labels, decided = (rows.target.cast(own == positive) for own in (target, decisions))
+        target, decisions = (
+            inputs.as_target(y, "fu_scorer"),
+            np.asarray(estimator.predict(X, **extra)),
+        )
+        if self.metric == "fu_ks":
+            kind: Target = Amount()
+        else:
+            kind, positive = rows.target, self._positive(last, target, decisions)
+            target, decisions = target == positive, decisions == positive
+        labels, decided = kind.cast(target), kind.cast(decisions)
         kept = (frame != MISSING) | (policy != "drop")
         # Compared alone, each column keeps the rows that lack only another.
         is_alone = getattr(last, "separately", False) and not kept.all(axis=None)
@@ -104,15 +110,14 @@ class FuScorer:
             keep = kept[columns].all(axis=1).to_numpy()
             groups = Groups.of(frame.loc[keep, columns])
             own = None if weights is None else weights[keep]
-            scores.append(
-                self._score(last, Predictions(labels[keep], decided[keep], groups, weights=own))
-            )
+            both = labels[keep], decided[keep], groups, decided[keep]
+            scores.append(self._score(last, Predictions(*both, weights=own, target=kind)))
         return float(np.fmin.reduce(scores))
 
     def _score(self, classifier: Any, rows: Predictions) -> float:
         comparison = read_comparison(self._comparing(classifier), rows.groups)
         rows = replace(rows, groups=replace(rows.groups, comparison=comparison))
-        if isinstance(classifier, FairClassifier):  # Its policy says whether it has collapsed.
+        if isinstance(classifier, FairEstimator):  # Its policy says whether it has collapsed.
             groups = classifier._protected.sized(rows.groups)
             rows = replace(rows, policy=classifier.model_.policy, groups=groups)
         metrics = rows.measure(self.metric)

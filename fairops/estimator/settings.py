@@ -76,9 +76,10 @@ class MethodEstimator(BaseEstimator):
             return {"method": value}
         return value.identity() if isinstance(value, Method) else value
 
-    def _make_method(self) -> Method:
+    def _make_method(self, default: str | None = None) -> Method:
         check_nesting(self._settings)
-        return make_method({"method": self.method, **_plain(self._settings)})
+        method = default if self.method is None else self.method
+        return make_method({"method": method, **_plain(self._settings)})
 
 
 def _changed(setting: Any, path: list[str], value: Any) -> Any:

@@ -8,15 +8,16 @@ from pydantic import Field, field_validator, model_validator
 from fairops.data.problem import Problem
 from fairops.methods._selection.candidates import best_candidate, expected_fu_score
 from fairops.methods._selection.composite import Composite, Inner, refit
-from fairops.methods.base import FU_OF, Definition, Failure, Method, Outcome
+from fairops.methods.base import EVERY_TARGET, FU_OF, Definition, Failure, Method, Outcome
 from fairops.methods.boosting import Boosting
 from fairops.methods.fair_boosting import FairBoosting
 from fairops.methods.fitting import held_out
 from fairops.methods.network import Count
+from fairops.methods.quantiles import Quantiles
 from fairops.methods.reductions import Reductions
 from fairops.methods.reweighing import Reweighing
 from fairops.methods.thresholds import Thresholds
-from fairops.metrics import FU_SCORES, Predictions, checked_key, objective
+from fairops.metrics import FU_SCORES, Predictions, TargetKind, checked_key, objective
 
 
 class _DefaultCandidates(Method):
@@ -29,6 +30,7 @@ class Auto(Composite):
     """Picks a method and its settings by inner validation, then fits it on all training rows."""
 
     name = "auto"
+    targets = EVERY_TARGET
     takes_probabilities = True
 
     definition: Definition = "dp"
@@ -63,6 +65,9 @@ class Auto(Composite):
     def target_metric(self) -> str:
         return self.metric or FU_OF[self.definition]
 
+    def tuning_metric(self, kind: TargetKind) -> str:
+        return self.metric or super().tuning_metric(kind)
+
     def needs_direction(self) -> bool:
         return objective(self.target_metric()).needs_direction
 
@@ -80,10 +85,12 @@ class Auto(Composite):
     def _default_candidates(self, problem: Problem) -> list[Method]:
         shared = {"definition": self.definition, "folds": self.folds, "margin": self.margin}
         has_cuts = self.group_thresholds and not problem.groups.probable
-        cut = [Thresholds(base=self.base, **shared)] * has_cuts
+        is_amount = problem.target.is_amount
+        by_group = Quantiles(base=self.base) if is_amount else Thresholds(base=self.base, **shared)
+        cut: list[Method] = [by_group] * has_cuts
         if self.base == Boosting():
             return [*cut, self.base, FairBoosting(definition=self.definition)]
-        if not self.base.honours_weights() or self.base.sets_policy:
+        if is_amount or not self.base.honours_weights() or self.base.sets_policy:
             return [*cut, self.base]
         weighted = [
             Reweighing(base=self.base),
@@ -105,7 +112,11 @@ class Auto(Composite):
 
     def check(self, problem: Problem) -> None:
         super().check(problem)
-        checked_key(self.target_metric(), problem.groups.columns, problem.policy, problem.target)
+        self._key(problem)
+
+    def _key(self, problem: Problem) -> str:
+        metric = self.tuning_metric(problem.target.kind)
+        return checked_key(metric, problem.groups.columns, problem.policy, problem.target)
 
     def seconds(self, problem: Problem) -> float:
         return self.folds * sum(method.seconds(problem) for method in self.pool(problem)) / 3
@@ -126,7 +137,7 @@ class Auto(Composite):
         return results or failures[0]
 
     def fit_one(self, problem: Problem) -> Outcome:
-        results, metric = self._validate(problem), self.target_metric()
+        results, metric = self._validate(problem), self.tuning_metric(problem.target.kind)
         if isinstance(results, Failure):
             return results
         found = list(results.values())
@@ -136,11 +147,13 @@ class Auto(Composite):
         )
         if unseen.weights is not None:
             unseen = replace(unseen, weights=unseen.weights / unseen.weights.mean())
-        aim = objective(metric)
-        key = checked_key(metric, problem.groups.columns, problem.policy, problem.target)
+        aim, key = objective(metric), self._key(problem)
         values = expected_fu_score(unseen.confusion, key) if key in FU_SCORES else unseen.value(key)
-        margin = None if aim.needs_scores else self.margin
-        best = best_candidate(aim.merit(values), unseen.confusion, margin)
+        if problem.target.is_amount:
+            best = np.lexsort([np.nan_to_num(-aim.merit(values), nan=np.inf), unseen.collapsed])[0]
+        else:
+            margin = None if aim.needs_scores else self.margin
+            best = best_candidate(aim.merit(values), unseen.confusion, margin)
         winner = list(results)[best]
         fit = refit(winner, problem)
         if isinstance(fit, Failure):

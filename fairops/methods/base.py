@@ -18,6 +18,7 @@ from fairops.model.fitted import FittedModel
 RESULTS_VERSION = 1
 """The version of what all methods share, such as the encoder. See `Method.results_version`."""
 
+EVERY_TARGET: tuple[TargetKind, ...] = ("classes", "amounts")
 Definition = Literal["dp", "eq_odds", "eq_opp"]
 FU_OF: dict[str, str] = {"dp": "fu_dem_disp", "eq_odds": "fu_eq_odds", "eq_opp": "fu_eq_opp"}
 EVENED: dict[str, list[tuple[int, ...]]] = {
@@ -61,7 +62,8 @@ class Method(Config):
     name: ClassVar[str]
     key_noun: ClassVar[str] = "setting"
     targets: ClassVar[tuple[TargetKind, ...]] = ("classes",)
-    """The kinds of label that it can learn. On any other it is left out by name."""
+    """The kinds of label that it can learn. On any other it is left out by name. A subclass does
+    not inherit them, since what it adds may be for classes alone."""
     needs_groups: ClassVar[bool] = True
     """Whether training reads the groups."""
     unaware: ClassVar[bool] = False
@@ -87,6 +89,10 @@ class Method(Config):
     grid: ClassVar[dict[str, Any] | None] = None
     """What searches try by default, for a method that has no file in conf/grids/."""
 
+    def __init_subclass__(cls, **settings: Any) -> None:
+        super().__init_subclass__(**settings)
+        cls.targets = vars(cls).get("targets", Method.targets)
+
     @property
     def listed_name(self) -> str:
         """Its name, or for another package's method its entry point or import path."""
@@ -102,6 +108,12 @@ class Method(Config):
     def title(self) -> str:
         """How messages refer to the method."""
         return f"the method '{self.listed_name}'"
+
+    def predicts(self, kind: TargetKind) -> bool:
+        """Whether it takes this kind of label with these settings. Parity alone suits amounts."""
+        definition = getattr(self, "definition", "dp")
+        suits = definition == "dp" or (definition == "ks_parity") == (kind == "amounts")
+        return kind in self.targets and suits
 
     def honours_weights(self) -> bool:
         return self.takes_weights
@@ -160,8 +172,12 @@ class Method(Config):
         return self
 
     def target_metric(self) -> str:
-        """What tuning maximises unless told otherwise."""
+        """What tuning maximises for two classes, unless told otherwise."""
         return FU_OF.get(getattr(self, "definition", ""), "auc")
+
+    def tuning_metric(self, kind: TargetKind) -> str:
+        of_amounts = "fu_ks" if self.learns_from_groups() else "rmse"
+        return of_amounts if kind == "amounts" else self.target_metric()
 
     def stack_key(self) -> Hashable:
         """Return a key that is equal for settings that `fit_stack` can take together."""
@@ -169,8 +185,9 @@ class Method(Config):
 
     def obstacle(self, problem: Problem) -> str | None:
         """Say why it cannot take this target or honour these options, or return None."""
-        if problem.target.kind not in self.targets:
-            return f"{self.title} does not predict {problem.target.kind}"
+        if not self.predicts(kind := problem.target.kind):
+            unsuited = kind in self.targets and self.setting("definition")
+            return f"{self.title} does not predict {kind}" + f" for {unsuited}" * bool(unsuited)
         if self.needs_direction() and not problem.policy.has_direction:
             return (
                 f"{self.title} aims at a metric that needs to know which outcome is the good one; "

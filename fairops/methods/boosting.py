@@ -6,7 +6,7 @@ from pydantic import Field
 from fairops.data.constraints import EVERY_KIND
 from fairops.data.problem import Problem
 from fairops.methods._trees.growing import Binned, Ensemble, Extra, TreeSize
-from fairops.methods.base import Fit, Method, Outcome
+from fairops.methods.base import EVERY_TARGET, Fit, Method, Outcome
 from fairops.methods.network import Count, Rate, Weight
 from fairops.model.fitted import FittedModel
 
@@ -15,6 +15,7 @@ class Boosting(Method):
     """scikit-learn's histogram gradient boosting, with no mitigation."""
 
     name = "boosting"
+    targets = EVERY_TARGET
     needs_groups = False
     takes_weights = overfits = True
     keeps = EVERY_KIND
@@ -41,5 +42,5 @@ class Boosting(Method):
         if Binned not in problem.memo:
             problem.memo[Binned] = Binned.of(problem)
         size, extra = self.size(len(problem)), self.extra_loss(problem)
-        ensemble = Ensemble.fit(problem.memo[Binned], problem.labels, self.trees, size, extra)
+        ensemble = Ensemble.fit(problem.memo[Binned], problem.taught, self.trees, size, extra)
         return Fit(FittedModel(problem.encoder, ensemble.export()))

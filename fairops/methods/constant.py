@@ -2,7 +2,7 @@ import numpy as np
 
 from fairops.data.constraints import EVERY_KIND
 from fairops.data.problem import Problem
-from fairops.methods.base import Fit, Method
+from fairops.methods.base import EVERY_TARGET, Fit, Method
 from fairops.model import predictors
 from fairops.model.encoder import Encoder
 from fairops.model.fitted import FittedModel
@@ -12,6 +12,7 @@ class Constant(Method):
     """Always the answer that suits the policy best: the score that any real model must beat."""
 
     name = "constant"
+    targets = EVERY_TARGET
     needs_groups = False
     takes_weights = True
     keeps = EVERY_KIND
@@ -27,5 +28,5 @@ class Constant(Method):
         return True
 
     def fit_one(self, problem: Problem) -> Fit:
-        base_rate = float(np.average(problem.labels, weights=problem.weights))
-        return Fit(FittedModel(Encoder((), ()), predictors.Constant(base_rate)))
+        mean = float(np.average(problem.labels, weights=problem.weights))
+        return Fit(FittedModel(Encoder((), ()), predictors.Constant(mean)))

@@ -12,20 +12,23 @@ from fairops.methods import notices
 from fairops.methods._trees.folds import FOLDS, Folds, Start
 from fairops.methods._trees.goals import Steering
 from fairops.methods._trees.growing import Ensemble, Extra, TreeSize
+from fairops.methods._trees.levelling import Levelling
 from fairops.methods._trees.multipliers import Ascent, EqualRates
-from fairops.methods.base import EVENED, Fit, Outcome
+from fairops.methods.base import EVENED, EVERY_TARGET, Fit, Outcome
 from fairops.methods.boosting import Boosting
 from fairops.methods.network import Count, Rate
 from fairops.metrics import Predictions
 from fairops.model.fitted import FittedModel
 
 __all__ = ["FOLDS", "FairBoosting"]
+_UNUSED = {"impact_ratio": (), "ks_parity": ("way",)}
 
 
 class FairBoosting(Boosting):
     """Boosted trees that even out the groups in training, and never read them to predict."""
 
     name = "fair_boosting"
+    targets = EVERY_TARGET
     needs_groups = unaware = compares_separately = takes_probabilities = True
 
     trees: Count = 150
@@ -36,9 +39,9 @@ class FairBoosting(Boosting):
         None, description="The most in a tree; by default up to 20, and down to 6 on a small table."
     )
     leaf_rows: Count = Field(5, description="The fewest training rows in a leaf.")
-    definition: Literal["dp", "eq_odds", "eq_opp", "impact_ratio"] = "dp"
+    definition: Literal["dp", "eq_odds", "eq_opp", "impact_ratio", "ks_parity"] = "dp"
     goal: Annotated[float, Field(gt=0, le=1)] = Field(
-        0.9, description="For `impact_ratio`: what each protected column's should be on new rows."
+        0.9, description="For `impact_ratio` or `ks_parity`: what that should be on new rows."
     )
     way: Literal["imitation", "ascent"] = Field(
         "imitation",
@@ -50,9 +53,14 @@ class FairBoosting(Boosting):
     def needs_direction(self) -> bool:
         return self.definition == "impact_ratio"
 
+    def obstacle(self, problem: Problem) -> str | None:
+        if problem.target.is_amount and (probable := problem.groups.probable):
+            return f"{self.title} needs each row's true {probable[0]} to level amounts"
+        return super().obstacle(problem)
+
     def check(self, problem: Problem) -> None:
         super().check(problem)
-        for setting in () if self.needs_direction() else ("goal", "way"):
+        for setting in _UNUSED.get(self.definition, ("goal", "way")):
             if getattr(self, setting) != getattr(FairBoosting(), setting):
                 warn(notices.unused_goal(self.definition, setting))
 
@@ -61,7 +69,7 @@ class FairBoosting(Boosting):
 
     def stack_key(self) -> Hashable:
         # One task a fold for all goals, so that they share their plain trees.
-        if self.needs_direction():
+        if self.definition in _UNUSED:
             return self.model_copy(update={"goal": 1.0, "way": "imitation"})
         return self
 
@@ -82,12 +90,22 @@ class FairBoosting(Boosting):
         return Ascent(problem, constraints, self.ascent, self.temperature)
 
     def fit_one(self, problem: Problem) -> Outcome:
+        if problem.target.is_amount:
+            return Fit(FittedModel(problem.encoder, self._levelled(problem).export()))
         if not self.needs_direction():
             return super().fit_one(problem)
         folds = self.folds(problem)
         models = self._steered(problem, [*folds.starts, self.start(problem)])
         policy = folds.policy_for(models)
         return Fit(FittedModel(problem.encoder, models[-1].export(), policy=policy), is_cut=True)
+
+    def _levelled(self, problem: Problem) -> Ensemble:
+        if (key := (Levelling, self.stack_key())) not in problem.memo:
+            way = Levelling.of(problem, *self._plain(problem))
+            further = max(self.trees // 3, 1), self.size(len(problem)), self.ascent
+            problem.memo[key] = way, way.branches(*further)
+        way, branches = problem.memo[key]
+        return way.landed(branches, self.goal if self.definition == "ks_parity" else None)
 
     def validated(self, problem: Problem) -> Predictions:
         """The folds' scores, by which the goal was steered. They cost no model of all the rows."""

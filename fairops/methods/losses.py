@@ -82,8 +82,15 @@ def margins(step: Step, logits: Tensor) -> Tensor:
     return logits - materialize((low + high) / 2)
 
 
+def row_losses(step: Step, outputs: Tensor) -> Tensor:
+    """Each row's half squared error for an amount, or else its cross-entropy."""
+    if "amount" in step.facts:
+        return tf.square(outputs - step.facts["amount"]) / 2
+    return label_loss(outputs, step.y)
+
+
 def mean_label_loss(step: Step, logits: Tensor) -> Tensor:
-    return step.report("label", mean(label_loss(logits, step.y), step.mask))
+    return step.report("label", mean(row_losses(step, logits), step.mask))
 
 
 def definition_values(definition: str) -> dict[str, float]:

@@ -7,6 +7,7 @@ from fairops.engine.game import Step
 from fairops.engine.nets import ROW, Net
 from fairops.engine.shape import Shape
 from fairops.methods import losses
+from fairops.methods.base import EVERY_TARGET
 from fairops.methods.network import BatchSize, Count, NetworkMethod, Rate, Sizes
 
 
@@ -14,6 +15,7 @@ class Mlp(NetworkMethod):
     """A ReLU network with no mitigation: the learner of Lahoti et al. (2020) on its own."""
 
     name = "mlp"
+    targets = EVERY_TARGET
     needs_groups = False
 
     optimizer: Literal["adam", "adagrad"] = "adagrad"
@@ -30,7 +32,7 @@ class Mlp(NetworkMethod):
         return {"predictor": Net((ROW, *self.hidden, 1), embedding=self.embedding)}
 
     def row_losses(self, step: Step) -> Tensor:
-        return losses.label_loss(step.run("predictor", step.x), step.y)
+        return losses.row_losses(step, step.run("predictor", step.x))
 
     def loss(self, step: Step) -> Tensor:
         return step.report("label", losses.mean(self.row_losses(step), step.mask))

@@ -104,7 +104,9 @@ class NetworkMethod(Method):
     def facts(self, problem: Problem) -> dict[str, np.ndarray]:
         """The per-row values that losses may read."""
         facts, policy = {"label": problem.labels, "mask": problem.unit_weights}, problem.policy
-        if self.trains_at_cut and policy.select:
+        if policy.is_amount:
+            facts |= {"label": problem.sides, "amount": problem.taught}
+        elif self.trains_at_cut and policy.select:
             facts["positive_share"] = np.full(len(problem), policy.positive_share)
         elif self.trains_at_cut and not policy.cuts_at_half:
             facts["cut"] = np.full(len(problem), np.log(np.divide(*policy.error_costs)))
@@ -212,6 +214,10 @@ class NetworkMethod(Method):
             return Failure(f"Training diverged: {member.failure}. Try a lower learning rate.")
 
         def model(settings: Self) -> FittedModel:
-            return FittedModel(problem.encoder, self.export(settings.networks(member, problem)))
+            network = self.export(settings.networks(member, problem))
+            is_amount = problem.target.is_amount
+            return FittedModel(
+                problem.encoder, network.in_units(*problem.units) if is_amount else network
+            )
 
         return Fit(model(self), member.curves, {other: model(other) for other in earlier})

@@ -19,7 +19,8 @@ from fairops.errors import InputError, warn
 from fairops.methods import notices
 from fairops.methods._own import abilities, adapting, constraining
 from fairops.methods._own.building import build, imported, with_class_keys
-from fairops.methods.base import Failure, Fit, Method, Outcome
+from fairops.methods.base import EVERY_TARGET, Failure, Fit, Method, Outcome
+from fairops.metrics import TargetKind
 from fairops.model.fitted import FittedModel
 from fairops.model.pickled import Pickled, features, sensitive_features
 from fairops.own_warnings import speaking
@@ -35,9 +36,10 @@ def as_json(value: Any) -> Any:
 
 
 class OwnClassifier(Method):
-    """Your own scikit-learn classifier or pipeline."""
+    """Your own scikit-learn classifier, regressor or pipeline."""
 
     name = "sklearn"
+    targets = EVERY_TARGET
     needs_groups = False
     takes_weights = overfits = True
 
@@ -72,8 +74,8 @@ class OwnClassifier(Method):
 
         built = self.built()
         decides = is_classifier(built) or abilities.route(built, abilities.GROUPS)
-        if not (decides and abilities.scoring_method(built)):
-            raise ValueError(f"'{self.title}' is not a classifier that gives scores.")
+        if not (abilities.is_regressor(built) or (decides and abilities.scoring_method(built))):
+            raise ValueError(f"'{self.title}' is no regressor, nor a classifier that gives scores.")
         if hasattr(built, "_parameter_constraints"):
             built._validate_params()
         return self
@@ -114,6 +116,9 @@ class OwnClassifier(Method):
 
     def reads_raw(self, built: Any) -> bool:
         return self.inputs == "raw" or (not self.inputs and abilities.picks_columns(built))
+
+    def predicts(self, kind: TargetKind) -> bool:
+        return abilities.is_regressor(self.built()) == (kind == "amounts")
 
     def honours_weights(self) -> bool:
         return bool(abilities.route(self.built(), "sample_weight"))

@@ -18,6 +18,7 @@ ENTRY_POINTS = "fairops.methods"
 METHODS = {
     "constant": "constant.Constant",
     "logistic": "logistic.Logistic",
+    "linear": "linear.Linear",
     "zhang": "zhang.Zhang",
     "laftr": "laftr.Laftr",
     "beutel": "beutel.Beutel",
@@ -34,6 +35,7 @@ METHODS = {
     "reweighing": "reweighing.Reweighing",
     "reductions": "reductions.Reductions",
     "thresholds": "thresholds.Thresholds",
+    "quantiles": "quantiles.Quantiles",
     "auto": "auto.Auto",
     "sklearn": "own_classifier.OwnClassifier",
 }

@@ -8,7 +8,7 @@ from fairops.engine.game import Loss, Phase, Player, Step, Weights, inner_produc
 from fairops.engine.nets import ROW, Net
 from fairops.engine.shape import Shape
 from fairops.methods import losses
-from fairops.methods.base import Definition
+from fairops.methods.base import EVERY_TARGET, Definition
 from fairops.methods.network import NetworkMethod, Rate, Sizes, Weight
 
 _ALPHA_POWERS = {"constant": 0.0, "inverse": -1.0, "sqrt": 0.5}
@@ -18,6 +18,7 @@ class Zhang(NetworkMethod):
     """Adversarial debiasing (Zhang et al., 2018): an adversary reads the group off the score."""
 
     name = "zhang"
+    targets = EVERY_TARGET
     trains_at_cut = compares_separately = True
     weight_setting = "alpha"
     varying = ("learning_rate", "adversary_rate", "definition", "alpha", "alpha_schedule")
@@ -51,7 +52,9 @@ class Zhang(NetworkMethod):
 
     def group_loss(self, step: Step) -> Tensor:
         sharpness = 1 + tf.abs(per_member(step.weights["sharpness"]["kernel0"]))
-        score = tf.sigmoid(sharpness * losses.margins(step, step.run("predictor", step.x)))
+        score = step.run("predictor", step.x)
+        if "amount" not in step.facts:
+            score = tf.sigmoid(sharpness * losses.margins(step, score))
         split = score * step.values["eq_odds"]
         logits = step.run("adversary", tf.concat([score, split * step.y, split * (1 - step.y)], 2))
         rows = losses.adversary_rows(step)

@@ -6,11 +6,13 @@ from fairops.metrics.definitions import (
     FAIRNESS,
     FU_SCORES,
     HARM_RATIOS,
+    IN_UNITS,
     METRICS,
     SUBGROUP_AUCS,
     checked_key,
     metric_keys,
     metric_named,
+    metrics_of,
     objective,
     split_key,
     utility_of,
@@ -21,6 +23,7 @@ from fairops.metrics.folds import (
     RATIO,
     WEIGHTED,
     by_key,
+    estimated_keys,
     estimates,
     is_pooled,
     mostly_collapsed,
@@ -33,4 +36,4 @@ from fairops.metrics.folds import (
 from fairops.metrics.groups import Comparison, Groups
 from fairops.metrics.predictions import Predictions, evaluate
 from fairops.metrics.roc import Placements, auc
-from fairops.metrics.target import TWO_CLASSES, Target, TargetKind
+from fairops.metrics.target import TWO_CLASSES, Amount, Target, TargetKind

@@ -65,7 +65,9 @@ def is_collapsed(counts: np.ndarray, policy: Policy = DEFAULT_POLICY) -> np.ndar
 
 
 def undefined_rates(labels: np.ndarray, groups: Groups) -> list[str]:
-    """Warn of each group that lacks a label, and so has no TPR or FPR."""
+    """Warn of each group that lacks a class, and so has no TPR or FPR. Amounts have neither."""
+    if labels.dtype.kind == "f":
+        return []
     return [
         notices.undefined_rate(name, label)
         for name, counts in zip(groups.names, groups.weighted.totals(by=labels), strict=True)

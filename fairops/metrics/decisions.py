@@ -78,9 +78,7 @@ class Confusion:
     @cached_property
     def reference(self) -> np.ndarray:
         """The given group, or else the most selected one that may lead; indexed [..., 1]."""
-        rates = np.where(self.groups.may_lead, np.nan_to_num(self.selection_rates, nan=-1), -2)
-        most = rates.argmax(-1)[..., None]
-        return most if self.groups.reference is None else np.full_like(most, self.groups.reference)
+        return self.groups.reference_by(np.nan_to_num(self.selection_rates, nan=-1))
 
     def of_reference(self, values: np.ndarray) -> np.ndarray:
         """Pick the reference group's entry from values indexed [..., group]."""

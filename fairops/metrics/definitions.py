@@ -52,8 +52,8 @@ class Metric:
     """None if neither direction is better."""
     bounds: tuple[float, float] = (0, 1)
     criterion: Literal["independence", "separation"] | None = None
-    """Whether decisions should ignore the group overall, or within each label. A metric of
-    counts that has one gets a chance level."""
+    """Whether decisions should ignore the group overall, or within each label. A metric
+    that has one gets a chance level."""
     heading: str = ""
     """A short name for narrow tables, if `name` is too long."""
 
@@ -283,12 +283,82 @@ def smd(predictions: "Predictions") -> np.ndarray:
     return divide(behind, deviation)
 
 
+_of_amounts = partial(metric, targets=("amounts",), needs_scores=True)
+_error_metric = partial(_of_amounts, higher_is_better=False, bounds=(0, np.inf))
+_between_groups = partial(_of_amounts, compares_groups=True)
+
+
+@_error_metric("RMSE")
+def rmse(predictions: "Predictions") -> np.ndarray:
+    """Root of the mean squared error, in the label's units."""
+    return np.sqrt(predictions.mean(predictions.residuals**2))
+
+
+@_error_metric("MAE")
+def mae(predictions: "Predictions") -> np.ndarray:
+    """Mean absolute error, in the label's units."""
+    return predictions.mean(abs(predictions.residuals))
+
+
+@_of_amounts("R²", bounds=(-np.inf, 1))
+def r2(predictions: "Predictions") -> np.ndarray:
+    """Share of the label's variance that the predictions explain."""
+    return 1 - divide(rmse(predictions), predictions.deviation(predictions.labels)) ** 2
+
+
+@_of_amounts("Concordance")
+def concordance(predictions: "Predictions") -> np.ndarray:
+    """Share of the pairs with different labels that it puts in the right order; a tie is half."""
+    return predictions.concordance
+
+
+@_between_groups("KS parity", needs_labels=False, criterion="independence")
+def ks_parity(predictions: "Predictions") -> np.ndarray:
+    """1 − the largest Kolmogorov–Smirnov distance between two groups' predictions."""
+    return 1 - predictions.ks_distance
+
+
+@_between_groups("Error parity", criterion="separation")
+def error_parity(predictions: "Predictions") -> np.ndarray:
+    """Lowest over highest RMSE of a group."""
+    squares = predictions.groups.in_gaps(predictions.group_means(predictions.residuals**2))
+    return np.sqrt(divide(*extremes(squares.clip(0))))
+
+
+@_between_groups(
+    "Mean gap",
+    needs_labels=False,
+    needs_direction=True,
+    by_column=True,
+    higher_is_better=False,
+    bounds=(-np.inf, np.inf),
+    criterion="independence",
+)
+def mean_gap(predictions: "Predictions") -> np.ndarray:
+    """Most by which a judged group's mean amount is worse than its reference's, as a share."""
+    groups, sign = predictions.groups, 1 if predictions.policy.favorable else -1
+    merits = sign * predictions.group_means(predictions.decisions)
+    place = groups.reference_by(np.nan_to_num(merits, nan=-np.inf))
+    reference = np.take_along_axis(merits, place, -1)
+    behind = divide(reference - merits, np.maximum(sign * reference, 0))
+    others = groups.judged & (np.arange(len(groups)) != place)
+    return np.fmax.reduce(np.where(others, behind, np.nan), -1)
+
+
+@_between_groups("FU-score, KS parity", heading="FU KS")
+def fu_ks(predictions: "Predictions") -> np.ndarray:
+    """Harmonic mean of concordance and ks_parity."""
+    return fu_score(predictions.concordance, ks_parity(predictions))
+
+
 # The papers' families of metrics.
 FAIRNESS = ("dem_disp", "disp_eq_odds", "disp_eq_opp")
 FU_SCORES = {"fu_dem_disp": "dem_disp", "fu_eq_odds": "disp_eq_odds", "fu_eq_opp": "disp_eq_opp"}
 SUBGROUP_AUCS = ("auc_macro", "auc_min", "auc_minority")
 HARM_RATIOS = ("adverse_ratio", "fpr_ratio", "fnr_ratio")
 """They show a gap where nearly everyone is selected, as in screening for fraud."""
+IN_UNITS = ("rmse", "mae")
+"""They are in the units of the label."""
 
 
 def utility_of(policy: Policy) -> str:
@@ -296,6 +366,8 @@ def utility_of(policy: Policy) -> str:
 
     At a given share, accuracy would mostly tell which model happened to select a few more.
     """
+    if policy.is_amount:
+        return "rmse"
     return "cost" if policy.cost else "average_precision" if policy.select else "accuracy"
 
 
@@ -305,9 +377,14 @@ def split_key(key: str) -> tuple[str, str | None]:
     return (form[1], form[2]) if form else (key, None)
 
 
-def metric_keys(columns: Iterable[str], target: Target = TWO_CLASSES) -> list[str]:
+def metrics_of(target: Target | Policy = TWO_CLASSES) -> list[str]:
+    """List the metrics that measure this kind of label."""
+    return [key for key, metric in METRICS.items() if target.kind in metric.targets]
+
+
+def metric_keys(columns: Iterable[str], target: Target | Policy = TWO_CLASSES) -> list[str]:
     """List every metric of the target, and then each group metric for each protected column."""
-    keys = [key for key, metric in METRICS.items() if target.kind in metric.targets]
+    keys = metrics_of(target)
     grouped = [key for key in keys if METRICS[key].compares_groups]
     return [*keys, *(f"{key}[{column}]" for column in columns for key in grouped)]
 
@@ -326,7 +403,10 @@ def checked_key(key: str, columns: list[str], policy: Policy, target: Target = T
     """Return the key with its column as the table spells it, or refuse what cannot be measured."""
     base, column = metric_named(key).key, split_key(key)[1]
     if target.kind not in METRICS[base].targets:
-        raise InputError(f"The metric `{base}` does not measure predictions of {target.kind}.")
+        raise InputError(
+            f"The metric `{base}` does not measure predictions of {target.kind}. These do: "
+            f"{listing(metrics_of(target), 30)}."
+        )
     if base == "cost" and not policy.cost:
         raise InputError("The metric `cost` needs the costs of the two errors, as in --cost 1:5.")
     return base if column is None else f"{base}[{protected_column(column, columns)}]"

@@ -10,6 +10,7 @@ import numpy as np
 from fairops.metrics.counts import defined_mean, divide
 from fairops.metrics.decisions import Confusion
 from fairops.metrics.definitions import METRICS, metric_keys, split_key
+from fairops.model.policy import DEFAULT_POLICY, Policy
 
 GAP, RATIO = "selection_gap", "lowest_ratio"
 """Properties of a `Confusion` that are summed up and tested like pooled metrics."""
@@ -45,8 +46,13 @@ def is_pooled(key: str) -> bool:
     return key in (GAP, RATIO) or (base in METRICS and METRICS[base].pooled)
 
 
-def pooled_keys(columns: Iterable[str]) -> list[str]:
-    return list(filter(is_pooled, metric_keys(columns)))
+def pooled_keys(columns: Iterable[str], policy: Policy = DEFAULT_POLICY) -> list[str]:
+    return list(filter(is_pooled, metric_keys(columns, policy)))
+
+
+def estimated_keys(columns: Iterable[str], policy: Policy) -> list[str]:
+    """List all that folds give by `on_new_rows`. Amounts have no counts to pool."""
+    return [] if policy.is_amount else [*pooled_keys(columns), GAP, RATIO]
 
 
 def mostly_collapsed(folds_collapsed: Sequence[float] | np.ndarray) -> bool:

@@ -1,11 +1,11 @@
-"""The metrics that only an audit measures, since they need amounts or controls."""
+"""The metrics of an audit of amounts, or with controls."""
 
 from functools import partial
 from math import inf
 from operator import attrgetter
 
 from fairops.errors import unknown
-from fairops.metrics.definitions import METRICS, Metric, metric_named, split_key
+from fairops.metrics.definitions import METRICS, Metric, metric_named, metrics_of, split_key
 
 _gap = partial(
     Metric,
@@ -20,12 +20,7 @@ _gap = partial(
 GAP_METRICS = {
     metric.key: metric
     for metric in (
-        _gap(
-            "mean_gap",
-            "Mean gap",
-            "Most by which a judged group's mean amount is worse than its reference's, as a share",
-            attrgetter("mean_gap"),
-        ),
+        _gap("mean_gap", "Mean gap", METRICS["mean_gap"].meaning, attrgetter("mean_gap")),
         _gap("median_gap", "Median gap", "The same for the median", attrgetter("median_gap")),
         _gap(
             "adjusted_gap",
@@ -42,6 +37,6 @@ GAP_METRICS = {
 
 def audit_metric(key: str) -> Metric:
     """Look up any metric that an audit may be required to meet."""
-    if (base := split_key(key)[0]) not in METRICS | GAP_METRICS:
-        raise unknown("metric", base, METRICS | GAP_METRICS)
+    if (base := split_key(key)[0]) not in (known := [*metrics_of(), *GAP_METRICS]):
+        raise unknown("metric", base, known)
     return GAP_METRICS.get(base) or metric_named(key)

@@ -239,6 +239,11 @@ class Groups:
         keys = list(self.keys.itertuples(index=False, name=None))
         return keys.index(wanted) if wanted in keys else None
 
+    def reference_by(self, merits: np.ndarray) -> np.ndarray:
+        """Return the given reference, or else the best-off group that may lead, as [..., 1]."""
+        most = np.where(self.may_lead, merits, -np.inf).argmax(-1)[..., None]
+        return most if self.reference is None else np.full_like(most, self.reference)
+
     @cached_property
     def memberships(self) -> dict[str, np.ndarray]:
         """For each protected column, which of its values each group has: [group, value]."""

@@ -1,14 +1,14 @@
 """What is measured: a test fold, an audited file, a trial's validation rows or a refit's own."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from fairops.metrics import roc
+from fairops.metrics import ordering, roc
 from fairops.metrics.counts import divide
 from fairops.metrics.decisions import Confusion, value_of
 from fairops.metrics.definitions import METRICS, metric_keys, split_key
@@ -16,11 +16,14 @@ from fairops.metrics.groups import Groups
 from fairops.metrics.target import TWO_CLASSES, Target
 from fairops.model.policy import DEFAULT_POLICY, Policy
 
+_FEWEST_SHOWN = 5
+
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
     """Rows with their labels and groups, and what a model decided for them.
 
+    Where the target is an amount, the `decisions` are the predicted amounts.
     Decisions and scores are indexed [..., row]; any leading axes, such as models, carry over.
     """
 
@@ -113,7 +116,9 @@ class Predictions:
 
     @cached_property
     def counts(self) -> np.ndarray:
-        """The rows' weights, summed as [..., group, label, decision]."""
+        """The rows' weights, summed as [..., group, label, decision]. Undefined for amounts."""
+        if self.target.is_amount:
+            return np.full((*self.decisions.shape[:-1], len(self.groups), 2, 2), np.nan)
         cells = 2 * np.asarray(self.labels) + np.asarray(self.decisions)
         counts = self.groups.totals(self.weights, by=cells, levels=4)
         return counts.reshape(*counts.shape[:-1], 2, 2)
@@ -134,9 +139,39 @@ class Predictions:
     def merits(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the scores, signed so that higher is favorable, and their standard deviation."""
         scores = np.asarray(self.scores)
-        # From one of the scores, so that equal scores have a deviation of exactly 0.
         merits = (scores - scores[..., :1]) * (1 if self.policy.favorable else -1)
-        return merits, np.sqrt(np.maximum(self.mean(merits**2) - self.mean(merits) ** 2, 0))
+        return merits, self.deviation(merits)
+
+    def deviation(self, values: np.ndarray) -> np.ndarray:
+        # From one of the values, so that equal values have a deviation of exactly 0.
+        values = values - values[..., :1]
+        return np.sqrt(np.maximum(self.mean(values**2) - self.mean(values) ** 2, 0))
+
+    @cached_property
+    def residuals(self) -> np.ndarray:
+        return self.decisions - self.labels
+
+    @cached_property
+    def concordance(self) -> np.ndarray:
+        return self.each_model(lambda own: ordering.concordance(self.labels, own, self.weights)[0])
+
+    @cached_property
+    def ks_distance(self) -> np.ndarray:
+        return self.each_model(lambda own: ordering.ks_distance(own, self.groups, self.row_weights))
+
+    def each_model(self, measure: Callable[[np.ndarray], Any]) -> np.ndarray:
+        return np.apply_along_axis(measure, -1, self.decisions)
+
+    @property
+    def collapsed(self) -> np.ndarray:
+        """Whether it gives nearly one answer: for amounts, under a twentieth of the labels' spread.
+
+        The spread is the mean absolute deviation, which a few large labels do not blow up.
+        """
+        if not self.target.is_amount:
+            return self.confusion.collapsed
+        own, usual = (abs(v - self.mean(v)[..., None]) for v in (self.decisions, self.labels))
+        return 20 * self.mean(own) <= self.mean(usual)
 
     @cached_property
     def errors(self) -> np.ndarray:
@@ -186,10 +221,12 @@ class Predictions:
         """One model's metrics, by default all, and `collapsed` as 0 or 1."""
         wanted = keys or metric_keys(self.groups.columns, self.target)
         values = {key: float(self.value(key)) for key in wanted}
-        return values | {"collapsed": float(self.confusion.collapsed)}
+        return values | {"collapsed": float(self.collapsed)}
 
     def subgroup_rates(self) -> dict[str, np.ndarray]:
         """Return rates as [..., subgroup]. `rows` and `positives` count rows, not weights."""
+        if self.target.is_amount:
+            return self._subgroup_amounts()
         plain = self if self.weights is None else replace(self, weights=None)
         counts, rates = plain.confusion.by_subgroup(), self.confusion.subgroup_rates()
         return {
@@ -199,6 +236,17 @@ class Predictions:
             "auc": self.subgroup_aucs,
             "fn_fp_ratio": rates["fn_fp_ratio"],
         }
+
+    def _subgroup_amounts(self) -> dict[str, np.ndarray]:
+        """These are stored and shared, so no mean is given from which a few people's follows."""
+        members, rows = np.array([m for _, m in self.groups.subgroups]).T, self.groups.head_counts()
+        few = (rows * (rows < _FEWEST_SHOWN)) @ members
+        is_shown = ((few == 0) | (few >= _FEWEST_SHOWN)) & self.groups.clear_subgroups
+        values = np.stack(np.broadcast_arrays(1, self.labels, self.decisions, self.residuals**2))
+        totals = self.groups.totals(values * self.row_weights) @ members
+        labels, predictions, squares = divide(totals[1:], totals[0] * is_shown)
+        means = {"mean_label": labels, "mean_prediction": predictions}
+        return {"rows": rows @ members + 0 * totals[0], **means, "rmse": np.sqrt(squares.clip(0))}
 
     def group_rates(self) -> pd.DataFrame:
         """One model's rates, with a row for each row of `groups.keys`."""

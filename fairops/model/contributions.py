@@ -64,7 +64,9 @@ class Explainer:
 
     @cached_property
     def scale(self) -> str:
-        """The unit of the contributions: "log-odds" if the model has them, or else "score"."""
+        """The unit of the contributions: "amount", "log-odds" if the model has them, or "score"."""
+        if self.model.policy.is_amount:
+            return "amount"
         predictor = self.model.predictor
         has_margin = isinstance(predictor, Network | Trees)
         if isinstance(predictor, Classifier):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,9 +17,17 @@ from .summary import Summary
 
 
 @dataclass(frozen=True)
-class GroupThresholds:
+class _ByGroup:
     protected: tuple[Column, ...]
     groups: tuple[tuple[str, ...], ...]
+
+    def unseen(self, table: pd.DataFrame) -> np.ndarray:
+        """Which rows are of a group that training never saw."""
+        return group_places(table, self.protected, self.groups) < 0
+
+
+@dataclass(frozen=True)
+class GroupThresholds(_ByGroup):
     thresholds: tuple[float, ...]
     common: float
     """The threshold of a group that training never saw."""
@@ -28,16 +37,37 @@ class GroupThresholds:
         places = group_places(table, self.protected, self.groups)
         return np.array([*self.thresholds, self.common])[places]
 
-    def unseen(self, table: pd.DataFrame) -> np.ndarray:
-        """Which rows are of a group that training never saw."""
-        return group_places(table, self.protected, self.groups) < 0
+    def decide(self, scores: np.ndarray, table: pd.DataFrame) -> np.ndarray:
+        return (scores > self.of(table)).astype(np.int8)
+
+
+@dataclass(frozen=True)
+class GroupShifts(_ByGroup):
+    """What is added to each group's scores: straight between its knots, and level beyond them."""
+
+    knots: Sequence[Sequence[float]]
+    shifts: Sequence[Sequence[float]]
+    """Both have a row for each group, and a last one for a group that training never saw."""
+
+    def decide(self, scores: np.ndarray, table: pd.DataFrame) -> np.ndarray:
+        places = group_places(table, self.protected, self.groups)
+        return scores + shifts_at(scores, places, self.knots, self.shifts)
+
+
+def shifts_at(scores: np.ndarray, places: np.ndarray, knots: Any, shifts: Any) -> np.ndarray:
+    """Read each score's shift off the row of `knots` and `shifts` that `places` gives it."""
+    found = np.empty(len(scores))
+    for place in np.unique(places):
+        own = places == place
+        found[own] = np.interp(scores[own], knots[place], shifts[place])
+    return found
 
 
 @dataclass(frozen=True, eq=False)
 class FittedModel:
     encoder: Encoder
     predictor: Predictor
-    rule: GroupThresholds | None = None
+    rule: GroupThresholds | GroupShifts | None = None
     classes: tuple[str, str] | None = None
     """The labels that the decisions 0 and 1 stand for. Not every stored model has them."""
     policy: Policy = DEFAULT_POLICY
@@ -54,6 +84,10 @@ class FittedModel:
     def pickles(self) -> list[Pickled]:
         """The user's own classifiers that the model holds."""
         return [one for one in self.classifiers if isinstance(one, Pickled)]
+
+    @property
+    def thresholds(self) -> GroupThresholds | None:
+        return self.rule if isinstance(self.rule, GroupThresholds) else None
 
     @property
     def protected(self) -> tuple[Column, ...]:
@@ -75,17 +109,19 @@ class FittedModel:
     def decide(
         self, table: pd.DataFrame, encoded: Encoded | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return scores and 0/1 decisions. Models that share an encoder can share `encoded`."""
+        """Return the scores, and 0/1 decisions or the predicted amounts.
+
+        Models that share an encoder can share `encoded`.
+        """
         if not len(table):
-            return np.empty(0), np.empty(0, dtype=np.int8)
+            return np.empty(0), self.policy.decide(np.empty(0))
         scores = self.predictor.score(self.encoder.encode(table) if encoded is None else encoded)
-        if self.rule:
-            return scores, (scores > self.rule.of(table)).astype(np.int8)
-        return scores, self.policy.decide(scores)
+        return scores, self.rule.decide(scores, table) if self.rule else self.policy.decide(scores)
 
     def predict(self, table: pd.DataFrame, encoded: Encoded | None = None) -> pd.DataFrame:
         scores, decisions = self.decide(table, encoded)
-        columns = {"score": scores, "prediction": decisions.astype(np.int64)}
+        wide = np.promote_types(decisions.dtype, np.int64)
+        columns = {"score": scores, "prediction": decisions.astype(wide)}
         return pd.DataFrame(columns, index=table.index)
 
 

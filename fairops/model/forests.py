@@ -14,6 +14,10 @@ from scipy.special import logit
 from .pickled import comes_from
 from .predictors import Trees
 
+# The objectives of regressors whose prediction is the sum of their trees, with no link function.
+_UNLINKED = {"regression", "regression_l1", "huber", "quantile", "squared_error", "absolute_error"}
+_UNLINKED |= {f"reg:{loss}error" for loss in ("squared", "absolute", "pseudohuber", "quantile")}
+
 
 @dataclass(frozen=True, eq=False)
 class Forest(Trees):
@@ -23,8 +27,6 @@ class Forest(Trees):
     """For each node that splits categories, the codes that go left. Its threshold is NaN."""
     categories: dict[int, list[Any]] = field(default_factory=dict)
     """For each categorical feature, the values behind the codes 0, 1, …, if the model has them."""
-    is_log_odds: bool = True
-    """Whether the margins are log-odds, or else the scores themselves."""
     gap_value: float | None = None
     """For XGBoost, the number that is a gap. There, so is a zero that sparse rows leave out."""
 
@@ -119,13 +121,14 @@ def _lightgbm(estimator: Any) -> Forest | None:
     booster = getattr(estimator, "booster_", estimator)
     model = booster.dump_model()
     objective, _, sigmoid = model.get("objective", "").partition(" sigmoid:")
-    if objective not in ("binary", "cross_entropy") or any(
+    is_log_odds = objective in ("binary", "cross_entropy")
+    if not (is_log_odds or objective in _UNLINKED) or any(
         booster.params.get(setting) for setting in ("linear_tree", "zero_as_missing")
     ):
         return None
     trees = [_lightgbm_tree(tree["tree_structure"]) for tree in model["tree_info"]]
     weight = float(sigmoid or 1) / (len(trees) if model["average_output"] else 1)
-    return _joined(trees, weight)
+    return _joined(trees, weight, is_log_odds=is_log_odds)
 
 
 def _lightgbm_tree(root: dict[str, Any]) -> _Tree:
@@ -156,12 +159,15 @@ def _xgboost(estimator: Any) -> Forest | None:
         booster = booster[: int(best) + 1]  # as its `predict_proba` does
     learner = json.loads(booster.save_raw("json"))["learner"]
     own = learner["gradient_booster"]
-    if own["name"] == "gblinear" or not learner["objective"]["name"].endswith(":logistic"):
+    is_log_odds = (objective := learner["objective"]["name"]).endswith(":logistic")
+    if own["name"] == "gblinear" or not (is_log_odds or objective in _UNLINKED):
         return None
     trees = list(map(_xgboost_tree, own.get("gbtree", own)["model"]["trees"]))
-    base = np.float32(learner["learner_model_param"]["base_score"].strip("[]"))
-    gap = getattr(estimator, "missing", np.nan)
-    return _joined(trees, own.get("weight_drop", 1.0), logit(float(base)), gap_value=gap)
+    base = float(np.float32(learner["learner_model_param"]["base_score"].strip("[]")))
+    traits = {"gap_value": getattr(estimator, "missing", np.nan), "is_log_odds": is_log_odds}
+    return _joined(
+        trees, own.get("weight_drop", 1.0), logit(base) if is_log_odds else base, **traits
+    )
 
 
 def _xgboost_tree(tree: dict[str, Any]) -> _Tree:
@@ -181,7 +187,9 @@ def _xgboost_tree(tree: dict[str, Any]) -> _Tree:
     )
 
 
-def _histogram_boosting(estimator: Any) -> Forest:
+def _histogram_boosting(estimator: Any) -> Forest | None:
+    if not ((is_log_odds := hasattr(estimator, "classes_")) or estimator.loss in _UNLINKED):
+        return None
     coded, places = estimator.is_categorical_, np.arange(estimator.n_features_in_)
     if coded is not None:  # It moves the categories to the front.
         places = np.argsort(~coded, kind="stable")
@@ -203,7 +211,7 @@ def _histogram_boosting(estimator: Any) -> Forest:
         )
 
     trees = [read(tree) for (tree,) in estimator._predictors]
-    return _joined(trees, baseline=estimator._baseline_prediction.item())
+    return _joined(trees, baseline=estimator._baseline_prediction.item(), is_log_odds=is_log_odds)
 
 
 def _sklearn_trees(members: Any, value: Callable[[np.ndarray], np.ndarray]) -> Iterator[_Tree]:
@@ -224,20 +232,23 @@ def _gradient_boosting(estimator: Any) -> Forest | None:
         return None
     trees = list(_sklearn_trees(estimator.estimators_[:, 0], np.ravel))
     rate = estimator.learning_rate * (2 if estimator.loss == "exponential" else 1)
+    if not hasattr(estimator, "classes_"):
+        return _joined(trees, rate, estimator.init_.constant_.item(), is_log_odds=False)
     return _joined(trees, rate, logit(estimator.init_.class_prior_[1]))
 
 
 def _averaged(estimator: Any) -> Forest:
     members = getattr(estimator, "estimators_", [estimator])
-    trees = list(_sklearn_trees(members, lambda shares: shares[:, 1] / shares.sum(1)))
+    of_leaves = (lambda n: n[:, 1] / n.sum(1)) if hasattr(estimator, "classes_") else np.ravel
+    trees = list(_sklearn_trees(members, of_leaves))
     return _joined(trees, 1 / len(trees), is_log_odds=False)
 
 
 _OF_SKLEARN = {
-    "HistGradientBoostingClassifier": _histogram_boosting,
-    "GradientBoostingClassifier": _gradient_boosting,
-    "ForestClassifier": _averaged,
-    "DecisionTreeClassifier": _averaged,
+    "BaseHistGradientBoosting": _histogram_boosting,
+    "BaseGradientBoosting": _gradient_boosting,
+    "BaseForest": _averaged,
+    "BaseDecisionTree": _averaged,
 }
 
 
@@ -277,7 +288,7 @@ def own_categories(estimator: Any, dtypes: Sequence[Any] = ()) -> dict[int, list
 
 
 def read_trees(estimator: Any, dtypes: Sequence[Any] = ()) -> Forest | None:
-    """Read a fitted classifier of two classes, or return None if it is no plain sum of trees.
+    """Read a regressor or a classifier of two classes, or None if it is no plain sum of trees.
 
     `dtypes` are those of its features, if it is given a DataFrame.
     """

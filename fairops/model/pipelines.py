@@ -57,17 +57,18 @@ class Insides:
             used = np.isin(np.arange(features.shape[1]), forest.feature)
             found = cls(classifier, steps, forest, 1.0 * used)
             margins = forest.margins(found.matrix(background))
-        elif hasattr(learner, "decision_function") and hasattr(learner, "coef_"):
+        elif hasattr(learner, "intercept_") and hasattr(learner, "coef_"):
             found = cls(classifier, steps, None, dense(learner.coef_).ravel())
             margins = found.matrix(background) @ found.weights + np.ravel(learner.intercept_)
         else:
             return None
         scores = expit(margins) if found.is_log_odds else margins
-        return found if abs(scores - classifier.chances(background)).max() < 1e-5 else None
+        error = abs(scores - classifier.chances(background)).max()
+        return found if error < 1e-5 * max(abs(scores).max(), 1) else None
 
     @property
     def is_log_odds(self) -> bool:
-        return not self.forest or self.forest.is_log_odds
+        return self.forest.is_log_odds if self.forest else self.classifier.has_margin
 
     def matrix(self, rows: Encoded) -> np.ndarray:
         features = transformed(self.steps, self.classifier.given(rows))

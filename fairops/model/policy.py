@@ -10,6 +10,8 @@ _HALF = 0.5
 
 Direction: TypeAlias = Literal["stated", "unknown", "assumed"]
 """Whether anyone said which class is favorable. Only what earlier releases stored assumes one."""
+TargetKind: TypeAlias = Literal["classes", "amounts"]
+"""What a label holds. Every metric and every method lists the kinds that it takes."""
 
 
 @dataclass(frozen=True)
@@ -26,11 +28,22 @@ class Policy:
     """The share that the fitted threshold selects. Tied scores can keep it from `select`."""
     direction: Direction = field(default="assumed", compare=False)
     """If it is unknown, `favorable` is 1, and says only which decision the rates count."""
+    kind: TargetKind = "classes"
+    """An amount is predicted as it is, with no cut. Its `favorable` is 1 if high is good."""
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Policy":
         cost: Any = data.get("cost") and tuple(data["cost"])
         return cls(**{**data, "cost": cost})
+
+    @property
+    def is_amount(self) -> bool:
+        return self.kind == "amounts"
+
+    @property
+    def output(self) -> str:
+        """The column of `predict` that a person's outcome is read from."""
+        return "prediction" if self.is_amount else "predicted_label"
 
     @property
     def has_direction(self) -> bool:
@@ -53,7 +66,7 @@ class Policy:
     @property
     def cuts_at_half(self) -> bool:
         """Whether the policy is the fixed threshold of 0.5 that the papers use."""
-        return self.threshold == _HALF and not self.needs_fit
+        return self.threshold == _HALF and not (self.needs_fit or self.is_amount)
 
     @property
     def positive_share(self) -> float | None:
@@ -96,19 +109,23 @@ class Policy:
         return replace(self, threshold=float(threshold), reached=float(shares[best]))
 
     def decide(self, scores: np.ndarray) -> np.ndarray:
-        return (scores > self.threshold).astype(np.int8)
+        return scores if self.is_amount else (scores > self.threshold).astype(np.int8)
 
     def selected(self, decisions: np.ndarray, weights: np.ndarray | None = None) -> float:
         """The share of these decisions that are favorable."""
         return float(np.average(decisions == self.favorable, weights=weights))
 
     def meaning(self, label: str, classes: Sequence[str]) -> str:
+        if self.is_amount:
+            return f"a {classes[self.favorable]} {label} is good for a person"
         counted = f"{label} = {classes[self.favorable]}"
         if not self.has_direction:
             return f"the rates count {counted}, which is not said to be good or bad"
         return f"selected means {counted}"
 
     def __str__(self) -> str:
+        if self.is_amount:
+            return "regression"
         if self.cost:
             return "cost {:g}:{:g}".format(*self.cost)
         return f"select {100 * self.select:g}%" if self.select else f"threshold {self.threshold:g}"

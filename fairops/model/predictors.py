@@ -1,12 +1,13 @@
 """What turns encoded rows into scores. Fields are arrays, numbers, text or other predictors."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 from scipy.special import expit
 
+from . import leaf_masks
 from .encoder import Encoded
 from .pickled import Pickled
 from .policy import DEFAULT_POLICY
@@ -38,6 +39,8 @@ class Network:
     activations: list[str]
     representation: int = 0
     """How many of the first layers make the learned representation, if there is one."""
+    is_log_odds: bool = True
+    """Whether its output is the log-odds of its score, or else the score itself."""
 
     def forward(self, rows: Encoded, depth: int | None = None) -> np.ndarray:
         """The output of the first `depth` layers, in double precision."""
@@ -50,7 +53,14 @@ class Network:
         return values
 
     def score(self, rows: Encoded) -> np.ndarray:
-        return expit(self.forward(rows)[:, 0])
+        margins = self.forward(rows)[:, 0]
+        return expit(margins) if self.is_log_odds else margins
+
+    def in_units(self, centre: float, spread: float) -> "Network":
+        """Make a network that has learned a standardized amount give the amount itself."""
+        kernels = [*self.kernels[:-1], self.kernels[-1].astype(float) * spread]
+        biases = [*self.biases[:-1], self.biases[-1].astype(float) * spread + centre]
+        return replace(self, kernels=kernels, biases=biases, is_log_odds=False)
 
     def then(self, head: "Network") -> "Network":
         """Stack `head` on this network, which becomes its representation."""
@@ -82,6 +92,8 @@ class Trees:
     value: np.ndarray
     gaps_left: np.ndarray | None = None
     """For each node, whether a gap goes left. None for trees that are never given a gap."""
+    is_log_odds: bool = True
+    """Whether the margins are log-odds, or else the scores themselves."""
 
     def goes_left(self, node: int | np.ndarray, values: np.ndarray) -> np.ndarray:
         """Split values at a node, or each row of them at its node in a column of nodes."""
@@ -89,21 +101,12 @@ class Trees:
         return left if self.gaps_left is None else left | (np.isnan(values) & self.gaps_left[node])
 
     def score(self, rows: Encoded) -> np.ndarray:
-        return expit(self.margins(ranked(rows, self.ranks)))
+        margins = self.margins(ranked(rows, self.ranks))
+        return expit(margins) if self.is_log_odds else margins
 
     def margins(self, rows: np.ndarray) -> np.ndarray:
         """Add up the baseline and the leaves that each row of a matrix reaches."""
-        columns, logits = np.ascontiguousarray(rows.T), np.full(len(rows), self.baseline)
-        pending = [(root, np.arange(len(rows))) for root in self.roots]
-        while pending:
-            node, members = pending.pop()
-            if self.feature[node] < 0:
-                logits[members] += self.value[node]
-            elif len(members):
-                goes_left = self.goes_left(node, columns[self.feature[node]].take(members))
-                pending.append((self.left[node], members.compress(goes_left)))
-                pending.append((self.right[node], members.compress(~goes_left)))
-        return logits
+        return leaf_masks.margins(self, rows)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from ..values import tidy, widened
 from .columns import MISSING, Column, group_places, looks_protected, select
 from .contributions import Explainer
 from .directions import Trials
-from .fitted import FittedModel
+from .fitted import FittedModel, GroupShifts
 from .reason_codes import EMPTY, worded
 
 NOTE = "reason_note"
@@ -41,10 +41,16 @@ class Reasons:
         stated = model.summary.protected if model.summary else ()
         return {*named, *stated, *(column.name for column in model.protected)}
 
+    def are_adverse(self, decisions: np.ndarray) -> np.ndarray:
+        """An amount is adverse if it is worse than the background's mean prediction."""
+        if not self.model.policy.is_amount:
+            return decisions != self.model.policy.favorable
+        return self._sign * (decisions - self.model.decide(self.explainer.background)[1].mean()) < 0
+
     def table(self, rows: pd.DataFrame, decisions: np.ndarray) -> pd.DataFrame:
         """Return the `columns` for all these rows, with None where there is no reason."""
         cells = np.full((len(rows), len(self.columns)), None, dtype=object)
-        if (adverse := decisions != self.model.policy.favorable).any() and self.model.columns:
+        if (adverse := self.are_adverse(decisions)).any() and self.model.columns:
             parts = self._parts(rows[adverse])
             cells[adverse, :-1] = np.stack(parts, 2).reshape(adverse.sum(), -1)
             cells[adverse, -1] = self._notes(*parts)
@@ -107,7 +113,12 @@ class Reasons:
         explainer, rule = self.explainer, self.model.rule
         values = -self._sign * explainer.contributions(rows).values
         pushes = pd.DataFrame(values, columns=explainer.inputs)
-        if rule:  # A group's higher threshold counts as a lower score.
+        if isinstance(rule, GroupShifts):
+            own, usual = (np.subtract(*self.model.decide(t)) for t in (rows, explainer.background))
+            share = self._sign * (own - usual.mean()) / len(rule.protected)
+            for column in rule.protected:
+                pushes[column.name] = pushes.get(column.name, 0) + share
+        elif rule:  # A group's higher threshold counts as a lower score.
             own, usual = (explainer.on_scale(rule.of(t)) for t in (rows, explainer.background))
             share = self._sign * (own - usual.mean()) / len(rule.protected)
             for name, decisive in self._decided_by_group(rows):
@@ -117,7 +128,7 @@ class Reasons:
     def _decided_by_group(self, rows: pd.DataFrame) -> Iterator[tuple[str, np.ndarray]]:
         """Find, for each protected column, the rows that another of its values would have got
         selected. Nothing may outrank that reason."""
-        rule, favorable = self.model.rule, self.model.policy.favorable
+        rule, favorable = self.model.thresholds, self.model.policy.favorable
         assert rule
         scores, keys = self.model.decide(rows)[0], np.array(rule.groups)
         places = group_places(rows, rule.protected, rule.groups)

@@ -13,7 +13,7 @@ import numpy as np
 from ..errors import InputError
 from .columns import Column
 from .encoder import Encoder
-from .fitted import FittedModel, GroupThresholds
+from .fitted import FittedModel, GroupShifts, GroupThresholds
 from .pickled import Pickled
 from .policy import Policy
 from .predictors import PREDICTORS
@@ -72,6 +72,13 @@ def _read(path: Path, reader: Callable[[IO[bytes]], Any]) -> Any:
         raise DamagedModel(path) from None
 
 
+def _rule(protected: list[Any], groups: list[Any], **own: Any) -> GroupThresholds | GroupShifts:
+    by_group = tuple(map(Column.from_json, protected)), tuple(map(tuple, groups))
+    if "shifts" in own:
+        return GroupShifts(*by_group, **own)
+    return GroupThresholds(*by_group, tuple(own["thresholds"]), own["common"])
+
+
 def load(folder: Path, refusal: str | None = None, is_own: bool = False) -> FittedModel:
     """Read a model without unpickling anything, which waits until a score is needed.
 
@@ -94,12 +101,7 @@ def load(folder: Path, refusal: str | None = None, is_own: bool = False) -> Fitt
             return kind(**unpacked)
         return [unpack(item) for item in value] if isinstance(value, list) else value
 
-    rule = structure["rule"] and GroupThresholds(
-        tuple(map(Column.from_json, structure["rule"]["protected"])),
-        tuple(map(tuple, structure["rule"]["groups"])),
-        tuple(structure["rule"]["thresholds"]),
-        structure["rule"]["common"],
-    )
+    rule = structure["rule"] and _rule(**structure["rule"])
     encoder = Encoder.from_json(structure["encoder"])
     classes = structure["classes"] and tuple(structure["classes"])
     policy = Policy.from_json(structure["policy"])

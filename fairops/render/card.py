@@ -58,17 +58,23 @@ def titled(name: str, body: str, remarks: Sequence[str]) -> str:
 
 
 def _use(model: FittedModel, dataset: Dataset) -> list[str]:
+    constraints = constraint_sentences(
+        dataset.constraints, dataset.labels.name, dataset.target.positive
+    )
+    if dataset.target.is_amount:
+        moved = " It is the score, moved by the person's group." * bool(model.rule)
+        return [f"The prediction is {dataset.labels.name}, in its own units.{moved}", *constraints]
     negative, positive = dataset.classes
     rule = f"the score is above {model.policy.threshold:g}"
-    if model.rule:
-        pairs = zip(model.rule.groups, model.rule.thresholds, strict=True)
+    if cuts := model.thresholds:
+        pairs = zip(cuts.groups, cuts.thresholds, strict=True)
         own = listing(f"{' × '.join(group)} {limit:.3f}" for group, limit in pairs)
-        rule = f"the score is above its group's threshold: {own}; else {model.rule.common:.3f}"
+        rule = f"the score is above its group's threshold: {own}; else {cuts.common:.3f}"
     return [
         f"Label: {dataset.labels.name}. Prediction 1 means '{positive}' "
         f"({positive_share(dataset)}), and 0 means '{negative}'.",
         f"It predicts 1 where {rule}.",
-        *constraint_sentences(dataset.constraints, dataset.labels.name, positive),
+        *constraints,
     ]
 
 

@@ -8,17 +8,19 @@ from fairops.errors import listing
 _MOST_LISTED = 1000
 
 
-def constraint_sentences(constraints: Constraints, label: object, positive: str) -> list[str]:
-    """Return a plain sentence for each kind of constraint. The score is that of `positive`."""
-    found = []
+def constraint_sentences(
+    constraints: Constraints, label: object, positive: str | None
+) -> list[str]:
+    """Return a plain sentence for each kind of constraint. An amount has no `positive` class."""
+    found, score, summed = [], f"the score for {label} = {positive}", "the score's log-odds are"
+    if positive is None:
+        score, summed = f"the predicted {label}", "the prediction is"
     for sign, verb in ((1, "falls"), (-1, "rises")):
         if names := [name for name, own in constraints.monotone if own == sign]:
             rising = "any of " * (len(names) > 1) + listing(names, _MOST_LISTED)
-            found.append(
-                f"Monotone: the score for {label} = {positive} never {verb} as {rising} rises."
-            )
+            found.append(f"Monotone: {score} never {verb} as {rising} rises.")
     if constraints.additive:
-        found.append("Additive: the score's log-odds are a sum of one term for each input.")
+        found.append(f"Additive: {summed} a sum of one term for each input.")
     elif _are_all_pairs(constraints.interactions):
         found.append("Interactions: inputs act together only in pairs.")
     elif sets := [f"({listing(own, _MOST_LISTED)})" for own in constraints.interactions if own]:

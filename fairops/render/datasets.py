@@ -11,7 +11,7 @@ from fairops.metrics import Groups, counts
 from fairops.model.columns import Column
 from fairops.model.policy import Policy
 from fairops.render.constraints import constraint_sentences
-from fairops.render.text import comparison_text
+from fairops.render.text import amount_text, comparison_text
 
 _WIDTH = 80
 _MOST_LISTED = 40
@@ -24,14 +24,20 @@ def positive_share(dataset: Dataset) -> str:
     return f"{share}, {dataset.labels @ dataset.weights / dataset.weights.sum():.1%} by weight"
 
 
+def label_text(dataset: Dataset) -> str:
+    if dataset.target.is_amount:
+        low, middle, high = map(amount_text, np.quantile(dataset.labels, [0, 0.5, 1]))
+        return f"an amount from {low} to {high}, with the median {middle}"
+    negative, positive = dataset.classes
+    return f"positive class '{positive}' ({positive_share(dataset)}), negative '{negative}'"
+
+
 def describe(dataset: Dataset) -> str:
     """Column types, the positive class, group sizes and label rates, within 80 columns."""
-    negative, positive = dataset.classes
     own_test = "" if dataset.test_rows is None else f", {len(dataset.test_rows):,} kept for tests"
     lines = [
         f"{dataset.name}: {len(dataset.labels):,} rows{own_test}",
-        f"Label: {dataset.labels.name}; positive class '{positive}' "
-        f"({positive_share(dataset)}), negative '{negative}'",
+        f"Label: {dataset.labels.name}; {label_text(dataset)}",
         f"Favorable: {_favorable(dataset)}",
     ]
     kinds = {
@@ -49,7 +55,7 @@ def describe(dataset: Dataset) -> str:
     names = [name + ", estimated" * (name in groups.probable) for name in groups.columns]
     lines.append(f"Protected: {' × '.join(names)} ({seen})")
     lines += [*comparison_text(dataset.comparison), *_row_lines(dataset)]
-    lines += constraint_sentences(dataset.constraints, dataset.labels.name, positive)
+    lines += constraint_sentences(dataset.constraints, dataset.labels.name, dataset.target.positive)
     wrapped = [
         textwrap.fill(line, _WIDTH, subsequent_indent="  ", break_on_hyphens=False)
         for line in lines
@@ -60,7 +66,8 @@ def describe(dataset: Dataset) -> str:
 def _favorable(dataset: Dataset) -> str:
     label = str(dataset.labels.name)
     if dataset.direction == "unknown":
-        return f"not stated. For impact ratios, add {dataset.target.favorable_choices}."
+        what = "the gap in means" if dataset.target.is_amount else "impact ratios"
+        return f"not stated. For {what}, add {dataset.target.favorable_choices}."
     return dataset.target.directed(Policy()).meaning(label, dataset.classes)
 
 
@@ -90,8 +97,9 @@ def outline(dataset: Dataset) -> dict[str, Any]:
         "rows": len(dataset.labels),
         "test_rows": None if dataset.test_rows is None else len(dataset.test_rows),
         "label": dataset.labels.name,
-        "positive": dataset.classes[1],
-        "negative": dataset.classes[0],
+        "regression": (is_amount := dataset.target.is_amount),
+        "positive": dataset.target.positive,
+        "negative": None if is_amount else dataset.classes[0],
         "favorable": None if dataset.direction == "unknown" else dataset.classes[dataset.favorable],
         "roles": dataset.roles,
         "constraints": dataset.constraints.to_json(),
@@ -99,7 +107,11 @@ def outline(dataset: Dataset) -> dict[str, Any]:
             {"name": c.name, "kind": c.kind, "edges": list(c.edges)} for c in dataset.inputs
         ],
         "groups": [
-            {"group": key, "rows": int(size), "label_rate": float(rate)}
+            {
+                "group": key,
+                "rows": int(size),
+                "label_mean" if is_amount else "label_rate": float(rate),
+            }
             for key, size, rate in zip(groups.keys.to_dict("records"), sizes, rates, strict=True)
         ],
         "digest": dataset.digest,
@@ -108,7 +120,8 @@ def outline(dataset: Dataset) -> dict[str, Any]:
 
 def _group_figures(dataset: Dataset) -> tuple[Groups, np.ndarray, np.ndarray]:
     groups = dataset.intersections
-    rates = counts.rate(groups.totals(dataset.labels.to_numpy()), groups.totals())
+    mean = counts.divide if dataset.target.is_amount else counts.rate
+    rates = mean(groups.totals(dataset.labels.to_numpy()), groups.totals())
     return groups, groups.head_counts(), np.where(groups.are_clear, rates, np.nan)
 
 
@@ -121,12 +134,17 @@ def _column(dataset: Dataset, column: Column) -> str:
     return text.replace(" ", "\xa0")  # so that a line does not break inside it
 
 
+def _share(rate: float) -> str:
+    return "–" if np.isnan(rate) else f"{rate:.1%}"
+
+
 def _group_lines(dataset: Dataset) -> list[str]:
     groups, sizes, rates = _group_figures(dataset)
     room = _WIDTH - 24
     names = [name if len(name) <= room else f"{name[: room - 1]}…" for name in groups.names]
     width = max(len("group"), *map(len, names))
-    return [f"  {'group':<{width}} {'rows':>10} {'positive':>9}"] + [
-        f"  {name:<{width}} {size:>10,} {rate:>9.1%}".replace(" nan%", "    –")
+    heading, text = ("mean", amount_text) if dataset.target.is_amount else ("positive", _share)
+    return [f"  {'group':<{width}} {'rows':>10} {heading:>9}"] + [
+        f"  {name:<{width}} {size:>10,} {text(rate):>9}"
         for name, size, rate in zip(names, sizes, rates, strict=True)
     ]

@@ -11,6 +11,7 @@ from fairops.render.text import markdown_text
 
 _AIMS = {
     "dp": "decide alike for all groups",
+    "ks_parity": "give all groups similar amounts",
     "impact_ratio": "keep the groups’ selection rates close",
     "eq_odds": "err equally often in all groups",
     "eq_opp": "miss true cases equally often in all groups",
@@ -18,6 +19,8 @@ _AIMS = {
 METHODS = {
     "constant": "the same answer for everyone",
     "logistic": "a simple scoring formula with no fairness fix",
+    "linear": "a simple formula with no fairness fix",
+    "quantiles": "a model whose amounts are then moved to be alike in all groups",
     "mlp": "a neural network with no fairness fix",
     "boosting": "decision trees with no fairness fix",
     "sklearn": "your own classifier",
@@ -61,14 +64,15 @@ FLAGS = {
 }
 
 
-def method_text(method: str, settings: Mapping[str, Any]) -> str:
+def method_text(method: str, settings: Mapping[str, Any], is_amount: bool = False) -> str:
+    if method == "sklearn" and is_amount:
+        return "your own regressor"
     if method not in METHODS:
         return f"your own method, {method}"
     if method in _WEIGHTS and settings.get(_WEIGHTS[method]) == 0:
         return METHODS[method].replace("trained to {aim}", "with its fairness weight at 0")
-    return METHODS[method].format(
-        aim=_AIMS.get(settings.get("definition", ""), "treat groups alike")
-    )
+    definition = "ks_parity" if is_amount else settings.get("definition", "")
+    return METHODS[method].format(aim=_AIMS.get(definition, "treat groups alike"))
 
 
 def inputs_text(model: FittedModel) -> list[str]:

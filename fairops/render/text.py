@@ -10,13 +10,27 @@ from typing import NamedTuple
 import pandas as pd
 
 from fairops.errors import favorable_choices, listing, number
-from fairops.metrics import METRICS, Comparison, Target, metric_named
+from fairops.metrics import IN_UNITS, Comparison, Target, metric_named, metrics_of
 from fairops.model.policy import Policy
 from fairops.notices import Notice
 
 
-def mean_text(mean: float, deviation: float) -> str:
-    return number(mean) if pd.isna(deviation) else f"{number(mean)} ± {number(deviation)}"
+def amount_text(value: float, like: float | None = None) -> str:
+    """Format an amount to the third digit of `like`, by default its own, and to whole units."""
+    size = abs(value if like is None else like)
+    if math.isnan(value) or not size > 0:
+        return number(value, 0)
+    return f"{value:z,.{max(2 - math.floor(math.log10(size)), 0)}f}"
+
+
+def figure_text(key: str, value: float, like: float | None = None) -> str:
+    """Format a metric's value, or a deviation of the value `like`."""
+    return amount_text(value, like) if key in IN_UNITS else number(value)
+
+
+def mean_text(mean: float, deviation: float, key: str = "") -> str:
+    spread = "" if pd.isna(deviation) else f" ± {figure_text(key, deviation, mean)}"
+    return figure_text(key, mean) + spread
 
 
 def percent(rate: float) -> str:
@@ -58,8 +72,8 @@ def prefixed(prefix: str, warning: str) -> Notice:
     return placed
 
 
-def direction_note(keys: Iterable[str] = METRICS) -> str:
-    lower = [key for key in keys if metric_named(key).higher_is_better is False]
+def direction_note(keys: Iterable[str] | None = None) -> str:
+    lower = [key for key in keys or metrics_of() if metric_named(key).higher_is_better is False]
     return "1 is best" + (f", but lower is better for {listing(lower)}" if lower else "")
 
 
@@ -88,7 +102,8 @@ def direction_text(policy: Policy, label: str, classes: Sequence[str]) -> list[s
         ]
     if policy.has_direction:
         return []
-    return [f"For impact ratios, benchmark with {favorable_choices(label, classes)}."]
+    what = "the gap in means" if policy.is_amount else "impact ratios"
+    return [f"For {what}, benchmark with {favorable_choices(label, classes)}."]
 
 
 def policy_text(policy: Policy, label: str, classes: Sequence[str]) -> str:
@@ -122,7 +137,10 @@ def decision_text(
 ) -> str:
     """What a reader must know to understand a selection rate or a gap."""
     decided = f"{policy_text(policy, label, classes)}; {policy.meaning(label, classes)}."
-    if not policy.favorable:
+    if policy.is_amount:
+        good = f"; a {classes[policy.favorable]} one is good for a person" * policy.has_direction
+        decided = f"Each model predicts {label} as an amount{good}."
+    elif not policy.favorable:
         decided += f" Precision, recall and TPR are about {label} = {classes[1]}."
     if (policy.select or 0) >= 0.9:
         decided += (

@@ -68,6 +68,8 @@ def _key(figure: Figure, models: pd.DataFrame, columns: int, height: float = 0) 
 
 def fairness_axes(policy: Policy) -> tuple[str, ...]:
     """Where a policy sets the share or the costs, selection rates are compared by their ratio."""
+    if policy.is_amount:
+        return "ks_parity", "error_parity"
     return (
         ("impact_ratio", *FAIRNESS[1:]) if policy.needs_fit and policy.has_direction else FAIRNESS
     )
@@ -89,14 +91,14 @@ def trade_off_figure(
 
 
 def trade_off_png(models: pd.DataFrame, policy: Policy = DEFAULT_POLICY) -> bytes:
-    """Plot all three definitions in one picture.
+    """Plot every definition of fairness in one picture.
 
     `models` is indexed by name, with `method`, `collapsed` and each metric's key and `<key>_std`.
     """
     with style():
-        figure = Figure(figsize=(14, 5.6), dpi=110)
-        for position, fairness in enumerate(fairness_axes(policy)):
-            axes = figure.add_axes((0.052 + position / 3, 0.23, 0.272, 0.7))
+        figure, keys = Figure(figsize=(14, 5.6), dpi=110), fairness_axes(policy)
+        for position, fairness in enumerate(keys):
+            axes = figure.add_axes((0.052 + position / len(keys), 0.23, 1 / len(keys) - 0.061, 0.7))
             _draw(axes, models, fairness, math.nan, utility_of(policy))
         _key(figure, models, 10, 0.06)
         figure.text(0.5, 0.02, _LEGEND, color=MUTED, ha="center")

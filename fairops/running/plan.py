@@ -104,11 +104,12 @@ class Plan:
 
     def _check_classes(self) -> None:
         for split in self.splits:
-            if len(set(self.everything.labels[split.train])) < 2 or not len(split.test):
+            if len(np.unique(self.everything.labels[split.train])) < 2 or not len(split.test):
                 units = "rows" if self.dataset.ids is None else "rows or ids"
+                kind = "value" if self.dataset.target.is_amount else "class"
                 raise InputError(
-                    f"'{self.dataset.name}' has too few {units} of one class for the protocol "
-                    f"'{self.protocol}': a fold would train on a single class."
+                    f"'{self.dataset.name}' has too few {units} of one {kind} for the protocol "
+                    f"'{self.protocol}': a fold would train on a single {kind}."
                 )
 
     def feasible(self) -> "Plan":
@@ -137,7 +138,9 @@ class Plan:
                 alike = [e for e in self.entries if e.method.obstacle(sample) == obstacle]
                 name = brief_names(alike, self.entries)[0]
                 way_out = "Choose other --models."
-                if entry.method.constraint_obstacle(sample) and self.suite != CONSTRAINED_SUITE:
+                if self.dataset.target.is_amount:
+                    way_out = "Choose other --models, as in --suite regression."
+                elif entry.method.constraint_obstacle(sample) and self.suite != CONSTRAINED_SUITE:
                     way_out = (
                         f"Use --suite {CONSTRAINED_SUITE}, whose trees can, or other --models."
                     )

@@ -67,7 +67,7 @@ def benchmark_tags(plan: Plan) -> dict[str, Any]:
         schema.SPLITS_DIGEST: plan.splits_digest,
         schema.PROTOCOL: plan.protocol,
         schema.SUITE: plan.suite,
-        schema.POLICY: str(plan.policy),
+        schema.POLICY: str(plan.everything.policy),
         schema.OPTIMISTIC: any(entry.optimistic for entry in plan.entries),
         **{key: value for entry in plan.entries for key, value in entry.tags.items()},
     }
@@ -177,9 +177,9 @@ def _descriptions(
     plan: Plan, entry: Entry, model: FittedModel, flags: Mapping[str, Any]
 ) -> tuple[str, str]:
     """Describe, in Markdown, the model's run and the one fold's model that is stored."""
-    method, first = entry.method, plan.splits[0]
+    method, first, is_amount = entry.method, plan.splits[0], plan.dataset.target.is_amount
     what = (
-        f"{entry.name} is {method_text(method.listed_name, method.settings())} "
+        f"{entry.name} is {method_text(method.listed_name, method.settings(), is_amount)} "
         f"(method {method.listed_name}), on {plan.dataset.name}."
     )
     notes = [f"Note: {f.meaning}." for key, f in FLAGS.items() if flags.get(f"fairops.{key}")]

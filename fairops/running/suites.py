@@ -238,6 +238,8 @@ CONSTRAINED_SUITE = "frontier"
 
 def default_suite(dataset: Dataset, method: str | None = None) -> str:
     """Name the dataset's usual suite, unless only another has the method of a study's winner."""
+    if dataset.target.is_amount:
+        return dataset.suite or "regression"
     if dataset.constraints.monotone:  # The other suites hold only networks.
         return CONSTRAINED_SUITE
     usual = dataset.suite or ("dissertation" if dataset.is_bundled else "frontier")

@@ -15,13 +15,16 @@ from fairops.metrics import (
     divide,
     estimates,
     is_pooled,
+    ordering,
     pooled,
     roc,
 )
+from fairops.metrics.counts import gap
 from fairops.stats.estimates import Estimate, sample_variance
 from fairops.stats.p_values import denoise
 
 _MOST_WEIGHTS = 25_000_000  # rows × draws held at once: 100 MB
+_CUTS = 32
 
 
 def resample(rows: int, draws: int, seed: int) -> np.ndarray:
@@ -80,6 +83,8 @@ class Resampled(Predictions):
 
     @cached_property
     def counts(self) -> np.ndarray:
+        if self.target.is_amount:
+            return super().counts
         counts = np.zeros((len(self.decisions), self.weights.shape[1], len(self.groups), 2, 2))
         for label in (0, 1):
             among = self.labels == label
@@ -106,6 +111,29 @@ class Resampled(Predictions):
             drawn = self.weights[side]
             moved += divide((placed[:, side] - area).astype(np.float32) @ drawn, drawn.sum(0))
         return moved
+
+    @cached_property
+    def concordance(self) -> np.ndarray:
+        """Each draw's concordance to first order in the weights."""
+
+        def drawn(predictions: np.ndarray) -> np.ndarray:
+            observed, slopes = ordering.concordance(self.labels, predictions, self.own_weights)
+            return observed + slopes.astype(np.float32) @ self.weights
+
+        return self.each_model(drawn)
+
+    @cached_property
+    def ks_distance(self) -> np.ndarray:
+        """Each draw's distance at a few cuts, to which every group gives as many."""
+        groups, levels = self.groups.weighted, (np.arange(_CUTS) + 0.5) / _CUTS
+        evened = self.own_weights * groups.per_row(1 / groups.totals(self.own_weights).clip(1e-300))
+
+        def drawn(predictions: np.ndarray) -> np.ndarray:
+            cuts = np.quantile(predictions, levels, weights=evened, method="inverted_cdf")
+            shares = self.group_means(predictions <= np.unique(cuts)[:, None]).clip(0, 1)
+            return gap(self.groups.in_gaps(shares)).max(0)
+
+        return self.each_model(drawn)
 
 
 def bootstrap(

@@ -7,17 +7,16 @@ import numpy as np
 
 from fairops.metrics import (
     CEILING,
-    GAP,
-    METRICS,
-    RATIO,
     WEIGHTED,
     Confusion,
     Predictions,
     by_key,
     defined_mean,
     divide,
+    estimated_keys,
     estimates,
     metric_named,
+    metrics_of,
     on_new_rows,
     pooled,
     pooled_keys,
@@ -25,6 +24,7 @@ from fairops.metrics import (
 from fairops.metrics.folds import OWN_SHARE, between, figure
 from fairops.stats.contradictions import ratio_ceiling
 from fairops.stats.counted import Counted, effective_over_folds, independent_counts
+from fairops.stats.dealing import dealt_levels
 from fairops.stats.effective import Slices, effective_rate
 
 Folds = Sequence[Predictions | Counted]
@@ -38,6 +38,11 @@ def chance_levels(
     Under separation the groups are permuted within each label. A level is NaN where its gap is
     undefined.
     """
+    if isinstance(given, Predictions) and given.policy.is_amount:
+        return dealt_levels(given, seed)
+    if isinstance(given, Counted) and given.policy.is_amount:
+        stored = (key for key in given.of_scores if key.endswith("_chance"))
+        return {key.removesuffix("_chance"): float(given.of_scores[key]) for key in stored}
     random, confusion = np.random.default_rng(seed), given.confusion
     slices = given.slices if isinstance(given, Counted) else Slices.of(given)
     totals = confusion.counts.sum((1, 2)), *confusion.counts.sum(2).T[::-1]
@@ -50,7 +55,7 @@ def chance_levels(
     }
     return {
         key: float(defined_mean(permuted[criterion].value(key)))
-        for key in [*METRICS, *pooled_keys(confusion.groups.columns)]
+        for key in [*metrics_of(), *pooled_keys(confusion.groups.columns)]
         if (criterion := metric_named(key).criterion)
     }
 
@@ -67,12 +72,13 @@ def mean_chance_levels(folds: Folds, draws: int) -> dict[str, float]:
 
 def pooled_summary(folds: Folds, design: str, draws: int = 2000) -> dict[str, float]:
     """One model's figures `on_new_rows`, and their chance levels as `<key>_chance`."""
+    if not (keys := estimated_keys(folds[0].groups.columns, folds[0].policy)):
+        return {}
     by_chance = _dealt_at_random(folds, OWN_SHARE[design], draws)
     lowest = ratio_ceiling(independent_counts(folds))
     summary = {
         CEILING: lowest.high if lowest else 1.0 if by_chance.policy.has_direction else np.nan
     }
-    keys = [*pooled_keys(folds[0].groups.columns), GAP, RATIO]
     for key, value in estimates(folds, keys, design).items():
         summary[key] = float(value)
         summary[f"{key}_chance"] = float(defined_mean(figure(by_chance, key)))

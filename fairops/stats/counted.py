@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from fairops.metrics import (
 )
 from fairops.metrics.probable import ProbableGroups, unmixings_from_json, unmixings_to_json
 from fairops.model.policy import Policy
+from fairops.stats.dealing import dealt_levels
 from fairops.stats.effective import Slices, effective_rate
 
 
@@ -108,22 +110,26 @@ def counts_to_json(
     places = {tuple(key.items()): place for place, (key, _) in enumerate(everyone.subgroups)}
     subgroups = [places[tuple(key.items())] for key, _ in groups.subgroups]
     keys = metric_keys(groups.columns, folds[0].target)
-    of_scores = [key for key in keys if metric_named(key).needs_scores]
+    has_counts = not folds[0].target.is_amount
+
+    def of_fold(seed: int, fold: Predictions) -> dict[str, Any]:
+        metrics = {key: measured[seed][key] for key in keys if metric_named(key).needs_scores}
+        if not has_counts:  # from which chance levels would follow
+            metrics |= {f"{key}_chance": level for key, level in dealt_levels(fold, seed).items()}
+        return {
+            "counts": _listed(fold.counts[tested]),
+            "effective": _listed(np.stack(Slices.of(fold))[:, tested]) if has_counts else [],
+            "subgroups": {k: _listed(v[subgroups]) for k, v in fold.subgroup_rates().items()},
+            "metrics": {key: _listed(np.array(value)) for key, value in metrics.items()},
+        }
+
     return {
         **probable,
         "columns": groups.columns,
         "groups": groups.keys.to_numpy().tolist(),
         "sizes": groups.sizes.tolist(),
-        "effective": _listed(effective_over_folds(folds)[tested]),
-        "folds": [
-            {
-                "counts": _listed(fold.counts[tested]),
-                "effective": _listed(np.stack(Slices.of(fold))[:, tested]),
-                "subgroups": {k: _listed(v[subgroups]) for k, v in fold.subgroup_rates().items()},
-                "metrics": {key: _listed(np.array(metrics[key])) for key in of_scores},
-            }
-            for fold, metrics in zip(folds, measured, strict=True)
-        ],
+        "effective": _listed(effective_over_folds(folds)[tested]) if has_counts else [],
+        "folds": list(starmap(of_fold, enumerate(folds))),
     }
 
 
@@ -134,7 +140,9 @@ def counts_from_json(
     groups = _groups(keys, np.array(data["sizes"]), comparison, data)
     return [
         Counted(
-            Confusion(np.array(fold["counts"]), groups, policy),
+            Confusion(
+                np.array(fold["counts"], float if policy.is_amount else None), groups, policy
+            ),
             np.array(fold["effective"], float),
             np.array(data["effective"], float),
             {key: np.array(values, float) for key, values in fold["subgroups"].items()},
@@ -161,4 +169,4 @@ def subgroup_figures(folds: Sequence[Predictions | Counted]) -> dict[str, np.nda
     """Rates of all the folds' counts together, and mean sizes and AUCs; each [..., subgroup]."""
     by_fold = [fold.subgroup_rates() for fold in folds]
     means = {key: defined_mean(np.stack([f[key] for f in by_fold], -1)) for key in by_fold[0]}
-    return means | pooled(folds).subgroup_rates()
+    return means if folds[0].policy.is_amount else means | pooled(folds).subgroup_rates()

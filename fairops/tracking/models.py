@@ -82,7 +82,8 @@ def _signature(model: FittedModel) -> ModelSignature:
     MLflow enforces listed inputs, which is slow and refuses valid rows, such as integers.
     """
     inputs: list[Any] = [ColSpec(_TYPES[column.kind], column.name) for column in model.columns]
-    outputs = Schema([ColSpec("double", "score"), ColSpec("long", "prediction")])
+    predicted = "double" if model.policy.is_amount else "long"
+    outputs = Schema([ColSpec("double", "score"), ColSpec(predicted, "prediction")])
     listed = Schema(inputs) if inputs and in_unity_catalog() else None
     return ModelSignature(listed, outputs, ParamSchema([ParamSpec("reasons", "long", 0)]))
 
@@ -103,7 +104,7 @@ def save_model(
         (path / name).write_bytes(content)
     storage.save(model, path / DATA)
     decision: dict[str, Any] = {"policy": str(model.policy)}
-    if classes := model.classes:
+    if (classes := model.classes) and not model.policy.is_amount:
         decision["classes"] = list(classes)
     if classes and model.policy.is_stated:
         decision["favorable"] = classes[model.policy.favorable]

@@ -127,8 +127,10 @@ class StoredModel(_Stored):
         if upgrades.has_outdated_rates(logged):
             return True
         # A benchmark that it is merged with may state the favorable class.
+        if (policy := policy_of(self.config)).is_amount:
+            return bool(np.isnan(logged.get("mean_gap", np.nan)) and policy.has_direction)
         lacks_ratios = np.isnan(logged["selection_ratio"]) and logged["selection_rate"] > 0
-        return bool(lacks_ratios and policy_of(self.config).has_direction)
+        return bool(lacks_ratios and policy.has_direction)
 
     @cached_property
     def _measured_again(self) -> tuple[list[dict[str, float]], dict[str, float]]:

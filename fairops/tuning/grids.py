@@ -16,7 +16,7 @@ from fairops.methods.auto import Auto
 from fairops.methods.base import Method
 from fairops.methods.registry import METHODS, make_method, method_class
 from fairops.methods.reweighing import Reweighing
-from fairops.metrics import metric_named, objective
+from fairops.metrics import TargetKind, metric_named, objective
 from fairops.running.suites import Entry, override
 from fairops.tuning import notices
 from fairops.yaml_files import read_yaml
@@ -150,13 +150,13 @@ def load_grid(base: Mapping[str, Any], grid: str | Path | None = None) -> Grid:
     return Grid(shared.base, axes, (trials or _DEFAULT_TRIALS) if ranges else cells, where)
 
 
-def tuned(method: Method, metric: str | None) -> Method:
+def tuned(method: Method, metric: str | None, kind: TargetKind = "classes") -> Method:
     """Return a method that chooses this one's settings from its grid inside each training fold."""
     if metric:
         objective(metric)
     if isinstance(method, Auto):
-        if metric not in (None, method.target_metric()):
-            warn(notices.metric_ignored(method.target_metric()))
+        if metric not in (None, method.tuning_metric(kind)):
+            warn(notices.metric_ignored(method.tuning_metric(kind)))
         return method
     if method.listed_name not in METHODS and method.grid is None:
         return method
@@ -166,12 +166,12 @@ def tuned(method: Method, metric: str | None) -> Method:
     candidates = tuple(dict.fromkeys([method, *map(grid.method, grid.corners())]))
     if len(candidates) == 1:
         return method
-    return Auto(candidates=candidates, metric=metric or method.target_metric())
+    return Auto(candidates=candidates, metric=metric or method.tuning_metric(kind))
 
 
-def tuned_entry(entry: Entry, metric: str | None) -> Entry:
+def tuned_entry(entry: Entry, metric: str | None, kind: TargetKind = "classes") -> Entry:
     """Tune a suite's model, unless that would undo its sweep."""
-    method = tuned(entry.method, metric)
+    method = tuned(entry.method, metric, kind)
     if entry.swept and method is not entry.method:
         setting = entry.swept.setting.partition(".")[0]
         if any(one.setting(setting) != entry.method.setting(setting) for one in method.inner()):

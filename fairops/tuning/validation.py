@@ -56,7 +56,7 @@ def _best_length(
             return Failure("Training diverged: some scores are not finite.")
         value = float(overall_value(outputs[settings], metric, design))
         if np.isfinite(value):
-            collapsed = [float(fold.confusion.collapsed) for fold in outputs[settings]]
+            collapsed = [float(fold.collapsed) for fold in outputs[settings]]
             ranks[settings] = not mostly_collapsed(collapsed), value
     if not ranks:
         return Failure(f"{metric} is undefined in every fold.")

@@ -9,9 +9,10 @@ import fairops
 from fairops.data.problem import Problem
 from fairops.methods.base import Fit
 from fairops.methods.fitting import fit_all
-from fairops.methods.registry import make_method
+from fairops.methods.registry import METHODS, make_method, method_class
 from tests.support import biased_table
 
+OF_CLASSES = [name for name in METHODS if "classes" in method_class(name).targets]
 _NETWORK = {"batch_size": 64, "steps": 3, "learning_rate": 0.01}
 _LEARNER = _NETWORK | {"hidden": [16, 12], "embedding": 3}
 SMALL = {
@@ -29,6 +30,7 @@ SMALL = {
     "reweighing": {"trees": 10},
     "reductions": {"trees": 5, "rounds": 6},
     "thresholds": {"base": {"method": "boosting", "trees": 10}},
+    "quantiles": {"base": {"method": "boosting", "trees": 10}},
     "auto": {
         "candidates": [
             {"method": "boosting", "trees": 10},

@@ -15,7 +15,7 @@ from fairops.metrics import Groups
 from fairops.model import storage
 from fairops.running.scoring import StackTask
 from fairops.tuning.grids import load_grid, tuned
-from tests.methods.small import dataset, fitted, problem, small
+from tests.methods.small import OF_CLASSES, dataset, fitted, problem, small
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
 every_method = pytest.mark.parametrize("name", METHODS)
@@ -37,7 +37,7 @@ def test_every_cell_of_its_default_grid_is_valid_and_distinct(name):
     assert len({grid.method(cell) for cell in grid.corners()}) == grid.trials
 
 
-@every_method
+@pytest.mark.parametrize("name", OF_CLASSES)
 @pytest.mark.slow
 def test_a_saved_model_scores_every_row_alike_in_any_batch(name, tmp_path):
     model, table = fitted(small(name), problem()).model, dataset().table
@@ -57,7 +57,7 @@ def _fit_and_score(method, data):
     return StackTask(Problem.of(data), [method], {0: split})()[0][0]
 
 
-@pytest.mark.parametrize("name", [*METHODS, "tuned"])
+@pytest.mark.parametrize("name", [*OF_CLASSES, "tuned"])
 @pytest.mark.slow
 def test_changing_test_labels_changes_no_model_threshold_or_choice(name):
     method = tuned(small("boosting"), "fu_dem_disp") if name == "tuned" else small(name)
@@ -70,7 +70,7 @@ def test_changing_test_labels_changes_no_model_threshold_or_choice(name):
     assert before.choice == after.choice
 
 
-@every_method
+@pytest.mark.parametrize("name", OF_CLASSES)
 @pytest.mark.slow
 def test_changing_test_features_changes_no_model(name):
     table = dataset().table.copy()
@@ -89,7 +89,9 @@ def test_an_unaware_method_never_reads_a_protected_input(name):
     assert "sex" not in [column.name for column in fitted(small(name), aware).model.columns]
 
 
-@pytest.mark.parametrize("name", [name for name in METHODS if not method_class(name).needs_groups])
+@pytest.mark.parametrize(
+    "name", [name for name in OF_CLASSES if not method_class(name).needs_groups]
+)
 @pytest.mark.slow
 def test_shuffling_the_protected_columns_changes_nothing_where_groups_are_not_read(name):
     rows, order = problem(), np.random.default_rng(0).permutation(100)

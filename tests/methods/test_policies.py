@@ -11,10 +11,10 @@ from fairops.data.problem import Problem
 from fairops.errors import InputError
 from fairops.methods._selection.candidates import best_candidate
 from fairops.methods.fitting import fit_all, predictions_of
-from fairops.methods.registry import METHODS, make_method
+from fairops.methods.registry import make_method
 from fairops.metrics import Confusion
 from fairops.model.policy import Policy
-from tests.methods.small import fitted, problem, small
+from tests.methods.small import OF_CLASSES, fitted, problem, small
 from tests.support import biased_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
@@ -132,7 +132,7 @@ def test_it_is_fair_at_the_cut_in_use(spec, separately):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", OF_CLASSES)
 def test_weights_are_honoured_or_refused_and_their_unit_changes_nothing(name):
     method, plain = small(name), problem()
     weights = np.where(plain.labels, 6.0, 1.0) * np.random.default_rng(0).uniform(1, 2, len(plain))

@@ -130,5 +130,5 @@ def test_models_measured_together_score_as_they_do_alone(table):
         labels, np.stack([d for d, _ in models]), groups, np.stack([s for _, s in models])
     )
     alone = [metrics.evaluate(labels, d, groups, s) for d, s in models]
-    for key in metrics.METRICS:
+    for key in metrics.metrics_of():
         np.testing.assert_allclose(both.value(key), [one[key] for one in alone])

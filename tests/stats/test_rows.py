@@ -7,7 +7,7 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 from statsmodels.stats import contingency_tables
 
-from fairops.metrics import METRICS, Groups, Placements, Predictions, evaluate
+from fairops.metrics import METRICS, Groups, Placements, Predictions, evaluate, metrics_of
 from fairops.stats.bootstrap import Resampled, bootstrap, bootstrap_estimate, resample
 from fairops.stats.rows import delong, hanley_mcneil, hanley_mcneil_variance, mcnemar
 
@@ -108,7 +108,7 @@ def test_resampled_metrics_are_those_of_the_drawn_rows():
     for draw in range(4):
         rows = np.repeat(np.arange(3000), weights[:, draw].astype(int))
         exact = evaluate(labels[rows], predictions[1, rows], groups.take(rows), scores[1, rows])
-        for key in METRICS:
+        for key in metrics_of():
             # Areas are taken to first order, and means of scores in single precision.
             tolerance = 1e-5 if METRICS[key].needs_scores else 1e-12
             tolerance = 0.004 if key.startswith(("auc", "average")) else tolerance

@@ -107,6 +107,7 @@ def checked_job(
     needs = tuple(parse_requirements(wanted.require))
     terms = Terms(wanted.metric, wanted.tolerance, needs, wanted.confidence)
     loaded = as_dataset(dataset, data, options)
+    loaded.target.need_classes("A search for alternatives")
     loaded.target.need_direction("A search for a less discriminatory alternative")
     reserve = Reserve.of(loaded, wanted.reserve)
 

@@ -111,7 +111,7 @@ class Search:
         if self.training.policy.cost and model:
             # The cheapest cut moves much from fold to fold, so the final one decides.
             table = self.training.table.iloc[self._tested_rows]
-            cuts = model.rule.of(table) if model.rule else model.policy.threshold
+            cuts = model.thresholds.of(table) if model.thresholds else model.policy.threshold
             found = replace(found, decisions=(np.asarray(found.scores) > cuts).astype(np.int8))
         groups = expected_groups(self.training.groups, self.reserved_rows)[0]
         found = replace(found, groups=replace(found.groups, shared_sizes=groups.shared_sizes))

@@ -13,12 +13,12 @@ from fairops.data.protocols import Protocol
 from fairops.features.benchmark import Leaderboard
 from fairops.metrics import (
     GAP,
-    METRICS,
     RATIO,
     Placements,
     Predictions,
     Target,
     defined_mean,
+    metrics_of,
     on_new_rows,
     pooled,
     pooled_keys,
@@ -110,7 +110,7 @@ class FoldResults:
     def tested_keys(self) -> list[str]:
         """The metrics in which models are compared."""
         columns = self.folds[0].groups.columns
-        keys = [*METRICS, *pooled_keys(columns if len(columns) > 1 else ())]
+        keys = [*metrics_of(self.policy), *pooled_keys(columns * (len(columns) > 1), self.policy)]
         return [key for key in dict.fromkeys(keys) if key != "cost" or self.policy.cost]
 
     @cached_property

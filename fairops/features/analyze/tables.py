@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fairops.features.analyze.fold_results import FoldResults
-from fairops.metrics import METRICS, WEIGHTED, pooled
+from fairops.metrics import METRICS, WEIGHTED, metrics_of, pooled
 from fairops.render.descriptions import FLAGS
 from fairops.stats.counted import subgroup_figures
 
@@ -20,7 +20,8 @@ def fold_table(results: FoldResults) -> pd.DataFrame:
 def leaderboard_with_chance(results: FoldResults) -> pd.DataFrame:
     """The leaderboard, with each model's run and each gap's `<key>_chance`."""
     board, first = results.leaderboard.table, ["method", *FLAGS]
-    levels = [f"{key}_chance" for key, one in METRICS.items() if one.criterion and not one.pooled]
+    metrics = map(METRICS.__getitem__, metrics_of(results.policy))
+    levels = [f"{one.key}_chance" for one in metrics if one.criterion and not one.pooled]
     chance = pd.DataFrame(results.summaries, board.index)[levels]
     parts = [board[first], board.drop(columns=first), chance, results.models["run_id"]]
     return pd.concat(parts, axis=1)

@@ -13,7 +13,16 @@ from typing import Any, Self
 import pandas as pd
 
 from fairops.features.benchmark import notices
-from fairops.metrics import CEILING, FOUR_FIFTHS, GAP, RATIO, Predictions, is_pooled, metric_named
+from fairops.metrics import (
+    CEILING,
+    FOUR_FIFTHS,
+    GAP,
+    RATIO,
+    Predictions,
+    is_pooled,
+    metric_named,
+    utility_of,
+)
 from fairops.model.policy import Policy
 from fairops.notices import Notice
 from fairops.render.descriptions import FLAGS
@@ -41,13 +50,14 @@ class Leaderboard:
     @classmethod
     def of(cls, models: Mapping[str, Mapping], policy: Policy, columns: Sequence[str]) -> Self:
         """Build it from each model's metrics, flags and method, given the protected columns."""
+        of_counts = () if policy.is_amount else (GAP, RATIO)
         keys = [
             name
-            for key in (*shown_keys(columns), GAP, RATIO)
+            for key in (*shown_keys(columns, policy), *of_counts)
             for name in (key, f"{key}_chance" if is_pooled(key) else f"{key}_std")
         ]
         rows, index = list(models.values()), pd.Index(list(models), name="model")
-        figures = pd.DataFrame(rows, index, [*keys, CEILING], dtype=float)
+        figures = pd.DataFrame(rows, index, keys + [CEILING] * bool(of_counts), dtype=float)
         flags = pd.DataFrame(rows, index, list(FLAGS), dtype=bool)
         return cls(figures.join(flags).assign(method=[row["method"] for row in rows]), policy)
 
@@ -77,6 +87,9 @@ class Leaderboard:
             merits = {by: metric_named(by).merit(among[by])}
             if self.policy.select:  # Models with the same scores differ in their cuts.
                 merits["at its cut"] = among["balanced_accuracy"]
+        elif self.policy.is_amount:
+            # The FU-score sees only the order, in which amounts can be right and still far off.
+            merits = {"useful": among["r2"] > 0, "fair": among["fu_ks"], "close": among["r2"]}
         elif self.policy.cuts_at_half:
             merits = {key: among[key] for key in ("fu_dem_disp", "accuracy")}
         else:
@@ -107,6 +120,8 @@ class Leaderboard:
     def share_doubts(self) -> Iterator[Notice]:
         """Point out the models that select another share than the rest, or select at random."""
         standing, policy = self.table[~self.table["collapsed"]], self.policy
+        if not policy.needs_fit:
+            return
         rates = standing["selection_rate"]
         if policy.cost and rates.max() - rates.min() > min(rates.max(), 1 - rates.min()) / 3:
             yield notices.different_shares(rates.to_dict(), policy.has_direction)
@@ -148,14 +163,15 @@ def _fair_and_useful(among: pd.DataFrame, gain: pd.Series, policy: Policy) -> di
 
 def usefulness_metric(policy: Policy) -> str:
     """Name the metric that judges the decisions as they are made, which no ranking metric does."""
-    return "cost" if policy.cost else "accuracy" if policy.cuts_at_half else "balanced_accuracy"
+    is_plain = policy.cost or policy.cuts_at_half or policy.is_amount
+    return utility_of(policy) if is_plain else "balanced_accuracy"
 
 
 def hidden_disparity(
     folds: Sequence[Predictions | Counted], metrics: Mapping[str, float]
 ) -> Notice | None:
     """Name a small group or an intersection that is surely under four fifths, if no column is."""
-    if not metrics.get(CEILING, 1) < FOUR_FIFTHS <= metrics["impact_ratio"]:
+    if not metrics.get(CEILING, 1) < FOUR_FIFTHS <= metrics.get("impact_ratio", 0):
         return None
     found = ratio_ceiling(independent_counts(folds))
     assert found

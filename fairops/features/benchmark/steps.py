@@ -139,6 +139,7 @@ def _job(
     metric = metric and checked_key(metric, loaded.intersections.columns, policy, loaded.target)
     if metric:
         loaded.need_direction_for(metric)
+    deciding.check_suits(loaded.target)
     loaded.target.directed(policy)
     winner = None
     if study:
@@ -159,7 +160,7 @@ def _job(
     if tune:
         from fairops.tuning.grids import tuned_entry
 
-        entries = [tuned_entry(entry, metric) for entry in entries]
+        entries = [tuned_entry(entry, metric, loaded.target.kind) for entry in entries]
     if epochs:
         if swept := next((e.swept for e in entries if e.swept and e.swept.sets_length), None):
             raise InputError(

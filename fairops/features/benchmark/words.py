@@ -11,8 +11,14 @@ from fairops.errors import number
 from fairops.features.benchmark.leaderboard import Leaderboard
 from fairops.metrics import GAP, metric_named
 from fairops.render.descriptions import flag_legend, flags_of
-from fairops.render.metric_layout import PAPERS_NOTE, by_title, heading, headline_metrics
-from fairops.render.text import decision_text, direction_note, markdown_table, markdown_text
+from fairops.render.metric_layout import by_title, folds_note, heading, headline_metrics
+from fairops.render.text import (
+    decision_text,
+    direction_note,
+    markdown_table,
+    markdown_text,
+    mean_text,
+)
 from fairops.tracking.reading import comparison_of, policy_of
 
 
@@ -37,12 +43,11 @@ def cells(board: Leaderboard, keys: Sequence[str]) -> pd.DataFrame:
 def _cell(key: str, row: dict[Any, Any]) -> str:
     if math.isnan(value := row[key]):
         return "undefined"
-    if key in ("selection_rate", GAP):
+    if key in ("selection_rate", GAP, "mean_gap"):
         return f"{value:.1%}"
     if metric_named(key).pooled:  # It is no mean, so it has a chance level and no deviation.
         return f"{value:.3f} ({number(row.get(f'{key}_chance'), 2)})"
-    deviation = row[f"{key}_std"]
-    return f"{value:.3f}" + ("" if math.isnan(deviation) else f"±{deviation:.3f}")
+    return mean_text(value, row[f"{key}_std"], key).replace(" ", "")
 
 
 def legend(board: Leaderboard, keys: Sequence[str], letters: bool = False) -> list[str]:
@@ -53,9 +58,10 @@ def legend(board: Leaderboard, keys: Sequence[str], letters: bool = False) -> li
     )
     return [
         f"* the best; {direction_note(metrics)}; ± is the deviation over the folds",
-        "Widest gap: between the rates of two groups of one protected column; 0 is best",
+        *["Widest gap: between the rates of two groups of one protected column; 0 is best"]
+        * (not board.policy.is_amount),
         *[ratio] * ("impact_ratio" in keys),
-        PAPERS_NOTE,
+        folds_note(board.policy),
         *flag_legend(board.table, letters),
     ]
 
@@ -72,7 +78,7 @@ def markdown(board: Leaderboard, columns: Sequence[str], decision: str) -> str:
     """Describe the run. MLflow cuts a long description short, so the recommendation comes first."""
     keys, marks = headline_metrics(board.policy, columns), flags_of(board.table)
     blocks = [markdown_text(recommended_text(board)), markdown_text(decision)]
-    for title, own in by_title(keys).items():
+    for title, own in by_title(keys, board.policy).items():
         table = cells(board, own)
         rows = [
             [markdown_text(name), marks[name], *(re.sub(r"(.*)\*", r"**\1**", c) for c in row)]

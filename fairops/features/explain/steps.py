@@ -137,7 +137,7 @@ def explain(
         named = named[reads]
     # The table numbers a DataFrame's rows from 1.
     index = file.index[scores.index - 1] if isinstance(file, pd.DataFrame) else scores.index
-    rule = model.rule
+    rule = model.thresholds
     thresholds = zip(map(" × ".join, rule.groups), rule.thresholds, strict=True) if rule else ()
     return Explanation(
         subject=table_name(file),

@@ -29,6 +29,8 @@ def add_up(
         else:
             total += rows["points"].to_numpy()[places] + _per_unit(rows, places, cells[name])
     cutoffs = card[card["input"] == CUTOFF].set_index("group")["points"]
+    if cutoffs.empty:  # The total is an amount.
+        return total, total
     cut = cutoffs[""]
     if groups:
         named = groups[0].str.cat(groups[1:], sep=BY) if groups[1:] else groups[0]

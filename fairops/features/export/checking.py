@@ -35,24 +35,27 @@ def compare(
         scores, decisions = model.decide(*screen.encode(inputs))
         cells = _as_given(table, inputs, model, recipe)
         own_scores, own_decisions = engine.run(cells)
-        differs, distances = (
-            own_decisions != decisions,
-            np.nan_to_num(abs(own_scores - scores), nan=1),
-        )
-        odd = differs if differs.any() else distances > recipe.tolerance
+        differs = ~_agree(own_decisions, decisions, recipe)
+        distances = np.nan_to_num(abs(own_scores - scores), nan=1)
+        odd = differs if differs.any() else ~_agree(own_scores, scores, recipe)
         is_first = not (check.differing_decisions if differs.any() else check.first_difference)
         if is_first and odd.any():
             at = int(odd.argmax())
             cause = _cause(recipe, engine, cells.iloc[[at]], scores[at], decisions[at])
             check.first_difference = (
                 f"In {row_at(cells, at)}, the model gives the score {scores[at]:.9g} and the "
-                f"prediction {decisions[at]}, and the export {own_scores[at]:.9g} and "
-                f"{own_decisions[at]}. {cause}"
+                f"prediction {decisions[at]:.9g}, and the export {own_scores[at]:.9g} and "
+                f"{own_decisions[at]:.9g}. {cause}"
             ).strip()
         check.rows += len(cells)
         check.differing_decisions += int(differs.sum())
         check.largest_score_difference = max(check.largest_score_difference, float(distances.max()))
     return check
+
+
+def _agree(own: np.ndarray, given: np.ndarray, recipe: Recipe) -> np.ndarray:
+    """Whether an export's outputs are the model's, to within rounding. An amount's is relative."""
+    return abs(own - given) <= recipe.tolerance * (abs(given).max() if recipe.is_amount else 1)
 
 
 def _as_given(
@@ -81,8 +84,8 @@ def _cause(recipe: Recipe, engine: Engine, row: pd.DataFrame, score: float, deci
 
     def outputs(respelled: dict[str, str]) -> tuple[bool, bool]:
         changed = pd.DataFrame(dict(row.items()) | respelled, row.index)
-        (own_score,), (own_decision,) = engine.run(changed)
-        return abs(own_score - score) <= recipe.tolerance, own_decision == decision
+        same = _agree(np.ravel(engine.run(changed)), np.array([score, decision]), recipe)
+        return same[0], same[1]
 
     if all(outputs(known)):
         for name, text in known.items():

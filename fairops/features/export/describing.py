@@ -13,7 +13,7 @@ from fairops.features.export.readers import Readers
 from fairops.features.export.recipe import TIE, Cuts, Forest, Layers, Lookup, Member, Recipe, Slope
 from fairops.features.export.trees import RankedFeatures, on_raw_columns
 from fairops.model.encoder import CategoryCoding
-from fairops.model.fitted import FittedModel
+from fairops.model.fitted import FittedModel, GroupShifts
 from fairops.model.pickled import Pickled
 from fairops.model.policy import DEFAULT_POLICY
 from fairops.model.predictors import Constant, Mixture, Network, Predictor, Trees, Vote
@@ -30,6 +30,9 @@ def describe(model: FittedModel, options: CodeOptions) -> Recipe:
     tolerance = max(map(own_classifiers.tolerance, model.pickles), default=1e-9)
     meanings = tuple(_meaning(model, prediction) for prediction in (0, 1))
     recipe = Recipe(readers.columns, members, Cuts(0.0), keeps_order, tolerance, meanings)
+    if model.policy.is_amount:
+        shifts = model.rule if isinstance(model.rule, GroupShifts) else None
+        recipe = replace(recipe, meanings=(), shifts=shifts)
     return replace(recipe, cuts=_cuts(readers, recipe.is_log_odds))
 
 
@@ -59,9 +62,9 @@ def _member(predictor: Predictor, readers: Readers) -> Member:
             return Member(Forest(float(predictor.value), []), is_log_odds=False)
         case Trees():
             features = RankedFeatures(readers.model.encoder, predictor)
-            return Member(on_raw_columns(predictor, features, readers))
+            return Member(on_raw_columns(predictor, features, readers), predictor.is_log_odds)
         case Network():
-            return Member(_layers(predictor, readers))
+            return Member(_layers(predictor, readers), predictor.is_log_odds)
         case Pickled():
             return own_classifiers.member(predictor, readers)
     raise InputError(
@@ -108,10 +111,10 @@ def _cuts(readers: Readers, is_log_odds: bool) -> Cuts:
         CategoryCoding(column, tuple(own), pooled=False)
         for column, own in zip(rule.protected, names, strict=True)
     ]
+    cuts = readers.model.thresholds
+    *own, common = (*cuts.thresholds, cuts.common) if cuts else np.zeros(len(rule.groups) + 1)
     of_groups = {
         tuple(map(list.index, names, group)): _cut(threshold, is_log_odds)
-        for group, threshold in zip(rule.groups, rule.thresholds, strict=True)
+        for group, threshold in zip(rule.groups, own, strict=True)
     }
-    return Cuts(
-        _cut(rule.common, is_log_odds), tuple(map(readers.coded, codings)), names, of_groups
-    )
+    return Cuts(_cut(common, is_log_odds), tuple(map(readers.coded, codings)), names, of_groups)

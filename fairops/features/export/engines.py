@@ -82,7 +82,7 @@ def _typed(cells: pd.DataFrame) -> pd.DataFrame:
 
 def _in_order(places: np.ndarray, scores: np.ndarray, predictions: np.ndarray) -> Outputs:
     order = np.argsort(places)
-    return scores[order], predictions[order].astype(int)
+    return scores[order], predictions[order]
 
 
 def _in_sqlite(query: str, dialect: "Dialect", name: str, cells: pd.DataFrame) -> Outputs:

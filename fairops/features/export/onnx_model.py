@@ -22,6 +22,7 @@ from fairops.features.export.recipe import (
     Recipe,
     Slope,
     Split,
+    ramps,
 )
 from fairops.features.export.spellings import INVISIBLE, SPACES, variants
 from fairops.model.predictors import LEAK
@@ -42,7 +43,9 @@ def onnx_model(recipe: Recipe, outputs: tuple[str, str]) -> ModelProto:
     ]
     results = [
         helper.make_tensor_value_info(name, kind, ["rows" if inputs else 1])
-        for name, kind in zip(outputs, (_DOUBLE, _LONG), strict=True)
+        for name, kind in zip(
+            outputs, (_DOUBLE, _DOUBLE if recipe.is_amount else _LONG), strict=True
+        )
     ]
     return helper.make_model(
         helper.make_graph(graph.nodes, "fairops", inputs, results, graph.constants),
@@ -51,8 +54,7 @@ def onnx_model(recipe: Recipe, outputs: tuple[str, str]) -> ModelProto:
         producer_name="fairops",
         producer_version=__version__,
         doc_string=(
-            f"A gap is NaN or the empty text. `{outputs[0]}` runs from 0 to 1, and `{outputs[1]}` "
-            f"is {recipe.meanings[1]} or {recipe.meanings[0]}."
+            f"A gap is NaN or the empty text. {recipe.outputs_text(*map('`{}`'.format, outputs))}."
         ),
     )
 
@@ -68,6 +70,8 @@ class _Writer:
         margins = [self._margin(member.margin) for member in recipe.members]
         shares = map(self._share, recipe.members, margins)
         total = add("Sum", *shares) if recipe.is_mixed else margins[0]
+        if recipe.is_amount:
+            return total, add("Add", total, self._shift(total))
         score = self._logistic(total) if recipe.is_log_odds else add("Clip", total, 0.0, 1.0)
         cut, first = self._cut(), recipe.members[0].margin
         if recipe.keeps_order and isinstance(first, Forest) and first.inputs:
@@ -215,20 +219,33 @@ class _Writer:
         tie = 0.0 if self.recipe.keeps_order else TIE
         if not cuts.readers:
             return add.constant(cuts.common + tie)
+        totals = np.array([*cuts.of_groups.values(), cuts.common])[:, None] + tie
+        return add("Gather", totals, self._group())
+
+    def _shift(self, total: str) -> str | float:
+        """Add up the part of each ramp that lies below the total."""
+        if not (shifts := self.recipe.shifts):
+            return 0.0
+        add, group, (knots, values, slopes) = self.add, self._group(), ramps(shifts)
+        parts = knots[:, :-1], knots[:, 1:], slopes, values[:, :1]
+        lows, highs, rises, first = (add("Gather", part, group) for part in parts)
+        climbed = add("Sub", add("Min", add("Max", total, lows), highs), lows)
+        return add("Add", first, add("ReduceSum", add("Mul", climbed, rises), [1]))
+
+    def _group(self) -> str:
+        """Return each row's place among the groups, or one more for an unknown group."""
+        add, cuts = self.add, self.recipe.cuts
         # A group is one number, whose digits are its codes in the protected columns.
         sizes = [len(names) + 1 for names in cuts.names]
         units = np.cumprod([1, *sizes[:-1]])
         digits = (add("Mul", self.code(one), u) for one, u in zip(cuts.readers, units, strict=True))
-        places = add(
+        return add(
             "LabelEncoder",
             reduce(lambda first, second: add("Add", first, second), digits),
             domain=ML,
             keys_int64s=(np.array(list(cuts.of_groups)) @ units).tolist(),
             values_int64s=list(range(len(cuts.of_groups))),
             default_int64=len(cuts.of_groups),
-        )
-        return add(
-            "Gather", np.array([*cuts.of_groups.values(), cuts.common])[:, None] + tie, places
         )
 
     def _in_order_near(self, cut: str, forest: Forest, total: str) -> str:

@@ -28,7 +28,8 @@ _SERVE = "Serve the model with `mlflow models serve`, or score files with `fairo
 def member(pickled: Pickled, readers: Readers) -> Member:
     *steps, last = flattened(pickled.estimator)
     name = type(last).__name__
-    if pickled.scoring or pickled.protected:
+    is_amount = readers.model.policy.is_amount
+    if (pickled.scoring and not is_amount) or pickled.protected:
         raise _refusal(name, "it decides by the groups, at random or with no score")
     if odd := next((part for step in steps for part in _odd_parts(step)), None):
         raise _refusal(name, f"its step {odd} does more than scale, fill or encode each column")
@@ -40,9 +41,9 @@ def member(pickled: Pickled, readers: Readers) -> Member:
         if comes_from(last, "xgboost"):
             warn(notices.model_adds_in_float32(name))
         return Member(on_raw_columns(forest, probe, readers), forest.is_log_odds)
-    if not _is_linear(last, probe):
+    if not _is_linear(last, probe, is_amount):
         raise _refusal(name, "it is neither linear nor a plain sum of trees")
-    return Member(_linear(last, probe, readers))
+    return Member(_linear(last, probe, readers), not is_amount)
 
 
 def tolerance(pickled: Pickled) -> float:
@@ -149,8 +150,8 @@ def _check_forest(name: str, forest: Forest, given: Any, probe: _Probe) -> None:
         raise _refusal(name, "it takes a number for a gap, as it does a zero in sparse rows")
 
 
-def _is_linear(last: Any, probe: _Probe) -> bool:
-    """Whether it is linear, and its score the logistic function of its margin, as most are."""
+def _is_linear(last: Any, probe: _Probe, is_amount: bool) -> bool:
+    """Whether it is linear, and its score its margin or the logistic function of that."""
     if not (
         comes_from(last, "sklearn.") and hasattr(last, "coef_") and hasattr(last, "intercept_")
     ):
@@ -160,8 +161,9 @@ def _is_linear(last: Any, probe: _Probe) -> bool:
     weights, bias = _coefficients(last)
     # A sample of rows would not show it, where the scores are cut off near 0 and 1.
     is_cut_off = getattr(last, "loss", None) == "modified_huber"
-    scores = expit(probe.matrix(rows) @ weights + bias)[:, 0]
-    return not is_cut_off and np.allclose(scores, probe.pickled.score(rows), rtol=0, atol=1e-9)
+    margins = (probe.matrix(rows) @ weights + bias)[:, 0]
+    scores = margins if is_amount else expit(margins)
+    return not is_cut_off and np.allclose(scores, probe.pickled.score(rows), 1e-9 * is_amount, 1e-9)
 
 
 def _coefficients(last: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -11,6 +11,7 @@ from typing import TypeAlias
 import numpy as np
 
 from fairops.features.export.doubles import Steps
+from fairops.model.fitted import GroupShifts
 
 TIE = 1e-12
 """Sums in another order round otherwise, so there a total this close to the cut ties with it."""
@@ -171,7 +172,19 @@ class Recipe:
     tolerance: float
     """How far the model's own rounding may take its scores from an export's."""
     meanings: tuple[str, ...]
-    """The predictions 0 and 1 in words, such as "1 (yes, adverse)"."""
+    """The predictions 0 and 1 in words, such as "1 (yes, adverse)". An amount has none."""
+    shifts: GroupShifts | None = None
+    """What moves an amount. Its rows are in the order of the groups of `cuts`."""
+
+    @property
+    def is_amount(self) -> bool:
+        return not self.meanings
+
+    def outputs_text(self, score: str, prediction: str) -> str:
+        if self.is_amount:
+            moved = "before it is moved by the group" if self.shifts else "the same"
+            return f"{prediction} is the amount, and {score} is {moved}"
+        return f"{score} runs from 0 to 1, and {prediction} is {' or '.join(self.meanings[::-1])}"
 
     @property
     def is_mixed(self) -> bool:
@@ -191,6 +204,12 @@ class Recipe:
         places = {name: place for place, name in enumerate(self.columns)}
         found = dict.fromkeys([*map(source_of, used), *self.cuts.readers])
         return sorted(found, key=lambda source: places[source.name])
+
+
+def ramps(shifts: GroupShifts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the knots, the shifts, and the slopes between the knots, each with a row a group."""
+    knots, values = np.array(shifts.knots), np.array(shifts.shifts)
+    return knots, values, np.diff(values) / np.where(np.diff(knots) > 0, np.diff(knots), np.inf)
 
 
 def source_of(used: Number | Coded | Lookup | Slope) -> Number | Coded:

@@ -44,11 +44,13 @@ def scorecard(recipe: Recipe) -> pd.DataFrame:
         raise _refusal(
             f"{kind} has no points to add up", "sql or onnx" if recipe.is_mixed else "onnx"
         )
+    if recipe.shifts:
+        raise InputError("A scorecard cannot move amounts by group. Use --format sql or onnx.")
     base, rows = _of_forest(margin) if isinstance(margin, Forest) else _of_linear(margin)
     places = {name: place for place, name in enumerate(recipe.columns)}
     rows.sort(key=lambda row: places[row["input"]])
     first = {"input": BASE, "points": base, "when": "always"}
-    card = pd.DataFrame([first, *rows, *_cutoffs(recipe)])
+    card = pd.DataFrame([first, *rows, *(() if recipe.is_amount else _cutoffs(recipe))])
     return card.reindex(columns=[*COLUMNS, *(name for name in FURTHER_COLUMNS if name in card)])
 
 

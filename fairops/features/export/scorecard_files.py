@@ -9,6 +9,7 @@ import pandas as pd
 
 from fairops.errors import InputError
 from fairops.features.export import words
+from fairops.features.export.scorecard import CUTOFF
 from fairops.io.writing import csv_text, fits_a_cell, kept_text
 
 _NUMBERS = ("from", "to", "points", "points_per_unit")
@@ -59,9 +60,8 @@ def _write_workbook(card: pd.DataFrame, path: Path, is_log_odds: bool) -> None:
         cells[0].font = bold
         for cell in cells:
             cell.border = rule
-    steps = [
-        f"{k}. {text}" for k, text in enumerate(words.instructions(list(card), is_log_odds), 1)
-    ]
+    how = words.instructions(list(card), is_log_odds, CUTOFF in set(card["input"]))
+    steps = [f"{k}. {text}" for k, text in enumerate(how, 1)]
     _lay_out(book.create_sheet(_HOW), pd.DataFrame({_HOW: steps}), 2 * _WIDEST)
     book.save(path)
 

@@ -24,6 +24,7 @@ from fairops.features.export.recipe import (
     Recipe,
     Slope,
     Split,
+    ramps,
     source_of,
 )
 from fairops.features.export.spellings import by_value, variants
@@ -39,8 +40,8 @@ def query(recipe: Recipe, dialect: Dialect, table: str, outputs: tuple[str, str]
     score, prediction = map(dialect.quoted, outputs)
     steps = _Query(recipe, dialect).steps(dialect.table(table))
     notes = [
-        f"A model for {dialect.title}, written by fairops export. It adds the columns {score},",
-        f"from 0 to 1, and {prediction}: {recipe.meanings[1]} or {recipe.meanings[0]}.",
+        f"A model for {dialect.title}, written by fairops export. It adds two columns:",
+        f"{recipe.outputs_text(score, prediction)}.",
         *dialect.advice,
     ]
     names = {"table": dialect.table(table), "score": score, "prediction": prediction}
@@ -219,17 +220,30 @@ class _Query:
     def _score(self, total: str) -> str:
         if self.recipe.is_log_odds:
             return self._logistic(total)
+        if self.recipe.is_amount:
+            return total
         return f"{self.sql.least}({self.sql.greatest}({total}, 0e0), 1e0)"
 
     def _prediction(self) -> str:
         cuts, tie = self.recipe.cuts, 0 if self.recipe.keeps_order else TIE
         names = [self._names[reader] for reader in cuts.readers]
+        tests = [" AND ".join(map("{} = {}".format, names, group)) for group in cuts.of_groups]
+        if shifts := self.recipe.shifts:
+            *own, common = map(self._shift, *ramps(shifts))
+            return f"total + {_case(list(zip(tests, own, strict=True)), common)}"
+        if self.recipe.is_amount:
+            return "total"
+        own = [self.sql.exact(cut + tie) for cut in cuts.of_groups.values()]
+        common = self.sql.typed(self.sql.exact(cuts.common + tie))
+        return _case([(f"total > {_case(list(zip(tests, own, strict=True)), common)}", "1")], "0")
+
+    def _shift(self, *ramp: np.ndarray) -> str:
+        knots, values, slopes = (list(map(self.sql.number, own.tolist())) for own in ramp)
+        between = zip(knots, knots[1:], values, slopes, strict=False)
         cases = [
-            (" AND ".join(map("{} = {}".format, names, group)), self.sql.exact(cut + tie))
-            for group, cut in cuts.of_groups.items()
+            (f"total <= {high}", f"{v} + (total - {low}) * {s}") for low, high, v, s in between
         ]
-        cut = _case(cases, self.sql.typed(self.sql.exact(cuts.common + tie)))
-        return _case([(f"total > {cut}", "1")], "0")
+        return _case([(f"total <= {knots[0]}", values[0]), *cases], self.sql.typed(values[-1]))
 
 
 def _plain(name: str) -> str:

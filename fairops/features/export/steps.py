@@ -56,7 +56,7 @@ def export(
 
     Parameters
     ----------
-    model_uri : str or FairClassifier
+    model_uri : str, FairClassifier or FairRegressor
         The model, as `benchmark` or `promote` gave it, or its folder, or a fitted estimator.
     format : {"onnx", "sql", "scorecard"}
         SQL takes trees and linear models, and a scorecard those with no interactions.
@@ -128,7 +128,8 @@ def _open(given: Any, trust: bool) -> tuple[FittedModel, "ExportLog | None"]:
         if not comes_from(given, "fairops.estimator"):
             raise InputError(
                 f"A {type(given).__name__} cannot be exported. Give the URI of a model that "
-                "fairops made, or a fitted FairClassifier, whose method may be your own classifier."
+                "fairops made, or a fitted FairClassifier or FairRegressor, whose method may be "
+                "your own."
             )
         from fairops.estimator.standalone import model_of
 

@@ -37,7 +37,12 @@ _FURTHER = {
 }
 
 
-def instructions(columns: Collection[str], is_log_odds: bool) -> list[str]:
+def instructions(columns: Collection[str], is_log_odds: bool, has_cutoff: bool) -> list[str]:
+    deciding = [
+        "Compare the total with the cutoff, whose row says what follows. For a total very near it, "
+        "use all the digits of the points.",
+        f"The model's score is {'1 / (1 + exp(−total))' if is_log_odds else 'the total'}.",
+    ]
     return [
         "Start with the base points. For each input, add the points of the one row that fits.",
         "A number fits if it is over 'from', and at most 'to'. An empty end is no limit. These "
@@ -45,7 +50,5 @@ def instructions(columns: Collection[str], is_log_odds: bool) -> list[str]:
         "A category fits whatever its case and spacing. An empty cell is (missing), and a category "
         "that is not listed is (other).",
         *(text for column, text in _FURTHER.items() if column in columns),
-        "Compare the total with the cutoff, whose row says what follows. For a total very near it, "
-        "use all the digits of the points.",
-        f"The model's score is {'1 / (1 + exp(−total))' if is_log_odds else 'the total'}.",
+        *(deciding if has_cutoff else ["The total is the predicted amount."]),
     ]

@@ -10,7 +10,7 @@ from fairops.data.protocols import default_protocol, make_splits
 from fairops.errors import RunError
 from fairops.features.analyze import Analysis
 from fairops.features.benchmark import BenchmarkResult
-from fairops.features.search import SearchResult
+from fairops.features.search import SearchResult, default_method
 from fairops.options import ConstraintOptions, DataOptions, Execution, PolicyOptions, takes
 from fairops.render.result import PageResult, with_notices
 from fairops.running.suites import CONSTRAINED_SUITE, default_suite, load_suite
@@ -42,9 +42,9 @@ def pipeline(
     dataset: str | Path | None = None,
     *,
     data: Data | None = None,
-    method: str = "arl",
+    method: str | None = None,
     grid: str | Path | None = None,
-    metric: str = "auc",
+    metric: str | None = None,
     **options: Any,
 ) -> PipelineResult:
     """Search a method's settings, benchmark the winner beside its baseline, and analyze the two.
@@ -57,12 +57,13 @@ def pipeline(
     """
     shared = Execution.of(options).model_dump() | PolicyOptions.of(options).stated()
     loaded = as_dataset(dataset, data, options)
-    protocol = default_protocol(loaded)
+    protocol, method = default_protocol(loaded), method or default_method(loaded)
     make_splits(loaded, protocol)  # So that a search is not wasted on rows that it cannot split.
     found = search(loaded, method=method, grid=grid, metric=metric, **shared)
     if found.best is None:
         raise RunError(f"No trial of the study '{found.study}' can win: each collapsed or failed.")
-    suite = CONSTRAINED_SUITE if loaded.constraints else default_suite(loaded, method)
+    needs_trees = loaded.constraints and not loaded.target.is_amount
+    suite = CONSTRAINED_SUITE if needs_trees else default_suite(loaded, method)
     baseline = [entry.name for entry in load_suite(suite).entries if entry.baseline]
     measured = benchmark(
         loaded,

@@ -128,7 +128,7 @@ class Screen:
         if not self.model.summary or not len(rows := self.model.summary.rows(self.model.columns)):
             return None
         decisions = self.model.decide(rows)[1]
-        parts = [decisions >= 0, decisions == 0, decisions == 1]
+        parts = [np.isfinite(decisions), decisions == 0, decisions == 1]
         return rows, [part for part in parts if part.sum() >= 3]
 
     def _usual_share(self, column: Column, kind: str) -> float:

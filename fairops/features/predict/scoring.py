@@ -35,9 +35,13 @@ class Scorer:
     def scored(self, first: Table, chunks: Iterable[Table], typed: bool) -> Iterator[pd.DataFrame]:
         """Yield each chunk with the added columns. `typed` reads a text file's numeric inputs."""
         model, ungrouped = self.screen.model, list[int]()
-        labels = _as_cells(model.classes, typed=first.delimiter is None) if model.classes else None
+        classes = None if model.policy.is_amount else model.classes
+        labels = _as_cells(classes, typed=first.delimiter is None) if classes else None
         tally = self.reasons and Tally(self.reasons)
-        own = (*ADDED, *(self.reasons.columns if self.reasons else ()))
+        own = (
+            *ADDED[: 2 if model.policy.is_amount else 3],
+            *(self.reasons.columns if self.reasons else ()),
+        )
         renames = make_room(list(first.cells.columns), own)
         tables, shown = tee(chain([first], chunks))
         if first.delimiter and not typed:

@@ -35,7 +35,8 @@ class Predicted(dict[str, Any], Result):
         """Return what `fairops predict --json` prints.
 
         It has `out`, `rows`, `policy`, the labels `favorable` (null unless known) and `positive`,
-        and `selected`: how many rows got the favorable label, or else the positive one.
+        and `selected`: how many rows got the favorable label, or else the positive one. For a
+        model of amounts, the last two are null.
         """
         return self._as_json(self)
 
@@ -59,6 +60,8 @@ def predict(
     **layout: Any,
 ) -> pd.DataFrame | Predicted:
     """Add the columns `score`, `prediction` and `predicted_label` to a table.
+
+    A model of amounts writes the amount as `prediction`, and has no `predicted_label`.
 
     Parameters
     ----------
@@ -134,10 +137,10 @@ def predict(
     return Predicted(
         out=str(out),
         rows=scorer.screen.rows,
-        selected=scorer.selected,
+        selected=None if model.policy.is_amount else scorer.selected,
         policy=str(model.policy),
         favorable=favorable if model.policy.has_direction else None,
-        positive=model.classes and model.classes[1],
+        positive=None if model.policy.is_amount else model.classes and model.classes[1],
     )
 
 
@@ -145,7 +148,7 @@ def _explainer(
     model: FittedModel, background: PathOrFrame | None, layout: Layout, force: bool
 ) -> Explainer:
     if not model.policy.has_direction:
-        raise needs_favorable("--reasons", "predicted_label", model.classes or ("0", "1"))
+        raise needs_favorable("--reasons", model.policy.output, model.classes or ("0", "1"))
     if background is not None:
         return Explainer(model, sampled_background(model, background, layout, force))
     rows = model.summary.rows(model.columns) if model.summary else pd.DataFrame()

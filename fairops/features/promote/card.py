@@ -25,14 +25,21 @@ from fairops.metrics.requirements import Requirement
 from fairops.render.card import card_body, titled
 from fairops.render.metric_layout import (
     EXPECTED,
-    OF_PAPERS,
-    PAPERS_NOTE,
+    GROUP_AMOUNTS,
     by_title,
+    folds_note,
     headline_metrics,
     is_shown,
     name_of,
 )
-from fairops.render.text import Words, direction_note, markdown_table, mean_text
+from fairops.render.text import (
+    Words,
+    amount_text,
+    direction_note,
+    figure_text,
+    markdown_table,
+    mean_text,
+)
 from fairops.render.text import markdown_text as plain
 from fairops.stats.chance import mean_chance_levels
 from fairops.stats.counted import Counted, subgroup_figures
@@ -41,7 +48,6 @@ from fairops.tracking.reading import StoredBenchmark
 
 _UNDER_FOUR_FIFTHS = Requirement("impact_ratio", "<", FOUR_FIFTHS)
 _CHANCE_DRAWS = 5000  # shared among the folds, as in the report
-_RATES = ("selection_rate", "tpr", "fpr", "auc")
 
 
 @dataclass(frozen=True)
@@ -64,7 +70,7 @@ class Card:
             found.append(notices.optimistic_figures())
         if policy.is_off_share:
             found.append(notices.refit_off_share(policy.reached, policy.select))
-        elif policy.misses(selected := chosen.metrics["selection_rate"]):
+        elif policy.select and policy.misses(selected := chosen.metrics["selection_rate"]):
             found.append(notices.tested_off_share(selected, policy.select))
         if hidden := hidden_disparity(self.folds, chosen.metrics):
             found.append(hidden)
@@ -166,28 +172,35 @@ class Card:
             f"ratio with no ± is the estimate for this model.{limit} Chance: what a model with no "
             "real gap scores on groups of these sizes. Refit: on its own training rows, which is a "
             "check and no estimate.",
-            OF_PAPERS: f"{PAPERS_NOTE}.",
         }
         if np.isfinite(weighted := measured.get(WEIGHTED, np.nan)):
             notes[EXPECTED] += f" By the weighted estimate, the impact ratio is {number(weighted)}."
         blocks = []
-        for title, own in by_title(shown).items():
+        for title, own in by_title(shown, policy).items():
             rows = [
                 [
                     f"{name_of(key, policy)} ({plain(key) if '[' in key else f'`{key}`'})",
-                    mean_text(measured.get(key, np.nan), measured.get(f"{key}_std", np.nan)),
+                    mean_text(measured.get(key, np.nan), measured.get(f"{key}_std", np.nan), key),
                     number(chance[key]) if key in chance else "",
-                    number(self.refit.metrics[key]),
+                    figure_text(key, self.refit.metrics[key]),
                 ]
                 for key in own
             ]
             table = markdown_table(["Metric", f"{heading}{mark}", "Chance", "Refit"], rows)
-            blocks += [f"## {title}", notes[title], table]
+            blocks += [f"## {title}", notes.get(title, f"{folds_note(policy)}."), table]
         return blocks
 
     def _group_figures(self) -> list[str]:
         """Tabulate each protected column's groups, and any intersections that were compared."""
         groups, figures = self.folds[0].groups, subgroup_figures(self.folds)
+        target = reading.target_of(self.benchmark.config)
+        shown = {
+            Words.of(target).heading: "selection_rate",
+            "TPR": "tpr",
+            "FPR": "fpr",
+            "AUC": "auc",
+        }
+        shown, text = (GROUP_AMOUNTS, amount_text) if target.is_amount else (shown, number)
         least, rows = groups.comparison.least_rows(int(groups.sizes.sum())), []
         for place, (key, members) in enumerate(groups.subgroups):
             if len(key) > 1 and groups.are_separate:
@@ -197,13 +210,12 @@ class Card:
             name = f"{' × '.join(key)}: {' × '.join(key.values())}"
             note = "too few to judge" if size < least else "reference" * is_reference
             note = note if groups.clear_subgroups[place] else "too unsure to judge"
-            rates = (number(figures[rate][place]) for rate in _RATES)
+            rates = (text(figures[rate][place]) for rate in shown.values())
             rows.append([plain(name), f"{size:,}", *rates, note])
-        words = Words.of(reading.target_of(self.benchmark.config))
-        headings = ["Group", "Rows tested", plain(words.heading), "TPR", "FPR", "AUC", ""]
+        headings = ["Group", "Rows tested", *map(plain, shown), ""]
         return [
             "## Groups",
-            f"The rates are over all {self._repeats.removeprefix('the ')}. Where a model "
+            f"The figures are over all {self._repeats.removeprefix('the ')}. Where a model "
             "overshoots in one and falls short in the next, they lie closer than new rows will.",
             markdown_table(headings, rows),
         ]

@@ -71,13 +71,15 @@ def _checked_fit(
         raise UnmetError(
             f"Refitted on all rows, {name} gives scores that are not finite. {way_out}"
         )
-    metrics = own.measure() | {GAP: float(own.confusion.selection_gap)}
-    if metrics.pop("collapsed"):
-        raise UnmetError(
-            f"Refitted on all rows, {name} collapsed: it decides for the positive class in "
-            f"{own.mean(own.decisions):.1%} of them, where {own.mean(own.labels):.1%} are "
-            f"positive. {way_out}"
+    metrics, how = own.measure(), "it predicts nearly one amount"
+    if not problem.target.is_amount:
+        metrics[GAP] = float(own.confusion.selection_gap)
+        how = (
+            f"it decides for the positive class in {own.mean(own.decisions):.1%} of them, where "
+            f"{own.mean(own.labels):.1%} are positive"
         )
+    if metrics.pop("collapsed"):
+        raise UnmetError(f"Refitted on all rows, {name} collapsed: {how}. {way_out}")
     if broken := selection.criteria.contradicted(own):
         raise UnmetError(f"Refitted on all rows, {name} misses {listing(broken)}. {way_out}")
     return fit, metrics
@@ -120,7 +122,7 @@ def _load(benchmark: StoredBenchmark, data: Data | None, encoding: str | None) -
         probable = config.get("probabilities", {})
         known = [name for name in config["groups"] if name not in probable]
         source = {"label": config["label"], "group": known, "probabilities": probable}
-        source |= {"positive": config["classes"][1], **config["roles"]}
+        source |= reading.target_of(config).options() | config["roles"]
     if data is not None:
         source["dataset" if "dataset" in source else "data"] = data
     source |= {"encoding": encoding} if encoding else {}

@@ -54,9 +54,9 @@ def search(
     dataset: str | Path | Dataset | None = None,
     *,
     data: Data | None = None,
-    method: str = "arl",
+    method: str | None = None,
     grid: str | Path | None = None,
-    metric: str = "auc",
+    metric: str | None = None,
     study: str | None = None,
     trials: int | None = None,
     **options: Any,
@@ -68,9 +68,11 @@ def search(
     dataset, data
         A dataset by name, as a YAML file or loaded; or a table, as a path or a DataFrame.
     method, grid
-        The method, and a YAML file of settings to try in place of its own grid.
+        The method, and a YAML file of settings to try in place of its own grid. The default is
+        `arl`, or for an amount `fair_boosting`.
     metric
-        The metric to optimise, in its own direction.
+        The metric to optimise, in its own direction. The default is `auc`, or for an amount `fu_ks`
+        if the method learns from the groups, and else `rmse`.
     study, trials
         A name for the Optuna study, and the most trials that this call adds to it.
     **options
@@ -88,10 +90,14 @@ def search(
     """
     execution, deciding = Execution.of(options), PolicyOptions.of(options)
     policy = deciding.policy()
-    objective(metric)
     check_cap(trials)
-    cells = _grid_for(method, grid, metric, execution.epochs)
     loaded = as_dataset(dataset, data, options)
+    deciding.check_suits(loaded.target)
+    method = method or default_method(loaded)
+    if not metric and loaded.target.is_amount:
+        metric = load_grid({"method": method}, grid).method({}).tuning_metric("amounts")
+    objective(metric := metric or "auc")
+    cells = _grid_for(method, grid, metric, execution.epochs)
     metric = checked_key(metric, loaded.intersections.columns, policy, loaded.target)
     loaded.need_direction_for(metric)
     training = _training_part(loaded, execution.seed, policy)
@@ -117,7 +123,7 @@ def search(
                 subject,
                 loaded,
                 kind="search",
-                tags={schema.METHOD: method, schema.POLICY: str(policy)},
+                tags={schema.METHOD: method, schema.POLICY: str(training.policy)},
                 params={"method": method, "metric": metric, "seed": execution.seed, "study": name},
                 notes={"grid": cells.to_json()},
             ) as run,
@@ -149,6 +155,10 @@ def search(
     )
 
 
+def default_method(dataset: Dataset) -> str:
+    return "fair_boosting" if dataset.target.is_amount else "arl"
+
+
 def _grid_for(method: str, grid: str | Path | None, metric: str, epochs: int | None) -> Grid:
     settings, measured = method_class(method).model_fields, split_key(metric)[0]
     base: dict[str, Any] = {"method": method}
@@ -169,8 +179,9 @@ def _grid_for(method: str, grid: str | Path | None, metric: str, epochs: int | N
 def _training_part(dataset: Dataset, seed: int, policy: Policy) -> Problem:
     inner_split = protocol_named(default_protocol(dataset)).inner_split
     training = Problem.of(dataset, seed, inner_split, policy).take(training_part(dataset), seed)
-    if np.bincount(training.labels, minlength=2).min() < FOLDS:
-        raise InputError(f"A search needs at least {FOLDS} training rows of each class.")
+    if np.bincount(training.sides, minlength=2).min() < FOLDS:
+        side = "on each side of the median" if dataset.target.is_amount else "of each class"
+        raise InputError(f"A search needs at least {FOLDS} training rows {side}.")
     parts = [part.labels for part, _ in training.inner_folds(FOLDS)]
     if not parts or not all(map(np.ptp, parts)):
         units = "ids" if dataset.times is None else "times"

@@ -77,6 +77,7 @@ def synthesize(
     out, report = _destinations(out, report, [dataset, data], force=True)
     # A dataset's constraints are for models that score, and none is handed over here.
     loaded = replace(as_dataset(dataset, data, options), constraints=UNCONSTRAINED)
+    loaded.target.need_classes("A synthetic table")
     if loaded.probabilities:
         raise InputError("A synthetic table needs each row's true group, not --probabilities.")
     _destinations(out, report, loaded.files, force)

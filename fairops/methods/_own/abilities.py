@@ -52,9 +52,17 @@ def takes(method: Any, argument: str) -> bool:
     return argument in inspect.signature(method).parameters
 
 
+def is_regressor(model: Any) -> bool:
+    from sklearn import base
+
+    return hasattr(model, "__sklearn_tags__") and base.is_regressor(model)
+
+
 def scoring_method(classifier: Any) -> str | None:
     """Name the method that gives its scores. Fairlearn's random classifiers give only chances,
     and one that learns from the groups may give only decisions."""
+    if is_regressor(classifier):
+        return "predict"
     names = ["predict_proba", "decision_function", "_pmf_predict"]
     names += ["predict"] * bool(route(classifier, GROUPS))
     return next((name for name in names if hasattr(classifier, name)), None)

@@ -172,7 +172,8 @@ def breach(model: FittedModel, problem: Problem) -> str | None:
 
     def scores(tables: Sequence[pd.DataFrame]) -> np.ndarray:
         encoded = model.encoder.encode(pd.concat(tables, ignore_index=True))
-        return model.predictor.score(encoded).reshape(len(tables), -1)
+        unit = problem.units[1] if problem.target.is_amount else 1
+        return model.predictor.score(encoded).reshape(len(tables), -1) / unit
 
     signs = dict(problem.constraints.monotone)
     for column in (column for column in problem.inputs if column.name in signs):
@@ -197,6 +198,7 @@ def _interacting(
     found = scores([rows, *(rows.assign(**{name: others[name].array}) for name in names)])
     # Near 0 and 1, a score in single precision says little of its log-odds.
     odds = logit(np.where(abs(found - 0.5) < 0.499, found, np.nan))
+    odds = found if problem.target.is_amount else odds
     sums = odds + odds[:, ::-1]
     yield from (
         n for n, own in zip(names, sums[1:], strict=True) if (abs(own - sums[0]) > 1e-2).any()

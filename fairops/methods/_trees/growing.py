@@ -55,6 +55,8 @@ class Binned:
     learns_gaps: bool
     signs: list[int] | None
     sets: list[set[int]] | None
+    units: tuple[float, float] | None = None
+    """Those of an amount, whose loss is the squared error. Classes have the cross-entropy."""
 
     @classmethod
     def of(cls, problem: Problem, unseen: Encoded | None = None, coarse: bool = False) -> Self:
@@ -81,6 +83,7 @@ class Binned:
             bool(problem.encoder.fills),
             constraints.signs(names),
             constraints.sets(names),
+            problem.units if problem.target.is_amount else None,
         )
 
     @cached_property
@@ -118,9 +121,9 @@ class Ensemble:
         size: TreeSize,
         extra: Extra | None = None,
     ) -> Self:
-        """Boost the cross-entropy of 0/1 labels, with any `extra` loss."""
+        """Boost the loss of 0/1 labels or standardized amounts, with any `extra` loss."""
         mean, tiny = np.average(labels, weights=binned.weights), 10 * np.spacing(1.0)
-        baseline = float(logit(np.clip(mean, tiny, 1 - tiny)))
+        baseline = float(mean if binned.units else logit(np.clip(mean, tiny, 1 - tiny)))
         margins, unseen = (np.full(len(rows), baseline) for rows in (binned.rows, binned.unseen))
         ensemble = cls(binned, baseline, margins, unseen)
         for _ in range(trees):
@@ -128,11 +131,14 @@ class Ensemble:
         return ensemble
 
     def grown(self, targets: np.ndarray, size: TreeSize, extra: Extra | None = None) -> Self:
-        """Add a tree for the cross-entropy of labels or chances, with any `extra` loss."""
+        """Add a tree for the loss of labels, chances or amounts, with any `extra` loss."""
         from sklearn.ensemble._hist_gradient_boosting import _gradient_boosting, grower
 
-        binned, chances = self.binned, expit(self.margins)
-        slopes = np.stack([chances - targets, chances * (1 - chances)])
+        if (binned := self.binned).units:
+            slopes = np.stack([self.margins - targets, np.ones(len(targets))])
+        else:
+            chances = expit(self.margins)
+            slopes = np.stack([chances - targets, chances * (1 - chances)])
         if extra:
             slopes += extra(self.margins)
         if binned.weights is not None:
@@ -177,14 +183,16 @@ class Ensemble:
         sizes = [len(tree) for tree in self.trees]
         roots = np.cumsum([0, *sizes])[:-1]
         nodes, offsets = np.concatenate(self.trees), np.repeat(roots, sizes)
+        centre, spread = self.binned.units or (0, 1)
         return Trees(
             ranks=self.binned.ranks,
-            baseline=self.baseline,
+            baseline=centre + spread * self.baseline,
             roots=roots,
             feature=np.where(nodes["is_leaf"], -1, nodes["feature_idx"]),
             threshold=nodes["num_threshold"].copy(),
             left=nodes["left"] + offsets,
             right=nodes["right"] + offsets,
-            value=nodes["value"] * np.repeat(self.scales, sizes),
+            value=nodes["value"] * np.repeat(spread * self.scales, sizes),
             gaps_left=nodes["missing_go_to_left"].astype(bool) if self.binned.learns_gaps else None,
+            is_log_odds=not self.binned.units,
         )

@@ -17,7 +17,7 @@ from typer.testing import CliRunner
 import fairops
 from fairops.cli import app
 from fairops.errors import FairopsWarning, InputError
-from fairops.metrics import METRICS
+from fairops.metrics import metrics_of
 from fairops.tracking import schema
 from fairops.tracking.reading import find_benchmark, read_benchmark
 from fairops.tracking.store import Store
@@ -103,7 +103,7 @@ def test_the_command_reads_a_whole_benchmark_without_tensorflow(german_store, da
     )
     assert "tensorflow" not in {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     printed = json.loads(done.stdout, parse_constant=pytest.fail)
-    tested = len(METRICS) - 1  # There is no cost.
+    tested = len(metrics_of()) - 1  # There is no cost.
     assert len(printed["comparisons"]) == 19 * 18 // 2 * (4 * tested + 3)
     assert {"a", "b", "metric", "test", "statistic", "p_value", "p_adjusted"} <= set(
         printed["comparisons"][0]
@@ -126,7 +126,7 @@ def test_the_command_reads_a_whole_benchmark_without_tensorflow(german_store, da
         "threshold 0.5"
     ]
     for model in read_benchmark(store, find_benchmark(store)).models:
-        for key in (*METRICS, "accuracy_std"):
+        for key in (*metrics_of(), "accuracy_std"):
             assert board.at[model.name, key] == pytest.approx(model.metrics[key], nan_ok=True)
         # These two are worked out again from the stored predictions.
         assert groups.loc[model.name, "auc"].mean() == pytest.approx(model.metrics["auc_macro"])

@@ -10,7 +10,7 @@ from statsmodels.stats.multitest import multipletests
 
 from fairops.features.analyze.comparisons import compare, compare_subgroups
 from fairops.features.analyze.report import heat_map
-from fairops.metrics import METRICS, Placements
+from fairops.metrics import Placements, metrics_of
 from fairops.stats.bootstrap import reweigh
 from fairops.stats.rows import delong
 from tests.features.analyze.made_up import made_up_results
@@ -32,7 +32,7 @@ def test_every_pair_appears_once_under_every_test_that_fits(protocol, tests):
     results = made_up_results(protocol=protocol)
     table = compare(results)
     kinds = [
-        (metric, test) for metric in METRICS.keys() - {"cost"} for test in (*tests, "paired-t")
+        (metric, test) for metric in {*metrics_of()} - {"cost"} for test in (*tests, "paired-t")
     ]
     kinds += [("auc", "delong"), ("auc", "hanley-mcneil"), ("accuracy", "mcnemar")]
     expected = [(*pair, *kind) for pair in combinations(results.names, 2) for kind in kinds]

@@ -11,7 +11,7 @@ from fairlearn.metrics import demographic_parity_difference, equalized_odds_diff
 from sklearn.metrics import accuracy_score, roc_auc_score
 
 import fairops
-from fairops.metrics import METRICS
+from fairops.metrics import metrics_of
 from fairops.tracking import schema
 from tests.commands.work import (
     BENCHMARK,
@@ -55,9 +55,10 @@ def test_stored_runs_follow_the_schema_and_agree_with_their_predictions(empty_st
         run = store.get_run(model["run_id"])
         assert (run.info.run_name, run.data.tags["fairops.kind"]) == (model["name"], "model")
         assert run.data.params.get("trees") == ("5" if model["name"] in models else None)
-        assert {*METRICS, *(f"{key}_std" for key in METRICS if key != "impact_ratio")} <= model[
-            "metrics"
-        ].keys()
+        assert {
+            *metrics_of(),
+            *(f"{key}_std" for key in metrics_of() if key != "impact_ratio"),
+        } <= model["metrics"].keys()
         rows = pd.read_parquet(io.BytesIO(store.artifact(run, "predictions.parquet")))
         assert list(rows) == ["fold", "row", "label", "score", "prediction", "sex"]
         assert rows["row"].value_counts().tolist() == [5] * len(table)

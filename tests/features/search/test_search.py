@@ -16,7 +16,7 @@ from fairops.data.splits import training_part
 from fairops.errors import FairopsWarning, InputError
 from fairops.features.search.plots import heat_maps_png
 from fairops.methods.registry import METHODS
-from fairops.metrics import METRICS
+from fairops.metrics import metrics_of
 from fairops.tuning.grids import load_grid
 from tests.commands.work import (
     CELLS,
@@ -45,7 +45,7 @@ def test_the_study_and_its_runs_follow_the_schema(empty_store, gate, start):
     assert result["best"] == {"params": study.best_params, "value": study.best_value}
     for run in children(result["run_id"]):
         assert run.data.tags["fairops.kind"] == "trial"
-        assert {*METRICS, *(f"fold/{key}" for key in METRICS)} <= run.data.metrics.keys()
+        assert {*metrics_of(), *(f"fold/{key}" for key in metrics_of())} <= run.data.metrics.keys()
         (trial,) = (
             trial
             for trial in study.trials
