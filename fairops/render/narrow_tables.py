@@ -8,7 +8,7 @@ import re
 from html import unescape
 from itertools import zip_longest
 
-WIDTHS = (20, 24, 27, 31, 36, 42, 50, 58, 66, 70, 76, 999)
+WIDTHS = (20, 24, 27, 31, 36, 42, 50, 58, 66, 70, 76, 96, 110, 999)
 """The widths in em under which a table may be told to restack."""
 _TABLE = re.compile(r'<div class="scroll">\s*(<table.*?</table>)', re.DOTALL)
 _ROW = re.compile(r"<tr.*?</tr>", re.DOTALL)

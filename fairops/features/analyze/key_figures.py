@@ -68,7 +68,8 @@ def key_figure(findings: Findings, model: str, key: str, scale: Scale) -> KeyFig
     tone: Tone = "good" if moved * scale.better > 0 else "bad"
     note = scale.note
     if not is_real(change):
-        tone, note = "unsure", "the change could be chance" if moved else "no change"
+        doubt = "unproven, among so many models" if low * high > 0 else "the change may be chance"
+        tone, note = "unsure", doubt if moved else "no change"
     before = scale.text(advice.values[key][str(advice.baseline)])
     return KeyFigure(scale.label, scale.text(value), scale.unit, interval, note, tone, before)
 

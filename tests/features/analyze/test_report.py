@@ -81,6 +81,8 @@ def test_the_page_fits_and_every_plot_is_legible(page, width):
 
 def test_nothing_is_clipped(page):
     assert clipped(page) == []
+    layout = page.locator("table.heat").first.evaluate("table => getComputedStyle(table).display")
+    assert layout == "table"
 
 
 def test_every_model_of_a_trade_off_has_a_tooltip(page):
