@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from fairops.cli.answer import print_answer
 from fairops.cli.options import with_flags
 from fairops.cli.output import JsonFlag, console, figure_table, print_json
 from fairops.cli.predict import ForceFlag, ThresholdOption, TrustFlag
@@ -10,7 +11,7 @@ from fairops.errors import number
 from fairops.options import ExplainOptions, Layout, RowOptions
 
 if TYPE_CHECKING:
-    from fairops.features.explain.result import Explanation, Proxies
+    from fairops.features.explain.result import Proxies
 
 
 @with_flags(Layout, RowOptions, ExplainOptions)
@@ -40,7 +41,6 @@ def explain(
     **options: Any,
 ) -> None:
     """Find which of a model's inputs are proxies for a group, and which make the gap."""
-    from fairops.features.explain.result import Explanation
     from fairops.features.explain.steps import explain as run
     from fairops.io.writing import check_destination
     from fairops.render.result import PAGE_SUFFIXES
@@ -56,37 +56,26 @@ def explain(
     if as_json:
         print_json(result.to_dict() | {"report": page and str(page)})
     else:
-        if isinstance(result, Explanation):
-            _show(result)
-        else:
-            _show_proxies(result)
+        print_answer(result.answer)
+        _show_inputs(result)
         if page:
             print(f"Page: {page}")
 
 
-def _show_proxies(result: "Proxies") -> None:
-    out = console()
-    for column, finding in zip(result.protected, result.findings(), strict=True):
-        table = figure_table("column", "Proxy AUC")
-        for name, auc in result.proxies_of(column)[0][:10].items():
-            table.add_row(str(name), number(auc, 2))
-        out.print(finding, "", table, "", sep="\n")
+def _show_inputs(result: "Proxies") -> None:
+    """List the inputs behind the widest gap or, with no model, the strongest proxies."""
+    from fairops.features.explain.result import Explanation
 
-
-def _show(result: "Explanation") -> None:
-    from fairops.features.explain.words import CAVEAT
-
-    out = console()
-    out.print(f"{result.rows:,} rows. {result.decision}", end="\n\n")
-    for finding in result.findings():
-        out.print(finding, end="\n\n")
-    for column in result.protected:
-        aucs = result.proxies_of(column)[0]
-        for gap in result.main_gaps(column):
-            title = f"{gap.group} less {gap.reference}"
-            table = figure_table(title, f"Gap in {result.scale}", "Share", "Proxy AUC")
-            for name, value in [*gap.largest_parts(), ("(in all)", gap.gap)]:
-                auc = number(aucs[name], 2) if name in aucs else ""
-                table.add_row(name or "(the others)", number(value), f"{value / gap.gap:z.0%}", auc)
-            out.print(table, "")
-    out.print(CAVEAT)
+    if not isinstance(result, Explanation):
+        for column in result.protected:
+            table = figure_table(f"Reveals {column}", "Proxy AUC")
+            for name, auc in result.proxies_of(column)[0][:10].items():
+                table.add_row(str(name), number(auc, 2))
+            console().print("", table, sep="\n")
+    elif (gap := result.widest_gap) and gap.is_clear:
+        aucs, title = result.proxies_of(gap.column)[0], f"{gap.group} less {gap.reference}"
+        table = figure_table(title, f"Gap in {result.scale}", "Share", "Proxy AUC")
+        for name, value in [*gap.largest_parts(), ("(in all)", gap.gap)]:
+            auc = number(aucs[name], 2) if name in aucs else ""
+            table.add_row(name or "(the others)", number(value), f"{value / gap.gap:z.0%}", auc)
+        console().print("", table, sep="\n")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -35,6 +36,10 @@ class Gap(NamedTuple):
     """Each input's part of the gap. Those that widen it most come first."""
     gap_weighted: float | None = None
     """For probable groups, the gap under the weighted estimate."""
+    rate_margin: float = math.nan
+    """Half of the 95% interval of the difference between the two selection rates."""
+    top_share_margin: float = math.nan
+    """The same for the first input's share of the gap, if there is a gap."""
 
     @property
     def is_clear(self) -> bool:
@@ -97,6 +102,12 @@ def score_gaps(rows: Predictions, scores: pd.Series, contributions: pd.DataFrame
             if place != reference and groups.sizes[place] and groups.are_clear[place]:
                 gap, shares = means[place] - means[reference], parts[:, place] - parts[:, reference]
                 order = np.argsort(-shares * (np.sign(gap) or 1), kind="stable")
+                margin = partial(_margin, own, place, reference)
+                # To first order, a share moves as its part does, less that share of the score.
+                of_share = math.nan
+                if gap and len(order):
+                    top = contributions.iloc[:, order[0]] - shares[order[0]] / gap * scores
+                    of_share = margin(top.to_numpy() / gap)
                 yield Gap(
                     column=column,
                     group=groups.names[place],
@@ -106,19 +117,19 @@ def score_gaps(rows: Predictions, scores: pd.Series, contributions: pd.DataFrame
                     selection_rate=float(rates[place]),
                     reference_rate=float(rates[reference]),
                     gap=float(gap),
-                    margin=_margin(own, scores.to_numpy(), means, place, reference),
+                    margin=margin(scores.to_numpy()),
                     contributions=dict(
                         zip(contributions.columns[order], shares[order].tolist(), strict=True)
                     ),
                     gap_weighted=mixed[place] - mixed[reference] if groups.probable else None,
+                    rate_margin=margin(own.decisions.astype(float)),
+                    top_share_margin=of_share,
                 )
 
 
-def _margin(
-    rows: Predictions, scores: np.ndarray, means: np.ndarray, place: int, reference: int
-) -> float:
+def _margin(rows: Predictions, place: int, reference: int, scores: np.ndarray) -> float:
     """Return half the gap's 95% interval, which holds jointly for the column's groups."""
-    groups, weights = rows.groups, rows.row_weights
+    groups, weights, means = rows.groups, rows.row_weights, rows.group_means(scores)
     totals, each = groups.totals(weights), np.eye(len(groups))
     first, second = (
         groups.per_row(each[own]) * weights * (scores - means[own]) / totals[own]
@@ -127,4 +138,4 @@ def _margin(
     terms = first - second
     pairs = max(math.comb(int(rows.groups.judged.sum()), 2), 1)
     reach = NormalDist().inv_cdf(1 - (1 - CONFIDENCE) / (2 * pairs))
-    return reach * variance_of_sum(terms, rows.ids) ** 0.5
+    return float(reach * variance_of_sum(terms, rows.ids) ** 0.5)

@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from fairops.features.explain import words
+from fairops.features.explain import answers, page, words
 from fairops.features.explain.gaps import Gap
 from fairops.model.policy import Policy
-from fairops.render.html import render
+from fairops.render.answer import Answer
 from fairops.render.result import PageResult, short_table
 
 
@@ -22,6 +22,8 @@ class Proxies(PageResult):
     proxies: pd.DataFrame
     """How well each `input` (None for all together) reveals each protected `column`, as `auc`."""
     warnings: list[str]
+    command: str
+    """The command that repeats it."""
 
     @property
     def protected(self) -> list[str]:
@@ -31,6 +33,16 @@ class Proxies(PageResult):
         """Return each input's AUC, the strongest first, and that of all together."""
         own = self.proxies[self.proxies["column"] == column]
         return own[:-1].set_index("input")["auc"], own["auc"].iloc[-1]
+
+    @property
+    def most_revealed(self) -> str:
+        """The protected column that the inputs together reveal best."""
+        return str(pd.Series({c: self.proxies_of(c)[1] for c in self.protected}).fillna(0).idxmax())
+
+    @property
+    def answer(self) -> Answer:
+        """What the page and the terminal open with."""
+        return answers.of_proxies(self)
 
     def findings(self) -> list[str]:
         """Return what was found in plain sentences."""
@@ -49,7 +61,7 @@ class Proxies(PageResult):
         return {"rows": self.rows, **found, "warnings": self.warnings, "report": None}
 
     def _page(self) -> str:
-        return render("explain/proxies.html.j2", found=self, words=words)
+        return page.proxies_page(self)
 
     def __repr__(self) -> str:
         return f"<Proxies in {self.rows:,} rows of {self.subject}>"
@@ -96,6 +108,20 @@ class Explanation(Proxies):
         """Return up to three gaps that chance does not explain, the least selected group first."""
         return [gap for gap in self.gaps_of(column) if gap.is_clear][:3]
 
+    @property
+    def widest_gap(self) -> Gap | None:
+        """The judged gap whose rates lie furthest apart, among those beyond chance if any is."""
+        return max(
+            (gap for gap in self.gaps if gap.judged),
+            key=lambda gap: (gap.is_clear, abs(gap.selection_rate - gap.reference_rate)),
+            default=None,
+        )
+
+    @property
+    def answer(self) -> Answer:
+        """What the page and the terminal open with."""
+        return answers.of_gaps(self)
+
     def findings(self) -> list[str]:
         """Return what was found in plain sentences."""
         return list(words.findings(self))
@@ -109,7 +135,8 @@ class Explanation(Proxies):
         - `proxies`: column, input (null for all together) and auc.
         - `gaps`: group, reference, column, rows, judged, selection_rate, reference_rate, the gap in
           mean score on the scale, its 95% margin, contributions that add up to it, and for
-          probable groups gap_weighted, under the weighted estimate.
+          probable groups gap_weighted, under the weighted estimate. rate_margin is the margin of
+          the rates' difference, and top_share_margin that of the first input's share of the gap.
         """
         favorable = (self.classes or ("0", "1"))[self.policy.favorable]
         fields = {
@@ -126,7 +153,7 @@ class Explanation(Proxies):
         return self._as_json(fields | self._common())
 
     def _page(self) -> str:
-        return render("explain/page.html.j2", found=self, words=words)
+        return page.gaps_page(self)
 
     def __repr__(self) -> str:
         return f"<Explanation of {self.model_uri} on {self.rows:,} rows>"

@@ -31,6 +31,7 @@ from fairops.metrics import Groups, Predictions
 from fairops.model.fitted import FittedModel
 from fairops.options import ExplainOptions, Layout, RowOptions, listed, takes
 from fairops.outside.model import OutsideModel
+from fairops.render.commands import command_line
 from fairops.render.result import with_notices
 from fairops.tracking.any_model import model_name
 from fairops.values import match_key
@@ -95,6 +96,10 @@ def explain(
     options, (model_uri, file) = _Options.of(given), _model_and_table(model_uri, file)
     with advising(open_table(file, options)) as table:
         roles = Roles.find(table, options, group)
+    typed = {"group": group, "drop": drop, "threshold": threshold, **options.stated()}
+    typed |= {"background": None if background is None else _typed(background), "force": force}
+    named_first = [] if model_uri is None else [model_name(model_uri)]
+    command = command_line("explain", typed, *named_first, _typed(file))
     warnings = check_missing(table, options.missing)
     others = {*roles.of_rows.values(), *map(table.find, listed(drop))}
     others |= no_inputs(table, roles.of_chances)
@@ -109,7 +114,7 @@ def explain(
         read, groups = _grouped(table, roles, options, warnings)
         inputs = table_inputs(read.table, others | {*roles.groups}, options)
         proxies = proxy_table(inputs, groups, options.seed, read.ids)
-        return Proxies(table_name(file), len(read), proxies, warnings)
+        return Proxies(table_name(file), len(read), proxies, warnings, command)
 
     typical, left_out = open_background(background, options), [others, others | {*roles.groups}]
     model = open_any_model(
@@ -144,6 +149,7 @@ def explain(
         rows=len(scores),
         proxies=proxy_table(named, groups, options.seed, read.ids),
         warnings=warnings,
+        command=command,
         model_uri=model_name(model_uri),
         classes=model.classes,
         policy=model.policy,
@@ -155,6 +161,10 @@ def explain(
         reads=[name for name in roles.groups if match_key(name) in map(match_key, reads)],
         thresholds=dict(thresholds),
     )
+
+
+def _typed(table: PathOrFrame | None) -> str:
+    return str(table) if isinstance(table, str | Path) else "<a DataFrame>"
 
 
 def _model_and_table(model: Any, file: Any) -> tuple[Any, Any]:

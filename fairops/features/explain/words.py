@@ -16,7 +16,8 @@ CAVEAT = (
     "This describes the model, not causes. An input that makes a gap may still be a sound one to "
     "use, and if it is dropped, others may take its place."
 )
-_WEAK, _STRONG = 0.6, 0.75
+NOT_CAUSES = "This describes the model, not causes. If an input is dropped, others may stand in."
+WEAK, _STRONG = 0.6, 0.75
 
 
 def decision(found: "Explanation") -> str:
@@ -85,15 +86,18 @@ def _gap_text(found: "Explanation", gap: Gap) -> str:
     return text
 
 
+def degree(auc: float) -> str:
+    return "little" if auc < WEAK else "something" if auc < _STRONG else "much"
+
+
 def proxy_text(found: "Proxies", column: str, inputs: str) -> str:
     """Finish a sentence that begins with `inputs`, on how much they reveal of a column."""
     alone, together = found.proxies_of(column)
     if math.isnan(together):
         return f"{inputs} cannot be tested as proxies: too few groups or inputs."
     strength = max(together, alone.max())
-    degree = "little" if strength < _WEAK else "something" if strength < _STRONG else "much"
-    text = f"{inputs} together reveal {degree} about it "
+    text = f"{inputs} together reveal {degree(strength)} about it "
     text += f"({together:.2f}, where 0.5 is a guess and 1 is certain)."
-    if named := [f"'{name}' ({auc:.2f})" for name, auc in alone[:3].items() if auc >= _WEAK]:
+    if named := [f"'{name}' ({auc:.2f})" for name, auc in alone[:3].items() if auc >= WEAK]:
         return f"{text} Its proxies, or stand-ins, are led by {listing(named)}."
-    return text + " No input does alone." * bool(strength >= _WEAK)
+    return text + " No input does alone." * bool(strength >= WEAK)

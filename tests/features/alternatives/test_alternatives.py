@@ -134,7 +134,7 @@ def test_the_document_tells_all_and_keeps_names_as_text(certified):
     gained, lost = (moved > 0).sum(), (moved < 0).sum()
     assert f"{gained} of the 600 would gain the favorable decision, and {lost} would lose" in text
     # The planted proxy makes most of the incumbent's gap.
-    assert re.search(r"Incumbent Input Part Share &lt;b&gt;club", text)
+    assert re.search(r"Incumbent &lt;b&gt;club", text)
 
 
 def test_a_repeat_trains_nothing_and_is_no_new_look(certified, monkeypatch):

@@ -107,6 +107,6 @@ def test_the_document_explains_the_model_itself_and_a_repeat_trains_nothing(empt
     assert "The model LGBMClassifier" in found.document
     assert not [warning for warning in found.warnings if "fitted on these rows" in warning]
     (gap,) = fairops.explain(model, on_reserved(job(model))[1], group="sex").gaps
-    shown = re.search(r">Monthly income</th>.*?<td>([-−\d.]+)</td>", found.document, re.DOTALL)[1]
-    assert abs(float(shown)) == pytest.approx(abs(gap.contributions["Monthly income"]), abs=0.01)
+    shown = re.search(r'title="Monthly income: −?([\d.]+) ', found.document)[1]
+    assert float(shown) == pytest.approx(abs(gap.contributions["Monthly income"]), abs=0.01)
     assert fairops.alternatives(**options).trained == 0

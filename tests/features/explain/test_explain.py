@@ -1,6 +1,7 @@
 """`explain` and `predict --reasons`, on stored models."""
 
 import json
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -18,6 +19,7 @@ from fairops.model.encoder import Encoder
 from fairops.model.fitted import FittedModel
 from fairops.model.predictors import Constant
 from fairops.tracking.models import save_model
+from tests.browser import DESKTOP, PHONE, bottom_of, browsing, clipped
 from tests.commands.stored import store
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairops.errors.FairopsWarning")
@@ -193,3 +195,42 @@ def test_with_no_model_it_gives_the_proxies_among_a_tables_columns():
 def aucs_of_planted():
     """Nine in ten have their sex's zip, and heights differ by one deviation."""
     return {"zip": 0.9, "height": 0.76, None: 0.94}
+
+
+def test_the_answer_names_the_input_with_margins_that_a_bootstrap_confirms(stored):
+    table = stored()
+    found = fairops.explain("model", "t.csv", group="sex")
+    assert found.answer.line.startswith("The model scores sex “F” worse than “M”. The input “zip”")
+    fairops.predict("model", "t.csv", "s.csv")
+    selected = pd.read_csv("s.csv")["prediction"].to_numpy()
+    values = np.column_stack([selected, found.contributions["zip"], found.scores])
+    women, men = (values[table["sex"] == sex] for sex in "FM")
+    random = np.random.default_rng(0)
+    gaps = np.array(
+        [
+            np.subtract(*(random.choice(own, len(own)).mean(0) for own in (women, men)))
+            for _ in range(1000)
+        ]
+    )
+    (gap,) = found.gaps
+    expected = 1.96 * gaps[:, 0].std(), 1.96 * (gaps[:, 1] / gaps[:, 2]).std()
+    assert (gap.rate_margin, gap.top_share_margin) == pytest.approx(expected, rel=0.1)
+    assert found.answer.figures[0].value == f"{women[:, 0].mean():.1%}"
+    again = CliRunner().invoke(app, shlex.split(found.command)[1:]).stdout
+    assert " ".join(again.split()).startswith(found.answer.line)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", [["model"], []], ids=["model", "no model"])
+def test_the_page_opens_with_the_answer_and_nothing_is_clipped(stored, model):
+    table = stored()
+    table.assign(sex=table["sex"].replace("F", "<img src=x>" + "f" * 30)).to_csv(
+        "t.csv", index=False
+    )
+    path = fairops.explain(*model, "t.csv", group="sex").to_html("e.html")
+    with browsing(path.absolute()) as page:
+        assert "“zip”" in page.inner_text(".answer")
+        assert bottom_of(page, ".first", DESKTOP) < 900
+        assert bottom_of(page, ".sureness", PHONE) < 667
+        assert page.locator("img").count() == 0
+        assert clipped(page) == []

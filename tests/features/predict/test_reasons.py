@@ -88,7 +88,7 @@ def test_with_no_stated_direction_reasons_are_refused_and_the_rest_is_neutral(di
     positive = pd.read_csv("out.csv")["prediction"]
     assert said.endswith(f"{positive.sum()} ({positive.mean():.1%}) got predicted_label = 1.")
     said += run("explain", "model", "in.csv", "--group=sex", "--html=page.html")
-    assert "'F' score lower on average" in said
+    assert "scores sex “F” lower than “M”" in said
     page = Path("page.html").read_text(encoding="utf-8").partition("<body")[2]
     for word in ("elected", "selects", "score worse", "is worse", "better"):
         assert word not in said + page
