@@ -3,6 +3,7 @@
 A `table` is a kernel's rows for the categories, and `numeric` its rows for the numbers.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +13,7 @@ from fairops.engine.products import dense_rows_first, transposed
 from fairops.engine.sums import sum_of_products
 
 _MOST_UNROLLED_COLUMNS = 32
+_FEWEST_LANES = 4
 
 
 def _add_rows(table: Tensor, positions: Tensor) -> Tensor:
@@ -61,15 +63,31 @@ def _across_folds(table: Tensor, rows: Rows) -> Tensor:
     return rows.codes + categories * tf.range(folds)[:, None, None]
 
 
+def _widened(kernel: Tensor, width: int) -> Tensor:
+    """Join a kernel's last two axes, and add zeros up to `width`."""
+    kernel = tf.reshape(kernel, [*kernel.shape[:2], -1])
+    units = kernel.shape[2]
+
+    @tf.custom_gradient
+    def pad(kernel: Tensor) -> tuple[Tensor, Callable[..., Any]]:
+        padded = tf.pad(kernel, [[0, 0], [0, 0], [0, width - units]])
+        return materialize(padded), lambda upstream: materialize(upstream[..., :units])
+
+    return pad(kernel) if width > units else kernel
+
+
 def lookup(table: Tensor, numeric: Tensor | None, rows: Rows) -> Tensor:
     """Apply a first layer as [fold, setting, unit, row]. A fold's settings share one look-up."""
-    folds, _, settings, outputs = table.shape
+    folds, categories, settings, outputs = table.shape
     units = settings * outputs
+    # Rows of whole small vectors are added much faster, which repays copying a short table.
+    is_short = categories <= math.prod(rows.codes.shape[1:])
+    width = units + -units % _FEWEST_LANES if units > 2 and is_short else units
 
-    total = _add_rows(tf.reshape(table, [-1, units]), _across_folds(table, rows))
+    total = _add_rows(tf.reshape(_widened(table, width), [-1, width]), _across_folds(table, rows))
     if numeric is not None:
-        total += _few_columns(rows.numbers, tf.reshape(numeric, [folds, -1, units]))
-    return tf.reshape(transposed(total), [folds, settings, outputs, -1])
+        total += _few_columns(rows.numbers, _widened(numeric, width))
+    return tf.reshape(transposed(total)[:, :units], [folds, settings, outputs, -1])
 
 
 def _across_members(table: Tensor, rows: Rows) -> tuple[Tensor, Tensor]:

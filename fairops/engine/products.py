@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 
 from fairops.engine.backend import LANES, Tensor, flat, materialize, on_gpu, pin_layout, tf
-from fairops.engine.sums import last_axis_sum, sum_of_products
-
-_MOST_UNROLLED_ROWS = 128
+from fairops.engine.sums import MOST_UNROLLED_ROWS, last_axis_sum, sum_of_products, vectors_in
 
 
 def _unrolled(kernel: Tensor, values: Tensor) -> Tensor:
@@ -27,10 +25,10 @@ def _unrolled(kernel: Tensor, values: Tensor) -> Tensor:
 def _outer(left: Tensor, right: Tensor) -> Tensor:
     """The sum over rows of the outer products, as [fold, setting, left unit, right unit]."""
     rows = left.shape[3]
-    if rows % LANES or rows > _MOST_UNROLLED_ROWS:
+    if rows % LANES or rows > MOST_UNROLLED_ROWS:
         return tf.matmul(left, right, transpose_b=True)
     left, right = left[:, :, :, None], right[:, :, None]
-    return last_axis_sum(sum_of_products(left, right, rows // LANES, (4, 4)))
+    return tf.reduce_sum(sum_of_products(left, right, vectors_in(rows), (4, 4)), 4)
 
 
 def dense(kernel: Tensor, values: Tensor) -> Tensor:
@@ -114,6 +112,8 @@ def dense_rows_first(kernel: Tensor, values: Tensor) -> Tensor:
 
 def add_bias_rows_first(values: Tensor, bias: Tensor) -> Tensor:
     """Add a bias, summing its gradient by whole rows, which is faster than XLA's way by columns."""
+    if values.shape[3] <= LANES:  # `dense_rows_first` has left these rows last in memory.
+        return turn(add_bias(turn(values), bias))
 
     @tf.custom_gradient
     def add(values: Tensor, bias: Tensor) -> tuple[Tensor, Callable[..., Any]]:

@@ -1,16 +1,26 @@
 """Sums and maxima of [fold, setting, unit, row], in forms that XLA vectorises at tiny sizes."""
 
+import math
 from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
 from fairops.engine.backend import LANES, Tensor, materialize, tf
 
+MOST_UNROLLED_ROWS = 128
+
+
+def vectors_in(length: int) -> int:
+    """Count the equal pieces to add up before one short sum, which XLA fuses with them."""
+    return length // math.gcd(length, 2 * LANES)
+
 
 def last_axis_sum(values: Tensor) -> Tensor:
     *others, length = values.shape
     if length <= LANES:
         return tf.reduce_sum(materialize(values), -1)
+    if length <= MOST_UNROLLED_ROWS and not length % LANES:
+        return tf.reduce_sum(tf.add_n(tf.split(materialize(values), vectors_in(length), -1)), -1)
     # XLA has faster code for a product with ones than for a long reduction.
     flat = tf.reshape(materialize(values), [-1, length])
     return tf.reshape(tf.matmul(flat, tf.ones([length, 1])), others)
