@@ -20,6 +20,7 @@ from fairops.tracking.logged_models import ModelArtifact
 from fairops.tracking.store import Store
 
 Artifact: TypeAlias = bytes | pd.DataFrame | ModelArtifact | dict[str, Any] | list[Any]
+_UNIQUE_KINDS = ("float64", "int64")
 
 
 def _write(artifact: Artifact, path: Path, **origin: str | None) -> None:
@@ -32,7 +33,9 @@ def _write(artifact: Artifact, path: Path, **origin: str | None) -> None:
     elif not isinstance(artifact, pd.DataFrame):
         path.write_text(json.dumps(artifact, indent=2), encoding="utf-8")
     elif path.suffix == ".parquet":
-        artifact.to_parquet(path, index=False)
+        # Scores and the numbers of rows seldom repeat, so a dictionary of them is wasted work.
+        repeating = [name for name, kind in artifact.dtypes.items() if kind not in _UNIQUE_KINDS]
+        artifact.to_parquet(path, index=False, use_dictionary=repeating, write_statistics=False)
     else:
         artifact.to_json(path, orient="split", index=False, double_precision=15)
 
