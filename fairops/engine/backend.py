@@ -13,11 +13,15 @@ from pathlib import Path
 from typing import Any
 
 from fairops.engine import code_cache
+from fairops.engine.clock import uncounted
 
 Tensor = Any
 
 LANES = 8
 """The floats in one of the processor's vectors."""
+
+MOST_THREADS = 8
+"""The stacks that one process trains at once. More would only wait for Python's lock."""
 
 # On a GPU, autotuning picks kernels by their timings, so that each process would round differently.
 _XLA_FLAGS = (
@@ -110,6 +114,9 @@ def _load() -> Any:
     with (
         _flags("TF_XLA_FLAGS", _cache_flags()),
         _flags("XLA_FLAGS", _xla_flags()),
+        # XLA hands a loop to its device's one thread, which all CPU devices would otherwise share.
+        _flags("TF_OVERRIDE_GLOBAL_THREADPOOL", "1" if _owns_process else ""),
+        uncounted(),
         _without_keras(),
         without_collection(),
     ):
@@ -120,6 +127,10 @@ def _load() -> Any:
         with contextlib.suppress(RuntimeError):
             tensorflow.config.threading.set_intra_op_parallelism_threads(1)
             tensorflow.config.threading.set_inter_op_parallelism_threads(1)
+            if _owns_process:
+                devices = [tensorflow.config.LogicalDeviceConfiguration()] * MOST_THREADS
+                (cpu,) = tensorflow.config.list_physical_devices("CPU")
+                tensorflow.config.set_logical_device_configuration(cpu, devices)
         tensorflow.config.experimental.enable_tensor_float_32_execution(False)
         tensorflow.function(lambda x: x + 1, jit_compile=True, autograph=False)(tensorflow.ones(()))
     if folder:
@@ -142,16 +153,35 @@ def on_gpu() -> bool:
     return bool(tf.config.get_visible_devices("GPU"))
 
 
-def materialize(tensor: Tensor) -> Tensor:
-    """Make XLA write a tensor out once, not recompute it in each consumer."""
+def _is_materialized(tensor: Tensor) -> bool:
+    if not tf.is_symbolic_tensor(tensor):
+        return False
+    while tensor.op.type in ("Identity", "IdentityN"):  # Custom gradients add these.
+        tensor = tensor.op.inputs[tensor.value_index]
+    return bool(tensor.op.type == "XlaOptimizationBarrier")
+
+
+def materialize_all(tensors: list[Tensor]) -> list[Tensor]:
+    """`materialize` several tensors with one barrier, since each takes milliseconds to compile."""
     from tensorflow.compiler.tf2xla.python import xla
 
-    return xla.optimization_barrier(tensor)[0]
+    if all(map(_is_materialized, tensors)):
+        return tensors
+    return list(xla.optimization_barrier(*tensors))
+
+
+def materialize(tensor: Tensor) -> Tensor:
+    """Make XLA write a tensor out once, not recompute it in each consumer."""
+    return materialize_all([tensor])[0]
+
+
+def flat_all(tensors: list[Tensor]) -> list[Tensor]:
+    """Flatten tensors, each with its axes laid out in memory in their own order."""
+    return materialize_all([tf.reshape(tensor, [-1]) for tensor in materialize_all(tensors)])
 
 
 def flat(tensor: Tensor) -> Tensor:
-    """Flatten a tensor, with its axes laid out in memory in their own order."""
-    return materialize(tf.reshape(materialize(tensor), [-1]))
+    return flat_all([tensor])[0]
 
 
 def pin_layout(tensor: Tensor) -> Tensor:
@@ -164,6 +194,10 @@ def overwrite(table: Tensor, position: Tensor, entry: Tensor) -> Tensor:
     from tensorflow.compiler.tf2xla.python import xla
 
     return xla.dynamic_update_slice(table, entry[None], [position, *[0] * len(entry.shape)])
+
+
+def owns_process() -> bool:
+    return _owns_process
 
 
 def tune_process() -> None:

@@ -1,15 +1,19 @@
 """A stack's training rows on the device, and the order in which each fold visits its own."""
 
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain, repeat
 
 import numpy as np
 
 from fairops.data.problem import Problem
-from fairops.engine.backend import LANES, Tensor, materialize, tf
+from fairops.engine.backend import LANES, Tensor, materialize, materialize_all, tf
 from fairops.engine.shape import Shape
 
 _FEWEST_ROWS = 4096
+_MOST_SHUFFLED_BYTES = 2**23
 
 
 @dataclass(frozen=True)
@@ -67,24 +71,38 @@ def fetch(
     batch = materialize(tf.gather(table, positions))
     sizes = [shape.numbers, len(shape.widths), len(facts), -1]
     numbers, codes, known, _ = tf.split(batch, sizes, 2)
-    rows = Rows(numbers, materialize(tf.cast(codes, tf.int32)), shape)
-    columns = zip(facts, tf.unstack(known, axis=2), strict=True)
-    return rows, {name: materialize(column[:, None, None]) for name, column in columns}
+    columns = tf.unstack(known[:, None, None], axis=4)
+    codes, *columns = materialize_all([tf.cast(codes, tf.int32), *columns])
+    return Rows(numbers, codes, shape), dict(zip(facts, columns, strict=True))
 
 
-def epochs(problem: Problem, batch_size: int) -> Iterator[np.ndarray]:
-    """Yield a fold's rows reshuffled for ever, as [step, row]. Padding ends the last batch."""
-    rng = np.random.default_rng([problem.seed, 0])
-    padding = np.arange(len(problem), steps_per_epoch(len(problem), batch_size) * batch_size)
-    while True:
-        yield np.append(rng.permutation(len(problem)), padding).reshape(-1, batch_size)
+@lru_cache(maxsize=16)
+def _first_shuffles(seed: int, rows: int, count: int) -> tuple[np.ndarray, np.random.Generator]:
+    """Draw the orders that all of a fold's stacks share, and give the generator of later ones."""
+    rng, kind = np.random.default_rng([seed, 0]), np.min_scalar_type(rows)
+    orders = np.empty((min(count, _MOST_SHUFFLED_BYTES // (rows * kind.itemsize)), rows), kind)
+    for order in orders:
+        order[:] = rng.permutation(rows)
+    return orders, rng
+
+
+def epochs(problem: Problem, batch_size: int, steps: int = 0) -> Iterator[np.ndarray]:
+    """Yield a fold's rows reshuffled for ever, as [step, row]. Padding ends the last batch.
+
+    The orders of the first `steps` steps are kept for the next stack.
+    """
+    rows, length = len(problem), steps_per_epoch(len(problem), batch_size)
+    first, rng = _first_shuffles(problem.seed, rows, -(-steps // length))
+    padding = np.arange(rows, length * batch_size, dtype=np.int32)
+    for order in chain(first, map(deepcopy(rng).permutation, repeat(rows))):
+        yield np.concatenate([order, padding], dtype=np.int32).reshape(-1, batch_size)
 
 
 class Schedule:
     """The batches of all the folds, as positions in what `upload` made."""
 
-    def __init__(self, problems: Sequence[Problem], batch_size: int) -> None:
-        self._epochs = [epochs(problem, batch_size) for problem in problems]
+    def __init__(self, problems: Sequence[Problem], batch_size: int, steps: int) -> None:
+        self._epochs = [epochs(problem, batch_size, steps) for problem in problems]
         self._waiting = [np.empty((0, batch_size), np.int32) for _ in problems]
         self._length = _padded_length(problems, batch_size)
 

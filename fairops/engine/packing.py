@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from fairops.engine.backend import LANES, Tensor, flat, materialize, tf
+from fairops.engine.backend import LANES, Tensor, flat_all, materialize, materialize_all, tf
 from fairops.engine.nets import Net
 from fairops.engine.shape import Shape
 
@@ -51,7 +51,7 @@ class Packing:
         if small and xp is np:
             packed[_SMALL] = np.concatenate(small, axis=None)[None, None]
         elif small:
-            packed[_SMALL] = materialize(tf.concat(list(map(flat, small)), 0))[None, None]
+            packed[_SMALL] = materialize(tf.concat(flat_all(small), 0))[None, None]
         return packed
 
     def unpack(self, packed: dict[str, Any], xp: Any) -> dict[str, Any]:
@@ -67,4 +67,4 @@ class Packing:
         rows = {name: (sizes[0], 1, *sizes[2:]) for name, sizes in self.large.items()}
         arrays = {name: tf.broadcast_to(value, s) for name, s in (self.small | rows).items()}
         packed = Packing(self.small, rows).pack(arrays, tf)
-        return {name: materialize(array) for name, array in packed.items()}
+        return dict(zip(packed, materialize_all([*packed.values()]), strict=True))

@@ -1,6 +1,7 @@
 """A traced loop as a StableHLO program, which another process can run without tracing it again."""
 
 import ast
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from fairops.config import fingerprint
 from fairops.engine import code_cache
 from fairops.engine.backend import cache_folder, on_gpu, tf
+from fairops.engine.clock import uncounted
 from fairops.engine.game import Game
 from fairops.engine.loop import compiled_loop
 from fairops.engine.shape import Shape
@@ -60,7 +62,12 @@ class Program:
         return tf.nest.pack_sequence_as(self.outputs, results)
 
 
-_programs: dict[tuple[Any, ...], Program] = {}
+Key = tuple[Game, Shape, int, tuple[str, ...], str]
+"""A loop's game, shape, phase and facts, and the sizes of its arguments."""
+
+_programs: dict[Key, Program] = {}
+_compiling: dict[Key, threading.Lock] = {}
+_tracing = threading.Lock()
 
 
 def _prefix(game: Game, shape: Shape) -> str | None:
@@ -85,26 +92,34 @@ def _kept_or_traced(loop: Any, arguments: Any, path: Path | None) -> Program:
     return program
 
 
-def run_loop(game: Game, shape: Shape, phase: int, facts: tuple[str, ...], *arguments: Any) -> Any:
-    """Run `compiled_loop`, from a kept program where there is one."""
-    loop = compiled_loop(game, shape, phase, facts)
-    if on_gpu() or tf.config.functions_run_eagerly():
-        return loop(*arguments)
-    sizes = repr(tf.nest.map_structure(lambda tensor: (*tensor.shape,), arguments))
+def _compiled(key: Key, arguments: Any) -> Program:
+    game, shape, phase, facts, sizes = key
     folder, prefix = cache_folder(), _prefix(game, shape)
-    if program := _programs.get((loop, sizes)):
-        return program(arguments)
     name = f"{prefix}-{fingerprint(phase, facts, sizes)}.loop"
-    program = _kept_or_traced(loop, arguments, folder / name if folder and prefix else None)
+    with _tracing:
+        loop = compiled_loop(game, shape, phase, facts)
+        program = _kept_or_traced(loop, arguments, folder / name if folder and prefix else None)
     try:
-        results = program(arguments)
+        program((*arguments[:-1], tf.constant([0, 0])))  # A span of no steps.
     except tf.errors.OpError as error:
         if not folder:
             raise
         raise RunError(
             f"Could not use the compiled code in {folder}, which is safe to delete: {error}"
         ) from error
-    _programs[loop, sizes] = program
     if folder:
         code_cache.seal_machine_code(folder)
-    return results
+    return program
+
+
+def run_loop(game: Game, shape: Shape, phase: int, facts: tuple[str, ...], *arguments: Any) -> Any:
+    """Run `compiled_loop`, from a kept program where there is one."""
+    if on_gpu() or tf.config.functions_run_eagerly():
+        return compiled_loop(game, shape, phase, facts)(*arguments)
+    sizes = repr(tf.nest.map_structure(lambda tensor: (*tensor.shape,), arguments))
+    key = game, shape, phase, facts, sizes
+    if key not in _programs:
+        # One thread compiles a program. The others wait, and then read its code from the cache.
+        with uncounted(), _compiling.setdefault(key, threading.Lock()):
+            _programs[key] = _programs.get(key) or _compiled(key, arguments)
+    return _programs[key](arguments)

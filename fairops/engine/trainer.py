@@ -17,6 +17,7 @@ from fairops.engine.loop import optimizer_of, packings_of
 from fairops.engine.nets import Arrays
 from fairops.engine.programs import run_loop
 from fairops.engine.shape import Shape
+from fairops.engine.threads import check_wanted
 
 _MOST_STEPS_PER_CALL = 2048
 _MOST_ROWS_PER_CALL = 500_000
@@ -79,7 +80,8 @@ def train(
     }
     weights, states, inputs = each(tf.constant, (weights, states, _member_inputs(problems, values)))
     facts = [game.facts(problem) for problem in problems]
-    table, schedule = upload(problems, facts, game.batch_size), Schedule(problems, game.batch_size)
+    table = upload(problems, facts, game.batch_size)
+    schedule = Schedule(problems, game.batch_size, steps)
     per_call = min(
         _MOST_STEPS_PER_CALL, -(-_MOST_ROWS_PER_CALL // (len(problems) * game.batch_size))
     )
@@ -90,6 +92,7 @@ def train(
     phase_ends, kept = _phase_ends(game, steps), {*checkpoints, steps}
     history = History(len(problems), len(values), steps, {*kept, *phase_ends})
     for start, stop in pairwise(sorted({*range(0, steps, per_call), *kept, *phase_ends})):
+        check_wanted()
         phase = int(np.searchsorted(phase_ends, stop))
         inputs["phase_span"] = tf.constant([0, *phase_ends][phase : phase + 2])
         loop = partial(run_loop, game, shape, phase, tuple(facts[0]))

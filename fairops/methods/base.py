@@ -81,6 +81,8 @@ class Method(Config):
     """Whether its training rows score unlike new ones, so that a cut needs out-of-fold scores."""
     sets_policy: ClassVar[bool] = False
     """Whether its models come with their own cuts. Otherwise `fit_all` places them."""
+    shares_process: ClassVar[bool] = False
+    """Whether its fits can run side by side on threads, because Python has little part in them."""
     results_version: ClassVar[int] = 1
     """Part of its runs' keys, and of those of the methods that extend or contain it. Raise it with
     any change to what its training gives, rounding apart."""

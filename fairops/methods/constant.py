@@ -14,7 +14,7 @@ class Constant(Method):
     name = "constant"
     targets = EVERY_TARGET
     needs_groups = False
-    takes_weights = True
+    takes_weights = shares_process = True
     keeps = EVERY_KIND
 
     def seconds(self, problem: Problem) -> float:

@@ -56,7 +56,7 @@ class NetworkMethod(Method):
     """Settings that may differ within a stack. Losses read them from `step.values` alone."""
     trains_at_cut: ClassVar[bool] = False
     """Whether a loss calls `losses.margins`."""
-    takes_weights = True
+    takes_weights = shares_process = True
 
     optimizer: Literal["adam", "adagrad"] = "adam"
     learning_rate: Rate = 0.001

@@ -14,13 +14,15 @@ from fairops.data.problem import Problem
 from fairops.data.protocols import protocol_named
 from fairops.data.splits import Split, splits_digest
 from fairops.errors import InputError, warn
-from fairops.methods.base import Failure, results_version
+from fairops.methods.base import Failure, Method, results_version
 from fairops.methods.fitting import CUT_FOLDS, stacks
 from fairops.model.policy import DEFAULT_POLICY, Policy
 from fairops.running import notices
 from fairops.running.scoring import FoldResult, StackTask
 from fairops.running.suites import CONSTRAINED_SUITE, Entry, brief_names
 from fairops.tracking import schema
+
+_MOST_KEPT_CELLS = 10_000_000
 
 
 def data_marks(dataset: Dataset) -> list[str]:
@@ -37,6 +39,10 @@ def decision_digest(problem: Problem) -> str | None:
     return fingerprint(stated) if stated else None
 
 
+def _share_process(members: list[Method]) -> bool:
+    return all(kind.shares_process for member in members for kind in member.kinds())
+
+
 @dataclass(frozen=True)
 class PlannedTask:
     task: StackTask
@@ -47,6 +53,10 @@ class PlannedTask:
     @property
     def kind(self) -> str:
         return self.entries[0].name
+
+    @property
+    def shares_process(self) -> bool:
+        return _share_process(self.task.members)
 
     def __call__(self) -> dict[int, list[FoldResult | Failure]]:
         """Train the stack. An error fails this stack alone, and the next call tries it again."""
@@ -159,6 +169,7 @@ class Plan:
         tested = np.concatenate([split.test for split in self.splits])
         minority, planned = self.everything.groups.take(tested).minority(), []
         sizes = self.everything.groups.judged_on(tested).sizes
+        is_small = self.everything.table.size * folds <= _MOST_KEPT_CELLS
         for positions in stacks([entry.method for entry in self.entries]):
             entries = [self.entries[position] for position in positions]
             if all(self.key_of(entry) in done for entry in entries):
@@ -167,9 +178,11 @@ class Plan:
             size = members[0].folds_per_task(members, sample, folds)
             per_fold = sum(member.seconds(sample) for member in members)
             compiled = members[0].is_compiled(sample)
+            # Other methods cache their inner validation with a fold, which is theirs alone.
+            keeps_folds = is_small and _share_process(members)
             for start in range(0, folds, size):
                 splits = dict(list(enumerate(self.splits))[start : start + size])
-                task = StackTask(self.everything, members, splits, minority, sizes)
+                task = StackTask(self.everything, members, splits, minority, sizes, keeps_folds)
                 planned.append(
                     (per_fold * folds, PlannedTask(task, entries, per_fold * len(splits), compiled))
                 )

@@ -251,5 +251,6 @@ def model_record(plan: Plan, entry: Entry, outcomes: Sequence[FoldResult | Failu
         pooled=pooled_summary(counted, protocol_named(plan.protocol).design),
         columns=plan.dataset.intersections.columns,
         description=of_run,
-        seconds=sum(fold.seconds for fold in folds),
+        seconds=max(f.effort.ended for f in folds) - min(f.effort.began for f in folds),
+        cpu_seconds=sum(fold.effort.cpu_seconds for fold in folds),
     )

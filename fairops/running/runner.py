@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Collection, Generator, Hashable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import closing, contextmanager, suppress
+from contextvars import copy_context
 from functools import partial
 from importlib.util import find_spec
 from itertools import takewhile
@@ -22,7 +23,8 @@ from filelock import BaseFileLock, FileLock, Timeout
 from joblib.externals.loky import get_reusable_executor, process_executor
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
-from fairops.engine.backend import tune_process
+from fairops.engine.backend import MOST_THREADS, owns_process, tune_process
+from fairops.engine.threads import training_threads
 from fairops.errors import RunError, warn
 from fairops.options import Execution
 from fairops.own_warnings import once_each, with_warnings
@@ -93,7 +95,7 @@ def next_task(
     return min(waiting, key=lambda task: (kinds[task] != last, kinds[task] in busy))
 
 
-def _run_on_pool(pool: Any, jobs: int, tasks: Tasks, waiting: list[int]) -> Results:
+def _run_on_pool(submit: Any, jobs: int, tasks: Tasks, waiting: list[int]) -> Results:
     """Hand out one task for each idle worker, so that the one that just finished gets the next."""
     kinds = [getattr(task, "kind", position) for position, task in enumerate(tasks)]
     finished: SimpleQueue[tuple[int, Future[Any]]] = SimpleQueue()
@@ -105,7 +107,7 @@ def _run_on_pool(pool: Any, jobs: int, tasks: Tasks, waiting: list[int]) -> Resu
         waiting.remove(position)
         running.add(position)
         try:
-            future = pool.submit(with_warnings, tasks[position])
+            future = submit(tasks[position])
         except RuntimeError as error:  # The pool has broken or been shut down.
             future = Future()
             future.set_exception(error)
@@ -155,8 +157,9 @@ def _run_locally(jobs: int, placement: tuple[Any, ...], tasks: Tasks) -> Results
             initargs=(os.getpid(), *placement),
             env=ONE_THREAD,
         )
+        results = _run_on_pool(partial(pool.submit, with_warnings), jobs, tasks, [*unfinished])
         try:
-            for position, result in _warning_here(_run_on_pool(pool, jobs, tasks, [*unfinished])):
+            for position, result in _warning_here(results):
                 unfinished.remove(position)
                 deaths = 0
                 yield position, result
@@ -173,11 +176,24 @@ def _run_locally(jobs: int, placement: tuple[Any, ...], tasks: Tasks) -> Results
                 pool.shutdown(kill_workers=True)
 
 
+def _run_on_threads(jobs: int, tasks: Tasks) -> Results:
+    context = copy_context()  # It says who listens for warnings.
+    with training_threads(jobs) as pool:
+        yield from _run_on_pool(
+            lambda task: pool.submit(context.copy().run, task), jobs, tasks, [*range(len(tasks))]
+        )
+
+
 def _run_on_all_cores(tasks: Tasks) -> Results:
     """Use every core, or this process alone if the work would end before workers had started."""
     compiled = all(getattr(task, "is_compiled", False) for task in tasks)
     brief = compiled and sum(getattr(task, "seconds", 0) for task in tasks) < _BRIEF_SECONDS
-    return _run_locally(1 if brief else joblib.cpu_count(), (), tasks)
+    jobs = 1 if brief else joblib.cpu_count()
+    sharing = all(getattr(task, "shares_process", False) for task in tasks)
+    # A user's program keeps TensorFlow to itself.
+    if sharing and owns_process() and 1 < jobs <= MOST_THREADS:
+        return _run_on_threads(jobs, tasks)
+    return _run_locally(jobs, (), tasks)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from fairops.data.problem import Problem
 from fairops.data.splits import Split
+from fairops.engine.clock import cpu_clock
 from fairops.engine.history import Curve
 from fairops.methods.base import Failure, Fit, Method
 from fairops.methods.fitting import decide, fit_all, predictions_of
@@ -19,6 +20,15 @@ QUANTILE_LEVELS = np.arange(1001) / 1000
 
 
 @dataclass(frozen=True)
+class Effort:
+    """When a task trained, and one member's equal share of its CPU time on one fold."""
+
+    began: float
+    ended: float
+    cpu_seconds: float
+
+
+@dataclass(frozen=True)
 class FoldResult:
     tested: Predictions
     metrics: dict[str, float]
@@ -26,8 +36,7 @@ class FoldResult:
     curves: dict[str, Curve]
     choice: dict[str, Any] | None
     model: FittedModel
-    seconds: float
-    """Its equal share of the time that its task took to train."""
+    effort: Effort
 
 
 def _quantiles(scores: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
@@ -37,7 +46,7 @@ def _quantiles(scores: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
 
 
 def _score(
-    fit: Fit, train: Problem, test: Problem, minority: dict[str, str] | None, seconds: float
+    fit: Fit, train: Problem, test: Problem, minority: dict[str, str] | None, effort: Effort
 ) -> FoldResult | Failure:
     tested = predictions_of(fit.model, test, minority)
     if tested.has_diverged:
@@ -49,7 +58,7 @@ def _score(
         fit.curves,
         fit.choice,
         fit.model,
-        seconds,
+        effort,
     )
 
 
@@ -62,26 +71,31 @@ class StackTask:
     minority: dict[str, str] | None = None
     tested_sizes: np.ndarray | None = None
     """The groups' sizes over the test rows of all the benchmark's folds."""
+    keeps_folds: bool = False
+    """Whether the folds stay, encoded, for the next task in this process."""
+
+    def _fold(self, index: int) -> tuple[Problem, Problem]:
+        """Return a fold's training and test rows."""
+        kept, split = self.everything.memo if self.keeps_folds else {}, self.splits[index]
+        if ("fold", index) not in kept:
+            test = self.everything.take(split.test, split.seed)
+            groups = replace(test.groups, shared_sizes=self.tested_sizes)
+            # Folds test a row again, which its id has to show when they are pooled.
+            test = replace(test, groups=groups, ids=split.test if test.ids is None else test.ids)
+            kept["fold", index] = self.everything.take(split.train, split.seed), test
+        return kept["fold", index]
 
     def __call__(self) -> dict[int, list[FoldResult | Failure]]:
-        trains = [self.everything.take(split.train, split.seed) for split in self.splits.values()]
-        results = {}
+        began, folds = time.time(), {index: self._fold(index) for index in self.splits}
         # One thread, as in a worker, so that --jobs 1 adds up in the same order.
         with threadpool_limits(1):
-            start = time.perf_counter()
-            fits = fit_all(self.members, trains)
-            share = (time.perf_counter() - start) / (len(self.members) * len(trains))
-            for (fold, split), train, outcomes in zip(
-                self.splits.items(), trains, fits, strict=True
-            ):
-                test = self.everything.take(split.test, split.seed)
-                groups = replace(test.groups, shared_sizes=self.tested_sizes)
-                # Folds test a row again, which its id has to show when they are pooled.
-                test = replace(
-                    test, groups=groups, ids=split.test if test.ids is None else test.ids
-                )
-                results[fold] = [
-                    _score(fit, train, test, self.minority, share) if isinstance(fit, Fit) else fit
+            with cpu_clock() as clock:
+                fits = fit_all(self.members, [train for train, _ in folds.values()])
+            effort = Effort(began, time.time(), clock.seconds / (len(self.members) * len(folds)))
+            return {
+                index: [
+                    _score(fit, *rows, self.minority, effort) if isinstance(fit, Fit) else fit
                     for fit in outcomes
                 ]
-        return results
+                for (index, rows), outcomes in zip(folds.items(), fits, strict=True)
+            }

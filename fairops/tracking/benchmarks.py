@@ -36,6 +36,7 @@ class Child:
     description: str = ""
     seconds: float = 0
     """The time that training took, which becomes the duration of the run."""
+    cpu_seconds: float | None = None
 
 
 def log_child(parent: Parent, child: Child) -> Run:
@@ -62,6 +63,8 @@ def log_child(parent: Parent, child: Child) -> Run:
     metrics = schema.stored_metrics({**summarize(child.folds), **child.pooled}, child.columns)
     if child.kind == "model":
         metrics |= {schema.FIRST_FOLD + key: values[0] for key, values in folds.items()}
+    if child.cpu_seconds is not None:
+        metrics[schema.CPU_SECONDS] = child.cpu_seconds
     parent.log(child.artifacts, run, params=params, metrics=metrics, series=series | curves)
     store.finish(run_id, end=end)
     parent.done[child.key] = store.get_run(run_id)

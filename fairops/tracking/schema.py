@@ -103,6 +103,7 @@ FIRST_FOLD = "fold_0/"
 COLUMN = "column/"  # `dem_disp[sex]` is `column/0/dem_disp`: MLflow refuses most names in a key
 PERIOD = "period/"  # of an audit with --by; step = the part's position
 CURVE = "train/"  # a loss, averaged over the folds; step = training step
+CPU_SECONDS = "time/cpu_seconds"  # a model's share of its stack's training, over all folds
 
 # Metric prefixes and artifacts of a promotion.
 CROSS_VALIDATED = "cv/"  # a promoted model's metrics as the benchmark measured them

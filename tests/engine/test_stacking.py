@@ -73,7 +73,7 @@ def test_a_checkpoint_is_the_model_that_shorter_training_gives():
 @pytest.mark.parametrize("rows", [50, 129])
 def test_every_row_trains_once_an_epoch_whatever_the_batch(rows):
     steps = -(-rows // 128)
-    order = Schedule([problem(slice(rows))], 128).next(2 * steps)
+    order = Schedule([problem(slice(rows))], 128, steps).next(2 * steps)
     first, second = (epoch[epoch < rows] for epoch in order.reshape(2, -1))
     assert sorted(first) == sorted(second) == list(range(rows))
     assert list(first) != list(second)
@@ -115,3 +115,13 @@ def test_weights_start_as_glorot_and_biases_at_zero():
     assert not heads["bias0"].any()
     moved = train(method.game(), [method.values()], [rows], 3)[0][0].weights[3]["heads"]
     assert moved["bias0"].all()
+
+
+@pytest.mark.parametrize("kept_steps", [0, 3, 100])
+def test_stacks_that_share_shuffles_each_see_the_seeds_own_orders(kept_steps):
+    rows = problem(slice(96), seed=7)
+    rng = np.random.default_rng([7, 0])
+    expected = np.concatenate([rng.permutation(96) for _ in range(5)])
+    for batch_size in (32, 32, 48):
+        order = Schedule([rows], batch_size, kept_steps).next(5 * 96 // batch_size)
+        np.testing.assert_array_equal(order.ravel(), expected)

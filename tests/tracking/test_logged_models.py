@@ -74,6 +74,8 @@ def test_durations_are_those_of_training(empty_store, gate):
     result = benchmark(suite=write_yaml("slow.yaml", models=models))
     took = {run.info.run_name: seconds(run) for run in children(result["run_id"])}
     assert took["Slow"] >= 5 * 0.2 > took["Quick"]
+    used = {r.info.run_name: r.data.metrics[schema.CPU_SECONDS] for r in children(result["run_id"])}
+    assert 0 < used["Slow"] < took["Slow"] - 5 * 0.19  # Sleeping takes no CPU.
     assert seconds(empty_store.get_run(fairops.promote(name="m", model="Slow").run_id)) >= 0.2
 
     params = [{"seconds": pause} for pause in pauses.values()]

@@ -38,7 +38,7 @@ class Generative(NetworkMethod):
     """A plain GAN. A subclass adds its own critics, and what they ask of the generator."""
 
     unaware = True
-    takes_weights = False
+    takes_weights = shares_process = False
     varying: ClassVar[tuple[str, ...]] = (
         "learning_rate",
         "critic_rate",
