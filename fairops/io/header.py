@@ -1,5 +1,6 @@
 """Where the table lies among the rows of a text file or a sheet."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -11,10 +12,14 @@ from fairops.io import notices
 from fairops.io.quoting import quoting
 from fairops.io.table import ROW_NAMES, Source, Table
 from fairops.limits import MAX_COLUMNS
+from fairops.model.numbers import NOT_A_NUMBER
 
 Row = tuple[list[Any], int]
 """A row's cells, and its number as a spreadsheet counts."""
 BLANK = " \t\xa0\x1a\ufeff"
+NUMBER = re.compile(r"\W{0,3}\d[\d\s.,'’]*([eE][+-]?\d+)?\W{0,3}")
+"""What looks like a number, however it is spelled."""
+_NO_UNIT = ("", "-", "–")
 _SHEET_WIDTH = 2**14  # Spreadsheets can save rows of this many cells, most of them empty.
 
 
@@ -69,6 +74,8 @@ def find_header(
     (header, number), body = head[top], head[top + 1 :]
     if top:
         warn(notices.title_skipped(name, number))
+    if len(header) > 1 and _has_units([row for row, _ in body], source):
+        warn(notices.units_skipped(name, body.pop(0)[1]))
     edge = max(places[-1] for places in filled[top:]) + 1
     firsts = {row[0] for row, _ in body if len(row) == len(header) + 1}
     if delimiter and edge > len(header) and len(firsts) == len(body):
@@ -77,6 +84,23 @@ def find_header(
     margin, end = min(places[0] for places in filled[top:]), min(len(header), edge)
     table = replace(source.table(header[margin:end], delimiter), header_row=0 if given else number)
     return Header(table, margin, end, source), body
+
+
+def _has_units(rows: list[list[Any]], source: Source) -> bool:
+    """Whether the first row has only a word or a dash over some numbers, and nothing else."""
+    first = [str(cell).strip(BLANK) for cell in rows[0]] if len(rows) > 3 else []
+    gaps = {text.lower() for text in (*NOT_A_NUMBER, *source.layout.missing)} - {*_NO_UNIT}
+    if any(re.search(r"\d", text) or text.lower() in gaps for text in first):
+        return False
+
+    def is_over_numbers(place: int) -> bool:
+        texts = [str(row[place]).strip(BLANK) for row in rows[1:] if place < len(row)]
+        texts = [text for text in texts if text and text.lower() not in gaps]
+        return sum(map(bool, map(NUMBER.fullmatch, texts))) > 0.9 * len(texts) > 0
+
+    words = (place for place, text in enumerate(first) if text not in _NO_UNIT)
+    filled = (place for place, text in enumerate(first) if text)
+    return all(map(is_over_numbers, words)) and any(map(is_over_numbers, filled))
 
 
 def _below_title(filled: list[list[int]], head: list[Row]) -> int:

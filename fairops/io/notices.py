@@ -10,6 +10,16 @@ def title_skipped(file: str, header_row: int) -> str:
 
 
 @notice
+def units_skipped(file: str, row: int) -> str:
+    return f"{file}: row {row} has units under the header, and no data; it was skipped."
+
+
+@notice
+def totals_skipped(file: str, row: int) -> str:
+    return f"{file}: row {row} has the totals of the rows above it; it was skipped."
+
+
+@notice
 def row_names(file: str) -> str:
     return f"{file}: the header is one cell short, as R writes it, so rows start with a name."
 

@@ -16,6 +16,7 @@ from fairops import limits
 from fairops.errors import InputError, listing
 from fairops.io.formats import CSV, PARQUET, Format, content_type, format_of
 from fairops.io.table import Source, Table
+from fairops.io.totals import without_totals
 from fairops.options import Layout
 
 _PACKERS: dict[str, Any] = {"gzip": gzip, "bzip2": bz2, "xz": lzma}
@@ -43,7 +44,8 @@ def read_chunks(
             file, kind = _open(path, rows is None, stack)
             layout.warn_of_unused(path.name, but=kind.options)
             module = import_module(f"fairops.io.{kind.module}")
-            for table in module.read(Source(file, path, kind.name, layout, rows)):
+            chunks = module.read(Source(file, path, kind.name, layout, rows))
+            for table in without_totals(chunks, path.name) if "header" in kind.options else chunks:
                 if len(table.cells):
                     empty = False
                     yield table
