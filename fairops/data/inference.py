@@ -57,6 +57,8 @@ def numbers_or_texts(table: Table, name: str, missing: Collection[str]) -> pd.Se
         return table.numbers.read(name, missing)
     if isinstance(values.dtype, pd.CategoricalDtype) or pd.api.types.is_bool_dtype(values):
         return packed(values)
+    if (plain := table.numbers.plain(values, missing)) is not None and np.isfinite(plain).any():
+        return pd.Series(plain, values.index, name=name)
     numbers, unread = table.numbers.attempt_texts(values := packed(values), missing)
     read = np.isfinite(numbers)
     if not read.any() or are_codes(values):

@@ -1,7 +1,7 @@
 """The columns of names and places that probabilities were made from. No model reads them."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import pandas as pd
@@ -70,10 +70,17 @@ def bisg_places(table: Table, chances: Collection[str] = ()) -> np.ndarray | Non
     for header in (name for name in table.cells.columns if name in read):
         if _WRITTEN.fullmatch(match_key(header)):
             continue
-        codes, cells = pd.factorize(table.cells[header], use_na_sentinel=False)
-        digits = pd.Series(list(map(tidy, cells))).str.extract(r"^\W*(\d+)", expand=False)
+        column = table.cells[header]
+        if not _digits(column.iloc[:: max(len(column) // 1000, 1)]).notna().any():
+            continue  # Names are many, and each would be tidied in vain.
+        codes, cells = pd.factorize(column, use_na_sentinel=False)
+        digits = _digits(cells)
         if digits.notna().to_numpy()[codes].mean() > 0.5:
             # Nine digits, or nearly, are a ZIP+4. A tract has ten or eleven.
             digits = digits.mask(digits.str.len().between(7, 9), digits.str[:-4])
             return pd.factorize(digits.str.lstrip("0"), use_na_sentinel=False)[0][codes]
     return None
+
+
+def _digits(cells: Iterable[object]) -> pd.Series:
+    return pd.Series(list(map(tidy, cells)), dtype="str").str.extract(r"^\W*(\d+)", expand=False)

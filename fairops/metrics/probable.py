@@ -172,7 +172,7 @@ class ProbableGroups(Groups):
     def _shares(self) -> np.ndarray:
         """Each row's share in each group of its run. They add up to 1."""
         each = [
-            given if self.is_weighted else given @ self.unmixings[name].inverse
+            given if self.is_weighted else (self.unmixings[name].inverse.T @ given.T).T
             for name, given in self.chances.items()
         ]
         shares = reduce(lambda a, b: np.hstack([own[:, None] * b for own in a.T]), each)
@@ -202,6 +202,8 @@ class ProbableGroups(Groups):
     def totals(
         self, values: np.ndarray | None = None, by: np.ndarray | None = None, levels: int = 2
     ) -> np.ndarray:
+        if by is None and self.hosts is None and len(self) == self._width:  # One product does it.
+            return self._shares.sum(0) if values is None else values @ self._shares
         values = np.ones(1) if values is None else values
         return np.sum([own.totals(values * shares, by, levels) for own, shares in self.parts()], 0)
 
@@ -222,7 +224,8 @@ class ProbableGroups(Groups):
         if self.hosts is not None:
             return self.per_row(np.arange(len(self)) == group)
         run, place = divmod(group, self._width)
-        return self._shares[:, place] * (self.codes // self._width == run)
+        shares = self._shares[:, place]
+        return shares if len(self) == self._width else shares * (self.codes // self._width == run)
 
     def head_counts(self) -> np.ndarray:
         counted = replace(self, is_weighted=not self.is_part)

@@ -67,9 +67,6 @@ def _numbers_or_texts(rows: Rows, name: str, missing: Sequence[str]) -> pd.Serie
     cells = rows.table.cells[name]
     if cells.dtype.kind == "M":  # A date counts as its number of days.
         return (cells - cells.min()) / np.timedelta64(1, "D")
-    plain = rows.table.numbers.plain(cells, missing)
-    if plain is not None and np.isfinite(plain).any():
-        return pd.Series(plain, cells.index, name=name)
     return numbers_or_texts(rows.table, name, missing)
 
 
