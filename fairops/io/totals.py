@@ -15,7 +15,7 @@ from fairops.io.table import Table
 from fairops.model.number_reader import Marks
 
 _LABEL = re.compile(r"(?i)(grand )?(totale?s?|totaal|sum|summ?[ae]|somme|gesamt(summe)?|razem):?")
-_FEWEST_ROWS, _ROUNDING = 3, 0.005
+_FEWEST_ROWS, _KEPT_ROWS, _ROUNDING = 3, 1000, 0.005
 
 
 def without_totals(chunks: Iterable[Table], file: str) -> Iterator[Table]:
@@ -26,8 +26,12 @@ def without_totals(chunks: Iterable[Table], file: str) -> Iterator[Table]:
         if len(cells) and _is_total(table, before):
             warn(notices.totals_skipped(file, int(cells.index[-1])))
             table = replace(table, cells=cells.iloc[:-1].infer_objects())
-        before = cells.tail(1000)
+        before = _joined(before, cells).tail(_KEPT_ROWS)
         yield table
+
+
+def _joined(before: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat([before, cells]) if len(before) else cells
 
 
 def _is_total(table: Table, before: pd.DataFrame) -> bool:
@@ -38,8 +42,7 @@ def _is_total(table: Table, before: pd.DataFrame) -> bool:
     if not all(NUMBER.fullmatch(last[name]) for name in numbers):
         return False
     # Sum is a surname too. Of a file in chunks, only some of the rows above are at hand.
-    cells = pd.concat([before, table.cells]) if len(before) else table.cells
-    reader = replace(table, cells=cells, marks=Marks()).numbers
+    reader = replace(table, cells=_joined(before, table.cells), marks=Marks()).numbers
     for name in numbers:
         with suppress(InputError):
             *above, total = reader.attempt(str(name), ())[0]
