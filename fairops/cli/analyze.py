@@ -76,11 +76,11 @@ def print_analysis(analysis: "Analysis") -> None:
     from rich.text import Text
 
     from fairops.features.analyze import sweep_words
-    from fairops.features.analyze.summary import Summary
+    from fairops.features.analyze.amounts import summary_of
 
     out = console()
     for findings in analysis.findings:
-        summary = Summary(findings)
+        summary = summary_of(findings)
         if len(analysis.findings) > 1:
             out.print(findings.results.dataset, style="underline")
         print_answer(summary.answer)

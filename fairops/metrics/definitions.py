@@ -57,6 +57,11 @@ class Metric:
     heading: str = ""
     """A short name for narrow tables, if `name` is too long."""
 
+    @property
+    def word(self) -> str:
+        """Its name inside a sentence."""
+        return self.name if self.name[1].isupper() else self.name[0].lower() + self.name[1:]
+
     def merit(self, values: Any) -> Any:
         """Sign values of this metric so that higher is better."""
         return -values if self.higher_is_better is False else values
@@ -345,6 +350,21 @@ def mean_gap(predictions: "Predictions") -> np.ndarray:
     return np.fmax.reduce(np.where(others, behind, np.nan), -1)
 
 
+@_between_groups(
+    "Mean difference",
+    heading="Mean diff.",
+    needs_labels=False,
+    by_column=True,
+    higher_is_better=False,
+    bounds=(0, np.inf),
+    criterion="independence",
+)
+def mean_difference(predictions: "Predictions") -> np.ndarray:
+    """Largest gap between two groups' mean predictions, in the label's units."""
+    amounts = predictions.decisions  # From the first, so that equal ones have no gap at all.
+    return _gap(predictions, predictions.group_means(amounts - amounts[..., :1]))
+
+
 @_between_groups("FU-score, KS parity", heading="FU KS")
 def fu_ks(predictions: "Predictions") -> np.ndarray:
     """Harmonic mean of concordance and ks_parity."""
@@ -357,7 +377,7 @@ FU_SCORES = {"fu_dem_disp": "dem_disp", "fu_eq_odds": "disp_eq_odds", "fu_eq_opp
 SUBGROUP_AUCS = ("auc_macro", "auc_min", "auc_minority")
 HARM_RATIOS = ("adverse_ratio", "fpr_ratio", "fnr_ratio")
 """They show a gap where nearly everyone is selected, as in screening for fraud."""
-IN_UNITS = ("rmse", "mae")
+IN_UNITS = ("rmse", "mae", "mean_difference")
 """They are in the units of the label."""
 
 

@@ -20,7 +20,7 @@ METHODS = {
     "constant": "the same answer for everyone",
     "logistic": "a simple scoring formula with no fairness fix",
     "linear": "a simple formula with no fairness fix",
-    "quantiles": "a model whose amounts are then moved to be alike in all groups",
+    "quantiles": "a model whose amounts are evened out by group",
     "mlp": "a neural network with no fairness fix",
     "boosting": "decision trees with no fairness fix",
     "sklearn": "your own classifier",

@@ -28,7 +28,7 @@ GROUPS_NOTE = (
     "KS parity is 1 less the widest gap, at any amount, between two groups' shares of predictions "
     "above it. Each fold is taken by itself, so chance widens the gaps"
 )
-GROUP_AMOUNTS = {"Mean label": "mean_label", "Mean prediction": "mean_prediction", "RMSE": "rmse"}
+GROUP_AMOUNTS = {"mean_prediction": "Mean prediction", "mean_label": "True mean", "rmse": "RMSE"}
 _AUCS = ("auc", *SUBGROUP_AUCS)
 # Shown only where the policy calls for them. A metric that is not listed here is always shown.
 _SOMETIMES = {"accuracy", "selection_rate", "impact_ratio", "selection_ratio", "cost", "brier"}

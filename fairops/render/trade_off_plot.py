@@ -113,7 +113,7 @@ def _draw(
     utility: str,
     named: Sequence[str] = (),
 ) -> None:
-    useful = METRICS[utility].name.lower()
+    useful = METRICS[utility].word
     axes.set(title=METRICS[fairness].name, xlabel="fairness (1 is no gap)", ylabel=useful)
     points = models.reindex(columns=[fairness, utility]).to_numpy(dtype=float, copy=True)
     if not METRICS[utility].higher_is_better:  # Drawn negated, so that up stays better.

@@ -17,24 +17,24 @@ def compare(results: FoldResults) -> pd.DataFrame:
     `ci_low` and `ci_high` bound it; `conflict` marks a test whose own evidence points against it.
     """
     tests = valid_tests(results.protocol, results.rows_are_independent, results.has_rows)
-    pairs = [
-        (metric, name) for metric in results.tested_keys for name in tests if not tests[name].metric
-    ]
-    pairs += [(test.metric, name) for name, test in tests.items() if test.metric]
+    keys = results.tested_keys
+    pairs = [(metric, name) for metric in keys for name in tests if not tests[name].metric]
+    pairs += [(test.metric, name) for name, test in tests.items() if test.metric in keys]
     return pd.concat([_with_intervals(results, *pair) for pair in pairs], ignore_index=True)
 
 
 def compare_subgroups(results: FoldResults) -> pd.DataFrame:
     """The tests of AUC within each subgroup."""
     valid = valid_tests(results.protocol, results.rows_are_independent, results.has_rows)
-    tests = [name for name, test in valid.items() if test.metric == "auc"]
+    has_auc = "auc" in results.tested_keys
+    tests = [name for name, test in valid.items() if has_auc and test.metric == "auc"]
     subgroups = zip(*(fold.subgroups() for fold in results.rows), strict=True)
     names = results.folds[0].groups.subgroup_names
     tables = [
         _table(replace(results, folds=list(folds)), "auc", test).assign(subgroup=name)
         for name, folds in (zip(names, subgroups, strict=True) if tests else ())
         for test in tests
-    ] or [_table(results, "auc", "paired-t")[:0].assign(subgroup="")]
+    ] or [_table(results, results.tested_keys[0], "paired-t")[:0].assign(subgroup="")]
     return pd.concat(tables, ignore_index=True).set_index("subgroup").reset_index()
 
 

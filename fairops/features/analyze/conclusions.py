@@ -19,7 +19,7 @@ from fairops.features.analyze.verdicts import (
 )
 from fairops.metrics import FU_SCORES, METRICS, utility_of
 from fairops.render.descriptions import flags_of
-from fairops.render.text import Words, p_text
+from fairops.render.text import Words, figure_text, p_text
 
 _PHRASES = {
     BETTER: "It beats {}",
@@ -37,8 +37,12 @@ _ASKS = {
     "accuracy": "How often is it right?",
     "average_precision": "Do the true cases get its highest scores?",
     "impact_ratio": "How close does the least selected group come to the reference group?",
+    "fu_ks": "Does it put people in the right order, and give all groups similar amounts?",
+    "rmse": "How far off are its amounts?",
+    "error_parity": "Are its errors equally large in all groups?",
     "cost": "How much do its errors cost?",
 }
+_FU_SCORES = FU_SCORES | {"fu_ks": "ks_parity"}
 FINDINGS = (BEHIND, COMPARABLE, UNDECIDED, AHEAD)
 
 
@@ -98,7 +102,7 @@ def method(findings: Findings) -> str:
 
 
 def _conclusion(verdict: Verdict, findings: Findings) -> Conclusion:
-    board, fairness = findings.board, FU_SCORES.get(verdict.metric)
+    board, fairness = findings.board, _FU_SCORES.get(verdict.metric)
     question = METRICS[fairness or verdict.metric].name, _ASKS.get(verdict.metric, "")
     if verdict.best is None:
         cause = (
@@ -110,20 +114,24 @@ def _conclusion(verdict: Verdict, findings: Findings) -> Conclusion:
     row, policy = board.loc[verdict.best], findings.results.policy
     words = Words.of(findings.results.target)
     name = "FU-score" if fairness else METRICS[verdict.metric].name
-    figures = f"{name} {row[verdict.metric]:.3f}"
+    figures = f"{name} {figure_text(verdict.metric, row[verdict.metric])}"
     if fairness:
+        utility = "concordance" if policy.is_amount else "accuracy"
         figures += (
-            f", from accuracy {row['accuracy']:.3f} and fairness {row[fairness]:.3f} "
+            f", from {utility} {row[utility]:.3f} and fairness {row[fairness]:.3f} "
             f"(chance level {row[f'{fairness}_chance']:.3f})"
         )
     elif verdict.metric == "impact_ratio":
         utility = utility_of(policy)
         figures += f" (chance level {row['impact_ratio_chance']:.3f})"
         figures += f", at {METRICS[utility].name.lower()} {row[utility]:.3f}"
+    elif policy.is_amount:
+        figures += f", at KS parity {number(row['ks_parity'])}"
     elif policy.has_direction and not METRICS[verdict.metric].compares_groups:
         figures += f", at impact ratio {number(row['impact_ratio'])}"
     sentences = [
-        f"{figures}. It {words.selects} {row['selection_rate']:.1%}.",
+        figures
+        + ("." if policy.is_amount else f". It {words.selects} {row['selection_rate']:.1%}."),
         *_references(verdict, findings),
         *_rivals(verdict),
     ]

@@ -16,13 +16,20 @@ from fairops.features.analyze.findings import Findings
 from fairops.features.analyze.fold_results import FoldResults
 from fairops.features.analyze.plots import critical_difference_figure, curve_figure, forest_figure
 from fairops.features.analyze.ranks import tested_ranks
-from fairops.features.analyze.recommendation import loss_of
+from fairops.features.analyze.recommendation import gap_of, loss_of
 from fairops.features.analyze.significance import ALPHA
 from fairops.features.analyze.sweep_plots import Chart, Curve, all_curves_figure, one_curve_figure
 from fairops.features.analyze.sweep_words import metric_text
-from fairops.features.analyze.verdicts import AHEAD, BEHIND, COMPARABLE, UNDECIDED, Verdict
+from fairops.features.analyze.verdicts import (
+    AHEAD,
+    BEHIND,
+    COMPARABLE,
+    UNDECIDED,
+    Verdict,
+    tolerance_in,
+)
 from fairops.features.benchmark import usefulness_metric
-from fairops.metrics import GAP, METRICS, utility_of
+from fairops.metrics import IN_UNITS, METRICS, utility_of
 from fairops.render.html import embed
 from fairops.render.pdf_fonts import small_fonts
 from fairops.render.plot_style import image, model_label, shorten
@@ -57,24 +64,32 @@ def against_baseline(findings: Findings, gallery: Gallery, people: str) -> list[
     names = [name for name in findings.featured if competing[name] and name != advice.baseline]
     if not (advice.baseline and names):
         return []
-    order = advice.changes[GAP].loc[names].sort_values("difference", kind="stable").index
+    order = (
+        advice.changes[gap := gap_of(results.policy)]
+        .loc[names]
+        .sort_values("difference", kind="stable")
+        .index
+    )
     loss = loss_of(results.policy)
-    errors = "cost of errors" if loss == "cost" else "wrong decisions"
+    errors = {"cost": "cost of errors", "rmse": "typical error"}.get(loss, "wrong decisions")
     plots = []
-    for key, subject in {GAP: "the widest gap", loss: errors}.items():
+    for key, subject in {gap: "the widest gap", loss: errors}.items():
         change = advice.changes[key].loc[order]
         if change["difference"].isna().all():
             continue
         real = np.sign(change["difference"]) * (change["p_adjusted"] < ALPHA)
-        rows = 1000 * change[["difference", "ci_low", "ci_high"]]
+        factor, unit = (
+            (1, results.target.label) if key in IN_UNITS else (1000, f"per 1,000 {people}")
+        )
+        rows = factor * change[["difference", "ci_low", "ci_high"]]
         tolerance = findings.tolerance if key == loss else None
         within = change["bound"] < (tolerance or np.nan)
         rows["finding"] = np.select(
             [real < 0, within, real > 0], [AHEAD, COMPARABLE, BEHIND], UNDECIDED
         )
         title = f"Change in {subject}"
-        axis = f"per 1,000 {people}, from the baseline; left is better"
-        limit = tolerance and 1000 * tolerance
+        axis = f"{shorten(unit, 18)}, from the baseline; left is better"
+        limit = tolerance and factor * tolerance
         figure = forest_figure(rows, title, axis, limit, (advice.best, advice.blind))
         plots.append(gallery.add(figure, f"{results.dataset} baseline {key}", title))
     return plots
@@ -90,7 +105,9 @@ def behind_best(findings: Findings, verdict: Verdict, gallery: Gallery) -> Marku
         return Markup()
     axis = f"lead of {model_label(str(verdict.best))}, with its 95% interval"
     bold = [findings.recommendation.best]
-    figure = forest_figure(rivals, title, axis, findings.tolerance, bold)
+    figure = forest_figure(
+        rivals, title, axis, tolerance_in(verdict.metric, findings.tolerance), bold
+    )
     name = f"{findings.results.dataset} forest {verdict.metric}"
     return gallery.add(figure, name, f"{title}: the {axis}")
 
@@ -101,7 +118,7 @@ def trade_offs(findings: Findings, gallery: Gallery) -> list[Markup]:
     for key in fairness_axes(results.policy):
         chance = board.loc[~board["collapsed"], f"{key}_chance"].median()
         figure = trade_off_figure(board, key, chance, utility, advice.compared)
-        description = f"{METRICS[utility].name} against {METRICS[key].name.lower()}"
+        description = f"{METRICS[utility].name} against {METRICS[key].word}"
         plots.append(gallery.add(figure, f"{results.dataset} trade-off {key}", description))
     return plots
 

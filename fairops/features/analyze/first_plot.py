@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import pandas as pd
 
 from fairops.errors import listing, number
-from fairops.features.analyze.key_figures import per_thousand
 from fairops.features.analyze.summary import Summary
 from fairops.metrics import GAP, METRICS
 from fairops.render.answer import Answer
@@ -18,18 +17,23 @@ _ROUNDING = 0.001
 
 
 def groups_plot(summary: Summary) -> Plot | None:
-    """Show how often each group is selected by the baseline, and by the recommended model."""
+    """Show what each group gets from the baseline, and from the recommended model."""
     advice, table = summary.advice, summary.findings.impact_ratios
-    table = table[table["judged"]].dropna(subset="selection_rate").set_index(["column", "group"])
+    key, gap, title = "selection_rate", GAP, f"{summary.words.heading} per 1,000"
+    if summary.results.policy.is_amount:
+        key, gap = "mean_prediction", "mean_difference"
+        title = f"Average {summary.results.target.label}"
+    table = table[table["judged"]].dropna(subset=key).set_index(["column", "group"])
     if advice.best is None or table.empty:
         return None
     roles = {advice.baseline: "Baseline", advice.best: "Recommended"}
     rows = {name: table[table["model"] == name] for name in roles if name}
-    rates = {name: own["selection_rate"] for name, own in rows.items()}
+    rates = {name: own[key] for name, own in rows.items()}
     panels = {f"{roles[n]}: {n}, {summary.descriptions[n]}": own for n, own in rates.items()}
-    title, sizes = f"{summary.words.heading} per 1,000", rows[advice.best]["rows"]
-    plot = before_and_after(title, panels, sizes, per_thousand)
-    if all(advice.values[GAP][n] - gaps_by_column(rates[n]).max() < _ROUNDING for n in rates):
+    if summary.results.policy.is_amount:
+        panels = {"The true amounts": rows[advice.best]["mean_label"]} | panels
+    plot = before_and_after(title, panels, rows[advice.best]["rows"], summary.scales[gap].text)
+    if all(advice.values[gap][n] - gaps_by_column(rates[n]).max() < _ROUNDING for n in rates):
         return plot
     wider = "The gap above is wider: it allows for how models vary on new people."
     return plot._replace(caption=f"{plot.caption} {wider}")

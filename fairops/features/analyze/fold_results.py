@@ -12,12 +12,11 @@ import pandas as pd
 from fairops.data.protocols import Protocol
 from fairops.features.benchmark import Leaderboard
 from fairops.metrics import (
-    GAP,
-    RATIO,
     Placements,
     Predictions,
     Target,
     defined_mean,
+    estimated_keys,
     metrics_of,
     on_new_rows,
     pooled,
@@ -115,7 +114,7 @@ class FoldResults:
 
     @cached_property
     def _estimated(self) -> list[str]:
-        return [*pooled_keys(self.folds[0].groups.columns), GAP, RATIO]
+        return estimated_keys(self.folds[0].groups.columns, self.policy)
 
     def _of_counts(self, folds: Sequence[Fold | Counted], key: str) -> np.ndarray:
         if key in _ERRORS:

@@ -11,7 +11,7 @@ from fairops.features.analyze.comparisons import contrast
 from fairops.features.analyze.derived import Derived
 from fairops.features.analyze.findings import Findings
 from fairops.features.analyze.fold_results import FoldResults
-from fairops.features.analyze.recommendation import ERRORS
+from fairops.features.analyze.recommendation import COMPLEMENTS
 from fairops.features.analyze.significance import is_real
 from fairops.metrics import METRICS
 from fairops.render.answer import KeyFigure, Tone
@@ -76,7 +76,7 @@ def key_figure(findings: Findings, model: str, key: str, scale: Scale) -> KeyFig
 
 def _own_margin(results: FoldResults, model: str, key: str) -> float:
     """Return the margin of one model's figure, as that of its difference from zero."""
-    key, place = "accuracy" if key == ERRORS else key, results.names.index(model)
+    key, place = COMPLEMENTS.get(key, key), results.names.index(model)
     pair = Derived.of(results, ["own", "zero"], key, lambda read: read(key)[place] * [[1], [0]])
     row = contrast(pair, "own", key).iloc[0]
     return float(row["ci_high"] - row["difference"])

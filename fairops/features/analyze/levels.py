@@ -69,7 +69,7 @@ def checked_levels(levels: Sequence[Level], results: FoldResults) -> list[Level]
             refusal = needs_favorable(f"--at {key}", target.label, target.classes)
             raise InputError(
                 f"{refusal} It is an option of the benchmark: run that again, or compare at a "
-                "level of dem_disp."
+                f"level of {'ks_parity' if target.is_amount else 'dem_disp'}."
             )
         found.append(Level(key if len(columns) > 1 else split_key(key)[0], level.value))
     return list(dict.fromkeys(found))
@@ -78,6 +78,7 @@ def checked_levels(levels: Sequence[Level], results: FoldResults) -> list[Level]
 def round_levels(results: FoldResults, sweeps: Sequence[Sweep]) -> list[Level]:
     """A few round levels that a sweep reaches, above the baseline's or the least fair model's."""
     key = "impact_ratio" if results.policy.has_direction else "dem_disp"
+    key = "ks_parity" if results.policy.is_amount else key
     fairness, baseline = (
         results.mean(key)[results.leaderboard.contenders],
         results.models["baseline"],

@@ -90,11 +90,12 @@ def merge(benchmarks: Sequence[StoredBenchmark]) -> FoldResults:
         by_fold = zip(*(model.counted() for model in models.values()), strict=True)
         folds, protocol = list(map(Counted.side_by_side, by_fold)), without_rows(protocol)
     histories = [model.folds().reindex(range(len(folds))) for model in models.values()]
+    keys = shown_keys(first.config["groups"], policy_of(first.config))
     return FoldResults(
         dataset=first.dataset,
         protocol=protocol,
         models=board[["method", "collapsed", "off_share", "reads_groups"]].join(described),
-        values={key: _values(key, histories, folds) for key in shown_keys(first.config["groups"])},
+        values={key: _values(key, histories, folds) for key in keys},
         folds=folds,
         curves={name: model.curves() for name, model in models.items()},
         configs={benchmark.run_id: benchmark.config for benchmark in benchmarks},

@@ -25,7 +25,7 @@ _THRESHOLDS = 1000
 
 def policy_table(results: FoldResults, share: float) -> pd.DataFrame:
     """Each model's scores at the default threshold, and where they select `share` in training."""
-    if not results.has_rows:
+    if results.policy.is_amount or not results.has_rows:
         columns = ["policy", "model", "collapsed", "threshold", "selected", *_keys(results)]
         return pd.DataFrame(columns=[*columns, "optimistic"])
     favorable, models = results.policy.favorable, len(results.models)
@@ -67,7 +67,7 @@ def _under(name: str, policy: Policy, thresholds: np.ndarray, results: FoldResul
 
 def efficiency_table(results: FoldResults) -> pd.DataFrame:
     """One row a family of models that differ in their fairness weight alone, or a lone model."""
-    if not results.has_rows:
+    if results.policy.is_amount or not results.has_rows:
         figures = [*(f"mean_{key}" for key in ("accuracy", *FAIRNESS)), *EFFICIENCIES.values()]
         return pd.DataFrame(columns=["models", "collapsed", *figures, "optimistic"])
     by_fold = [_means_over_thresholds(fold) for fold in results.rows]

@@ -27,7 +27,10 @@ def rank_table(boards: Mapping[str, pd.DataFrame], metrics: Sequence[str] = ()) 
         return pd.DataFrame(columns=_COLUMNS)
     keys = list(dict.fromkeys([*metrics, *_ALWAYS]))
     table = pd.concat(
-        [board.loc[shared, [*_FLAGS, *keys]].assign(dataset=n) for n, board in boards.items()]
+        [
+            own.reindex(shared, columns=[*_FLAGS, *keys]).assign(dataset=n)
+            for n, own in boards.items()
+        ]
     )
     table = table.reset_index().melt(["model", "dataset", *_FLAGS], var_name="metric").dropna()
     signs = table["metric"].map(lambda key: METRICS[key].merit(1))

@@ -13,7 +13,10 @@ from fairops.features.benchmark import usefulness_metric
 from fairops.metrics import GAP, METRICS
 from fairops.model.policy import Policy
 
-ERRORS = "error_rate"
+ERRORS, KS_DISTANCE = "error_rate", "ks_distance"
+COMPLEMENTS = {ERRORS: "accuracy", KS_DISTANCE: "ks_parity"}
+"""Figures that are 1 less a metric, so that every gap and every loss is better low."""
+_OF_AMOUNTS = ("mean_difference", "rmse", KS_DISTANCE)
 _CHANGED = (
     GAP,
     ERRORS,
@@ -52,7 +55,7 @@ class Recommendation:
 
     def change(self, model: str, key: str) -> Any:
         """Return a figure's change from the baseline, or None if there is nothing to compare."""
-        if self.baseline in (None, model):
+        if self.baseline in (None, model) or key not in self.changes:
             return None
         change = self.changes[key].loc[model]
         return None if math.isnan(change["difference"]) else change
@@ -79,7 +82,11 @@ class Recommendation:
 
 
 def loss_of(policy: Policy) -> str:
-    return "cost" if policy.cost else ERRORS
+    return "rmse" if policy.is_amount else "cost" if policy.cost else ERRORS
+
+
+def gap_of(policy: Policy) -> str:
+    return KS_DISTANCE if policy.is_amount else GAP
 
 
 def recommend(results: FoldResults) -> Recommendation:
@@ -88,13 +95,14 @@ def recommend(results: FoldResults) -> Recommendation:
     baseline = next(iter(models.index[models["baseline"]]), None)
     best, rivals = results.leaderboard.best(), results.leaderboard.ranking()[1:]
     left_out = {"cost": not policy.cost, "impact_ratio": not policy.has_direction}
-    keys = [key for key in _CHANGED if not left_out.get(key)]
+    keys = [key for key in (_OF_AMOUNTS if policy.is_amount else _CHANGED) if not left_out.get(key)]
     values = {
-        key: 1 - results.mean("accuracy") if key == ERRORS else results.mean(key) for key in keys
+        key: 1 - results.mean(COMPLEMENTS[key]) if key in COMPLEMENTS else results.mean(key)
+        for key in keys
     }
     changes = {key: _changes(results, baseline, key) for key in keys if baseline}
     beaten = _beaten(results, best) if best else []
-    fairer = _significant(contrast(results, best, GAP)) if best else []
+    fairer = _significant(_changes(results, best, gap_of(policy), -1)) if best else []
     return Recommendation(
         best=best,
         blind=results.leaderboard.best(unaware=True),
@@ -108,10 +116,10 @@ def recommend(results: FoldResults) -> Recommendation:
     )
 
 
-def _changes(results: FoldResults, baseline: str, key: str) -> pd.DataFrame:
-    if key == ERRORS:
-        return contrast(results, baseline, "accuracy")
-    return contrast(results, baseline, key, sign=-1)
+def _changes(results: FoldResults, baseline: str, key: str, sign: int = 1) -> pd.DataFrame:
+    if key in COMPLEMENTS:
+        return contrast(results, baseline, COMPLEMENTS[key], sign=sign)
+    return contrast(results, baseline, key, sign=-sign)
 
 
 def _leads(results: FoldResults, model: str, key: str, level: float = ALPHA) -> list[str]:
@@ -128,6 +136,7 @@ def _beaten(results: FoldResults, best: str) -> list[str]:
     """List the models that are significantly worse in something that the choice went by."""
     policy = results.policy
     keys = ["fu_dem_disp"] if policy.cuts_at_half else [GAP, usefulness_metric(policy)]
+    keys = ["fu_ks"] if policy.is_amount else keys
     return [name for key in keys for name in _leads(results, best, key, ALPHA / len(keys))]
 
 

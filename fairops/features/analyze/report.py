@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from fairops.features.analyze import conclusions, figures, sweep_words
+from fairops.features.analyze.amounts import spreads, summary_of
 from fairops.features.analyze.figures import Gallery
 from fairops.features.analyze.findings import Findings
 from fairops.features.analyze.first_plot import across_datasets, groups_plot
@@ -16,7 +17,6 @@ from fairops.features.analyze.key_figures import margin_text, per_thousand
 from fairops.features.analyze.policies import EFFICIENCIES
 from fairops.features.analyze.ranks import FEWEST_DATASETS
 from fairops.features.analyze.significance import ALPHA, title_of
-from fairops.features.analyze.summary import Summary
 from fairops.features.benchmark import stored_decision_text
 from fairops.metrics import FAIRNESS, FU_SCORES, METRICS, utility_of
 from fairops.metrics.definitions import Metric, metric_named
@@ -68,11 +68,11 @@ def write_report(
 
 def _section(findings: Findings, gallery: Gallery) -> dict[str, Any]:
     """Return what the templates of one dataset know as `s`."""
-    board, results, summary = findings.board, findings.results, Summary(findings)
+    board, results, summary = findings.board, findings.results, summary_of(findings)
     headline = metric_layout.headline_metrics(results.policy, results.config["groups"])
     tested = [key for key in results.tested_keys if metric_layout.is_shown(key, results.policy)]
     sizes = findings.groups.drop_duplicates("subgroup").set_index("subgroup")
-    largest = sizes.nlargest(_MOST_SUBGROUP_MAPS, "rows").index
+    largest = sizes.nlargest(0 if results.policy.is_amount else _MOST_SUBGROUP_MAPS, "rows").index
     return {
         "findings": findings,
         "dataset": results.dataset,
@@ -83,12 +83,13 @@ def _section(findings: Findings, gallery: Gallery) -> dict[str, Any]:
         "advice": findings.recommendation,
         "sweep_curves": list(figures.sweep_curves(findings, gallery)),
         "against_baseline": figures.against_baseline(findings, gallery, summary.people),
+        "spreads": list(spreads(findings, gallery)),
         "forests": [figures.behind_best(findings, one, gallery) for one in findings.verdicts],
         "trade_offs": figures.trade_offs(findings, gallery),
         "curves": list(figures.curves(results, gallery)),
         "decision": stored_decision_text(results.config),
         "constraints": {
-            run_id: constraint_sentences(constraints_of(own), own["label"], own["classes"][1])
+            run_id: constraint_sentences(constraints_of(own), own["label"], results.target.positive)
             for run_id, own in results.configs.items()
         },
         "headline": headline,

@@ -9,8 +9,8 @@ import pandas as pd
 
 from fairops.errors import listing
 from fairops.features.analyze import conclusions, sweep_words
+from fairops.features.analyze.amounts import summary_of
 from fairops.features.analyze.findings import Findings
-from fairops.features.analyze.summary import Summary
 from fairops.render.descriptions import flag_legend
 from fairops.render.result import PageResult, short_table
 from fairops.render.text import markdown_text
@@ -31,7 +31,8 @@ class Analysis(PageResult):
       Holm's over all the pairs, and the intervals are not adjusted. With over 24 models, it lists
       of each sweep only the best model, and any that is recommended or wins a verdict;
     - `subgroup_comparisons`: a subgroup, a pair and a test of AUC;
-    - `impact_ratios`: a model and a group of a protected column, over all the test rows;
+    - `impact_ratios`: a model and a group of a protected column, over all the test rows. For
+      an amount it has the `mean_label` and `mean_prediction`;
     - `policies`: a threshold policy and a model; `efficiency`: a family of models;
     - `published`: a published figure of a model with the same name;
     - `ranks`: a metric, a model and a dataset; `friedman`: a metric;
@@ -90,7 +91,7 @@ def summary_markdown(findings: Sequence[Findings]) -> str:
     """Return the report's first screen and the counts of the verdicts."""
     parts = []
     for one in findings:
-        parts += [f"### {markdown_text(one.results.dataset)}", Summary(one).answer.markdown()]
+        parts += [f"### {markdown_text(one.results.dataset)}", summary_of(one).answer.markdown()]
         if one.readings:
             parts += [f"{sweep_words.HEADING}:", _bullets(map(sweep_words.answer, one.readings))]
         parts += ["The best model by each definition:"]
@@ -106,7 +107,7 @@ def _bullets(lines: Iterable[sweep_words.Line]) -> str:
 
 
 def _summary_html(findings: Findings) -> str:
-    answer, advice = Summary(findings).answer, findings.recommendation
+    answer, advice = summary_of(findings).answer, findings.recommendation
     table = advice.values.loc[advice.compared].T
     notes = [answer.detail, *(f"{one.label}: {one.text}." for one in answer.figures)]
     notes += [answer.sureness, *answer.caveats]

@@ -15,7 +15,7 @@ from fairops.features.analyze.levels import At, Level, parse_levels
 from fairops.features.analyze.merging import by_dataset, merge
 from fairops.features.analyze.report import REPORT, write_report
 from fairops.features.analyze.result import Analysis, summary_markdown
-from fairops.features.analyze.significance import check_test
+from fairops.features.analyze.significance import TESTS, check_test
 from fairops.features.analyze.sweeps import sweeps_of
 from fairops.io.writing import check_folder, copy_whole
 from fairops.render.result import with_notices
@@ -91,6 +91,10 @@ def analyze(
         results = [merge(batch) for batch in by_dataset(benchmarks)]
     for merged in results if test else ():
         check_test(str(test), merged.protocol, merged.rows_are_independent, merged.has_rows)
+        if TESTS[str(test)].metric:
+            merged.target.need_classes(f"The test '{test}'")
+    if share != DEFAULT_SHARE and all(merged.target.is_amount for merged in results):
+        results[0].target.need_classes("--share")
     if levels and not any(map(sweeps_of, results)):
         raise InputError(
             "--at compares sweeps, and no model here belongs to one. Benchmark with --suite "

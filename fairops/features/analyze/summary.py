@@ -10,16 +10,20 @@ from typing import Any
 from fairops.errors import counted, listing, number
 from fairops.features.analyze.findings import Findings
 from fairops.features.analyze.key_figures import Scale, key_figure, per_thousand
-from fairops.features.analyze.recommendation import loss_of
+from fairops.features.analyze.recommendation import gap_of, loss_of
 from fairops.features.analyze.significance import is_real
 from fairops.features.benchmark import hidden_disparity
-from fairops.metrics import FOUR_FIFTHS, GAP, METRICS, WEIGHTED
-from fairops.render.answer import Answer, KeyFigure
+from fairops.metrics import FOUR_FIFTHS, GAP, IN_UNITS, METRICS, WEIGHTED
+from fairops.render.answer import Answer
 from fairops.render.descriptions import method_text
 from fairops.render.text import Words, direction_text, exact_percent
 
 _NOTABLE_SHIFT = 0.1
 """A model that selects this much more or less than the baseline, as a share of it, says so."""
+_ERROR_WORDS = {
+    "cost": ("a {} cost of errors", "higher", "lower"),
+    "rmse": ("{} errors", "larger", "smaller"),
+}
 
 
 class Summary:
@@ -27,9 +31,10 @@ class Summary:
 
     def __init__(self, findings: Findings) -> None:
         self.findings, self.results = findings, findings.results
-        self.advice, self.loss = findings.recommendation, loss_of(findings.results.policy)
+        self.advice, policy = findings.recommendation, findings.results.policy
+        self.gap, self.loss = gap_of(policy), loss_of(policy)
         self.descriptions = {
-            name: method_text(method, self.results.entries[name][1]["settings"])
+            name: method_text(method, self.results.entries[name][1]["settings"], policy.is_amount)
             for name, method in self.results.models["method"].to_dict().items()
         }
         config = self.results.config
@@ -43,16 +48,17 @@ class Summary:
     def answer(self) -> Answer:
         if (best := self.advice.best) is None:
             advice = "Train for longer, or say how many to select with --select."
+            advice = "Add inputs that tell more." if self.results.policy.is_amount else advice
             line = "No model can be recommended: each gives nearly one answer."
             return Answer(line, self.question, caveats=[advice], tone="bad")
         gains = self._gains(best)
         unproven = gains is not None and not any(map(is_real, gains.values()))
-        unproven |= math.isnan(self.advice.values[GAP][best])
+        unproven |= math.isnan(self.advice.values[self.gap][best])
         arrows = f" Arrows start at the baseline, {self.advice.baseline}."
         return Answer(
             f"Recommended{', but not proven' * unproven}: {best}. {self._reason(best)}",
             self.question + arrows * (gains is not None),
-            self._figures(best),
+            [key_figure(self.findings, best, key, scale) for key, scale in self.scales.items()],
             " ".join(self._sureness(best)) or "There is no other model to tell by.",
             list(self._caveats(best)),
             "unsure" if unproven else "plain" if gains is None else "good",
@@ -60,12 +66,15 @@ class Summary:
 
     @property
     def question(self) -> str:
-        config, policy = self.results.config, self.results.policy
         tried = counted(int((self.results.models["method"] != "constant").sum()), "model")
         tested = f"{self.results.folds[0].groups.sizes.sum():,} {self.people}"
-        if weight := config["roles"].get("weight"):
+        if weight := self.results.config["roles"].get("weight"):
             tested += f", weighted by {weight}"
-        sentences = [f"We tested {tried} on {tested}, by {self.protected}."]
+        return " ".join([f"We tested {tried} on {tested}, by {self.protected}.", *self._meaning])
+
+    @property
+    def _meaning(self) -> list[str]:
+        config, policy, sentences = self.results.config, self.results.policy, []
         if policy.has_direction:
             rule = f"the {exact_percent(policy.select)} likeliest" if policy.select else "those"
             outcome = f"{config['label']} “{config['classes'][policy.favorable]}”"
@@ -80,7 +89,7 @@ class Summary:
                 else f"Being wrongly {self.words.selected} costs {counted_cost:g}, and the other "
                 f"error {other_cost:g}."
             )
-        return " ".join(sentences)
+        return sentences
 
     @property
     def command(self) -> str:
@@ -92,27 +101,27 @@ class Summary:
         words = [run_id, f"--model={entry['name']}", f"--name={name}"]
         return shlex.join(["fairops", "promote", *words])
 
-    def _value(self, model: str | None, key: str) -> str:
-        return per_thousand(self.advice.values[key][str(model)])
+    def value(self, model: str | None, key: str) -> str:
+        text = self.scales[key].text if key in self.scales else per_thousand
+        return text(self.advice.values[key][str(model)])
 
     def _gains(self, best: str) -> dict[str, Any] | None:
         """The changes for the better, by name; None where there is nothing to compare."""
-        names = {GAP: "the narrower gap", self.loss: "the drop in errors"}
+        names = {self.gap: "the narrower gap", self.loss: "the drop in errors"}
         changes = {name: self.advice.change(best, key) for key, name in names.items()}
         if all(change is None for change in changes.values()):
             return None
         return {name: c for name, c in changes.items() if c is not None and c["difference"] < 0}
 
     def _reason(self, best: str) -> str:
-        if math.isnan(self.advice.values[GAP][best]):
+        if math.isnan(self.advice.values[self.gap][best]):
             return "The groups are too small to judge its fairness."
         if best == self.advice.baseline:
             return "No fairness fix strikes a better balance than this baseline."
         if self._gains(best) is None:
             return "It has the best balance of fairness and errors."
-        gap, loss = (self.advice.change(best, key) for key in (GAP, self.loss))
-        errors = "a {} cost of errors" if self.loss == "cost" else "{} errors"
-        more, fewer = ("higher", "lower") if self.loss == "cost" else ("more", "fewer")
+        gap, loss = (self.advice.change(best, key) for key in (self.gap, self.loss))
+        errors, more, fewer = _ERROR_WORDS.get(self.loss, ("{} errors", "more", "fewer"))
         price = "no clear change in errors"
         if is_real(loss):
             price = errors.format(more if loss["difference"] > 0 else fewer)
@@ -121,7 +130,9 @@ class Summary:
         alike = "more" if gap["difference"] < 0 else "less"
         return f"It treats the groups {alike} alike, with {price}."
 
-    def _figures(self, best: str) -> list[KeyFigure]:
+    @cached_property
+    def scales(self) -> dict[str, Scale]:
+        """The figures of the answer, and how each is told."""
         unit = "per 1,000"
         which = "" if self.findings.impact_ratios["judged"].all() else "the larger "
         gap, note = f"Widest gap between {which}groups", f"in the number {self.words.selected}"
@@ -133,7 +144,7 @@ class Summary:
         if self.results.policy.has_direction:
             name, note = METRICS["impact_ratio"].name, f"1 is equal, under {FOUR_FIFTHS} a concern"
             scales["impact_ratio"] = Scale(name, _ratio, "", "lower", "higher", 1, note)
-        return [key_figure(self.findings, best, key, scale) for key, scale in scales.items()]
+        return scales
 
     def _sureness(self, best: str) -> Iterator[str]:
         if (gains := self._gains(best)) is not None:
@@ -148,7 +159,8 @@ class Summary:
         yield from self._within_limit(best)
         beaten, close = self.advice.beaten, self.advice.close
         # Under a policy a lead in either of two things counts, so it need not be one in both.
-        lead = "overall" if self.results.policy.cuts_at_half else "in fairness or in usefulness"
+        by_one_score = self.results.policy.cuts_at_half or self.results.policy.is_amount
+        lead = "overall" if by_one_score else "in fairness or in usefulness"
         if beaten and close:
             among = ", the baseline among them," * (self.advice.baseline in close)
             yield (
@@ -169,7 +181,8 @@ class Summary:
             answer = "is very likely within"
         elif change["ci_low"] > tolerance:
             answer = "very likely exceeds"
-        yield f"The loss {answer} your limit of {1000 * tolerance:,g} per 1,000."
+        limit = tolerance * (1 if self.loss in IN_UNITS else 1000)
+        yield f"The loss {answer} your limit of {limit:,g} {self.scales[self.loss].unit}."
 
     def _caveats(self, best: str) -> Iterator[str]:
         results, config = self.results, self.results.config
@@ -188,7 +201,7 @@ class Summary:
             before = self.advice.values["selection_rate"][str(self.advice.baseline)]
             if abs(change["difference"]) > _NOTABLE_SHIFT * before:
                 yield (
-                    f"It {self.words.selects} {self._value(best, 'selection_rate')} per 1,000 in "
+                    f"It {self.words.selects} {self.value(best, 'selection_rate')} per 1,000 in "
                     f"all, and the baseline {per_thousand(before)}."
                 )
         if results.models.at[best, "optimistic"]:
@@ -212,8 +225,8 @@ class Summary:
 
     def _briefly(self, model: str) -> str:
         errors = "cost of errors" if self.loss == "cost" else "wrong decisions"
-        gap = "unknown" if math.isnan(self.advice.values[GAP][model]) else self._value(model, GAP)
-        return f"gap {gap}, {errors} {self._value(model, self.loss)}"
+        gap = "unknown" if math.isnan(self.advice.values[GAP][model]) else self.value(model, GAP)
+        return f"gap {gap}, {errors} {self.value(model, self.loss)}"
 
     def _blind(self) -> str:
         if (blind := self.advice.blind) is None:

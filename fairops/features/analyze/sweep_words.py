@@ -10,6 +10,7 @@ from fairops.features.analyze.levels import Level
 from fairops.features.analyze.significance import ALPHA, title_of
 from fairops.features.analyze.verdicts import BEHIND, UNDECIDED
 from fairops.metrics import metric_named, split_key
+from fairops.render.text import figure_text
 
 HEADING = "At equal fairness"
 BEST = "best"
@@ -58,7 +59,8 @@ def answer(reading: Reading) -> Line:
 def _standing(reading: Reading, sweeps: list[str]) -> str:
     best, *rivals = sweeps
     row = reading.sweeps.loc[best]
-    figure = f"{metric_named(reading.utility).name.lower()} {row['utility']:.3f}"
+    metric = metric_named(reading.utility)
+    figure = f"{metric.word} {figure_text(metric.key, row['utility'])}"
     if not rivals:
         return f"only {best} reaches it, at {figure}."
     beaten = [name for name in rivals if name in reading.beaten_by(best)]

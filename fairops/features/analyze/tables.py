@@ -29,7 +29,7 @@ def leaderboard_with_chance(results: FoldResults) -> pd.DataFrame:
 
 def impact_table(results: FoldResults) -> pd.DataFrame:
     """One row for each model and each group of each protected column, over all the folds."""
-    tables = []
+    tables, start = [], 0
     for column, own in pooled(results.folds).by_column.items():
         groups, models = own.groups, len(results.models)
         names = [results.names, [column], groups.names]
@@ -43,6 +43,10 @@ def impact_table(results: FoldResults) -> pd.DataFrame:
             "judged": np.tile(groups.judged, models),
         }
         figures |= {WEIGHTED: own.weighted.impact_ratios.ravel()} if groups.probable else {}
+        if results.policy.is_amount:  # The subgroups begin with each column's groups.
+            means, places = subgroup_figures(results.folds), slice(start, start + len(groups))
+            figures, start = {key: figures[key] for key in ("rows", "judged")}, places.stop
+            figures |= {k: means[k][:, places].ravel() for k in ("mean_label", "mean_prediction")}
         tables.append(pd.DataFrame(figures, index))
     return pd.concat(tables).reset_index()
 

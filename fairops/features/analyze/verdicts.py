@@ -43,6 +43,8 @@ class Verdict:
 
 def judged(policy: Policy) -> tuple[str, ...]:
     """Name the metrics that get a verdict. FU-scores mislead where errors differ in cost."""
+    if policy.is_amount:
+        return "fu_ks", "rmse", "error_parity"
     if not policy.needs_fit:
         return JUDGED
     fairness = "impact_ratio" if policy.has_direction else "dem_disp"
@@ -59,6 +61,11 @@ def judge(
     else:
         plan = dict.fromkeys(metrics, test or default)
     return [_verdict(results, metric, name, tolerance) for metric, name in plan.items()]
+
+
+def tolerance_in(metric: str, tolerance: float | None) -> float | None:
+    """A tolerance in a label's units, such as 20, says nothing of a metric that ends at 1."""
+    return tolerance if tolerance and tolerance < np.ptp(METRICS[metric].bounds) else None
 
 
 def _verdict(results: FoldResults, metric: str, test: str, tolerance: float | None) -> Verdict:
@@ -83,7 +90,7 @@ def _verdict(results: FoldResults, metric: str, test: str, tolerance: float | No
         WORSE,
     )
     # A loss that is real but under the tolerance is one that the user has said does not matter.
-    within = rivals["bound"] < (tolerance or np.nan)
+    within = rivals["bound"] < (tolerance_in(metric, tolerance) or np.nan)
     rivals["finding"] = np.select(
         [outcome == WORSE, within, outcome == BETTER], [AHEAD, COMPARABLE, BEHIND], UNDECIDED
     )

@@ -8,6 +8,7 @@ from fairops.errors import listing, number
 from fairops.features.explain import words
 from fairops.features.explain.gaps import Gap
 from fairops.render.answer import Answer, KeyFigure
+from fairops.render.text import amount_text
 
 if TYPE_CHECKING:
     from fairops.features.explain.result import Explanation, Proxies
@@ -40,7 +41,8 @@ def of_gaps(found: "Explanation") -> Answer:
     )
     line = (
         f"The model scores {gap.column} “{gap.group}” {words.side(found, gap)} than "
-        f"“{gap.reference}”. The input “{top}” makes {part}."
+        f"“{gap.reference}”{', before it evens them out' * found.is_shifted}. "
+        f"The input “{top}” makes {part}."
     )
     margin, offset = gap.top_share_margin, "others work the other way" * (share > 1)
     interval = f"very likely {share - margin:z.0%} to {share + margin:.0%}" * (margin >= 0.005)
@@ -54,6 +56,12 @@ def of_gaps(found: "Explanation") -> Answer:
 
 
 def _rates(found: "Explanation", gap: Gap) -> KeyFigure:
+    if found.policy.is_amount:
+        low, high = (gap.selection_rate - gap.reference_rate + s * gap.rate_margin for s in (-1, 1))
+        own, other = amount_text(gap.selection_rate), amount_text(gap.reference_rate)
+        interval = f"the difference is very likely {amount_text(low)} to {amount_text(high)}"
+        against = f"against {other} for “{gap.reference}”"
+        return KeyFigure(f"Average prediction for “{gap.group}”", own, "", interval, against)
     counted = "selected" if found.policy.has_direction else f"predicted {words.counted(found)}"
     moved, margin = 100 * (gap.selection_rate - gap.reference_rate), 100 * gap.rate_margin
     low, high = abs(moved) - margin, abs(moved) + margin
@@ -79,6 +87,8 @@ def _caveats(found: "Explanation", shown: Gap) -> Iterator[str]:
         yield f"The model reads {listing(found.reads)} itself: check that this is allowed."
     if len(set(found.thresholds.values())) > 1:
         yield "Each group has its own pass mark, which moves decisions but none of these shares."
+    if found.is_shifted:
+        yield words.SHIFTED
     if shown.gap_weighted is not None:
         yield f"No one’s {shown.column} is known, so the figures are estimates."
     clear = [gap for gap in found.gaps if gap.judged and gap.is_clear and gap is not shown]

@@ -28,6 +28,7 @@ class Gap(NamedTuple):
     judged: bool
     selection_rate: float
     reference_rate: float
+    """For a model of amounts, these two are the mean predictions."""
     gap: float
     """The group's mean score less the reference's."""
     margin: float
@@ -89,16 +90,25 @@ def shared_out(
     return Shared(rows, scores, pd.DataFrame(values, inputs.index, explainer.inputs), are_exact)
 
 
+def outcomes(rows: Predictions) -> tuple[np.ndarray, int]:
+    """Return each group's selection rate or mean predicted amount, and the reference group."""
+    if not rows.policy.is_amount:
+        return rows.confusion.selection_rates, int(rows.confusion.reference[0])
+    means = rows.group_means(rows.decisions)
+    merits = np.nan_to_num(means if rows.policy.favorable else -means, nan=-np.inf)
+    return means, int(rows.groups.reference_by(merits)[0])
+
+
 def score_gaps(rows: Predictions, scores: pd.Series, contributions: pd.DataFrame) -> Iterator[Gap]:
     """Yield each group's gap to its reference, column by column, the least selected first."""
     for column, own in rows.by_column.items():
-        groups, rates = own.groups, own.confusion.selection_rates
-        reference = int(own.confusion.reference[0])
+        groups, (rates, reference) = own.groups, outcomes(own)
+        is_turned = own.policy.is_amount and not own.policy.favorable
         # With the scores as a row, since a constant model has no inputs.
         both = own.group_means(np.vstack([scores, contributions.T]))
         means, parts = both[0], both[1:]
         mixed = own.weighted.group_means(scores.to_numpy()).tolist()
-        for place in np.lexsort([rates, ~groups.judged]):
+        for place in np.lexsort([-rates if is_turned else rates, ~groups.judged]):
             if place != reference and groups.sizes[place] and groups.are_clear[place]:
                 gap, shares = means[place] - means[reference], parts[:, place] - parts[:, reference]
                 order = np.argsort(-shares * (np.sign(gap) or 1), kind="stable")

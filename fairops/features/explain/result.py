@@ -80,7 +80,7 @@ class Explanation(Proxies):
     classes: tuple[str, str] | None
     policy: Policy
     scale: str
-    """The unit of the scores, the gaps and the contributions: `log-odds` or `score`."""
+    """The unit of the scores, the gaps and the contributions: `log-odds`, `score` or `amount`."""
     exact: bool
     """Whether the contributions were worked out exactly, and not estimated."""
     scores: pd.Series
@@ -94,6 +94,8 @@ class Explanation(Proxies):
     """The protected columns that the model itself reads."""
     thresholds: dict[str, float]
     """Each group's threshold, if the model has one for each."""
+    is_shifted: bool = False
+    """Whether the model moves each group's amounts after it has scored them."""
 
     @property
     def decision(self) -> str:

@@ -15,7 +15,7 @@ from fairops.data.rows import Roles, Rows
 from fairops.data.tables import PathOrFrame, as_pandas, open_table, table_name
 from fairops.errors import InputError, warn
 from fairops.features.explain import notices
-from fairops.features.explain.gaps import score_gaps, shared_out
+from fairops.features.explain.gaps import outcomes, score_gaps, shared_out
 from fairops.features.explain.proxies import proxy_table, table_inputs
 from fairops.features.explain.result import Explanation, Proxies
 from fairops.features.predict import (
@@ -160,6 +160,7 @@ def explain(
         gaps=list(score_gaps(rows, scores, parts)),
         reads=[name for name in roles.groups if match_key(name) in map(match_key, reads)],
         thresholds=dict(thresholds),
+        is_shifted=bool(model.rule and not rule),
     )
 
 
@@ -194,7 +195,7 @@ def _grouped(
 
 def _small_references(rows: Predictions) -> Iterator[str]:
     for column, own in rows.by_column.items():
-        names, sizes, place = own.groups.names, own.groups.sizes, int(own.confusion.reference[0])
+        names, sizes, place = own.groups.names, own.groups.sizes, outcomes(own)[1]
         if own.groups.reference is None and sizes[place] < min(100, sizes.max() / 5):
             largest = names[sizes.argmax()]
             yield notices.small_reference(column, names[place], int(sizes[place]), largest)

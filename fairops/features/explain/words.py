@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from fairops.errors import favorable_choices, listing
 from fairops.features.explain.gaps import Gap
+from fairops.render.text import amount_text
 
 if TYPE_CHECKING:
     from fairops.features.explain.result import Explanation, Proxies
@@ -17,10 +18,14 @@ CAVEAT = (
     "use, and if it is dropped, others may take its place."
 )
 NOT_CAUSES = "This describes the model, not causes. If an input is dropped, others may stand in."
+SHIFTED = "The model then moves each group’s scores to even them out. These shares are from before."
 WEAK, _STRONG = 0.6, 0.75
 
 
 def decision(found: "Explanation") -> str:
+    if found.policy.is_amount:
+        good = f" A {counted(found)} one is good for a person." * found.policy.has_direction
+        return "A score is a predicted amount." + good.replace("'", "")
     if not found.policy.has_direction:
         choices = favorable_choices("predicted_label", found.classes or ("0", "1"))
         return f"A higher score leans to {counted(found)}. To see who fares worse, add {choices}."
@@ -28,6 +33,11 @@ def decision(found: "Explanation") -> str:
         f"“Selected” means that it predicts {counted(found)}, the good outcome. A "
         f"higher score is {'better' if found.policy.favorable else 'worse'} for a person."
     )
+
+
+def outcome(found: "Explanation", value: float) -> str:
+    """Format a group's selection rate, or its mean prediction."""
+    return amount_text(value) if found.policy.is_amount else f"{value:.1%}"
 
 
 def counted(found: "Explanation") -> str:
@@ -52,6 +62,8 @@ def findings(found: "Explanation") -> Iterator[str]:
         if column in found.reads:
             inputs = f"The model reads {column} itself. Its other inputs"
         yield proxy_text(found, column, inputs)
+    if found.is_shifted:
+        yield SHIFTED
     if len(set((thresholds := found.thresholds).values())) > 1:
         ordered = sorted(thresholds, key=thresholds.__getitem__)
         easiest, *_, hardest = ordered[:: 1 if found.policy.favorable else -1]
@@ -66,9 +78,10 @@ def findings(found: "Explanation") -> Iterator[str]:
 
 def _gap_text(found: "Explanation", gap: Gap) -> str:
     does = "selects" if found.policy.has_direction else f"predicts {counted(found)} for"
+    does, of = ("predicts on average", "for") if found.policy.is_amount else (does, "of")
     text = (
-        f"By {gap.column}: the model {does} {gap.selection_rate:.1%} of '{gap.group}' and "
-        f"{gap.reference_rate:.1%} of '{gap.reference}'."
+        f"By {gap.column}: the model {does} {outcome(found, gap.selection_rate)} {of} "
+        f"'{gap.group}' and {outcome(found, gap.reference_rate)} {of} '{gap.reference}'."
     )
     if not gap.is_clear:
         return f"{text} Their mean scores differ by no more than chance explains."

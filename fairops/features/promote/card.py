@@ -194,11 +194,8 @@ class Card:
         """Tabulate each protected column's groups, and any intersections that were compared."""
         groups, figures = self.folds[0].groups, subgroup_figures(self.folds)
         target = reading.target_of(self.benchmark.config)
-        shown = {
-            Words.of(target).heading: "selection_rate",
-            "TPR": "tpr",
-            "FPR": "fpr",
-            "AUC": "auc",
+        shown = {"selection_rate": Words.of(target).heading} | {
+            k: k.upper() for k in ("tpr", "fpr", "auc")
         }
         shown, text = (GROUP_AMOUNTS, amount_text) if target.is_amount else (shown, number)
         least, rows = groups.comparison.least_rows(int(groups.sizes.sum())), []
@@ -210,9 +207,9 @@ class Card:
             name = f"{' × '.join(key)}: {' × '.join(key.values())}"
             note = "too few to judge" if size < least else "reference" * is_reference
             note = note if groups.clear_subgroups[place] else "too unsure to judge"
-            rates = (text(figures[rate][place]) for rate in shown.values())
+            rates = (text(figures[rate][place]) for rate in shown)
             rows.append([plain(name), f"{size:,}", *rates, note])
-        headings = ["Group", "Rows tested", *map(plain, shown), ""]
+        headings = ["Group", "Rows tested", *map(plain, shown.values()), ""]
         return [
             "## Groups",
             f"The figures are over all {self._repeats.removeprefix('the ')}. Where a model "
