@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from fairops.metrics import (
     roc,
 )
 from fairops.metrics.counts import gap
+from fairops.stats.drawn_rows import DrawnRows
 from fairops.stats.estimates import Estimate, sample_variance
 from fairops.stats.p_values import denoise
 
@@ -156,11 +157,11 @@ def bootstrap(
     averaged = [key for key in keys if not is_pooled(key)]
     drawn = []
     for batch in range(batches):
-        weights = weigh(len(distinct), math.ceil(draws / batches), seed * batches + batch)
+        by_id = weigh(len(distinct), math.ceil(draws / batches), seed * batches + batch)
+        weights = cast(np.ndarray, DrawnRows.of(by_id))
         by_fold, counts = [], []
         for fold, own in zip(folds, ids, strict=True):
-            shared = np.array_equal(own, distinct)
-            one = Resampled.of(fold, weights if shared else weights[distinct.searchsorted(own)])
+            one = Resampled.of(fold, weights[distinct.searchsorted(own)])
             by_fold.append({key: one.value(key) for key in averaged})
             counts.append(replace(fold.confusion, counts=one.counts))
         total = pooled(counts)
