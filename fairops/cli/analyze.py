@@ -4,7 +4,14 @@ import typer
 
 from fairops.cli.answer import print_answer
 from fairops.cli.options import given
-from fairops.cli.output import ForceFlag, JsonFlag, console, print_json
+from fairops.cli.output import (
+    ForceFlag,
+    JsonFlag,
+    console,
+    lasting_imports,
+    print_json,
+    warnings_after,
+)
 
 if TYPE_CHECKING:
     from fairops.features.analyze import Analysis
@@ -63,13 +70,15 @@ def analyze(
     as_json: JsonFlag = False,
 ) -> None:
     """Test which differences between models are real, and write a report."""
-    from fairops.features.analyze.steps import analyze as run
+    with lasting_imports():
+        from fairops.features.analyze.steps import analyze as run
 
-    analysis = run(**given(context))
-    if as_json:
-        print_json(analysis.to_dict())
-    else:
-        print_analysis(analysis)
+    with warnings_after():
+        analysis = run(**given(context))
+        if as_json:
+            print_json(analysis.to_dict())
+        else:
+            print_analysis(analysis)
 
 
 def print_analysis(analysis: "Analysis") -> None:
