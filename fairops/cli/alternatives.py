@@ -2,10 +2,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from fairops.cli.answer import print_answer
 from fairops.cli.options import DataOption, DatasetOption, given, with_flags
-from fairops.cli.output import ForceFlag, JsonFlag, console, figure_table, print_json, train
+from fairops.cli.output import ForceFlag, JsonFlag, console, print_json, train
 from fairops.cli.predict import TrustFlag
-from fairops.errors import counted, number
+from fairops.errors import counted
 from fairops.options import (
     CertificateOptions,
     ConstraintOptions,
@@ -68,16 +69,10 @@ def alternatives(
 
 
 def _show(result: "AlternativesResult") -> None:
-    out = console()
-    out.print(result.answer[0], style="bold")
-    out.print(*result.answer[1:], *result.context, sep="\n")
-    if result.chosen:
-        table = figure_table("reserved rows", "incumbent", "alternative")
-        for key, figures in result.side_by_side.iterrows():
-            table.add_row(str(key), *map(number, figures))
-        out.print("", table, "", sep="\n")
-    lines = [f"Study {result.study}: {counted(result.trained, 'trial')} trained by this call."]
+    print_answer(result.glance)
+    lines = [*result.certificate.get("constraints_kept", [])]
+    lines += [f"Study {result.study}: {counted(result.trained, 'trial')} trained by this call."]
     if result.report:
         lines += [f"Looks at the reserved rows: {result.looks}", f"Document: {result.report}"]
     lines += [f"Register it: {result.next_command}"] * result.certified
-    out.print(*lines, result.ui_hint, sep="\n", soft_wrap=True)
+    console().print("", *lines, result.ui_hint, sep="\n", soft_wrap=True)

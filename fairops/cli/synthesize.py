@@ -1,23 +1,15 @@
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from fairops.cli.answer import print_answer
 from fairops.cli.options import DataOption, DatasetOption, given, with_flags
 from fairops.cli.output import ForceFlag, JsonFlag, print_json
-from fairops.errors import number
 from fairops.options import DataOptions, Training
 
 if TYPE_CHECKING:
     from fairops.features.synthesize.result import Synthesis
-
-_SHOWN = {
-    "risk_difference": "Risk difference (0 is fairest)",
-    "balanced_error_rate": "Balanced error of guessing the group",
-    "classifier_accuracy": "A classifier's accuracy on the real rows",
-    "classifier_dem_disp": "A classifier's dem_disp on the real rows",
-    "distance_pairs": "Distance over pairs of columns",
-    "copied_share": "Share of rows that copy a real one",
-}
 
 
 @with_flags(DataOptions, Training)
@@ -56,8 +48,6 @@ def synthesize(
 
 
 def _show(result: "Synthesis") -> None:
-    print(f"\n{'':42}{'Generated':>10}{'Real':>8}")
-    for key, name in _SHOWN.items():
-        print(f"{name:42}{number(result.metrics[key]):>10}{number(result.comparison.real[key]):>8}")
-    print("\nFair data is not private data: guard this table as you guard the real one.")
-    print(f"Wrote {len(result.table):,} rows: {result.out}\nReport: {result.report}")
+    # The warnings have been given already.
+    print_answer(replace(result.answer, caveats=result.answer.caveats[:1]))
+    print(f"\nWrote {len(result.table):,} rows: {result.out}\nReport: {result.report}")

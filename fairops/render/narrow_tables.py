@@ -17,6 +17,7 @@ _BREAK, _TAG = re.compile(r"</?small[^>]*>|<br>"), re.compile(r"<[^>]*>")
 _SPACES = re.compile(r"\s+", re.ASCII)
 _LETTER, _PADDING = 0.62, 1.0  # in em, for a wide typeface
 _SMALL = 0.85
+_MOST_LINES = 4  # of a row's heading
 _PROSE = 16  # letters in the narrowest line of a sentence
 
 
@@ -58,6 +59,8 @@ def _letters(beside_prose: bool, tag: str, attributes: str, content: str) -> flo
     """Count the letters of the widest part of a cell that stays on one line, as in frame.css."""
     first, *small = map(unescape, _lines(content) or [""])
     longest = max(_longest_word(first), _SMALL * _longest_word(" ".join(small)))
+    if 'scope="row"' in attributes:
+        return max(longest, min(len(first) / _MOST_LINES, 2 * _PROSE))
     if tag == "th" or not beside_prose:
         return longest
     return max(longest, min(len(first), _PROSE) if "text" in attributes else len(first))

@@ -1,6 +1,6 @@
 """The end of `alternatives`: fit, look at the reserved rows once, and store what they showed."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -12,6 +12,7 @@ from fairops.errors import counted
 from fairops.features.alternatives import pages, words
 from fairops.features.alternatives.cautions import cautions
 from fairops.features.alternatives.changes import gaps_between, widest_pairs
+from fairops.features.alternatives.glance import glance
 from fairops.features.alternatives.incumbent import Scores
 from fairops.features.alternatives.job import Job
 from fairops.features.alternatives.ranking import Tried
@@ -119,6 +120,7 @@ def _store(job: Job, review: Review, fitted: Fitted, parent: Parent) -> None:
     stored, warnings = review.to_dict(), cautions(review)
     stored |= {
         "answer": words.answer(review),
+        "glance": asdict(glance(review)),
         "warnings": warnings,
         "notices": as_records(warnings),
     }

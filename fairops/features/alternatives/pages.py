@@ -7,28 +7,34 @@ from fairops.features.alternatives import words
 from fairops.features.alternatives.cautions import cautions, model_cautions
 from fairops.features.alternatives.changes import changes, wrongly_selected_share
 from fairops.features.alternatives.claims import RATIO
+from fairops.features.alternatives.glance import glance, rates_plot
 from fairops.features.alternatives.review import Review
 from fairops.features.audit import findings
-from fairops.features.explain import CAVEAT
+from fairops.features.explain import CAVEAT, parts_chart
 from fairops.features.promote import looks_text
 from fairops.methods.fair_boosting import FOLDS
+from fairops.render import frame
 from fairops.render.card import card_body
 from fairops.render.datasets import positive_share
-from fairops.render.html import embed, render
+from fairops.render.html import embed
 from fairops.render.text import markdown_bullets, markdown_table, markdown_text
 
 
 def document(review: Review) -> str:
     from fairops.features.alternatives.plots import front_plot
 
-    verdict = review.verdict
-    return render(
+    verdict, looks = review.verdict, looks_text(review.looks, review.terms.confidence)
+    return frame.page(
         "alternatives/page.html.j2",
+        f"Search for a less discriminatory alternative: {review.dataset.name}",
+        glance(review, [looks] * (review.looks > 1) + cautions(review)),
+        rates_plot(review),
+        [review.command],
         review=review,
         text=words,
         folds=FOLDS,
-        cautions=cautions(review),
-        looks_text=looks_text(review.looks, review.terms.confidence),
+        looks_text=looks,
+        parts_chart=parts_chart,
         findings=findings(review.audit),
         changes=changes(verdict.incumbent, verdict.shown.rows) if verdict.shown else [],
         front=embed(front_plot(review), "Each candidate's impact ratio and utility"),
@@ -42,7 +48,7 @@ def with_looks(page: str, before: int, now: int, confidence: float) -> str:
     """Update a stored document's count of the searches that have read its table."""
     old, new = (looks_text(looks, confidence) for looks in (before, now))
     if before == 1 < now:
-        page = page.replace("</p></div>", f'</p></div>\n<p class="warning">{old}</p>', 1)
+        page = page.replace("</p>", f'</p>\n<p class="warning">{old}</p>', 1)  # Under the answer.
     return page.replace(old, new)
 
 

@@ -8,7 +8,17 @@ from matplotlib.figure import Figure
 from fairops.features.alternatives.claims import RATIO
 from fairops.features.alternatives.review import Review
 from fairops.metrics import metric_named
-from fairops.render.plot_style import COLOURS, INK, MUTED, SHAPES, label_points, legend_below, panel
+from fairops.render.plot_style import (
+    COLOURS,
+    INK,
+    MUTED,
+    SHAPES,
+    Tips,
+    label_points,
+    legend_below,
+    panel,
+    shorten,
+)
 
 
 def front_plot(review: Review) -> Figure:
@@ -42,5 +52,6 @@ def front_plot(review: Review) -> Figure:
         )
         axes.locator_params(nbins=5)
         label_points(axes, points, {row: str(tried[row].number) for row in front})
+        Tips(axes, points, [f"{one.number}. {shorten(one.name, 24)}" for one in tried])
         legend_below(figure)
     return figure

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from fairops.errors import InputError
+from fairops.render.answer import Answer, KeyFigure
 from fairops.render.result import PageResult, RunResult, short_table
 
 
@@ -67,6 +68,13 @@ class AlternativesResult(RunResult, PageResult):
     @property
     def reason(self) -> str:
         return self.answer[0]
+
+    @property
+    def glance(self) -> Answer:
+        """The answer with its figures, or in its sentences where the run has stored none."""
+        if not (stored := self.certificate.get("glance")):
+            return Answer(self.reason, sureness=" ".join(self.answer[1:]))
+        return Answer(**stored | {"figures": [KeyFigure(*one) for one in stored["figures"]]})
 
     @property
     def context(self) -> list[str]:

@@ -144,7 +144,7 @@ def answer(review: Review) -> list[str]:
         evidence = (
             f"Of {tried}, “{shown.tried.name}” was the likeliest to pass, but "
             f"{review.reserved_rows:,} reserved rows do not show that "
-            f"{_failures(shown.claims, terms)}: there its {_compared(terms, before, after)}."
+            f"{failures(shown.claims, terms)}: there its {_compared(terms, before, after)}."
         )
         if verdict.bar is None:
             evidence = (
@@ -185,7 +185,7 @@ def _hope(review: Review) -> str:
     )
 
 
-def _failures(claims: Sequence[Claim], terms: Terms) -> str:
+def failures(claims: Sequence[Claim], terms: Terms) -> str:
     words = {
         "utility": _within_tolerance(terms),
         "ratio": "its impact ratio is higher",

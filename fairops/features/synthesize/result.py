@@ -8,8 +8,10 @@ import pandas as pd
 
 from fairops.features.synthesize import notices
 from fairops.features.synthesize.comparison import Comparison
+from fairops.features.synthesize.glance import glance, rates_plot
 from fairops.methods.base import Method
-from fairops.render.html import render
+from fairops.render import frame
+from fairops.render.answer import Answer
 from fairops.render.result import PageResult
 
 _FAIR_RISK_DIFFERENCE, _FAIR_DEM_DISP, _SURPLUS_OF_COPIES = 0.05, 0.9, 0.1
@@ -28,6 +30,8 @@ class Synthesis(PageResult):
     comparison: Comparison = field(repr=False)
     out: Path | None
     report: Path | None
+    command: str = field(repr=False)
+    """The command that repeats it."""
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -46,6 +50,11 @@ class Synthesis(PageResult):
         if own["near_copy_share"] > real["near_copy_share"] + _SURPLUS_OF_COPIES:
             found.append(notices.generator_memorised_rows(own["near_copy_share"]))
         return found
+
+    @property
+    def answer(self) -> Answer:
+        """What the page and the terminal open with."""
+        return glance(self)
 
     def to_dict(self) -> dict[str, Any]:
         """Return `out`, `report`, `rows`, `settings`, `groups`, `warnings` and the measures.
@@ -67,4 +76,7 @@ class Synthesis(PageResult):
         return self._as_json(fields)
 
     def _page(self) -> str:
-        return render("synthesize/page.html.j2", result=self)
+        title, plot = f"Synthetic rows for {self.dataset}", rates_plot(self)
+        return frame.page(
+            "synthesize/page.html.j2", title, self.answer, plot, [self.command], result=self
+        )

@@ -1,5 +1,6 @@
 """Train a generator on a whole dataset, and write a fair synthetic table with its report."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
@@ -22,6 +23,7 @@ from fairops.methods.base import Failure
 from fairops.methods.fitting import fit_all
 from fairops.methods.registry import METHODS, make_method, method_class
 from fairops.options import DataOptions, Training, takes
+from fairops.render.commands import command_line
 from fairops.render.datasets import describe
 from fairops.render.result import PAGE_SUFFIXES, with_notices
 from fairops.running.progress import note
@@ -105,8 +107,11 @@ def synthesize(
         coded, binned = fit.sampler.sample(rows, training.seed), fit.sampler.problem
         cells = generated_table(loaded, binned, coded, training.seed)
         comparison = Comparison.of(binned, coded, real_table(loaded), cells)
+    typed: dict[str, Any] = {"method": method, "rows": rows, "set": _as_typed(settings or ())}
+    typed |= {"epochs": training.epochs, "seed": training.seed, "out": out or "FILE"}
+    command = command_line("synthesize", (loaded.source or {"data": "<a DataFrame>"}) | typed)
     named = loaded.name, list(loaded.groups.columns), loaded.classes[1]
-    result = Synthesis(*named, generator, training.seed, cells, comparison, out, report)
+    result = Synthesis(*named, generator, training.seed, cells, comparison, out, report, command)
     if out:
         write_table(cells, out, force=force)
     if report:
@@ -131,6 +136,12 @@ def _generator(
     generator = make_method({"method": name, **settings})
     assert isinstance(generator, Generative)
     return generator.with_epochs(epochs) if epochs else generator
+
+
+def _as_typed(settings: Mapping[str, Any] | Sequence[str]) -> Sequence[str]:
+    if not isinstance(settings, Mapping):
+        return settings
+    return [f"{name}={json.dumps(value, default=str)}" for name, value in settings.items()]
 
 
 def _parse_settings(texts: Sequence[str]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """`alternatives` from a table to a registered model, on real stores."""
 
+import html
 import json
 import re
 import signal
@@ -12,6 +13,7 @@ import optuna
 import pandas as pd
 import pytest
 from distributed import LocalCluster
+from scipy.stats import ttest_rel
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
@@ -20,11 +22,12 @@ from sklearn.preprocessing import StandardScaler
 import fairops
 from fairops.errors import FairopsWarning, InputError, UnmetError
 from fairops.features.alternatives import certifying, searching, validating
+from fairops.features.alternatives.pages import with_looks
 from fairops.features.alternatives.reserve import Reserve
 from fairops.notices import Notice
 from fairops.tracking.models import load_model
 from fairops.tracking.store import Store
-from tests.browser import browsing
+from tests.browser import DESKTOP, PHONE, bottom_of, browsing, clipped
 from tests.commands.small_search import INCUMBENT
 from tests.commands.work import copy_folder, write_yaml
 from tests.conftest import _copy_store, _working_in
@@ -126,7 +129,8 @@ def test_the_study_has_two_objectives_and_a_run_for_each_trial(certified):
 
 def test_the_document_tells_all_and_keeps_names_as_text(certified):
     page, text = certified.report.read_text(encoding="utf-8"), text_of(certified)
-    assert text.index("is certified") < text.index("1. The data") < text.index("9. How to repeat")
+    assert text.index("is certified") < text.index("1. The data") < text.index("How to repeat")
+    assert " ".join(certified.answer) in html.unescape(text)
     assert "<b>club" not in page
     assert not re.search(r"<script|(src|href)=\"(?!data:|#)", page)
     rows = reserved_rows(certified).pivot(index="row", columns="trial", values="prediction")
@@ -135,6 +139,24 @@ def test_the_document_tells_all_and_keeps_names_as_text(certified):
     assert f"{gained} of the 600 would gain the favorable decision, and {lost} would lose" in text
     # The planted proxy makes most of the incumbent's gap.
     assert re.search(r"Incumbent &lt;b&gt;club", text)
+
+
+def test_the_large_figures_are_those_of_the_reserved_rows(certified):
+    ratio, auc, errors = certified.glance.figures
+    for figure, key in ((ratio, "impact_ratio"), (auc, "auc")):
+        both = (f"{own.metrics[key]:.3f}" for own in (certified.incumbent, certified.chosen))
+        assert (figure.before, figure.value) == tuple(both)
+    rows = reserved_rows(certified).eval("wrong = 1000 * (label != prediction)")
+    wrong = rows.pivot(index="row", columns="trial", values="wrong")[[certified.chosen.trial, 0]]
+    assert [errors.value, errors.before] == [f"{mean:.0f}" for mean in wrong.mean()]
+    ends = re.findall(r"(\d+) (more|fewer)", errors.interval)
+    expected = ttest_rel(*wrong.to_numpy(float).T).confidence_interval()
+    assert [int(n) * (-1) ** (way == "fewer") for n, way in ends] == pytest.approx(expected, abs=1)
+
+
+def test_a_later_search_is_warned_of_under_a_stored_documents_answer(certified):
+    page = with_looks(certified.document, 1, 2, 0.95)
+    assert page.index("is certified") < page.index("2 different searches") < page.index("Arrows")
 
 
 def test_a_repeat_trains_nothing_and_is_no_new_look(certified, monkeypatch):
@@ -380,9 +402,8 @@ def test_a_dask_cluster_gives_the_same(first, empty_store):
 @pytest.mark.slow
 def test_the_answer_is_on_a_phones_first_screen(first):
     with browsing(first.result.report) as page:
-        page.set_viewport_size({"width": 375, "height": 667})
-        answer = page.locator(".answer")
-        assert answer.locator("p").all_inner_texts() == first.result.answer
-        assert answer.evaluate("box => box.getBoundingClientRect().bottom") < 667
-        assert page.evaluate("document.documentElement.scrollWidth") == 375
+        assert page.inner_text(".answer") == first.result.reason
+        assert bottom_of(page, ".sureness", PHONE) < 667
+        assert bottom_of(page, ".first", DESKTOP) < 900
+        assert clipped(page) == []
         assert page.requested == [first.result.report.as_uri()]

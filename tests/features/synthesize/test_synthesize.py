@@ -13,6 +13,7 @@ from fairops.cli import app
 from fairops.data.binning import bin_edges
 from fairops.errors import FairopsWarning, InputError
 from fairops.features.synthesize import steps as module
+from tests.browser import DESKTOP, bottom_of, browsing, clipped
 from tests.methods.generators import NARROW, hiring, hiring_table, uncompiled
 
 SETTINGS = NARROW | {"steps": 3000}
@@ -86,6 +87,17 @@ def test_the_measures_are_those_of_the_written_file(written):
     assert result["groups"][0]["distance"] == pytest.approx(distance(*women, names))
 
 
+def test_the_page_opens_with_the_answer_and_nothing_is_clipped(written):
+    result = written[0]
+    with browsing(Path(result["report"])) as page:
+        gap = page.locator(".key-figure .value").first.inner_text().split()
+        before, after = (100 * result[key]["risk_difference"] for key in ("real", "metrics"))
+        assert gap[:3] == [f"{before:.1f}", "→", f"{after:.1f}"]
+        assert bottom_of(page, ".first", DESKTOP) < 900
+        assert clipped(page) == []
+        assert page.inner_text("pre").startswith("fairops synthesize --data")
+
+
 def test_the_report_shows_the_measures_and_every_column_as_plain_text(written):
     result, real, generated = written
     page = Path(result["report"]).read_text(encoding="utf-8")
@@ -96,7 +108,7 @@ def test_the_report_shows_the_measures_and_every_column_as_plain_text(written):
     shares = [f"{(table['city'] == '<b>x</b>').mean():.1%}" for table in (real, generated)]
     assert re.findall("</i>(.*?)</span>", bars) == shares
     for key in ("risk_difference", "balanced_error_rate", "copied_share"):
-        cells = re.findall("<td>(.*?)</td>", re.search(f'<tr id="{key}">.*', page)[0])
+        cells = re.findall("<td.*?>(.*?)</td>", re.search(f'<tr id="{key}">.*', page)[0])
         assert cells == [f"{result[table][key]:.3f}" for table in ("metrics", "real")]
 
 
