@@ -38,9 +38,11 @@ class Boosting(Method):
     def extra_loss(self, problem: Problem) -> Extra | None:
         return None
 
-    def fit_one(self, problem: Problem) -> Outcome:
+    def ensemble(self, problem: Problem) -> Ensemble:
         if Binned not in problem.memo:
             problem.memo[Binned] = Binned.of(problem)
         size, extra = self.size(len(problem)), self.extra_loss(problem)
-        ensemble = Ensemble.fit(problem.memo[Binned], problem.taught, self.trees, size, extra)
-        return Fit(FittedModel(problem.encoder, ensemble.export()))
+        return Ensemble.fit(problem.memo[Binned], problem.taught, self.trees, size, extra)
+
+    def fit_one(self, problem: Problem) -> Outcome:
+        return Fit(FittedModel(problem.encoder, self.ensemble(problem).export()))

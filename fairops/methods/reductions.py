@@ -8,6 +8,7 @@ from fairops.data.problem import Problem
 from fairops.errors import RunError
 from fairops.methods._selection.composite import OverLearner
 from fairops.methods.base import Definition, Failure, Fit, Outcome
+from fairops.methods.boosting import Boosting
 from fairops.methods.fitting import decide
 from fairops.methods.network import Count, Rate
 from fairops.model.fitted import FittedModel
@@ -37,12 +38,15 @@ class _Member:
         return replace(self)
 
     def fit(self, X: Any, y: Any, sample_weight: Any) -> "_Member":
-        targets = (
-            self.problem.target.cast(y),
-            np.asarray(sample_weight, dtype=float),
-        )
-        self.model = _model_of(self.method.fit_learner(self.problem.with_targets(*targets)))
-        self.decisions = decide(self.model, self.problem)[1]
+        targets = self.problem.target.cast(y), np.asarray(sample_weight, dtype=float)
+        taught, learner = self.problem.with_targets(*targets), self.method.learner
+        if type(learner) is Boosting:  # Its training scores these rows anyway.
+            trees = learner.ensemble(taught)
+            self.model = FittedModel(taught.encoder, trees.export())
+            self.decisions = (trees.margins > 0).astype(np.int8)
+        else:
+            self.model = _model_of(self.method.fit_learner(taught))
+            self.decisions = decide(self.model, self.problem)[1]
         return self
 
     def predict(self, X: Any) -> np.ndarray:

@@ -10,16 +10,25 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from fairops.data.problem import Problem
+from fairops.methods._trees.binning import GAP_BIN, fit_bins, to_bins
 from fairops.model.encoder import Encoded
 from fairops.model.predictors import Trees, ranked
 
-_GAP_BIN, _CONTINUOUS, _PRIOR_ROWS = 255, 150, 20
+_PRIOR_ROWS = 20
+_RULE = ["feature_idx", "bin_threshold", "num_threshold", "missing_go_to_left"]
+_FIELDS = ["value", "is_leaf", *_RULE, "left", "right"]
 
 Extra = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 """A function from the margins before a tree to what each row's gradient and Hessian gain."""
+
+
+def sigmoid(margins: np.ndarray) -> np.ndarray:
+    """Do as SciPy's `expit`, which is not vectorised and takes three times as long."""
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-margins))
 
 
 def category_ranks(problem: Problem) -> list[np.ndarray]:
@@ -61,25 +70,16 @@ class Binned:
     @classmethod
     def of(cls, problem: Problem, unseen: Encoded | None = None, coarse: bool = False) -> Self:
         """With `coarse`, a continuous number gets a quarter of the bins, which is much faster."""
-        from sklearn.ensemble._hist_gradient_boosting.binning import _BinMapper
-
         ranks = category_ranks(problem)
-        columns = ranked(problem.encoded, ranks)
-        # As the estimator draws it, for the sample that bins a large table.
-        seed = np.random.RandomState(problem.seed).randint(np.iinfo(np.uint32).max, dtype="u8")
-        mapper = _BinMapper(n_bins=_GAP_BIN + 1, random_state=seed).fit(columns)
-        for place in range(len(problem.encoder.numbers) if coarse else 0):
-            if len(own := mapper.bin_thresholds_[place]) > _CONTINUOUS:
-                mapper.bin_thresholds_[place] = np.append(own[:-1:4], own[-1])
-        rows = mapper.transform(columns)
-        others = np.ascontiguousarray(mapper.transform(ranked(unseen, ranks)) if unseen else [])
+        thresholds, rows = fit_bins(problem.encoded, ranks, problem.seed, coarse)
+        others = np.ascontiguousarray(to_bins(ranked(unseen, ranks), thresholds) if unseen else [])
         names, constraints = [c.name for c in problem.encoder.columns], problem.constraints
         return cls(
             rows,
             others,
             None if problem.weights is None else problem.unit_weights,
             ranks,
-            mapper.bin_thresholds_,
+            thresholds,
             bool(problem.encoder.fills),
             constraints.signs(names),
             constraints.sets(names),
@@ -90,12 +90,33 @@ class Binned:
     def settings(self) -> dict[str, Any]:
         """The grower's arguments that follow from the rows and the constraints."""
         return {
-            "n_bins": _GAP_BIN + 1,
+            "n_bins": GAP_BIN + 1,
             "n_bins_non_missing": np.array([len(own) + 1 for own in self.thresholds], np.uint32),
-            "has_missing_values": (self.rows == _GAP_BIN).any(0).astype(np.uint8),
+            "has_missing_values": (self.rows == GAP_BIN).any(0).astype(np.uint8),
             "monotonic_cst": self.signs,
             "interaction_cst": self.sets,
         }
+
+
+def _predictor(root: Any, thresholds: list[np.ndarray]) -> Any:
+    """Do as the grower's `make_predictor`, which is slow for setting each field of each node."""
+    from sklearn.ensemble._hist_gradient_boosting import common, predictor
+
+    listed, rows = [root], list[tuple[Any, ...]]()
+    for node in listed:
+        if node.is_leaf:
+            rows.append((node.value, True, 0, 0, 0, 0, 0, 0))
+            continue
+        split = node.split_info
+        cuts, cut = thresholds[split.feature_idx], split.bin_idx
+        # Past the last threshold, it parts the gaps from all the numbers.
+        rule = split.feature_idx, cut, cuts[cut] if cut < len(cuts) else np.inf
+        children = len(listed), len(listed) + 1
+        rows.append((node.value, False, *rule, split.missing_go_to_left, *children))
+        listed += node.left_child, node.right_child
+    nodes, no_sets = np.zeros(len(rows), common.PREDICTOR_RECORD_DTYPE), np.zeros((0, 8), np.uint32)
+    nodes[_FIELDS] = rows
+    return predictor.TreePredictor(nodes, no_sets, no_sets)
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,17 +156,17 @@ class Ensemble:
         from sklearn.ensemble._hist_gradient_boosting import _gradient_boosting, grower
 
         if (binned := self.binned).units:
-            slopes = np.stack([self.margins - targets, np.ones(len(targets))])
+            slopes = [self.margins - targets, np.ones(len(targets))]
         else:
-            chances = expit(self.margins)
-            slopes = np.stack([chances - targets, chances * (1 - chances)])
+            chances = sigmoid(self.margins)
+            slopes = [chances - targets, chances * (1 - chances)]
         if extra:
-            slopes += extra(self.margins)
-        if binned.weights is not None:
-            slopes *= binned.weights
+            slopes = list(map(np.add, slopes, extra(self.margins)))
+        if (weights := binned.weights) is not None:
+            slopes = [own * weights for own in slopes]
         growing = grower.TreeGrower(
             binned.rows,
-            *slopes.astype(np.float32),
+            *(own.astype(np.float32) for own in slopes),
             max_leaf_nodes=size.leaves,
             min_samples_leaf=size.leaf_rows,
             l2_regularization=size.l2,
@@ -155,9 +176,9 @@ class Ensemble:
         growing.grow()
         margins, unseen = self.margins.copy(), self.unseen
         _gradient_boosting._update_raw_predictions(margins, growing, growing.n_threads)
-        tree = growing.make_predictor(binned.thresholds)
+        tree = _predictor(growing.root, binned.thresholds)
         if len(unseen):
-            unseen = unseen + tree.predict_binned(binned.unseen, _GAP_BIN, growing.n_threads)
+            unseen = unseen + tree.predict_binned(binned.unseen, GAP_BIN, growing.n_threads)
         trees, scales = (*self.trees, tree.nodes), np.append(self.scales, 1)
         return replace(self, margins=margins, unseen=unseen, trees=trees, scales=scales)
 

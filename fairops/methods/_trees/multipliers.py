@@ -6,9 +6,10 @@ Rows are summed into cells, indexed [group, label]. A push above 0 lowers a cell
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from fairops.data.problem import Problem
+from fairops.methods._trees.growing import sigmoid
 from fairops.metrics import divide
 
 _HALF_TRUST_ROWS = 30
@@ -78,6 +79,6 @@ def pushing(
     pushes: np.ndarray, beyond: np.ndarray, temperature: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """The gradient and Hessian of each row's push on its smoothed decision, `beyond` the cut."""
-    smoothed = expit(beyond / temperature)
+    smoothed = sigmoid(beyond / temperature)
     gradient = pushes * smoothed * (1 - smoothed) / temperature
     return gradient, abs(gradient)
