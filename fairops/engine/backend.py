@@ -5,8 +5,10 @@ import contextlib
 import gc
 import json
 import os
+import re
 import sys
 from collections.abc import Iterator
+from contextvars import ContextVar
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -41,6 +43,8 @@ _EXPERIMENTAL_XLA_FLAGS = {
 
 _EAGER_KERAS = "keras.src.optimizers"
 _owns_process = False
+_marking = ContextVar("marking", default=False)
+_MARK = re.compile(r"custom_call @barrier\((\S+)\) .*? -> (tensor<.*?>)")
 
 
 def _xla_flags() -> str:
@@ -153,35 +157,35 @@ def on_gpu() -> bool:
     return bool(tf.config.get_visible_devices("GPU"))
 
 
-def _is_materialized(tensor: Tensor) -> bool:
-    if not tf.is_symbolic_tensor(tensor):
-        return False
-    while tensor.op.type in ("Identity", "IdentityN"):  # Custom gradients add these.
-        tensor = tensor.op.inputs[tensor.value_index]
-    return bool(tensor.op.type == "XlaOptimizationBarrier")
-
-
-def materialize_all(tensors: list[Tensor]) -> list[Tensor]:
-    """`materialize` several tensors with one barrier, since each takes milliseconds to compile."""
-    from tensorflow.compiler.tf2xla.python import xla
-
-    if all(map(_is_materialized, tensors)):
-        return tensors
-    return list(xla.optimization_barrier(*tensors))
-
-
 def materialize(tensor: Tensor) -> Tensor:
     """Make XLA write a tensor out once, not recompute it in each consumer."""
-    return materialize_all([tensor])[0]
+    from tensorflow.compiler.tf2xla.ops import gen_xla_ops as xla
+
+    if _marking.get():
+        return xla.xla_custom_call([tensor], "barrier", "", tensor.dtype, tensor.shape)
+    return xla.xla_optimization_barrier([tensor])[0]
 
 
-def flat_all(tensors: list[Tensor]) -> list[Tensor]:
-    """Flatten tensors, each with its axes laid out in memory in their own order."""
-    return materialize_all([tf.reshape(tensor, [-1]) for tensor in materialize_all(tensors)])
+def stablehlo(function: Any, arguments: Any) -> bytes:
+    """Trace a compiled function into a program.
+
+    TensorFlow takes as long to translate one barrier as forty other operations, so each is traced
+    as a mere mark, and becomes a barrier in the program's text.
+    """
+    from tensorflow.compiler.mlir.stablehlo import stablehlo
+
+    token = _marking.set(True)
+    try:
+        text = function.experimental_get_compiler_ir(*arguments)(stage="stablehlo")
+    finally:
+        _marking.reset(token)
+    text = _MARK.sub(r"optimization_barrier \1 : \2", text)
+    return bytes(stablehlo.serialize_portable_artifact_str(text, stablehlo.get_current_version()))
 
 
 def flat(tensor: Tensor) -> Tensor:
-    return flat_all([tensor])[0]
+    """Flatten a tensor, with its axes laid out in memory in their own order."""
+    return materialize(tf.reshape(materialize(tensor), [-1]))
 
 
 def pin_layout(tensor: Tensor) -> Tensor:

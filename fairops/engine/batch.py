@@ -9,7 +9,7 @@ from itertools import chain, repeat
 import numpy as np
 
 from fairops.data.problem import Problem
-from fairops.engine.backend import LANES, Tensor, materialize, materialize_all, tf
+from fairops.engine.backend import LANES, Tensor, materialize, tf
 from fairops.engine.shape import Shape
 
 _FEWEST_ROWS = 4096
@@ -71,9 +71,9 @@ def fetch(
     batch = materialize(tf.gather(table, positions))
     sizes = [shape.numbers, len(shape.widths), len(facts), -1]
     numbers, codes, known, _ = tf.split(batch, sizes, 2)
-    columns = tf.unstack(known[:, None, None], axis=4)
-    codes, *columns = materialize_all([tf.cast(codes, tf.int32), *columns])
-    return Rows(numbers, codes, shape), dict(zip(facts, columns, strict=True))
+    rows = Rows(numbers, materialize(tf.cast(codes, tf.int32)), shape)
+    columns = zip(facts, tf.unstack(known, axis=2), strict=True)
+    return rows, {name: materialize(column[:, None, None]) for name, column in columns}
 
 
 @lru_cache(maxsize=16)

@@ -9,7 +9,7 @@ from typing import Any, Literal, Protocol
 import numpy as np
 
 from fairops.data.problem import Problem
-from fairops.engine.backend import Tensor, flat, materialize, tf
+from fairops.engine.backend import Tensor, pin_layout, tf
 from fairops.engine.batch import Rows
 from fairops.engine.nets import Net
 from fairops.engine.shape import Shape
@@ -145,12 +145,13 @@ def per_member(value: Tensor) -> Tensor:
 def inner_product(left: Weights, right: Weights) -> Tensor:
     """Take each member's inner product over all the weights given: [fold, 1, setting, 1]."""
 
+    def by_member(weights: Weights) -> Tensor:
+        arrays = [per_member(array) for array in tf.nest.flatten(weights)]
+        return tf.concat([tf.reshape(one, [*one.shape[:2], 1, -1]) for one in arrays], 3)
+
     @tf.custom_gradient
     def within(a: Tensor, b: Tensor) -> tuple[Tensor, Callable[..., Any]]:
-        folds, _, settings, _ = a.shape
-        # XLA vectorises the product only if it is flat, and the sum only along the last axis.
-        products = tf.reshape(materialize(flat(a) * flat(b)), a.shape)
-        by_member = tf.reshape(tf.transpose(products, [0, 2, 1, 3]), [folds, 1, settings, 1, -1])
-        return last_axis_sum(by_member), lambda upstream: (upstream * b, upstream * a)
+        total = last_axis_sum(pin_layout(a) * pin_layout(b))[..., None]
+        return total, lambda upstream: (upstream * b, upstream * a)
 
-    return tf.add_n(tf.nest.flatten(tf.nest.map_structure(within, left, right)))
+    return per_member(within(by_member(left), by_member(right)))

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from fairops.engine.backend import LANES, Tensor, flat_all, materialize, materialize_all, tf
+from fairops.engine.backend import LANES, Tensor, flat, materialize, tf
 from fairops.engine.nets import Net
 from fairops.engine.shape import Shape
 
@@ -45,13 +45,13 @@ class Packing:
             (packing.large if alone else packing.small)[name] = sizes
         return packing
 
-    def pack(self, arrays: dict[str, Any], xp: Any) -> dict[str, Any]:
+    def pack(self, arrays: dict[str, Any], xp: Any, flatten: Any = flat) -> dict[str, Any]:
         packed = {name: xp.reshape(arrays[name], [*s[:2], -1]) for name, s in self.large.items()}
         small = [xp.transpose(arrays[name], _axes(name, s)) for name, s in self.small.items()]
         if small and xp is np:
             packed[_SMALL] = np.concatenate(small, axis=None)[None, None]
         elif small:
-            packed[_SMALL] = materialize(tf.concat(flat_all(small), 0))[None, None]
+            packed[_SMALL] = materialize(tf.concat(list(map(flatten, small)), 0))[None, None]
         return packed
 
     def unpack(self, packed: dict[str, Any], xp: Any) -> dict[str, Any]:
@@ -66,5 +66,6 @@ class Packing:
         """A value of [fold or 1, 1, setting, 1], as it broadcasts against each packed array."""
         rows = {name: (sizes[0], 1, *sizes[2:]) for name, sizes in self.large.items()}
         arrays = {name: tf.broadcast_to(value, s) for name, s in (self.small | rows).items()}
-        packed = Packing(self.small, rows).pack(arrays, tf)
-        return dict(zip(packed, materialize_all([*packed.values()]), strict=True))
+        # With nothing between them, the broadcasts compile as one piece.
+        packed = Packing(self.small, rows).pack(arrays, tf, lambda array: tf.reshape(array, [-1]))
+        return {name: materialize(array) for name, array in packed.items()}

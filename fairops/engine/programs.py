@@ -8,7 +8,7 @@ from typing import Any
 
 from fairops.config import fingerprint
 from fairops.engine import code_cache
-from fairops.engine.backend import cache_folder, on_gpu, tf
+from fairops.engine.backend import cache_folder, on_gpu, stablehlo, tf
 from fairops.engine.clock import uncounted
 from fairops.engine.game import Game
 from fairops.engine.loop import compiled_loop
@@ -26,9 +26,10 @@ class Program:
 
     @classmethod
     def traced(cls, loop: Any, arguments: Any) -> "Program":
+        module = stablehlo(loop, arguments)
         outputs = loop.get_concrete_function(*arguments).structured_outputs
         return cls(
-            loop.experimental_get_compiler_ir(*arguments)(stage="stablehlo_serialized"),
+            module,
             tf.nest.map_structure(lambda out: tf.TensorSpec(out.shape, out.dtype), outputs),
         )
 

@@ -1,5 +1,4 @@
 from collections.abc import Mapping
-from functools import partial
 from typing import Literal
 
 from pydantic import Field
@@ -76,14 +75,17 @@ class Laftr(NetworkMethod):
         else:
             per_row = losses.guess_loss(step, logits)
 
-        def balanced(groups: Tensor, rows: Tensor) -> Tensor:
+        # All three at once, where settings would lie, which leaves fewer pieces to compile.
+        rows = materialize(tf.concat(losses.definition_rows(step), 1))
+
+        def balanced(groups: Tensor) -> Tensor:
             """Row weights under which each group present among `rows` counts alike."""
             sizes = losses.total(groups * rows)
             present = unit_sum(tf.sign(sizes))
             return materialize(rows * unit_sum(groups / tf.where(sizes > 0, sizes * present, 1)))
 
         totals = [
-            losses.total(own * losses.by_definition(step, partial(balanced, groups)))
+            losses.total(own * losses.by_definition(step, tf.split(balanced(groups), 3, 1)))
             for own, groups in zip(per_row, step.compared, strict=True)
         ]
         return step.report("group", tf.add_n(totals))

@@ -1,6 +1,6 @@
 """Pieces of losses. Per-row values are [fold, setting, 1, row]; means keep all four axes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from fairops.engine.backend import Tensor, materialize, tf
@@ -103,11 +103,14 @@ def adversary_rows(step: Step) -> Tensor:
     return step.mask * (1 - step.values["eq_opp"] * (1 - step.y))
 
 
-def by_definition(step: Step, of_rows: Callable[[Tensor], Tensor]) -> Tensor:
-    """`of_rows` on all rows (parity), on positives (opportunity), or on each label and summed."""
+def definition_rows(step: Step) -> list[Tensor]:
+    """Return the weights of all rows, of the positive ones and of the negative ones."""
+    return [step.mask, step.mask * step.y, step.mask * (1 - step.y)]
+
+
+def by_definition(step: Step, parts: Iterable[Tensor]) -> Tensor:
+    """Take what was found on each of `definition_rows`, and keep that of all rows (parity), that
+    of the positives (opportunity), or the sum over both labels."""
     odds, opportunity = step.values["eq_odds"], step.values["eq_opp"]
-    return (
-        (1 - odds - opportunity) * of_rows(step.mask)
-        + (odds + opportunity) * of_rows(step.mask * step.y)
-        + odds * of_rows(step.mask * (1 - step.y))
-    )
+    everyone, positive, negative = parts
+    return (1 - odds - opportunity) * everyone + (odds + opportunity) * positive + odds * negative

@@ -1,5 +1,3 @@
-from functools import partial
-
 from pydantic import Field
 
 from fairops.engine.backend import Tensor, tf
@@ -51,6 +49,7 @@ class Penalty(NetworkMethod):
             offsets = losses.mean(decisions, members) - losses.mean(decisions, rows)
             return 2 * tf.sqrt(tf.reduce_sum(shares * offsets**2, 2, keepdims=True) + _SOFTNESS)
 
-        summed = tf.add_n([losses.by_definition(step, partial(gap, own)) for own in step.compared])
+        parts = [[gap(own, rows) for rows in losses.definition_rows(step)] for own in step.compared]
+        summed = tf.add_n([losses.by_definition(step, gaps) for gaps in parts])
         gaps = step.report("gap", summed / (1 + step.values["eq_odds"]))
         return losses.mean_label_loss(step, logits) + step.values["strength"] * gaps
