@@ -77,6 +77,14 @@ def biased_table(rows=600, seed=0):
     return pd.DataFrame(columns | {"hired": (merit > 0).astype(int)})
 
 
+def pay_table(rows=600, seed=0):
+    """Skewed pay, which `sex` raises and spreads, and `club` gives `sex` away."""
+    table = biased_table(rows, seed).drop(columns="hired")
+    noise, is_man = np.random.default_rng(seed + 1).normal(size=rows), table["sex"] == "M"
+    merit = (0.2 + 0.1 * is_man) * table["skill"] + 0.01 * table["years"] + 0.4 * is_man
+    return table.assign(pay=(30_000 * np.exp(merit + 0.1 * noise)).round(2))
+
+
 def bumpy_loans(rows=600):
     """Lateness rises with `debt` and falls with `income`, but for bumps. Both have telling gaps."""
     rng = np.random.default_rng(0)

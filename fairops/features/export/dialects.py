@@ -104,9 +104,9 @@ class SQLite(Dialect):
     least, greatest = "min", "max"
     # It has no lateral join, but a table-valued function may be given a correlated subquery.
     source = (
-        "SELECT {row}.*, decided.value AS {score}, CAST(decided.key AS INTEGER) AS {prediction}\n"
+        "SELECT {row}.*, decided.value AS {score}, CAST(decided.key AS {kind}) AS {prediction}\n"
         "FROM {table} AS {row} CROSS JOIN json_each((\n{steps}\n"
-        "SELECT json_object(CAST(prediction AS TEXT), json(quote(score))) FROM decision\n"
+        "SELECT json_object(quote(prediction), json(quote(score))) FROM decision\n"
         ")) AS decided"
     )
     advice = (

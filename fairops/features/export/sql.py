@@ -45,6 +45,7 @@ def query(recipe: Recipe, dialect: Dialect, table: str, outputs: tuple[str, str]
         *dialect.advice,
     ]
     names = {"table": dialect.table(table), "score": score, "prediction": prediction}
+    names["kind"] = dialect.double if recipe.is_amount else "INTEGER"
     heading = "".join(f"-- {' '.join(note.split())}\n" for note in notes)
     return heading + dialect.source.format(row=ROW, steps=steps, **names) + "\n"
 
