@@ -16,6 +16,7 @@ nav:
   - Tutorials:
       - tutorials/benchmark.md
       - tutorials/own-data.md
+      - tutorials/regression.md
       - tutorials/audit.md
       - tutorials/pay.md
       - tutorials/explain.md

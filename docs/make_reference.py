@@ -302,7 +302,8 @@ def metrics() -> Blocks:
 def _metric(metric: Any) -> list[str]:
     needs = {
         "labels": metric.needs_labels,
-        "scores": metric.needs_scores,
+        "scores": metric.needs_scores and "classes" in metric.targets,
+        "`--regression`": "classes" not in metric.targets,
         "`--favorable`": metric.needs_direction,
     }
     better = {True: "higher", False: "lower", None: "neither"}[metric.higher_is_better]
@@ -330,7 +331,9 @@ def methods() -> Blocks:
         "`--separately`": "compares_separately",
         "`--probabilities`": "takes_probabilities",
     }
-    yield table(["Method", *traits], (_traits(name, traits.values()) for name in METHODS))
+    yield table(
+        ["Method", *traits, "Predicts"], (_traits(name, traits.values()) for name in METHODS)
+    )
     for name in METHODS:
         kind = method_class(name)
         yield f"## {name}"
@@ -350,7 +353,7 @@ def _traits(name: str, traits: Iterable[str]) -> list[str]:
     holds = {trait: getattr(kind, trait) for trait in traits}
     holds["compares_separately"] |= not kind.needs_groups  # It has nothing to even out.
     holds["takes_probabilities"] |= not kind.needs_groups
-    return [f"[`{name}`](#{name})", *map(yes, holds.values())]
+    return [f"[`{name}`](#{name})", *map(yes, holds.values()), ", ".join(kind.targets)]
 
 
 def suites() -> Blocks:

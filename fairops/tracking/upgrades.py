@@ -93,7 +93,7 @@ def model_name(run: Run, config: Mapping[str, Any]) -> str:
 
 def has_outdated_rates(metrics: Mapping[str, float]) -> bool:
     """Whether a release logged these metrics that compared the groups' rates in another way."""
-    return GAP not in metrics and "accuracy" in metrics
+    return GAP not in metrics and "rmse" not in metrics  # Amounts have no rates.
 
 
 def with_classes(model: FittedModel, folder: Path) -> FittedModel:

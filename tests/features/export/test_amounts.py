@@ -47,7 +47,7 @@ def test_every_engine_gives_the_amounts(name):
 @pytest.mark.slow
 def test_postgresql_and_a_network_give_them_too(databases):
     model, network = fitted(MODELS["quantiles"]), fitted(FairRegressor("mlp", steps=20))
-    runs = [(model, in_database(model, NEW, "postgres", databases())), (network, None)]
+    runs = [(model, in_database(model, NEW, "postgres", databases[0])), (network, None)]
     for own, given in runs:
         given = in_onnxruntime(own, NEW) if given is None else given
         expected = fairops.predict(own, NEW, force=True)["prediction"]
