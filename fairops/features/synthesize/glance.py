@@ -28,14 +28,14 @@ def glance(result: "Synthesis") -> Answer:
             "Widest gap between groups",
             number(100 * own[gap], 1),
             "per 100",
-            note=f"in how many have “{result.positive}”",
+            note=f"in how many have {result.label} “{result.positive}”",
             tone="good" if own[gap] < real[gap] else "bad",
             before=number(100 * real[gap], 1),
         ),
         KeyFigure(
-            "Accuracy of a model that learns from it",
+            "A model trained on it is right",
             percent(own[accuracy]),
-            note="on the real rows",
+            note="on this share of the real rows",
             before=percent(real[accuracy]),
         ),
         KeyFigure(
@@ -68,4 +68,5 @@ def rates_plot(result: "Synthesis") -> Plot:
     groups = groups.assign(column=" × ".join(result.protected)).set_index("column", append=True)
     groups = groups.swaplevel()
     rates = {kind: groups[f"{kind.lower()}_positive_rate"] for kind in ("Real", "Generated")}
-    return before_and_after(f"Share with “{result.positive}”", rates, groups["real_rows"], percent)
+    title = f"Share with {result.label} “{result.positive}”"
+    return before_and_after(title, rates, groups["real_rows"], percent)

@@ -23,6 +23,7 @@ class Synthesis(PageResult):
 
     dataset: str
     protected: list[str]
+    label: str
     positive: str
     method: Method
     seed: int

@@ -108,9 +108,9 @@ def synthesize(
         cells = generated_table(loaded, binned, coded, training.seed)
         comparison = Comparison.of(binned, coded, real_table(loaded), cells)
     typed: dict[str, Any] = {"method": method, "rows": rows, "set": _as_typed(settings or ())}
-    typed |= {"epochs": training.epochs, "seed": training.seed, "out": out or "FILE"}
+    typed |= {"epochs": training.epochs, "seed": training.seed, "out": out.name if out else "FILE"}
     command = command_line("synthesize", (loaded.source or {"data": "<a DataFrame>"}) | typed)
-    named = loaded.name, list(loaded.groups.columns), loaded.classes[1]
+    named = loaded.name, list(loaded.groups.columns), loaded.target.label, loaded.classes[1]
     result = Synthesis(*named, generator, training.seed, cells, comparison, out, report, command)
     if out:
         write_table(cells, out, force=force)
