@@ -81,9 +81,6 @@ def _regular(lines: list[str], delimiter: str, width: int) -> pa.Table | None:
     """
     mark, names = f"\\x{{{ord(delimiter):x}}}", list(map(str, range(width)))
     cell, data = rf'(?:"(?:[^"]|"")*"|[^"{mark}]*)', "".join(lines).encode()
-    faults = [pc.match_substring_regex(cells := pa.array(lines), rf'^[{BLANK}{mark}"\r\n]*$')]
-    if b'"' in data:
-        faults += [pc.invert(pc.match_substring_regex(cells, rf"^{cell}({mark}{cell})*[\r\n]*$"))]
     try:
         table = pyarrow.csv.read_csv(
             pa.py_buffer(data),
@@ -95,6 +92,13 @@ def _regular(lines: list[str], delimiter: str, width: int) -> pa.Table | None:
         )
     except ValueError:
         return None
+    # A blank line is either left out of the table, or has a blank first cell.
+    has_blanks = pc.any(pc.match_substring_regex(table[0], rf"^[{BLANK}]*$")).as_py()
+    if b'"' not in data and len(table) == len(lines) and not has_blanks:
+        return table
+    faults = [pc.match_substring_regex(cells := pa.array(lines), rf'^[{BLANK}{mark}"\r\n]*$')]
+    if b'"' in data:
+        faults += [pc.invert(pc.match_substring_regex(cells, rf"^{cell}({mark}{cell})*[\r\n]*$"))]
     return None if any(pc.any(fault).as_py() for fault in faults) else table
 
 

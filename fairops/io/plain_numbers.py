@@ -41,17 +41,18 @@ class PlainFirstReader(NumberReader):
         name, texts = str(values.name), pa.array(values)
         if (mark := self.decimal or self.marks.settled.get(name)) == ",":
             return None
-        is_blank = pc.is_in(texts, pa.array(("", *NOT_A_NUMBER, *missing), texts.type))
-        texts = pc.if_else(is_blank, None, texts)
-        if not _all_match(texts, _PLAIN):
-            return None
+        if missing or not _all_match(texts, _PLAIN):
+            is_blank = pc.is_in(texts, pa.array(("", *NOT_A_NUMBER, *missing), texts.type))
+            if not _all_match(texts := pc.if_else(is_blank, None, texts), _PLAIN):
+                return None
         numbers = np.array(pc.cast(texts, pa.float64()))
         if np.isinf(numbers).any():
             return None
-        if not mark and pc.any(pc.match_substring(texts, ".")).as_py():
-            if _all_match(texts, _EITHER_MARK):
+        if not mark:
+            if not _all_match(texts, _EITHER_MARK):
+                self.marks.settled[name] = "."
+            elif pc.any(pc.match_substring(texts, ".")).as_py():
                 return None
-            self.marks.settled[name] = "."
         return without_codes(numbers, missing)
 
 

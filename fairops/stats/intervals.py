@@ -1,5 +1,6 @@
 """Confidence intervals for an audit's metrics. Weights and ids widen them as they should."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -181,17 +182,24 @@ def _group_intervals(
     return found | aucs | {"calibration_gap": calibration_interval(rows, confidence)}, each
 
 
-def _ratio_interval(rows: Predictions, confidence: float) -> dict[str, Interval]:
-    bounds = lowest_ratio_bounds(rows, confidence)
-    return {"impact_ratio": around(rows.value("impact_ratio"), bounds)}
+def _one_column(rows: Predictions, levels: Sequence[float]) -> list[dict[str, Interval]]:
+    """Bound the metrics that always take each protected column alone, at each level."""
+    ratio = rows.value("impact_ratio")
+    found = [{"impact_ratio": around(ratio, lowest_ratio_bounds(rows, own))} for own in levels]
+    if rows.scores is None:
+        return found
+    return [
+        own | {"smd": pair} for own, pair in zip(found, smd_intervals(rows, levels), strict=True)
+    ]
 
 
 def column_intervals(views: Views, draws: int, confidence: float, seed: int) -> dict[str, Interval]:
     """Find just those of `audit_intervals` that compare the decisions in one protected column."""
     found: dict[str, Interval] = {}
     for name, rows in views.alone.items():
-        own = _group_intervals(replace(rows, scores=None), draws, confidence, seed, {})[0]
-        own |= _ratio_interval(rows, confidence)
+        decided = replace(rows, scores=None)
+        own = _group_intervals(decided, draws, confidence, seed, {})[0]
+        own |= _one_column(decided, [confidence])[0]
         found |= {f"{key}[{name}]": pair for key, pair in own.items()}
     return found
 
@@ -219,16 +227,12 @@ def audit_intervals(
     measured = [in_groups(own, confidence=confidence) for own in views.tables]
     found = dict(measured[-1][0])
 
-    def by_column(own: Predictions, level: float) -> dict[str, Interval]:
-        """Bound the metrics that always take each column alone."""
-        ratio = _ratio_interval(own, level)
-        return ratio if own.scores is None else ratio | {"smd": smd_interval(own, level)}
-
+    joint, jointly_by_column = jointly(confidence, len(columns)), []
     for (name, own), (alone, _) in zip(columns.items(), measured, strict=False):
-        own_bounds = alone | by_column(own, confidence)
-        found |= {f"{key}[{name}]": pair for key, pair in own_bounds.items()}
-    joint = jointly(confidence, len(columns))
-    found |= _worst([by_column(own, joint) for own in columns.values()])
+        shown, together = _one_column(own, (confidence, joint))
+        found |= {f"{key}[{name}]": pair for key, pair in (alone | shown).items()}
+        jointly_by_column.append(together)
+    found |= _worst(jointly_by_column)
     if rows.groups.are_separate:
         found |= _worst([in_groups(own, confidence=joint)[0] for own in columns.values()])
     if views.crossed is not rows:
@@ -249,40 +253,43 @@ def audit_intervals(
 
 def calibration_interval(rows: Predictions, confidence: float) -> Interval:
     makers = rows.groups.gap_makers
-    bounds = _widest(rows, rows.errors, makers & makers[:, None], confidence)
+    (bounds,) = _widest(rows, rows.errors, makers & makers[:, None], [confidence])
     return around(rows.value("calibration_gap"), bounds.clip(0, 2))
 
 
-def smd_interval(rows: Predictions, confidence: float) -> Interval:
+def smd_intervals(rows: Predictions, levels: Sequence[float]) -> list[Interval]:
     """Bound the `smd` of one protected column, taking the deviation of all scores as known."""
     groups, (merits, deviation) = rows.groups, rows.merits()
     # Unlike a ratio, it is set against the most selected group even if another scores higher.
     reference = np.arange(len(groups)) == rows.confusion.reference[0]
     pairs = reference | (reference[:, None] & rows.confusion.counts_ahead)
-    bounds = _widest(rows, merits, pairs & groups.judged[:, None], confidence)
-    return around(rows.value("smd"), divide(bounds, np.array(deviation)))
+    each, value = _widest(rows, merits, pairs & groups.judged[:, None], levels), rows.value("smd")
+    return [around(value, divide(bounds, np.array(deviation))) for bounds in each]
 
 
 def _widest(
-    rows: Predictions, values: np.ndarray, pairs: np.ndarray, confidence: float
+    rows: Predictions, values: np.ndarray, pairs: np.ndarray, levels: Sequence[float]
 ) -> np.ndarray:
     """Bound the most by which one group's mean is under another's, among `pairs` [one, other].
 
-    Each pair has Student's interval at Bonferroni's level. An id's rows are one observation.
+    Each pair has Student's interval at Bonferroni's level. An id's rows are one observation. The
+    bounds are indexed [level, (low, high)].
     """
     groups = rows.groups
     own = Outcomes("", values, groups, np.arange(len(values)), rows.weights, rows.ids)
     (clusters, places), each, means = own.clusters, own.stacked, own.means
-    residuals = np.bincount(places, each.row_weights * (each.values - means[each.groups.codes]))
-    sizes, totals = own.people * groups.are_clear, groups.totals(rows.row_weights)
+    residuals = each.values - means[each.groups.codes]
+    if not own.are_independent:
+        residuals = np.bincount(places, each.row_weights * residuals)
+    sizes, totals = own.people * groups.are_clear, rows.counts.sum((1, 2))
     variances = divide(clusters.totals(residuals**2) * sizes, totals**2 * (sizes - 1))
     variances *= widening_of_means(own)
     have_rows = np.outer(sizes, sizes) > 0
     one, other = np.nonzero(pairs & have_rows & ~np.eye(len(groups), dtype=bool))
     if not len(one):
-        return np.array(UNDEFINED)
+        return np.array([UNDEFINED] * len(levels))
     filled = np.count_nonzero(sizes)
-    tail = (1 - confidence) / (filled * (filled - 1))
-    reach = stdtrit(np.minimum(sizes[one], sizes[other]) - 1, 1 - tail)
+    tails = (1 - np.array(levels)[:, None]) / (filled * (filled - 1))
+    reach = stdtrit(np.minimum(sizes[one], sizes[other]) - 1, 1 - tails)
     gaps, errors = means[other] - means[one], reach * np.sqrt(variances[one] + variances[other])
-    return np.maximum([(gaps - errors).max(), (gaps + errors).max()], 0)
+    return np.maximum(np.stack([(gaps - errors).max(1), (gaps + errors).max(1)], 1), 0)

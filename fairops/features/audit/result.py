@@ -10,7 +10,6 @@ import pandas as pd
 
 from fairops.data.cutoff import Cutoff
 from fairops.errors import shortened
-from fairops.features.audit.answers.decisions import answer
 from fairops.features.audit.answers.joining import Answered
 from fairops.features.audit.conditional import Conditional
 from fairops.features.audit.cuts import Ties
@@ -20,7 +19,6 @@ from fairops.features.audit.judged import Judged
 from fairops.features.audit.meanings import Meaning
 from fairops.features.audit.periods import Period
 from fairops.features.audit.ranges import Range, gap_ranges, ratio_ranges
-from fairops.features.audit.spreadsheet import decision_sheet
 from fairops.features.audit.words import terms
 from fairops.features.audit.words.findings import findings
 from fairops.metrics import METRICS, metric_named
@@ -162,6 +160,8 @@ class Audit(Judged, PageResult):
 
     @cached_property
     def answered(self) -> Answered:
+        from fairops.features.audit.answers.decisions import answer
+
         return answer(self)
 
     def findings(self) -> list[str]:
@@ -260,6 +260,8 @@ class Audit(Judged, PageResult):
         return {key: value for key, value in self.to_dict().items() if key in kept}
 
     def _sheet(self) -> pd.DataFrame:
+        from fairops.features.audit.spreadsheet import decision_sheet
+
         return decision_sheet(self)
 
     def _page(self) -> str:

@@ -10,7 +10,6 @@ from fairops.data.first_run import advising
 from fairops.data.tables import PathOrFrame, open_table, table_name
 from fairops.errors import InputError, warn
 from fairops.features.audit import coding
-from fairops.features.audit.amounts.result import AmountAudit
 from fairops.features.audit.arrays import AS_ARRAYS, of_arrays, probabilities_as_arrays
 from fairops.features.audit.audited import read_audited
 from fairops.features.audit.checking import CUTS, check_options
@@ -29,6 +28,7 @@ from fairops.options import AuditOptions, Layout, RowOptions, takes
 from fairops.render.result import with_notices
 
 if TYPE_CHECKING:
+    from fairops.features.audit.amounts.result import AmountAudit
     from fairops.features.audit.logged import AuditLog
 
 _NAMING = "`label`, `prediction`, `score`, `group` and `weight`"
@@ -56,7 +56,7 @@ def audit(
     control: Any = None,
     scan: Any = None,
     **given: Any,
-) -> Audit | AmountAudit:
+) -> "Audit | AmountAudit":
     """Measure decisions, scores or amounts for each group, against any true labels.
 
     Give either arrays, or a table and the names of its columns.
@@ -146,7 +146,7 @@ def _asked(inputs: Inputs, named: dict[str, Any], options: AuditOptions) -> dict
 
 def _audit(
     inputs: Inputs, options: AuditOptions, subject: str, asked: dict[str, Any], started: float
-) -> Audit | AmountAudit:
+) -> "Audit | AmountAudit":
     inputs, log = inputs.with_options(options), None
     check_estimated(inputs, options)
     if options.log:

@@ -5,9 +5,9 @@ A table's first row holds its headings. A row of one cell is a title, and an emp
 
 import math
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from fairops.errors import number, shortened
-from fairops.features.audit.amounts.result import AmountAudit
 from fairops.features.audit.grids import (
     Grid,
     alike_grids,
@@ -20,11 +20,14 @@ from fairops.features.audit.result import Audit
 from fairops.features.audit.words.amounts import how_to_read
 from fairops.render.text import direction_note, exact_percent
 
+if TYPE_CHECKING:
+    from fairops.features.audit.amounts.result import AmountAudit
+
 TextRows = Iterator[list[str]]
 
 
-def tables(audit: Audit | AmountAudit) -> Iterator[TextRows]:
-    if isinstance(audit, AmountAudit):
+def tables(audit: "Audit | AmountAudit") -> Iterator[TextRows]:
+    if not isinstance(audit, Audit):
         for name in audit.amount_names:
             yield from map(_text_rows, amount_grids(audit.shown, name))
         return
@@ -41,8 +44,8 @@ def tables(audit: Audit | AmountAudit) -> Iterator[TextRows]:
     yield _metrics(audit)
 
 
-def footnote(audit: Audit | AmountAudit) -> str:
-    if isinstance(audit, AmountAudit):
+def footnote(audit: "Audit | AmountAudit") -> str:
+    if not isinstance(audit, Audit):
         return how_to_read(audit)
     directions = direction_note(audit.shown_metrics)
     return f"{directions}. Chance is what a model with no real gap would score."
