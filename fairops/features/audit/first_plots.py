@@ -13,6 +13,7 @@ from fairops.features.audit.figures import by_name
 from fairops.features.audit.ranges import is_estimated
 from fairops.features.audit.scan.figures import AMOUNT, Segment
 from fairops.features.audit.words import alike, pockets, terms
+from fairops.features.audit.words.gaps import sure_gaps
 from fairops.features.audit.words.shares import amount_text
 from fairops.metrics import FOUR_FIFTHS
 from fairops.render.answer import Tone
@@ -64,13 +65,15 @@ def _rates(audit: "Audit", subject: Rates) -> Plot:
     order = rates["rows"].mask(rates.index.isin(pair[2:4]), math.inf)
     shown = rates.loc[order.nlargest(_MOST_BARS).index].sort_values("selection_rate")[::-1]
     behind = {one.group for one in clear_gaps(audit, table) if audit.policy.has_direction}
+    doubtful = {one.group for one in sure_gaps(audit, table) if is_estimated(table)}
+    doubtful |= set(rates.index[~rates["judged"]])
     bars = [
         Bar(
             f"{name}{' (few)' * (not row['judged'])}",
             row["selection_rate"],
             percent(row["selection_rate"]),
             (row["selection_rate_low"], row["selection_rate_high"]),
-            "bad" if name in behind else "plain" if row["judged"] else "unsure",
+            "bad" if name in behind else "unsure" if name in doubtful else "plain",
         )
         for name, row in shown.iterrows()
     ]
@@ -81,7 +84,8 @@ def _rates(audit: "Audit", subject: Rates) -> Plot:
             FOUR_FIFTHS * pair.versus_rate,
             f"The usual warning line: 0.8 times the rate of '{pair.versus}'",
         )
-    caption = _ESTIMATED if is_estimated(table) else _LINES
+    caption = "Orange is clearly behind. " * bool(behind)
+    caption += _ESTIMATED if is_estimated(table) else _LINES
     caption += _of_most(len(bars), len(rates), "chief groups")
     return Plot(f"Who gets {what}, by {scope}", bar_chart({"": bars}, mark), caption)
 

@@ -89,7 +89,8 @@ def joined(audit: "Judged", whole: Look, closer: Iterable[Look | None], detail: 
         caveats=caveats,
         tone=tone(whole.is_sure or first.is_sure or not audit.passed),
     )
-    return Answered(answer, first.subject or whole.subject)
+    is_telling = first.subject and (first.is_sure or whole.is_sure)
+    return Answered(answer, first.subject if is_telling else whole.subject or first.subject)
 
 
 def tone(is_sure: bool) -> Tone:
