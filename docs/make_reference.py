@@ -219,7 +219,8 @@ def _results(feature: str) -> list[type]:
     steps = PACKAGE / "features" / feature / "steps.py"
     if not steps.is_file():
         return []
-    import_module(f"fairops.features.{feature}.steps")
+    for path in (steps, *steps.parent.rglob("result.py")):
+        import_module(".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts))
     found = [Result]
     for kind in found:
         found += kind.__subclasses__()

@@ -17,8 +17,9 @@ import pytest
 import fairops
 from fairops.errors import InputError
 from fairops.io.writing import SUFFIXES, check_destination, check_folder, copy_whole, write_table
+from fairops.render import frame
+from fairops.render.answer import Answer
 from fairops.render.exports import to_csv
-from fairops.render.html import render
 from fairops.render.result import PageResult
 from tests.support import biased_table
 
@@ -120,7 +121,7 @@ def test_commands_at_once_leave_one_whole_file_that_is_ours():
 
 class EmptyPage(PageResult):
     def _page(self):
-        return render("base.html.j2")
+        return frame.page("frame.html.j2", "Empty", Answer("Nothing was found."))
 
 
 def test_an_old_release_s_page_is_ours_and_an_edited_one_of_today_is_not():
