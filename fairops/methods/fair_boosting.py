@@ -1,6 +1,6 @@
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -16,6 +16,7 @@ from fairops.methods._trees.levelling import Levelling
 from fairops.methods._trees.multipliers import Ascent, EqualRates
 from fairops.methods.base import EVENED, EVERY_TARGET, Fit, Outcome
 from fairops.methods.boosting import Boosting
+from fairops.methods.fitting import is_cut_by_share
 from fairops.methods.network import Count, Rate
 from fairops.metrics import Predictions
 from fairops.model.fitted import FittedModel
@@ -30,6 +31,7 @@ class FairBoosting(Boosting):
     name = "fair_boosting"
     targets = EVERY_TARGET
     needs_groups = unaware = compares_separately = takes_probabilities = True
+    piles_at_cut: ClassVar[bool] = True
 
     trees: Count = 150
     learning_rate: Rate | None = Field(  # type: ignore[assignment]
@@ -65,7 +67,9 @@ class FairBoosting(Boosting):
                 warn(notices.unused_goal(self.definition, setting))
 
     def marks_on(self, problem: Problem) -> list[str]:
-        return super().marks_on(problem) + ["goal on new rows"] * self.needs_direction()
+        if self.needs_direction():
+            return [*super().marks_on(problem), "goal on new rows"]
+        return super().marks_on(problem) + ["cut by share"] * is_cut_by_share(self, problem)
 
     def stack_key(self) -> Hashable:
         # One task a fold for all goals, so that they share their plain trees.
@@ -93,7 +97,9 @@ class FairBoosting(Boosting):
         if problem.target.is_amount:
             return Fit(FittedModel(problem.encoder, self._levelled(problem).export()))
         if not self.needs_direction():
-            return super().fit_one(problem)
+            if (key := (Fit, self)) not in problem.memo:  # Inner folds are asked more than once.
+                problem.memo[key] = super().fit_one(problem)
+            return problem.memo[key]
         folds = self.folds(problem)
         models = self._steered(problem, [*folds.starts, self.start(problem)])
         policy = folds.policy_for(models)

@@ -14,6 +14,7 @@ from fairops.model.policy import Policy
 from fairops.model.predictors import PREDICTORS
 
 CUT_FOLDS = 5
+_SHARE_ROWS = 20_000  # They tell a share to within 0.004.
 MOST_SETTINGS_PER_STACK = 16
 
 
@@ -81,7 +82,9 @@ def _with_policy(method: Method, fit: Outcome, problem: Problem, folds: int) -> 
     if isinstance(fit, Failure) or method.sets_policy or fit.is_cut:
         return fit
     model = _cut_on_own_rows(fit.model, problem)
-    if method.overfits and problem.policy.needs_fit:
+    if is_cut_by_share(method, problem) and not model.policy.is_off_share:
+        model = _cut_by_share(method, model, problem, folds)
+    elif method.overfits and problem.policy.needs_fit:
         (unseen,) = held_out([method], problem, folds)
         # A model of few values has its own, between which other models' cuts fall at random.
         if isinstance(unseen, Predictions) and not (
@@ -90,6 +93,28 @@ def _with_policy(method: Method, fit: Outcome, problem: Problem, folds: int) -> 
             model = replace(model, policy=_fitted(unseen))
     shorter = {other: _cut_on_own_rows(one, problem) for other, one in fit.shorter.items()}
     return replace(fit, model=model, shorter=shorter)
+
+
+def is_cut_by_share(method: Method, problem: Problem) -> bool:
+    """Whether the scores pile up beside each model's own cut, so that another's would miss."""
+    return bool(getattr(method, "piles_at_cut", False) and problem.policy.select)
+
+
+def _cut_by_share(method: Method, model: FittedModel, problem: Problem, folds: int) -> FittedModel:
+    """Learn from inner folds which share of a model's own rows gives the right one of new rows."""
+    shares, tested = [], 0
+    for seen, rows in reversed(problem.inner_folds(folds)):  # In time, the last is the nearest.
+        if tested >= _SHARE_ROWS or len(np.unique(seen.labels)) < 2:
+            break
+        if isinstance(fit := fit_scores([method], [seen])[0][0], Fit):
+            cut = _fitted(predictions_of(fit.model, problem.take(rows, problem.seed)))
+            shares.append(cut.selected(cut.decide(decide(fit.model, seen)[0]), seen.weights))
+            tested += len(rows)
+    if not shares:
+        return model
+    aim = replace(problem.policy, select=float(np.clip(np.mean(shares), 1e-9, 1 - 1e-9)))
+    cut = aim.fit(decide(model, problem)[0], problem.labels, problem.weights)
+    return replace(model, policy=replace(model.policy, threshold=cut.threshold))
 
 
 def _ties(unseen: Predictions, problem: Problem, folds: int) -> bool:

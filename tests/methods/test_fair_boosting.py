@@ -12,6 +12,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 import fairops
 from fairops import FairClassifier
 from fairops.data.problem import Problem
+from fairops.data.protocols import PROTOCOLS
 from fairops.errors import FairopsWarning
 from fairops.methods._trees.growing import category_ranks
 from fairops.methods._trees.multipliers import Ascent, EqualRates
@@ -144,3 +145,15 @@ def test_a_number_whose_ranges_are_the_groups_is_left_out():
     with pytest.warns(FairopsWarning, match="Leaving out 'years': .* feature 'band'"):
         model.fit(inputs, table["hired"], sensitive_features=band)
     assert [column.name for column in model.model_.columns] == ["skill", "city"]
+
+
+@pytest.mark.parametrize("protocol", ["5x2", "time"])
+def test_a_small_share_holds_on_new_rows_though_scores_pile_up_at_the_cut(protocol):
+    """The cut of the folds' pooled scores would select 15% here."""
+    inner = PROTOCOLS[protocol].inner_split
+    whole = Problem.of(fairops.load_dataset("adult_race"), 0, inner, Policy(select=0.1))
+    order = np.random.default_rng(0).permutation(len(whole))
+    train, new = whole.take(np.sort(order[:6000]), 0), whole.take(order[6000:], 0)
+    train = replace(train, times=np.arange(6000) if protocol == "time" else None)
+    model = fitted(make_method({"method": "fair_boosting"}), train).model
+    assert predictions_of(model, new).value("selection_rate") == pytest.approx(0.1, abs=0.01)
