@@ -199,6 +199,8 @@ def _copies(rows: Rows, score: str | None, scores: np.ndarray | None) -> list[st
     """Only tell of copies: taken for one person, they would widen intervals and let a gate pass."""
     if not rows.roles.label or rows.labels is None or rows.roles.id or rows.roles.count:
         return []
+    if scores is not None and len(np.unique(scores)) == len(scores):
+        return []
     cells = rows.table.cells.drop(columns=rows.roles.label)
     if score in cells:  # Numbers are far quicker to compare than their texts.
         cells[score] = scores
