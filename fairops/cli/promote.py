@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fairops.cli.output import ForceFlag, JsonFlag, console, print_json
+from fairops.cli.output import ForceFlag, JsonFlag, console, lasting_imports, print_json
 from fairops.errors import InputError, RunError
 
 if TYPE_CHECKING:
@@ -74,8 +74,9 @@ def promote(
     as_json: JsonFlag = False,
 ) -> None:
     """Register a benchmark's model, refitted on all rows, or a certified one, with a card."""
-    from fairops.features.promote.steps import promote as run
-    from fairops.io.writing import check_destination, replacing
+    with lasting_imports():
+        from fairops.features.promote.steps import promote as run
+        from fairops.io.writing import check_destination, replacing
 
     destination = card and check_destination(card, (".md",), inputs=[data], force=force)
     promotion = run(**{k: v for k, v in context.params.items() if k not in _OF_THE_COMMAND})

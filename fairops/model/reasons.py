@@ -58,15 +58,16 @@ class Reasons:
 
     def _parts(self, rows: pd.DataFrame) -> list[np.ndarray]:
         """Return the reasons' inputs, values, directions and so on, each indexed [row, place]."""
-        names, trials = self.inputs(rows), Trials(self.explainer, rows, self._sign)
-        values, directions, codes, texts = np.full((4, *names.shape), None, dtype=object)
+        names = self.inputs(rows)
+        directions = Trials(self.explainer, rows, self._sign).directions(names)
+        values, codes, texts = np.full((3, *names.shape), None, dtype=object)
         for column, cells in zip(self.model.columns, select(rows, self.model.columns), strict=True):
             if len((where := np.nonzero(names == column.name))[0]):
                 empty = _is_empty(column, own := widened(cells.iloc[where[0]]))
                 places, distinct = pd.factorize(own)
                 spelled = np.array([*map(tidy, distinct), None], dtype=object)
                 values[where] = spelled[np.where(empty, -1, places)]
-                directions[where] = np.where(empty, EMPTY, trials.directions(column, where[0]))
+                directions[where] = np.where(empty, EMPTY, directions[where])
         if not self.model.reason_codes:
             return [names, values, directions]
         for name, direction in set(zip(names.ravel(), directions.ravel(), strict=True)):
