@@ -48,7 +48,11 @@ def measure(
     It imports fairops from `code`, which is this checkout or `release()`.
     """
     allowed = sorted(os.sched_getaffinity(0))[:cores] if cores else None
-    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as output:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        tempfile.TemporaryFile() as output,
+        tempfile.TemporaryFile() as errors,
+    ):
         folder = folder or scratch
         start = time.perf_counter()
         process = subprocess.Popen(
@@ -61,12 +65,14 @@ def measure(
                 "PYTHONPATH": os.pathsep.join([str(_compiled(code)), os.getenv("PYTHONPATH", "")]),
             },
             stdout=output,
+            stderr=errors,
             preexec_fn=(lambda: os.sched_setaffinity(0, allowed)) if allowed else None,
         )
         _, status, used = os.wait4(process.pid, 0)
         wall = time.perf_counter() - start
         if status:
-            sys.exit(f"{' '.join(arguments)} failed")
+            errors.seek(0)
+            sys.exit(f"{errors.read().decode()}{' '.join(arguments)} failed")
         output.seek(0)
         result = json.loads(output.read().splitlines()[-1])
     gigabytes = used.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)

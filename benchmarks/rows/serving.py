@@ -7,7 +7,7 @@ from measuring import RELEASE, ROOT, Times, beside, beside_release, scratch_fold
 from rows import row
 
 PROMOTED = {
-    "trees": ("--dataset", "credit", "--models", "FairBoosting4DP"),
+    "trees": ("--dataset", "credit", "--models", "FairBoosting4DP", "--protocol", "holdout"),
     "network": ("--dataset", "adult_race", "--models", "Zhang4DP", "--protocol", "holdout"),
 }
 
@@ -69,7 +69,7 @@ def predict(size: int) -> Times:
     import pandas as pd
 
     def prepare(run) -> None:
-        run("benchmark", *PROMOTED["trees"], "--protocol", "holdout")
+        run("benchmark", *PROMOTED["trees"])
         run(*_promotion("trees"))
 
     path, table = (
