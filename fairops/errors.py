@@ -62,7 +62,9 @@ def counted(count: int, noun: str) -> str:
 
 def number(value: float | None, digits: int = 3) -> str:
     """A figure for people to read; a dash where it is undefined."""
-    return "–" if value is None or math.isnan(value) else f"{value:z.{digits}f}"
+    if value is None or math.isnan(value):
+        return "–"
+    return f"{value:z,.0f}" if 1000 <= abs(value) < math.inf else f"{value:z.{digits}f}"
 
 
 def favorable_choices(label: object, classes: Iterable[object]) -> str:

@@ -31,7 +31,7 @@ def methods(
         }
         explained = [f"{pair}  {method['help'].get(key, '')}" for key, pair in pairs.items()]
         details = "\n".join(explained) if name else "  ".join(pairs.values())
-        out.print(method["name"], style="bold")
+        out.print(f"{method['name']}, for {' and '.join(method['targets'])}", style="bold")
         out.print(Padding(f"{method['summary']}\n{details}".strip(), (0, 0, 1, 2), expand=False))
     for suite, models in ({} if name else suites).items():
         out.print(f"Suite {suite}", style="bold")

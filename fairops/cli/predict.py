@@ -35,7 +35,7 @@ def predict(
     ],
     reasons: Annotated[
         int | None,
-        typer.Option(metavar="K", help="Name the K inputs that did most for an adverse decision."),
+        typer.Option(metavar="K", help="Name the K inputs that did most for a bad outcome."),
     ] = None,
     reason_codes: Annotated[
         Path | None, typer.Option(metavar="YAML", help="Your codes and sentences for the reasons.")
@@ -59,7 +59,7 @@ def predict(
     as_json: JsonFlag = False,
     **options: Any,
 ) -> None:
-    """Add the columns `score`, `prediction` and `predicted_label` to a table."""
+    """Add the columns `score`, `prediction` and, for classes, `predicted_label` to a table."""
     from fairops.features.predict.steps import predict
 
     options |= {"force": force, "trust_model": trust_model, "threshold": threshold}
@@ -71,7 +71,7 @@ def predict(
         print_json(result.to_dict())
         return
     if result["selected"] is None:
-        worse = " Those that are worse than the average have reasons." * bool(reasons)
+        worse = " Those that are worse than typical rows get have reasons." * bool(reasons)
         print(f"Predicted {result['rows']:,} amounts, as `prediction`: {result['out']}.{worse}")
         return
     count = f"{result['selected']:,} ({result['selected'] / result['rows']:.1%})"

@@ -240,6 +240,7 @@ def _too_many(
         edge = min(np.nanquantile(numbers, 0.5, method="lower"), distinct[-2:][0])
         cut = f"--edges {shlex.quote(f'{name}={edge:g}')}, above which is positive."
         cut += " Or predict the number itself, with --regression." * hasattr(options, "regression")
+        cut += " To audit an amount, name it as --amount alone." * hasattr(options, "amount")
         few = len(names) <= _FEW_VALUES
         way_out = f"{way_out} Or cut it with {cut}" if few else f"Cut it, for example with {cut}"
     shown = listing(f"'{text}'" for text in names)

@@ -26,7 +26,7 @@ class Boosting(Method):
         None, description="The most in a tree; by default one for each 200 rows, from 4 to 31."
     )
     leaf_rows: Count = Field(20, description="The fewest training rows in a leaf.")
-    l2: Weight = 1.0
+    l2: Weight = Field(1.0, description="For an amount, it and the leaves grow with the kurtosis.")
 
     def seconds(self, problem: Problem) -> float:
         return self.trees * (1e-3 + len(problem) * len(problem.inputs) * 2e-8)
@@ -41,7 +41,7 @@ class Boosting(Method):
     def ensemble(self, problem: Problem) -> Ensemble:
         if Binned not in problem.memo:
             problem.memo[Binned] = Binned.of(problem)
-        size, extra = self.size(len(problem)), self.extra_loss(problem)
+        size, extra = self.size(len(problem)).steadied(problem), self.extra_loss(problem)
         return Ensemble.fit(problem.memo[Binned], problem.taught, self.trees, size, extra)
 
     def fit_one(self, problem: Problem) -> Outcome:

@@ -14,14 +14,16 @@ def describe(name: str) -> dict[str, Any]:
     if registry.is_classifier_itself(name):
         method: Any = registry.make_method({"method": name})
         documented, fields = method.built(), {}
+        targets = [kind for kind in method.targets if method.predicts(kind)]
         settings = as_json(documented.get_params(deep=False))
     else:
         documented = registry.method_class(name)
-        fields = documented.model_fields
+        fields, targets = documented.model_fields, list(documented.targets)
         settings = {key: to_jsonable_python(field.get_default()) for key, field in fields.items()}
     return {
         "name": name,
         "summary": (documented.__doc__ or "").strip().partition("\n")[0],
+        "targets": targets,
         "settings": settings,
         "help": {key: field.description for key, field in fields.items() if field.description},
     }

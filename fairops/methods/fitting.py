@@ -134,6 +134,8 @@ def _fitted(rows: Predictions) -> Policy:
 
 def _cut_on_own_rows(model: FittedModel, problem: Problem) -> FittedModel:
     policy = problem.policy
+    if policy.is_amount and problem.labels.min() >= 0:
+        policy = replace(policy, floor=0.0)
     return replace(
         model, policy=_fitted(predictions_of(model, problem)) if policy.needs_fit else policy
     )

@@ -15,7 +15,7 @@ def only_pretraining(steps: int) -> str:
 def unused_goal(definition: str, setting: str = "goal") -> str:
     return (
         f"`{setting}` has no effect under the definition '{definition}'. To aim at an impact "
-        "ratio, add `definition: impact_ratio`."
+        "ratio, add `definition: impact_ratio`; for an amount, `definition: ks_parity`."
     )
 
 

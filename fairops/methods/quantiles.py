@@ -49,7 +49,7 @@ class Quantiles(Composite):
             return fit
         hosts = hosts_of(problem.groups)
         knots, shifts = shifts_to_barycentre(
-            unseen.decisions, unseen.groups.merged(hosts), unseen.row_weights
+            np.asarray(unseen.scores), unseen.groups.merged(hosts), unseen.row_weights
         )
         keys, rows = problem.groups.keys.itertuples(index=False, name=None), np.append(hosts, -1)
         moves = knots[rows].tolist(), (self.strength * shifts[rows]).tolist()

@@ -342,11 +342,12 @@ def error_parity(predictions: "Predictions") -> np.ndarray:
 def mean_gap(predictions: "Predictions") -> np.ndarray:
     """Most by which a judged group's mean amount is worse than its reference's, as a share."""
     groups, sign = predictions.groups, 1 if predictions.policy.favorable else -1
-    merits = sign * predictions.group_means(predictions.decisions)
+    merits = sign * (means := predictions.group_means(predictions.decisions))
     place = groups.reference_by(np.nan_to_num(merits, nan=-np.inf))
     reference = np.take_along_axis(merits, place, -1)
     behind = divide(reference - merits, np.maximum(sign * reference, 0))
-    others = groups.judged & (np.arange(len(groups)) != place)
+    # Beside a negative amount, a share of another says nothing.
+    others = groups.judged & (np.arange(len(groups)) != place) & (means >= 0)
     return np.fmax.reduce(np.where(others, behind, np.nan), -1)
 
 
@@ -360,7 +361,7 @@ def mean_gap(predictions: "Predictions") -> np.ndarray:
     criterion="independence",
 )
 def mean_difference(predictions: "Predictions") -> np.ndarray:
-    """Largest gap between two groups' mean predictions, in the label's units."""
+    """Largest gap in mean prediction between two groups of one column, in the label's units."""
     amounts = predictions.decisions  # From the first, so that equal ones have no gap at all.
     return _gap(predictions, predictions.group_means(amounts - amounts[..., :1]))
 

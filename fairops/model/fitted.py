@@ -37,9 +37,6 @@ class GroupThresholds(_ByGroup):
         places = group_places(table, self.protected, self.groups)
         return np.array([*self.thresholds, self.common])[places]
 
-    def decide(self, scores: np.ndarray, table: pd.DataFrame) -> np.ndarray:
-        return (scores > self.of(table)).astype(np.int8)
-
 
 @dataclass(frozen=True)
 class GroupShifts(_ByGroup):
@@ -49,9 +46,9 @@ class GroupShifts(_ByGroup):
     shifts: Sequence[Sequence[float]]
     """Both have a row for each group, and a last one for a group that training never saw."""
 
-    def decide(self, scores: np.ndarray, table: pd.DataFrame) -> np.ndarray:
+    def at(self, scores: np.ndarray, table: pd.DataFrame) -> np.ndarray:
         places = group_places(table, self.protected, self.groups)
-        return scores + shifts_at(scores, places, self.knots, self.shifts)
+        return shifts_at(scores, places, self.knots, self.shifts)
 
 
 def shifts_at(scores: np.ndarray, places: np.ndarray, knots: Any, shifts: Any) -> np.ndarray:
@@ -116,7 +113,9 @@ class FittedModel:
         if not len(table):
             return np.empty(0), self.policy.decide(np.empty(0))
         scores = self.predictor.score(self.encoder.encode(table) if encoded is None else encoded)
-        return scores, self.rule.decide(scores, table) if self.rule else self.policy.decide(scores)
+        if isinstance(rule := self.rule, GroupThresholds):
+            return scores, (scores > rule.of(table)).astype(np.int8)
+        return scores, self.policy.decide(scores + rule.at(scores, table) if rule else scores)
 
     def predict(self, table: pd.DataFrame, encoded: Encoded | None = None) -> pd.DataFrame:
         scores, decisions = self.decide(table, encoded)

@@ -30,6 +30,8 @@ class Policy:
     """If it is unknown, `favorable` is 1, and says only which decision the rates count."""
     kind: TargetKind = "classes"
     """An amount is predicted as it is, with no cut. Its `favorable` is 1 if high is good."""
+    floor: float | None = None
+    """The least amount that is predicted: 0, where no training label was negative."""
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Policy":
@@ -109,7 +111,9 @@ class Policy:
         return replace(self, threshold=float(threshold), reached=float(shares[best]))
 
     def decide(self, scores: np.ndarray) -> np.ndarray:
-        return scores if self.is_amount else (scores > self.threshold).astype(np.int8)
+        if self.is_amount:
+            return scores if self.floor is None else np.maximum(scores, self.floor)
+        return (scores > self.threshold).astype(np.int8)
 
     def selected(self, decisions: np.ndarray, weights: np.ndarray | None = None) -> float:
         """The share of these decisions that are favorable."""

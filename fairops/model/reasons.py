@@ -115,8 +115,8 @@ class Reasons:
         values = -self._sign * explainer.contributions(rows).values
         pushes = pd.DataFrame(values, columns=explainer.inputs)
         if isinstance(rule, GroupShifts):
-            own, usual = (np.subtract(*self.model.decide(t)) for t in (rows, explainer.background))
-            share = self._sign * (own - usual.mean()) / len(rule.protected)
+            own, usual = (rule.at(explainer.scores(t), t) for t in (rows, explainer.background))
+            share = self._sign * (usual.mean() - own) / len(rule.protected)
             for column in rule.protected:
                 pushes[column.name] = pushes.get(column.name, 0) + share
         elif rule:  # A group's higher threshold counts as a lower score.

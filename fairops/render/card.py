@@ -63,6 +63,7 @@ def _use(model: FittedModel, dataset: Dataset) -> list[str]:
     )
     if dataset.target.is_amount:
         moved = " It is the score, moved by the person's group." * bool(model.rule)
+        moved += " It is never below 0." * (model.policy.floor is not None)
         return [f"The prediction is {dataset.labels.name}, in its own units.{moved}", *constraints]
     negative, positive = dataset.classes
     rule = f"the score is above {model.policy.threshold:g}"

@@ -12,7 +12,7 @@ def run(*arguments):
 def test_the_list_downloads_nothing(tmp_path, monkeypatch):
     monkeypatch.setenv("FAIROPS_DATA", str(tmp_path))
     entries = json.loads(run("--json"))["datasets"]
-    assert len(entries) == 10
+    assert len(entries) == 12
     downloaded = [entry["name"] for entry in entries if entry["needs_download"]]
     assert downloaded == ["acs_income", "lsac", "mortgages"]
     assert {entry["name"] for entry in entries if entry["own_split"]} == {"adult", "compas", "lsac"}

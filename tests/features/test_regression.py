@@ -109,7 +109,7 @@ def test_the_report_speaks_in_the_labels_units(result, analysis):
 
 def test_the_stored_figures_give_the_same_report_without_anyones_rows(analysis, monkeypatch):
     monkeypatch.setattr(reading, "has_rows", lambda *_: False)
-    without = fairops.analyze(out="without")
+    without = fairops.analyze(analysis.benchmark_ids, out="without")
     columns = ["rmse", "fu_ks", "ks_parity_chance", "mean_gap_chance"]
     pd.testing.assert_frame_equal(without.leaderboard[columns], analysis.leaderboard[columns])
     pd.testing.assert_frame_equal(without.groups, analysis.groups)
@@ -196,6 +196,14 @@ def test_what_makes_no_sense_for_an_amount_is_refused(job, changes, cause):
     TABLE.to_csv("pay.csv", index=False)
     with pytest.raises(InputError, match=cause):
         job(**DATA | changes)
+
+
+def test_a_model_that_is_no_better_than_the_average_is_called_so(result):
+    noise = TABLE.assign(pay=np.random.default_rng(0).permutation(TABLE["pay"]))
+    options = DATA | {"data": noise, "suite": "suite.yaml", "models": "Plain", "jobs": 1}
+    useless = fairops.benchmark(**options, protocol="holdout")
+    assert "no_better_than_mean" in [one["code"] for one in useless.to_dict()["notices"]]
+    assert "no model has smaller errors" in fairops.analyze(useless.run_id, out="noise").page
 
 
 def test_a_test_of_decisions_is_refused(result):

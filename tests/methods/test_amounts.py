@@ -89,7 +89,7 @@ def test_linear_is_ridge_regression():
     ridge = Ridge(50).fit(train.encoded.dense(), train.labels, train.unit_weights)
     expected = ridge.predict(train.encoder.encode(test.table).dense())
     np.testing.assert_allclose(
-        on_new_rows(QUICK["linear"], (train, test), l2=50).decisions, expected
+        on_new_rows(QUICK["linear"], (train, test), l2=50).scores, expected
     )
 
 
@@ -98,7 +98,7 @@ def test_monotone_linear_is_bounded_least_squares():
     rows = np.column_stack([train.encoded.numbers, np.ones(len(train))])
     best = optimize.lsq_linear(rows, train.labels, ([0, -np.inf, -np.inf], [np.inf, 0, np.inf])).x
     expected = train.encoder.encode(test.table).numbers @ best[:2] + best[2]
-    found = on_new_rows(QUICK["linear"], (train, test), l2=1e-9).decisions
+    found = on_new_rows(QUICK["linear"], (train, test), l2=1e-9).scores
     np.testing.assert_allclose(found, expected, rtol=1e-6)
 
 
@@ -106,9 +106,28 @@ def test_boosting_is_that_of_scikit_learn():
     train, _ = halves()
     model = fitted(make_method(TREES | {"leaves": 8}), train).model
     rows = ranked(train.encoded, model.predictor.ranks)
-    theirs = HistGradientBoostingRegressor(max_iter=30, max_leaf_nodes=8, l2_regularization=1)
+    l2 = 10 * stats.kurtosis(train.labels, fisher=False)
+    theirs = HistGradientBoostingRegressor(max_iter=30, max_leaf_nodes=8, l2_regularization=l2)
     expected = theirs.fit(rows, train.labels).predict(rows)
     np.testing.assert_allclose(model.decide(train.table)[1], expected, rtol=1e-5)
+
+
+def claims(rows=12_000):
+    random, table = np.random.default_rng(0), pay_table(rows)
+    has_claim = random.random(rows) < 0.04 * np.exp(0.9 * table["skill"]).clip(0, 20)
+    return table.assign(pay=has_claim * random.lognormal(7, 1.2, rows))
+
+
+def test_a_few_large_labels_do_not_make_trees_worse_than_the_mean():
+    assert on_new_rows({"method": "boosting"}, halves(claims())).value("r2") > 0
+
+
+def test_no_amount_is_negative_unless_a_training_label_was():
+    found = on_new_rows(QUICK["linear"], halves(claims()))
+    assert found.scores.min() < 0
+    np.testing.assert_array_equal(found.decisions, found.scores.clip(0))
+    signed = on_new_rows(QUICK["linear"], halves(claims().eval("pay = pay - 1")))
+    np.testing.assert_allclose(signed.decisions, found.scores - 1)
 
 
 def test_quantiles_meet_at_the_barycentre_and_keep_each_groups_order():
@@ -117,7 +136,7 @@ def test_quantiles_meet_at_the_barycentre_and_keep_each_groups_order():
     members = [plain.groups.codes == code for code in (0, 1)]
     centre = sum(own.mean() * np.quantile(plain.decisions[own], levels) for own in members)
     for own in members:
-        np.testing.assert_allclose(np.quantile(moved.decisions[own], levels), centre, rtol=0.04)
+        np.testing.assert_allclose(np.quantile(moved.decisions[own], levels), centre, rtol=0.06)
         assert stats.spearmanr(plain.decisions[own], moved.decisions[own])[0] > 0.9999
     assert plain.value("ks_parity") < 0.7 < 0.9 < moved.value("ks_parity")
     np.testing.assert_allclose(halfway.decisions, (plain.decisions + moved.decisions) / 2)

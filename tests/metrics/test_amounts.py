@@ -78,6 +78,7 @@ def test_concordance_has_the_slopes_that_changed_weights_show():
 def test_what_has_no_meaning_is_undefined():
     found = measured([5, 5, 5], [-1, -2, -3], {"g": ["a", "a", "b"]}).measure()
     assert np.isnan([found[key] for key in ("r2", "concordance", "fu_ks", "mean_gap")]).all()
+    assert np.isnan(measured([1, 2], [-40, 1], {"g": ["a", "b"]}).value("mean_gap"))
     assert np.isnan(measured([1, 2], [1, 2], {"g": ["a", "a"]}).value("ks_parity"))
 
 

@@ -27,21 +27,32 @@ class AmountSummary(Summary):
         def text(value: float) -> str:
             return amount_text(value, min(self.advice.values["rmse"].min(), 10 * abs(value)))
 
-        unit, above = f"in {self.results.target.label}", "in how many are above any amount"
-        apart = ("narrower", "wider")
+        unit, groups = f"in {self.results.target.label}", self.results.folds[0].groups
+        apart, alone, line = ("narrower", "wider"), "", "wherever the line for “high” is drawn"
+        if len(groups.columns) > 1:
+            alone = f"by {self._read} alone"
+            line += "; in combined groups" * (not groups.are_separate)
         return {
-            "mean_difference": Scale("Gap between the groups’ averages", text, unit, *apart),
+            "mean_difference": Scale(
+                "Gap between the groups’ averages", text, unit, *apart, note=alone
+            ),
             "rmse": Scale("Typical error (RMSE)", text, unit, "less", "more"),
-            KS_DISTANCE: Scale("Widest gap", per_thousand, "per 1,000", *apart, note=above),
+            KS_DISTANCE: Scale(
+                "Gap in who gets a high amount", per_thousand, "per 1,000", *apart, note=line
+            ),
         }
 
     def _briefly(self, model: str) -> str:
         gap, error = (self.value(model, key) for key in ("mean_difference", "rmse"))
         return f"averages {gap} apart, typical error {error}"
 
-    def _disparities(self, best: str) -> Iterator[str]:
+    def _reason(self, best: str) -> str:
         if self.findings.board.at[best, "r2"] <= 0:
-            yield "Its errors are no smaller than those of predicting the average for everyone."
+            return "But no model has smaller errors than predicting the average for everyone."
+        return super()._reason(best)
+
+    def _disparities(self, best: str) -> Iterator[str]:
+        return iter(())  # Four fifths is a convention for decisions.
 
 
 def summary_of(findings: Findings) -> Summary:
@@ -64,11 +75,12 @@ def spreads(findings: Findings, gallery: Gallery) -> Iterator[Markup]:
         below = 0.55 + 0.2 * ((len(largest) + 1) // 2)
         for name, own in zip(shown, curves, strict=True) if largest else ():
             title = shorten(f"{name}, by {column}", 40)
-            with panel(title, left=0.17, width=0.79, below=below, body=2.3) as (figure, axes):
+            with panel(title, left=0.23, width=0.73, below=below, body=2.3) as (figure, axes):
                 for place, (group, curve) in enumerate(zip(largest, own, strict=True)):
                     label, dashes = shorten(groups.names[group], 18), "--" if place % 2 else "-"
                     axes.plot(_LEVELS, curve, dashes, color=COLOURS[place], label=label)
                 axes.update_datalim([(0, np.min(curves)), (100, np.max(curves))])
+                axes.yaxis.set_major_formatter("{x:,.10g}")
                 axes.set_xlabel("percentile within the group")
                 axes.set_ylabel(shorten(f"predicted {results.target.label}", 34))
                 legend_below(figure, *axes.get_legend_handles_labels())

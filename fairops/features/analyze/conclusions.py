@@ -150,9 +150,9 @@ def _references(verdict: Verdict, findings: Findings) -> list[str]:
         rival = verdict.rivals.loc[name]
         # A lower cost has a minus.
         change, *ends = METRICS[verdict.metric].merit(rival[["difference", "ci_low", "ci_high"]])
-        figures = [] if math.isnan(change) else [f"{change:+z.3f}"]
+        figures = [] if math.isnan(change) else [_signed(change)]
         if not math.isnan(ends[0]):
-            figures.append("from {:+z.3f} to {:+z.3f}".format(*sorted(ends)))
+            figures.append("from {} to {}".format(*map(_signed, sorted(ends))))
         figures.append(p_text(rival["p_adjusted"]))
         if verdict.beside:
             figures.append(f"{verdict.beside} {p_text(rival['p_beside'])}")
@@ -161,6 +161,10 @@ def _references(verdict: Verdict, findings: Findings) -> list[str]:
             who += ", whose mean is better"
         sentences.append(f"{_PHRASES[rival['outcome']].format(who)} ({', '.join(figures)}).")
     return sentences
+
+
+def _signed(value: float) -> str:
+    return ("+" + number(value)).replace("+-", "-")
 
 
 def _rivals(verdict: Verdict) -> list[str]:

@@ -188,14 +188,14 @@ class Summary:
         results, config = self.results, self.results.config
         yield from direction_text(results.policy, config["label"], config["classes"])
         if results.models.at[best, "reads_groups"]:
-            yield f"It reads {self._read} to decide: check that this is allowed. {self._blind()}"
+            yield f"It reads {self._read} to predict: check that this is allowed. {self._blind()}"
         yield from self._disparities(best)
         if self.advice.beats_constant is False:
             yield "It is not clearly more useful than giving everyone the same answer."
         if self.advice.fairer:
             rival, *others = self.advice.fairer
             reads = f", and it reads {self._read}" * int(results.models.at[rival, "reads_groups"])
-            also = f" So is {listing(others, 2)}." * bool(others)
+            also = f" So {'are' if others[1:] else 'is'} {listing(others, 2)}." * bool(others)
             yield f"{rival} is clearly fairer: {self._briefly(rival)}{reads}.{also}"
         if (change := self.advice.change(best, "selection_rate")) is not None:
             before = self.advice.values["selection_rate"][str(self.advice.baseline)]

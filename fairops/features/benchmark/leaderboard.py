@@ -118,8 +118,10 @@ class Leaderboard:
         return replace(self, table=self.table.loc[list(dict.fromkeys([*self.ranking(), *others]))])
 
     def share_doubts(self) -> Iterator[Notice]:
-        """Point out the models that select another share than the rest, or select at random."""
+        """Point out the models that select another share than the rest, or are of no use."""
         standing, policy = self.table[~self.table["collapsed"]], self.policy
+        if policy.is_amount and len(useless := standing.index[standing["r2"] <= 0]):
+            yield notices.no_better_than_mean(list(useless))
         if not policy.needs_fit:
             return
         rates = standing["selection_rate"]

@@ -52,3 +52,11 @@ def hidden_disparity(columns: Sequence[str], pair: Sequence[str], ratio: float) 
         f"often as “{pair[1]}”, beyond chance. So it would fail a requirement of "
         f"impact_ratio>={FOUR_FIFTHS}."
     )
+
+
+@notice
+def no_better_than_mean(models: list[str]) -> str:
+    return (
+        f"The errors of {listing(models)} are no smaller than those of predicting the average for "
+        "everyone. Such a model is recommended only where none does better, and is of little use."
+    )

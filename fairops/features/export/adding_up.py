@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from fairops.features.export.scorecard import BASE, BY, CUTOFF, EMPTY
+from fairops.features.export.scorecard import BASE, BY, CUTOFF, EMPTY, FLOOR
 from fairops.model.columns import MISSING
 from fairops.values import as_categories, places_among
 
@@ -21,7 +21,7 @@ def add_up(
     card = card.assign(**{name: value for name, value in absent.items() if name not in card})
     total = np.full(len(cells), card.loc[card["input"] == BASE, "points"].item())
     groups = []
-    inputs = card[~card["input"].isin([BASE, CUTOFF])]
+    inputs = card[~card["input"].isin([BASE, CUTOFF, FLOOR])]
     for (name, is_group), rows in inputs.groupby(["input", inputs["group"] != ""], sort=False):
         places = _fitting(rows, cells[name])
         if is_group:
@@ -30,7 +30,7 @@ def add_up(
             total += rows["points"].to_numpy()[places] + _per_unit(rows, places, cells[name])
     cutoffs = card[card["input"] == CUTOFF].set_index("group")["points"]
     if cutoffs.empty:  # The total is an amount.
-        return total, total
+        return total, np.fmax(total, card.loc[card["input"] == FLOOR, "points"].max())
     cut = cutoffs[""]
     if groups:
         named = groups[0].str.cat(groups[1:], sep=BY) if groups[1:] else groups[0]

@@ -32,7 +32,7 @@ def describe(model: FittedModel, options: CodeOptions) -> Recipe:
     recipe = Recipe(readers.columns, members, Cuts(0.0), keeps_order, tolerance, meanings)
     if model.policy.is_amount:
         shifts = model.rule if isinstance(model.rule, GroupShifts) else None
-        recipe = replace(recipe, meanings=(), shifts=shifts)
+        recipe = replace(recipe, meanings=(), shifts=shifts, floor=model.policy.floor)
     return replace(recipe, cuts=_cuts(readers, recipe.is_log_odds))
 
 

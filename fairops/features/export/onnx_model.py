@@ -71,7 +71,8 @@ class _Writer:
         shares = map(self._share, recipe.members, margins)
         total = add("Sum", *shares) if recipe.is_mixed else margins[0]
         if recipe.is_amount:
-            return total, add("Add", total, self._shift(total))
+            floor = -np.inf if recipe.floor is None else recipe.floor
+            return total, add("Max", add("Add", total, self._shift(total)), floor)
         score = self._logistic(total) if recipe.is_log_odds else add("Clip", total, 0.0, 1.0)
         cut, first = self._cut(), recipe.members[0].margin
         if recipe.keeps_order and isinstance(first, Forest) and first.inputs:

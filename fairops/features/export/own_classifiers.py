@@ -42,7 +42,8 @@ def member(pickled: Pickled, readers: Readers) -> Member:
             warn(notices.model_adds_in_float32(name))
         return Member(on_raw_columns(forest, probe, readers), forest.is_log_odds)
     if not _is_linear(last, probe, is_amount):
-        raise _refusal(name, "it is neither linear nor a plain sum of trees")
+        link = ", or it has a link function, as Poisson's loss does" * is_amount
+        raise _refusal(name, f"it is neither linear nor a plain sum of trees{link}")
     return Member(_linear(last, probe, readers), not is_amount)
 
 

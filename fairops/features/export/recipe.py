@@ -175,6 +175,7 @@ class Recipe:
     """The predictions 0 and 1 in words, such as "1 (yes, adverse)". An amount has none."""
     shifts: GroupShifts | None = None
     """What moves an amount. Its rows are in the order of the groups of `cuts`."""
+    floor: float | None = None
 
     @property
     def is_amount(self) -> bool:
@@ -182,8 +183,7 @@ class Recipe:
 
     def outputs_text(self, score: str, prediction: str) -> str:
         if self.is_amount:
-            moved = "before it is moved by the group" if self.shifts else "the same"
-            return f"{prediction} is the amount, and {score} is {moved}"
+            return f"{prediction} is the amount, and {score} is that before any shift or floor"
         return f"{score} runs from 0 to 1, and {prediction} is {' or '.join(self.meanings[::-1])}"
 
     @property

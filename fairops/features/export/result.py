@@ -57,7 +57,7 @@ class Export(Result):
         if check := self.check:
             differing = f"{check.differing_decisions:,}" if check.differing_decisions else "none"
             lines.append(
-                f"Checked on {counted(check.rows, 'row')} by {check.engine}: {differing} decided "
+                f"Checked on {counted(check.rows, 'row')} by {check.engine}: {differing} predicted "
                 f"otherwise, and scores differ by at most {check.largest_score_difference:.1e}."
             )
         else:

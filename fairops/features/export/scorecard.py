@@ -29,7 +29,7 @@ from fairops.features.export.recipe import (
 from fairops.model.columns import MISSING
 
 BASE, CUTOFF, OTHER, BY = "(base points)", "(cutoff)", "(other)", " × "
-EMPTY = "empty"
+FLOOR, EMPTY = "(floor)", "empty"
 COLUMNS = ("input", "from", "to", "category", "points")
 FURTHER_COLUMNS = ("points_per_unit", "rounding", "group", "when", "codes")
 """These follow, where some row has them."""
@@ -50,7 +50,7 @@ def scorecard(recipe: Recipe) -> pd.DataFrame:
     places = {name: place for place, name in enumerate(recipe.columns)}
     rows.sort(key=lambda row: places[row["input"]])
     first = {"input": BASE, "points": base, "when": "always"}
-    card = pd.DataFrame([first, *rows, *(() if recipe.is_amount else _cutoffs(recipe))])
+    card = pd.DataFrame([first, *rows, *_cutoffs(recipe)])
     return card.reindex(columns=[*COLUMNS, *(name for name in FURTHER_COLUMNS if name in card)])
 
 
@@ -170,6 +170,10 @@ def _of_codes(source: Coded, key: str, values: list[Any]) -> Iterator[_Row]:
 
 def _cutoffs(recipe: Recipe) -> Iterator[_Row]:
     cuts = recipe.cuts
+    if recipe.floor is not None:
+        yield {"input": FLOOR, "points": recipe.floor, "when": "in place of a lower total"}
+    if recipe.is_amount:
+        return
     for reader, names in zip(cuts.readers, cuts.names, strict=True):
         yield from _of_codes(reader, "group", [*names, "(unknown)"])
     rule = f"prediction {recipe.meanings[1]} if the total is above this, else {recipe.meanings[0]}"

@@ -229,11 +229,12 @@ class _Query:
         cuts, tie = self.recipe.cuts, 0 if self.recipe.keeps_order else TIE
         names = [self._names[reader] for reader in cuts.readers]
         tests = [" AND ".join(map("{} = {}".format, names, group)) for group in cuts.of_groups]
-        if shifts := self.recipe.shifts:
-            *own, common = map(self._shift, *ramps(shifts))
-            return f"total + {_case(list(zip(tests, own, strict=True)), common)}"
         if self.recipe.is_amount:
-            return "total"
+            amount, floor = "total", self.recipe.floor
+            if shifts := self.recipe.shifts:
+                *own, common = map(self._shift, *ramps(shifts))
+                amount += f" + {_case(list(zip(tests, own, strict=True)), common)}"
+            return amount if floor is None else f"{self.sql.greatest}({amount}, {floor:e})"
         own = [self.sql.exact(cut + tie) for cut in cuts.of_groups.values()]
         common = self.sql.typed(self.sql.exact(cuts.common + tie))
         return _case([(f"total > {_case(list(zip(tests, own, strict=True)), common)}", "1")], "0")

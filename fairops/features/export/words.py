@@ -50,5 +50,5 @@ def instructions(columns: Collection[str], is_log_odds: bool, has_cutoff: bool) 
         "A category fits whatever its case and spacing. An empty cell is (missing), and a category "
         "that is not listed is (other).",
         *(text for column, text in _FURTHER.items() if column in columns),
-        *(deciding if has_cutoff else ["The total is the predicted amount."]),
+        *(deciding if has_cutoff else ["The total is the amount, unless it is under a floor."]),
     ]

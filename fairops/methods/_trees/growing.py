@@ -51,6 +51,15 @@ class TreeSize(NamedTuple):
     leaf_rows: int
     l2: float
 
+    def steadied(self, problem: Problem) -> "TreeSize":
+        """Grow the leaves and the penalty with an amount's kurtosis, or trees would chase its few
+        large labels. That did as well on new rows as stopping early, and costs no fit."""
+        if not problem.target.is_amount:
+            return self
+        kurtosis = float(np.average(problem.taught**4, weights=problem.weights))
+        leaf_rows = max(self.leaf_rows, int(min(2 * kurtosis, len(problem) / 10)))
+        return self._replace(leaf_rows=leaf_rows, l2=10 * kurtosis * self.l2)
+
 
 @dataclass(frozen=True, eq=False)
 class Binned:

@@ -35,7 +35,7 @@ class Levelling:
     def of(cls, problem: Problem, trees: int, size: TreeSize) -> Self:
         everything, hosts = np.arange(len(problem)), hosts_of(problem.groups)
         splits = enough(problem.inner_splits(FOLDS)) or [Split(everything, everything, 0)]
-        plain, codes = [], []
+        plain, codes, size = [], [], size.steadied(problem)
         for split in (*splits, Split(everything, everything[:0], problem.seed)):
             seen = problem.take(split.train, split.seed)
             binned = Binned.of(seen, seen.encoder.encode(problem.table.iloc[split.test]), True)

@@ -110,7 +110,7 @@ def test_no_worse_has_three_answers(tolerance, answer):
 )
 def test_the_best_model_that_reads_no_group_is_named_too(reads, text):
     summary = summary_of(reads_groups=np.array(reads, bool))
-    assert summary.answer.caveats[1].startswith("It reads sex to decide")
+    assert summary.answer.caveats[1].startswith("It reads sex to predict")
     assert text in summary.answer.caveats[1]
 
 

@@ -14,7 +14,7 @@ from tests.features.export.running import in_database, in_onnxruntime
 from tests.support import pay_table
 
 TABLE, NEW = pay_table(), pay_table(300, seed=7).drop(columns="pay")
-NEW.loc[::7, "skill"], NEW.loc[::11, "sex"], NEW.loc[5, "skill"] = np.nan, "X", 9
+NEW.loc[::7, "skill"], NEW.loc[::11, "sex"], NEW.loc[5:6, "skill"] = np.nan, "X", [9, -9]
 TREES = {"method": "boosting", "trees": 10}
 MODELS = {
     "linear": FairRegressor("linear"),
@@ -56,9 +56,10 @@ def test_postgresql_and_a_network_give_them_too(databases):
 
 @pytest.mark.parametrize("out", ["card.csv", "card.xlsx"])
 def test_a_scorecards_total_is_the_amount(out):
-    model = fitted(FairRegressor(trees=15, additive=True))
-    check = fairops.export(model, "scorecard", out, check=NEW).check
-    assert (check.rows, check.first_difference) == (len(NEW), None)
+    for model in map(fitted, [FairRegressor(trees=15, additive=True), MODELS["linear"]]):
+        check = fairops.export(model, "scorecard", out, check=NEW).check
+        assert (check.rows, check.first_difference) == (len(NEW), None)
+    assert model.predict(NEW).min() == 0  # so the floor was tried
 
 
 def test_what_an_export_cannot_give_is_refused():
