@@ -48,6 +48,8 @@ def prepare(
     `in_test` marks the rows from the definition's test files. `given` names the options that
     changed a YAML's definition.
     """
+    if not definition.is_checked:
+        table = replace(table, checks_money=False)
     table = with_made_columns(table, definition)
     roles = _roles(table, definition)
     label, groups, inputs = str(roles.label), roles.groups, _inputs(table, definition, roles)

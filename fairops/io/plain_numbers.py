@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairops.model.number_reader import NumberReader
+from fairops.io.money import MoneyReader
 from fairops.model.numbers import NOT_A_NUMBER
 from fairops.values import without_codes
 
@@ -19,8 +19,8 @@ _PLAIN = r"^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$"  # Not 02139, which may be a
 _EITHER_MARK = r"^-?([1-9]\d{0,2}\.\d{3}|\d+)([eE]|$)"
 
 
-class PlainFirstReader(NumberReader):
-    """Gives what `NumberReader` gives, and leaves to it any column that is in the least doubt."""
+class PlainFirstReader(MoneyReader):
+    """Gives what `MoneyReader` gives, and leaves to it any column that is in the least doubt."""
 
     def _parse(
         self, columns: Sequence[pd.Series], missing: Collection[str]

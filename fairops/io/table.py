@@ -38,6 +38,8 @@ class Table:
     """The columns in which the reader has emptied cells that hold a code of --missing."""
     is_frame: bool = False
     """Whether it was given as a DataFrame, whose cells pandas may have retyped on reading."""
+    checks_money: bool = True
+    """False reads amounts of money as the release that stored a result did."""
 
     @classmethod
     def headed(
@@ -62,7 +64,9 @@ class Table:
 
     @cached_property
     def numbers(self) -> PlainFirstReader:
-        return PlainFirstReader(self.cells, self.delimiter, self.decimal, self.marks)
+        return PlainFirstReader(
+            self.cells, self.delimiter, self.decimal, self.marks, checks_money=self.checks_money
+        )
 
     def take(self, keep: np.ndarray) -> "Table":
         return self if keep.all() else replace(self, cells=self.cells[keep])

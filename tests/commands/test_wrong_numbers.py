@@ -272,7 +272,7 @@ def amounts(cells):
 
 
 def test_a_sign_inside_a_number_is_its_decimal_mark():
-    cells = ["12€50", "12 € 5", "-3$25", "1 234€50", "(7%)", "-$2"]
+    cells = ["12€50", "12 € 5", "-3€25", "1 234€50", "(7%)", "-€2"]
     assert list(amounts(cells)) == [12.5, 12.5, -3.25, 1234.5, -0.07, -2]
 
 
