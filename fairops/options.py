@@ -497,7 +497,7 @@ class Training(Options):
 class Execution(Training):
     """Training that is spread over workers and can be resumed."""
 
-    jobs: int | None = flag("N", "Worker processes; by default, one a core, or one a GPU.", ge=1)
+    jobs: int | None = flag("N", "Worker processes; by default, every core or GPU is used.", ge=1)
     scheduler: str | None = flag("ADDRESS", "Train on this Dask cluster.")
     share_rows: bool | None = flag("", "Upload each row's label, groups and score to a server.")
     storage: str | None = flag("URL", "Optuna's database; by default, optuna.db beside the store.")

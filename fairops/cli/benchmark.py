@@ -9,9 +9,6 @@ from fairops.options import ConstraintOptions, DataOptions, Execution, PolicyOpt
 
 if TYPE_CHECKING:
     from fairops.features.benchmark.result import BenchmarkResult
-    from fairops.render.answer import Answer
-
-_FAIRNESS = ("selection_gap", "impact_ratio", "ks_parity", "mean_gap")
 
 
 @with_flags(DataOptions, ConstraintOptions, PolicyOptions, Execution)
@@ -81,7 +78,7 @@ def show_leaderboard(result: "BenchmarkResult") -> None:
 
     out, board = console(), result.board
     out.print(f"\n{result.dataset}, suite {result.suite}, protocol {result.protocol}", style="bold")
-    print_answer(_answer(result))
+    print_answer(words.answer(board, result.decision))
     if not result.policy.cuts_at_half:
         out.print("Models that are both useful and fair come first.")
     # The replication's protocol is judged by subgroup AUCs.
@@ -103,24 +100,6 @@ def show_leaderboard(result: "BenchmarkResult") -> None:
     out.print("", *words.legend(board, shown, letters=True), "", sep="\n")
     again = "" if result.trained else " had finished already (--fresh trains it again)"
     out.print(f"Benchmark {result.run_id}{again}.")
-
-
-def _answer(result: "BenchmarkResult") -> "Answer":
-    from fairops.features.benchmark import words
-    from fairops.render.answer import Answer, KeyFigure
-    from fairops.render.metric_layout import brief_metrics, name_of
-
-    board, keys = result.board, brief_metrics(result.policy)
-    line = words.recommended_text(board)
-    if (best := board.best()) is None:
-        return Answer(line, result.decision, tone="bad")
-    keys = [keys[0], *(key for key in keys if key in _FAIRNESS)]
-    # What follows a space is a chance level, which the tables explain.
-    cells = (cell.rstrip("*").split(" ")[0] for cell in words.cells(board, keys).loc[best])
-    figures = [KeyFigure(name_of(k, result.policy), c) for k, c in zip(keys, cells, strict=True)]
-    return Answer(
-        line, result.decision, figures, "`fairops analyze` tests whether its lead is real."
-    )
 
 
 def report_problems(*results: "BenchmarkResult") -> None:

@@ -189,7 +189,8 @@ def _descriptions(
     )
     of_run = (
         f"Its metrics are over {folds} (protocol {plan.protocol}); those under fold/ have a step "
-        "for each. The stored model is that of fold 0 alone, and its own are under fold_0/."
+        "for each. The stored model is that of fold 0 alone, and its own are under fold_0/. "
+        + schema.column_key(plan.dataset.intersections.columns)
     )
     of_model = (
         f"This is the model of fold 0 alone, trained on {len(first.train):,} rows, and its metrics "

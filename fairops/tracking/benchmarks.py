@@ -1,6 +1,7 @@
 """Writing the runs of benchmarks and searches."""
 
 import json
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,7 +14,7 @@ from fairops.metrics import by_key, mostly_collapsed, split_key, summarize
 from fairops.tracking import markdown, schema
 from fairops.tracking.artifacts import Artifact
 from fairops.tracking.parents import Parent
-from fairops.tracking.store import as_params
+from fairops.tracking.store import as_params, as_text
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,19 @@ class Child:
     seconds: float = 0
     """The time that training took, which becomes the duration of the run."""
     cpu_seconds: float | None = None
+
+
+def _undefined(
+    metrics: Mapping[str, float], series: Mapping[str, Sequence[tuple[int, float]]]
+) -> str:
+    """List the keys without a value, so that readers do not take them for an older run's gaps.
+
+    Where they are too many for a tag, none is listed, and readers measure them again.
+    """
+    keys = [key for key, points in series.items() if all(math.isnan(v) for _, v in points)]
+    keys += [key for key, value in metrics.items() if math.isnan(value)]
+    text = json.dumps([k for k in keys if not k.startswith((schema.BY_NAME, schema.FIRST_FOLD))])
+    return text if as_text(text) == text else "[]"
 
 
 def log_child(parent: Parent, child: Child) -> Run:
@@ -65,7 +79,9 @@ def log_child(parent: Parent, child: Child) -> Run:
         metrics |= {schema.FIRST_FOLD + key: values[0] for key, values in folds.items()}
     if child.cpu_seconds is not None:
         metrics[schema.CPU_SECONDS] = child.cpu_seconds
-    parent.log(child.artifacts, run, params=params, metrics=metrics, series=series | curves)
+    tags = {schema.UNDEFINED: _undefined(metrics, series)} if child.kind == "model" else {}
+    values = {"params": params, "metrics": metrics, "series": series | curves}
+    parent.log(child.artifacts, run, tags=tags, **values)
     store.finish(run_id, end=end)
     parent.done[child.key] = store.get_run(run_id)
     return parent.done[child.key]

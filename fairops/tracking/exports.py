@@ -9,9 +9,8 @@ from typing import Any
 from fairops.tracking import markdown, schema
 from fairops.tracking.faults import STORE_FAULTS
 from fairops.tracking.models import name_and_version
-from fairops.tracking.registry import version_key
 from fairops.tracking.short_runs import logged_run
-from fairops.tracking.store import Store
+from fairops.tracking.store import Store, version_key
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,18 @@ _INVISIBLE = "\u2060"
 _PADDING = _INVISIBLE + "\u2007" * 2  # spaces that no line breaks at
 
 
-def description(markdown: str, rest: str = "") -> str:
-    """Adapt Markdown to the UI. Text over MLflow's limit is cut, and ends with `rest`."""
+def description(markdown: str, rest: str = "", room: int = 0) -> str:
+    """Adapt Markdown to the UI, and `cut` it."""
     text = "\n".join(map(_line, markdown.split("\n"))).replace("|\n\n", f"|\n\n{_INVISIBLE}\n\n")
-    if len(text) <= _LONGEST:
+    return cut(text, rest, room)
+
+
+def cut(text: str, rest: str = "", room: int = 0) -> str:
+    """Cut text that leaves less than `room` under MLflow's limit, and end it with `rest`."""
+    if len(text) <= _LONGEST - room:
         return text
     ending = f"\n\n… {rest}".rstrip()
-    start = text[: _LONGEST - len(ending)].rpartition("\n")[0]
+    start = text[: _LONGEST - room - len(ending)].rpartition("\n")[0]
     return re.sub(r"(\n+#[^\n]*)?\s*\Z", "", start, count=1) + ending
 
 

@@ -28,11 +28,11 @@ from fairops.passwords import without_password
 from fairops.tracking import schema, upgrades
 from fairops.tracking.connection import cause_of, local_path
 from fairops.tracking.faults import STORE_FAULTS, ArtifactStoreError, reaching_artifacts
+from fairops.tracking.nearby import DATA
 from fairops.tracking.serving import pickle_ban
 from fairops.tracking.store import Store, in_unity_catalog
 
 FOLDER = "model"
-DATA = Path("data", "fairops")
 _CODE = "code"
 _RUNTIME_NAME = "fairops_model_"
 _TYPES = {"number": "double", "category": "string"}

@@ -1,6 +1,7 @@
 """Finished benchmarks as plain tables. Histories and artifacts load when they are asked for."""
 
 import getpass
+import json
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -118,7 +119,13 @@ class StoredModel(_Stored):
 
     @cached_property
     def _logged(self) -> dict[str, float]:
-        return schema.named_metrics(self.run.data.metrics, self.config["groups"])
+        return schema.named_metrics(self._stored, self.config["groups"])
+
+    @property
+    def _stored(self) -> dict[str, float]:
+        """The run's metrics, with NaN for those that were left out as undefined."""
+        undefined = json.loads(self.tags.get(schema.UNDEFINED, "[]"))
+        return dict.fromkeys(undefined, np.nan) | self.run.data.metrics
 
     @property
     def _is_outdated(self) -> bool:
@@ -129,7 +136,9 @@ class StoredModel(_Stored):
         # A benchmark that it is merged with may state the favorable class.
         if (policy := policy_of(self.config)).is_amount:
             return bool(np.isnan(logged.get("mean_gap", np.nan)) and policy.has_direction)
-        lacks_ratios = np.isnan(logged["selection_ratio"]) and logged["selection_rate"] > 0
+        lacks_ratios = (
+            np.isnan(logged.get("selection_ratio", np.nan)) and logged["selection_rate"] > 0
+        )
         return bool(lacks_ratios and policy.has_direction)
 
     @cached_property
@@ -196,7 +205,7 @@ class StoredModel(_Stored):
 
     def _histories(self, prefix: str) -> pd.DataFrame:
         columns = {}
-        for key in sorted(self.run.data.metrics):
+        for key in sorted(self._stored):
             if key.startswith(prefix):
                 history = self.store.client.get_metric_history(self.run_id, key)
                 by_age = sorted(history, key=lambda point: point.timestamp)

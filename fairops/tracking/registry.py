@@ -5,19 +5,18 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
-from urllib.parse import quote
 
 from mlflow.entities import LoggedModel, Run
 
 from fairops.errors import InputError, RunError
 from fairops.model.fitted import FittedModel
-from fairops.tracking import kept, markdown, models, schema
+from fairops.tracking import kept, links, markdown, models, schema
 from fairops.tracking.artifacts import Artifact, log_results
 from fairops.tracking.connection import cause_of, lock
 from fairops.tracking.faults import STORE_FAULTS, allowing
 from fairops.tracking.logged_models import ModelArtifact
 from fairops.tracking.short_runs import short_run
-from fairops.tracking.store import CLASSIC_VIEW, Store, as_text, in_unity_catalog
+from fairops.tracking.store import Store, as_text, version_key
 
 _WHOLE_CARD = f"The whole card is {schema.CARD}, among the artifacts of the promotion's run."
 # MLflow itself refuses only / and :, but the other marks of a URI would make a model unloadable.
@@ -69,7 +68,7 @@ def register(store: Store, release: Release) -> Registered:
     try:
         _check_rows(store, release)
         name = f"promotion of {release.name}"
-        description = markdown.description(release.card, _WHOLE_CARD)
+        description = markdown.description(release.card, _WHOLE_CARD, links.ROOM)
         with short_run(store, "promotion", name, release.tags, release.seconds) as run:
             model = _log(store, run, release, description)
             version = _add_version(store, run, model, release, description)
@@ -78,8 +77,9 @@ def register(store: Store, release: Release) -> Registered:
     except STORE_FAULTS as error:
         cause = cause_of(error)
         raise RunError(f"The store failed to register '{release.name}': {cause}") from error
-    page = f"/#/models/{quote(release.name)}/versions/{version}?{CLASSIC_VIEW}"
-    return Registered(run.info.run_id, version, store.hint_at(page))
+    links.refresh_version(store, release.name, version)
+    page = links.version_page(release.name, version)
+    return Registered(run.info.run_id, version, store.hint_at(page, uri))
 
 
 def _check_rows(store: Store, release: Release) -> None:
@@ -93,11 +93,6 @@ def _check_rows(store: Store, release: Release) -> None:
             f"{release.tags[schema.MODEL]} holds {held}, so anyone who can read this store could "
             "learn about those people. Add --share-rows to register it all the same."
         )
-
-
-def version_key(tag: str) -> str:
-    """Databricks' Unity Catalog takes no dot in the key of a version's tag."""
-    return tag.replace(".", "_") if in_unity_catalog() else tag
 
 
 def registered_uri(name: str, version: int) -> str:

@@ -6,7 +6,7 @@ An older run may lack some of them; upgrades.py makes up for that.
 import re
 from collections.abc import Mapping, Sequence
 
-from fairops.errors import InputError
+from fairops.errors import InputError, listing
 
 VERSION = 1
 
@@ -55,6 +55,7 @@ WINNER = "fairops.winner"  # "true" on a search's best trial so far, or its cert
 FAILURE = "fairops.failure"  # why a run is FAILED
 FAIRNESS_WEIGHT = "fairops.fairness_weight"  # absent where the method has none
 FAMILY = "fairops.family"  # shared by models that differ in their fairness weight alone
+UNDEFINED = "fairops.undefined"  # the metrics that have no value and are left out, as JSON
 SWEEP = "fairops.sweep"  # the name of the sweep that it is a member of; absent otherwise
 SWEEP_SETTING = "fairops.sweep_setting"  # the setting that the sweep varies
 SWEEP_VALUE = "fairops.sweep_value"  # this member's value of it
@@ -101,6 +102,7 @@ FOLD = "fold/"  # step = fold index; `fold/collapsed` is 0 or 1
 # The stored model's. The UI would put its name beside the last step of a key under FOLD.
 FIRST_FOLD = "fold_0/"
 COLUMN = "column/"  # `dem_disp[sex]` is `column/0/dem_disp`: MLflow refuses most names in a key
+BY_NAME = "by/"  # `by/sex/dem_disp` is the same, for a name that MLflow takes
 PERIOD = "period/"  # of an audit with --by; step = the part's position
 CURVE = "train/"  # a loss, averaged over the folds; step = training step
 CPU_SECONDS = "time/cpu_seconds"  # a model's share of its stack's training, over all folds
@@ -149,13 +151,26 @@ def check_version(what: str, version: int | str) -> None:
 
 
 def stored_metrics(metrics: Mapping[str, float], columns: Sequence[str]) -> dict[str, float]:
-    """Return metrics under the keys of the store, with each protected column as its position."""
+    """Return metrics under the keys of the store.
 
-    def stored(key: str) -> str:
-        form = re.fullmatch(r"(\w+)\[(.*)\](\w*)", key, re.DOTALL)
-        return f"{COLUMN}{columns.index(form[2])}/{form[1]}{form[3]}" if form else key
+    Programs find a protected column's by its position, and people by its name.
+    """
 
-    return {stored(key): value for key, value in metrics.items()}
+    def stored(key: str) -> list[str]:
+        if not (form := re.fullmatch(r"(\w+)\[(.*)\](\w*)", key, re.DOTALL)):
+            return [key]
+        # What a key may hold in every kind of store, on every system.
+        is_allowed = re.fullmatch(r"\w([\w .-]{0,98}\w)?", form[2], re.ASCII)
+        places = [f"{COLUMN}{columns.index(form[2])}", *[BY_NAME + form[2]] * bool(is_allowed)]
+        return [f"{place}/{form[1]}{form[3]}" for place in places]
+
+    return {name: value for key, value in metrics.items() for name in stored(key)}
+
+
+def column_key(columns: Sequence[str]) -> str:
+    """Say which protected column each position in the metrics' keys stands for."""
+    places = (f"{COLUMN}{place}/ is {name}" for place, name in enumerate(columns))
+    return f"In the metrics, {listing(places)}."
 
 
 def named_metrics(stored: Mapping[str, float], columns: Sequence[str]) -> dict[str, float]:

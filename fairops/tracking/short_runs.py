@@ -10,7 +10,7 @@ from typing import Any
 from mlflow.entities import Run
 
 from fairops.config import fingerprint
-from fairops.tracking import logged_models, schema
+from fairops.tracking import links, logged_models, schema
 from fairops.tracking.connection import is_locked, lock, sqlite_path
 from fairops.tracking.faults import STORE_FAULTS
 from fairops.tracking.store import Store, now
@@ -52,10 +52,20 @@ def short_run(
 def logged_run(
     store: Store, kind: str, name: str, tags: Mapping[str, Any], folder: Path, seconds: float = 0
 ) -> Iterator[Run]:
-    """Start a `short_run` with the folder's files, and report a store that fails."""
+    """Start a `short_run` with the folder's files, and report a store that fails.
+
+    The run is linked with the model version that it is about, or those of its benchmarks.
+    """
+    version = [tags[key] for key in (schema.MODEL_NAME, schema.MODEL_VERSION) if key in tags]
+    if version:
+        tags = {**tags, schema.DESCRIPTION: links.with_version(tags[schema.DESCRIPTION], *version)}
     with store.writing(), short_run(store, kind, name[:200], tags, seconds) as run:
         store.upload(run.info.run_id, folder)
         yield run
+    if version:
+        links.refresh_version(store, *version)
+    for benchmark in filter(None, tags.get(schema.BENCHMARKS, "").split(",")):
+        links.refresh_versions_of(store, benchmark)
 
 
 def _reach_of_locks(store: Store) -> str:

@@ -3,7 +3,9 @@
 import getpass
 import io
 import json
+import math
 import os
+import shlex
 import sqlite3
 import tempfile
 import time
@@ -64,6 +66,11 @@ def tracking_uri() -> str:
 def in_unity_catalog() -> bool:
     """Whether the model registry is that of Databricks."""
     return bool(mlflow.get_registry_uri().startswith("databricks-uc"))
+
+
+def version_key(tag: str) -> str:
+    """Databricks' Unity Catalog takes no dot in the key of a version's tag."""
+    return tag.replace(".", "_") if in_unity_catalog() else tag
 
 
 @dataclass(frozen=True)
@@ -242,7 +249,7 @@ class Store:
         owners: Mapping[str, str] | None = None,
         dataset: Dataset | None = None,
     ) -> None:
-        """Log in one batch. `series` are metrics with a value at each of several steps.
+        """Log in one batch, without NaN. `series` are metrics with a value at several steps.
 
         `owners` has, by key, the logged model that a metric was measured for, on `dataset`.
         """
@@ -257,7 +264,12 @@ class Store:
         self.client.log_batch(
             run_id,
             # The last step first, or MLflow rewrites the key's latest value at each.
-            [point(key, *pair) for key, pairs in points.items() for pair in reversed(pairs)],
+            [
+                point(key, step, value)
+                for key, pairs in points.items()
+                for step, value in reversed(pairs)
+                if not math.isnan(value)
+            ],
             [Param(key, as_text(value)) for key, value in (params or {}).items()],
             [RunTag(key, as_text(value)) for key, value in (tags or {}).items()],
         )
@@ -277,16 +289,17 @@ class Store:
             self.client.delete_run(run.info.run_id)
 
     def page(self, experiment_id: str) -> str:
-        """Return the path of the UI page that lists an experiment's runs."""
-        return f"/#/experiments/{experiment_id}/runs?{CLASSIC_VIEW}"
+        """Return the relative link to the UI page that lists an experiment's runs."""
+        return f"#/experiments/{experiment_id}/runs?{CLASSIC_VIEW}"
 
     def ui_hint(self, run: Run) -> str:
-        return self.hint_at(self.page(run.info.experiment_id))
+        return self.hint_at(self.page(run.info.experiment_id), run.info.run_id)
 
-    def hint_at(self, page: str) -> str:
+    def hint_at(self, page: str, subject: str) -> str:
+        """Say how to see a page. A local store has no address until `fairops ui` gives it one."""
         if self.uri.startswith("http"):
-            return f"See it at {without_password(self.uri)}{page}"
-        return f"To see it in MLflow, run `fairops ui` and open\nhttp://127.0.0.1:5000{page}"
+            return f"See it at {without_password(self.uri).rstrip('/')}/{page}"
+        return f"To see it in MLflow: {shlex.join(['fairops', 'ui', subject])}"
 
 
 def _experiment_setting() -> tuple[str | None, str | None]:

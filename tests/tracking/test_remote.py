@@ -104,7 +104,7 @@ def test_the_link_of_promote_shows_the_card_and_the_inputs(remote, ui):
     names = table.locator("td:first-child").all_inner_texts()
     assert sorted(names) == sorted(f"sex: {name}" for name in GROUPS.values())
     card = table.locator("..")
-    assert card.locator("a, b, em").count() == 0
+    assert card.locator("a, b, em").all_inner_texts() == ["its benchmark"]
     assert "\\" not in re.sub(re.escape(GROUPS["M"]), "", card.inner_text())
     # The pixels between the last letter of each cell and the first of the next.
     gaps = card.evaluate("""card => [...card.querySelectorAll('td + td')].flatMap(cell => {

@@ -16,8 +16,7 @@ from click.testing import CliRunner
 
 import fairops
 from fairops.errors import FairopsWarning, InputError
-from fairops.tracking.registry import version_key
-from fairops.tracking.store import Store
+from fairops.tracking.store import Store, version_key
 from tests.commands.work import benchmark, runs
 from tests.fixtures import archive, release
 

@@ -21,9 +21,8 @@ from fairops.tracking import markdown, schema
 from fairops.tracking.connection import cause_of
 from fairops.tracking.faults import STORE_FAULTS
 from fairops.tracking.models import name_and_version, read_model
-from fairops.tracking.registry import version_key
 from fairops.tracking.short_runs import logged_run
-from fairops.tracking.store import Store
+from fairops.tracking.store import Store, version_key
 
 _BY_NAME = "by/"
 # What a key may hold in every kind of store, on every system.

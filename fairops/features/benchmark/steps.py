@@ -268,6 +268,6 @@ def _run(plan: Plan, store: Store, runner: Runner, command: str, fresh: bool) ->
                 schema.RECOMMENDED: result.recommended or "",
             }
             parent.log(files, tags=tags)
-        description = words.markdown(result.board, result.groups, result.decision)
+        description = words.markdown(result.board, result.decision)
         close_parent(parent, description, complete=not result.failed)
     return result

@@ -8,10 +8,12 @@ from typing import Any
 import pandas as pd
 
 from fairops.errors import number
-from fairops.features.benchmark.leaderboard import Leaderboard
+from fairops.features.benchmark.leaderboard import Leaderboard, usefulness_metric
 from fairops.metrics import GAP, metric_named
+from fairops.model.policy import Policy
+from fairops.render.answer import Answer, KeyFigure
 from fairops.render.descriptions import flag_legend, flags_of
-from fairops.render.metric_layout import by_title, folds_note, heading, headline_metrics
+from fairops.render.metric_layout import brief_metrics, folds_note, heading, is_shown, name_of
 from fairops.render.text import (
     decision_text,
     direction_note,
@@ -19,7 +21,10 @@ from fairops.render.text import (
     markdown_text,
     mean_text,
 )
+from fairops.tracking import schema
 from fairops.tracking.reading import comparison_of, policy_of
+
+_FAIRNESS = (GAP, "impact_ratio", "ks_parity", "mean_gap")
 
 
 def stored_decision_text(config: dict[str, Any]) -> str:
@@ -74,17 +79,38 @@ def recommended_text(board: Leaderboard) -> str:
     return f"Recommended: {best}." + other * (blind not in (None, best))
 
 
-def markdown(board: Leaderboard, columns: Sequence[str], decision: str) -> str:
-    """Describe the run. MLflow cuts a long description short, so the recommendation comes first."""
-    keys, marks = headline_metrics(board.policy, columns), flags_of(board.table)
-    blocks = [markdown_text(recommended_text(board)), markdown_text(decision)]
-    for title, own in by_title(keys, board.policy).items():
-        table = cells(board, own)
-        rows = [
-            [markdown_text(name), marks[name], *(re.sub(r"(.*)\*", r"**\1**", c) for c in row)]
-            for name, *row in table.itertuples(name=None)
-        ]
-        headings = ["Model", "Flags", *map(markdown_text, table.columns)]
-        blocks += [f"**{title}**", markdown_table(headings, rows)]
-    notes = [note.replace("* the", "Bold: the") + "." for note in legend(board, keys)]
+def answer(board: Leaderboard, decision: str) -> Answer:
+    """Give the recommendation, with how useful and how fair that model is."""
+    line, keys = recommended_text(board), brief_metrics(board.policy)
+    if (best := board.best()) is None:
+        return Answer(line, decision, tone="bad")
+    keys = [keys[0], *(key for key in keys if key in _FAIRNESS)]
+    # What follows a space is a chance level, which the tables explain.
+    values = (cell.rstrip("*").split(" ")[0] for cell in cells(board, keys).loc[best])
+    figures = [KeyFigure(name_of(k, board.policy), v) for k, v in zip(keys, values, strict=True)]
+    return Answer(line, decision, figures, "`fairops analyze` tests whether its lead is real.")
+
+
+def _deciding_metrics(policy: Policy) -> list[str]:
+    """List the few metrics that the recommendation rests on."""
+    if policy.is_amount:
+        keys = [usefulness_metric(policy), "r2", "ks_parity", "mean_gap", "fu_ks"]
+    else:
+        keys = [usefulness_metric(policy), "selection_rate", GAP, "impact_ratio"]
+        keys += ["fu_dem_disp" if policy.cuts_at_half else "auc"]
+    return [key for key in keys if is_shown(key, policy)]
+
+
+def markdown(board: Leaderboard, decision: str) -> str:
+    """Describe the run. MLflow cuts a long description short, so the best models come first."""
+    keys, marks = _deciding_metrics(board.policy), flags_of(board.table, letters=True)
+    table = cells(board, keys).loc[list(dict.fromkeys([*board.ranking(), *board.table.index]))]
+    rows = [
+        [markdown_text(name), *(re.sub(r"(.*)\*", r"**\1**", c) for c in row), marks[name]]
+        for name, *row in table.itertuples(name=None)
+    ]
+    headings = ["Model", *map(markdown_text, table.columns), "Flags"]
+    notes = [note.replace("* the", "Bold: the") + "." for note in legend(board, keys, letters=True)]
+    rest = f"Every other metric is in {schema.LEADERBOARD}, under Artifacts."
+    blocks = answer(board, decision).markdown(), rest, markdown_table(headings, rows)
     return "\n\n".join([*blocks, *notes])

@@ -149,7 +149,8 @@ def _release(card: Card, model: FittedModel) -> registry.Release:
     about = (
         f"Refitted on all {len(data.labels):,} rows. The metrics under cv/ are the benchmark's, of "
         "models with these settings; those under refit/ are of its own training rows, and no "
-        "estimate. Its registered version has the model card."
+        "estimate. Its registered version has the model card. "
+        + schema.column_key(data.intersections.columns)
     )
     origin, about = card.benchmark.run, model_markdown(model, about, *card.warnings)
     return registry.Release(

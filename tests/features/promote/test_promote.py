@@ -165,7 +165,7 @@ def test_the_card_gives_the_benchmarks_figures_and_flags(hiring, promote, client
     assert f"| {' | '.join(map(str, cells))} |" in card
     assert r"| sex: =1+1 \| \*y\* |" in card
 
-    assert version.description.startswith(card[: card.index("## Limits")])
+    assert version.description.partition("\n\n")[2].startswith(card[: card.index("## Limits")])
     assert (version.tags[schema.READS_GROUPS], version.tags[schema.BEST_OF]) == ("true", "3")
     run = client.get_run(version.run_id)
     assert (run.info.status, run.data.tags[schema.KIND]) == ("FINISHED", "promotion")
