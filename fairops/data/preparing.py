@@ -49,7 +49,7 @@ def prepare(
     changed a YAML's definition.
     """
     if not definition.is_checked:
-        table = replace(table, checks_money=False)
+        table = replace(table, knows_money=False)
     table = with_made_columns(table, definition)
     roles = _roles(table, definition)
     label, groups, inputs = str(roles.label), roles.groups, _inputs(table, definition, roles)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from fairops.errors import InputError, warn
 from fairops.io import notices
+from fairops.io.money import without_currency_name
 from fairops.io.quoting import quoting
 from fairops.io.table import ROW_NAMES, Source, Table
 from fairops.limits import MAX_COLUMNS
@@ -17,8 +18,7 @@ from fairops.model.numbers import NOT_A_NUMBER
 Row = tuple[list[Any], int]
 """A row's cells, and its number as a spreadsheet counts."""
 BLANK = " \t\xa0\x1a\ufeff"
-NUMBER = re.compile(r"\W{0,3}\d[\d\s.,'’]*([eE][+-]?\d+)?\W{0,3}")
-"""What looks like a number, however it is spelled."""
+_NUMBER = re.compile(r"\W{0,3}\d[\d\s.,'’]*([eE][+-]?\d+)?\W{0,3}")
 _NO_UNIT = ("", "-", "–")
 _SHEET_WIDTH = 2**14  # Spreadsheets can save rows of this many cells, most of them empty.
 
@@ -47,6 +47,10 @@ class Header(NamedTuple):
                         "skip notes, give their first character as --comment."
                     )
                 yield number, (row + [""] * (end - len(row)))[margin:end]
+
+
+def looks_like_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(without_currency_name(text)))
 
 
 def _filled(row: list[Any], source: Source) -> list[int]:
@@ -96,7 +100,7 @@ def _has_units(rows: list[list[Any]], source: Source) -> bool:
     def is_over_numbers(place: int) -> bool:
         texts = [str(row[place]).strip(BLANK) for row in rows[1:] if place < len(row)]
         texts = [text for text in texts if text and text.lower() not in gaps]
-        return sum(map(bool, map(NUMBER.fullmatch, texts))) > 0.9 * len(texts) > 0
+        return sum(map(looks_like_number, texts)) > 0.9 * len(texts) > 0
 
     words = (place for place, text in enumerate(first) if text not in _NO_UNIT)
     filled = (place for place, text in enumerate(first) if text)

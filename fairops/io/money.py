@@ -1,8 +1,9 @@
-"""Amounts of money that read as numbers, but probably as the wrong ones."""
+"""Amounts of money in a table, whose currency is a sign or a word."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,23 +12,35 @@ from fairops.errors import InputError
 from fairops.model.number_reader import NumberReader
 from fairops.values import cell_at
 
-_CURRENCY = "[$€£¥₹]"
+_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SGD|HKD|BRL|MXN|ZAR|SEK|NOK|DKK|PLN|CZK|HUF"
+_WORDS = rf"{_CODES}|kr\.?|zł|Kč"
+# A word needs its space, since EUR0042 is somebody's id.
+_NAME = re.compile(rf"^\s*(?:(?:{_WORDS})\s|(?:R|US)\$)\s*(?=[-−(]?\d)|(?<=\d)\s+(?:{_WORDS})\s*$")
+_CURRENCY = rf"(?:R|US)?\$|[€£¥₹]|\b(?:{_WORDS})"
 _FIRST_ROWS = 200  # Only a column that has a currency among these is searched.
+
+
+def without_currency_name(cell: Any) -> Any:
+    return _NAME.sub("", cell) if isinstance(cell, str) else cell
 
 
 @dataclass(frozen=True, eq=False)
 class MoneyReader(NumberReader):
-    """Refuses a column in two currencies, and a guess that gives money three decimals."""
+    """Reads USD 12 too. It refuses two currencies, and a guess that gives money three decimals."""
 
-    checks_money: bool = True
+    knows_money: bool = True
 
     def _parse(
         self, columns: Sequence[pd.Series], missing: Collection[str]
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        read = super()._parse(columns, missing)
-        for values, (numbers, unread) in zip(columns, read, strict=True):
-            first = "\n".join(map(str, np.asarray(values.array[:_FIRST_ROWS])))
-            if self.checks_money and re.search(_CURRENCY, first):
+        are_money = [self.knows_money and _has_currency(values) for values in columns]
+        bare = [
+            values.map(without_currency_name) if is_money else values
+            for values, is_money in zip(columns, are_money, strict=True)
+        ]
+        read = super()._parse(bare, missing)
+        for values, is_money, (numbers, unread) in zip(columns, are_money, read, strict=True):
+            if is_money:
                 amounts = values[np.isfinite(numbers)].drop_duplicates().astype("str")
                 self._check(amounts[amounts.str.contains(_CURRENCY)])
             yield numbers, unread
@@ -38,9 +51,14 @@ class MoneyReader(NumberReader):
         if (is_other := currencies != currencies[:1]).any():
             raise InputError(
                 f"Column '{name}' mixes currencies: {cell_at(amounts, 0)}, and "
-                f"{cell_at(amounts, int(is_other.argmax()))}. Convert its amounts to one."
+                f"{cell_at(amounts, int(is_other.argmax()))}. Give its amounts in one."
             )
         if name in self.marks.guessed and name not in self.marks.settled:
             mark, doubt = self.marks.guessed[name]
             if amounts.str.contains(rf"\d[{mark}]\d{{3}}").any():
                 raise InputError(f"{doubt} {self.way_out}")
+
+
+def _has_currency(values: pd.Series) -> bool:
+    first = np.asarray(values.array[:_FIRST_ROWS])
+    return bool(re.search(_CURRENCY, "\n".join(map(str, first))))

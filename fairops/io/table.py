@@ -38,7 +38,7 @@ class Table:
     """The columns in which the reader has emptied cells that hold a code of --missing."""
     is_frame: bool = False
     """Whether it was given as a DataFrame, whose cells pandas may have retyped on reading."""
-    checks_money: bool = True
+    knows_money: bool = True
     """False reads amounts of money as the release that stored a result did."""
 
     @classmethod
@@ -65,7 +65,7 @@ class Table:
     @cached_property
     def numbers(self) -> PlainFirstReader:
         return PlainFirstReader(
-            self.cells, self.delimiter, self.decimal, self.marks, checks_money=self.checks_money
+            self.cells, self.delimiter, self.decimal, self.marks, knows_money=self.knows_money
         )
 
     def take(self, keep: np.ndarray) -> "Table":

@@ -10,7 +10,7 @@ import pandas as pd
 
 from fairops.errors import InputError, warn
 from fairops.io import notices
-from fairops.io.header import NUMBER
+from fairops.io.header import looks_like_number
 from fairops.io.table import Table
 from fairops.model.number_reader import Marks
 
@@ -39,7 +39,7 @@ def _is_total(table: Table, before: pd.DataFrame) -> bool:
     label, *numbers = [name for name, text in last.items() if text.strip("-–")] or [None]
     if not (numbers and _LABEL.fullmatch(last[label])):
         return False
-    if not all(NUMBER.fullmatch(last[name]) for name in numbers):
+    if not all(looks_like_number(last[name]) for name in numbers):
         return False
     # Sum is a surname too. Of a file in chunks, only some of the rows above are at hand.
     reader = replace(table, cells=_joined(before, table.cells), marks=Marks()).numbers

@@ -1,5 +1,7 @@
 """Amounts of money, as labels and as inputs."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,8 @@ import pytest
 import fairops
 from fairops.data.loading import load_stored
 from fairops.errors import InputError
+from fairops.io.reading import read_table
+from fairops.model.columns import Column
 
 PAY = np.arange(40) * 317 + 900
 ROLES = {"label": "pay", "group": "sex", "regression": True}
@@ -61,3 +65,51 @@ def test_a_stored_result_keeps_the_reading_that_it_was_made_with():
     source = {"data": saved(european("{:,} €")), **AS_INPUT}
     as_then = fairops.load_dataset(**source, decimal="point")
     assert load_stored(source, as_then.digest).table["pay"][:2].tolist() == [900, 1.217]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [f"USD {pay:,.2f}" for pay in PAY],
+        [f"CHF {pay:,}".replace(",", "'") for pay in PAY],
+        european("{:,.2f} EUR"),
+        [f"{cell}\xa0kr." for cell in european("{:,.2f}")],
+        european("{:,.2f} zł"),
+        european("R$ {:,.2f}"),
+    ],
+)
+def test_a_currency_may_be_a_word(cells):
+    file = saved(cells)
+    assert fairops.load_dataset(data=file, **ROLES).labels.tolist() == [*PAY]
+    assert fairops.load_dataset(data=file, **AS_INPUT).table["pay"].tolist() == [*PAY]
+
+
+def test_two_currency_codes_are_refused():
+    file = saved([f"{pay} {'JPY' if pay == PAY[5] else 'EUR'}" for pay in PAY])
+    with pytest.raises(InputError, match="row 2 is '900 EUR', and row 7 is '2485 JPY'"):
+        fairops.load_dataset(data=file, **AS_INPUT)
+
+
+@pytest.mark.parametrize("cells", [["EUR12", "EUR15"], ["EUR", "USD"], ["CAD 2D", "CAD 3D"]])
+def test_other_texts_with_a_currency_code_are_categories(cells):
+    assert set(fairops.load_dataset(data=saved(cells * 20), **AS_INPUT).table["pay"]) == {*cells}
+
+
+def test_units_and_a_total_are_skipped_among_amounts_with_a_code():
+    rows = [f"{'fm'[pay % 2]},{pay % 7},USD {pay}" for pay in PAY]
+    Path("t.csv").write_text(
+        "\n".join(["sex,hours,pay", ",,a month", *rows, f"Total,,USD {PAY.sum()}"])
+    )
+    assert fairops.load_dataset(data="t.csv", **ROLES).labels.tolist() == [*PAY]
+
+
+def test_a_stored_result_keeps_such_amounts_as_the_categories_that_it_had():
+    source = {"data": saved(["USD 10", "USD 20"] * 20), **AS_INPUT}
+    as_then = fairops.load_dataset(**source, category="pay")
+    assert load_stored(source, as_then.digest).digest == as_then.digest
+
+
+def test_new_rows_are_read_as_the_training_rows_were():
+    table = read_table(saved([f"USD {pay:,}" if pay > PAY[0] else "" for pay in PAY]))
+    read = table.numbers.for_model([Column("pay", "number")])["pay"]
+    np.testing.assert_array_equal(read, [np.nan, *PAY[1:]])
