@@ -50,3 +50,4 @@ def cpu_clock() -> Iterator[Clock]:
 
 
 uncounted = cpu_clock
+"""Keep a block's time off the clock around it, and off those of other threads."""

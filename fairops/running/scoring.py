@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from fairops.data.problem import Problem
 from fairops.data.splits import Split
-from fairops.engine.clock import cpu_clock
+from fairops.engine.clock import cpu_clock, uncounted
 from fairops.engine.history import Curve
 from fairops.methods.base import Failure, Fit, Method
 from fairops.methods.fitting import decide, fit_all, predictions_of
@@ -88,7 +88,7 @@ class StackTask:
     def __call__(self) -> dict[int, list[FoldResult | Failure]]:
         began, folds = time.time(), {index: self._fold(index) for index in self.splits}
         # One thread, as in a worker, so that --jobs 1 adds up in the same order.
-        with threadpool_limits(1):
+        with threadpool_limits(1), uncounted():
             with cpu_clock() as clock:
                 fits = fit_all(self.members, [train for train, _ in folds.values()])
             effort = Effort(began, time.time(), clock.seconds / (len(self.members) * len(folds)))

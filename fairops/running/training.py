@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
+from fairops.engine.clock import uncounted
 from fairops.errors import counted
 from fairops.render.text import markdown_text
 from fairops.running import records
@@ -42,7 +43,8 @@ def train_models(plan: Plan, parent: Parent, runner: Runner) -> dict[str, Any]:
                 outcomes[key] |= {fold: members[index] for fold, members in by_fold.items()}
                 if len(outcomes[key]) == len(plan.splits):
                     folds = [outcome for _, outcome in sorted(outcomes.pop(key).items())]
-                    runs[key] = _save(parent, records.model_record(plan, entry, folds))
+                    with uncounted():  # or it would be charged to the models still in training
+                        runs[key] = _save(parent, records.model_record(plan, entry, folds))
             advance(tasks[position].seconds, f"{len(parent.done | runs)}/{total} models")
     return runs
 

@@ -88,7 +88,7 @@ def answer(board: Leaderboard, decision: str) -> Answer:
     # What follows a space is a chance level, which the tables explain.
     values = (cell.rstrip("*").split(" ")[0] for cell in cells(board, keys).loc[best])
     figures = [KeyFigure(name_of(k, board.policy), v) for k, v in zip(keys, values, strict=True)]
-    return Answer(line, decision, figures, "`fairops analyze` tests whether its lead is real.")
+    return Answer(line, decision, figures, "Run fairops analyze to test its lead.")
 
 
 def _deciding_metrics(policy: Policy) -> list[str]:
@@ -106,7 +106,11 @@ def markdown(board: Leaderboard, decision: str) -> str:
     keys, marks = _deciding_metrics(board.policy), flags_of(board.table, letters=True)
     table = cells(board, keys).loc[list(dict.fromkeys([*board.ranking(), *board.table.index]))]
     rows = [
-        [markdown_text(name), *(re.sub(r"(.*)\*", r"**\1**", c) for c in row), marks[name]]
+        [
+            markdown_text(name),
+            *(re.sub(r"(.*)\*", r"**\1**", c) for c in row),
+            ", ".join(marks[name]),
+        ]
         for name, *row in table.itertuples(name=None)
     ]
     headings = ["Model", *map(markdown_text, table.columns), "Flags"]
