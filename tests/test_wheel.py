@@ -38,9 +38,15 @@ def test_the_wheel_holds_the_code_the_templates_and_the_data_and_nothing_else(in
     assert [path.name for path in installed.iterdir() if path.suffix != ".dist-info"] == ["fairops"]
 
 
+def test_the_wheel_offers_mlflow_its_app(installed):
+    points = PathDistribution(*installed.glob("*.dist-info")).entry_points
+    (app,) = points.select(group="mlflow.app", name="fairops")
+    assert (installed / f"{app.module.replace('.', '/')}.py").is_file()
+
+
 def test_the_wheels_command_finds_its_data_from_an_empty_folder(installed, tmp_path):
-    (script,) = PathDistribution(*installed.glob("*.dist-info")).entry_points
-    assert (script.group, script.name) == ("console_scripts", "fairops")
+    points = PathDistribution(*installed.glob("*.dist-info")).entry_points
+    (script,) = points.select(group="console_scripts", name="fairops")
     code = (
         "import fairops.config\n"
         f"assert fairops.config.CONF.is_relative_to({str(installed)!r})\n"
