@@ -66,7 +66,7 @@ def sweeps(dataset: str) -> Times:
     for model in models.values():
         model |= {name: own[len(own) // 2] for name, own in model.pop("sweep", {}).items()}
     (middles := scratch_folder() / "middles.yaml").write_text(json.dumps({"models": models}))
-    command = "benchmark", "--dataset", dataset, "--suite"
+    command = "benchmark", "--dataset", dataset, "--protocol", "holdout", "--suite"
     return fairops(*command, "curves").cpu, fairops(*command, middles).cpu
 
 
