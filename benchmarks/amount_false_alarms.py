@@ -1,9 +1,10 @@
 """How often each protocol's default test finds a difference between two equal models of an amount.
 
-    python benchmarks/amount_false_alarms.py [TRIALS [PROTOCOL…]]
+    python benchmarks/amount_false_alarms.py [TRIALS [WORLDS]]
 
 As in false_alarms.py, two learners each see one of two blocks of five features, and are equal by
-symmetry. The label is their sum with noise, or for a skewed one the exponential of that.
+symmetry. The label is their sum with noise, or for a skewed one the exponential of that. WORLDS
+runs only so many of the first.
 """
 
 import sys
@@ -81,9 +82,10 @@ def p_values(world: World, protocol: str, seed: int) -> list[float]:
 
 if __name__ == "__main__":
     trials = int(sys.argv[1]) if sys.argv[1:] else 1000
+    count = int(sys.argv[2]) if sys.argv[2:] else None
     with threadpool_limits(1):
-        for protocol in sys.argv[2:] or ["5x2", "holdout"]:
-            for place, (name, world) in enumerate(WORLDS.items()):
+        for protocol in ("holdout", "5x2"):
+            for place, (name, world) in enumerate([*WORLDS.items()][:count]):
                 found = [p_values(world, protocol, place * trials + k) for k in range(trials)]
                 rates = 100 * (np.array(found) < ALPHA).mean(0)
                 print(f'{protocol},"{name}",{rates[0]:.1f},{rates[1]:.1f}', flush=True)

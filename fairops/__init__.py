@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from fairops import errors
 from fairops.errors import InputError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "FairClassifier",
     "FairRegressor",

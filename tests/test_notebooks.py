@@ -9,7 +9,10 @@ pytestmark = pytest.mark.slow
 
 NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
 SMALL = {
-    "tour": 'BENCHMARK = {"dataset": "german", "epochs": 20, "jobs": 1}',  # as in german_store
+    "tour": """
+BENCHMARK = {"dataset": "german", "epochs": 20, "jobs": 1}  # as in german_store
+AMOUNTS = {"dataset": "communities", "models": "Linear", "protocol": "holdout", "jobs": 1}
+""",
     "replication": """
 DISSERTATION_DATASETS, ARL_DATASETS = ["german"], ["compas"]
 DISSERTATION_OPTIONS = {"models": "UnfairLR", "epochs": 2, "jobs": 1}

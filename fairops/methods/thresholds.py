@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Annotated, Self
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -9,11 +9,10 @@ from fairops.data.problem import Problem
 from fairops.errors import InputError
 from fairops.methods._selection import group_cuts
 from fairops.methods._selection.candidates import best_candidate, expected_fu_score, utility
-from fairops.methods._selection.composite import Composite, Inner, refit
+from fairops.methods._selection.composite import OverScores
 from fairops.methods._selection.group_cuts import ScoreCounts
-from fairops.methods.base import EVENED, FU_OF, Definition, Failure, Method, Outcome
-from fairops.methods.boosting import Boosting
-from fairops.methods.fitting import cross_fitting, decide, held_out
+from fairops.methods.base import EVENED, FU_OF, Definition, Fit
+from fairops.methods.fitting import cross_fitting, decide
 from fairops.methods.network import Weight
 from fairops.metrics import FU_SCORES, Confusion, Groups, Predictions
 from fairops.model.fitted import GroupThresholds
@@ -23,12 +22,11 @@ _EARLIEST_SHARE = 0.1
 """About the least of a table that a fold in time sets its thresholds on."""
 
 
-class Thresholds(Composite):
+class Thresholds(OverScores):
     """A threshold for each group on another method's scores. It needs the group to predict."""
 
     name = "thresholds"
 
-    base: Inner = Field(Boosting(), description="The method that gives the scores.")
     definition: Definition = "dp"
     max_gap: Annotated[float, Field(ge=0, le=1)] | None = Field(
         None, description="Maximise accuracy under this limit on the gap, not the FU-score."
@@ -39,19 +37,10 @@ class Thresholds(Composite):
         "many rows in all) moves half-way from the common threshold to its own.",
     )
 
-    def with_epochs(self, epochs: int) -> Self:
-        return self.model_copy(update={"base": self.base.with_epochs(epochs)})
-
-    def pool(self, problem: Problem) -> list[Method]:
-        return [self.base]
-
     def check(self, problem: Problem) -> None:
         super().check(problem)
         if not problem.protected:
             raise InputError("The method 'thresholds' needs the protected columns.")
-
-    def seconds(self, problem: Problem) -> float:
-        return 2 * self.base.seconds(problem)
 
     def marks_on(self, problem: Problem) -> list[str]:
         share = 0.5 if problem.times is None else _EARLIEST_SHARE
@@ -129,12 +118,7 @@ class Thresholds(Composite):
                 decisions[tested] = scores[tested] > cuts[unseen.groups.codes[tested]]
         return replace(unseen, decisions=decisions)
 
-    def fit_one(self, problem: Problem) -> Outcome:
-        (unseen,), fit = held_out([self.base], problem, self.folds), refit(self.base, problem)
-        if isinstance(unseen, Failure):
-            return unseen
-        if isinstance(fit, Failure):
-            return fit
+    def with_rule(self, fit: Fit, unseen: Predictions, problem: Problem) -> Fit:
         common, cuts = self.choose(unseen)
         keys = tuple(problem.groups.keys.itertuples(index=False, name=None))
         rule = GroupThresholds(problem.protected, keys, tuple(cuts.tolist()), common)

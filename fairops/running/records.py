@@ -1,7 +1,6 @@
 """What is stored about a benchmark and about each of its models."""
 
 import platform
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from importlib import metadata
@@ -37,26 +36,6 @@ _PACKAGES = "tensorflow mlflow optuna numpy pandas scikit-learn scipy fairlearn"
 def versions() -> dict[str, str]:
     own = {"fairops": fairops.__version__, "python": platform.python_version()}
     return own | {package: metadata.version(package) for package in _PACKAGES.split()}
-
-
-def _joined(given: Any, separator: str) -> Any:
-    return separator.join(map(str, given)) if isinstance(given, list | tuple) else given
-
-
-def command_line(command: str, options: Mapping[str, Any]) -> str:
-    words = ["fairops", command]
-    for name, given in options.items():
-        flag = "--" + name.replace("_", "-")
-        if isinstance(given, Mapping):
-            given = [f"{key}={_joined(items, ',')}" for key, items in given.items()]
-        elif name == "cost":
-            given = _joined(given, ":")
-        for value in given if isinstance(given, list | tuple) else [given]:
-            if value is True:
-                words.append(flag)
-            elif value is not None and value is not False:
-                words += [flag, str(value)]
-    return shlex.join(words)
 
 
 def benchmark_tags(plan: Plan) -> dict[str, Any]:

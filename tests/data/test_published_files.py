@@ -19,7 +19,7 @@ from fairops.cli import app
 from fairops.cli.project import translate
 from fairops.config import CONF
 from fairops.errors import FairopsWarning, InputError
-from fairops.running.records import command_line
+from fairops.render.commands import command_line
 from tests.commands.work import write_yaml
 from tests.io.writers import xls
 from tests.support import biased_table

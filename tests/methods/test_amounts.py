@@ -88,9 +88,7 @@ def test_linear_is_ridge_regression():
     train, test = halves(gaps, weight="w")
     ridge = Ridge(50).fit(train.encoded.dense(), train.labels, train.unit_weights)
     expected = ridge.predict(train.encoder.encode(test.table).dense())
-    np.testing.assert_allclose(
-        on_new_rows(QUICK["linear"], (train, test), l2=50).scores, expected
-    )
+    np.testing.assert_allclose(on_new_rows(QUICK["linear"], (train, test), l2=50).scores, expected)
 
 
 def test_monotone_linear_is_bounded_least_squares():

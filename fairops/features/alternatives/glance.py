@@ -19,12 +19,14 @@ from fairops.render.text import exact_percent
 from fairops.stats.effective import variance_of_sum
 from fairops.stats.rates import normal_reach
 
+_RANKING = "how well it ranks people, from 0.5 to 1; "
+
 
 def glance(review: Review, caveats: Sequence[str] = ()) -> Answer:
     verdict, data = review.verdict, review.dataset
     line, evidence, outlook = words.answer(review)
     detail = (
-        f"To be “selected” is to get the favorable decision, {data.labels.name} "
+        f"To be “selected” is to get the favorable decision: that “{data.labels.name}” will be "
         f"“{data.classes[data.favorable]}”."
     )
     if not (shown := verdict.shown) or verdict.bar is None:
@@ -68,7 +70,7 @@ def _utility(review: Review, shown: Tested) -> KeyFigure:
         f"Usefulness: {words.metric_name(terms.metric)}",
         number(claim.value),
         interval=interval if loss > 0 else f"very likely no {worse}" * bool(loss <= 0),
-        note=f"the limit is a loss of {terms.tolerance:g}",
+        note=f"{_RANKING * (terms.metric == 'auc')}the loss allowed is {terms.tolerance:g}",
         tone="plain" if claim.holds else "unsure" if claim.margin > 0 else "bad",
         before=number(float(review.verdict.incumbent.value(terms.metric))),
     )

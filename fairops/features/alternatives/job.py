@@ -33,7 +33,7 @@ from fairops.metrics.requirements import parse_requirements
 from fairops.options import CertificateOptions, DataOptions, Execution, PolicyOptions
 from fairops.outside.given import is_fitted
 from fairops.passwords import without_password
-from fairops.running import records
+from fairops.render.commands import command_line
 from fairops.running.plan import data_marks, decision_digest
 from fairops.running.suites import with_epochs
 from fairops.tuning.studies import DECISION
@@ -164,7 +164,7 @@ def checked_job(
     typed |= {"epochs": execution.epochs, "seed": execution.seed}
     typed |= {"storage": execution.storage and without_password(execution.storage)}
     source = loaded.source or {"data": "<a DataFrame>"} | DataOptions.of(options).stated()
-    command = records.command_line("alternatives", source | deciding.stated() | typed)
+    command = command_line("alternatives", source | deciding.stated() | typed)
     return Job(loaded, reserve, everything, training, incumbent, settings, kept, terms, command)
 
 

@@ -1,5 +1,7 @@
 """The warnings of `alternatives`."""
 
+import shlex
+
 from fairops.errors import listing, number
 from fairops.notices import notice
 
@@ -62,11 +64,12 @@ def candidates_failed(reasons: dict[str, str]) -> str:
 
 @notice
 def gap_by_other_trait(trait: str, before: float, after: float, is_certified: bool) -> str:
-    other = "the alternative's" if is_certified else "the tested candidate's"
+    other = "the alternative" if is_certified else "the tested candidate"
+    change = "is less fair" if after < before else "still has a gap"
     return (
-        f"The input {trait} looks like a protected trait. By it the incumbent's impact ratio is "
-        f"{number(before)} and {other} {number(after)}. The search did not try to raise that: to "
-        "do so, add it as a --group."
+        f"By {trait}, which looks like a protected trait, {other} {change}: its impact ratio is "
+        f"{number(after)}, and the incumbent's {number(before)}. To have that raised too, search "
+        f"again with --group {shlex.quote(trait)}."
     )
 
 

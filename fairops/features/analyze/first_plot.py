@@ -35,7 +35,7 @@ def groups_plot(summary: Summary) -> Plot | None:
     plot = before_and_after(title, panels, rows[advice.best]["rows"], summary.scales[gap].text)
     if all(advice.values[gap][n] - gaps_by_column(rates[n]).max() < _ROUNDING for n in rates):
         return plot
-    wider = "The gap above is wider: it allows for how models vary on new people."
+    wider = "The gap in large figures is wider, being what to expect on new people."
     return plot._replace(caption=f"{plot.caption} {wider}")
 
 

@@ -54,9 +54,11 @@ class Summary:
         gains = self._gains(best)
         unproven = gains is not None and not any(map(is_real, gains.values()))
         unproven |= math.isnan(self.advice.values[self.gap][best])
+        reads_groups = bool(self.results.models.at[best, "reads_groups"])
+        proviso = f", if it may use {self._read}" * reads_groups
         arrows = f" Arrows start at the baseline, {self.advice.baseline}."
         return Answer(
-            f"Recommended{', but not proven' * unproven}: {best}. {self._reason(best)}",
+            f"Recommended{', but not proven' * unproven}: {best}{proviso}. {self._reason(best)}",
             self.question + arrows * (gains is not None),
             [key_figure(self.findings, best, key, scale) for key, scale in self.scales.items()],
             " ".join(self._sureness(best)) or "There is no other model to tell by.",
@@ -77,7 +79,7 @@ class Summary:
         config, policy, sentences = self.results.config, self.results.policy, []
         if policy.has_direction:
             rule = f"the {exact_percent(policy.select)} likeliest" if policy.select else "those"
-            outcome = f"{config['label']} “{config['classes'][policy.favorable]}”"
+            outcome = f"“{config['label']}” = {config['classes'][policy.favorable]}"
             good = "" if policy.is_assumed else "the good outcome, "
             predicted = "to have" if policy.select else "predicted to have"
             sentences.append(f"Each “selects” {rule} {predicted} {good}{outcome}.")
@@ -170,7 +172,7 @@ class Summary:
         elif beaten:
             yield f"It clearly leads every other model {lead}."
         elif close:
-            yield "It is not clearly ahead of any other model."
+            yield "Taking errors and fairness together, it is not clearly ahead of any other model."
 
     def _within_limit(self, best: str) -> Iterator[str]:
         tolerance, change = self.findings.tolerance, self.advice.change(best, self.loss)
@@ -233,7 +235,7 @@ class Summary:
             return "No usable model does without; try --suite frontier."
         if blind == self.advice.baseline:
             return f"The best that does not is the baseline, {blind}."
-        tuned = f"; tuned on these {self.people}" * int(self.results.models.at[blind, "optimistic"])
+        tuned = "; a little optimistic" * int(self.results.models.at[blind, "optimistic"])
         return f"The best that does not is {blind} ({self._briefly(blind)}{tuned})."
 
 

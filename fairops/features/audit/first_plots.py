@@ -85,6 +85,7 @@ def _rates(audit: "Audit", subject: Rates) -> Plot:
             f"The usual warning line: 0.8 times the rate of '{pair.versus}'",
         )
     caption = "Orange is clearly behind. " * bool(behind)
+    caption += "Grey is too uncertain to judge. " * any(bar.tone == "unsure" for bar in bars)
     caption += _ESTIMATED if is_estimated(table) else _LINES
     caption += _of_most(len(bars), len(rates), "chief groups")
     return Plot(f"Who gets {what}, by {scope}", bar_chart({"": bars}, mark), caption)

@@ -19,6 +19,7 @@ from fairops.features.benchmark.result import BenchmarkResult, BenchmarkResults,
 from fairops.metrics import checked_key, undefined_rates
 from fairops.options import ConstraintOptions, DataOptions, Execution, PolicyOptions, takes
 from fairops.passwords import without_password
+from fairops.render.commands import command_line
 from fairops.render.datasets import describe
 from fairops.render.result import with_notices
 from fairops.render.text import prefixed
@@ -179,7 +180,7 @@ def _job(
     typed = {"suite": suite, "models": names, "protocol": protocol, "epochs": epochs}
     typed |= {"seed": seed, "study": study, "storage": storage and without_password(storage)}
     typed |= {"beside": beside, "tune": tune, "metric": metric}
-    command = records.command_line("benchmark", loaded.source | deciding.stated() | typed)
+    command = command_line("benchmark", loaded.source | deciding.stated() | typed)
     warnings: list[str] = []
     if winner and any(entry.optimistic and entry.tags for entry in entries):
         warnings.append(notices.optimistic_winner())

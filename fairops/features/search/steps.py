@@ -26,6 +26,7 @@ from fairops.metrics import FU_SCORES, checked_key, is_pooled, metric_named, obj
 from fairops.model.policy import Policy
 from fairops.options import ConstraintOptions, DataOptions, Execution, PolicyOptions, takes
 from fairops.passwords import without_password
+from fairops.render.commands import command_line
 from fairops.render.datasets import describe
 from fairops.render.result import with_notices
 from fairops.render.text import decision_text
@@ -147,7 +148,7 @@ def search(
         remaining=remaining,
         best=Best(best.params, best.value) if best else None,
         model_uri=store.get_run(parent.run_id).data.tags.get(schema.MODEL_URI),
-        next_command=records.command_line("benchmark", loaded.source | deciding.stated() | typed),
+        next_command=command_line("benchmark", loaded.source | deciding.stated() | typed),
         decision=decision_text(
             training.policy, label, loaded.classes, loaded.roles, loaded.comparison
         ),

@@ -52,7 +52,7 @@ def glance(result: "Synthesis") -> Answer:
         f"{result.comparison.groups['real_rows'].sum():,.0f} real ones. Arrows lead from the real "
         "table to the generated one.",
         figures,
-        "This is one run, measured on the rows that it learned from. Another seed will differ.",
+        "This is one run, measured on the rows that it learned from. A rerun may differ.",
         [
             "Fair data is not private data: guard it as you guard the real table. "
             f"{percent(own['copied_share'])} of its rows equal a real one.",

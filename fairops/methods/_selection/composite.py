@@ -7,11 +7,12 @@ from pydantic import Field, PlainSerializer, PlainValidator, field_validator, mo
 
 from fairops.data.constraints import EVERY_KIND
 from fairops.data.problem import Problem
-from fairops.methods.base import Method, Outcome
+from fairops.methods.base import Failure, Fit, Method, Outcome
 from fairops.methods.boosting import Boosting
-from fairops.methods.fitting import fit_all, fit_scores
+from fairops.methods.fitting import fit_all, fit_scores, held_out
 from fairops.methods.network import Weight
 from fairops.methods.registry import make_method
+from fairops.metrics import Predictions
 
 
 def _as_method(value: Any) -> Method:
@@ -53,6 +54,30 @@ class Composite(Method):
     def stack_key(self) -> Hashable:
         # One task a fold for all of them, so that they share their inner fits.
         return Composite
+
+
+class OverScores(Composite):
+    """A rule for each group, which is set on the out-of-fold scores of another method."""
+
+    base: Inner = Field(Boosting(), description="The method that gives the scores.")
+
+    def with_epochs(self, epochs: int) -> Self:
+        return self.model_copy(update={"base": self.base.with_epochs(epochs)})
+
+    def pool(self, problem: Problem) -> list[Method]:
+        return [self.base]
+
+    def seconds(self, problem: Problem) -> float:
+        return 2 * self.base.seconds(problem)
+
+    def fit_one(self, problem: Problem) -> Outcome:
+        (unseen,), fit = held_out([self.base], problem, self.folds), refit(self.base, problem)
+        if isinstance(unseen, Failure):
+            return unseen
+        return fit if isinstance(fit, Failure) else self.with_rule(fit, unseen, problem)
+
+    def with_rule(self, fit: Fit, unseen: Predictions, problem: Problem) -> Fit:
+        raise NotImplementedError
 
 
 def refit(method: Method, problem: Problem) -> Outcome:

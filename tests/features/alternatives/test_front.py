@@ -164,7 +164,7 @@ def test_a_wide_gap_by_a_trait_that_is_no_group_is_warned_of():
     result = search()
     ratio = result.other_traits["age"]["incumbent"]
     assert ratio < 0.5
-    assert any(f"By it the incumbent's impact ratio is {ratio:.3f}" in w for w in result.warnings)
+    assert any(f"and the incumbent's {ratio:.3f}" in w for w in result.warnings)
 
 
 @pytest.mark.parametrize(("by_age", "is_vetoed"), [(0, False), (0.1, False), (2, True)])

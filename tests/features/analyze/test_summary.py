@@ -125,7 +125,7 @@ def test_under_a_policy_neither_a_lottery_nor_an_unfair_model_is_recommended(pol
 
 def test_costs_are_told_by_what_they_mean_for_the_person():
     question = summary_of(policy=Policy(cost=(1, 5), favorable=0)).question
-    assert "outcome “no”. A wrong selection costs 5, a wrong refusal 1." in question
+    assert "“outcome” = no. A wrong selection costs 5, a wrong refusal 1." in question
 
 
 def test_a_model_that_is_no_better_than_one_answer_or_still_unfair_is_called_so():

@@ -18,7 +18,7 @@ def people(whom: str, size: float, gap: Gap, versus: str, is_rough: bool = False
     lost, low, high = (round(size * own, 0) if is_whole else size * own for own in gap[:3])
     span = _span("roughly" if is_rough else "very likely", low, high)
     count = f"{size:,.0f}" if is_whole else rounded(size)
-    note = f"than at the rate of '{versus}', out of {count}"
+    note = f"of {count}, beside the rate of '{versus}'"
     unit = "more miss out"
     return KeyFigure(_label(whom, gap), rounded(lost), unit, span, note, tone(gap.is_sure))
 

@@ -80,7 +80,9 @@ def joined(audit: "Judged", whole: Look, closer: Iterable[Look | None], detail: 
         )
     if audit.scan and audit.scan.tested and not audit.segments:
         detail += " The scan found no set of people with a wider gap."
-    detail += " Every requirement is met." * bool(audit.requirements and audit.passed)
+    detail += " The whole meets each limit that was set for it." * bool(
+        audit.requirements and audit.passed
+    )
     answer = Answer(
         line=f"{whole.sentence} {first.sentence}".strip(),
         detail=detail,
