@@ -1,7 +1,6 @@
 """Writing an `audit` run, tied to the model whose decisions it measured."""
 
 import math
-import re
 import tempfile
 import time
 from dataclasses import dataclass
@@ -12,7 +11,6 @@ from fairops.errors import InputError, listing
 from fairops.features.audit.amounts.result import AmountAudit
 from fairops.features.audit.result import Audit
 from fairops.io.writing import json_text
-from fairops.metrics import split_key
 from fairops.model.fitted import FittedModel
 from fairops.notices import as_records
 from fairops.passwords import without_password
@@ -24,9 +22,6 @@ from fairops.tracking.models import name_and_version, read_model
 from fairops.tracking.short_runs import logged_run
 from fairops.tracking.store import Store, version_key
 
-_BY_NAME = "by/"
-# What a key may hold in every kind of store, on every system.
-_MAY_BE_IN_KEY = re.compile(r"\w([\w .-]{0,98}\w)?", re.ASCII)
 _FORMS = "Give models:/NAME/VERSION, models:/NAME@ALIAS or runs:/RUN_ID/model."
 
 
@@ -107,13 +102,7 @@ class AuditLog:
 
 def _metrics(values: dict[str, float], columns: list[str]) -> dict[str, float]:
     defined = {key: value for key, value in values.items() if math.isfinite(value)}
-    stored = schema.stored_metrics(defined, columns)
-    # Programs find a column's metrics by its place, and people by its name.
-    for key, value in defined.items():
-        metric, column = split_key(key)
-        if column and _MAY_BE_IN_KEY.fullmatch(column):
-            stored[f"{_BY_NAME}{column}/{metric}"] = value
-    return stored
+    return schema.stored_metrics(defined, columns)
 
 
 def _write_artifacts(audit: Audit | AmountAudit, folder: Path) -> None:
@@ -123,8 +112,7 @@ def _write_artifacts(audit: Audit | AmountAudit, folder: Path) -> None:
 
 
 def _description(audit: Audit | AmountAudit, columns: list[str]) -> str:
-    places = (f"{schema.COLUMN}{place}/ is {name}" for place, name in enumerate(columns))
-    keys = [f"In the metrics, {listing(places)}."]
+    keys = [schema.column_key(columns)]
     if names := audit.part_metrics():
         steps = listing((f"{step} is {name}" for step, name in enumerate(names)), 40)
         keys.append(f"Steps of the {schema.PERIOD} metrics: {steps}.")
