@@ -7,6 +7,6 @@ from rows import row
 
 @row("`benchmark`", "`german`", RELEASE, size="german")
 @row("`benchmark`", "`adult_race`", RELEASE, target=0.75, size="adult_race")
-@row("`benchmark`", "`credit`", RELEASE, size="credit")
+@row("`benchmark` of the same models", "`credit`", RELEASE, size="credit")
 def benchmark(dataset: str) -> Times:
-    return beside_release("benchmark", "--dataset", dataset)
+    return beside_release("benchmark", "--dataset", dataset, "--suite", "dissertation")

@@ -4,7 +4,7 @@ import typer
 
 from fairops.cli.answer import print_answer
 from fairops.cli.options import DataOption, DatasetsOption, given, with_flags
-from fairops.cli.output import JsonFlag, console, print_json, train
+from fairops.cli.output import JsonFlag, console, lasting_imports, print_json, train
 from fairops.options import ConstraintOptions, DataOptions, Execution, PolicyOptions
 
 if TYPE_CHECKING:
@@ -49,8 +49,9 @@ def benchmark(
     **options: Any,
 ) -> None:
     """Train and score a suite of models. The same command again resumes it."""
-    from fairops.features.benchmark.result import BenchmarkResults
-    from fairops.features.benchmark.steps import benchmark as run
+    with lasting_imports():
+        from fairops.features.benchmark.result import BenchmarkResults
+        from fairops.features.benchmark.steps import benchmark as run
 
     if len(dataset or ()) == 1:
         context.params["dataset"] = context.params["dataset"][0]

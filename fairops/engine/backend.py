@@ -137,6 +137,8 @@ def _load() -> Any:
                 tensorflow.config.set_logical_device_configuration(cpu, devices)
         tensorflow.config.experimental.enable_tensor_float_32_execution(False)
         tensorflow.function(lambda x: x + 1, jit_compile=True, autograph=False)(tensorflow.ones(()))
+        if _owns_process:
+            gc.freeze()  # None of it is garbage, so no later collection need scan it.
     if folder:
         code_cache.seal_machine_code(folder)
     return tensorflow
