@@ -1,9 +1,7 @@
-"""Auto, FairBoosting and Fairlearn's ThresholdOptimizer on boosting, on the same holdout splits.
+"""Fairlearn's ThresholdOptimizer on boosting, on our holdout splits, for tables.py's `strongest`.
 
-    python benchmarks/against_fairlearn.py
-
-It prints a Markdown table, and reuses the frontier benchmarks of the current store. Fairlearn runs
-twice: with its and scikit-learn's defaults, and on the out-of-fold scores of our own `boosting`.
+It runs twice: with its and scikit-learn's defaults, and on the out-of-fold scores of our own
+`boosting`.
 """
 
 from collections import defaultdict
@@ -25,7 +23,6 @@ DEFINITIONS = {
     "EqOdds": ("fu_eq_odds", "equalized_odds"),
     "EqOpp": ("fu_eq_opp", "true_positive_rate_parity"),
 }
-FAMILIES = ("FairBoosting4", "Auto")
 DRAWS = 10
 
 
@@ -49,13 +46,16 @@ def out_of_fold_scores(train: Problem, test: Problem) -> list[np.ndarray]:
     return [seen.scores, decide(Boosting().fit_one(train).model, test)[0]]
 
 
+SCORERS = (default_scores, out_of_fold_scores)
+
+
 def fairlearn_metrics(name: str) -> dict[tuple[str, object], dict[str, float]]:
     """Its decisions are random, so each test set is drawn several times."""
     data = fairops.load_dataset(name)
     everything, folds = Problem.of(data), defaultdict(list)
     for split in make_splits(data, "holdout"):
         train, test = (everything.take(rows, split.seed) for rows in (split.train, split.test))
-        for scorer in (default_scores, out_of_fold_scores):
+        for scorer in SCORERS:
             seen, unseen = (scores[:, None] for scores in scorer(train, test))
             for model, (_, constraint) in DEFINITIONS.items():
                 rule = ThresholdOptimizer(
@@ -65,19 +65,3 @@ def fairlearn_metrics(name: str) -> dict[tuple[str, object], dict[str, float]]:
                 for draw in np.random.default_rng(split.seed).random((DRAWS, len(test))):
                     folds[model, scorer].append(evaluate(test.labels, draw < chances, test.groups))
     return {key: summarize(results) for key, results in folds.items()}
-
-
-if __name__ == "__main__":
-    print("| Dataset | For | FairBoosting | Auto | Fairlearn | Fairlearn, out of fold | Constant |")
-    print("|---" * 7 + "|")
-    for name in ("adult_sex", "adult_race", "titanic", "german"):
-        models = [family + model for family in FAMILIES for model in DEFINITIONS]
-        ours = fairops.benchmark(
-            name, suite="frontier", protocol="holdout", models=models
-        ).leaderboard
-        theirs = fairlearn_metrics(name)
-        for model, (metric, _) in DEFINITIONS.items():
-            rivals = theirs[model, default_scores], theirs[model, out_of_fold_scores]
-            rows = *(ours.loc[family + model] for family in FAMILIES), *rivals, ours.loc["Constant"]
-            figures = [f"{row[metric]:.4f} ({row['accuracy']:.3f})" for row in rows]
-            print("|", " | ".join([name, model, *figures]), "|", flush=True)
