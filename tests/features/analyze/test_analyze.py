@@ -141,7 +141,7 @@ def test_the_terminal_shows_the_answer_first_with_flags_and_what_is_left_out(cop
     with pytest.warns(FairopsWarning, match="UnfairLR is the only model"):
         output = CliRunner().invoke(app, ["analyze"], catch_exceptions=False).stdout
     assert output.startswith("Recommended: UnfairLR, if it may use")
-    assert "! It reads sex to decide" in output
+    assert "! It reads sex to predict" in output
     assert "! It was tuned on these people" in output
     assert "Zhang4DP (FAILED: [bold]its loss is NaN)" in output
     assert running in output
