@@ -84,7 +84,7 @@ def fairlearn(train: Problem, test: Problem) -> Iterator[tuple[str, str, Callabl
         run = lambda f=factor: reduced(ExponentiatedGradient, f, max_iter=6)  # noqa: E731
         yield "ExponentiatedGradient", f"bound {factor} of the variance", run
     for alpha in (0.5, 1):
-        yield "CorrelationRemover, reads groups", f"alpha {alpha}", lambda a=alpha: decorrelated(a)
+        yield "CorrelationRemover", f"alpha {alpha}", lambda a=alpha: decorrelated(a)
     for alpha in (0.3, 1, 3):
         yield "AdversarialFairnessRegressor", f"alpha {alpha}", lambda a=alpha: adversarial(a)
 

@@ -51,7 +51,8 @@ def test_a_new_metric_is_measured_shown_and_minimised(benchmark, add_metric, emp
     )
     assert metric_layout.panels()[metric_layout.EXPECTED][1] == ("absolute_error",)
     assert words.cells(result.board, ["absolute_error"]).at["Long", "MAE"].endswith("*")
-    assert "lower is better for absolute_error" in words.markdown(result.board, ["sex"], "")
+    legend = words.legend(result.board, ["absolute_error"])
+    assert "lower is better for absolute_error" in " ".join(legend)
     page = fairops.analyze().report.read_text(encoding="utf-8")
     assert "absolute_error, lower is better" in page
     assert re.search(f'class="best">{expected:.3f}', page)
