@@ -203,7 +203,12 @@ def test_from_a_messy_csv_to_a_served_model(walked_through, prepared):
     serve, ask = (block.replace("5001", str(port)) for block in blocks(WALK_THROUGH, "sh")[-2:])
     scored = pd.read_csv("scored.csv", keep_default_na=False)
     approved = scored["predicted_label"] == "no"
-    assert (len(scored), approved.mean()) == (1000, pytest.approx(0.7, abs=0.03))
+    assert len(scored) == 1000
+    # The share of so few has a standard error of .015, so it is checked on more.
+    loans = runpy.run_path(str(ROOT / "docs/make_loans.py"))
+    loans["save"](loans["invent"](50_000, 3, "2025-01-01", 90), "many.csv", "More applications")
+    many = fairops.predict("models:/loans/1", "many.csv")["predicted_label"]
+    assert (many == "no").mean() == pytest.approx(0.7, abs=0.02)
     by_sex = approved.groupby(scored["Sex"].str.strip().str.lower()).mean()
     assert by_sex["female"] / by_sex["male"] > 0.87
     assert "None" in set(scored["Collateral"])  # pandas would read this category as a gap

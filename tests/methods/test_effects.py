@@ -223,7 +223,7 @@ def test_the_user_s_classifier_scores_as_it_does_on_its_own():
     [
         ({"classifier": "sklearn.nothing.Here"}, "cannot import"),
         ({"classifier": "pathlib.Path"}, "not a scikit-learn classifier"),
-        ({"classifier": "sklearn.linear_model.Ridge"}, "not a classifier"),
+        ({"classifier": "sklearn.cluster.KMeans"}, "no regressor, nor a classifier"),
         ({"params": {"max_itr": 5}}, "Did you mean 'max_iter'"),
         ({"params": {"C": -1}}, "'C' parameter"),
     ],
@@ -231,6 +231,11 @@ def test_the_user_s_classifier_scores_as_it_does_on_its_own():
 def test_a_bad_classifier_is_refused_before_training(settings, message):
     with pytest.raises(InputError, match=message):
         make_method({"method": "sklearn", **settings})
+
+
+def test_a_regressor_is_refused_for_classes():
+    with pytest.raises(InputError, match="does not predict classes"):
+        make_method({"method": "sklearn.linear_model.Ridge"}).check(biased()[0])
 
 
 def test_a_classifier_that_raises_is_a_failure_of_that_model():

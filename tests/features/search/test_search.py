@@ -16,7 +16,7 @@ from fairops.data.splits import training_part
 from fairops.errors import FairopsWarning, InputError
 from fairops.features.search.plots import heat_maps_png
 from fairops.methods.registry import METHODS
-from fairops.metrics import metrics_of
+from fairops.metrics import METRICS, metrics_of
 from fairops.tuning.grids import load_grid
 from tests.commands.work import (
     CELLS,
@@ -43,9 +43,12 @@ def test_the_study_and_its_runs_follow_the_schema(empty_store, gate, start):
 
     study = optuna.load_study(study_name=result["study"], storage=result["storage"])
     assert result["best"] == {"params": study.best_params, "value": study.best_value}
+    undefined = {"cost", "fnr_ratio"}  # In folds this small, a group can have no false negative.
+    defined = [k for k in metrics_of() if k not in undefined and not METRICS[k].needs_direction]
     for run in children(result["run_id"]):
         assert run.data.tags["fairops.kind"] == "trial"
-        assert {*metrics_of(), *(f"fold/{key}" for key in metrics_of())} <= run.data.metrics.keys()
+        assert {*defined, *(f"fold/{key}" for key in defined)} <= run.data.metrics.keys()
+        assert not np.isnan([*run.data.metrics.values()]).any()
         (trial,) = (
             trial
             for trial in study.trials
