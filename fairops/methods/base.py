@@ -83,6 +83,8 @@ class Method(Config):
     """Whether its models come with their own cuts. Otherwise `fit_all` places them."""
     shares_process: ClassVar[bool] = False
     """Whether its fits can run side by side on threads, because Python has little part in them."""
+    piles_at_cut: ClassVar[bool] = False
+    """Whether its scores gather beside its own cut, so that an inner fold's cut would miss."""
     results_version: ClassVar[int] = 1
     """Part of its runs' keys, and of those of the methods that extend or contain it. Raise it with
     any change to what its training gives, rounding apart."""

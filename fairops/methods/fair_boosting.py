@@ -1,6 +1,6 @@
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
@@ -31,7 +31,7 @@ class FairBoosting(Boosting):
     name = "fair_boosting"
     targets = EVERY_TARGET
     needs_groups = unaware = compares_separately = takes_probabilities = True
-    piles_at_cut: ClassVar[bool] = True
+    piles_at_cut = True
 
     trees: Count = 150
     learning_rate: Rate | None = Field(  # type: ignore[assignment]

@@ -97,7 +97,7 @@ def _with_policy(method: Method, fit: Outcome, problem: Problem, folds: int) -> 
 
 def is_cut_by_share(method: Method, problem: Problem) -> bool:
     """Whether the scores pile up beside each model's own cut, so that another's would miss."""
-    return bool(getattr(method, "piles_at_cut", False) and problem.policy.select)
+    return bool(method.piles_at_cut and problem.policy.select)
 
 
 def _cut_by_share(method: Method, model: FittedModel, problem: Problem, folds: int) -> FittedModel:

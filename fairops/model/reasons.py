@@ -41,11 +41,15 @@ class Reasons:
         stated = model.summary.protected if model.summary else ()
         return {*named, *stated, *(column.name for column in model.protected)}
 
+    @cached_property
+    def _usual_amount(self) -> float:
+        return float(self.model.decide(self.explainer.background)[1].mean())
+
     def are_adverse(self, decisions: np.ndarray) -> np.ndarray:
         """An amount is adverse if it is worse than the background's mean prediction."""
         if not self.model.policy.is_amount:
             return decisions != self.model.policy.favorable
-        return self._sign * (decisions - self.model.decide(self.explainer.background)[1].mean()) < 0
+        return self._sign * (decisions - self._usual_amount) < 0
 
     def table(self, rows: pd.DataFrame, decisions: np.ndarray) -> pd.DataFrame:
         """Return the `columns` for all these rows, with None where there is no reason."""

@@ -32,6 +32,11 @@ def by_group(table: pd.DataFrame, groups: Groups) -> pd.DataFrame:
     return table.set_axis(groups.keys.set_index(groups.columns).index)
 
 
+def scope_of(table: pd.DataFrame) -> str:
+    """Name the columns that make a table's groups, such as "race × sex"."""
+    return " × ".join(map(str, table.index.names))
+
+
 def by_name(table: pd.DataFrame) -> pd.DataFrame:
     """Index such a table by the groups' names, such as "Black × female"."""
     return table.set_axis([" × ".join(key) for key in table.index.to_frame().to_numpy()])

@@ -9,7 +9,7 @@ from fairops.features.audit.answers.decisions import Rates, RatiosInParts, clear
 from fairops.features.audit.answers.joining import gap_words, tone
 from fairops.features.audit.comparing import Gap
 from fairops.features.audit.disparities import by_columns
-from fairops.features.audit.figures import by_name
+from fairops.features.audit.figures import by_name, scope_of
 from fairops.features.audit.ranges import is_estimated
 from fairops.features.audit.scan.figures import AMOUNT, Segment
 from fairops.features.audit.words import alike, pockets, terms
@@ -56,7 +56,7 @@ def _of_most(shown: int, count: int, which: str) -> str:
 
 def _rates(audit: "Audit", subject: Rates) -> Plot:
     table, pair = audit.attributes[subject.place], subject.pair
-    scope = " × ".join(map(str, table.index.names))
+    scope = scope_of(table)
     rates = (
         audit.marginals.loc[scope] if len(audit.marginals) and table.index.nlevels == 1 else None
     )

@@ -18,6 +18,7 @@ from fairops.io.writing import write_sheets, write_table
 from fairops.metrics import Comparison
 from fairops.metrics.requirements import Requirement
 from fairops.options import AuditOptions
+from fairops.render.result import short_table
 from fairops.stats.rates import Interval
 
 
@@ -110,8 +111,20 @@ class Judged(ABC):
     def answered(self) -> Answered:
         """The answer at a glance, with what its picture shows."""
 
+    @property
+    @abstractmethod
+    def decision(self) -> str: ...
+
+    @abstractmethod
+    def findings(self) -> list[str]: ...
+
     @abstractmethod
     def _sheet(self) -> pd.DataFrame: ...
+
+    def _in_notebook(self, table: pd.DataFrame) -> str:
+        line = self.answered.answer.line
+        notes = [line, self.decision, *self.findings(), *self.verdicts(), *self.warnings]
+        return short_table(f"Audit of {self.rows:,} rows", table, notes)
 
     def _front_sheets(self, figures: pd.DataFrame) -> dict[str, pd.DataFrame]:
         """Return the sheets that a workbook has before that of all the `figures`."""

@@ -23,7 +23,7 @@ from fairops.features.audit.words import terms
 from fairops.features.audit.words.findings import findings
 from fairops.metrics import METRICS, metric_named
 from fairops.model.policy import Policy
-from fairops.render.result import PageResult, short_table
+from fairops.render.result import PageResult
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -281,11 +281,4 @@ class Audit(Judged, PageResult):
         shown += ["impact_ratio_weighted"] * bool(self.probable)
         shown = shown if self.policy.has_direction else shown[:2]
         table = pd.concat(alone, names=["column", "group"])[[*shown, "judged"]]
-        notes = [
-            self.answered.answer.line,
-            self.decision,
-            *self.findings(),
-            *self.verdicts(),
-            *self.warnings,
-        ]
-        return short_table(f"Audit of {self.rows:,} rows", table, notes)
+        return self._in_notebook(table)

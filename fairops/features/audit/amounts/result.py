@@ -18,7 +18,7 @@ from fairops.features.audit.judged import Judged
 from fairops.features.audit.ranges import Range, gap_ranges
 from fairops.features.audit.spreadsheet import amount_sheet
 from fairops.features.audit.words import amounts as words
-from fairops.render.result import PageResult, short_table
+from fairops.render.result import PageResult
 from fairops.stats.rates import UNDEFINED
 
 
@@ -186,11 +186,4 @@ class AmountAudit(Judged, PageResult):
 
     def _repr_html_(self) -> str:
         table = self.shown.groups[["rows", "mean", "median", "mean_gap", "median_gap"]]
-        notes = [
-            self.answered.answer.line,
-            self.decision,
-            *self.findings(),
-            *self.verdicts(),
-            *self.warnings,
-        ]
-        return short_table(f"Audit of {self.rows:,} rows", table, notes)
+        return self._in_notebook(table)

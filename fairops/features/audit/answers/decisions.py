@@ -21,7 +21,7 @@ from fairops.features.audit.answers.joining import (
 )
 from fairops.features.audit.comparing import Gap
 from fairops.features.audit.disparities import Disparity, by_columns
-from fairops.features.audit.figures import by_name
+from fairops.features.audit.figures import by_name, scope_of
 from fairops.features.audit.periods import Period
 from fairops.features.audit.ranges import RATIO, Range, is_estimated
 from fairops.features.audit.words import findings, gaps, ranges, terms
@@ -73,7 +73,7 @@ def _detail(audit: "Audit") -> str:
 
 def _whole(audit: "Audit", place: int) -> Look:
     table = audit.attributes[place]
-    scope, found = " × ".join(map(str, table.index.names)), clear_gaps(audit, table)
+    scope, found = scope_of(table), clear_gaps(audit, table)
     one = next(iter(found or gaps.sure_gaps(audit, table)), None) or gaps.unsure_gap(audit, table)
     if one is None:
         lead, rest = gaps.decision_finding(audit, table)

@@ -15,7 +15,7 @@ from fairops.features.audit.disparities import (
     Disparity,
     by_columns,
 )
-from fairops.features.audit.figures import by_name
+from fairops.features.audit.figures import by_name, scope_of
 from fairops.features.audit.ranges import is_estimated
 from fairops.features.audit.words.terms import is_under, outcome, ratio_text
 from fairops.metrics import FOUR_FIFTHS
@@ -70,12 +70,12 @@ def sure_gaps(audit: "Audit", table: pd.DataFrame) -> list[Disparity]:
 
 def unsure_gap(audit: "Audit", table: pd.DataFrame) -> Disparity | None:
     """Find the widest gap of a table in which none is beyond chance, if it has any."""
-    names, table = table.index.names, by_name(table)
+    scope, table = scope_of(table), by_name(table)
     if table["judged"].sum() < 2:
         return None
     if audit.policy.has_direction:
         return one if (one := _lowest(table)) and one.versus_rate else None
-    rates = _compared_rates(table, audit.comparison.reference.get(" × ".join(map(str, names))))
+    rates = _compared_rates(table, audit.comparison.reference.get(scope))
     if len(rates) < 2:
         return None
     pair = rates.index[-1], rates.index[0], rates.iloc[-1], rates.iloc[0]
@@ -83,7 +83,7 @@ def unsure_gap(audit: "Audit", table: pd.DataFrame) -> Disparity | None:
 
 
 def decision_finding(audit: "Audit", table: pd.DataFrame) -> tuple[str, str]:
-    scope, found = " × ".join(map(str, table.index.names)), sure_gaps(audit, table)
+    scope, found = scope_of(table), sure_gaps(audit, table)
     table = by_name(table)
     if not found and table["judged"].sum() < 2:
         lead, rest = "too few to judge.", f"Fewer than two groups have {audit.min_group:,} rows."
